@@ -1,0 +1,48 @@
+#!/usr/bin/env bash
+# Writes every generated file, or checks that the ones in the checkout are current.
+set -euo pipefail
+[[ ${1:-} =~ ^(write|check)$ ]] || { echo 'usage: generate.sh write|check' >&2 && exit 2; }
+cd "$(dirname "$0")/../.."
+
+CRD=crds/kafkatests.kafkatest.dev.yaml
+CHART_CRD=charts/kafkatest/files/crd.yaml
+REFERENCE=docs/reference.md
+MANIFEST=config/install/kafkatest.yaml
+FILES=("$CRD" "$CHART_CRD" "$REFERENCE" "$MANIFEST")
+
+# Everything is made aside first, so a check or a failure leaves the checkout as it was.
+out=$(mktemp -d)
+trap 'rm -rf "$out"' EXIT
+
+manifest() {
+  cat <<END
+# Generated from charts/kafkatest by \`make generate\`. Do not edit.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: kafkatest-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+END
+  cat "$out/$CRD"
+  # Helm's versions differ in the blank lines that they print.
+  e2e/lab/tool.sh helm template kafkatest charts/kafkatest -n kafkatest-system --set crd.install=false |
+    sed -e '/^# Source: /d' -e '/^$/d'
+}
+
+for file in "${FILES[@]}"; do mkdir -p "$out/${file%/*}"; done
+cargo run --locked --quiet -- crd >"$out/$CRD"
+cargo run --locked --quiet -- reference >"$out/$REFERENCE"
+cp "$out/$CRD" "$out/$CHART_CRD"
+manifest >"$out/$MANIFEST"
+
+for file in "${FILES[@]}"; do
+  if [[ $1 == write ]]; then
+    mkdir -p "${file%/*}"
+    cp "$out/$file" "$file"
+  elif ! diff -u "$file" "$out/$file"; then
+    echo "$file is out of date: run \`make generate\`" >&2
+    exit 1
+  fi
+done
