@@ -1,0 +1,41 @@
+LAB := e2e/lab
+SCRIPTS := .ci/run $(wildcard config/*/*.sh $(LAB)/*.sh)
+IMAGE ?= kafkatest:0.1.0
+
+.PHONY: help demo down test lint unit e2e bench generate image
+# Cargo already uses every core, and there is one lab.
+.NOTPARALLEL:
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "  make %-9s %s\n", $$1, $$2}' Makefile
+
+demo: ## Start the lab, install the chart, run a sample and print its verdict
+	$(LAB)/demo.sh
+
+down: ## Stop the lab and remove its state
+	$(LAB)/lab.sh down
+
+test: lint unit e2e ## Run lint, unit and e2e
+
+lint: ## Check the Rust, the scripts, the chart, and that generated files are current
+	cargo fmt --check
+	cargo clippy --locked --all-targets --test e2e --bench speed -- -D warnings
+	$(LAB)/tool.sh shellcheck --external-sources --source-path=$(LAB) $(SCRIPTS)
+	$(LAB)/tool.sh helm lint --strict --quiet charts/kafkatest
+	config/install/generate.sh check
+
+unit: ## Run the tests that need no lab, root or Java
+	cargo test --locked
+
+e2e: ## Run the end-to-end tests; ONLY=word picks those whose name holds it
+	$(LAB)/e2e.sh $(ONLY)
+
+bench: ## Measure our speed beside Kafka's own performance tools
+	$(LAB)/install.sh kafka
+	cargo bench --locked --bench speed
+
+generate: ## Write the CRD, the field reference and the plain manifest
+	config/install/generate.sh write
+
+image: ## Build the image with Docker; IMAGE=name:tag names it
+	docker build -t $(IMAGE) .

@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Runs the end-to-end tests: on the lab, or on the current KUBECONFIG if KAFKATEST_BOOTSTRAP_SERVERS and
+# KAFKATEST_IMAGE are set. A lab that it started is removed afterwards.
+#
+#   e2e.sh [WORD]   only the tests whose name holds WORD
+source "$(dirname "$0")/common.sh"
+cd "$ROOT"
+
+TESTS=(cargo test --offline --locked --test e2e -- --test-threads=4 "$@")
+
+# All fetching happens here, because the lab's network has no way out.
+build() {
+  cargo fetch --locked
+  cargo build --locked
+  cargo test --locked --test e2e --no-run
+}
+
+if [[ ${KAFKATEST_BOOTSTRAP_SERVERS:-}${KAFKATEST_IMAGE:-} ]]; then
+  [[ ${KAFKATEST_BOOTSTRAP_SERVERS:-} && ${KAFKATEST_IMAGE:-} ]] ||
+    die "set both KAFKATEST_BOOTSTRAP_SERVERS and KAFKATEST_IMAGE for your own cluster, or neither for the lab"
+  { has kubectl && has helm; } || die "the tests need kubectl and helm on PATH"
+  "$LAB/install.sh" kafka
+  build
+  exec "${TESTS[@]}"
+fi
+
+"$LAB/lab.sh" check
+"$LAB/lab.sh" install &
+installing=$!
+trap wait EXIT
+build
+wait $installing
+
+"$LAB/lab.sh" running || trap '"$LAB/lab.sh" down' EXIT
+"$LAB/lab.sh" up
+"$LAB/lab.sh" image "${CARGO_TARGET_DIR:-target}/debug/kafkatest"
+"$LAB/lab.sh" exec "${TESTS[@]}"

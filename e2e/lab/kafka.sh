@@ -1,0 +1,114 @@
+#!/usr/bin/env bash
+# Apache Kafka (KRaft) as processes: a controller (id 0) and N brokers. Broker i listens on KAFKA_PORT + i.
+#
+#   kafka.sh up [N]             start an empty cluster, in place of any earlier one on that port
+#   kafka.sh down               kill it and remove its data
+#   kafka.sh running            succeed if all of its processes are alive
+#   kafka.sh signal SIG ID...   send a signal, such as STOP, CONT or KILL
+#   kafka.sh start ID           start a process again, on its old data
+#   kafka.sh tool CLASS ARG...  run one of Kafka's own tools
+#   kafka.sh jars               print the folder that holds Kafka's jars
+#
+# docs/lab.md lists the KAFKA_* settings.
+source "$(dirname "$0")/common.sh"
+
+HOST=${KAFKA_HOST:-127.0.0.1}
+PORT=${KAFKA_PORT:-19090}
+DIR=$STATE/kafka-${KAFKA_NAME:-$PORT}
+CLUSTER_ID=a2Fma2EtbGFiLWNsdXN0ZQ
+# Short-lived JVMs on few cores spend more on the optimising compiler than they get back.
+read -ra JVM <<<"${KAFKA_JAVA_OPTS--XX:TieredStopAtLevel=1 -XX:+UseSerialGC} -XX:-UsePerfData"
+TOOL=(java "${JVM[@]}" -Dorg.slf4j.simpleLogger.defaultLogLevel=error -cp "$JARS/*")
+
+configure() {
+  local id=$1 copies=$(($2 < 3 ? $2 : 3))
+  cat <<END
+node.id=$id
+controller.quorum.voters=0@127.0.0.1:$PORT
+controller.listener.names=CONTROLLER
+listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT
+log.dirs=$DIR/data-$id
+auto.create.topics.enable=false
+default.replication.factor=$copies
+offsets.topic.replication.factor=$copies
+offsets.topic.num.partitions=3
+transaction.state.log.replication.factor=$copies
+transaction.state.log.min.isr=$(((copies + 1) / 2))
+transaction.state.log.num.partitions=3
+# Short timers, so that a test waits seconds for what takes minutes in production.
+broker.heartbeat.interval.ms=500
+broker.session.timeout.ms=4000
+group.initial.rebalance.delay.ms=0
+group.min.session.timeout.ms=1000
+log.cleaner.backoff.ms=500
+log.initial.task.delay.ms=1000
+log.retention.check.interval.ms=1000
+log.segment.delete.delay.ms=1000
+transaction.abort.timed.out.transaction.cleanup.interval.ms=500
+END
+  if ((id == 0)); then
+    echo process.roles=controller
+    echo "listeners=CONTROLLER://127.0.0.1:$PORT"
+  else
+    echo process.roles=broker
+    echo "listeners=PLAINTEXT://$HOST:$((PORT + id))"
+    echo "advertised.listeners=PLAINTEXT://$HOST:$((${KAFKA_ADVERTISE_PORT:-$PORT} + id))"
+    # Later lines win, so this file can replace any of the above.
+    cat "${KAFKA_EXTRA:-/dev/null}"
+  fi
+}
+
+launch() { spawn "$DIR/$1" java -Xmx1g "${JVM[@]}" -cp "$JARS/*" kafka.Kafka "$DIR/$1.properties"; }
+serving() { grep -q 'Kafka Server started' "$DIR/$1.log"; }
+settled() { serving "$1" || gone "$DIR/$1"; }
+
+await() {
+  within 180 settled "$1" || true
+  serving "$1" || die "Kafka node $1 did not start: $(tail -n 30 "$DIR/$1.log")"
+}
+
+up() {
+  local brokers=$1 id formats=()
+  "$LAB/install.sh" kafka
+  down
+  trap down EXIT
+  mkdir -p "$DIR"
+  for id in $(seq 0 "$brokers"); do configure "$id" "$brokers" >"$DIR/$id.properties"; done
+  for id in $(seq 0 "$brokers"); do
+    "${TOOL[@]}" kafka.tools.StorageTool format -t $CLUSTER_ID -c "$DIR/$id.properties" >/dev/null &
+    formats+=($!)
+  done
+  for id in "${formats[@]}"; do wait "$id"; done
+  for id in $(seq 0 "$brokers"); do launch "$id"; done
+  for id in $(seq 0 "$brokers"); do await "$id"; done
+  trap - EXIT
+}
+
+down() {
+  for file in "$DIR"/*.pid; do stop "${file%.pid}"; done
+  # After a failed start, a format that is still running would write the folder again.
+  wait
+  rm -rf "$DIR"
+}
+
+signal() {
+  local id pids=()
+  for id in "${@:2}"; do pids+=("$(pid_of "$DIR/$id")") || die "Kafka node $id is not running"; done
+  kill -s "$1" "${pids[@]}"
+}
+
+case ${1:-}:$# in
+up:[12]) up "${2:-3}" ;;
+down:1) down ;;
+running:1) for file in "$DIR"/*.properties; do alive "${file%.properties}"; done ;;
+signal:[12]) usage ;;
+signal:*) signal "${@:2}" ;;
+start:2)
+  within 60 gone "$DIR/$2" || die "Kafka node $2 is still running"
+  launch "$2"
+  await "$2"
+  ;;
+tool:*) "$LAB/install.sh" kafka && exec "${TOOL[@]}" "${@:2}" ;;
+jars:1) "$LAB/install.sh" kafka && echo "$JARS" ;;
+*) usage ;;
+esac

@@ -1,0 +1,79 @@
+#!/usr/bin/env bash
+# The lab: Kubernetes and three Kafka brokers in a network of their own. See docs/lab.md.
+#
+#   lab.sh up               install what is missing and start it, unless it is running
+#   lab.sh down             remove it, and every Kafka that kafka.sh started
+#   lab.sh image BINARY     load the project's image around BINARY as localhost/kafkatest:dev
+#   lab.sh exec COMMAND...  run a command in its network, with kubectl and helm set up
+#   lab.sh check            succeed if this machine can run it
+#   lab.sh install          install what is missing, and start nothing
+#   lab.sh running          succeed if it is up
+source "$(dirname "$0")/common.sh"
+
+IMAGE=localhost/kafkatest:dev
+PORT=19090
+# Written last, so a start that was killed halfway is not taken for a lab.
+READY=$STATE/kube/ready
+# The caller's KAFKA_* settings are meant for private clusters.
+KAFKA=(env -u KAFKA_ADVERTISE_PORT -u KAFKA_EXTRA KAFKA_NAME=lab KAFKA_HOST="$LAB_HOST" KAFKA_PORT="$PORT" "$LAB/kafka.sh")
+
+check() {
+  local lacks=''
+  [[ $(uname) == Linux ]] || lacks+=', Linux'
+  ((EUID == 0)) || lacks+=', root'
+  has apt-get || lacks+=', apt'
+  [[ -f /sys/fs/cgroup/memory/tasks ]] || lacks+=', cgroup v1'
+  [[ -z $lacks ]] || die "needs Linux, root, apt and cgroup v1. Missing here: ${lacks#, }. Nothing was changed.
+The tests also run on a cluster and a Kafka of your own, such as kind: see docs/lab.md."
+}
+
+install() { check && "$LAB/install.sh" kafka kubernetes helm; }
+running() { [[ -f $READY ]] && "$LAB/kube.sh" running && "${KAFKA[@]}" running; }
+
+remove() {
+  "${KAFKA[@]}" down
+  "$LAB/kube.sh" down
+  rmdir "$STATE" 2>/dev/null || true
+}
+
+up() {
+  if running; then return; fi
+  install
+  remove
+  say "starting Kubernetes $KUBE_VERSION and Kafka $KAFKA_VERSION, with their state in $STATE"
+  trap remove EXIT
+  "$LAB/kube.sh" start
+  "$LAB/kube.sh" exec "${KAFKA[@]}" up 3
+  "$LAB/kube.sh" await
+  touch "$READY"
+  trap - EXIT
+}
+
+down() {
+  for dir in "$STATE"/kafka-*; do KAFKA_NAME=${dir##*/kafka-} "$LAB/kafka.sh" down; done
+  remove
+}
+
+# No registry can be reached, so a folder stands in for the Dockerfile's build stage.
+image() {
+  local context=$STATE/kube/context loaded=$STATE/kube/loaded sum
+  "$LAB/kube.sh" exec true
+  sum=$(cksum "$1" "$ROOT/Dockerfile" "$ROOT/config/image/rootfs.sh")
+  [[ $sum != "$(cat "$loaded" 2>/dev/null)" ]] || return 0
+  rm -rf "$context" "$loaded"
+  "$ROOT/config/image/rootfs.sh" "$1" "$context/rootfs"
+  "$LAB/kube.sh" image $IMAGE --build-context build="$context" -f "$ROOT/Dockerfile" "$context"
+  rm -rf "$context"
+  echo "$sum" >"$loaded"
+}
+
+case ${1:-}:$# in
+up:1 | down:1 | check:1 | install:1 | running:1 | image:2) "$@" ;;
+exec:1) usage ;;
+exec:*)
+  export KAFKATEST_IMAGE=$IMAGE KAFKATEST_LAB_HOST=$LAB_HOST
+  export KAFKATEST_BOOTSTRAP_SERVERS=$LAB_HOST:$((PORT + 1)),$LAB_HOST:$((PORT + 2)),$LAB_HOST:$((PORT + 3))
+  exec "$LAB/kube.sh" "$@"
+  ;;
+*) usage ;;
+esac
