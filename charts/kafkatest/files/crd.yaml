@@ -1,0 +1,1868 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: kafkatests.kafkatest.dev
+spec:
+  group: kafkatest.dev
+  names:
+    kind: KafkaTest
+    plural: kafkatests
+    shortNames:
+    - kt
+    singular: kafkatest
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.type
+      name: Type
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.verdict
+      name: Verdict
+      type: string
+    - jsonPath: .status.reason
+      name: Reason
+      type: string
+    - jsonPath: .status.records.acked
+      name: Records
+      type: integer
+    - jsonPath: .status.records.lost
+      name: Lost
+      type: integer
+    - jsonPath: .status.latency.ack.p99Ms
+      name: P99-ms
+      type: number
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Checks that a Kafka cluster keeps every record that it acknowledged, at the
+          speed asked.
+        properties:
+          spec:
+            description: The test. Any change to it cancels the run in progress and starts a new one.
+            properties:
+              cluster:
+                description: The Kafka cluster to test.
+                properties:
+                  bootstrapServers:
+                    description: >-
+                      Brokers to start from, as `host:port` with commas between. The port defaults to
+                      9092.
+                    maxLength: 4096
+                    minLength: 1
+                    type: string
+                required:
+                - bootstrapServers
+                type: object
+              consumer:
+                description: The live read, which runs beside the load and gives end-to-end latency.
+                properties:
+                  config:
+                    additionalProperties:
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: >-
+                      Client properties from the list of those allowed, by their librdkafka or Java
+                      names.
+                    type: object
+                  count:
+                    description: "Members of the group, no more than the topic has partitions. Default: 1."
+                    format: int64
+                    maximum: 32.0
+                    minimum: 1.0
+                    type: integer
+                  group:
+                    description: "A consumer group to use and keep; it resumes from its committed offsets. One that an application uses is refused. Default: a group of the run's own, which it removes."
+                    maxLength: 249
+                    minLength: 1
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .config
+                  message: >-
+                    holds a property that is not allowed; use only fetch.max.bytes,
+                    fetch.min.bytes, fetch.wait.max.ms, heartbeat.interval.ms, isolation.level,
+                    max.partition.fetch.bytes, max.poll.interval.ms, partition.assignment.strategy,
+                    queued.max.messages.kbytes, queued.min.messages, session.timeout.ms, client.id, client.rack,
+                    connections.max.idle.ms, metadata.max.age.ms, reconnect.backoff.ms,
+                    reconnect.backoff.max.ms, retry.backoff.ms, retry.backoff.max.ms, socket.keepalive.enable,
+                    socket.nagle.disable, socket.receive.buffer.bytes, socket.send.buffer.bytes, socket.timeout.ms
+                  rule: "!has(dyn(self).config) || size(dyn(self).config) == size([\"fetch.max.bytes\",\"fetch.min.bytes\",\"fetch.wait.max.ms\",\"fetch.max.wait.ms\",\"heartbeat.interval.ms\",\"isolation.level\",\"max.partition.fetch.bytes\",\"fetch.message.max.bytes\",\"max.poll.interval.ms\",\"partition.assignment.strategy\",\"queued.max.messages.kbytes\",\"queued.min.messages\",\"session.timeout.ms\",\"client.id\",\"client.rack\",\"connections.max.idle.ms\",\"metadata.max.age.ms\",\"reconnect.backoff.ms\",\"reconnect.backoff.max.ms\",\"retry.backoff.ms\",\"retry.backoff.max.ms\",\"socket.keepalive.enable\",\"socket.nagle.disable\",\"socket.receive.buffer.bytes\",\"receive.buffer.bytes\",\"socket.send.buffer.bytes\",\"send.buffer.bytes\",\"socket.timeout.ms\"].filter(name, dyn(self).config[?name].hasValue()))"
+              load:
+                description: What to send. The load ends at `records` or `duration`, whichever comes first.
+                properties:
+                  compressibility:
+                    description: "The share of each value that compression can remove. Default: 0, random bytes."
+                    format: double
+                    maximum: 1.0
+                    minimum: 0.0
+                    type: number
+                  duration:
+                    description: How long to send for, up to 30 days.
+                    maxLength: 40
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                      rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                  rate:
+                    description: "Records a second, or `unlimited`. Default: the type's, less in proportion for records above 1 KiB."
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: >-
+                        must be a whole number of records a second from 1 to 1000000000, or the word
+                        unlimited
+                      rule: "type(self) == int ? self >= 1 && self <= 1000000000 : self.matches('^([1-9][0-9]*|[Uu]nlimited)$')"
+                  recordSize:
+                    description: "Bytes of each record's value, from 48 to 32Mi. Default: 1Ki."
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: >-
+                        must be from 48 bytes (the header that identifies a record) to 32Mi, such as
+                        100 or 1Ki
+                      rule: "type(self) == int ? self >= 48 && self <= 33554432 : self.matches('^ *[0-9.]+ *([kKM]i?)?B? *$')"
+                  records:
+                    description: >-
+                      How many records to send. With neither this nor `duration`, the type decides,
+                      and sends at most 1 GiB.
+                    format: int64
+                    maximum: 1000000000000000.0
+                    minimum: 1.0
+                    type: integer
+                  workers:
+                    description: Runner pods. The limit is 1.
+                    format: int64
+                    maximum: 1.0
+                    minimum: 1.0
+                    type: integer
+                type: object
+              pod:
+                description: >-
+                  Options for the runner's pod. `kafkatest run` has no pod, and says that it
+                  leaves them out.
+                properties:
+                  affinity:
+                    description: As in a pod.
+                    properties:
+                      nodeAffinity:
+                        description: Describes node affinity scheduling rules for the pod.
+                        properties:
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            description: >-
+                              The scheduler will prefer to schedule pods to nodes that satisfy the affinity
+                              expressions specified by this field, but it may choose a node that violates one or
+                              more of the expressions. The node that is most preferred is the one with the
+                              greatest sum of weights, i.e. for each node that meets all of the scheduling
+                              requirements (resource request, requiredDuringScheduling affinity expressions, etc.),
+                              compute a sum by iterating through the elements of this field and adding "weight"
+                              to the sum if the node matches the corresponding matchExpressions; the node(s)
+                              with the highest sum are the most preferred.
+                            items:
+                              description: >-
+                                An empty preferred scheduling term matches all objects with implicit weight 0
+                                (i.e. it's a no-op). A null preferred scheduling term matches no objects (i.e. is
+                                also a no-op).
+                              properties:
+                                preference:
+                                  description: A node selector term, associated with the corresponding weight.
+                                  properties:
+                                    matchExpressions:
+                                      description: A list of node selector requirements by node's labels.
+                                      items:
+                                        description: >-
+                                          A node selector requirement is a selector that contains values, a key, and an
+                                          operator that relates the key and values.
+                                        properties:
+                                          key:
+                                            description: The label key that the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: >-
+                                              Represents a key's relationship to a set of values. Valid operators are In,
+                                              NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                            type: string
+                                          values:
+                                            description: >-
+                                              An array of string values. If the operator is In or NotIn, the values array
+                                              must be non-empty. If the operator is Exists or DoesNotExist, the values array must
+                                              be empty. If the operator is Gt or Lt, the values array must have a single
+                                              element, which will be interpreted as an integer. This array is replaced during a
+                                              strategic merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchFields:
+                                      description: A list of node selector requirements by node's fields.
+                                      items:
+                                        description: >-
+                                          A node selector requirement is a selector that contains values, a key, and an
+                                          operator that relates the key and values.
+                                        properties:
+                                          key:
+                                            description: The label key that the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: >-
+                                              Represents a key's relationship to a set of values. Valid operators are In,
+                                              NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                            type: string
+                                          values:
+                                            description: >-
+                                              An array of string values. If the operator is In or NotIn, the values array
+                                              must be non-empty. If the operator is Exists or DoesNotExist, the values array must
+                                              be empty. If the operator is Gt or Lt, the values array must have a single
+                                              element, which will be interpreted as an integer. This array is replaced during a
+                                              strategic merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                  type: object
+                                weight:
+                                  description: >-
+                                    Weight associated with matching the corresponding nodeSelectorTerm, in the
+                                    range 1-100.
+                                  format: int32
+                                  type: integer
+                              required:
+                              - preference
+                              - weight
+                              type: object
+                            type: array
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            description: >-
+                              If the affinity requirements specified by this field are not met at scheduling
+                              time, the pod will not be scheduled onto the node. If the affinity requirements
+                              specified by this field cease to be met at some point during pod execution (e.g.
+                              due to an update), the system may or may not try to eventually evict the pod from
+                              its node.
+                            properties:
+                              nodeSelectorTerms:
+                                description: Required. A list of node selector terms. The terms are ORed.
+                                items:
+                                  description: >-
+                                    A null or empty node selector term matches no objects. The requirements of them
+                                    are ANDed. The TopologySelectorTerm type implements a subset of the
+                                    NodeSelectorTerm.
+                                  properties:
+                                    matchExpressions:
+                                      description: A list of node selector requirements by node's labels.
+                                      items:
+                                        description: >-
+                                          A node selector requirement is a selector that contains values, a key, and an
+                                          operator that relates the key and values.
+                                        properties:
+                                          key:
+                                            description: The label key that the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: >-
+                                              Represents a key's relationship to a set of values. Valid operators are In,
+                                              NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                            type: string
+                                          values:
+                                            description: >-
+                                              An array of string values. If the operator is In or NotIn, the values array
+                                              must be non-empty. If the operator is Exists or DoesNotExist, the values array must
+                                              be empty. If the operator is Gt or Lt, the values array must have a single
+                                              element, which will be interpreted as an integer. This array is replaced during a
+                                              strategic merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchFields:
+                                      description: A list of node selector requirements by node's fields.
+                                      items:
+                                        description: >-
+                                          A node selector requirement is a selector that contains values, a key, and an
+                                          operator that relates the key and values.
+                                        properties:
+                                          key:
+                                            description: The label key that the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: >-
+                                              Represents a key's relationship to a set of values. Valid operators are In,
+                                              NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                            type: string
+                                          values:
+                                            description: >-
+                                              An array of string values. If the operator is In or NotIn, the values array
+                                              must be non-empty. If the operator is Exists or DoesNotExist, the values array must
+                                              be empty. If the operator is Gt or Lt, the values array must have a single
+                                              element, which will be interpreted as an integer. This array is replaced during a
+                                              strategic merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                  type: object
+                                type: array
+                            required:
+                            - nodeSelectorTerms
+                            type: object
+                        type: object
+                      podAffinity:
+                        description: >-
+                          Describes pod affinity scheduling rules (e.g. co-locate this pod in the same
+                          node, zone, etc. as some other pod(s)).
+                        properties:
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            description: >-
+                              The scheduler will prefer to schedule pods to nodes that satisfy the affinity
+                              expressions specified by this field, but it may choose a node that violates one or
+                              more of the expressions. The node that is most preferred is the one with the
+                              greatest sum of weights, i.e. for each node that meets all of the scheduling
+                              requirements (resource request, requiredDuringScheduling affinity expressions, etc.),
+                              compute a sum by iterating through the elements of this field and adding "weight"
+                              to the sum if the node has pods which matches the corresponding podAffinityTerm;
+                              the node(s) with the highest sum are the most preferred.
+                            items:
+                              description: >-
+                                The weights of all of the matched WeightedPodAffinityTerm fields are added
+                                per-node to find the most preferred node(s)
+                              properties:
+                                podAffinityTerm:
+                                  description: Required. A pod affinity term, associated with the corresponding weight.
+                                  properties:
+                                    labelSelector:
+                                      description: >-
+                                        A label query over a set of resources, in this case pods. If it's null, this
+                                        PodAffinityTerm matches with no Pods.
+                                      properties:
+                                        matchExpressions:
+                                          description: >-
+                                            matchExpressions is a list of label selector requirements. The requirements are
+                                            ANDed.
+                                          items:
+                                            description: >-
+                                              A label selector requirement is a selector that contains values, a key, and an
+                                              operator that relates the key and values.
+                                            properties:
+                                              key:
+                                                description: key is the label key that the selector applies to.
+                                                type: string
+                                              operator:
+                                                description: >-
+                                                  operator represents a key's relationship to a set of values. Valid operators
+                                                  are In, NotIn, Exists and DoesNotExist.
+                                                type: string
+                                              values:
+                                                description: >-
+                                                  values is an array of string values. If the operator is In or NotIn, the values
+                                                  array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                                  array must be empty. This array is replaced during a strategic merge patch.
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          description: >-
+                                            matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                            matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                            "key", the operator is "In", and the values array contains only "value". The
+                                            requirements are ANDed.
+                                          type: object
+                                      type: object
+                                    matchLabelKeys:
+                                      description: >-
+                                        MatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                        into consideration. The keys are used to lookup values from the incoming pod
+                                        labels, those key-value labels are merged with `labelSelector` as `key in (value)` to
+                                        select the group of existing pods which pods will be taken into consideration for
+                                        the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming pod
+                                        labels will be ignored. The default value is empty. The same key is forbidden to
+                                        exist in both matchLabelKeys and labelSelector. Also, matchLabelKeys cannot be
+                                        set when labelSelector isn't set.
+                                      items:
+                                        type: string
+                                      type: array
+                                    mismatchLabelKeys:
+                                      description: >-
+                                        MismatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                        into consideration. The keys are used to lookup values from the incoming pod
+                                        labels, those key-value labels are merged with `labelSelector` as `key notin
+                                        (value)` to select the group of existing pods which pods will be taken into
+                                        consideration for the incoming pod's pod (anti) affinity. Keys that don't exist in the
+                                        incoming pod labels will be ignored. The default value is empty. The same key is
+                                        forbidden to exist in both mismatchLabelKeys and labelSelector. Also, mismatchLabelKeys
+                                        cannot be set when labelSelector isn't set.
+                                      items:
+                                        type: string
+                                      type: array
+                                    namespaceSelector:
+                                      description: >-
+                                        A label query over the set of namespaces that the term applies to. The term is
+                                        applied to the union of the namespaces selected by this field and the ones listed
+                                        in the namespaces field. null selector and null or empty namespaces list means
+                                        "this pod's namespace". An empty selector ({}) matches all namespaces.
+                                      properties:
+                                        matchExpressions:
+                                          description: >-
+                                            matchExpressions is a list of label selector requirements. The requirements are
+                                            ANDed.
+                                          items:
+                                            description: >-
+                                              A label selector requirement is a selector that contains values, a key, and an
+                                              operator that relates the key and values.
+                                            properties:
+                                              key:
+                                                description: key is the label key that the selector applies to.
+                                                type: string
+                                              operator:
+                                                description: >-
+                                                  operator represents a key's relationship to a set of values. Valid operators
+                                                  are In, NotIn, Exists and DoesNotExist.
+                                                type: string
+                                              values:
+                                                description: >-
+                                                  values is an array of string values. If the operator is In or NotIn, the values
+                                                  array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                                  array must be empty. This array is replaced during a strategic merge patch.
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          description: >-
+                                            matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                            matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                            "key", the operator is "In", and the values array contains only "value". The
+                                            requirements are ANDed.
+                                          type: object
+                                      type: object
+                                    namespaces:
+                                      description: >-
+                                        namespaces specifies a static list of namespace names that the term applies to.
+                                        The term is applied to the union of the namespaces listed in this field and the
+                                        ones selected by namespaceSelector. null or empty namespaces list and null
+                                        namespaceSelector means "this pod's namespace".
+                                      items:
+                                        type: string
+                                      type: array
+                                    topologyKey:
+                                      description: >-
+                                        This pod should be co-located (affinity) or not co-located (anti-affinity) with
+                                        the pods matching the labelSelector in the specified namespaces, where
+                                        co-located is defined as running on a node whose value of the label with key topologyKey
+                                        matches that of any node on which any of the selected pods is running. Empty
+                                        topologyKey is not allowed.
+                                      type: string
+                                  required:
+                                  - topologyKey
+                                  type: object
+                                weight:
+                                  description: >-
+                                    weight associated with matching the corresponding podAffinityTerm, in the range
+                                    1-100.
+                                  format: int32
+                                  type: integer
+                              required:
+                              - podAffinityTerm
+                              - weight
+                              type: object
+                            type: array
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            description: >-
+                              If the affinity requirements specified by this field are not met at scheduling
+                              time, the pod will not be scheduled onto the node. If the affinity requirements
+                              specified by this field cease to be met at some point during pod execution (e.g.
+                              due to a pod label update), the system may or may not try to eventually evict the
+                              pod from its node. When there are multiple elements, the lists of nodes
+                              corresponding to each podAffinityTerm are intersected, i.e. all terms must be satisfied.
+                            items:
+                              description: >-
+                                Defines a set of pods (namely those matching the labelSelector relative to the
+                                given namespace(s)) that this pod should be co-located (affinity) or not
+                                co-located (anti-affinity) with, where co-located is defined as running on a node whose
+                                value of the label with key <topologyKey> matches that of any node on which a pod
+                                of the set of pods is running
+                              properties:
+                                labelSelector:
+                                  description: >-
+                                    A label query over a set of resources, in this case pods. If it's null, this
+                                    PodAffinityTerm matches with no Pods.
+                                  properties:
+                                    matchExpressions:
+                                      description: >-
+                                        matchExpressions is a list of label selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: >-
+                                          A label selector requirement is a selector that contains values, a key, and an
+                                          operator that relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: >-
+                                              operator represents a key's relationship to a set of values. Valid operators
+                                              are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: >-
+                                              values is an array of string values. If the operator is In or NotIn, the values
+                                              array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                              array must be empty. This array is replaced during a strategic merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: >-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                        matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                        "key", the operator is "In", and the values array contains only "value". The
+                                        requirements are ANDed.
+                                      type: object
+                                  type: object
+                                matchLabelKeys:
+                                  description: >-
+                                    MatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                    into consideration. The keys are used to lookup values from the incoming pod
+                                    labels, those key-value labels are merged with `labelSelector` as `key in (value)` to
+                                    select the group of existing pods which pods will be taken into consideration for
+                                    the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming pod
+                                    labels will be ignored. The default value is empty. The same key is forbidden to
+                                    exist in both matchLabelKeys and labelSelector. Also, matchLabelKeys cannot be
+                                    set when labelSelector isn't set.
+                                  items:
+                                    type: string
+                                  type: array
+                                mismatchLabelKeys:
+                                  description: >-
+                                    MismatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                    into consideration. The keys are used to lookup values from the incoming pod
+                                    labels, those key-value labels are merged with `labelSelector` as `key notin
+                                    (value)` to select the group of existing pods which pods will be taken into
+                                    consideration for the incoming pod's pod (anti) affinity. Keys that don't exist in the
+                                    incoming pod labels will be ignored. The default value is empty. The same key is
+                                    forbidden to exist in both mismatchLabelKeys and labelSelector. Also, mismatchLabelKeys
+                                    cannot be set when labelSelector isn't set.
+                                  items:
+                                    type: string
+                                  type: array
+                                namespaceSelector:
+                                  description: >-
+                                    A label query over the set of namespaces that the term applies to. The term is
+                                    applied to the union of the namespaces selected by this field and the ones listed
+                                    in the namespaces field. null selector and null or empty namespaces list means
+                                    "this pod's namespace". An empty selector ({}) matches all namespaces.
+                                  properties:
+                                    matchExpressions:
+                                      description: >-
+                                        matchExpressions is a list of label selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: >-
+                                          A label selector requirement is a selector that contains values, a key, and an
+                                          operator that relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: >-
+                                              operator represents a key's relationship to a set of values. Valid operators
+                                              are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: >-
+                                              values is an array of string values. If the operator is In or NotIn, the values
+                                              array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                              array must be empty. This array is replaced during a strategic merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: >-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                        matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                        "key", the operator is "In", and the values array contains only "value". The
+                                        requirements are ANDed.
+                                      type: object
+                                  type: object
+                                namespaces:
+                                  description: >-
+                                    namespaces specifies a static list of namespace names that the term applies to.
+                                    The term is applied to the union of the namespaces listed in this field and the
+                                    ones selected by namespaceSelector. null or empty namespaces list and null
+                                    namespaceSelector means "this pod's namespace".
+                                  items:
+                                    type: string
+                                  type: array
+                                topologyKey:
+                                  description: >-
+                                    This pod should be co-located (affinity) or not co-located (anti-affinity) with
+                                    the pods matching the labelSelector in the specified namespaces, where
+                                    co-located is defined as running on a node whose value of the label with key topologyKey
+                                    matches that of any node on which any of the selected pods is running. Empty
+                                    topologyKey is not allowed.
+                                  type: string
+                              required:
+                              - topologyKey
+                              type: object
+                            type: array
+                        type: object
+                      podAntiAffinity:
+                        description: >-
+                          Describes pod anti-affinity scheduling rules (e.g. avoid putting this pod in
+                          the same node, zone, etc. as some other pod(s)).
+                        properties:
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            description: >-
+                              The scheduler will prefer to schedule pods to nodes that satisfy the
+                              anti-affinity expressions specified by this field, but it may choose a node that violates
+                              one or more of the expressions. The node that is most preferred is the one with
+                              the greatest sum of weights, i.e. for each node that meets all of the scheduling
+                              requirements (resource request, requiredDuringScheduling anti-affinity expressions,
+                              etc.), compute a sum by iterating through the elements of this field and adding
+                              "weight" to the sum if the node has pods which matches the corresponding
+                              podAffinityTerm; the node(s) with the highest sum are the most preferred.
+                            items:
+                              description: >-
+                                The weights of all of the matched WeightedPodAffinityTerm fields are added
+                                per-node to find the most preferred node(s)
+                              properties:
+                                podAffinityTerm:
+                                  description: Required. A pod affinity term, associated with the corresponding weight.
+                                  properties:
+                                    labelSelector:
+                                      description: >-
+                                        A label query over a set of resources, in this case pods. If it's null, this
+                                        PodAffinityTerm matches with no Pods.
+                                      properties:
+                                        matchExpressions:
+                                          description: >-
+                                            matchExpressions is a list of label selector requirements. The requirements are
+                                            ANDed.
+                                          items:
+                                            description: >-
+                                              A label selector requirement is a selector that contains values, a key, and an
+                                              operator that relates the key and values.
+                                            properties:
+                                              key:
+                                                description: key is the label key that the selector applies to.
+                                                type: string
+                                              operator:
+                                                description: >-
+                                                  operator represents a key's relationship to a set of values. Valid operators
+                                                  are In, NotIn, Exists and DoesNotExist.
+                                                type: string
+                                              values:
+                                                description: >-
+                                                  values is an array of string values. If the operator is In or NotIn, the values
+                                                  array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                                  array must be empty. This array is replaced during a strategic merge patch.
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          description: >-
+                                            matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                            matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                            "key", the operator is "In", and the values array contains only "value". The
+                                            requirements are ANDed.
+                                          type: object
+                                      type: object
+                                    matchLabelKeys:
+                                      description: >-
+                                        MatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                        into consideration. The keys are used to lookup values from the incoming pod
+                                        labels, those key-value labels are merged with `labelSelector` as `key in (value)` to
+                                        select the group of existing pods which pods will be taken into consideration for
+                                        the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming pod
+                                        labels will be ignored. The default value is empty. The same key is forbidden to
+                                        exist in both matchLabelKeys and labelSelector. Also, matchLabelKeys cannot be
+                                        set when labelSelector isn't set.
+                                      items:
+                                        type: string
+                                      type: array
+                                    mismatchLabelKeys:
+                                      description: >-
+                                        MismatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                        into consideration. The keys are used to lookup values from the incoming pod
+                                        labels, those key-value labels are merged with `labelSelector` as `key notin
+                                        (value)` to select the group of existing pods which pods will be taken into
+                                        consideration for the incoming pod's pod (anti) affinity. Keys that don't exist in the
+                                        incoming pod labels will be ignored. The default value is empty. The same key is
+                                        forbidden to exist in both mismatchLabelKeys and labelSelector. Also, mismatchLabelKeys
+                                        cannot be set when labelSelector isn't set.
+                                      items:
+                                        type: string
+                                      type: array
+                                    namespaceSelector:
+                                      description: >-
+                                        A label query over the set of namespaces that the term applies to. The term is
+                                        applied to the union of the namespaces selected by this field and the ones listed
+                                        in the namespaces field. null selector and null or empty namespaces list means
+                                        "this pod's namespace". An empty selector ({}) matches all namespaces.
+                                      properties:
+                                        matchExpressions:
+                                          description: >-
+                                            matchExpressions is a list of label selector requirements. The requirements are
+                                            ANDed.
+                                          items:
+                                            description: >-
+                                              A label selector requirement is a selector that contains values, a key, and an
+                                              operator that relates the key and values.
+                                            properties:
+                                              key:
+                                                description: key is the label key that the selector applies to.
+                                                type: string
+                                              operator:
+                                                description: >-
+                                                  operator represents a key's relationship to a set of values. Valid operators
+                                                  are In, NotIn, Exists and DoesNotExist.
+                                                type: string
+                                              values:
+                                                description: >-
+                                                  values is an array of string values. If the operator is In or NotIn, the values
+                                                  array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                                  array must be empty. This array is replaced during a strategic merge patch.
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          description: >-
+                                            matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                            matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                            "key", the operator is "In", and the values array contains only "value". The
+                                            requirements are ANDed.
+                                          type: object
+                                      type: object
+                                    namespaces:
+                                      description: >-
+                                        namespaces specifies a static list of namespace names that the term applies to.
+                                        The term is applied to the union of the namespaces listed in this field and the
+                                        ones selected by namespaceSelector. null or empty namespaces list and null
+                                        namespaceSelector means "this pod's namespace".
+                                      items:
+                                        type: string
+                                      type: array
+                                    topologyKey:
+                                      description: >-
+                                        This pod should be co-located (affinity) or not co-located (anti-affinity) with
+                                        the pods matching the labelSelector in the specified namespaces, where
+                                        co-located is defined as running on a node whose value of the label with key topologyKey
+                                        matches that of any node on which any of the selected pods is running. Empty
+                                        topologyKey is not allowed.
+                                      type: string
+                                  required:
+                                  - topologyKey
+                                  type: object
+                                weight:
+                                  description: >-
+                                    weight associated with matching the corresponding podAffinityTerm, in the range
+                                    1-100.
+                                  format: int32
+                                  type: integer
+                              required:
+                              - podAffinityTerm
+                              - weight
+                              type: object
+                            type: array
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            description: >-
+                              If the anti-affinity requirements specified by this field are not met at
+                              scheduling time, the pod will not be scheduled onto the node. If the anti-affinity
+                              requirements specified by this field cease to be met at some point during pod
+                              execution (e.g. due to a pod label update), the system may or may not try to eventually
+                              evict the pod from its node. When there are multiple elements, the lists of nodes
+                              corresponding to each podAffinityTerm are intersected, i.e. all terms must be
+                              satisfied.
+                            items:
+                              description: >-
+                                Defines a set of pods (namely those matching the labelSelector relative to the
+                                given namespace(s)) that this pod should be co-located (affinity) or not
+                                co-located (anti-affinity) with, where co-located is defined as running on a node whose
+                                value of the label with key <topologyKey> matches that of any node on which a pod
+                                of the set of pods is running
+                              properties:
+                                labelSelector:
+                                  description: >-
+                                    A label query over a set of resources, in this case pods. If it's null, this
+                                    PodAffinityTerm matches with no Pods.
+                                  properties:
+                                    matchExpressions:
+                                      description: >-
+                                        matchExpressions is a list of label selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: >-
+                                          A label selector requirement is a selector that contains values, a key, and an
+                                          operator that relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: >-
+                                              operator represents a key's relationship to a set of values. Valid operators
+                                              are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: >-
+                                              values is an array of string values. If the operator is In or NotIn, the values
+                                              array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                              array must be empty. This array is replaced during a strategic merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: >-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                        matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                        "key", the operator is "In", and the values array contains only "value". The
+                                        requirements are ANDed.
+                                      type: object
+                                  type: object
+                                matchLabelKeys:
+                                  description: >-
+                                    MatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                    into consideration. The keys are used to lookup values from the incoming pod
+                                    labels, those key-value labels are merged with `labelSelector` as `key in (value)` to
+                                    select the group of existing pods which pods will be taken into consideration for
+                                    the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming pod
+                                    labels will be ignored. The default value is empty. The same key is forbidden to
+                                    exist in both matchLabelKeys and labelSelector. Also, matchLabelKeys cannot be
+                                    set when labelSelector isn't set.
+                                  items:
+                                    type: string
+                                  type: array
+                                mismatchLabelKeys:
+                                  description: >-
+                                    MismatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                    into consideration. The keys are used to lookup values from the incoming pod
+                                    labels, those key-value labels are merged with `labelSelector` as `key notin
+                                    (value)` to select the group of existing pods which pods will be taken into
+                                    consideration for the incoming pod's pod (anti) affinity. Keys that don't exist in the
+                                    incoming pod labels will be ignored. The default value is empty. The same key is
+                                    forbidden to exist in both mismatchLabelKeys and labelSelector. Also, mismatchLabelKeys
+                                    cannot be set when labelSelector isn't set.
+                                  items:
+                                    type: string
+                                  type: array
+                                namespaceSelector:
+                                  description: >-
+                                    A label query over the set of namespaces that the term applies to. The term is
+                                    applied to the union of the namespaces selected by this field and the ones listed
+                                    in the namespaces field. null selector and null or empty namespaces list means
+                                    "this pod's namespace". An empty selector ({}) matches all namespaces.
+                                  properties:
+                                    matchExpressions:
+                                      description: >-
+                                        matchExpressions is a list of label selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: >-
+                                          A label selector requirement is a selector that contains values, a key, and an
+                                          operator that relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: >-
+                                              operator represents a key's relationship to a set of values. Valid operators
+                                              are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: >-
+                                              values is an array of string values. If the operator is In or NotIn, the values
+                                              array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                              array must be empty. This array is replaced during a strategic merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: >-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                        matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                        "key", the operator is "In", and the values array contains only "value". The
+                                        requirements are ANDed.
+                                      type: object
+                                  type: object
+                                namespaces:
+                                  description: >-
+                                    namespaces specifies a static list of namespace names that the term applies to.
+                                    The term is applied to the union of the namespaces listed in this field and the
+                                    ones selected by namespaceSelector. null or empty namespaces list and null
+                                    namespaceSelector means "this pod's namespace".
+                                  items:
+                                    type: string
+                                  type: array
+                                topologyKey:
+                                  description: >-
+                                    This pod should be co-located (affinity) or not co-located (anti-affinity) with
+                                    the pods matching the labelSelector in the specified namespaces, where
+                                    co-located is defined as running on a node whose value of the label with key topologyKey
+                                    matches that of any node on which any of the selected pods is running. Empty
+                                    topologyKey is not allowed.
+                                  type: string
+                              required:
+                              - topologyKey
+                              type: object
+                            type: array
+                        type: object
+                    type: object
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: More annotations for the pod.
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: More labels for the pod.
+                    type: object
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: As in a pod.
+                    type: object
+                  resources:
+                    description: >-
+                      Replaces the default, which requests 100m of CPU and 128Mi of memory, and
+                      limits memory to 512Mi.
+                    properties:
+                      limits:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: As in a container.
+                        type: object
+                      requests:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: As in a container.
+                        type: object
+                    type: object
+                  serviceAccountName:
+                    description: Must match the install's `allowedServiceAccounts`. Its token is never mounted.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  tolerations:
+                    description: As in a pod.
+                    items:
+                      description: >-
+                        The pod this Toleration is attached to tolerates any taint that matches the
+                        triple <key,value,effect> using the matching operator <operator>.
+                      properties:
+                        effect:
+                          description: >-
+                            Effect indicates the taint effect to match. Empty means match all taint
+                            effects. When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                          type: string
+                        key:
+                          description: >-
+                            Key is the taint key that the toleration applies to. Empty means match all
+                            taint keys. If the key is empty, operator must be Exists; this combination means to
+                            match all values and all keys.
+                          type: string
+                        operator:
+                          description: >-
+                            Operator represents a key's relationship to the value. Valid operators are
+                            Exists and Equal. Defaults to Equal. Exists is equivalent to wildcard for value, so
+                            that a pod can tolerate all taints of a particular category.
+                          type: string
+                        tolerationSeconds:
+                          description: >-
+                            TolerationSeconds represents the period of time the toleration (which must be
+                            of effect NoExecute, otherwise this field is ignored) tolerates the taint. By
+                            default, it is not set, which means tolerate the taint forever (do not evict). Zero
+                            and negative values will be treated as 0 (evict immediately) by the system.
+                          format: int64
+                          type: integer
+                        value:
+                          description: >-
+                            Value is the taint value the toleration matches to. If the operator is Exists,
+                            the value should be empty, otherwise just a regular string.
+                          type: string
+                      type: object
+                    type: array
+                type: object
+              producer:
+                description: How to send it.
+                properties:
+                  config:
+                    additionalProperties:
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: "Client properties from the list of those allowed, by their librdkafka or Java names. Default: `acks: all`, idempotent."
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .config
+                  message: >-
+                    holds a property that is not allowed; use only acks, batch.num.messages,
+                    batch.size, buffer.memory, compression.level, compression.type, delivery.timeout.ms,
+                    enable.idempotence, linger.ms, max.in.flight.requests.per.connection,
+                    message.max.bytes, queue.buffering.max.kbytes, queue.buffering.max.messages,
+                    request.timeout.ms, retries, client.id, client.rack, connections.max.idle.ms, metadata.max.age.ms,
+                    reconnect.backoff.ms, reconnect.backoff.max.ms, retry.backoff.ms,
+                    retry.backoff.max.ms, socket.keepalive.enable, socket.nagle.disable,
+                    socket.receive.buffer.bytes, socket.send.buffer.bytes, socket.timeout.ms
+                  rule: "!has(dyn(self).config) || size(dyn(self).config) == size([\"acks\",\"request.required.acks\",\"batch.num.messages\",\"batch.size\",\"buffer.memory\",\"compression.level\",\"compression.type\",\"compression.codec\",\"delivery.timeout.ms\",\"message.timeout.ms\",\"enable.idempotence\",\"linger.ms\",\"queue.buffering.max.ms\",\"max.in.flight.requests.per.connection\",\"max.in.flight\",\"message.max.bytes\",\"max.request.size\",\"queue.buffering.max.kbytes\",\"queue.buffering.max.messages\",\"request.timeout.ms\",\"retries\",\"message.send.max.retries\",\"client.id\",\"client.rack\",\"connections.max.idle.ms\",\"metadata.max.age.ms\",\"reconnect.backoff.ms\",\"reconnect.backoff.max.ms\",\"retry.backoff.ms\",\"retry.backoff.max.ms\",\"socket.keepalive.enable\",\"socket.nagle.disable\",\"socket.receive.buffer.bytes\",\"receive.buffer.bytes\",\"socket.send.buffer.bytes\",\"send.buffer.bytes\",\"socket.timeout.ms\"].filter(name, dyn(self).config[?name].hasValue()))"
+              rerun:
+                description: >-
+                  Exists only to be changed, which runs the test again. A release's version fits
+                  well.
+                x-kubernetes-preserve-unknown-fields: true
+              thresholds:
+                description: What the cluster must achieve.
+                properties:
+                  maxAckLatency:
+                    description: From the time that a record was due to be sent until its acknowledgement.
+                    minProperties: 1
+                    properties:
+                      max:
+                        description: The slowest record.
+                        maxLength: 40
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                          rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                      p50:
+                        description: The median.
+                        maxLength: 40
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                          rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                      p95:
+                        description: The 95th percentile.
+                        maxLength: 40
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                          rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                      p99:
+                        description: The 99th percentile.
+                        maxLength: 40
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                          rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                      p999:
+                        description: The 99.9th percentile.
+                        maxLength: 40
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                          rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                    type: object
+                  maxCorrupted:
+                    description: "Records that may be damaged. Default: 0."
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  maxDuplicated:
+                    description: "Extra copies of records that the log may hold. Default: 0."
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  maxEndToEndLatency:
+                    description: From the time that a record was due to be sent until the live read received it.
+                    minProperties: 1
+                    properties:
+                      max:
+                        description: The slowest record.
+                        maxLength: 40
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                          rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                      p50:
+                        description: The median.
+                        maxLength: 40
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                          rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                      p95:
+                        description: The 95th percentile.
+                        maxLength: 40
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                          rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                      p99:
+                        description: The 99th percentile.
+                        maxLength: 40
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                          rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                      p999:
+                        description: The 99.9th percentile.
+                        maxLength: 40
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                          rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                    type: object
+                  maxLost:
+                    description: "Acknowledged records that may be missing. Default: 0."
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  maxReordered:
+                    description: "Records that may lie after one that was sent later. Default: 0."
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  maxStall:
+                    description: >-
+                      The longest time that any partition, with records due, acknowledged or
+                      delivered nothing.
+                    maxLength: 40
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                      rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                  maxUnacknowledged:
+                    description: "Sends that may end without an acknowledgement. Past this the load stops. Default: 0."
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  minThroughput:
+                    description: >-
+                      Acknowledged records a second, from the first send to the last acknowledgement.
+                      It must be below the rate.
+                    format: int64
+                    minimum: 1.0
+                    type: integer
+                type: object
+              timeout:
+                description: "The longest that the run may take, counted from the runner's start. Past it the run is Inconclusive. Default: three times the planned load, plus ten minutes."
+                maxLength: 40
+                type: string
+                x-kubernetes-validations:
+                - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                  rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+              topic:
+                description: >-
+                  Where the records go. By default, a fresh topic of the run's own, which it
+                  removes.
+                properties:
+                  allowForeignRecords:
+                    description: >-
+                      Write to the named topic even though its newest records are not a test's. Its
+                      consumers will receive ours.
+                    type: boolean
+                  config:
+                    additionalProperties:
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: "Kafka topic settings, such as `min.insync.replicas`. Others are the cluster's defaults, except that the run's own topic has `cleanup.policy: delete` and keeps records until a week past the run's timeout."
+                    maxProperties: 64
+                    type: object
+                  name:
+                    description: >-
+                      A topic to use. If it is missing it is created, and kept. If it exists it is
+                      never altered or deleted, and the run stops if it contradicts the other fields here.
+                    maxLength: 249
+                    minLength: 1
+                    pattern: ^[a-zA-Z0-9._-]+$
+                    type: string
+                  partitions:
+                    description: "Default: enough for every broker to lead two."
+                    format: int64
+                    maximum: 10000.0
+                    minimum: 1.0
+                    type: integer
+                  replicationFactor:
+                    description: "Default: 3, or the number of brokers if that is less."
+                    format: int64
+                    maximum: 32767.0
+                    minimum: 1.0
+                    type: integer
+                type: object
+                x-kubernetes-validations:
+                - message: "allowForeignRecords has no effect on the run's own topic: set topic.name, or remove it"
+                  rule: has(self.name) || !has(self.allowForeignRecords) || !self.allowForeignRecords
+              type:
+                default: Integrity
+                description: >-
+                  A preset of defaults. `Integrity` sends 100,000 records of 1 KiB at 20,000 a
+                  second. `Load` sends 10,000 a second for a minute. Both check every record.
+                enum:
+                - Integrity
+                - Load
+                type: string
+            required:
+            - cluster
+            type: object
+            x-kubernetes-validations:
+            - message: >-
+                thresholds.minThroughput must be below load.rate, which is the most that the
+                run will send
+              rule: "!has(self.thresholds) || !has(self.thresholds.minThroughput) || !has(self.load) || !has(self.load.rate) || type(self.load.rate) != int || self.thresholds.minThroughput < self.load.rate"
+          status:
+            default:
+              observedGeneration: -1
+            description: The latest run, and its verdict.
+            properties:
+              cluster:
+                description: The cluster that answered.
+                properties:
+                  brokers:
+                    description: Brokers at the start of the run.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  embedded:
+                    description: >-
+                      True when this was the in-process broker of `--embedded`, which says nothing
+                      about a real cluster.
+                    type: boolean
+                  id:
+                    description: Kafka's cluster id.
+                    type: string
+                type: object
+              conditions:
+                description: "`Ready`, `Reconciling` and `Stalled` follow kstatus. `Finished` is true once there is a verdict."
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed. If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              history:
+                description: The last 10 finished runs, newest first.
+                items:
+                  properties:
+                    finishedAt:
+                      description: When it ended.
+                      format: date-time
+                      type: string
+                    latency:
+                      description: As in the status.
+                      properties:
+                        ack:
+                          description: Until the acknowledgement.
+                          properties:
+                            maxMs:
+                              description: The slowest record.
+                              format: double
+                              type: number
+                            p50Ms:
+                              description: The median, in milliseconds.
+                              format: double
+                              type: number
+                            p95Ms:
+                              description: The 95th percentile.
+                              format: double
+                              type: number
+                            p999Ms:
+                              description: The 99.9th percentile.
+                              format: double
+                              type: number
+                            p99Ms:
+                              description: The 99th percentile.
+                              format: double
+                              type: number
+                          type: object
+                        endToEnd:
+                          description: Until the live read received the record.
+                          properties:
+                            maxMs:
+                              description: The slowest record.
+                              format: double
+                              type: number
+                            p50Ms:
+                              description: The median, in milliseconds.
+                              format: double
+                              type: number
+                            p95Ms:
+                              description: The 95th percentile.
+                              format: double
+                              type: number
+                            p999Ms:
+                              description: The 99.9th percentile.
+                              format: double
+                              type: number
+                            p99Ms:
+                              description: The 99th percentile.
+                              format: double
+                              type: number
+                          type: object
+                        longestStallMs:
+                          description: >-
+                            The longest time that any partition, with records due, acknowledged or
+                            delivered nothing.
+                          format: double
+                          type: number
+                      type: object
+                    number:
+                      description: The run's number.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    reason:
+                      description: The reason for that.
+                      type: string
+                    records:
+                      description: As in the status.
+                      properties:
+                        acked:
+                          description: Acknowledged by Kafka.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        corrupted:
+                          description: Found damaged. These are not also lost.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        duplicated:
+                          description: Extra copies in the log.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        expired:
+                          description: Removed by retention before the audit read them.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        foreign:
+                          description: Other writers' records, which arrived during the run and were skipped.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        lost:
+                          description: >-
+                            Acknowledged, and proved missing. Records that an unfinished audit did not
+                            reach are neither verified nor lost.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        reordered:
+                          description: Found after a record that was sent later.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        sent:
+                          description: Handed to the client.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        unknown:
+                          description: Sent, and ended without an acknowledgement. These may or may not be in the log.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        verified:
+                          description: Distinct acknowledged records that the audit found intact.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                      type: object
+                    report:
+                      description: The ConfigMap with its report.
+                      type: string
+                    throughput:
+                      description: As in the status.
+                      properties:
+                        bytesPerSecond:
+                          description: Bytes of their values a second, before compression.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        consumedRecordsPerSecond:
+                          description: The run's own records that the live read received a second.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        generatorLimited:
+                          description: True when the runner, and not Kafka, set the pace.
+                          type: boolean
+                        recordsPerSecond:
+                          description: Acknowledged records a second.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                      type: object
+                    verdict:
+                      description: Its verdict.
+                      enum:
+                      - Passed
+                      - Failed
+                      - Inconclusive
+                      type: string
+                  required:
+                  - finishedAt
+                  - number
+                  - reason
+                  - verdict
+                  type: object
+                type: array
+              latency:
+                description: Times, counted from when each record was due to be sent.
+                properties:
+                  ack:
+                    description: Until the acknowledgement.
+                    properties:
+                      maxMs:
+                        description: The slowest record.
+                        format: double
+                        type: number
+                      p50Ms:
+                        description: The median, in milliseconds.
+                        format: double
+                        type: number
+                      p95Ms:
+                        description: The 95th percentile.
+                        format: double
+                        type: number
+                      p999Ms:
+                        description: The 99.9th percentile.
+                        format: double
+                        type: number
+                      p99Ms:
+                        description: The 99th percentile.
+                        format: double
+                        type: number
+                    type: object
+                  endToEnd:
+                    description: Until the live read received the record.
+                    properties:
+                      maxMs:
+                        description: The slowest record.
+                        format: double
+                        type: number
+                      p50Ms:
+                        description: The median, in milliseconds.
+                        format: double
+                        type: number
+                      p95Ms:
+                        description: The 95th percentile.
+                        format: double
+                        type: number
+                      p999Ms:
+                        description: The 99.9th percentile.
+                        format: double
+                        type: number
+                      p99Ms:
+                        description: The 99th percentile.
+                        format: double
+                        type: number
+                    type: object
+                  longestStallMs:
+                    description: >-
+                      The longest time that any partition, with records due, acknowledged or
+                      delivered nothing.
+                    format: double
+                    type: number
+                type: object
+              leftovers:
+                description: Topics and groups of this test's that are still in Kafka.
+                items:
+                  properties:
+                    bootstrapServers:
+                      description: Its cluster.
+                      type: string
+                    evidence:
+                      description: True for the topic that the latest Failed run kept on purpose.
+                      type: boolean
+                    kind:
+                      description: "`Topic` or `Group`."
+                      enum:
+                      - Topic
+                      - Group
+                      type: string
+                    name:
+                      description: >-
+                        Its name, which ends in the time (UTC) after which any run on that cluster
+                        removes it.
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                type: array
+              message:
+                description: The same, for people.
+                type: string
+              observedGeneration:
+                description: >-
+                  The generation that this status describes; -1 until the operator has seen the
+                  test.
+                format: int64
+                type: integer
+              offsets:
+                description: Each partition's share. The status holds 64, those with violations first.
+                items:
+                  properties:
+                    acked:
+                      description: Records acknowledged.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    end:
+                      description: The log's end at the audit, before any marker.
+                      format: int64
+                      type: integer
+                    partition:
+                      description: The partition's number.
+                      format: int32
+                      type: integer
+                    resumedFrom:
+                      description: The committed offset that a named group resumed from.
+                      format: int64
+                      type: integer
+                    start:
+                      description: The log's end before the first send.
+                      format: int64
+                      type: integer
+                    verified:
+                      description: Of those, found intact.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                  type: object
+                type: array
+              offsetsOmitted:
+                description: Partitions that are only in the report.
+                format: int64
+                minimum: 0.0
+                type: integer
+              phase:
+                description: "`Pending`, `Running` or `Finished`."
+                enum:
+                - Pending
+                - Running
+                - Finished
+                type: string
+              reason:
+                description: The reason for the verdict, or what the run is doing or waiting for.
+                type: string
+              records:
+                description: What became of the run's records.
+                properties:
+                  acked:
+                    description: Acknowledged by Kafka.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  corrupted:
+                    description: Found damaged. These are not also lost.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  duplicated:
+                    description: Extra copies in the log.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  expired:
+                    description: Removed by retention before the audit read them.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  foreign:
+                    description: Other writers' records, which arrived during the run and were skipped.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  lost:
+                    description: >-
+                      Acknowledged, and proved missing. Records that an unfinished audit did not
+                      reach are neither verified nor lost.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  reordered:
+                    description: Found after a record that was sent later.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  sent:
+                    description: Handed to the client.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  unknown:
+                    description: Sent, and ended without an acknowledgement. These may or may not be in the log.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  verified:
+                    description: Distinct acknowledged records that the audit found intact.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                type: object
+              run:
+                description: The latest run.
+                properties:
+                  bootstrapServers:
+                    description: The brokers that it starts from.
+                    type: string
+                  cleanupDone:
+                    description: True when no more will be done about `leftovers` for this run.
+                    type: boolean
+                  createdAt:
+                    description: When the operator took it up.
+                    format: date-time
+                    type: string
+                  finishedAt:
+                    description: When it ended.
+                    format: date-time
+                    type: string
+                  group:
+                    description: The group of its live read.
+                    type: string
+                  heardAt:
+                    description: When the operator last had news from the runner.
+                    format: date-time
+                    type: string
+                  id:
+                    description: Unique to the run, and stamped on each of its records.
+                    type: string
+                  job:
+                    description: The Job, which is removed once its report is stored.
+                    type: string
+                  jobUid:
+                    description: >-
+                      Set once the Job exists, so that a deleted Job is never taken for one not yet
+                      made.
+                    type: string
+                  number:
+                    description: Counts this test's runs from 1.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  pod:
+                    description: The runner's pod.
+                    type: string
+                  report:
+                    description: The ConfigMap with the run's events and its whole report.
+                    type: string
+                  settled:
+                    description: True when its Jobs and pods are gone too.
+                    type: boolean
+                  specHash:
+                    description: Identifies the spec that it runs.
+                    type: string
+                  startedAt:
+                    description: When the runner started.
+                    format: date-time
+                    type: string
+                  superseded:
+                    description: True when the test has changed since, so that this run no longer speaks for it.
+                    type: boolean
+                  timeoutSeconds:
+                    description: How long it may take.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  topic:
+                    description: The topic that it writes to.
+                    type: string
+                type: object
+              throughput:
+                description: The speed reached.
+                properties:
+                  bytesPerSecond:
+                    description: Bytes of their values a second, before compression.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  consumedRecordsPerSecond:
+                    description: The run's own records that the live read received a second.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  generatorLimited:
+                    description: True when the runner, and not Kafka, set the pace.
+                    type: boolean
+                  recordsPerSecond:
+                    description: Acknowledged records a second.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                type: object
+              verdict:
+                description: "`Passed`, `Failed` or `Inconclusive`. Absent until the run has finished, and then final."
+                enum:
+                - Passed
+                - Failed
+                - Inconclusive
+                type: string
+              violations:
+                description: >-
+                  What went wrong, gravest first, also where a limit allowed it. The status holds
+                  20.
+                items:
+                  properties:
+                    ackedAt:
+                      description: About when it did, by the runner's clock.
+                      format: date-time
+                      type: string
+                    actual:
+                      description: What did.
+                      type: string
+                    broker:
+                      description: The broker that acknowledged the first of these records.
+                      format: int32
+                      type: integer
+                    count:
+                      description: How many records.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    expected:
+                      description: What should have happened.
+                      type: string
+                    invariant:
+                      description: "What was violated: one of the reasons for Failed."
+                      type: string
+                    offsets:
+                      description: >-
+                        The first few ranges of offsets, such as `88100-89303`. Bounds start with
+                        `within`.
+                      type: string
+                    partition:
+                      description: Where, if it concerns one partition.
+                      format: int32
+                      type: integer
+                  required:
+                  - actual
+                  - expected
+                  - invariant
+                  type: object
+                type: array
+              violationsOmitted:
+                description: Violations that are only in the report.
+                format: int64
+                minimum: 0.0
+                type: integer
+            type: object
+        required:
+        - spec
+        title: KafkaTest
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

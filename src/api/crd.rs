@@ -1,0 +1,43 @@
+//! The CustomResourceDefinition, derived from the Rust types.
+
+use kube::CustomResourceExt;
+use serde_json::{Value, json};
+
+use super::KafkaTest;
+
+pub const SCHEMA_POINTER: &str = "/spec/versions/0/schema/openAPIV3Schema";
+
+pub fn definition() -> Value {
+    let mut crd = json!(KafkaTest::crd());
+    let schema = crd.pointer_mut(SCHEMA_POINTER).expect("the derived CRD has a schema");
+    adapt(schema);
+    let fields = &mut schema["properties"];
+    // For the printer column. No other field has a default: adding one later would change every test's hash.
+    fields["spec"]["properties"]["type"]["default"] = json!("Integrity");
+    // To kstatus, a resource with no status at all is healthy.
+    fields["status"]["default"] = json!({"observedGeneration": -1});
+    crd
+}
+
+/// Turns what schemars derives into what the API server takes.
+fn adapt(schema: &mut Value) {
+    let Some(schema) = schema.as_object_mut() else { return };
+    // Without `nullable` the API server drops a null, so a key with nothing after it means what no key means.
+    schema.retain(|key, value| !matches!(key.as_str(), "default" | "nullable") && *value != json!(false));
+    if schema.get("format").and_then(Value::as_str).is_some_and(|format| format.starts_with("uint")) {
+        schema["format"] = json!("int64");
+    }
+    if let Some(Value::Array(choices)) = schema.get_mut("enum") {
+        choices.retain(|choice| !choice.is_null());
+    }
+    if let Some(Value::String(description)) = schema.get_mut("description") {
+        *description = description.split_whitespace().collect::<Vec<_>>().join(" ");
+    }
+    for (key, value) in schema {
+        match (key.as_str(), value) {
+            ("properties", Value::Object(fields)) => fields.values_mut().for_each(adapt),
+            ("items" | "additionalProperties", value) => adapt(value),
+            _ => {}
+        }
+    }
+}

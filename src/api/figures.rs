@@ -1,0 +1,200 @@
+//! What a run measured and found.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::Reason;
+
+const STATUS_PARTITIONS: usize = 64;
+const STATUS_VIOLATIONS: usize = 20;
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Figures {
+    /// The cluster that answered.
+    pub cluster: Option<ClusterFacts>,
+    /// What became of the run's records.
+    pub records: Option<Records>,
+    /// Each partition's share. The status holds 64, those with violations first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub offsets: Vec<PartitionOffsets>,
+    /// Partitions that are only in the report.
+    pub offsets_omitted: Option<usize>,
+    /// The speed reached.
+    pub throughput: Option<Throughput>,
+    /// Times, counted from when each record was due to be sent.
+    pub latency: Option<Latencies>,
+    /// What went wrong, gravest first, also where a limit allowed it. The status holds 20.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub violations: Vec<Violation>,
+    /// Violations that are only in the report.
+    pub violations_omitted: Option<usize>,
+}
+
+impl Figures {
+    pub fn for_status(self) -> Self {
+        self.cut_to(STATUS_PARTITIONS, STATUS_VIOLATIONS)
+    }
+
+    pub fn cut_to(mut self, partitions: usize, violations: usize) -> Self {
+        if self.offsets.len() > partitions {
+            let offending: BTreeSet<_> = self.violations.iter().filter_map(|violation| violation.partition).collect();
+            self.offsets.sort_by_key(|offsets| (!offending.contains(&offsets.partition), offsets.partition));
+            *self.offsets_omitted.get_or_insert(0) += self.offsets.split_off(partitions).len();
+        }
+        if self.violations.len() > violations {
+            *self.violations_omitted.get_or_insert(0) += self.violations.split_off(violations).len();
+        }
+        self
+    }
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ClusterFacts {
+    /// Kafka's cluster id.
+    pub id: String,
+    /// Brokers at the start of the run.
+    pub brokers: usize,
+    /// True when this was the in-process broker of `--embedded`, which says nothing about a real cluster.
+    pub embedded: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, derive_more::AddAssign, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Records {
+    /// Handed to the client.
+    pub sent: u64,
+    /// Acknowledged by Kafka.
+    pub acked: u64,
+    /// Sent, and ended without an acknowledgement. These may or may not be in the log.
+    pub unknown: u64,
+    /// Distinct acknowledged records that the audit found intact.
+    pub verified: u64,
+    /// Acknowledged, and proved missing. Records that an unfinished audit did not reach are neither verified nor lost.
+    pub lost: u64,
+    /// Extra copies in the log.
+    pub duplicated: u64,
+    /// Found after a record that was sent later.
+    pub reordered: u64,
+    /// Found damaged. These are not also lost.
+    pub corrupted: u64,
+    /// Removed by retention before the audit read them.
+    pub expired: u64,
+    /// Other writers' records, which arrived during the run and were skipped.
+    pub foreign: u64,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct PartitionOffsets {
+    /// The partition's number.
+    pub partition: i32,
+    /// The log's end before the first send.
+    pub start: i64,
+    /// The log's end at the audit, before any marker.
+    pub end: Option<i64>,
+    /// Records acknowledged.
+    pub acked: u64,
+    /// Of those, found intact.
+    pub verified: u64,
+    /// The committed offset that a named group resumed from.
+    pub resumed_from: Option<i64>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Throughput {
+    /// Acknowledged records a second.
+    pub records_per_second: u64,
+    /// Bytes of their values a second, before compression.
+    pub bytes_per_second: u64,
+    /// The run's own records that the live read received a second.
+    pub consumed_records_per_second: Option<u64>,
+    /// True when the runner, and not Kafka, set the pace.
+    pub generator_limited: Option<bool>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Latencies {
+    /// Until the acknowledgement.
+    pub ack: Option<Percentiles>,
+    /// Until the live read received the record.
+    pub end_to_end: Option<Percentiles>,
+    /// The longest time that any partition, with records due, acknowledged or delivered nothing.
+    pub longest_stall_ms: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Percentiles {
+    /// The median, in milliseconds.
+    pub p50_ms: f64,
+    /// The 95th percentile.
+    pub p95_ms: f64,
+    /// The 99th percentile.
+    pub p99_ms: f64,
+    /// The 99.9th percentile.
+    pub p999_ms: f64,
+    /// The slowest record.
+    pub max_ms: f64,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Violation {
+    /// What was violated: one of the reasons for Failed.
+    #[schemars(with = "String")]
+    pub invariant: Reason,
+    /// Where, if it concerns one partition.
+    pub partition: Option<i32>,
+    /// The first few ranges of offsets, such as `88100-89303`. Bounds start with `within`.
+    pub offsets: Option<String>,
+    /// How many records.
+    pub count: Option<u64>,
+    /// What should have happened.
+    pub expected: String,
+    /// What did.
+    pub actual: String,
+    /// The broker that acknowledged the first of these records.
+    pub broker: Option<i32>,
+    /// About when it did, by the runner's clock.
+    pub acked_at: Option<Timestamp>,
+}
+
+impl Violation {
+    pub fn new(invariant: Reason, expected: impl Into<String>, actual: impl Into<String>) -> Self {
+        let (expected, actual) = (expected.into(), actual.into());
+        Self { invariant, partition: None, offsets: None, count: None, expected, actual, broker: None, acked_at: None }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_status_keeps_offending_partitions_and_counts_what_it_cut() {
+        let figures = Figures {
+            offsets: (0..1000).map(|partition| PartitionOffsets { partition, ..Default::default() }).collect(),
+            violations: (900..930)
+                .map(|partition| Violation { partition: Some(partition), ..Violation::new(Reason::DataLoss, "", "") })
+                .collect(),
+            ..Default::default()
+        }
+        .for_status();
+        assert_eq!((figures.offsets[0].partition, figures.offsets[30].partition), (900, 0));
+        assert_eq!((figures.offsets_omitted, figures.violations_omitted), (Some(936), Some(10)));
+    }
+}

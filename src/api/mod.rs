@@ -1,0 +1,24 @@
+//! The types that users, the operator and the runner all see.
+
+pub mod crd;
+pub mod events;
+mod figures;
+pub mod properties;
+mod reason;
+mod report;
+mod spec;
+mod status;
+pub mod text;
+mod values;
+
+pub use figures::*;
+pub use reason::*;
+pub use report::*;
+pub use spec::*;
+pub use status::*;
+pub use values::*;
+
+/// On a KafkaTest, naming a run by its number or id: stop it, with no verdict on Kafka.
+pub const CANCEL_ANNOTATION: &str = "kafkatest.dev/cancel";
+/// On a KafkaTest, naming a run by its number or id: end its load now, then audit and judge.
+pub const FINISH_ANNOTATION: &str = "kafkatest.dev/finish";

@@ -1,0 +1,161 @@
+//! Verdicts, and every reason for one. Each doc comment is that reason's entry in the reference.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Verdict {
+    Passed,
+    Failed,
+    Inconclusive,
+}
+
+/// The reasons for Failed are in order of gravity, the gravest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub enum Reason {
+    /// Every record was acknowledged and found intact, within the limits set, and every threshold was met.
+    Verified,
+
+    /// Acknowledged records are not in the log, although a marker written after them is. Look at the broker and the
+    /// time in the violation, and at any weak setting that the message names.
+    DataLoss,
+    /// Records came back with other bytes than were sent. Look at the brokers' disks, and at any proxy on the way.
+    Corruption,
+    /// Records that the live read received are gone from the log, so consumers acted on data that no longer exists.
+    /// Look for an unclean leader election.
+    VanishedRecords,
+    /// The log holds records of this run that it never sent. Look for something that rewrites records.
+    PhantomRecords,
+    /// Records are in another partition than they were sent to. Look at any proxy on the way.
+    WrongPartition,
+    /// The log holds records more than once. Retries do this unless the producer is idempotent.
+    Duplicates,
+    /// Records lie after ones that were sent later. Retries do this unless the producer is idempotent.
+    Reordering,
+    /// An offset holds another record than the one that was acknowledged, or read live, at that offset. Look for
+    /// replicas that have diverged.
+    InconsistentOffsets,
+    /// The live read passed over records that are in the log. Look at the replica that served it, and at any proxy.
+    SkippedRecords,
+    /// The live read was given an offset that it had already passed, with no rebalance between.
+    ReadWentBack,
+    /// The cluster did not acknowledge writes within `delivery.timeout.ms`. The message has its last error. Look for
+    /// partitions below `min.insync.replicas` or without a leader.
+    Unavailable,
+    /// `thresholds.maxStall` was passed.
+    StallTooLong,
+    /// `thresholds.minThroughput` was missed.
+    ThroughputTooLow,
+    /// `thresholds.maxAckLatency` was passed.
+    AckLatencyTooHigh,
+    /// `thresholds.maxEndToEndLatency` was passed.
+    EndToEndLatencyTooHigh,
+
+    /// The spec cannot run. The message names the field and the cure.
+    InvalidSpec,
+    /// No broker answered. Check the address in the message, the brokers' advertised listeners and network policies.
+    Unreachable,
+    /// The cluster refused a request for lack of rights. Grant what the message names.
+    AccessDenied,
+    /// The topic could not be created, or its partitions did not get leaders. The message has the cluster's words.
+    TopicUnavailable,
+    /// The topic contradicts the spec. Change the spec or use another topic.
+    TopicMismatch,
+    /// The named topic's newest records are not a test's. Use another topic, or set `topic.allowForeignRecords`.
+    TopicInUse,
+    /// The topic was deleted or replaced during the run. Run again.
+    TopicChanged,
+    /// The named group has a live member, or offsets that a test did not commit. Use another group.
+    GroupInUse,
+    /// The cluster refused the records for what they are, such as their size. Change the load or the topic.
+    RecordsRejected,
+    /// No record was acknowledged, so nothing was proved. With `acks: 0` none ever is.
+    NothingAcknowledged,
+    /// The live read could not join its group or could not catch up. The message has the last error.
+    LiveReadIncomplete,
+    /// The audit could not read to the end, or could not write the marker that tells missing records from lost ones.
+    /// Run again when the cluster is healthy.
+    AuditIncomplete,
+    /// Retention removed records before the audit read them. Raise the topic's retention or shorten the load.
+    RecordsExpired,
+    /// There were more separate anomalies than the checker keeps. Run a shorter load to see them.
+    TooManyAnomalies,
+    /// A speed threshold was missed, but the runner and not Kafka was the limit. Give it more CPU.
+    GeneratorLimited,
+    /// The run passed its timeout. Raise `timeout`, or look at why the cluster was so slow.
+    DeadlineExceeded,
+    /// The run was cancelled by the annotation, or by an edit of the test.
+    Cancelled,
+    /// The runner was told to stop by a signal, such as Ctrl-C.
+    Interrupted,
+    /// The Job got no pod. Look at quotas and admission policies; the message has Kubernetes' words.
+    NoPod,
+    /// No node could take the pod. Change `pod.resources` or its placement.
+    Unschedulable,
+    /// The runner's image could not be pulled. Check the install's `image` values and pull secrets.
+    ImageUnavailable,
+    /// The pod had a node, but its container did not start. The message has the kubelet's words.
+    ContainerNotStarted,
+    /// The runner stopped reporting, although its container runs. Look at its node.
+    RunnerSilent,
+    /// The runner passed its memory limit. Raise it in `pod.resources`.
+    OutOfMemory,
+    /// The runner ended without a result. The message has its exit code and last words.
+    RunnerFailed,
+    /// Someone deleted the run's Job.
+    JobDeleted,
+    /// The run's pod was deleted or evicted.
+    PodDeleted,
+
+    /// The run has not started yet.
+    Starting,
+    /// The runner is preparing the topic and joining its group.
+    Preparing,
+    /// The runner is sending records and reading them live.
+    Producing,
+    /// The runner is reading the log again to check every record.
+    Auditing,
+    /// The runner is removing its topic and group.
+    CleaningUp,
+}
+
+impl Reason {
+    /// The verdict of a run that ends for this reason.
+    pub fn verdict(self) -> Verdict {
+        match self {
+            Self::Verified => Verdict::Passed,
+            _ if self < Self::InvalidSpec => Verdict::Failed,
+            _ => Verdict::Inconclusive,
+        }
+    }
+
+    /// Whether this says that Kafka mishandled records, which stays true even if the run could not finish.
+    pub fn is_integrity(self) -> bool {
+        (Self::DataLoss..Self::Unavailable).contains(&self)
+    }
+
+    pub fn because(self, message: impl Into<String>) -> Cause {
+        Cause { reason: self, message: message.into() }
+    }
+}
+
+/// Why a run ended, or why it waits.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cause {
+    pub reason: Reason,
+    pub message: String,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}

@@ -1,0 +1,94 @@
+//! What the operator hands a runner, and what comes back.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Cause, Figures, Leftover, Run, Verdict, text};
+
+/// The environment variable that carries a pod's [`Assignment`].
+pub const ASSIGNMENT_VARIABLE: &str = "KAFKATEST_ASSIGNMENT";
+/// The pod annotation that carries a [`Command`], and the file in which the runner sees it.
+pub const COMMAND_ANNOTATION: &str = "kafkatest.dev/command";
+pub const COMMAND_FOLDER: &str = "/etc/kafkatest";
+pub const COMMAND_FILE: &str = "command";
+
+/// Everything that a runner needs to know.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Assignment {
+    pub run_id: String,
+    pub topic: String,
+    pub group: String,
+    pub spec: Value,
+    /// What earlier runs of the test left behind, for this one to remove.
+    pub leftovers: Vec<Leftover>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Command {
+    Cancel,
+    Finish,
+}
+
+impl Command {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Cancel => "cancel",
+            Self::Finish => "finish",
+        }
+    }
+
+    pub fn from_word(word: &str) -> Option<Self> {
+        [Self::Cancel, Self::Finish].into_iter().find(|command| command.word() == word.trim())
+    }
+}
+
+/// How far a run has come.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    #[serde(flatten)]
+    pub cause: Cause,
+    #[serde(flatten)]
+    pub figures: Figures,
+}
+
+/// How a run ended. A failed test is one of these, not an error.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    #[serde(flatten)]
+    pub cause: Cause,
+    #[serde(flatten)]
+    pub figures: Figures,
+    #[serde(default)]
+    pub leftovers: Vec<Leftover>,
+}
+
+impl Outcome {
+    pub fn verdict(&self) -> Verdict {
+        self.cause.reason.verdict()
+    }
+
+    /// The verdict and the counts, small enough for a termination message.
+    pub fn brief(&self) -> Self {
+        let cause = self.cause.reason.because(text::line(&self.cause.message, 400));
+        Self { cause, figures: self.figures.clone().cut_to(0, 1), leftovers: self.leftovers.clone() }
+    }
+}
+
+impl From<Cause> for Outcome {
+    fn from(cause: Cause) -> Self {
+        Self { cause, figures: Figures::default(), leftovers: Vec::new() }
+    }
+}
+
+/// The whole of a finished run, as it is stored.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub test: String,
+    pub run: Run,
+    pub verdict: Verdict,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    /// Absent if the test had changed by the time that the run ended.
+    pub spec: Option<Value>,
+}

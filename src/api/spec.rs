@@ -1,0 +1,259 @@
+//! What a user asks for. Each doc comment here is that field's `kubectl explain` text and reference entry.
+
+// Clippy takes printer columns of one type for a repeated attribute.
+#![allow(clippy::duplicated_attributes)]
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::{Affinity, Toleration};
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Rate, RecordSize, Scalar, Span, Status, properties};
+
+pub const MAX_PARTITIONS: u32 = 10_000;
+pub const MAX_RECORDS: u64 = 1_000_000_000_000_000;
+pub const MAX_CONSUMERS: u32 = 32;
+
+pub type Properties = BTreeMap<String, Scalar>;
+
+/// The test. Any change to it cancels the run in progress and starts a new one.
+#[derive(CustomResource, Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "kafkatest.dev",
+    version = "v1alpha1",
+    kind = "KafkaTest",
+    root = "KafkaTest",
+    shortname = "kt",
+    namespaced,
+    status = "Status",
+    doc = "Checks that a Kafka cluster keeps every record that it acknowledged, at the speed asked.",
+    printcolumn(name = "Type", type_ = "string", json_path = ".spec.type"),
+    printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
+    printcolumn(name = "Verdict", type_ = "string", json_path = ".status.verdict"),
+    printcolumn(name = "Reason", type_ = "string", json_path = ".status.reason"),
+    printcolumn(name = "Records", type_ = "integer", json_path = ".status.records.acked"),
+    printcolumn(name = "Lost", type_ = "integer", json_path = ".status.records.lost"),
+    printcolumn(name = "P99-ms", type_ = "number", json_path = ".status.latency.ack.p99Ms"),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    printcolumn(name = "Message", type_ = "string", json_path = ".status.message", priority = "1")
+)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "!has(self.thresholds) || !has(self.thresholds.minThroughput) || !has(self.load) || !has(self.load.rate) \
+             || type(self.load.rate) != int || self.thresholds.minThroughput < self.load.rate",
+    "message": "thresholds.minThroughput must be below load.rate, which is the most that the run will send",
+}]))]
+pub struct Spec {
+    /// A preset of defaults. `Integrity` sends 100,000 records of 1 KiB at 20,000 a second. `Load` sends 10,000 a
+    /// second for a minute. Both check every record.
+    #[serde(default, rename = "type")]
+    pub test_type: TestType,
+    /// The Kafka cluster to test.
+    pub cluster: ClusterSpec,
+    /// Where the records go. By default, a fresh topic of the run's own, which it removes.
+    #[serde(default)]
+    pub topic: TopicSpec,
+    /// What to send. The load ends at `records` or `duration`, whichever comes first.
+    #[serde(default)]
+    pub load: LoadSpec,
+    /// How to send it.
+    #[serde(default)]
+    pub producer: ProducerSpec,
+    /// The live read, which runs beside the load and gives end-to-end latency.
+    #[serde(default)]
+    pub consumer: ConsumerSpec,
+    /// What the cluster must achieve.
+    #[serde(default)]
+    pub thresholds: Thresholds,
+    /// The longest that the run may take, counted from the runner's start. Past it the run is Inconclusive.
+    /// Default: three times the planned load, plus ten minutes.
+    pub timeout: Option<Span>,
+    /// Exists only to be changed, which runs the test again. A release's version fits well.
+    pub rerun: Option<Scalar>,
+    /// Options for the runner's pod. `kafkatest run` has no pod, and says that it leaves them out.
+    pub pod: Option<PodOptions>,
+}
+
+impl Spec {
+    /// The error names the field.
+    pub fn decode(spec: &Value) -> Result<Self, String> {
+        serde_path_to_error::deserialize(spec).map_err(|error| match error.path().to_string().as_str() {
+            "." => format!("spec: {}", error.inner()),
+            path => format!("spec.{path}: {}", error.inner()),
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum TestType {
+    #[default]
+    Integrity,
+    Load,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ClusterSpec {
+    /// Brokers to start from, as `host:port` with commas between. The port defaults to 9092.
+    #[schemars(length(min = 1, max = 4096))]
+    pub bootstrap_servers: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "has(self.name) || !has(self.allowForeignRecords) || !self.allowForeignRecords",
+    "message": "allowForeignRecords has no effect on the run's own topic: set topic.name, or remove it",
+}]))]
+pub struct TopicSpec {
+    /// A topic to use. If it is missing it is created, and kept. If it exists it is never altered or deleted, and
+    /// the run stops if it contradicts the other fields here.
+    #[schemars(length(min = 1, max = 249), pattern(r"^[a-zA-Z0-9._-]+$"))]
+    pub name: Option<String>,
+    /// Default: enough for every broker to lead two.
+    #[schemars(range(min = 1, max = MAX_PARTITIONS))]
+    pub partitions: Option<u32>,
+    /// Default: 3, or the number of brokers if that is less.
+    #[schemars(range(min = 1, max = 32767))]
+    pub replication_factor: Option<u32>,
+    /// Write to the named topic even though its newest records are not a test's. Its consumers will receive ours.
+    #[serde(default)]
+    pub allow_foreign_records: bool,
+    /// Kafka topic settings, such as `min.insync.replicas`. Others are the cluster's defaults, except that the run's
+    /// own topic has `cleanup.policy: delete` and keeps records until a week past the run's timeout.
+    #[serde(default)]
+    #[schemars(extend("maxProperties" = 64))]
+    pub config: Properties,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct LoadSpec {
+    /// How many records to send. With neither this nor `duration`, the type decides, and sends at most 1 GiB.
+    #[schemars(range(min = 1, max = MAX_RECORDS))]
+    pub records: Option<u64>,
+    /// How long to send for, up to 30 days.
+    pub duration: Option<Span>,
+    /// Records a second, or `unlimited`. Default: the type's, less in proportion for records above 1 KiB.
+    pub rate: Option<Rate>,
+    /// Bytes of each record's value, from 48 to 32Mi. Default: 1Ki.
+    pub record_size: Option<RecordSize>,
+    /// The share of each value that compression can remove. Default: 0, random bytes.
+    #[schemars(range(min = 0, max = 1))]
+    pub compressibility: Option<f64>,
+    /// Runner pods. The limit is 1.
+    #[schemars(range(min = 1, max = 1))]
+    pub workers: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(extend("x-kubernetes-validations" = [properties::rule(properties::PRODUCER)]))]
+pub struct ProducerSpec {
+    /// Client properties from the list of those allowed, by their librdkafka or Java names. Default: `acks: all`,
+    /// idempotent.
+    #[serde(default)]
+    pub config: Properties,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(extend("x-kubernetes-validations" = [properties::rule(properties::CONSUMER)]))]
+pub struct ConsumerSpec {
+    /// A consumer group to use and keep; it resumes from its committed offsets. One that an application uses is
+    /// refused. Default: a group of the run's own, which it removes.
+    #[schemars(length(min = 1, max = 249))]
+    pub group: Option<String>,
+    /// Members of the group, no more than the topic has partitions. Default: 1.
+    #[schemars(range(min = 1, max = MAX_CONSUMERS))]
+    pub count: Option<u32>,
+    /// Client properties from the list of those allowed, by their librdkafka or Java names.
+    #[serde(default)]
+    pub config: Properties,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Thresholds {
+    /// Acknowledged records a second, from the first send to the last acknowledgement. It must be below the rate.
+    #[schemars(range(min = 1))]
+    pub min_throughput: Option<u64>,
+    /// From the time that a record was due to be sent until its acknowledgement.
+    pub max_ack_latency: Option<LatencyLimits>,
+    /// From the time that a record was due to be sent until the live read received it.
+    pub max_end_to_end_latency: Option<LatencyLimits>,
+    /// The longest time that any partition, with records due, acknowledged or delivered nothing.
+    pub max_stall: Option<Span>,
+    /// Acknowledged records that may be missing. Default: 0.
+    pub max_lost: Option<u64>,
+    /// Extra copies of records that the log may hold. Default: 0.
+    pub max_duplicated: Option<u64>,
+    /// Records that may lie after one that was sent later. Default: 0.
+    pub max_reordered: Option<u64>,
+    /// Records that may be damaged. Default: 0.
+    pub max_corrupted: Option<u64>,
+    /// Sends that may end without an acknowledgement. Past this the load stops. Default: 0.
+    pub max_unacknowledged: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(extend("minProperties" = 1))]
+pub struct LatencyLimits {
+    /// The median.
+    pub p50: Option<Span>,
+    /// The 95th percentile.
+    pub p95: Option<Span>,
+    /// The 99th percentile.
+    pub p99: Option<Span>,
+    /// The 99.9th percentile.
+    pub p999: Option<Span>,
+    /// The slowest record.
+    pub max: Option<Span>,
+}
+
+impl LatencyLimits {
+    /// The name, quantile and limit of each that is set.
+    pub fn quantiles(&self) -> impl Iterator<Item = (&'static str, f64, Span)> {
+        let Self { p50, p95, p99, p999, max } = *self;
+        [("p50", 0.5, p50), ("p95", 0.95, p95), ("p99", 0.99, p99), ("p999", 0.999, p999), ("max", 1.0, max)]
+            .into_iter()
+            .filter_map(|(name, quantile, limit)| Some((name, quantile, limit?)))
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct PodOptions {
+    /// Replaces the default, which requests 100m of CPU and 128Mi of memory, and limits memory to 512Mi.
+    pub resources: Option<Resources>,
+    /// As in a pod.
+    pub node_selector: Option<BTreeMap<String, String>>,
+    /// As in a pod.
+    pub tolerations: Option<Vec<Toleration>>,
+    /// As in a pod.
+    pub affinity: Option<Affinity>,
+    /// More labels for the pod.
+    #[serde(default)]
+    pub labels: BTreeMap<String, String>,
+    /// More annotations for the pod.
+    #[serde(default)]
+    pub annotations: BTreeMap<String, String>,
+    /// Must match the install's `allowedServiceAccounts`. Its token is never mounted.
+    #[schemars(length(min = 1, max = 253))]
+    pub service_account_name: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Resources {
+    /// As in a container.
+    #[serde(default)]
+    pub requests: Properties,
+    /// As in a container.
+    #[serde(default)]
+    pub limits: Properties,
+}

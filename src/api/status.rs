@@ -1,0 +1,180 @@
+//! The status of a KafkaTest. Phase, verdict and conditions change only together, through the methods here.
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::{Cause, Figures, Latencies, Outcome, Reason, Records, Throughput, Verdict, text};
+
+/// How many finished runs keep their history entry and their report.
+pub const HISTORY_LIMIT: usize = 10;
+
+/// The latest run, and its verdict.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Status {
+    /// The generation that this status describes; -1 until the operator has seen the test.
+    pub observed_generation: i64,
+    /// `Pending`, `Running` or `Finished`.
+    pub phase: Option<Phase>,
+    /// `Passed`, `Failed` or `Inconclusive`. Absent until the run has finished, and then final.
+    pub verdict: Option<Verdict>,
+    /// The reason for the verdict, or what the run is doing or waiting for.
+    #[schemars(with = "Option<String>")]
+    pub reason: Option<Reason>,
+    /// The same, for people.
+    pub message: Option<String>,
+    /// The latest run.
+    pub run: Option<Run>,
+    #[serde(flatten)]
+    pub figures: Figures,
+    /// Topics and groups of this test's that are still in Kafka.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub leftovers: Vec<Leftover>,
+    /// `Ready`, `Reconciling` and `Stalled` follow kstatus. `Finished` is true once there is a verdict.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<Condition>,
+    /// The last 10 finished runs, newest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<PastRun>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum Phase {
+    Pending,
+    Running,
+    Finished,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Run {
+    /// Counts this test's runs from 1.
+    pub number: u32,
+    /// Unique to the run, and stamped on each of its records.
+    pub id: String,
+    /// Identifies the spec that it runs.
+    pub spec_hash: Option<String>,
+    /// The Job, which is removed once its report is stored.
+    pub job: Option<String>,
+    /// Set once the Job exists, so that a deleted Job is never taken for one not yet made.
+    pub job_uid: Option<String>,
+    /// The runner's pod.
+    pub pod: Option<String>,
+    /// The ConfigMap with the run's events and its whole report.
+    pub report: Option<String>,
+    /// The brokers that it starts from.
+    pub bootstrap_servers: Option<String>,
+    /// The topic that it writes to.
+    pub topic: Option<String>,
+    /// The group of its live read.
+    pub group: Option<String>,
+    /// How long it may take.
+    pub timeout_seconds: Option<u64>,
+    /// When the operator took it up.
+    pub created_at: Option<Timestamp>,
+    /// When the runner started.
+    pub started_at: Option<Timestamp>,
+    /// When the operator last had news from the runner.
+    pub heard_at: Option<Timestamp>,
+    /// When it ended.
+    pub finished_at: Option<Timestamp>,
+    /// True when the test has changed since, so that this run no longer speaks for it.
+    pub superseded: Option<bool>,
+    /// True when no more will be done about `leftovers` for this run.
+    pub cleanup_done: Option<bool>,
+    /// True when its Jobs and pods are gone too.
+    pub settled: Option<bool>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Leftover {
+    /// `Topic` or `Group`.
+    pub kind: LeftoverKind,
+    /// Its name, which ends in the time (UTC) after which any run on that cluster removes it.
+    pub name: String,
+    /// Its cluster.
+    pub bootstrap_servers: Option<String>,
+    /// True for the topic that the latest Failed run kept on purpose.
+    #[serde(default)]
+    pub evidence: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum LeftoverKind {
+    Topic,
+    Group,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PastRun {
+    /// The run's number.
+    pub number: u32,
+    /// Its verdict.
+    pub verdict: Verdict,
+    /// The reason for that.
+    #[schemars(with = "String")]
+    pub reason: Reason,
+    /// When it ended.
+    pub finished_at: Timestamp,
+    /// The ConfigMap with its report.
+    pub report: Option<String>,
+    /// As in the status.
+    pub records: Option<Records>,
+    /// As in the status.
+    pub throughput: Option<Throughput>,
+    /// As in the status.
+    pub latency: Option<Latencies>,
+}
+
+impl Status {
+    /// Shows a run that has no verdict yet.
+    pub fn show_unfinished(&mut self, phase: Phase, cause: &Cause, now: Timestamp) {
+        self.verdict = None;
+        self.show(phase, cause, &[("Ready", "Unknown"), ("Reconciling", "True"), ("Finished", "False")], now);
+    }
+
+    pub fn show_outcome(&mut self, outcome: &Outcome, now: Timestamp) {
+        let verdict = outcome.verdict();
+        let conditions: &[_] = match verdict {
+            Verdict::Passed => &[("Ready", "True"), ("Finished", "True")],
+            _ => &[("Ready", "False"), ("Stalled", "True"), ("Finished", "True")],
+        };
+        self.verdict = Some(verdict);
+        self.figures = outcome.figures.clone().for_status();
+        self.show(Phase::Finished, &outcome.cause, conditions, now);
+    }
+
+    /// Says that the status, as it stands, also describes this generation.
+    pub fn observe(&mut self, generation: i64) {
+        self.observed_generation = generation;
+        for condition in &mut self.conditions {
+            condition.observed_generation = Some(generation);
+        }
+    }
+
+    fn show(&mut self, phase: Phase, cause: &Cause, conditions: &[(&str, &str)], now: Timestamp) {
+        let message = text::line(&cause.message, text::MESSAGE_LIMIT);
+        let condition = |&(kind, status): &(&str, &str)| {
+            let unchanged = self.conditions.iter().find(|old| old.type_ == kind && old.status == status);
+            Condition {
+                type_: kind.to_owned(),
+                status: status.to_owned(),
+                reason: cause.reason.to_string(),
+                message: message.clone(),
+                observed_generation: Some(self.observed_generation),
+                last_transition_time: unchanged.map_or(Time(now), |old| old.last_transition_time.clone()),
+            }
+        };
+        self.conditions = conditions.iter().map(condition).collect();
+        (self.phase, self.reason, self.message) = (Some(phase), Some(cause.reason), Some(message));
+    }
+}

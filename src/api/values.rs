@@ -1,0 +1,194 @@
+//! Values that people type in more than one way.
+
+use std::{borrow::Cow, fmt, time::Duration};
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// Gives a type an inline schema of its own.
+macro_rules! schema {
+    ($type:ty, $($schema:tt)+) => {
+        impl JsonSchema for $type {
+            fn inline_schema() -> bool {
+                true
+            }
+            fn schema_name() -> Cow<'static, str> {
+                stringify!($type).into()
+            }
+            fn json_schema(_: &mut SchemaGenerator) -> Schema {
+                json_schema!($($schema)+)
+            }
+        }
+    };
+}
+
+/// A string, number or boolean, kept as text: `acks: 1` and `acks: "1"` are the same.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Scalar(pub String);
+
+impl TryFrom<Value> for Scalar {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        match value {
+            Value::String(text) => Ok(Self(text.trim().to_owned())),
+            Value::Number(_) | Value::Bool(_) => Ok(Self(value.to_string())),
+            _ => Err("must be a string, a number or a boolean"),
+        }
+    }
+}
+
+schema!(Scalar, {"x-kubernetes-preserve-unknown-fields": true});
+
+/// A length of time above zero, such as `90s` or `1h30m`.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(try_from = "Scalar", into = "String")]
+pub struct Span(pub Duration);
+
+const SPAN_HELP: &str = "must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d";
+
+impl TryFrom<Scalar> for Span {
+    type Error = String;
+
+    fn try_from(Scalar(text): Scalar) -> Result<Self, String> {
+        match humantime::parse_duration(&text) {
+            // To the parser `5M` is five months, which nobody means.
+            Ok(time) if !time.is_zero() && !text.contains('M') => Ok(Self(time)),
+            _ => Err(format!("{SPAN_HELP}, not {text:?}")),
+        }
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&humantime::format_duration(self.0).to_string().replace(' ', ""))
+    }
+}
+
+impl From<Span> for String {
+    fn from(span: Span) -> String {
+        span.to_string()
+    }
+}
+
+schema!(Span, {
+    "type": "string",
+    "maxLength": 40,
+    "x-kubernetes-validations": [{
+        "rule": "self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')",
+        "message": SPAN_HELP,
+    }],
+});
+
+/// The bytes of a record's value, such as `1024` or `1Ki`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Scalar")]
+pub struct RecordSize(pub usize);
+
+impl RecordSize {
+    /// Each record starts with a header of this size.
+    pub const MIN: usize = 48;
+    pub const MAX: usize = 32 << 20;
+    const HELP: &str = "must be from 48 bytes (the header that identifies a record) to 32Mi, such as 100 or 1Ki";
+}
+
+impl TryFrom<Scalar> for RecordSize {
+    type Error = String;
+
+    fn try_from(Scalar(text): Scalar) -> Result<Self, String> {
+        let bytes = text.parse::<bytesize::ByteSize>().ok().and_then(|size| usize::try_from(size.0).ok());
+        let bytes = bytes.filter(|bytes| (Self::MIN..=Self::MAX).contains(bytes));
+        bytes.map(Self).ok_or_else(|| format!("{}, not {text:?}", Self::HELP))
+    }
+}
+
+schema!(RecordSize, {
+    "x-kubernetes-int-or-string": true,
+    "x-kubernetes-validations": [{
+        "rule": format!(
+            "type(self) == int ? self >= {} && self <= {} : self.matches('^ *[0-9.]+ *([kKM]i?)?B? *$')",
+            RecordSize::MIN, RecordSize::MAX
+        ),
+        "message": RecordSize::HELP,
+    }],
+});
+
+/// Records a second.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Scalar", into = "Value")]
+pub enum Rate {
+    PerSecond(u64),
+    Unlimited,
+}
+
+impl Rate {
+    const MAX: u64 = 1_000_000_000;
+    const HELP: &str = "must be a whole number of records a second from 1 to 1000000000, or the word unlimited";
+
+    pub fn per_second(self) -> Option<u64> {
+        match self {
+            Self::PerSecond(rate) => Some(rate),
+            Self::Unlimited => None,
+        }
+    }
+}
+
+impl TryFrom<Scalar> for Rate {
+    type Error = String;
+
+    fn try_from(Scalar(text): Scalar) -> Result<Self, String> {
+        match text.parse() {
+            Ok(rate @ 1..=Self::MAX) => Ok(Self::PerSecond(rate)),
+            _ if text.eq_ignore_ascii_case("unlimited") => Ok(Self::Unlimited),
+            _ => Err(format!("{}, not {text:?}", Self::HELP)),
+        }
+    }
+}
+
+impl From<Rate> for Value {
+    fn from(rate: Rate) -> Value {
+        rate.per_second().map_or("unlimited".into(), Value::from)
+    }
+}
+
+schema!(Rate, {
+    "x-kubernetes-int-or-string": true,
+    "x-kubernetes-validations": [{
+        "rule": format!(
+            "type(self) == int ? self >= 1 && self <= {} : self.matches('^([1-9][0-9]*|[Uu]nlimited)$')",
+            Rate::MAX
+        ),
+        "message": Rate::HELP,
+    }],
+});
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    #[test]
+    fn times_are_read_as_people_type_them() {
+        for (text, millis) in [("90s", 90_000), ("1h30m", 5_400_000), ("1h 30m", 5_400_000), ("1.5s", 1_500)] {
+            let span: Span = from_value(json!(text)).unwrap();
+            assert_eq!(span.0.as_millis(), millis, "{text}");
+            assert_eq!(from_value::<Span>(json!(span)).unwrap(), span);
+        }
+        for bad in [json!(60), json!("0s"), json!("-5s"), json!("5M"), json!("soon")] {
+            assert!(from_value::<Span>(bad.clone()).unwrap_err().to_string().contains("90s"), "{bad}");
+        }
+    }
+
+    #[test]
+    fn sizes_are_read_as_people_type_them() {
+        for (typed, bytes) in [(json!(1024), 1024), (json!("1Ki"), 1024), (json!("1 KiB"), 1024), (json!("1k"), 1000)] {
+            assert_eq!(from_value::<RecordSize>(typed).unwrap().0, bytes);
+        }
+        for bad in [json!(47), json!(-1), json!("1Gi"), json!("big")] {
+            assert!(from_value::<RecordSize>(bad).is_err());
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! What became of every send: acknowledged, or unknown. A send that the client refused was never sent.
+
+use std::{collections::BTreeMap, ops::Range};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Bounds, placement::Placement, ranges::Sequences, record::Stream};
+
+/// Who acknowledged a record, and when.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Receipt {
+    pub broker: i32,
+    pub at: Timestamp,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Account {
+    /// Sequences below this were handed to the client.
+    pub sent: u64,
+    pub acked: Sequences,
+    pub placement: Placement,
+    /// Each covers the sequences from its own to the next one's.
+    receipts: Vec<(u64, Receipt)>,
+    receipt_spacing: SignedDuration,
+}
+
+impl Account {
+    pub fn receipt(&self, sequence: u64) -> Option<Receipt> {
+        let after = self.receipts.partition_point(|&(first, _)| first <= sequence);
+        self.receipts.get(after.saturating_sub(1)).map(|&(_, receipt)| receipt)
+    }
+
+    fn keep_receipt(&mut self, sequence: u64, receipt: Receipt, cap: usize) {
+        let adds = |last: &Receipt, next: &Receipt, spacing| {
+            last.broker != next.broker || next.at.duration_since(last.at) > spacing
+        };
+        let spacing = self.receipt_spacing;
+        if self.receipts.last().is_none_or(|(first, last)| sequence > *first && adds(last, &receipt, spacing)) {
+            self.receipts.push((sequence, receipt));
+        }
+        if self.receipts.len() > cap {
+            let spacing = (spacing * 2).max(SignedDuration::from_millis(10));
+            self.receipts.dedup_by(|(_, next), (_, last)| !adds(last, next, spacing));
+            self.receipts.truncate(cap);
+            self.receipt_spacing = spacing.min(SignedDuration::from_hours(24));
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Ledger {
+    bounds: Bounds,
+    /// For each partition, its lanes.
+    pub(super) partitions: Vec<BTreeMap<u32, Account>>,
+    overflowed: bool,
+}
+
+impl Ledger {
+    pub fn new(partitions: usize, bounds: Bounds) -> Self {
+        Self { bounds, partitions: (0..partitions).map(|_| BTreeMap::new()).collect(), overflowed: false }
+    }
+
+    fn account(&mut self, stream: Stream) -> &mut Account {
+        self.partitions[stream.partition as usize].entry(stream.lane).or_default()
+    }
+
+    pub fn next_sequence(&mut self, stream: Stream) -> u64 {
+        self.account(stream).sent
+    }
+
+    /// The client took the stream's next `count` records. They are unknown until they are acknowledged.
+    pub fn sent(&mut self, stream: Stream, count: u64) {
+        self.account(stream).sent += count;
+    }
+
+    /// Kafka acknowledged these, at consecutive offsets from `first_offset` if it said where.
+    pub fn acked(&mut self, stream: Stream, sequences: Range<u64>, first_offset: Option<i64>, receipt: Receipt) {
+        let bounds = self.bounds;
+        let account = self.account(stream);
+        account.acked.insert(sequences.clone());
+        account.keep_receipt(sequences.start, receipt, bounds.spans.min(1_000));
+        if let Some(offset) = first_offset {
+            account.placement.insert(sequences, offset, bounds.spans);
+        }
+        self.overflowed |= account.acked.len() > bounds.anomalies;
+    }
+
+    /// The ledger is still exact, but whoever writes to it must stop.
+    pub fn overflowed(&self) -> bool {
+        self.overflowed
+    }
+
+    /// After a truncation this may lie below the run's start.
+    pub fn lowest_offset(&self, partition: i32) -> Option<i64> {
+        self.partitions[partition as usize].values().filter_map(|account| account.placement.lowest_offset()).min()
+    }
+}

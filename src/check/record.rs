@@ -1,0 +1,115 @@
+//! A record's value describes itself: a 48-byte header, little-endian, then a body.
+//!
+//! | bytes | field |
+//! |---|---|
+//! | 0-3 | `KTv1` |
+//! | 4-11 | run id |
+//! | 12-15 | incarnation: which start of the runner wrote it |
+//! | 16-19 | lane: which producer wrote it |
+//! | 20-23 | the partition that it was sent to |
+//! | 24-31 | sequence within the lane and partition, from 0 |
+//! | 32-39 | when it was due, in microseconds of the run's own clock |
+//! | 40-47 | XXH3 of bytes 0-39, seeded with the XXH3 of the body |
+
+use twox_hash::XxHash3_64;
+
+use crate::api::RecordSize;
+
+pub const HEADER_BYTES: usize = RecordSize::MIN;
+const MAGIC: [u8; 4] = *b"KTv1";
+const CHECKSUM_AT: usize = 40;
+/// The lane of the markers that the audit writes.
+pub const MARKER_LANE: u32 = u32::MAX;
+
+/// Records whose order is promised: one producer's, in one partition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Stream {
+    pub lane: u32,
+    pub partition: i32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Header {
+    pub stream: Stream,
+    pub sequence: u64,
+    pub due_us: u64,
+}
+
+/// One start of one run. A pod that starts twice writes under two, so its records are not taken for duplicates.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Author {
+    pub run: u64,
+    pub incarnation: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reading {
+    Own(Header),
+    /// It bears this run's id but fails its checksum, so the header is only a claim.
+    Damaged(Header),
+    /// An intact record of another author.
+    OtherTest,
+    /// A stranger's record, or one of ours that is damaged past recognition.
+    Unrecognised,
+}
+
+/// Kept apart from [`Author::stamp`], so that a body that is sent many times is hashed once.
+pub fn body_hash(value: &[u8]) -> u64 {
+    XxHash3_64::oneshot(&value[HEADER_BYTES..])
+}
+
+fn checksum(head: &[u8; HEADER_BYTES], body_hash: u64) -> [u8; 8] {
+    XxHash3_64::oneshot_with_seed(body_hash, &head[..CHECKSUM_AT]).to_le_bytes()
+}
+
+#[inline]
+fn field<const N: usize>(head: &[u8; HEADER_BYTES], at: usize) -> [u8; N] {
+    *head[at..].first_chunk().expect("the field is inside the header")
+}
+
+impl Author {
+    /// Writes the header over the start of `value`.
+    #[inline]
+    pub fn stamp(&self, value: &mut [u8], header: Header, body_hash: u64) {
+        let head: &mut [u8; HEADER_BYTES] = value.first_chunk_mut().expect("a value holds its header");
+        head[0..4].copy_from_slice(&MAGIC);
+        head[4..12].copy_from_slice(&self.run.to_le_bytes());
+        head[12..16].copy_from_slice(&self.incarnation.to_le_bytes());
+        head[16..20].copy_from_slice(&header.stream.lane.to_le_bytes());
+        head[20..24].copy_from_slice(&header.stream.partition.to_le_bytes());
+        head[24..32].copy_from_slice(&header.sequence.to_le_bytes());
+        head[32..40].copy_from_slice(&header.due_us.to_le_bytes());
+        let checksum = checksum(head, body_hash);
+        head[CHECKSUM_AT..].copy_from_slice(&checksum);
+    }
+
+    /// A value that is only its header.
+    pub fn bare(&self, header: Header) -> [u8; HEADER_BYTES] {
+        let mut value = [0; HEADER_BYTES];
+        let body_hash = body_hash(&value);
+        self.stamp(&mut value, header, body_hash);
+        value
+    }
+
+    #[inline]
+    pub fn read(&self, value: &[u8]) -> Reading {
+        let Some(head) = value.first_chunk::<HEADER_BYTES>() else { return Reading::Unrecognised };
+        let intact = field(head, 0) == MAGIC && field(head, CHECKSUM_AT) == checksum(head, body_hash(value));
+        let our_run = u64::from_le_bytes(field(head, 4)) == self.run;
+        let header = Header {
+            stream: Stream {
+                lane: u32::from_le_bytes(field(head, 16)),
+                partition: i32::from_le_bytes(field(head, 20)),
+            },
+            // The top bits stay clear, so that no arithmetic on a damaged sequence overflows.
+            sequence: u64::from_le_bytes(field(head, 24)).min(1 << 61),
+            due_us: u64::from_le_bytes(field(head, 32)),
+        };
+        match (intact, our_run) {
+            (true, true) if u32::from_le_bytes(field(head, 12)) == self.incarnation => Reading::Own(header),
+            (true, _) => Reading::OtherTest,
+            (false, true) => Reading::Damaged(header),
+            (false, false) => Reading::Unrecognised,
+        }
+    }
+}

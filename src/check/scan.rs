@@ -1,0 +1,224 @@
+//! What one read of one partition met.
+//!
+//! A record that continues the one before it costs a checksum and one comparison. The sets change only where
+//! such a run of records breaks.
+
+use std::{collections::BTreeMap, ops::Range};
+
+use super::{
+    Bounds, Ledger,
+    placement::Placement,
+    ranges::{self, Offsets, Sequences},
+    record::{Author, Header, MARKER_LANE, Reading, Stream},
+};
+
+/// What the read met of one stream.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Trace {
+    pub seen: Sequences,
+    /// `seen`, as it stood at the last [`Scan::witness`].
+    pub witnessed: Sequences,
+    /// Where each record was first seen.
+    pub placement: Placement,
+    /// Met more than once. In a live read that was rewound, this is mere redelivery.
+    pub repeated: Sequences,
+    /// The offsets of the extra copies.
+    pub copies: Offsets,
+    /// First seen after a higher sequence.
+    pub late: Sequences,
+    /// What damaged records claim to be.
+    pub claimed: Sequences,
+    /// One past the highest sequence seen, of those that were sent.
+    high: u64,
+    sent: Option<u64>,
+}
+
+/// Consecutive sequences at consecutive offsets, not yet entered in the sets.
+#[derive(Clone, Debug)]
+struct OpenRun {
+    stream: Stream,
+    sequences: Range<u64>,
+    first_offset: i64,
+    fresh_from: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Scan {
+    author: Author,
+    bounds: Bounds,
+    open: Option<OpenRun>,
+    /// The offsets passed since the last seek; its end is the next offset expected.
+    stretch: Range<i64>,
+    pub(super) covered: Offsets,
+    pub(super) traces: BTreeMap<Stream, Trace>,
+    pub(super) damaged: Offsets,
+    pub(super) unrecognised: Offsets,
+    pub(super) went_back: Offsets,
+    pub(super) foreign: u64,
+    /// Retention took the offsets below this before they were read.
+    pub(super) expired_below: Option<i64>,
+    pub(super) overflowed: bool,
+    marked: bool,
+}
+
+impl Scan {
+    pub fn new(author: Author, from: i64, bounds: Bounds) -> Self {
+        Self {
+            author,
+            bounds,
+            open: None,
+            stretch: from..from,
+            covered: Offsets::new(),
+            traces: BTreeMap::new(),
+            damaged: Offsets::new(),
+            unrecognised: Offsets::new(),
+            went_back: Offsets::new(),
+            foreign: 0,
+            expired_below: None,
+            overflowed: false,
+            marked: false,
+        }
+    }
+
+    /// Tells the scan how much was sent, so that a record that never was does not make all after it look late.
+    pub fn expect(&mut self, ledger: &Ledger, partition: i32) {
+        for (&lane, account) in &ledger.partitions[partition as usize] {
+            self.traces.entry(Stream { lane, partition }).or_default().sent = Some(account.sent);
+        }
+    }
+
+    /// The next offset to read.
+    pub fn position(&self) -> i64 {
+        self.stretch.end
+    }
+
+    /// Whether the read has met the audit's marker, before which the log is final.
+    pub fn marked(&self) -> bool {
+        self.marked
+    }
+
+    /// Takes the next record. For one of the run's own, newer than any before, returns when it was due.
+    #[inline]
+    pub fn observe(&mut self, offset: i64, value: &[u8]) -> Option<u64> {
+        let in_step = offset == self.stretch.end;
+        if offset < self.stretch.end {
+            self.note(|scan| scan.went_back.insert(offset..offset + 1));
+            return None;
+        }
+        self.stretch.end = offset + 1;
+        match self.author.read(value) {
+            Reading::Own(header) => match &mut self.open {
+                Some(run) if in_step && run.stream == header.stream && run.sequences.end == header.sequence => {
+                    run.sequences.end += 1;
+                    (header.sequence >= run.fresh_from).then_some(header.due_us)
+                }
+                _ => self.open_run(offset, header),
+            },
+            other => {
+                self.observe_other(offset, other);
+                None
+            }
+        }
+    }
+
+    /// The log holds nothing more to deliver below this offset.
+    pub fn reach(&mut self, offset: i64) {
+        if offset > self.stretch.end {
+            self.close_run();
+            self.stretch.end = offset;
+        }
+    }
+
+    /// The read goes on from another offset, and owes nothing for those that it leaves out.
+    pub fn seek(&mut self, offset: i64) {
+        self.settle();
+        self.stretch = offset..offset;
+    }
+
+    /// Retention has taken everything below this offset.
+    pub fn expire_below(&mut self, offset: i64) {
+        self.seek(offset);
+        self.expired_below = Some(offset);
+    }
+
+    /// The log was cut back, so offsets that were passed may now hold other records.
+    pub fn rewind(&mut self, offset: i64) {
+        self.seek(offset);
+        self.covered.clear();
+    }
+
+    /// Notes what has been seen so far. All of it must lie before any marker that is written from now on.
+    pub fn witness(&mut self) {
+        self.settle();
+        self.traces.values_mut().for_each(|trace| trace.witnessed = trace.seen.clone());
+    }
+
+    /// Brings the sets up to date.
+    pub(super) fn settle(&mut self) {
+        self.close_run();
+        if !self.stretch.is_empty() {
+            self.covered.insert(self.stretch.clone());
+        }
+    }
+
+    fn open_run(&mut self, first_offset: i64, Header { stream, sequence, due_us }: Header) -> Option<u64> {
+        self.close_run();
+        if stream.lane == MARKER_LANE {
+            self.marked = true;
+            return None;
+        }
+        let fresh_from = self.traces.get(&stream).map_or(0, |trace| trace.high);
+        self.open = Some(OpenRun { stream, sequences: sequence..sequence + 1, first_offset, fresh_from });
+        (sequence >= fresh_from).then_some(due_us)
+    }
+
+    fn observe_other(&mut self, offset: i64, reading: Reading) {
+        self.close_run();
+        if let Reading::Damaged(Header { stream, sequence, .. }) = reading {
+            return self.note(|scan| {
+                scan.damaged.insert(offset..offset + 1);
+                scan.traces.entry(stream).or_default().claimed.insert(sequence..sequence + 1);
+            });
+        }
+        self.foreign += 1;
+        // Strangers are no anomaly, so they cannot overflow the scan. Past the cap, wrecked records count as lost.
+        if reading == Reading::Unrecognised && self.unrecognised.len() < self.bounds.spans {
+            self.unrecognised.insert(offset..offset + 1);
+        }
+    }
+
+    fn close_run(&mut self) {
+        let Some(OpenRun { stream, sequences, first_offset, .. }) = self.open.take() else { return };
+        let cap = self.bounds.spans;
+        self.note(|scan| {
+            let trace = scan.traces.entry(stream).or_default();
+            let offset = |sequence: u64| first_offset + (sequence - sequences.start) as i64;
+            for again in ranges::within(&trace.seen, &sequences) {
+                trace.copies.insert(offset(again.start)..offset(again.end));
+                trace.repeated.insert(again);
+            }
+            for new in trace.seen.gaps(&sequences).collect::<Vec<_>>() {
+                if new.start < trace.high {
+                    trace.late.insert(new.start..new.end.min(trace.high));
+                }
+                trace.placement.insert(new.clone(), offset(new.start), cap);
+                trace.seen.insert(new);
+            }
+            let sent = trace.sent.unwrap_or(u64::MAX);
+            if sequences.start < sent {
+                trace.high = trace.high.max(sequences.end.min(sent));
+            }
+        });
+    }
+
+    /// Changes the sets, unless they are full.
+    fn note(&mut self, change: impl FnOnce(&mut Self)) {
+        if self.overflowed {
+            return;
+        }
+        change(self);
+        let of_trace = |trace: &Trace| trace.seen.len() + trace.copies.len() + trace.late.len() + trace.claimed.len();
+        let kept = self.damaged.len() + self.went_back.len() + self.traces.values().map(of_trace).sum::<usize>();
+        self.overflowed = kept > self.bounds.anomalies;
+    }
+}

@@ -1,0 +1,298 @@
+//! The checker against a naive one that keeps every record, on random histories.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use proptest::{prelude::*, test_runner::RngSeed};
+
+use super::{
+    record::{Author, HEADER_BYTES, Header, MARKER_LANE, Reading, Stream, body_hash},
+    *,
+};
+use crate::api::{Reason, Records};
+
+const AUTHOR: Author = Author { run: 7, incarnation: 1 };
+const ROOMY: Bounds = Bounds { spans: 10_000, anomalies: 10_000 };
+const RECEIPT: Receipt = Receipt { broker: 2, at: Timestamp::UNIX_EPOCH };
+
+/// A lane and a sequence.
+type Id = (u32, u64);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Entry {
+    Own(Id),
+    Damaged(Id),
+    Wrecked,
+    OtherRun,
+}
+
+/// One partition's past.
+#[derive(Clone, Debug, Default)]
+struct History {
+    sent: BTreeMap<u32, u64>,
+    acked: BTreeMap<Id, Option<i64>>,
+    live: BTreeMap<i64, Entry>,
+    log: BTreeMap<i64, Entry>,
+}
+
+fn value(author: Author, (lane, sequence): Id) -> Vec<u8> {
+    let mut value = vec![9; 100];
+    let hash = body_hash(&value);
+    author.stamp(&mut value, Header { stream: Stream { lane, partition: 0 }, sequence, due_us: 5 }, hash);
+    value
+}
+
+fn bytes(entry: Entry) -> Vec<u8> {
+    match entry {
+        Entry::Own(id) => value(AUTHOR, id),
+        Entry::Damaged(id) => [&value(AUTHOR, id)[..99], &[0]].concat(),
+        Entry::Wrecked => b"noise".to_vec(),
+        Entry::OtherRun => value(Author { run: 8, ..AUTHOR }, (0, 0)),
+    }
+}
+
+impl History {
+    fn clean(records: u64) -> Self {
+        let log: BTreeMap<_, _> = (0..records).map(|sequence| (sequence as i64, Entry::Own((0, sequence)))).collect();
+        let acked = (0..records).map(|sequence| ((0, sequence), Some(sequence as i64))).collect();
+        Self { sent: [(0, records)].into(), acked, live: log.clone(), log }
+    }
+
+    /// What Kafka may do: gaps, other writers, failed sends that land or do not, acknowledgements with no offset.
+    fn legal(random: &mut fastrand::Rng) -> Self {
+        let (mut history, mut offset) = (Self::default(), 0);
+        for _ in 0..random.usize(..150) {
+            let lane = u32::from(random.u8(..8) == 0);
+            let sent = history.sent.entry(lane).or_default();
+            let id = (lane, *sent);
+            let entry = match random.u8(..24) {
+                0 => None,
+                1 => Some(Entry::OtherRun),
+                2 => Some(Entry::Wrecked),
+                fate => {
+                    *sent += 1;
+                    if fate > 4 {
+                        history.acked.insert(id, (fate > 5).then_some(offset));
+                    }
+                    (fate != 3).then_some(Entry::Own(id))
+                }
+            };
+            history.log.extend(entry.map(|entry| (offset, entry)));
+            offset += 1;
+        }
+        history.live = history.log.clone();
+        history
+    }
+
+    fn harm(&mut self, random: &mut fastrand::Rng) {
+        let own = |log: &BTreeMap<i64, Entry>, random: &mut fastrand::Rng| {
+            let own =
+                log.iter().filter_map(|(&at, entry)| if let Entry::Own(id) = entry { Some((at, *id)) } else { None });
+            random.choice(own.collect::<Vec<_>>())
+        };
+        let (Some((at, id)), Some((other_at, other))) = (own(&self.log, random), own(&self.log, random)) else {
+            return;
+        };
+        let end = self.log.keys().chain(self.live.keys()).max().map_or(0, |last| last + 1);
+        match random.u8(..6) {
+            0 => drop(self.log.remove(&at)),
+            1 => drop(self.log.insert(end, Entry::Own(id))),
+            2 => self.log.extend([(at, Entry::Own(other)), (other_at, Entry::Own(id))]),
+            3 => drop(self.log.insert(at, Entry::Damaged(id))),
+            4 => drop(self.log.insert(end, Entry::Own((id.0, 1_000 + end as u64)))),
+            _ => drop(self.live.remove(&at)),
+        }
+    }
+
+    fn examine(&self, bounds: Bounds, marker: bool) -> Findings {
+        let mut ledger = Ledger::new(1, bounds);
+        for (&lane, &sent) in &self.sent {
+            ledger.sent(Stream { lane, partition: 0 }, sent);
+        }
+        for (&(lane, sequence), &offset) in &self.acked {
+            ledger.acked(Stream { lane, partition: 0 }, sequence..sequence + 1, offset, RECEIPT);
+        }
+        let (mut audit, mut live) = (Scan::new(AUTHOR, 0, bounds), Scan::new(AUTHOR, 0, bounds));
+        audit.expect(&ledger, 0);
+        for (scan, log) in [(&mut audit, &self.log), (&mut live, &self.live)] {
+            for (&offset, &entry) in log {
+                scan.observe(offset, &bytes(entry));
+            }
+        }
+        live.witness();
+        if marker {
+            audit.observe(1 << 40, &value(AUTHOR, (MARKER_LANE, 0)));
+        }
+        examine(&ledger, &mut [audit], &mut [live], true)
+    }
+
+    /// The counts of each violation, from sets of single records.
+    fn naive(&self) -> BTreeMap<Reason, u64> {
+        let places = |log: &BTreeMap<i64, Entry>| {
+            let mut places = BTreeMap::<Id, Vec<i64>>::new();
+            for (&offset, entry) in log {
+                if let Entry::Own(id) = entry {
+                    places.entry(*id).or_default().push(offset);
+                }
+            }
+            places
+        };
+        let (audit, live) = (places(&self.log), places(&self.live));
+        let sent = |id: &Id| id.1 < self.sent.get(&id.0).copied().unwrap_or(0);
+        let damaged_at =
+            |offset: Option<&i64>| matches!(offset.and_then(|at| self.log.get(at)), Some(Entry::Damaged(_)));
+        let gone = |id: &Id, offset: Option<&i64>| {
+            !audit.contains_key(id)
+                && !self.log.values().any(|entry| *entry == Entry::Damaged(*id))
+                && !damaged_at(offset)
+        };
+        let lost: Vec<_> = self.acked.iter().filter(|(id, at)| gone(id, at.as_ref())).map(|(id, _)| id).collect();
+        let vanished = live.iter().filter(|(id, at)| !self.acked.contains_key(id) && gone(id, at.first()));
+        let vanished: Vec<_> = vanished.map(|(id, _)| id).collect();
+        let cut_lanes: BTreeSet<_> = lost.iter().chain(&vanished).map(|id| id.0).collect();
+        let overtaken = |id: &Id, at: i64| {
+            audit.iter().any(|(other, places)| other.0 == id.0 && other.1 > id.1 && sent(other) && places[0] < at)
+        };
+        let single = || audit.iter().filter(|(_, places)| places.len() == 1).map(|(id, places)| (id, places[0]));
+        let moved = |id: &Id, at: i64| {
+            self.acked.get(id).copied().flatten().is_some_and(|acked| acked != at)
+                || live.get(id).is_some_and(|places| places[0] != at)
+        };
+        let passed = |at: i64| self.live.keys().any(|&offset| offset >= at);
+        let counts = [
+            (Reason::DataLoss, lost.len()),
+            (Reason::VanishedRecords, vanished.len()),
+            (Reason::Corruption, self.log.keys().filter(|at| damaged_at(Some(at))).count()),
+            (Reason::PhantomRecords, audit.keys().filter(|id| !sent(id)).count()),
+            (Reason::Duplicates, audit.values().map(|places| places.len() - 1).sum()),
+            (
+                Reason::Reordering,
+                audit.iter().filter(|(id, at)| self.acked.contains_key(id) && overtaken(id, at[0])).count(),
+            ),
+            (Reason::InconsistentOffsets, single().filter(|&(id, at)| moved(id, at)).count()),
+            (
+                Reason::SkippedRecords,
+                single().filter(|&(id, at)| !live.contains_key(id) && passed(at) && !cut_lanes.contains(&id.0)).count(),
+            ),
+        ];
+        counts.into_iter().filter(|&(_, count)| count > 0).map(|(reason, count)| (reason, count as u64)).collect()
+    }
+}
+
+fn counts(findings: &Findings) -> BTreeMap<Reason, u64> {
+    findings.violations.iter().map(|violation| (violation.invariant, violation.count.unwrap())).collect()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+    })]
+
+    #[test]
+    fn a_legal_history_has_no_violation_however_few_spans_are_kept(seed: u64, spans in 4..100usize) {
+        let history = History::legal(&mut fastrand::Rng::with_seed(seed));
+        let findings = history.examine(Bounds { spans, ..ROOMY }, false);
+        prop_assert_eq!(findings.violations, []);
+        prop_assert_eq!((findings.records.verified, findings.partitions[0].missing), (history.acked.len() as u64, 0));
+    }
+
+    #[test]
+    fn the_checker_agrees_with_a_naive_one(seed: u64, harms in 1..8) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut history = History::legal(&mut random);
+        (0..harms).for_each(|_| history.harm(&mut random));
+        prop_assert_eq!(counts(&history.examine(ROOMY, true)), history.naive());
+    }
+}
+
+#[test]
+fn a_change_to_any_byte_is_noticed() {
+    let intact = value(AUTHOR, (0, 3));
+    assert!(matches!(AUTHOR.read(&intact), Reading::Own(Header { sequence: 3, due_us: 5, .. })));
+    for at in 0..intact.len() {
+        let mut changed = intact.clone();
+        changed[at] ^= 1;
+        assert!(matches!(AUTHOR.read(&changed), Reading::Damaged(_) | Reading::Unrecognised), "byte {at}");
+    }
+    assert!(matches!(AUTHOR.read(&intact[..HEADER_BYTES]), Reading::Damaged(_)));
+    assert_eq!(Author { incarnation: 2, ..AUTHOR }.read(&intact), Reading::OtherTest);
+}
+
+#[test]
+fn missing_is_lost_only_after_the_marker() {
+    let mut history = History::clean(100);
+    history.log.split_off(&60);
+    let before = history.examine(ROOMY, false);
+    assert_eq!((before.records.lost, before.partitions[0].missing, before.violations.len()), (0, 40, 0));
+    let after = history.examine(ROOMY, true);
+    let expected = Records { sent: 100, acked: 100, verified: 60, lost: 40, ..Default::default() };
+    assert_eq!(after.records, expected);
+    let violation = &after.violations[0];
+    assert_eq!((violation.offsets.as_deref(), violation.broker), (Some("60-99"), Some(2)));
+}
+
+#[test]
+fn past_the_span_cap_counts_stay_exact_and_offsets_are_bounds() {
+    let mut history = History::clean(1_000);
+    history.acked.values_mut().for_each(|offset| *offset = offset.map(|offset| offset * 2));
+    history.log = history.log.into_iter().map(|(offset, entry)| (offset * 2, entry)).collect();
+    history.live = history.log.clone();
+    history.log.remove(&200);
+    let findings = history.examine(Bounds { spans: 16, ..ROOMY }, true);
+    assert_eq!(counts(&findings), [(Reason::DataLoss, 1)].into());
+    assert!(findings.violations[0].offsets.as_ref().unwrap().starts_with("within "));
+}
+
+#[test]
+fn past_the_anomaly_cap_nothing_is_called_lost() {
+    let mut history = History::clean(1_000);
+    history.log.retain(|offset, _| offset % 2 == 0);
+    let findings = history.examine(Bounds { anomalies: 64, ..ROOMY }, true);
+    assert!(findings.overflowed && findings.violations.is_empty());
+}
+
+fn ledger_of(records: u64) -> Ledger {
+    let (mut ledger, stream) = (Ledger::new(2, ROOMY), Stream { lane: 0, partition: 0 });
+    ledger.sent(stream, records);
+    ledger.acked(stream, 0..records, Some(0), RECEIPT);
+    ledger
+}
+
+fn scans() -> [Scan; 2] {
+    [(); 2].map(|()| Scan::new(AUTHOR, 0, ROOMY))
+}
+
+#[test]
+fn a_wrecked_or_misplaced_record_is_not_also_lost() {
+    let mut audit = scans();
+    audit[0].observe(0, b"noise");
+    audit[0].observe(2, &value(AUTHOR, (MARKER_LANE, 0)));
+    audit[1].observe(0, &value(AUTHOR, (0, 1)));
+    let findings = examine(&ledger_of(2), &mut audit, &mut scans(), false);
+    assert_eq!(counts(&findings), [(Reason::Corruption, 1), (Reason::WrongPartition, 1)].into());
+    assert_eq!(findings.records.foreign, 0);
+}
+
+#[test]
+fn what_retention_took_is_neither_lost_nor_verified() {
+    let mut audit = scans();
+    audit[0].expire_below(7);
+    for sequence in 8..10 {
+        audit[0].observe(sequence as i64, &value(AUTHOR, (0, sequence)));
+    }
+    audit[0].observe(10, &value(AUTHOR, (MARKER_LANE, 0)));
+    let Records { expired, lost, verified, .. } = examine(&ledger_of(10), &mut audit, &mut scans(), false).records;
+    assert_eq!((expired, lost, verified), (7, 1, 2));
+}
+
+#[test]
+fn redelivery_after_a_rewind_is_legal_and_not_timed_again_but_going_back_without_one_is_not() {
+    let read = |scan: &mut Scan| (0..3).filter_map(|n| scan.observe(n as i64, &value(AUTHOR, (0, n)))).count();
+    let (mut audit, mut live) = (scans(), scans());
+    assert_eq!((read(&mut audit[0]), read(&mut live[0])), (3, 3));
+    live[0].rewind(0);
+    assert_eq!(read(&mut live[0]), 0);
+    assert_eq!(examine(&ledger_of(3), &mut audit, &mut live, false).violations, []);
+    read(&mut live[0]);
+    assert_eq!(counts(&examine(&ledger_of(3), &mut audit, &mut live, false)), [(Reason::ReadWentBack, 3)].into());
+}

@@ -1,0 +1,38 @@
+//! Fits a plan to the in-process broker, or says why it does not fit.
+
+use anyhow::{Context, bail, ensure};
+use bytesize::ByteSize;
+
+use crate::{kafka::EmbeddedBroker, plan::Plan};
+
+/// The broker lives in our memory.
+const MAX_PARTITIONS: u64 = 256;
+/// A record in a batch of its own.
+const FRAMING_BYTES: u64 = 80;
+
+/// Enough partitions to keep every record until the audit.
+pub fn partitions(plan: &Plan) -> anyhow::Result<u32> {
+    let topic = &plan.topic;
+    if !topic.config.is_empty() || topic.replication_factor.is_some_and(|copies| copies > 1) {
+        bail!(
+            "spec.topic: the embedded broker has no replicas and no topic settings; remove replicationFactor and config"
+        );
+    }
+    let records =
+        plan.load.planned_records().context("spec.load.records: is needed with --embedded at an unlimited rate")?;
+    let record_bytes = plan.load.record_size as u64 + FRAMING_BYTES;
+    ensure!(record_bytes <= 1 << 20, "spec.load.recordSize: must be below 1Mi with --embedded");
+    // Partitions take turns, so one may get a little more than its share.
+    let needed = records.div_ceil(EmbeddedBroker::PARTITION_BYTES * 3 / 4 / record_bytes);
+    let partitions = topic.partitions.map_or(needed.max(2).max(plan.consumer.count.into()), u64::from);
+    let (kept, bytes) = (ByteSize(EmbeddedBroker::PARTITION_BYTES), ByteSize(records.saturating_mul(record_bytes)));
+    ensure!(
+        needed.max(partitions) <= MAX_PARTITIONS,
+        "spec.load: the embedded broker has at most {MAX_PARTITIONS} partitions of {kept}, and this load is {bytes}; send less"
+    );
+    ensure!(
+        partitions >= needed,
+        "spec.topic.partitions: the embedded broker keeps {kept} of each, so this load needs {needed}"
+    );
+    Ok(partitions as u32)
+}

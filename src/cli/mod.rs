@@ -1,0 +1,96 @@
+//! The command line. Each command has a file.
+
+mod embedded;
+mod manifest;
+mod operator;
+mod run;
+mod runner;
+mod supervise;
+
+use std::{
+    io::{IsTerminal, Write},
+    process::ExitCode,
+};
+
+use clap::{Parser, Subcommand, ValueEnum};
+use tracing_subscriber::EnvFilter;
+
+use crate::{api::crd, report::reference};
+
+const BAD_USAGE: u8 = 2;
+
+/// Does this Kafka cluster keep every record that it acknowledged, at the speed you need?
+#[derive(Parser)]
+#[command(version, after_help = "Exit codes: 0 Passed, 1 Failed, 2 bad usage or an invalid manifest, 3 Inconclusive.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the KafkaTests in a file here, with no Kubernetes
+    Run(run::Options),
+    /// Run the controller and the reaper, in a pod or with KUBECONFIG
+    Operator(operator::Options),
+    /// Print the CustomResourceDefinition
+    Crd,
+    /// Print the reference of fields, reasons and client properties
+    Reference,
+    /// What a run's pod runs
+    #[command(hide = true)]
+    Runner,
+    /// What a clean-up Job's pod runs
+    #[command(hide = true)]
+    Cleanup,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+pub fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Run(options) => run::main(&options),
+        Command::Operator(options) => operator::main(options),
+        Command::Crd => to_yaml(&crd::definition()).and_then(|yaml| print(&yaml)).map(|()| 0),
+        Command::Reference => print(&reference::page()).map(|()| 0),
+        Command::Runner => runner::run(),
+        Command::Cleanup => runner::clean_up(),
+    };
+    let code = result.unwrap_or_else(|error| {
+        let lines: Vec<_> = format!("{error:#}").lines().map(|line| line.replace(char::is_control, " ")).collect();
+        eprintln!("error: {}", lines.join("\n"));
+        BAD_USAGE
+    });
+    ExitCode::from(code)
+}
+
+/// A reader that has had enough, such as `head`, is no error.
+fn print(text: &str) -> anyhow::Result<()> {
+    let mut out = std::io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+fn to_yaml(value: &serde_json::Value) -> anyhow::Result<String> {
+    Ok(serde_saphyr::to_string(value)?)
+}
+
+/// Logs go to standard error. `RUST_LOG` replaces `level`.
+fn start_logging(format: LogFormat, level: &str) {
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(level));
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    match format {
+        LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).with_target(false).init(),
+        LogFormat::Json => logs.json().flatten_event(true).init(),
+    }
+}
+
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
+}

@@ -1,0 +1,78 @@
+//! `kafkatest operator`
+
+use std::{net::SocketAddr, time::Duration};
+
+use anyhow::Context;
+
+use super::LogFormat;
+use crate::{
+    api::{Scalar, Span},
+    operator::{self, Operator, Settings},
+};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The image that runs the tests: this same version of kafkatest
+    #[arg(long, value_name = "IMAGE")]
+    runner_image: String,
+    /// The pull policy for that image
+    #[arg(long, value_parser = ["Always", "IfNotPresent", "Never"])]
+    runner_image_pull_policy: Option<String>,
+    /// A pull Secret for that image, in each test's namespace; may be repeated
+    #[arg(long, value_name = "NAME")]
+    runner_image_pull_secret: Vec<String>,
+    /// A namespace to serve; may be repeated [default: all]
+    #[arg(long, short, value_name = "NAME")]
+    namespace: Vec<String>,
+    /// A service account that tests may use, with * and ? as wildcards; may be repeated [default: none]
+    #[arg(long, value_name = "PATTERN")]
+    allowed_service_account: Vec<String>,
+    /// How often to look for stuck runs, or off
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = timer)]
+    reaper_interval: Timer,
+    /// How long a run may wait for its runner to start
+    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = time)]
+    reaper_start_timeout: Duration,
+    /// How long a runner may say nothing
+    #[arg(long, value_name = "TIME", default_value = "2m", value_parser = time)]
+    reaper_silence_timeout: Duration,
+    /// Where to serve /healthz, /readyz and /metrics
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
+    listen: SocketAddr,
+    /// The form of the log, which goes to standard error; RUST_LOG sets its level
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    log_format: LogFormat,
+}
+
+/// An interval, or none for a timer that is off.
+#[derive(Clone, Copy)]
+struct Timer(Option<Duration>);
+
+fn time(text: &str) -> Result<Duration, String> {
+    Span::try_from(Scalar(text.to_owned())).map(|span| span.0)
+}
+
+fn timer(text: &str) -> Result<Timer, String> {
+    if text == "off" { Ok(Timer(None)) } else { time(text).map(|interval| Timer(Some(interval))) }
+}
+
+pub fn main(options: Options) -> anyhow::Result<u8> {
+    super::start_logging(options.log_format, "info");
+    let settings = Settings {
+        runner_image: options.runner_image,
+        pull_policy: options.runner_image_pull_policy,
+        pull_secrets: options.runner_image_pull_secret,
+        allowed_service_accounts: options.allowed_service_account,
+        start_timeout: options.reaper_start_timeout,
+        silence_timeout: options.reaper_silence_timeout,
+    };
+    super::runtime()?.block_on(async {
+        let client = kube::Client::try_default().await.context("found no Kubernetes cluster; set KUBECONFIG")?;
+        let listener = tokio::net::TcpListener::bind(options.listen).await;
+        let listener = listener.with_context(|| format!("cannot listen on {}; change --listen", options.listen))?;
+        tracing::info!(version = env!("CARGO_PKG_VERSION"), listen = %listener.local_addr()?, "started");
+        operator::serve(Operator::new(client, settings), &options.namespace, options.reaper_interval.0, listener)
+            .await?;
+        Ok(0)
+    })
+}

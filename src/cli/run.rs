@@ -1,0 +1,164 @@
+//! `kafkatest run`
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::ValueEnum;
+use indicatif::{ProgressBar, ProgressStyle};
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::{
+    LogFormat, embedded,
+    manifest::{self, Manifest},
+    supervise::Supervisor,
+};
+use crate::{
+    api::{Assignment, Outcome, Reason, Run, Status, Verdict, text},
+    engine::{self, Control, Target},
+    kafka::EmbeddedBroker,
+    plan::{Plan, names},
+    report::terminal,
+};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A YAML or JSON file with one or more KafkaTests, which run in turn; - reads standard input
+    file: PathBuf,
+    /// Print each resource with its status, instead of a summary
+    #[arg(long, short, value_name = "FORMAT")]
+    output: Option<Format>,
+    /// Test this cluster, whatever the file says
+    #[arg(long, alias = "bootstrap-server", value_name = "HOST:PORT,...")]
+    bootstrap_servers: Option<String>,
+    /// Run on a broker inside this process: a first try that needs no Kafka, and proves nothing about one
+    #[arg(long, conflicts_with = "bootstrap_servers")]
+    embedded: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Json,
+    Yaml,
+}
+
+struct Test {
+    manifest: Manifest,
+    plan: Plan,
+    /// The topic's size, for a test on the embedded broker.
+    embedded_partitions: Option<u32>,
+}
+
+/// Every test is checked before the first one runs. Failed outweighs Inconclusive in the exit code.
+pub fn main(options: &Options) -> anyhow::Result<u8> {
+    super::start_logging(LogFormat::Text, "error");
+    let prepare = |manifest: Manifest| {
+        let name = text::line(&manifest.name, 300);
+        prepare(manifest, options).with_context(|| format!("KafkaTest {name}"))
+    };
+    let tests = manifest::read(&options.file)?.into_iter().map(prepare).collect::<anyhow::Result<Vec<_>>>()?;
+    let mut supervisor = Supervisor::new()?;
+    let mut verdicts = Vec::new();
+    for mut test in tests {
+        let status = run(&mut test, &mut supervisor)?;
+        let mut resource = test.manifest.resource;
+        resource["status"] = json!(status);
+        let first = verdicts.is_empty();
+        super::print(&match options.output {
+            Some(Format::Json) => format!("{resource:#}\n"),
+            Some(Format::Yaml) => format!("{}{}", if first { "" } else { "---\n" }, super::to_yaml(&resource)?),
+            None => {
+                let status = Status { figures: status.figures.clone().for_status(), ..status.clone() };
+                format!("{}{}", if first { "" } else { "\n" }, terminal::summary(&test.manifest.name, &status))
+            }
+        })?;
+        verdicts.extend(status.verdict);
+    }
+    Ok(if verdicts.contains(&Verdict::Failed) { 1 } else { 3 * u8::from(verdicts.contains(&Verdict::Inconclusive)) })
+}
+
+fn prepare(mut manifest: Manifest, options: &Options) -> anyhow::Result<Test> {
+    if let Some(servers) = options.bootstrap_servers.as_deref().or(options.embedded.then_some("embedded")) {
+        match &mut manifest.resource["spec"]["cluster"] {
+            cluster if cluster.is_object() || cluster.is_null() => cluster["bootstrapServers"] = json!(servers),
+            _ => {}
+        }
+    }
+    let plan = Plan::new(&manifest.resource["spec"])?;
+    if plan.pod.is_some() {
+        eprintln!("note: spec.pod is left out, since this run has no pod");
+    }
+    let embedded_partitions = options.embedded.then(|| embedded::partitions(&plan)).transpose()?;
+    Ok(Test { manifest, plan, embedded_partitions })
+}
+
+fn run(test: &mut Test, supervisor: &mut Supervisor) -> anyhow::Result<Status> {
+    let (name, started_at, run_id) = (&test.manifest.name, Timestamp::now(), format!("{:016x}", fastrand::u64(..)));
+    let (topic, group) = names::for_run(&test.plan, name, &run_id, started_at);
+    let assignment =
+        Assignment { run_id, topic, group, spec: test.manifest.resource["spec"].clone(), leftovers: Vec::new() };
+    let (mut target, mut _broker) = (Target::Real, None);
+    if let Some(partitions) = test.embedded_partitions {
+        let broker = EmbeddedBroker::start()?;
+        broker.create_topic(&assignment.topic, partitions)?;
+        (test.plan.bootstrap_servers, target, _broker) = (broker.address(), Target::Embedded, Some(broker));
+    }
+
+    let (plan, bar) = (&test.plan, progress_bar(name));
+    let mut outcome: Outcome = match supervisor.interrupted {
+        true => Reason::Interrupted.because("not started, since an earlier test was interrupted").into(),
+        false => supervisor
+            .run(|control| engine::run(plan, &assignment, target, control), |control| show(&bar, plan, control)),
+    };
+    bar.finish_and_clear();
+    if target == Target::Embedded {
+        outcome.cause.message.insert_str(0, "on the embedded broker, not a real cluster: ");
+    }
+
+    let now = Timestamp::now();
+    let run = Run {
+        number: 1,
+        id: assignment.run_id,
+        bootstrap_servers: Some(plan.bootstrap_servers.clone()),
+        topic: Some(assignment.topic),
+        group: Some(assignment.group),
+        timeout_seconds: Some(plan.timeout.as_secs()),
+        started_at: Some(started_at),
+        finished_at: Some(now),
+        ..Run::default()
+    };
+    let observed_generation = test.manifest.resource["metadata"]["generation"].as_i64().unwrap_or(1);
+    let mut status = Status { observed_generation, run: Some(run), ..Status::default() };
+    status.show_outcome(&outcome, now);
+    // There is no report to hold the rest, so nothing is cut.
+    Ok(Status { figures: outcome.figures, leftovers: outcome.leftovers, ..status })
+}
+
+/// It draws only on a terminal.
+fn progress_bar(name: &str) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("{prefix} {elapsed:>3} [{bar:24}] {wide_msg}").expect("the template is valid");
+    ProgressBar::new(100).with_style(style.progress_chars("=> ")).with_prefix(text::line(name, 30))
+}
+
+fn show(bar: &ProgressBar, plan: &Plan, control: &Control) {
+    let progress = control.progress();
+    let records = progress.figures.records.unwrap_or_default();
+    let by_count =
+        plan.load.planned_records().map_or(0.0, |planned| (records.acked + records.unknown) as f64 / planned as f64);
+    let by_time = plan
+        .load
+        .duration
+        .filter(|_| plan.load.rate.is_none())
+        .map_or(0.0, |time| bar.elapsed().div_duration_f64(time));
+    let loaded = matches!(progress.cause.reason, Reason::Auditing);
+    bar.set_position(if loaded { 100 } else { ((by_count.max(by_time) * 100.0) as u64).max(bar.position()) });
+    let mut message = format!("{}: {}", progress.cause.reason, progress.cause.message);
+    if let Some(throughput) = progress.figures.throughput.filter(|_| progress.cause.reason == Reason::Producing) {
+        message += &format!(", {}/s", text::count(throughput.records_per_second));
+        message.extend(
+            progress.figures.latency.and_then(|latency| latency.ack).map(|ack| format!(", p99 {} ms", ack.p99_ms)),
+        );
+    }
+    bar.set_message(text::line(&message, 300));
+}

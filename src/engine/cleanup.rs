@@ -1,0 +1,83 @@
+//! Removes runs' own topics and groups, and nothing else: every name is checked for their form before it is deleted.
+
+use std::{thread, time::Duration};
+
+use jiff::Timestamp;
+
+use super::context::{Context, Patience};
+use crate::{
+    api::{Assignment, Leftover, LeftoverKind, Outcome, Verdict},
+    kafka::{Admin, Cluster, ErrorKind},
+    plan::{Plan, names},
+};
+
+/// Short enough for a pod's grace period.
+const PATIENCE: Duration = Duration::from_secs(8);
+const ATTEMPT: Duration = Duration::from_secs(4);
+
+/// Removes what this run made and earlier ones left, and returns what remains.
+pub(super) fn after_run(context: &Context, admin: &mut Admin, outcome: &Outcome) -> Vec<Leftover> {
+    let assignment = context.assignment;
+    let mut leftovers = assignment.leftovers.clone();
+    if outcome.figures.cluster.is_none() {
+        return leftovers;
+    }
+    let made = context.made.lock().unwrap();
+    let own = [(LeftoverKind::Group, &assignment.group), (LeftoverKind::Topic, &assignment.topic)];
+    for (kind, name) in own.into_iter().filter(|(kind, _)| made.contains(kind)) {
+        let evidence = kind == LeftoverKind::Topic && outcome.verdict() == Verdict::Failed;
+        if evidence {
+            leftovers.iter_mut().for_each(|earlier| earlier.evidence = false);
+        }
+        leftovers.push(Leftover { kind, name: name.clone(), bootstrap_servers: None, evidence });
+    }
+    let left = remove(admin, leftovers, PATIENCE);
+    // With a cluster that does not answer, or someone waiting for the run to stop, this can wait for another run.
+    if left.iter().all(|leftover| leftover.evidence) && context.control.stopped().is_none() {
+        remove_expired(admin);
+    }
+    left
+}
+
+/// What a clean-up Job does. A killed runner's group can be removed only after its session has run out.
+pub fn after_crash(plan: &Plan, assignment: &Assignment) -> Vec<Leftover> {
+    let mut admin = Admin::new(&Cluster::new(&plan.bootstrap_servers));
+    remove(&mut admin, assignment.leftovers.clone(), plan.consumer.session_timeout + Duration::from_secs(30))
+}
+
+fn remove_expired(admin: &mut Admin) {
+    let now = Timestamp::now();
+    let found = [(LeftoverKind::Topic, admin.topics(ATTEMPT)), (LeftoverKind::Group, admin.groups(ATTEMPT))];
+    let found =
+        found.into_iter().flat_map(|(kind, names)| names.unwrap_or_default().into_iter().map(move |name| (kind, name)));
+    let expired = found.filter(|(_, name)| names::expiry(name).is_some_and(|expiry| expiry < now));
+    let leftover = |(kind, name)| Leftover { kind, name, bootstrap_servers: None, evidence: false };
+    remove(admin, expired.map(leftover).collect(), ATTEMPT);
+}
+
+/// Returns those that are evidence, or could not be removed in time.
+fn remove(admin: &mut Admin, leftovers: Vec<Leftover>, patience: Duration) -> Vec<Leftover> {
+    let patience = Patience::new(patience);
+    let (mut left, mut waiting): (Vec<_>, Vec<_>) =
+        leftovers.into_iter().partition(|leftover| leftover.evidence || names::expiry(&leftover.name).is_none());
+    while !waiting.is_empty() && !patience.is_over() {
+        for leftover in std::mem::take(&mut waiting) {
+            let wait = ATTEMPT.min(patience.left());
+            let deleted = match leftover.kind {
+                LeftoverKind::Topic => admin.delete_topic(&leftover.name, wait),
+                LeftoverKind::Group => admin.delete_group(&leftover.name, wait),
+            };
+            match deleted.map_err(|error| error.kind) {
+                Ok(()) | Err(ErrorKind::NotFound) => {}
+                Err(ErrorKind::Denied | ErrorKind::Rejected) => left.push(leftover),
+                Err(_) => waiting.push(leftover),
+            }
+        }
+        if !waiting.is_empty() {
+            admin.forget();
+            thread::sleep(Duration::from_millis(200));
+        }
+    }
+    left.extend(waiting);
+    left
+}

@@ -1,0 +1,270 @@
+//! The run's topic: making it or vetting it, and finding where the run starts in it.
+//!
+//! A topic that the run did not create is only ever read here.
+
+use std::{collections::BTreeMap, thread, time::Duration};
+
+use super::{
+    Target,
+    context::{Context, Patience, SETUP_PATIENCE},
+};
+use crate::{
+    api::{Cause, ClusterFacts, LeftoverKind, MAX_PARTITIONS, PartitionOffsets, Reason, text::count},
+    check::record::Reading,
+    kafka::{Admin, CommittedOffset, Edge, Error, ErrorKind, Read, TopicFacts},
+    plan::{Acks, Isolation, Plan, names},
+};
+
+const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
+const SETUP: (Reason, Duration) = (Reason::TopicUnavailable, SETUP_PATIENCE);
+const GLANCE: Duration = Duration::from_secs(2);
+/// How many of a partition's newest offsets must hold tests' records.
+const NEWEST_OFFSETS: i64 = 10;
+/// The framing of a batch that holds one record.
+const BATCH_OVERHEAD: u64 = 80;
+
+pub struct Topic {
+    id: String,
+    config: BTreeMap<String, String>,
+    replicas: usize,
+    /// Each partition's end before the first send.
+    pub starts: Vec<i64>,
+}
+
+pub fn reach(context: &Context, admin: &mut Admin) -> Result<ClusterFacts, Cause> {
+    let limit = (Reason::Unreachable, CONNECT_PATIENCE);
+    let cluster = context.ask(admin, limit, "reach any broker", Admin::describe_cluster)?;
+    Ok(ClusterFacts { embedded: (context.target == Target::Embedded).then_some(true), ..cluster })
+}
+
+impl Topic {
+    pub fn prepare(context: &Context, admin: &mut Admin, brokers: usize) -> Result<Self, Cause> {
+        let name = context.topic();
+        context.control.show(Reason::Preparing, format!("preparing topic {name}"));
+        let exists = context.ask(admin, SETUP, &format!("look for topic {name}"), |admin, wait| {
+            describe(admin, name, wait).map(|facts| facts.is_some())
+        })?;
+        if exists && context.plan.topic.name.is_none() && context.target == Target::Real {
+            return Err(Reason::RunnerFailed.because("the run's topic exists already, so its pod has started twice"));
+        }
+        let created = !exists && create(context, admin, brokers)?;
+
+        let facts = context
+            .ask(admin, SETUP, &format!("describe topic {name}"), |admin, wait| admin.describe_topic(name, wait))?;
+        let config = match context.target {
+            Target::Real => {
+                context.ask(admin, SETUP, &format!("read the settings of topic {name}"), |admin, wait| {
+                    admin.topic_config(name, wait)
+                })?
+            }
+            Target::Embedded => BTreeMap::new(),
+        };
+        let replicas = facts.partitions.iter().map(|partition| partition.replicas).min().unwrap_or(0);
+        let mut topic = Self { id: facts.id, config, replicas, starts: vec![0; facts.partitions.len()] };
+        if let Some(problem) = topic.mismatch(context.plan, created || context.target == Target::Embedded) {
+            return Err(Reason::TopicMismatch.because(format!("topic {name} {problem}")));
+        }
+        topic.check_record_size(context.plan)?;
+        topic.starts = topic.edges(context, admin, Edge::End, SETUP)?;
+        if !created && !context.plan.topic.allow_foreign_records {
+            topic.check_unused(context, admin)?;
+        }
+        Ok(topic)
+    }
+
+    pub fn partitions(&self) -> std::ops::Range<i32> {
+        0..self.starts.len() as i32
+    }
+
+    /// One edge of every partition.
+    pub fn edges(
+        &self,
+        context: &Context,
+        admin: &mut Admin,
+        edge: Edge,
+        limit: (Reason, Duration),
+    ) -> Result<Vec<i64>, Cause> {
+        let (name, partitions) = (context.topic(), self.partitions().collect::<Vec<_>>());
+        let what = format!("read the offsets of topic {name}");
+        context.ask(admin, limit, &what, |admin, wait| admin.offsets(name, &partitions, edge, wait))
+    }
+
+    /// Where the run starts in each partition, and where its group does.
+    pub fn offsets(&self, committed: &[CommittedOffset]) -> Vec<PartitionOffsets> {
+        let committed: BTreeMap<_, _> = committed.iter().map(|entry| (entry.partition, entry.offset)).collect();
+        let offsets = |(partition, &start): (i32, &i64)| {
+            // An offset past the end belongs to an earlier topic of this name.
+            let resumed_from = committed.get(&partition).copied().filter(|offset| (0..=start).contains(offset));
+            PartitionOffsets { partition, start, resumed_from, ..PartitionOffsets::default() }
+        };
+        self.partitions().zip(&self.starts).map(offsets).collect()
+    }
+
+    fn number(&self, setting: &str) -> Option<u64> {
+        self.config.get(setting)?.parse().ok()
+    }
+
+    /// The largest batch of records that the topic takes.
+    pub fn batch_limit(&self) -> Option<u64> {
+        self.number("max.message.bytes")
+    }
+
+    pub fn weak_settings(&self, plan: &Plan) -> Vec<String> {
+        let settings = [
+            (plan.producer.acks == Acks::None, "acks=0"),
+            (plan.producer.acks == Acks::Leader, "acks=1"),
+            (!plan.producer.idempotent, "enable.idempotence=false"),
+            (
+                self.config.get("unclean.leader.election.enable").is_some_and(|on| on == "true"),
+                "unclean.leader.election.enable=true",
+            ),
+            (self.number("min.insync.replicas") == Some(1), "min.insync.replicas=1"),
+            (self.replicas == 1, "a replication factor of 1"),
+        ];
+        settings.into_iter().filter(|&(weak, _)| weak).map(|(_, setting)| setting.to_owned()).collect()
+    }
+
+    fn mismatch(&self, plan: &Plan, made_to_order: bool) -> Option<String> {
+        let (asked, partitions) = (&plan.topic, self.starts.len());
+        if partitions > MAX_PARTITIONS as usize {
+            return Some(format!("has more than the limit of {} partitions", count(MAX_PARTITIONS.into())));
+        }
+        if plan.consumer.count as usize > partitions {
+            return Some(format!("has {partitions} partitions, fewer than spec.consumer.count"));
+        }
+        if self.config.get("cleanup.policy").is_some_and(|policy| policy.contains("compact")) {
+            return Some("is compacted, which removes records on purpose".to_owned());
+        }
+        let shape = [
+            ("partitions", asked.partitions, partitions),
+            ("replicationFactor", asked.replication_factor, self.replicas),
+        ];
+        let shape = shape
+            .into_iter()
+            .filter_map(|(field, asked, actual)| Some((field, asked?.to_string(), actual.to_string())));
+        let actual = |name: &str| self.config.get(name).map_or("no such setting", String::as_str).to_owned();
+        let config = asked.config.iter().map(|(name, asked)| (name.as_str(), asked.clone(), actual(name)));
+        let same = |a: &str, b: &str| a.eq_ignore_ascii_case(b) || a.parse::<f64>().is_ok_and(|a| b.parse() == Ok(a));
+        let (what, asked, actual) =
+            shape.chain(config).find(|(_, asked, actual)| !made_to_order && !same(asked, actual))?;
+        Some(format!("has {what}: {actual}, but spec.topic asks for {asked}; it is never altered, so change the spec"))
+    }
+
+    fn check_record_size(&self, plan: &Plan) -> Result<(), Cause> {
+        let compressed = plan.producer.properties.get("compression.type").is_some_and(|codec| codec != "none");
+        match self.batch_limit() {
+            Some(limit) if !compressed && plan.load.record_size as u64 + BATCH_OVERHEAD > limit => {
+                Err(Reason::RecordsRejected.because(format!(
+                    "records of {} bytes do not fit the topic's max.message.bytes of {}: lower spec.load.recordSize, \
+                     or raise that setting",
+                    count(plan.load.record_size as u64),
+                    count(limit)
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Our records would poison the consumers of someone else's topic.
+    fn check_unused(&self, context: &Context, admin: &mut Admin) -> Result<(), Cause> {
+        let oldest = self.edges(context, admin, Edge::Start, SETUP)?;
+        let from = self.partitions().zip(self.starts.iter().zip(oldest)).filter(|&(_, (&end, oldest))| oldest < end);
+        let from: Vec<_> =
+            from.map(|(partition, (end, oldest))| (partition, oldest.max(end - NEWEST_OFFSETS))).collect();
+        if from.is_empty() {
+            return Ok(());
+        }
+        let what = format!("read the newest records of topic {}", context.topic());
+        let reader = context.cluster.reader(context.topic(), &from, Isolation::Uncommitted);
+        let mut reader = reader.map_err(|error| context.failed(SETUP.0, &what, &error))?;
+        let mut unread: BTreeMap<_, _> = from.into_iter().collect();
+        let (patience, mut foreign) = (Patience::new(SETUP_PATIENCE), None);
+        while !unread.is_empty() && foreign.is_none() {
+            context.go_on(&format!("trying to {what}"))?;
+            if patience.is_over() {
+                return Err(SETUP.0.because(context.explain(format!("could not {what}"))));
+            }
+            reader.poll(Duration::from_millis(100), &mut |partition, read| match read {
+                Read::Records(records) => {
+                    if records.iter().any(|record| context.author.read(record.value) != Reading::OtherTest) {
+                        foreign = Some(partition);
+                    }
+                    if records.iter().any(|record| record.offset + 1 >= self.starts[partition as usize]) {
+                        unread.remove(&partition);
+                    }
+                }
+                Read::End(_) | Read::Displaced => drop(unread.remove(&partition)),
+            });
+        }
+        foreign.map_or(Ok(()), |partition| {
+            Err(Reason::TopicInUse.because(format!(
+                "the newest records in partition {partition} of topic {} are not a test's, so its consumers would \
+                 receive ours: use another topic, or set spec.topic.allowForeignRecords",
+                context.topic()
+            )))
+        })
+    }
+
+    /// `Err` if the topic is gone or is another one. A cluster that does not answer proves neither.
+    pub fn check_unchanged(&self, context: &Context, admin: &mut Admin) -> Result<(), Cause> {
+        let name = context.topic();
+        // One broker's word is not enough: it may be behind.
+        for _ in 0..3 {
+            admin.forget();
+            match describe(admin, name, GLANCE) {
+                Ok(Some(facts)) if facts.id != self.id => {
+                    return Err(
+                        Reason::TopicChanged.because(format!("topic {name} was deleted and made again during the run"))
+                    );
+                }
+                Ok(None) => thread::sleep(Duration::from_millis(300)),
+                Ok(Some(_)) | Err(_) => return Ok(()),
+            }
+        }
+        Err(Reason::TopicChanged.because(format!("topic {name} was deleted during the run")))
+    }
+
+    /// Why the topic turns writes away, if its state shows it. The client only says that it timed out.
+    pub fn diagnose(&self, context: &Context, admin: &mut Admin) -> Option<String> {
+        let facts = admin.describe_topic(context.topic(), GLANCE).ok()?;
+        let needed = self.number("min.insync.replicas").unwrap_or(1) as usize;
+        facts.partitions.iter().enumerate().find_map(|(number, partition)| match partition.leader {
+            None => Some(format!("partition {number} has no leader")),
+            Some(_) if partition.in_sync < needed => Some(format!(
+                "partition {number} has {} of {} replicas in sync, below min.insync.replicas={needed}",
+                partition.in_sync, partition.replicas
+            )),
+            Some(_) => None,
+        })
+    }
+}
+
+fn describe(admin: &mut Admin, name: &str, wait: Duration) -> Result<Option<TopicFacts>, Error> {
+    match admin.describe_topic(name, wait) {
+        Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
+        answer => answer.map(Some),
+    }
+}
+
+/// False if the topic turned out to exist.
+fn create(context: &Context, admin: &mut Admin, brokers: usize) -> Result<bool, Cause> {
+    let (asked, name, brokers) = (&context.plan.topic, context.topic(), brokers as u32);
+    let partitions = asked.partitions.unwrap_or((2 * brokers).max(context.plan.consumer.count));
+    let shape = (partitions, asked.replication_factor.unwrap_or(brokers.min(3)));
+    let mut config = asked.config.clone();
+    config.entry("cleanup.policy".into()).or_insert("delete".into());
+    if asked.name.is_none() {
+        config.entry("retention.ms".into()).or_insert((context.plan.timeout + names::KEEP).as_millis().to_string());
+    }
+    context.ask(admin, SETUP, &format!("create topic {name}"), |admin, wait| {
+        let answer = admin.create_topic(name, shape, &config, wait);
+        let refused = answer.as_ref().is_err_and(|error| matches!(error.kind, ErrorKind::Denied | ErrorKind::Rejected));
+        if asked.name.is_none() && !refused {
+            context.made.lock().unwrap().push(LeftoverKind::Topic);
+        }
+        match answer {
+            Err(error) if error.kind == ErrorKind::Exists => Ok(false),
+            answer => answer.map(|()| true),
+        }
+    })
+}

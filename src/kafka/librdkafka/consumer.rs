@@ -1,0 +1,231 @@
+//! Reads records in batches, by assignment or as a member of a group.
+
+use std::{
+    ffi::{c_int, c_void},
+    ptr,
+    time::{Duration, Instant},
+};
+
+use rdkafka::{
+    Offset, TopicPartitionList, bindings as c,
+    types::{RDKafkaRespErr as Code, RDKafkaType},
+};
+
+use super::{
+    Cluster,
+    ffi::{self, Owned},
+    handle::{Handle, Shared},
+};
+use crate::{
+    kafka::{COMMIT_MARK, Error, Read, Reader, Record},
+    plan::{ClientProperties, Isolation},
+};
+
+const BATCH: usize = 2048;
+
+const DEFAULTS: &[(&str, &str)] = &[
+    // Any other setting hides truncation and retention by seeking in silence.
+    ("auto.offset.reset", "error"),
+    ("enable.auto.commit", "false"),
+    ("enable.auto.offset.store", "false"),
+    ("enable.partition.eof", "true"),
+    ("fetch.wait.max.ms", "100"),
+    ("fetch.error.backoff.ms", "100"),
+    // A small queue keeps memory flat, and works only if fetching resumes at once.
+    ("fetch.queue.backoff.ms", "2"),
+    ("fetch.max.bytes", "2097152"),
+    ("queued.max.messages.kbytes", "8192"),
+    ("queued.min.messages", "30000"),
+    // A broker that has not yet heard of a new topic would otherwise be believed for five minutes.
+    ("topic.metadata.refresh.interval.ms", "5000"),
+];
+
+/// The group's decision, which waits for [`Member::take`] or [`Member::release`].
+#[derive(Debug)]
+pub enum Rebalance {
+    Assigned(Vec<i32>),
+    Revoked(Vec<i32>),
+}
+
+pub struct Member {
+    // Declared first, since it must be destroyed before the client.
+    queue: Owned<c::rd_kafka_queue_t>,
+    handle: Handle,
+    topic: String,
+}
+
+/// Runs inside a poll. It leaves the decision to the caller, who first deals with the records already taken.
+pub(super) unsafe extern "C" fn on_rebalance(
+    client: *mut c::rd_kafka_t,
+    code: Code,
+    list: *mut c::rd_kafka_topic_partition_list_t,
+    opaque: *mut c_void,
+) {
+    // SAFETY: librdkafka passes its client, a valid list and the context of that client.
+    unsafe {
+        let partitions = ffi::slice((*list).elems, (*list).cnt as usize).iter().map(|entry| entry.partition).collect();
+        let assigned = code == Code::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
+        match &mut *(*opaque.cast::<Shared>()).rebalances.lock().unwrap() {
+            Some(waiting) if assigned => waiting.push(Rebalance::Assigned(partitions)),
+            Some(waiting) => waiting.push(Rebalance::Revoked(partitions)),
+            None => change_assignment(client, list, assigned),
+        }
+    }
+}
+
+/// # Safety
+/// Both pointers must be valid.
+unsafe fn change_assignment(client: *mut c::rd_kafka_t, list: *const c::rd_kafka_topic_partition_list_t, add: bool) {
+    // SAFETY: as promised. A refusal means that the client is closing or has lost the partitions already.
+    unsafe {
+        let error = match (ffi::text(c::rd_kafka_rebalance_protocol(client)) == "COOPERATIVE", add) {
+            (true, true) => c::rd_kafka_incremental_assign(client, list),
+            (true, false) => c::rd_kafka_incremental_unassign(client, list),
+            (false, _) => {
+                c::rd_kafka_assign(client, if add { list } else { ptr::null() });
+                ptr::null_mut()
+            }
+        };
+        drop(Owned::new(error, c::rd_kafka_error_destroy));
+    }
+}
+
+impl Member {
+    pub fn join(cluster: &Cluster, topic: &str, group: &str, properties: &ClientProperties) -> Result<Self, Error> {
+        let member = Self::new(cluster, topic, group, properties)?;
+        let mut topics = TopicPartitionList::new();
+        topics.add_topic_unassigned(topic);
+        // SAFETY: the client and the list are valid.
+        ffi::check(unsafe { c::rd_kafka_subscribe(member.handle.ptr(), topics.ptr()) } as c_int, String::new)?;
+        Ok(member)
+    }
+
+    /// librdkafka wants a group's name even here. With no commit, the group never comes to exist.
+    pub(super) fn assigned(
+        cluster: &Cluster,
+        topic: &str,
+        from: &[(i32, i64)],
+        isolation: Isolation,
+    ) -> Result<Self, Error> {
+        let mut properties = ClientProperties::default();
+        if isolation == Isolation::Uncommitted {
+            properties.set("isolation.level", "read_uncommitted");
+        }
+        let mut reader = Self::new(cluster, topic, "kafkatest-unused", &properties)?;
+        reader.take(from);
+        Ok(reader)
+    }
+
+    fn new(cluster: &Cluster, topic: &str, group: &str, properties: &ClientProperties) -> Result<Self, Error> {
+        let mut config = cluster.config(DEFAULTS, properties);
+        config.set("group.id", group);
+        let handle = Handle::new(cluster, RDKafkaType::RD_KAFKA_CONSUMER, config)?;
+        // SAFETY: the client is valid, and this is a new reference to its queue.
+        let queue = unsafe { Owned::new(c::rd_kafka_queue_get_consumer(handle.ptr()), c::rd_kafka_queue_destroy) };
+        Ok(Self { queue: queue.expect("a consumer with a group has a queue"), handle, topic: topic.to_owned() })
+    }
+
+    /// The decisions that the polls so far have brought.
+    pub fn rebalances(&mut self) -> Vec<Rebalance> {
+        self.handle.client().context().rebalances.lock().unwrap().as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    pub fn take(&mut self, from: &[(i32, i64)]) {
+        // SAFETY: the client and the list are valid.
+        unsafe { change_assignment(self.handle.ptr(), self.list(from, "").ptr(), true) }
+    }
+
+    pub fn release(&mut self, partitions: &[i32]) {
+        let partitions: Vec<_> = partitions.iter().map(|&partition| (partition, 0)).collect();
+        // SAFETY: the client and the list are valid.
+        unsafe { change_assignment(self.handle.ptr(), self.list(&partitions, "").ptr(), false) }
+    }
+
+    /// Does not wait for the answer, which a dead coordinator would never give.
+    pub fn commit(&mut self, positions: &[(i32, i64)]) {
+        if !positions.is_empty() {
+            // SAFETY: the client and the list are valid.
+            unsafe { c::rd_kafka_commit(self.handle.ptr(), self.list(positions, COMMIT_MARK).ptr(), 1) };
+        }
+    }
+
+    /// Finishes its commits and leaves the group, if that can be done within `wait`.
+    pub fn leave(mut self, wait: Duration) {
+        for rebalance in self.rebalances() {
+            match rebalance {
+                Rebalance::Assigned(_) => self.take(&[]),
+                Rebalance::Revoked(partitions) => self.release(&partitions),
+            }
+        }
+        self.handle.client().context().rebalances.lock().unwrap().take();
+        let (client, until) = (self.handle.ptr(), Instant::now() + wait);
+        // SAFETY: the client and the queue are valid, and any error is ours to destroy.
+        let error =
+            unsafe { Owned::new(c::rd_kafka_consumer_close_queue(client, self.queue.ptr), c::rd_kafka_error_destroy) };
+        // SAFETY: as above.
+        while error.is_none() && unsafe { c::rd_kafka_consumer_closed(client) } == 0 && Instant::now() < until {
+            self.poll(Duration::from_millis(5), &mut |_, _| {});
+        }
+    }
+
+    fn list(&self, offsets: &[(i32, i64)], metadata: &str) -> TopicPartitionList {
+        let mut list = TopicPartitionList::with_capacity(offsets.len());
+        for &(partition, offset) in offsets {
+            let mut entry = list.add_partition(&self.topic, partition);
+            entry.set_offset(Offset::Offset(offset)).expect("positions are not negative");
+            if !metadata.is_empty() {
+                entry.set_metadata(metadata);
+            }
+        }
+        list
+    }
+
+    fn consume(&self, wait: Duration, into: &mut [*mut c::rd_kafka_message_t]) -> usize {
+        // SAFETY: the queue is valid, and it writes no more than `into` holds.
+        let count = unsafe {
+            c::rd_kafka_consume_batch_queue(self.queue.ptr, ffi::millis(wait), into.as_mut_ptr(), into.len())
+        };
+        count.max(0) as usize
+    }
+}
+
+impl Reader for Member {
+    fn poll(&mut self, wait: Duration, on: &mut dyn FnMut(i32, Read)) {
+        self.handle.drain();
+        // The call waits for a full array, which would add latency. So wait for one, then take what is there.
+        let mut messages = [ptr::null_mut(); BATCH];
+        let mut count = self.consume(wait, &mut messages[..1]);
+        if count > 0 {
+            count += self.consume(Duration::ZERO, &mut messages[1..]);
+        }
+        let messages = &messages[..count];
+        // SAFETY, from here on: the messages are ours, and they and their payloads live until the loop at the end.
+        let key = |message: *mut c::rd_kafka_message_t| unsafe {
+            ((*message).partition, ffi::code_at(&raw const (*message).err))
+        };
+        let record = |&message: &*mut c::rd_kafka_message_t| unsafe {
+            Record { offset: (*message).offset, value: ffi::slice((*message).payload.cast(), (*message).len) }
+        };
+        let mut records = Vec::with_capacity(count);
+        for alike in messages.chunk_by(|a, b| key(*a) == key(*b)) {
+            let ((partition, code), last) = (key(alike[0]), alike[alike.len() - 1]);
+            match Code::try_from(code) {
+                Ok(Code::RD_KAFKA_RESP_ERR_NO_ERROR) => {
+                    records.clear();
+                    records.extend(alike.iter().map(record));
+                    on(partition, Read::Records(&records));
+                }
+                Ok(Code::RD_KAFKA_RESP_ERR__PARTITION_EOF) => on(partition, Read::End(record(&last).offset)),
+                code => {
+                    self.handle.troubles.note(&unsafe { ffi::text(c::rd_kafka_message_errstr(last)) });
+                    if code == Ok(Code::RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
+                        on(partition, Read::Displaced);
+                    }
+                }
+            }
+        }
+        for &message in messages {
+            unsafe { c::rd_kafka_message_destroy(message) };
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The boundary on librdkafka. It uses the C interface, since the safe wrapper has no batch calls, drops the
+//! partition from errors and lacks most administration. All of the crate's `unsafe` is in this module.
+
+mod admin;
+mod consumer;
+mod embedded;
+mod ffi;
+mod handle;
+mod producer;
+
+use std::sync::{Arc, Mutex};
+
+pub use admin::Admin;
+pub use consumer::{Member, Rebalance};
+pub use embedded::EmbeddedBroker;
+use rdkafka::ClientConfig;
+
+use super::{CLIENT_ID, Error, Producer, Reader, troubles::Troubles};
+use crate::plan::{ClientProperties, Isolation};
+
+/// Makes the clients of one run.
+#[derive(Clone, Debug)]
+pub struct Cluster {
+    /// The user's, and then every broker found, so that a new client gets in even if the first broker has died.
+    addresses: Arc<Mutex<Vec<String>>>,
+    troubles: Arc<Troubles>,
+}
+
+impl Cluster {
+    pub fn new(bootstrap_servers: &str) -> Self {
+        let addresses = bootstrap_servers.split(',').map(str::to_owned).collect();
+        Self { addresses: Arc::new(Mutex::new(addresses)), troubles: Arc::default() }
+    }
+
+    /// The last error that any client met of late.
+    pub fn latest_trouble(&self) -> Option<String> {
+        self.troubles.latest()
+    }
+
+    pub fn producer(&self, topic: &str, properties: &ClientProperties) -> Result<Box<dyn Producer>, Error> {
+        Ok(Box::new(producer::BatchProducer::new(self, topic, properties)?))
+    }
+
+    /// Reads these partitions from these offsets, in no group.
+    pub fn reader(&self, topic: &str, from: &[(i32, i64)], isolation: Isolation) -> Result<Box<dyn Reader>, Error> {
+        Ok(Box::new(Member::assigned(self, topic, from, isolation)?))
+    }
+
+    fn learn(&self, brokers: impl Iterator<Item = String>) {
+        let mut addresses = self.addresses.lock().unwrap();
+        for broker in brokers {
+            if !addresses.contains(&broker) {
+                addresses.push(broker);
+            }
+        }
+    }
+
+    /// Later settings win: those for every client, then `defaults`, then the user's.
+    fn config(&self, defaults: &[(&str, &str)], properties: &ClientProperties) -> ClientConfig {
+        let addresses = self.addresses.lock().unwrap().join(",");
+        // The default of 10 s would be counted as the cluster's stall.
+        let longest_backoff = properties.number("reconnect.backoff.ms").unwrap_or(0).max(1_000).to_string();
+        let common = [
+            ("bootstrap.servers", addresses.as_str()),
+            ("client.id", CLIENT_ID),
+            ("allow.auto.create.topics", "false"),
+            ("enable.metrics.push", "false"),
+            ("reconnect.backoff.max.ms", &longest_backoff),
+        ];
+        let mut config = ClientConfig::new();
+        for (name, value) in common.into_iter().chain(defaults.iter().copied()).chain(properties.iter()) {
+            config.set(name, value);
+        }
+        config
+    }
+}

@@ -1,0 +1,134 @@
+//! Sends runs of records with one call, and folds delivery reports into ranges.
+
+use std::{ffi::c_int, ptr, time::Duration};
+
+use rdkafka::{
+    bindings as c,
+    types::{RDKafkaRespErr as Code, RDKafkaType},
+};
+
+use super::{
+    Cluster,
+    ffi::{self, Owned},
+    handle::{Event, Handle},
+};
+use crate::{
+    kafka::{Ack, Delivery, Error, ErrorKind, Producer},
+    plan::ClientProperties,
+};
+
+pub struct BatchProducer {
+    // Declared first, since it must be destroyed before the client.
+    topic: Owned<c::rd_kafka_topic_t>,
+    topic_name: String,
+    handle: Handle,
+    idempotent: bool,
+    messages: Messages,
+}
+
+struct Messages(Vec<c::rd_kafka_message_t>);
+
+// SAFETY: its pointers are used only within one call of `send`.
+unsafe impl Send for Messages {}
+
+impl BatchProducer {
+    pub fn new(cluster: &Cluster, topic: &str, properties: &ClientProperties) -> Result<Self, Error> {
+        // Connecting to every broker at once keeps handshakes out of the first records' latency.
+        let defaults = [("enable.sparse.connections", "false"), ("debug", "eos")];
+        let handle = Handle::new(cluster, RDKafkaType::RD_KAFKA_PRODUCER, cluster.config(&defaults, properties))?;
+        let topic_name = topic.to_owned();
+        // SAFETY: the client is valid, and this is a new reference to its topic.
+        let topic = unsafe {
+            let topic = c::rd_kafka_topic_new(handle.ptr(), ffi::c_string(topic).as_ptr(), ptr::null_mut());
+            Owned::new(topic, c::rd_kafka_topic_destroy)
+        };
+        let refused = || Error { kind: ErrorKind::Rejected, text: "librdkafka refused the topic's settings".into() };
+        let idempotent = properties.get("enable.idempotence") == Some("true");
+        Ok(Self { topic: topic.ok_or_else(refused)?, topic_name, handle, idempotent, messages: Messages(Vec::new()) })
+    }
+
+    fn error(&self, code: c_int) -> Result<(), Error> {
+        ffi::check(code, String::new).map_err(|error| match self.handle.client().fatal_error() {
+            Some((_, text)) if error.kind != ErrorKind::Denied => Error { kind: ErrorKind::Fatal, text },
+            _ => error,
+        })
+    }
+
+    /// Hands over one report, which covers one partition.
+    fn deliver(&self, report: &Event, on: &mut dyn FnMut(Delivery)) {
+        // SAFETY: the messages of a report live as long as it does.
+        let mut messages = std::iter::from_fn(|| unsafe {
+            let message = c::rd_kafka_event_message_next(report.ptr);
+            (!message.is_null()).then(|| {
+                let key = ((*message).partition, ffi::code_at(&raw const (*message).err));
+                (message, key, (*message)._private.addr() as u64, (*message).offset)
+            })
+        })
+        .peekable();
+        while let Some((message, key, token, offset)) = messages.next() {
+            // librdkafka counts offsets up from the batch's base even where that is negative, so they are trusted
+            // only from a first one that is not. Records that it gave no offset at all share a negative one.
+            let mut count = 1;
+            while let Some(&(_, next_key, next_token, next_offset)) = messages.peek()
+                && (next_key, next_token) == (key, token + count)
+                && (offset < 0 || next_offset == offset + count as i64)
+            {
+                messages.next();
+                count += 1;
+            }
+            // SAFETY: as above.
+            let broker = unsafe { c::rd_kafka_message_broker_id(message) };
+            let result = self.error(key.1).map(|()| Ack { first_offset: (offset >= 0).then_some(offset), broker });
+            on(Delivery { partition: key.0, tokens: token..token + count, result });
+        }
+    }
+}
+
+impl Producer for BatchProducer {
+    fn is_ready(&self) -> bool {
+        let knows_topic = || {
+            let metadata = self.handle.client().fetch_metadata(Some(&self.topic_name), Duration::from_secs(1));
+            metadata.is_ok_and(|metadata| metadata.topics().iter().any(|topic| topic.error().is_none()))
+        };
+        (self.handle.has_producer_id || !self.idempotent) && knows_topic()
+    }
+
+    fn send(&mut self, partition: i32, first_token: u64, values: &[&[u8]]) -> Result<usize, Error> {
+        let messages = &mut self.messages.0;
+        messages.clear();
+        messages.extend(values.iter().zip(first_token..).map(|(value, token)| c::rd_kafka_message_t {
+            err: Code::RD_KAFKA_RESP_ERR_NO_ERROR,
+            rkt: ptr::null_mut(),
+            partition,
+            payload: value.as_ptr().cast_mut().cast(),
+            len: value.len(),
+            key: ptr::null_mut(),
+            key_len: 0,
+            offset: 0,
+            _private: ptr::without_provenance_mut(token as usize),
+        }));
+        // SAFETY: the topic is valid, and with F_COPY the values are only read, and only during the call.
+        let taken = unsafe {
+            let (flags, count) = (c::RD_KAFKA_MSG_F_COPY, messages.len() as c_int);
+            c::rd_kafka_produce_batch(self.topic.ptr, partition, flags, messages.as_mut_ptr(), count) as usize
+        };
+        // SAFETY: the field is ours to read.
+        match messages.first().map(|first| unsafe { ffi::code_at(&raw const first.err) }) {
+            Some(code) if code != Code::RD_KAFKA_RESP_ERR__QUEUE_FULL as c_int => self.error(code).map(|()| taken),
+            _ => Ok(0),
+        }
+    }
+
+    fn poll(&mut self, mut wait: Duration, on: &mut dyn FnMut(Delivery)) {
+        while let Some(report) = self.handle.next_event(wait) {
+            self.deliver(&report, on);
+            wait = Duration::ZERO;
+        }
+    }
+
+    fn abandon(&mut self) {
+        let flags = c::RD_KAFKA_PURGE_F_QUEUE | c::RD_KAFKA_PURGE_F_INFLIGHT | c::RD_KAFKA_PURGE_F_NON_BLOCKING;
+        // SAFETY: the client is valid.
+        unsafe { c::rd_kafka_purge(self.handle.ptr(), flags) };
+    }
+}

@@ -1,0 +1,116 @@
+//! The one boundary between the engine and Kafka. Everything crosses it in batches: a run of records goes out, a
+//! range is acknowledged, a slice of records comes in.
+
+#[allow(unsafe_code)]
+mod librdkafka;
+mod troubles;
+
+use std::{ops::Range, time::Duration};
+
+pub use librdkafka::{Admin, Cluster, EmbeddedBroker, Member, Rebalance};
+
+/// The default `client.id`. It tells our group members from an application's.
+pub const CLIENT_ID: &str = "kafkatest";
+/// The metadata on each offset that we commit. It tells our groups from an application's.
+pub const COMMIT_MARK: &str = "kafkatest";
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{text}")]
+pub struct Error {
+    pub kind: ErrorKind,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ErrorKind {
+    /// The cluster did not answer, or was not ready.
+    Transient,
+    NotFound,
+    Exists,
+    Denied,
+    /// The request itself is wrong, and would be wrong again.
+    Rejected,
+    /// The client can do nothing more.
+    Fatal,
+}
+
+/// What became of consecutive records of one partition.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Delivery {
+    pub partition: i32,
+    pub tokens: Range<u64>,
+    /// A failure does not prove that the records are absent.
+    pub result: Result<Ack, Error>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ack {
+    /// The others follow it. Kafka does not always say.
+    pub first_offset: Option<i64>,
+    pub broker: i32,
+}
+
+/// Writes to one topic.
+pub trait Producer: Send {
+    /// Whether a send would leave at once, with no handshake to count in its latency.
+    fn is_ready(&self) -> bool;
+    /// Queues as many of the values as there is room for, from the first, and returns how many. Each comes back in
+    /// a [`Delivery`] under its token; they count up from `first_token`.
+    fn send(&mut self, partition: i32, first_token: u64, values: &[&[u8]]) -> Result<usize, Error>;
+    /// Waits up to `wait` for a delivery, and hands over all that have come.
+    fn poll(&mut self, wait: Duration, on: &mut dyn FnMut(Delivery));
+    /// Gives up on all that is queued or in flight. Each comes back as failed.
+    fn abandon(&mut self);
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Record<'a> {
+    pub offset: i64,
+    pub value: &'a [u8],
+}
+
+#[derive(Debug)]
+pub enum Read<'a> {
+    Records(&'a [Record<'a>]),
+    /// Nothing more is visible below this offset. That is not proof that the log ends here.
+    End(i64),
+    /// The reader's position is no longer in the log, and it has stopped reading the partition.
+    Displaced,
+}
+
+/// Reads from one topic.
+pub trait Reader: Send {
+    /// Waits up to `wait` for something to read, and hands over what has come, with its partition.
+    fn poll(&mut self, wait: Duration, on: &mut dyn FnMut(i32, Read));
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TopicFacts {
+    /// Changes when the topic is deleted and made again.
+    pub id: String,
+    pub partitions: Vec<PartitionFacts>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PartitionFacts {
+    pub leader: Option<i32>,
+    pub replicas: usize,
+    pub in_sync: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Edge {
+    /// The oldest offset kept.
+    Start,
+    /// The high watermark, whatever transactions are open.
+    End,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CommittedOffset {
+    pub topic: String,
+    pub partition: i32,
+    pub offset: i64,
+    /// Whether it bears [`COMMIT_MARK`].
+    pub marked: bool,
+}

@@ -1,0 +1,22 @@
+//! Does this Kafka cluster keep every record that it acknowledged, at the speed asked?
+//!
+//! ```text
+//! KafkaTest ──> operator ──> Job ──> runner ──> Kafka
+//!     ^          │  ^                  │
+//!     └─ status ─┘  └───── events ─────┘
+//! ```
+//!
+//! A spec becomes a [`plan`]. The [`engine`] carries it out through the [`kafka`] boundary, and tells
+//! [`check`] what was acknowledged and what was read. [`judge`] turns that into a verdict. The [`operator`]
+//! runs the engine in a Job, and the [`cli`] runs it in place. `plan`, `check` and `judge` are pure.
+#![deny(unsafe_code)]
+
+pub mod api;
+pub mod check;
+pub mod cli;
+pub mod engine;
+pub mod judge;
+pub mod kafka;
+pub mod operator;
+pub mod plan;
+pub mod report;

@@ -1,0 +1,7 @@
+// This replaces C's malloc too, which librdkafka calls for every record.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    kafkatest::cli::main()
+}

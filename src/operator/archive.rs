@@ -1,0 +1,85 @@
+//! A run's events and report, compressed in one ConfigMap that the test owns.
+//!
+//! Storing the report is what makes a verdict final: the write is conditional, so only one report can win, and the
+//! status only ever copies it.
+
+use std::io::{Read, Write};
+
+use anyhow::Context;
+use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use jiff::Timestamp;
+use k8s_openapi::{ByteString, api::core::v1::ConfigMap};
+use kube::api::ObjectMeta;
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::api::{
+    Progress, Report,
+    events::{Body, Event},
+};
+
+const FORMAT: &str = "1";
+const EVENTS_KEY: &str = "events.json.gz";
+const REPORT_KEY: &str = "report.json.gz";
+/// With a report of 10,000 partitions, this many events still fit a ConfigMap. Past it, progress is not kept.
+const MAX_EVENTS: usize = 6_000;
+const MAX_JSON_BYTES: u64 = 32 << 20;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Archive {
+    /// Of the ConfigMap that this was read from.
+    pub resource_version: Option<String>,
+    /// The last of the runner's own event numbers that was taken in.
+    pub cursor: u64,
+    pub events: Vec<Event>,
+    pub report: Option<Report>,
+}
+
+impl Archive {
+    /// Adds an event under the run's own sequence.
+    pub fn push(&mut self, at: Timestamp, body: Body) {
+        if self.events.len() < MAX_EVENTS || matches!(body, Body::Result(_)) {
+            self.events.push(Event { seq: self.events.len() as u64 + 1, at, body });
+        }
+    }
+
+    pub fn latest_progress(&self) -> Option<&Progress> {
+        self.events.iter().rev().find_map(|event| match &event.body {
+            Body::Progress(progress) => Some(progress),
+            Body::Result(_) => None,
+        })
+    }
+
+    pub fn from_config_map(map: &ConfigMap) -> anyhow::Result<Self> {
+        let text = |key| map.data.as_ref().and_then(|data| data.get(key)).map(String::as_str);
+        let packed = |key| map.binary_data.as_ref().and_then(|data| data.get(key));
+        anyhow::ensure!(text("format") == Some(FORMAT), "its format is not {FORMAT}");
+        Ok(Self {
+            resource_version: map.metadata.resource_version.clone(),
+            cursor: text("cursor").context("it has no cursor")?.parse()?,
+            events: packed(EVENTS_KEY).map(unpack).transpose()?.unwrap_or_default(),
+            report: packed(REPORT_KEY).map(unpack).transpose()?,
+        })
+    }
+
+    pub fn to_config_map(&self, metadata: ObjectMeta) -> ConfigMap {
+        let report = self.report.iter().map(|report| (REPORT_KEY.to_owned(), pack(report)));
+        ConfigMap {
+            metadata: ObjectMeta { resource_version: self.resource_version.clone(), ..metadata },
+            data: Some([("format".into(), FORMAT.into()), ("cursor".into(), self.cursor.to_string())].into()),
+            binary_data: Some(report.chain([(EVENTS_KEY.to_owned(), pack(&self.events))]).collect()),
+            immutable: None,
+        }
+    }
+}
+
+fn pack(value: &impl Serialize) -> ByteString {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    let json = serde_json::to_vec(value).expect("reports are plain data");
+    ByteString(encoder.write_all(&json).and_then(|()| encoder.finish()).expect("memory takes every write"))
+}
+
+fn unpack<T: DeserializeOwned>(packed: &ByteString) -> anyhow::Result<T> {
+    let mut json = Vec::new();
+    GzDecoder::new(packed.0.as_slice()).take(MAX_JSON_BYTES).read_to_end(&mut json)?;
+    Ok(serde_json::from_slice(&json)?)
+}

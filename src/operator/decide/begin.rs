@@ -1,0 +1,41 @@
+//! A new run. Its names are chosen and recorded before anything is made under them.
+
+use super::Step;
+use crate::{
+    api::{Figures, Phase, Reason, Run, events::digest},
+    operator::job,
+    plan::names,
+};
+
+impl Step<'_> {
+    pub(super) fn begin(&mut self, spec_hash: String) {
+        let (test, number) = (&self.observed.test, self.run.number + 1);
+        let id =
+            digest(&format!("{} {number} {spec_hash} {}", test.metadata.uid.as_deref().unwrap_or_default(), self.now));
+        self.run = Run { number, id, spec_hash: Some(spec_hash), created_at: Some(self.now), ..Run::default() };
+        let plan = match self.plan() {
+            Ok(plan) => plan,
+            Err(invalid) => {
+                self.run.settled = Some(true);
+                return self.conclude(&Reason::InvalidSpec.because(invalid.0).into(), self.now);
+            }
+        };
+        let (job, (topic, group)) =
+            (job::name(test, number), names::for_run(&plan, test.name(), &self.run.id, self.now));
+        self.run = Run {
+            report: Some(format!("{job}-report")),
+            job: Some(job),
+            bootstrap_servers: Some(plan.bootstrap_servers),
+            topic: Some(topic),
+            group: Some(group),
+            timeout_seconds: Some(plan.timeout.as_secs()),
+            ..std::mem::take(&mut self.run)
+        };
+        self.decision.status.figures = Figures::default();
+        self.decision.status.show_unfinished(
+            Phase::Pending,
+            &Reason::Starting.because("starting the runner"),
+            self.now,
+        );
+    }
+}

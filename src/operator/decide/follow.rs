@@ -1,0 +1,167 @@
+//! A run in progress: starting its Job, steering its runner, and storing what it says.
+
+use std::time::Duration;
+
+use kube::ResourceExt;
+
+use super::{Effect, Step};
+use crate::{
+    api::{
+        CANCEL_ANNOTATION, COMMAND_ANNOTATION, Cause, Command, FINISH_ANNOTATION, Outcome, Phase, Reason, Report, Run,
+        events::{self, Body},
+    },
+    operator::{
+        archive::Archive,
+        job,
+        observe::{Log, Refusal, log_interval, since},
+        runner::{self, Runner},
+    },
+};
+
+/// How often to look at a run that waits for something that no watch reports.
+const PENDING_INTERVAL: Duration = Duration::from_secs(3);
+
+impl Step<'_> {
+    pub(super) fn follow(&mut self) {
+        let observed = self.observed;
+        if let Some(report) = &observed.archive.report {
+            self.run.started_at = report.run.started_at;
+            return self.conclude(&report.outcome, report.run.finished_at.unwrap_or(self.now));
+        }
+        if let Some(pod) = &observed.pod {
+            self.run.pod.get_or_insert_with(|| pod.name_any());
+            self.run.started_at = self.run.started_at.or(runner::started_at(pod));
+        }
+        let mut archive = observed.archive.clone();
+        let result = self.take_in_events(&mut archive);
+        if let Some(outcome) = self.ending(result, &archive) {
+            return self.store_report(archive, outcome);
+        }
+        if archive != observed.archive {
+            self.store(&archive);
+        }
+        self.start_job();
+        self.steer();
+        self.show_progress(&archive);
+    }
+
+    /// Returns the runner's result, if it has come.
+    fn take_in_events(&mut self, archive: &mut Archive) -> Option<Outcome> {
+        let Log::Read(log) = &self.observed.log else { return None };
+        let mut result = None;
+        self.run.heard_at.get_or_insert(self.now);
+        for event in events::read_log(log, archive.cursor) {
+            (archive.cursor, self.run.heard_at) = (event.seq, Some(self.now));
+            match event.body {
+                Body::Result(outcome) => result = Some(outcome),
+                progress => archive.push(event.at, progress),
+            }
+        }
+        result
+    }
+
+    fn store(&mut self, archive: &Archive) {
+        let metadata =
+            job::child_metadata(&self.observed.test, &self.run, self.run.report.as_deref().unwrap_or_default());
+        self.effect(Effect::StoreArchive(Box::new(archive.to_config_map(metadata))));
+    }
+
+    fn store_report(&mut self, mut archive: Archive, outcome: Outcome) {
+        let test = &self.observed.test;
+        archive.push(self.now, Body::Result(outcome.brief()));
+        archive.report = Some(Report {
+            test: test.name().to_owned(),
+            run: Run { finished_at: Some(self.now), ..self.run.clone() },
+            verdict: outcome.verdict(),
+            outcome: outcome.clone(),
+            spec: self.run.superseded.is_none().then(|| test.spec.clone()),
+        });
+        self.store(&archive);
+        self.conclude(&outcome, self.now);
+    }
+
+    fn start_job(&mut self) {
+        match (&self.observed.job, self.run.job_uid.clone()) {
+            (None, None) if self.observed.refusal.is_none() => {
+                if let Ok(plan) = self.plan() {
+                    self.effect(Effect::CreateJob(Box::new(job::runner(
+                        &self.observed.test,
+                        &self.run,
+                        &plan,
+                        self.settings,
+                    ))));
+                }
+            }
+            (Some(job), None) => self.run.job_uid = job.uid(),
+            (Some(job), Some(uid)) if job::released_at(job).is_none() => {
+                self.effect(Effect::ReleaseJob { name: job.name_any(), uid, at: self.now });
+            }
+            _ => {}
+        }
+    }
+
+    /// What the user wants of this run.
+    pub(super) fn wanted(&self) -> Option<Command> {
+        let annotations = self.observed.test.annotations();
+        let names_run = |key| {
+            annotations
+                .get(key)
+                .is_some_and(|run| [&self.run.number.to_string(), &self.run.id].iter().any(|name| *name == run.trim()))
+        };
+        if self.run.superseded.is_some() || names_run(CANCEL_ANNOTATION) {
+            return Some(Command::Cancel);
+        }
+        names_run(FINISH_ANNOTATION).then_some(Command::Finish)
+    }
+
+    fn steer(&mut self) {
+        if let Some(command) = self.wanted() {
+            self.command(command);
+        }
+    }
+
+    pub(super) fn command(&mut self, command: Command) {
+        let Some(pod) = &self.observed.pod else { return };
+        if pod.annotations().get(COMMAND_ANNOTATION).map(String::as_str) != Some(command.word()) {
+            self.effect(Effect::Command { pod: pod.name_any(), command });
+        }
+    }
+
+    /// What keeps the runner from starting: the cause that it would be reaped for.
+    pub(super) fn hindrance(&self) -> Option<Cause> {
+        let observed = self.observed;
+        match (observed.pod.as_ref().map(runner::state), &observed.refusal, &observed.no_pod) {
+            (Some(Runner::Waiting(cause)), ..) => Some(cause),
+            (Some(_), ..) => None,
+            (None, Some(Refusal::ForNow(words) | Refusal::Invalid(words)), _) => {
+                Some(Reason::NoPod.because(format!("the Job was refused: {words}")))
+            }
+            (None, None, words) => words.as_ref().map(|words| Reason::NoPod.because(words)),
+        }
+    }
+
+    fn show_progress(&mut self, archive: &Archive) {
+        let (phase, cause) = if self.run.started_at.is_some() {
+            let interval = log_interval(&self.run, self.now);
+            let wait = interval.saturating_sub(since(self.run.heard_at, self.now));
+            self.decision.wake = Some(if wait.is_zero() { interval } else { wait });
+            let progress = archive.latest_progress();
+            (
+                Phase::Running,
+                progress.map_or(Reason::Preparing.because("connecting"), |progress| progress.cause.clone()),
+            )
+        } else {
+            self.decision.wake = Some(PENDING_INTERVAL);
+            // A pod on its way up passes through states that are not worth a write.
+            let is_slow = since(self.run.created_at, self.now) > PENDING_INTERVAL * 3;
+            let hindrance = self.hindrance().filter(|cause| is_slow || cause.reason != Reason::ContainerNotStarted);
+            (Phase::Pending, hindrance.unwrap_or(Reason::Starting.because("starting the runner")))
+        };
+        if self.run.superseded.is_none() {
+            let status = &mut self.decision.status;
+            status.figures =
+                archive.latest_progress().map(|progress| progress.figures.clone().for_status()).unwrap_or_default();
+            status.show_unfinished(phase, &cause, self.now);
+        }
+    }
+}

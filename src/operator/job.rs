@@ -1,0 +1,160 @@
+//! A run's Jobs. Their pods meet Pod Security `restricted` and hold no Kubernetes credentials.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use k8s_openapi::{api::batch::v1::Job, apimachinery::pkg::apis::meta::v1::OwnerReference};
+use kube::{Resource, ResourceExt, api::ObjectMeta};
+use serde_json::json;
+
+use super::{Settings, observe::Test};
+use crate::{
+    api::{
+        ASSIGNMENT_VARIABLE, Assignment, COMMAND_ANNOTATION, COMMAND_FILE, COMMAND_FOLDER, KafkaTest, Run,
+        events::digest,
+    },
+    plan::{Plan, names},
+};
+
+pub const CONTAINER: &str = "runner";
+pub const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "kafkatest");
+pub const RUN_LABEL: &str = "kafkatest.dev/run-id";
+/// An annotation, since a test's name may be too long for a label.
+pub const TEST_ANNOTATION: &str = "kafkatest.dev/test";
+/// Set in the same write that lets a Job start, so that it is never started twice.
+pub const RELEASED_ANNOTATION: &str = "kafkatest.dev/released-at";
+/// What a runner may need past its timeout, to clean up and report.
+pub const WIND_DOWN: Duration = Duration::from_secs(60);
+
+pub fn name(test: &Test, number: u32) -> String {
+    let uid = test.metadata.uid.as_deref().unwrap_or_default();
+    format!("{}-{}-{number}", names::label(test.name(), 30), &digest(uid)[..8])
+}
+
+pub fn cleanup_name(job: &str) -> String {
+    format!("{job}-cleanup")
+}
+
+/// For any object that belongs to the run.
+pub fn child_metadata(test: &Test, run: &Run, name: &str) -> ObjectMeta {
+    let owner = OwnerReference {
+        api_version: KafkaTest::api_version(&()).into(),
+        kind: KafkaTest::kind(&()).into(),
+        name: test.name().to_owned(),
+        uid: test.metadata.uid.clone().unwrap_or_default(),
+        controller: Some(true),
+        block_owner_deletion: None,
+    };
+    ObjectMeta {
+        name: Some(name.to_owned()),
+        namespace: test.metadata.namespace.clone(),
+        labels: Some([(MANAGED_BY.0.into(), MANAGED_BY.1.into()), (RUN_LABEL.into(), run.id.clone())].into()),
+        annotations: Some([(TEST_ANNOTATION.into(), test.name().to_owned())].into()),
+        owner_references: Some(vec![owner]),
+        ..ObjectMeta::default()
+    }
+}
+
+/// The run's Job, suspended.
+pub fn runner(test: &Test, run: &Run, plan: &Plan, settings: &Settings) -> Job {
+    let deadline = settings.start_timeout + plan.timeout + WIND_DOWN;
+    let mut job = build(test, run, plan, settings, run.job.as_deref().unwrap_or_default(), "runner", deadline);
+    job.spec.get_or_insert_default().suspend = Some(true);
+    job
+}
+
+/// Removes what the run could not. It does no harm if it runs twice, so it is not created suspended.
+pub fn cleanup(test: &Test, run: &Run, plan: &Plan, settings: &Settings) -> Job {
+    let deadline = settings.start_timeout + plan.consumer.session_timeout + WIND_DOWN;
+    build(test, run, plan, settings, &cleanup_name(run.job.as_deref().unwrap_or_default()), "cleanup", deadline)
+}
+
+pub fn released_at(job: &Job) -> Option<jiff::Timestamp> {
+    job.annotations().get(RELEASED_ANNOTATION)?.parse().ok()
+}
+
+/// The reason of a condition that is true.
+pub fn condition<'a>(job: &'a Job, kinds: &[&str]) -> Option<&'a str> {
+    let mut conditions = job.status.as_ref()?.conditions.iter().flatten();
+    let found = conditions.find(|condition| kinds.contains(&condition.type_.as_str()) && condition.status == "True")?;
+    Some(found.reason.as_deref().unwrap_or_default())
+}
+
+fn assignment(test: &Test, run: &Run, plan: &Plan) -> String {
+    let here = test
+        .status
+        .leftovers
+        .iter()
+        .filter(|leftover| leftover.bootstrap_servers.as_ref() == Some(&plan.bootstrap_servers));
+    let assignment = Assignment {
+        run_id: run.id.clone(),
+        topic: run.topic.clone().unwrap_or_default(),
+        group: run.group.clone().unwrap_or_default(),
+        spec: test.spec.clone(),
+        leftovers: here.map(|leftover| crate::api::Leftover { bootstrap_servers: None, ..leftover.clone() }).collect(),
+    };
+    // The kubelet would expand `$(NAME)` in the user's text.
+    json!(assignment).to_string().replace('$', "\\u0024")
+}
+
+fn build(
+    test: &Test,
+    run: &Run,
+    plan: &Plan,
+    settings: &Settings,
+    name: &str,
+    command: &str,
+    deadline: Duration,
+) -> Job {
+    let metadata = child_metadata(test, run, name);
+    let pod = plan.pod.clone().unwrap_or_default();
+    let merged = |users: &BTreeMap<String, String>, ours: &Option<BTreeMap<String, String>>| {
+        users
+            .iter()
+            .chain(ours.iter().flatten())
+            .map(|(key, value)| (key.clone(), value.clone()))
+            .collect::<BTreeMap<_, _>>()
+    };
+    let default_resources = json!({"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"memory": "512Mi"}});
+    let container = json!({
+        "name": CONTAINER,
+        "image": settings.runner_image,
+        "imagePullPolicy": settings.pull_policy,
+        "args": [command],
+        "env": [{"name": ASSIGNMENT_VARIABLE, "value": assignment(test, run, plan)}],
+        "resources": pod.resources.map_or(default_resources, |resources| json!(resources)),
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+        "volumeMounts": [{"name": "command", "mountPath": COMMAND_FOLDER, "readOnly": true}],
+        "securityContext": {
+            "allowPrivilegeEscalation": false,
+            "readOnlyRootFilesystem": true,
+            "capabilities": {"drop": ["ALL"]},
+        },
+    });
+    let command_field = json!({"fieldPath": format!("metadata.annotations['{COMMAND_ANNOTATION}']")});
+    let template = json!({
+        "metadata": {
+            "labels": merged(&pod.labels, &metadata.labels),
+            "annotations": merged(&pod.annotations, &metadata.annotations),
+        },
+        "spec": {
+            "restartPolicy": "Never",
+            "automountServiceAccountToken": false,
+            "enableServiceLinks": false,
+            "serviceAccountName": pod.service_account_name,
+            "nodeSelector": pod.node_selector,
+            "tolerations": pod.tolerations,
+            "affinity": pod.affinity,
+            "imagePullSecrets": settings.pull_secrets.iter().map(|name| json!({"name": name})).collect::<Vec<_>>(),
+            "securityContext": {"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}},
+            "containers": [container],
+            "volumes": [{"name": "command", "downwardAPI": {"items": [{"path": COMMAND_FILE, "fieldRef": command_field}]}}],
+        },
+    });
+    let spec = json!({
+        "backoffLimit": 0,
+        "podReplacementPolicy": "Failed",
+        "activeDeadlineSeconds": deadline.as_secs(),
+        "template": template,
+    });
+    Job { metadata, spec: Some(serde_json::from_value(spec).expect("this is a JobSpec")), status: None }
+}

@@ -1,0 +1,180 @@
+//! Reads all that a decision needs. Reads go to the API server and not to a cache, and a read that fails ends the
+//! reconcile: it is never taken for absence.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use jiff::Timestamp;
+use k8s_openapi::api::{
+    batch::v1::Job,
+    core::v1::{ConfigMap, Pod},
+    events::v1::Event,
+};
+use kube::{
+    Api, Client, Resource, ResourceExt,
+    api::{ListParams, LogParams, ObjectMeta},
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Role, TestName, archive::Archive, job, runner};
+use crate::api::{KafkaTest, Run, Status, events};
+
+/// Progress reaches the status no more often than this.
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(3);
+const LOG_TIMEOUT: Duration = Duration::from_secs(10);
+const LOG_LIMIT_BYTES: i64 = 16 << 20;
+
+/// A KafkaTest whose spec is not decoded yet, so that one that does not decode can be told so.
+#[derive(Clone, Debug, Default, Resource, Serialize, Deserialize)]
+#[resource(inherit = KafkaTest)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Test {
+    pub api_version: String,
+    pub kind: String,
+    pub metadata: ObjectMeta,
+    pub spec: Value,
+    pub status: Status,
+}
+
+impl Test {
+    pub fn name(&self) -> &str {
+        self.metadata.name.as_deref().unwrap_or_default()
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.metadata.namespace.as_deref().unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Log {
+    #[default]
+    NotRead,
+    Unreadable(String),
+    Read(String),
+}
+
+/// Why the API server would not create the Job.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Refusal {
+    Invalid(String),
+    ForNow(String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Observed {
+    pub test: Test,
+    pub job: Option<Job>,
+    pub pod: Option<Pod>,
+    pub cleanup_job: Option<Job>,
+    pub cleanup_pod: Option<Pod>,
+    pub archive: Archive,
+    pub log: Log,
+    /// The Job controller's words on why there is no pod.
+    pub no_pod: Option<String>,
+    pub refusal: Option<Refusal>,
+}
+
+/// How often a running runner's log is read.
+pub fn log_interval(run: &Run, now: Timestamp) -> Duration {
+    events::progress_interval(since(run.started_at, now)).max(PROGRESS_INTERVAL)
+}
+
+/// Zero for a time that is absent or still to come.
+pub fn since(time: Option<Timestamp>, now: Timestamp) -> Duration {
+    time.and_then(|time| now.duration_since(time).try_into().ok()).unwrap_or_default()
+}
+
+/// `None` if the test is gone or going; its Jobs and reports go with it.
+pub(super) async fn observe(
+    client: &Client,
+    name: &TestName,
+    role: Role,
+    now: Timestamp,
+) -> anyhow::Result<Option<Observed>> {
+    let test = Api::<Test>::namespaced(client.clone(), &name.namespace).get_opt(&name.name).await?;
+    let Some(test) = test.filter(|test| test.metadata.deletion_timestamp.is_none()) else { return Ok(None) };
+    let mut observed = Observed { test, ..Observed::default() };
+    if let Some(run) = observed.test.status.run.clone().filter(|run| run.settled.is_none()) {
+        let reads = Reads { client, namespace: &name.namespace, run: &run };
+        reads.children(&mut observed).await?;
+        if run.finished_at.is_none() {
+            reads.news(&mut observed, role, now).await?;
+        }
+    }
+    Ok(Some(observed))
+}
+
+struct Reads<'a> {
+    client: &'a Client,
+    namespace: &'a str,
+    run: &'a Run,
+}
+
+impl Reads<'_> {
+    fn api<K: Resource<DynamicType = (), Scope = k8s_openapi::NamespaceResourceScope>>(&self) -> Api<K> {
+        Api::namespaced(self.client.clone(), self.namespace)
+    }
+
+    async fn children(&self, observed: &mut Observed) -> kube::Result<()> {
+        let (run, test_uid) = (self.run, &observed.test.metadata.uid);
+        let of_run = ListParams::default().labels(&format!("{}={}", job::RUN_LABEL, run.id));
+        // Jobs first: a pod that their status counts is then certain to be in the list, unless it is gone.
+        let mut jobs = self.api::<Job>().list(&of_run).await?.items;
+        let mut pods = self.api::<Pod>().list(&of_run).await?.items;
+        jobs.retain(|job| job.owner_references().iter().any(|owner| Some(&owner.uid) == test_uid.as_ref()));
+        pods.sort_by_key(|pod| (pod.metadata.name != run.pod, pod.creation_timestamp()));
+
+        let job_named = |name: Option<String>| jobs.iter().find(|job| job.metadata.name == name).cloned();
+        let pod_of = |uid: Option<&String>| {
+            let of_job = |pod: &&Pod| uid.is_some() && pod.labels().get("batch.kubernetes.io/controller-uid") == uid;
+            pods.iter().find(of_job).cloned()
+        };
+        observed.job = job_named(run.job.clone());
+        observed.pod = pod_of(run.job_uid.as_ref());
+        observed.cleanup_job = job_named(run.job.as_deref().map(job::cleanup_name));
+        observed.cleanup_pod = pod_of(observed.cleanup_job.as_ref().and_then(|job| job.metadata.uid.as_ref()));
+        Ok(())
+    }
+
+    async fn news(&self, observed: &mut Observed, role: Role, now: Timestamp) -> anyhow::Result<()> {
+        let name = self.run.report.as_deref().unwrap_or_default();
+        if let Some(map) = self.api::<ConfigMap>().get_opt(name).await? {
+            observed.archive = match map.labels().get(job::RUN_LABEL) == Some(&self.run.id) {
+                true => Archive::from_config_map(&map).with_context(|| format!("ConfigMap {name} cannot be read"))?,
+                // Another run's, from before the status was wiped. It gives no verdict, and is written over.
+                false => Archive { resource_version: map.resource_version(), ..Archive::default() },
+            };
+        }
+        match (&observed.pod, &observed.job) {
+            (Some(pod), _) => observed.log = self.log(pod, role, now).await,
+            (None, Some(job)) if job::released_at(job).is_some() => observed.no_pod = self.failed_create(job).await?,
+            (None, _) => {}
+        }
+        Ok(())
+    }
+
+    async fn log(&self, pod: &Pod, role: Role, now: Timestamp) -> Log {
+        let due = self.run.heard_at.is_none() || since(self.run.heard_at, now) >= log_interval(self.run, now);
+        match runner::state(pod) {
+            runner::Runner::Ended(_) => {}
+            runner::Runner::Running if due || role == Role::Reaper || runner::removal(pod).is_some() => {}
+            _ => return Log::NotRead,
+        }
+        let container = Some(job::CONTAINER.to_owned());
+        let params = LogParams { container, limit_bytes: Some(LOG_LIMIT_BYTES), ..LogParams::default() };
+        match tokio::time::timeout(LOG_TIMEOUT, self.api::<Pod>().logs(&pod.name_any(), &params)).await {
+            Ok(Ok(log)) => Log::Read(log),
+            Ok(Err(error)) => Log::Unreadable(error.to_string()),
+            Err(_) => Log::Unreadable("the kubelet did not answer".to_owned()),
+        }
+    }
+
+    async fn failed_create(&self, job: &Job) -> kube::Result<Option<String>> {
+        let about_job = format!("regarding.uid={},reason=FailedCreate", job.uid().unwrap_or_default());
+        let events = self.api::<Event>().list(&ListParams::default().fields(&about_job)).await?.items;
+        // The first, since each later one names another pod and would rewrite the status.
+        Ok(events.into_iter().next().and_then(|event| event.note))
+    }
+}

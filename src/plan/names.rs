@@ -1,0 +1,55 @@
+//! Names in Kafka. A run's own topic and group are `kafkatest-TEST-RUNID-EXPIRY`, and only such names are ever deleted.
+
+use std::time::Duration;
+
+use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
+
+use super::Plan;
+
+const PREFIX: &str = "kafkatest-";
+const EXPIRY_FORMAT: &str = "%Y%m%dT%H%MZ";
+/// How long past its timeout a run's leftovers are safe from other runs.
+pub const KEEP: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// The topic and the group of a run that starts `now`.
+pub fn for_run(plan: &Plan, test: &str, run_id: &str, now: Timestamp) -> (String, String) {
+    let expiry = (now + plan.timeout + KEEP).strftime(EXPIRY_FORMAT);
+    let own = format!("{PREFIX}{}-{run_id}-{expiry}", label(test, 40));
+    (plan.topic.name.clone().unwrap_or_else(|| own.clone()), plan.consumer.group.clone().unwrap_or(own))
+}
+
+/// The start of a test's name, fit for any name in Kafka or Kubernetes.
+pub fn label(test: &str, limit: usize) -> String {
+    let plain = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
+    let label: String = test.chars().take(limit).map(plain).collect();
+    label.trim_matches('-').to_owned()
+}
+
+/// When a run's own topic or group expires. `None` for every other name.
+pub fn expiry(name: &str) -> Option<Timestamp> {
+    let mut parts = name.strip_prefix(PREFIX)?.rsplitn(3, '-');
+    let (expiry, run_id, _test) = (parts.next()?, parts.next()?, parts.next()?);
+    let is_run_id = run_id.len() == 16 && run_id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let expiry = DateTime::strptime(EXPIRY_FORMAT, expiry).ok().filter(|_| is_run_id)?;
+    TimeZone::UTC.to_timestamp(expiry).ok()
+}
+
+pub(super) fn check_topic(name: &str) -> Result<(), &'static str> {
+    if !name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) || matches!(name, "." | "..") {
+        return Err("may hold only letters, digits, '.', '_' and '-'");
+    }
+    if name.starts_with("__") {
+        return Err("names that start with two underscores are Kafka's own: choose another");
+    }
+    check_group(name)
+}
+
+pub(super) fn check_group(name: &str) -> Result<(), &'static str> {
+    if name.is_empty() || name.len() > 249 || name.contains(char::is_control) {
+        return Err("must be one line of 1 to 249 bytes");
+    }
+    match expiry(name) {
+        Some(_) => Err("has the form of a run's own name, which later runs delete: choose another"),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,104 @@
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::*;
+
+/// A spec from the YAML of everything but its cluster.
+pub fn spec(yaml: &str) -> Value {
+    serde_saphyr::from_str(&format!("cluster: {{bootstrapServers: 'kafka:9092'}}\n{yaml}")).unwrap()
+}
+
+pub fn plan(yaml: &str) -> Plan {
+    Plan::new(&spec(yaml)).unwrap()
+}
+
+#[test]
+fn the_smallest_spec_is_a_safe_integrity_test() {
+    let plan = plan("");
+    assert_eq!((plan.load.records, plan.load.rate, plan.load.record_size), (Some(100_000), Some(20_000), 1024));
+    assert_eq!((plan.producer.acks, plan.producer.idempotent), (Acks::All, true));
+}
+
+#[test]
+fn presets_bound_the_bytes_that_large_records_or_no_rate_would_write() {
+    let large = plan("load: {recordSize: 1Mi}").load;
+    assert_eq!((large.records, large.rate), (Some(1024), Some(19)));
+    assert_eq!(plan("type: Load\nload: {rate: unlimited}").load.records, Some(1 << 20));
+}
+
+#[test]
+fn an_end_that_the_user_gives_replaces_the_presets() {
+    assert_eq!(plan("load: {duration: 1h}").load.planned_records(), Some(72_000_000));
+    assert_eq!(plan("type: Load\nload: {records: 6000000}").load.length(), Some(Duration::from_secs(600)));
+}
+
+#[test]
+fn the_timeout_follows_the_plan() {
+    assert!(plan("load: {duration: 3d}").timeout > Duration::from_secs(3 * 24 * 3600));
+}
+
+#[test]
+fn addresses_are_read_as_people_type_them() {
+    let read = |typed| bootstrap_servers(typed).unwrap();
+    assert_eq!(read("PLAINTEXT://a:1, b:2 ,\n c,"), "a:1,b:2,c:9092");
+    assert_eq!(read("[::1]:9093,[::1]"), "[::1]:9093,[::1]:9092");
+    for bad in ["", " , ", "a:b", "a:0", "a:70000", "SSL://a:1", "a:1;b:2", ":9092"] {
+        assert!(bootstrap_servers(bad).is_err(), "{bad}");
+    }
+}
+
+#[test]
+fn java_names_and_loose_values_work() {
+    let plan = plan(
+        "producer: {config: {acks: 1, max.request.size: '2000000', buffer.memory: 33554432, compression.type: LZ4}}
+consumer: {config: {fetch.max.wait.ms: 20}}",
+    );
+    let producer = &plan.producer.properties;
+    assert_eq!((plan.producer.acks, plan.producer.idempotent), (Acks::Leader, false));
+    assert_eq!(producer.get("message.max.bytes"), Some("2000000"));
+    assert_eq!(producer.get("queue.buffering.max.kbytes"), Some("32768"));
+    assert_eq!(producer.get("compression.type"), Some("lz4"));
+    assert_eq!(plan.consumer.properties.get("fetch.wait.max.ms"), Some("20"));
+}
+
+#[test]
+fn a_bad_spec_is_refused_by_its_field() {
+    for (yaml, start) in [
+        ("load: {recrods: 5}", "spec.load.recrods: unknown field"),
+        ("load: {records: -5}", "spec.load.records: "),
+        ("load: {records: 0}", "spec.load.records: must be from 1"),
+        ("load: {recordSize: 10}", "spec.load.recordSize: must be from 48"),
+        ("load: {duration: 31d}", "spec.load: would take more"),
+        ("load: {workers: 2}", "spec.load.workers: "),
+        ("load: {duration: 1m}\ntimeout: 30s", "spec.timeout: must be longer"),
+        ("topic: {allowForeignRecords: true}", "spec.topic.allowForeignRecords: has no effect"),
+        ("topic: {name: __consumer_offsets}", "spec.topic.name: "),
+        ("topic: {config: {cleanup.policy: compact}}", "spec.topic.config: cleanup.policy"),
+        ("topic: {partitions: 2}\nconsumer: {count: 3}", "spec.consumer.count: must be from 1 to 2"),
+        ("producer: {config: {plugin.library.paths: x}}", "spec.producer.config: \"plugin.library.paths\" is not"),
+        ("producer: {config: {acks: 2}}", "spec.producer.config: acks must be one of"),
+        ("producer: {config: {acks: 1, request.required.acks: all}}", "spec.producer.config: acks is set twice"),
+        ("producer: {config: {acks: 1, enable.idempotence: true}}", "spec.producer.config: enable.idempotence"),
+        ("consumer: {config: {auto.offset.reset: earliest}}", "spec.consumer.config: "),
+        ("thresholds: {minThroughput: 30000}", "spec.thresholds.minThroughput: must be below"),
+        ("thresholds: {maxAckLatency: {}}", "spec.thresholds.maxAckLatency: needs"),
+        ("pod: {annotations: {kafkatest.dev/command: finish}}", "spec.pod.annotations: "),
+    ] {
+        let error = Plan::new(&spec(yaml)).unwrap_err().0;
+        assert!(error.starts_with(start), "{yaml}: {error}");
+    }
+}
+
+#[test]
+fn only_a_runs_own_names_have_an_expiry() {
+    let now: Timestamp = "2027-01-02T03:04:00Z".parse().unwrap();
+    let (topic, group) = names::for_run(&plan("timeout: 1h"), &"a.b".repeat(80), "0123456789abcdef", now);
+    assert_eq!(names::expiry(&topic), "2027-01-09T04:04:00Z".parse().ok());
+    assert!(topic == group && topic.len() < 100);
+    assert!(Plan::new(&spec(&format!("topic: {{name: {topic}}}"))).is_err());
+    for other in ["orders", "kafkatest-orders", "kafkatest-a-b-20200101T0000Z", &format!("mirror.{topic}")] {
+        assert_eq!(names::expiry(other), None, "{other}");
+    }
+}

@@ -1,0 +1,94 @@
+//! `docs/reference.md`, from the same doc comments that `kubectl explain` shows.
+
+use std::fmt::Write;
+
+use serde_json::Value;
+
+use crate::api::{
+    Reason, Verdict, crd,
+    properties::{self, Accepts},
+};
+
+/// Fields that hold Kubernetes' own types, or repeat another part of the page.
+const NOT_EXPANDED: &[&str] = &[
+    "spec.pod.affinity",
+    "spec.pod.tolerations",
+    "spec.thresholds.maxEndToEndLatency",
+    "status.conditions",
+    "status.history[].latency",
+    "status.history[].records",
+    "status.history[].throughput",
+    "status.latency.endToEnd",
+];
+
+pub fn page() -> String {
+    let mut page = "# Reference\n\n<!-- `make generate` writes this page from the Rust types. -->\n".to_owned();
+    let crd = crd::definition();
+    for (title, part) in [("Spec", "spec"), ("Status", "status")] {
+        let schema = crd.pointer(&format!("{}/properties/{part}", crd::SCHEMA_POINTER)).expect("the CRD has both");
+        _ = write!(page, "\n## {title}\n\n{}\n\n| field | meaning |\n|---|---|\n", description(schema));
+        fields(&mut page, part, schema);
+    }
+    reasons(&mut page);
+    client_properties(&mut page);
+    page
+}
+
+fn description(schema: &Value) -> String {
+    schema["description"].as_str().unwrap_or_default().replace('\n', " ")
+}
+
+fn fields(page: &mut String, path: &str, schema: &Value) {
+    for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+        let path = format!("{path}.{name}");
+        _ = writeln!(page, "| `{}` | {} |", path.split_once('.').map_or("", |(_, rest)| rest), description(field));
+        if !NOT_EXPANDED.contains(&path.as_str()) {
+            fields(page, &path, field);
+            fields(page, &format!("{path}[]"), &field["items"]);
+        }
+    }
+}
+
+fn reasons(page: &mut String) {
+    let schema = schemars::schema_for!(Reason).to_value();
+    let mut section = "";
+    for choice in schema["oneOf"].as_array().into_iter().flatten() {
+        let reason: Reason = serde_json::from_value(choice["const"].clone()).expect("each choice is a reason");
+        let title = match reason.verdict() {
+            _ if reason >= Reason::Starting => "Before the verdict",
+            Verdict::Passed => "Passed",
+            Verdict::Failed => "Failed, gravest first",
+            Verdict::Inconclusive => "Inconclusive",
+        };
+        if section.is_empty() {
+            page.push_str("\n## Reasons\n");
+        }
+        if std::mem::replace(&mut section, title) != title {
+            _ = write!(page, "\n### {title}\n\n| reason | what it means, and what to do |\n|---|---|\n");
+        }
+        _ = writeln!(page, "| `{reason}` | {} |", description(choice));
+    }
+}
+
+fn client_properties(page: &mut String) {
+    page.push_str(
+        "\n## Client properties\n\nEach means what it does in librdkafka; `buffer.memory` is in bytes, as in Java.\n",
+    );
+    let lists = [
+        ("`producer.config`", properties::PRODUCER),
+        ("`consumer.config`", properties::CONSUMER),
+        ("Both", properties::COMMON),
+    ];
+    for (title, list) in lists {
+        _ = write!(page, "\n### {title}\n\n| property | values |\n|---|---|\n");
+        for property in list {
+            let names = property.names().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(" or ");
+            let values = match property.accepts {
+                Accepts::Number(min, max) => format!("{min} to {max}"),
+                Accepts::OneOf(choices) => choices.join(", "),
+                Accepts::Text => "text".to_owned(),
+            };
+            _ = writeln!(page, "| {names} | {values} |");
+        }
+    }
+}
