@@ -2,12 +2,12 @@ LAB := e2e/lab
 SCRIPTS := .ci/run $(wildcard config/*/*.sh $(LAB)/*.sh)
 IMAGE ?= kafkatest:0.1.0
 
-.PHONY: help demo down test lint unit e2e bench generate image
+.PHONY: help demo down test lint unit e2e installable bench generate image
 # Cargo already uses every core, and there is one lab.
 .NOTPARALLEL:
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "  make %-9s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
 
 demo: ## Start the lab, install the chart, run a sample and print its verdict
 	$(LAB)/demo.sh
@@ -15,7 +15,7 @@ demo: ## Start the lab, install the chart, run a sample and print its verdict
 down: ## Stop the lab and remove its state
 	$(LAB)/lab.sh down
 
-test: lint unit e2e ## Run lint, unit and e2e
+test: lint unit e2e installable ## Run lint, unit, e2e and installable
 
 lint: ## Check the Rust, the scripts, the chart, and that generated files are current
 	cargo fmt --check
@@ -29,6 +29,9 @@ unit: ## Run the tests that need no lab, root or Java
 
 e2e: ## Run the end-to-end tests; ONLY=word picks those whose name holds it
 	$(LAB)/e2e.sh $(ONLY)
+
+installable: ## Install the last commit from git and as a package, and run a sample with each
+	$(LAB)/installable.sh
 
 bench: ## Measure our speed beside Kafka's own performance tools
 	$(LAB)/install.sh kafka

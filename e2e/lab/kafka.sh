@@ -7,6 +7,7 @@
 #   kafka.sh signal SIG ID...   send a signal, such as STOP, CONT or KILL
 #   kafka.sh start ID           start a process again, on its old data
 #   kafka.sh tool CLASS ARG...  run one of Kafka's own tools
+#   kafka.sh dir                print the folder with its logs, and its data in data-ID
 #   kafka.sh jars               print the folder that holds Kafka's jars
 #
 # docs/lab.md lists the KAFKA_* settings.
@@ -109,6 +110,7 @@ start:2)
   await "$2"
   ;;
 tool:*) "$LAB/install.sh" kafka && exec "${TOOL[@]}" "${@:2}" ;;
+dir:1) echo "$DIR" ;;
 jars:1) "$LAB/install.sh" kafka && echo "$JARS" ;;
 *) usage ;;
 esac

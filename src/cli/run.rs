@@ -100,6 +100,8 @@ fn run(test: &mut Test, supervisor: &mut Supervisor) -> anyhow::Result<Status> {
     let (mut target, mut _broker) = (Target::Real, None);
     if let Some(partitions) = test.embedded_partitions {
         let broker = EmbeddedBroker::start()?;
+        // It holds every fetch for the whole wait, even once records have come.
+        test.plan.consumer.properties.default_to("fetch.wait.max.ms", 5);
         broker.create_topic(&assignment.topic, partitions)?;
         (test.plan.bootstrap_servers, target, _broker) = (broker.address(), Target::Embedded, Some(broker));
     }

@@ -40,7 +40,7 @@ pub fn run() -> anyhow::Result<u8> {
         Event { seq, at: Timestamp::now(), body }.to_lines().iter().try_for_each(|line| super::print(line))
     };
     let (began, command_file) = (Instant::now(), Path::new(COMMAND_FOLDER).join(COMMAND_FILE));
-    let (mut next_event, mut step) = (Duration::ZERO, Reason::Starting);
+    let mut next_event = Duration::ZERO;
     let outcome = supervisor.run(
         |control| engine::run(&plan, &assignment, Target::Real, control),
         |control| {
@@ -49,13 +49,10 @@ pub fn run() -> anyhow::Result<u8> {
                 Some(Command::Finish) => control.finish(),
                 None => {}
             }
-            let (progress, age) = (control.progress(), began.elapsed());
-            if std::mem::replace(&mut step, progress.cause.reason) != step {
-                tracing::info!("{step}: {}", progress.cause.message);
-            }
+            let age = began.elapsed();
             if age >= next_event {
                 next_event = age + progress_interval(age);
-                _ = emit(Body::Progress(progress));
+                _ = emit(Body::Progress(control.progress()));
             }
         },
     );

@@ -72,6 +72,7 @@ impl<'a> Audit<'a> {
             return Ok(());
         }
         self.topic.check_unchanged(self.context, admin)?;
+        tracing::info!("records are missing from {}; writing markers", counted(doubtful.len() as u64, "partition"));
         // A fresh producer, since the load's may be weaker, or stuck on a sequence that the log no longer has.
         let mut properties = ClientProperties::default();
         properties.set("acks", "all");

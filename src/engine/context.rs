@@ -64,7 +64,10 @@ impl Control {
     }
 
     pub(super) fn show(&self, step: Reason, message: impl Into<String>) {
-        self.progress.lock().unwrap().cause = step.because(message);
+        let cause = &mut self.progress.lock().unwrap().cause;
+        if std::mem::replace(cause, step.because(message)).reason != step {
+            tracing::info!("{step}: {}", cause.message);
+        }
     }
 
     pub(super) fn show_figures(&self, figures: Figures) {

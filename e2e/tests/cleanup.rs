@@ -1,0 +1,86 @@
+//! What runs leave in Kafka.
+
+use kafkatest::api::{CANCEL_ANNOTATION, LeftoverKind, Reason};
+use rdkafka::admin::{NewTopic, TopicReplication};
+use rustix::process::Signal;
+
+use crate::{
+    chart::DOOMED,
+    support::{
+        BRIEF, ENDLESS, Expect, cli,
+        kafka::Kafka,
+        lab_host,
+        space::{Space, await_no_runners},
+        succeed, until,
+    },
+};
+
+#[test]
+fn a_cancelled_run_and_a_deleted_test_leave_nothing() {
+    let (space, kafka) = (Space::new(""), Kafka::shared());
+    let (cancelled, deleted) = (space.apply("cancelled", ENDLESS), space.apply("deleted", ENDLESS).producing());
+    assert_eq!((kafka.holds(&cancelled.producing()), kafka.holds(&deleted)), ((true, true), (true, true)));
+    cancelled.annotate(CANCEL_ANNOTATION, "1");
+    succeed(&mut space.kubectl("delete kt deleted"));
+    kafka.expect_nothing_left(cancelled.finished().expect(Reason::Cancelled, "annotation"));
+    kafka.expect_nothing_left(&deleted);
+    await_no_runners(&space);
+}
+
+#[test]
+fn a_runner_that_is_killed_outright_leaves_nothing() {
+    if lab_host().is_none() {
+        return eprintln!("skipped: only the lab can signal a pod's process");
+    }
+    let space = Space::new("reaper.interval=off");
+    let test = space.apply("killed", ENDLESS);
+    test.signal_runner(Signal::KILL);
+    Kafka::shared().expect_nothing_left(test.settled().expect(Reason::RunnerFailed, "137"));
+    await_no_runners(&space);
+}
+
+#[test]
+fn only_the_latest_failed_run_keeps_its_topic() {
+    let (space, kafka) = (Space::new(""), Kafka::shared());
+    let first = space.apply("test", DOOMED).settled();
+    assert_eq!(kafka.holds(first.expect(Reason::AckLatencyTooHigh, "expected max of at most 1ms")), (true, false));
+    let second = space.apply("test", &format!("{DOOMED}, rerun: 2")).settled();
+    until("the earlier evidence to go", || kafka.holds(&first) == (false, false));
+    let passed = space.apply("test", BRIEF).settled();
+    let kept: Vec<_> = passed
+        .expect_pass(600)
+        .leftovers
+        .iter()
+        .map(|left| (left.kind, Some(left.name.clone()), left.evidence))
+        .collect();
+    assert_eq!(kafka.holds(&second), (true, false));
+    assert_eq!(kept, [(LeftoverKind::Topic, second.run.unwrap().topic, true)]);
+}
+
+#[test]
+fn a_run_removes_expired_topics_of_earlier_runs_and_no_others() {
+    let (kafka, id) = (Kafka::shared(), format!("{:016x}", fastrand::u64(..)));
+    let kept = [
+        format!("kafkatest-old-{id}-29990101T0000Z"),
+        format!("kafkatest-{id}-20200101T0000Z"),
+        format!("x-old-{id}-20200101T0000Z"),
+    ];
+    let expired = format!("kafkatest-old-{id}-20200101T0000Z");
+    for name in &kept {
+        kafka.create(NewTopic::new(name, 1, TopicReplication::Fixed(1)));
+    }
+    // Another test's run may remove it at once, so this does not wait for its leader.
+    let topic = NewTopic::new(&expired, 1, TopicReplication::Fixed(1));
+    futures::executor::block_on(kafka.admin().create_topics([&topic], &Default::default())).unwrap().remove(0).unwrap();
+    cli::run(BRIEF).expect_pass(600);
+    until("the expired topic to go", || !kafka.topics().contains(&expired));
+    assert!(kept.iter().all(|name| kafka.topics().contains(name)));
+}
+
+#[test]
+fn ctrl_c_cleans_up_and_is_inconclusive() {
+    let mut run = cli::start(ENDLESS);
+    run.await_log("Producing");
+    run.signal(Signal::INT);
+    Kafka::shared().expect_nothing_left(run.finished().expect(Reason::Interrupted, "Ctrl-C"));
+}

@@ -1,0 +1,81 @@
+//! Edits, annotations and operators that die.
+
+use k8s_openapi::api::events::v1::Event;
+use kafkatest::api::{FINISH_ANNOTATION, Reason, Verdict};
+
+use crate::support::{
+    ENDLESS, Expect,
+    kafka::{Kafka, header_field},
+    space::Space,
+    until,
+};
+
+fn pods_ever_made(space: &Space) -> usize {
+    space.list::<Event>("").iter().filter(|event| event.reason.as_deref() == Some("SuccessfulCreate")).count()
+}
+
+#[test]
+fn an_operator_that_is_killed_mid_run_goes_on_with_the_same_job() {
+    let space = Space::empty();
+    let operator = space.local_operator("");
+    let test = space.apply("test", ENDLESS);
+    let before = test.producing();
+    drop(operator);
+    let _operator = space.local_operator("");
+    test.wait("more progress", |status| status.records().acked > before.records().acked);
+    test.annotate(FINISH_ANNOTATION, &before.run.as_ref().unwrap().id);
+    let status = test.settled();
+    status.expect_pass(status.records().sent);
+    assert_eq!((status.run.unwrap().job_uid, pods_ever_made(&space)), (before.run.unwrap().job_uid, 1));
+}
+
+#[test]
+fn a_run_that_finishes_while_the_operator_is_down_gets_its_verdict() {
+    let space = Space::empty();
+    let operator = space.local_operator("");
+    let test = space.apply("test", "load: {records: 800, rate: 100}");
+    until("the pod", || !space.runner_pods().is_empty());
+    drop(operator);
+    until("the pod to end", || space.runner_pods()[0].status.as_ref().unwrap().phase.as_deref() == Some("Succeeded"));
+    assert_eq!(test.status().unwrap().verdict, None);
+    // However short the reaper's patience, a real verdict comes first.
+    let _operator =
+        space.local_operator("--reaper-interval=1ms --reaper-start-timeout=1ms --reaper-silence-timeout=1ms");
+    test.settled().expect_pass(800);
+    assert_eq!(pods_ever_made(&space), 1);
+}
+
+#[test]
+fn after_an_edit_the_old_runs_last_record_precedes_the_new_runs_first() {
+    let (space, kafka) = (Space::new(""), Kafka::shared());
+    let topic = kafka.plain_topic(1, &[]);
+    let test = space.apply("test", &format!("topic: {{name: {topic}}}, {ENDLESS}"));
+    let old = test.producing();
+    let status = space.apply("test", &format!("topic: {{name: {topic}}}, load: {{records: 400, rate: 200}}")).settled();
+    status.expect_pass(400);
+    let history: Vec<_> = status.history.iter().map(|past| (past.number, past.verdict, past.reason)).collect();
+    assert_eq!(history, [(2, Verdict::Passed, Reason::Verified), (1, Verdict::Inconclusive, Reason::Cancelled)]);
+
+    let mut authors: Vec<_> = kafka
+        .read(&topic)
+        .iter()
+        .map(|record| hex::encode(Vec::from_iter(header_field(record, 4..12).into_iter().rev())))
+        .collect();
+    authors.dedup();
+    assert_eq!(authors, [&old, &status].map(|status| status.run.as_ref().unwrap().id.clone()));
+    assert_eq!(kafka.holds(&old), (true, false));
+}
+
+#[test]
+fn progress_is_written_at_most_once_in_three_seconds() {
+    let space = Space::new("");
+    let test = space.apply("test", ENDLESS);
+    let mut seen = vec![test.producing()];
+    while seen.len() < 4 {
+        seen.push(test.wait("the next write", |status| Some(status) != seen.last()));
+    }
+    for pair in seen.windows(2) {
+        let [earlier, later] = [0, 1].map(|index| pair[index].run.as_ref().unwrap().heard_at.unwrap());
+        assert!(later.duration_since(earlier).as_secs() >= 3 && pair[1].records().acked > pair[0].records().acked);
+    }
+}

@@ -1,0 +1,116 @@
+//! Runs that are stuck, and runners that die.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use kafkatest::{
+    api::{Phase, Reason},
+    operator::{Operator, Settings, TestName},
+};
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::support::{
+    BRIEF, ENDLESS, Expect,
+    kafka::Kafka,
+    lab_host,
+    space::{Space, await_no_runners, block_on, client},
+    succeed, until,
+};
+
+const NOWHERE: &str = "pod: {nodeSelector: {no-such: node}}";
+
+#[test]
+fn with_the_reaper_off_a_stuck_run_stays_until_one_sweep_ends_it() {
+    let space = Space::new("reaper.interval=off,reaper.startTimeout=1s");
+    let stuck = space.apply("stuck", NOWHERE);
+    stuck.wait("the scheduler's answer", |status| status.reason == Some(Reason::Unschedulable));
+    // A whole run later, its start timeout is long past.
+    space.apply("other", "load: {duration: 3s, rate: 10}").finished().expect_pass(30);
+    assert_eq!(stuck.status().unwrap().phase, Some(Phase::Pending));
+
+    let settings = Settings {
+        runner_image: String::new(),
+        pull_policy: None,
+        pull_secrets: Vec::new(),
+        allowed_service_accounts: Vec::new(),
+        start_timeout: Duration::from_secs(3_600),
+        silence_timeout: Duration::from_secs(3_600),
+    };
+    let tests = ["stuck", "other"].map(|name| TestName { namespace: space.name.clone(), name: name.into() });
+    let sweep = |hours: u64| {
+        block_on(async {
+            Operator::new(client(), settings.clone())
+                .sweep(&tests, Timestamp::now() + Duration::from_secs(hours * 3_600))
+                .await
+        })
+    };
+    sweep(0);
+    assert_eq!(stuck.status().unwrap().verdict, None);
+    sweep(2);
+    stuck.status().unwrap().expect(Reason::Unschedulable, "node");
+    space.test("other").status().unwrap().expect_pass(30);
+    await_no_runners(&space);
+}
+
+#[test]
+fn the_reaper_ends_an_unschedulable_pod_and_a_job_that_a_quota_leaves_without_one() {
+    let space = Space::new("reaper.interval=1s,reaper.startTimeout=8s");
+    let quota = json!({"hard": {"requests.ephemeral-storage": "1Mi"}});
+    space
+        .kubectl_apply(
+            &json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "small"}, "spec": quota}),
+        )
+        .unwrap();
+    until("the quota to count", || {
+        succeed(&mut space.kubectl("get quota small -o jsonpath={.status.used}")).contains("storage")
+    });
+    let tests = [
+        space.apply("nowhere", NOWHERE),
+        space.apply("greedy", "pod: {resources: {requests: {ephemeral-storage: 1Gi}}}"),
+    ];
+    assert_eq!(tests[0].settled().expect(Reason::Unschedulable, "didn't match").leftovers, []);
+    assert_eq!(tests[1].settled().expect(Reason::NoPod, "exceeded quota").leftovers, []);
+    await_no_runners(&space);
+}
+
+#[test]
+fn the_reaper_ends_a_run_whose_image_is_missing() {
+    let space = Space::empty();
+    let image = "--runner-image=localhost/no-such:image --runner-image-pull-policy=Never";
+    let _operator = space.local_operator(&format!("{image} --reaper-interval=1s --reaper-start-timeout=20s"));
+    space.apply("test", BRIEF).settled().expect(Reason::ImageUnavailable, "no-such");
+    await_no_runners(&space);
+}
+
+#[test]
+fn the_reaper_ends_a_frozen_runner_keeps_its_figures_and_leaves_nothing() {
+    if lab_host().is_none() {
+        return eprintln!("skipped: only the lab can signal a pod's process");
+    }
+    let space = Space::new("reaper.interval=1s,reaper.silenceTimeout=5s");
+    let test = space.apply("frozen", ENDLESS);
+    test.signal_runner(Signal::STOP);
+    let status = test.finished();
+    assert!(status.expect(Reason::RunnerSilent, "5s").records().acked > 0);
+    assert_eq!(status.leftovers.len(), 2);
+    Kafka::shared().expect_nothing_left(&test.settled());
+    await_no_runners(&space);
+}
+
+#[test]
+fn an_oom_kill_and_a_deleted_job_or_pod_are_reported_with_no_reaper() {
+    let space = Space::new("reaper.interval=off");
+    // It queues records for longer than its memory lasts.
+    let hoarder = "load: {rate: unlimited, records: 900, recordSize: 500Ki}, pod: {resources: {limits: {memory: 64Mi}}},
+        producer: {config: {linger.ms: 20000, batch.size: 900000000, max.request.size: 900000000, buffer.memory: 900000000}}";
+    let tests = [space.apply("oom", hoarder), space.apply("job", ENDLESS), space.apply("pod", ENDLESS)];
+    succeed(&mut space.kubectl(&format!("delete job --wait=false {}", tests[1].producing().run.unwrap().job.unwrap())));
+    succeed(&mut space.kubectl(&format!("delete pod --wait=false {}", tests[2].producing().run.unwrap().pod.unwrap())));
+    for (test, reason) in tests.iter().zip([Reason::OutOfMemory, Reason::JobDeleted, Reason::PodDeleted]) {
+        let status = test.settled();
+        assert_eq!(status.expect(reason, "").run.as_ref().unwrap().number, 1);
+        Kafka::shared().expect_nothing_left(&status);
+    }
+    await_no_runners(&space);
+}

@@ -1,0 +1,88 @@
+//! `kafkatest run`, as a process.
+
+use std::{
+    fs,
+    io::Write,
+    process::{Child, Command, Stdio},
+};
+
+use kafkatest::api::{Status, Verdict};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::{BINARY, eventually, manifest, until};
+
+pub struct CliRun {
+    child: Child,
+    output: TempDir,
+}
+
+pub fn run(spec: &str) -> Status {
+    start(spec).finished()
+}
+
+pub fn start(spec: &str) -> CliRun {
+    CliRun::start(&["-o", "json"], &manifest("cli", spec).to_string())
+}
+
+impl CliRun {
+    pub fn start(options: &[&str], input: &str) -> Self {
+        let output = TempDir::new().unwrap();
+        let file = |name| fs::File::create(output.path().join(name)).unwrap();
+        let mut command = Command::new(BINARY);
+        command.args(["run", "-"]).args(options).env("RUST_LOG", "info");
+        let mut child = command.stdin(Stdio::piped()).stdout(file("out")).stderr(file("err")).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        Self { child, output }
+    }
+
+    pub fn stdout(&self) -> String {
+        fs::read_to_string(self.output.path().join("out")).unwrap()
+    }
+
+    pub fn stderr(&self) -> String {
+        fs::read_to_string(self.output.path().join("err")).unwrap()
+    }
+
+    /// Waits for these words in its log.
+    #[track_caller]
+    pub fn await_log(&mut self, words: &str) {
+        until(words, || {
+            let ended = self.child.try_wait().unwrap().is_some();
+            let found = self.stderr().contains(words);
+            assert!(found || !ended, "it ended without {words:?}: {}", self.stdout());
+            found
+        });
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    #[track_caller]
+    pub fn exit_code(&mut self) -> Option<i32> {
+        eventually("the run to end", || self.child.try_wait().unwrap()).code()
+    }
+
+    /// Also checks that the exit code is the verdict's.
+    #[track_caller]
+    pub fn finished(mut self) -> Status {
+        let code = self.exit_code();
+        let resource: Value =
+            serde_json::from_str(&self.stdout()).unwrap_or_else(|_| panic!("exit {code:?}: {}", self.stderr()));
+        let status: Status = serde_json::from_value(resource["status"].clone()).unwrap();
+        let expected = [(Verdict::Passed, 0), (Verdict::Failed, 1), (Verdict::Inconclusive, 3)];
+        assert!(expected.contains(&(status.verdict.unwrap(), code.unwrap())), "exit {code:?} for {:?}", status.verdict);
+        status
+    }
+}
+
+impl Drop for CliRun {
+    fn drop(&mut self) {
+        // The test's output is shown only if it fails.
+        println!("the run's log:\n{}", self.stderr());
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}

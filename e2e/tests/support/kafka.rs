@@ -1,0 +1,142 @@
+//! A second opinion on what Kafka holds, through rdkafka's ordinary interface and not through the product's.
+
+use std::time::Duration;
+
+use futures::executor::block_on;
+use kafkatest::api::Status;
+use rdkafka::{
+    ClientConfig, Message, Offset, TopicPartitionList,
+    admin::{AdminClient, AdminOptions, NewTopic, TopicReplication},
+    client::DefaultClientContext,
+    consumer::{BaseConsumer, Consumer},
+    error::KafkaError,
+    message::OwnedMessage,
+};
+
+use super::{eventually, setting, unique, until};
+
+pub const WAIT: Duration = Duration::from_secs(5);
+
+#[derive(Clone)]
+pub struct Kafka {
+    pub servers: String,
+}
+
+impl Kafka {
+    /// The cluster that no test breaks.
+    pub fn shared() -> Self {
+        Self { servers: setting("KAFKATEST_BOOTSTRAP_SERVERS") }
+    }
+
+    pub fn config(&self) -> ClientConfig {
+        let mut config = ClientConfig::new();
+        config.set("bootstrap.servers", &self.servers).set("client.id", "an-application");
+        config
+    }
+
+    pub fn admin(&self) -> AdminClient<DefaultClientContext> {
+        self.config().create().unwrap()
+    }
+
+    pub fn consumer(&self, group: &str) -> BaseConsumer {
+        let mut config = self.config();
+        config.set("group.id", group).set("enable.auto.commit", "false").set("auto.offset.reset", "earliest");
+        config.set("enable.partition.eof", "true").set("fetch.wait.max.ms", "50").create().unwrap()
+    }
+
+    /// A new topic, with these replicas for each partition.
+    pub fn topic(&self, replicas: &[&[i32]], config: &[(&str, &str)]) -> String {
+        let name = unique("topic");
+        self.create(NewTopic {
+            config: config.to_vec(),
+            ..NewTopic::new(&name, replicas.len() as i32, TopicReplication::Variable(replicas))
+        });
+        name
+    }
+
+    /// A new topic with one copy of each partition.
+    pub fn plain_topic(&self, partitions: i32, config: &[(&str, &str)]) -> String {
+        let name = unique("topic");
+        self.create(NewTopic {
+            config: config.to_vec(),
+            ..NewTopic::new(&name, partitions, TopicReplication::Fixed(1))
+        });
+        name
+    }
+
+    pub fn create(&self, topic: NewTopic) {
+        block_on(self.admin().create_topics([&topic], &AdminOptions::new())).unwrap().remove(0).unwrap();
+        until("the topic's leaders", || self.try_ends(topic.name).is_some_and(|ends| !ends.is_empty()));
+    }
+
+    pub fn topics(&self) -> Vec<String> {
+        let metadata = self.admin().inner().fetch_metadata(None, WAIT).unwrap();
+        metadata.topics().iter().map(|topic| topic.name().to_owned()).collect()
+    }
+
+    pub fn groups(&self) -> Vec<String> {
+        let groups = eventually("the list of groups", || self.admin().inner().fetch_group_list(None, WAIT).ok());
+        groups.groups().iter().map(|group| group.name().to_owned()).collect()
+    }
+
+    fn try_ends(&self, topic: &str) -> Option<Vec<i64>> {
+        let client: BaseConsumer = self.config().set("isolation.level", "read_uncommitted").create().unwrap();
+        let metadata = client.fetch_metadata(Some(topic), WAIT).ok()?;
+        let partitions = 0..metadata.topics()[0].partitions().len() as i32;
+        partitions
+            .map(|partition| Some(client.fetch_watermarks(topic, partition, WAIT).ok()?.1).filter(|&end| end >= 0))
+            .collect()
+    }
+
+    /// Each partition's high watermark.
+    pub fn ends(&self, topic: &str) -> Vec<i64> {
+        eventually("the topic's offsets", || self.try_ends(topic))
+    }
+
+    /// Every committed record, in order within each partition.
+    pub fn read(&self, topic: &str) -> Vec<OwnedMessage> {
+        let (consumer, mut unread) = (self.consumer("a-reader"), self.ends(topic).len());
+        let mut partitions = TopicPartitionList::new();
+        partitions.add_partition_range(topic, 0, unread as i32 - 1);
+        partitions.set_all_offsets(Offset::Beginning).unwrap();
+        consumer.assign(&partitions).unwrap();
+        let mut records = Vec::new();
+        until("the topic's end", || {
+            while let Some(read) = consumer.poll(Duration::from_millis(50)) {
+                match read {
+                    Ok(record) => records.push(record.detach()),
+                    Err(KafkaError::PartitionEOF(_)) => unread -= 1,
+                    Err(_) => {}
+                }
+            }
+            unread == 0
+        });
+        records
+    }
+
+    /// The group's offset in each partition.
+    pub fn committed(&self, group: &str, topic: &str) -> Vec<Option<i64>> {
+        let mut partitions = TopicPartitionList::new();
+        partitions.add_partition_range(topic, 0, self.ends(topic).len() as i32 - 1);
+        let offsets = self.consumer(group).committed_offsets(partitions, WAIT * 4).unwrap();
+        offsets.elements().iter().map(|entry| entry.offset().to_raw().filter(|&offset| offset >= 0)).collect()
+    }
+
+    /// Whether the run's topic, and its group, exist.
+    pub fn holds(&self, status: &Status) -> (bool, bool) {
+        let run = status.run.as_ref().unwrap();
+        (self.topics().contains(run.topic.as_ref().unwrap()), self.groups().contains(run.group.as_ref().unwrap()))
+    }
+
+    /// A broker hears of a deletion a moment after the controller has confirmed it.
+    #[track_caller]
+    pub fn expect_nothing_left(&self, status: &Status) {
+        assert_eq!(status.leftovers, []);
+        until("the run's topic and group to be gone", || self.holds(status) == (false, false));
+    }
+}
+
+/// Bytes of a record's header, whose layout is documented.
+pub fn header_field(record: &OwnedMessage, bytes: std::ops::Range<usize>) -> Vec<u8> {
+    record.payload().unwrap()[bytes].to_vec()
+}

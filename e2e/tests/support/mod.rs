@@ -1,0 +1,109 @@
+//! What the tests share.
+
+pub mod brokers;
+pub mod cli;
+pub mod kafka;
+pub mod space;
+
+use std::{
+    process::{Command, Output},
+    time::{Duration, Instant},
+};
+
+use kafkatest::api::{Reason, Records, Status};
+use serde_json::{Value, json};
+
+pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+pub const BINARY: &str = env!("CARGO_BIN_EXE_kafkatest");
+/// Only a hang takes this long.
+const PATIENCE: Duration = Duration::from_secs(150);
+
+pub fn setting(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run these tests with `make e2e`"))
+}
+
+/// The node's address, if this is the lab and not someone's own cluster.
+pub fn lab_host() -> Option<String> {
+    std::env::var("KAFKATEST_LAB_HOST").ok()
+}
+
+pub fn unique(name: &str) -> String {
+    format!("e2e-{name}-{:05x}", fastrand::u32(..0xfffff))
+}
+
+#[track_caller]
+pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let began = Instant::now();
+    loop {
+        if let Some(found) = probe() {
+            return found;
+        }
+        assert!(began.elapsed() < PATIENCE, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}
+
+#[track_caller]
+pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
+    eventually(what, || holds().then_some(()));
+}
+
+/// Standard output, or standard error if the command failed.
+pub fn attempt(command: &mut Command) -> Result<String, String> {
+    let Output { status, stdout, stderr } = command.current_dir(ROOT).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    if status.success() { Ok(text(stdout)) } else { Err(text(stderr)) }
+}
+
+#[track_caller]
+pub fn succeed(command: &mut Command) -> String {
+    attempt(command).unwrap_or_else(|error| panic!("{command:?} failed: {error}"))
+}
+
+pub fn yaml(text: &str) -> Value {
+    serde_saphyr::from_str(text).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// A KafkaTest from the YAML of its spec. Unless that names a cluster, it tests the shared one.
+pub fn manifest(name: &str, spec: &str) -> Value {
+    let mut spec = yaml(&format!("{{{spec}}}"));
+    if spec["cluster"].is_null() {
+        spec["cluster"] = json!({"bootstrapServers": setting("KAFKATEST_BOOTSTRAP_SERVERS")});
+    }
+    json!({"apiVersion": "kafkatest.dev/v1alpha1", "kind": "KafkaTest", "metadata": {"name": name}, "spec": spec})
+}
+
+/// A load that is over at once.
+pub const BRIEF: &str = "load: {records: 600}";
+/// A load that goes on until something stops it.
+pub const ENDLESS: &str = "load: {rate: 200, duration: 10m, recordSize: 100}";
+
+pub trait Expect {
+    fn records(&self) -> Records;
+    /// Asserts the reason and its verdict, and that the message holds these words.
+    fn expect(&self, reason: Reason, words: &str) -> &Self;
+    /// Asserts that exactly this many records were sent, and all verified.
+    fn expect_pass(&self, records: u64) -> &Self;
+}
+
+impl Expect for Status {
+    fn records(&self) -> Records {
+        self.figures.records.unwrap_or_default()
+    }
+
+    #[track_caller]
+    fn expect(&self, reason: Reason, words: &str) -> &Self {
+        let as_expected = self.reason == Some(reason) && self.verdict == Some(reason.verdict());
+        let shown = json!(Status { conditions: Vec::new(), history: Vec::new(), ..self.clone() });
+        assert!(as_expected && self.message.as_ref().unwrap().contains(words), "expected {reason}, {words:?}: {shown}");
+        self
+    }
+
+    #[track_caller]
+    fn expect_pass(&self, records: u64) -> &Self {
+        self.expect(Reason::Verified, "");
+        let expected = Records { sent: records, acked: records, verified: records, ..Records::default() };
+        assert_eq!(Records { foreign: 0, ..self.records() }, expected);
+        self
+    }
+}

@@ -1,0 +1,247 @@
+//! A `restricted` namespace of a test's own, with an operator that serves only it.
+
+use std::{
+    fmt::Debug,
+    fs,
+    process::{Child, Command},
+    sync::{LazyLock, Once, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
+};
+
+use k8s_openapi::{
+    NamespaceResourceScope,
+    api::{batch::v1::Job, core::v1::Pod},
+};
+use kafkatest::api::{Phase, Status};
+use kube::{
+    Api, Client, Resource,
+    api::{ApiResource, DynamicObject, ListParams, Patch, PatchParams},
+};
+use rustix::process::{Pid, Signal, kill_process};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::{BINARY, Expect, attempt, eventually, manifest, setting, succeed, unique, until};
+
+/// Held for writing by a test whose operator serves every namespace.
+static CLUSTER: RwLock<()> = RwLock::new(());
+
+/// The client's connections live on a thread of their own, so that any test's thread can wait on it.
+static RUNTIME: LazyLock<(tokio::runtime::Handle, Client)> = LazyLock::new(|| {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let (handle, client) = (runtime.handle().clone(), runtime.block_on(Client::try_default()).unwrap());
+    std::thread::spawn(move || runtime.block_on(std::future::pending::<()>()));
+    (handle, client)
+});
+
+pub fn block_on<T>(future: impl Future<Output = T>) -> T {
+    RUNTIME.0.block_on(future)
+}
+
+pub fn client() -> Client {
+    RUNTIME.1.clone()
+}
+
+pub fn kubectl(arguments: &str) -> Command {
+    let mut command = Command::new("kubectl");
+    command.args(arguments.split_whitespace());
+    command
+}
+
+enum Hold {
+    Shared { _guard: RwLockReadGuard<'static, ()> },
+    Exclusive { _guard: RwLockWriteGuard<'static, ()> },
+}
+
+pub struct Space {
+    pub name: String,
+    _hold: Hold,
+}
+
+impl Space {
+    /// With the chart's operator, under the chart's RBAC. `values` are as for `--set`.
+    pub fn new(values: &str) -> Self {
+        let space = Self::empty();
+        succeed(&mut space.helm_install(&format!("watchNamespaces={{{}}},crd.install=false,{values}", space.name)));
+        space
+    }
+
+    /// With no operator.
+    pub fn empty() -> Self {
+        Self::create(Hold::Shared { _guard: CLUSTER.read().unwrap_or_else(PoisonError::into_inner) })
+    }
+
+    /// With no operator, and no other test's in the cluster.
+    pub fn alone() -> Self {
+        Self::create(Hold::Exclusive { _guard: CLUSTER.write().unwrap_or_else(PoisonError::into_inner) })
+    }
+
+    fn create(hold: Hold) -> Self {
+        static CRD: Once = Once::new();
+        CRD.call_once(|| {
+            let rivals = succeed(&mut kubectl("get clusterrolebindings -o name -l app.kubernetes.io/name=kafkatest"));
+            assert!(
+                rivals.is_empty(),
+                "a cluster-wide operator would run these tests too: uninstall it, or `make down`"
+            );
+            succeed(&mut kubectl("apply --server-side --force-conflicts -f crds"));
+            succeed(&mut kubectl("wait --for=condition=Established crd/kafkatests.kafkatest.dev"));
+        });
+        let space = Self { name: unique("space"), _hold: hold };
+        let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
+        space
+            .kubectl_apply(
+                &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": space.name, "labels": labels}}),
+            )
+            .unwrap();
+        space
+    }
+
+    pub fn helm(&self, arguments: &str) -> Command {
+        let mut command = Command::new("helm");
+        command.args(["-n", &self.name]).args(arguments.split_whitespace());
+        command
+    }
+
+    pub fn helm_install(&self, values: &str) -> Command {
+        let image = setting("KAFKATEST_IMAGE");
+        let (repository, tag) = image.rsplit_once(':').unwrap();
+        let values = format!("image.repository={repository},image.tag={tag},{values}");
+        self.helm(&format!("upgrade --install kafkatest charts/kafkatest --set {}", values.trim_end_matches(',')))
+    }
+
+    pub fn kubectl(&self, arguments: &str) -> Command {
+        kubectl(&format!("-n {} {arguments}", self.name))
+    }
+
+    /// As a user applies it, with kubectl's validation.
+    pub fn kubectl_apply(&self, resource: &Value) -> Result<String, String> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, resource.to_string()).unwrap();
+        attempt(self.kubectl("apply -f").arg(file.path()))
+    }
+
+    pub fn tests(&self) -> Api<DynamicObject> {
+        Api::namespaced_with(client(), &self.name, &ApiResource::erase::<kafkatest::api::KafkaTest>(&()))
+    }
+
+    pub fn list<K>(&self, labels: &str) -> Vec<K>
+    where
+        K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + DeserializeOwned,
+    {
+        block_on(Api::<K>::namespaced(client(), &self.name).list(&ListParams::default().labels(labels))).unwrap().items
+    }
+
+    pub fn jobs(&self) -> Vec<Job> {
+        self.list("")
+    }
+
+    pub fn runner_pods(&self) -> Vec<Pod> {
+        self.list("kafkatest.dev/run-id")
+    }
+
+    /// Creates or edits a test.
+    pub fn apply(&self, name: &str, spec: &str) -> Test<'_> {
+        let params = PatchParams::apply("e2e").force().validation_strict();
+        block_on(self.tests().patch(name, &params, &Patch::Apply(manifest(name, spec)))).unwrap();
+        self.test(name)
+    }
+
+    pub fn test(&self, name: &str) -> Test<'_> {
+        Test { space: self, name: name.to_owned() }
+    }
+
+    /// An operator outside the cluster, which a test can kill.
+    pub fn local_operator(&self, options: &str) -> LocalOperator {
+        let mut command = Command::new(BINARY);
+        command.args(["operator", "--listen=127.0.0.1:0", "--namespace", &self.name]).args(options.split_whitespace());
+        if !options.contains("--runner-image=") {
+            command.args(["--runner-image", &setting("KAFKATEST_IMAGE")]);
+        }
+        LocalOperator(command.env("RUST_LOG", "error").spawn().unwrap())
+    }
+}
+
+impl Drop for Space {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            for show in
+                ["get kafkatests,jobs,pods -o wide", "logs --tail=30 -l app.kubernetes.io/managed-by", "get events"]
+            {
+                println!("{}", attempt(&mut self.kubectl(show)).unwrap_or_else(|error| error));
+            }
+        }
+        // Its tests go first, or the next cluster-wide operator would find them.
+        _ = block_on(self.tests().delete_collection(&Default::default(), &Default::default()));
+        _ = attempt(&mut kubectl(&format!("delete namespace {} --wait=false", self.name)));
+    }
+}
+
+/// Killed outright when it is dropped.
+pub struct LocalOperator(pub Child);
+
+impl Drop for LocalOperator {
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
+}
+
+pub struct Test<'a> {
+    space: &'a Space,
+    pub name: String,
+}
+
+impl Test<'_> {
+    /// `None` until the operator has seen the latest edit.
+    pub fn status(&self) -> Option<Status> {
+        let test = block_on(self.space.tests().get(&self.name)).unwrap();
+        let status: Status = serde_json::from_value(test.data["status"].clone()).unwrap();
+        (Some(status.observed_generation) == test.metadata.generation).then_some(status)
+    }
+
+    #[track_caller]
+    pub fn wait(&self, what: &str, holds: impl Fn(&Status) -> bool) -> Status {
+        eventually(what, || self.status().filter(&holds))
+    }
+
+    #[track_caller]
+    pub fn producing(&self) -> Status {
+        let status = self.wait("records to flow", |status| status.records().acked > 0 || status.verdict.is_some());
+        assert_eq!(status.phase, Some(Phase::Running), "{:?}", status.message);
+        status
+    }
+
+    #[track_caller]
+    pub fn finished(&self) -> Status {
+        self.wait("a verdict", |status| status.verdict.is_some())
+    }
+
+    /// Finished, with its Jobs gone and its clean-up done.
+    #[track_caller]
+    pub fn settled(&self) -> Status {
+        self.wait("the run to settle", |status| {
+            status.verdict.is_some() && status.run.as_ref().unwrap().settled.is_some()
+        })
+    }
+
+    pub fn annotate(&self, key: &str, value: &str) {
+        let patch = Patch::Merge(json!({"metadata": {"annotations": {key: value}}}));
+        block_on(self.space.tests().patch(&self.name, &PatchParams::default(), &patch)).unwrap();
+    }
+
+    /// Signals this test's runner from outside its container, which only the lab allows.
+    pub fn signal_runner(&self, signal: Signal) {
+        let id = format!("\"runId\":\"{}\"", self.producing().run.unwrap().id);
+        let is_runner = |entry: &fs::DirEntry| {
+            let read =
+                |file| String::from_utf8_lossy(&fs::read(entry.path().join(file)).unwrap_or_default()).into_owned();
+            read("environ").contains(&id) && read("cmdline").ends_with("\0runner\0")
+        };
+        let process = fs::read_dir("/proc").unwrap().flatten().find(is_runner).expect("the runner's process");
+        kill_process(Pid::from_raw(process.file_name().to_str().unwrap().parse().unwrap()).unwrap(), signal).unwrap();
+    }
+}
+
+pub fn await_no_runners(space: &Space) {
+    until("the Jobs and their pods to go", || space.jobs().is_empty() && space.runner_pods().is_empty());
+}

@@ -1,0 +1,82 @@
+//! Bad input, through kubectl and through the CLI.
+
+use kafkatest::api::Reason;
+use kube::api::{Patch, PatchParams};
+use serde_json::json;
+
+use crate::support::{
+    BRIEF, Expect, ROOT, attempt,
+    cli::CliRun,
+    manifest,
+    space::{Space, block_on},
+};
+
+#[test]
+fn a_bad_manifest_is_refused_at_apply_and_by_the_cli_with_its_field() {
+    let space = Space::empty();
+    for (spec, field, cure) in [
+        ("load: {recrods: 5}", "spec.load.recrods", "unknown field"),
+        ("load: {records: -5}", "spec.load.records", "1"),
+        ("load: {recordSize: 10}", "spec.load.recordSize", "48 bytes"),
+        ("load: {rate: fast}", "spec.load.rate", "unlimited"),
+        ("load: {duration: '60'}", "spec.load.duration", "90s"),
+        ("load: {workers: 101}", "spec.load.workers", "1"),
+        ("type: Smoke", "spec.type", "Integrity"),
+        ("producer: {config: {acks: 1, plugin.library.paths: /x.so}}", "spec.producer.config", "linger.ms"),
+        ("consumer: {config: {sasl.kerberos.kinit.cmd: id}}", "spec.consumer.config", "fetch.min.bytes"),
+        ("topic: {allowForeignRecords: true}", "allowForeignRecords", "topic.name"),
+        ("load: {rate: 10}, thresholds: {minThroughput: 20}", "thresholds.minThroughput", "load.rate"),
+        ("pod: {image: mine}", "spec.pod.image", "unknown field"),
+    ] {
+        let resource = manifest("bad", spec);
+        let mut run = CliRun::start(&[], &resource.to_string());
+        assert_eq!(run.exit_code(), Some(2), "{spec}");
+        for answer in [space.kubectl_apply(&resource).unwrap_err(), run.stderr()] {
+            assert!(answer.contains(field) && answer.contains(cure), "{spec}: {answer}");
+        }
+    }
+}
+
+#[test]
+fn every_sample_is_accepted_by_the_api_server() {
+    attempt(&mut Space::empty().kubectl(&format!("apply --dry-run=server -f {ROOT}/config/samples"))).unwrap();
+}
+
+#[test]
+fn values_as_people_type_them_and_the_longest_name_run() {
+    let space = Space::new("");
+    let servers = crate::support::kafka::Kafka::shared().servers.replace(',', ", PLAINTEXT://");
+    let spec = format!(
+        "cluster: {{bootstrapServers: '{servers}'}}, topic: {{config: {{min.insync.replicas: 2}}}}, thresholds: null, rerun: 1.4,
+         load: {{records: 600, recordSize: 1Ki, rate: unlimited, duration: 1h30m, compressibility: 0.5}},
+         producer: {{config: {{acks: -1, enable.idempotence: true, max.request.size: '2000000', compression.type: zstd}}}},
+         pod: {{resources: {{requests: {{cpu: 0.1}}}}, labels: {{team: data}}}}"
+    );
+    let name = format!("{}.{}", "a".repeat(29), "b".repeat(223));
+    space.kubectl_apply(&manifest(&name, &spec)).unwrap();
+    space.test(&name).finished().expect_pass(600);
+}
+
+#[test]
+fn resources_that_do_not_decode_or_cannot_run_stop_no_other() {
+    let space = Space::empty();
+    space.apply("broken-status", BRIEF);
+    let nonsense = Patch::Merge(json!({"status": {"reason": "FromTheFuture"}}));
+    block_on(space.tests().patch_status("broken-status", &PatchParams::default(), &nonsense)).unwrap();
+    let bad = [
+        ("producer: {config: {acks: {nested: true}}}", "spec.producer.config.acks"),
+        ("load: {duration: 3 fortnights}", "spec.load.duration"),
+        ("load: {recordSize: 0.01Ki}", "48 bytes"),
+        ("pod: {serviceAccountName: default}", "allowedServiceAccounts"),
+        ("pod: {labels: {team: not a label}}", "spec.pod"),
+        ("pod: {resources: {limits: {memory: lots}}}", "spec.pod"),
+    ];
+    let tests: Vec<_> =
+        bad.iter().enumerate().map(|(index, (spec, _))| space.apply(&format!("bad-{index}"), spec)).collect();
+    let _operator = space.local_operator("");
+    space.apply("good", BRIEF).finished().expect_pass(600);
+    for (test, (_, words)) in tests.iter().zip(bad) {
+        test.finished().expect(Reason::InvalidSpec, words);
+    }
+    space.apply("bad-0", BRIEF).finished().expect_pass(600);
+}
