@@ -55,7 +55,7 @@ fn a_topic_with_five_million_foreign_records_is_refused_or_else_not_read() {
         let taken =
             producer.send((sent / orders.len() % 2) as i32, 0, &orders[..orders.len().min(FOREIGN - sent)]).unwrap();
         producer.poll(Duration::from_millis(if taken == 0 { 10 } else { 0 }), &mut |delivery| {
-            drop(delivery.result.unwrap())
+            assert!(delivery.result.is_ok())
         });
         sent += taken;
     }

@@ -80,9 +80,16 @@ pub struct Spec {
 impl Spec {
     /// The error names the field.
     pub fn decode(spec: &Value) -> Result<Self, String> {
-        serde_path_to_error::deserialize(spec).map_err(|error| match error.path().to_string().as_str() {
-            "." => format!("spec: {}", error.inner()),
-            path => format!("spec.{path}: {}", error.inner()),
+        const WHOLE: &str = "a whole number with no sign, quotes or commas, such as 1000";
+        serde_path_to_error::deserialize(spec).map_err(|error| {
+            let plain = [("u64", WHOLE), ("u32", WHOLE), ("f64", "a number")];
+            let problem = plain.iter().fold(error.inner().to_string(), |problem, (rust, words)| {
+                problem.replace(&format!("expected {rust}"), &format!("expected {words}"))
+            });
+            match error.path().to_string().as_str() {
+                "." => format!("spec: {problem}"),
+                path => format!("spec.{path}: {problem}"),
+            }
         })
     }
 }
