@@ -97,6 +97,120 @@ spec:
                     reconnect.backoff.max.ms, retry.backoff.ms, retry.backoff.max.ms, socket.keepalive.enable,
                     socket.nagle.disable, socket.receive.buffer.bytes, socket.send.buffer.bytes, socket.timeout.ms
                   rule: "!has(dyn(self).config) || size(dyn(self).config) == size([\"fetch.max.bytes\",\"fetch.min.bytes\",\"fetch.wait.max.ms\",\"fetch.max.wait.ms\",\"heartbeat.interval.ms\",\"isolation.level\",\"max.partition.fetch.bytes\",\"fetch.message.max.bytes\",\"max.poll.interval.ms\",\"partition.assignment.strategy\",\"queued.max.messages.kbytes\",\"queued.min.messages\",\"session.timeout.ms\",\"client.id\",\"client.rack\",\"connections.max.idle.ms\",\"metadata.max.age.ms\",\"reconnect.backoff.ms\",\"reconnect.backoff.max.ms\",\"retry.backoff.ms\",\"retry.backoff.max.ms\",\"socket.keepalive.enable\",\"socket.nagle.disable\",\"socket.receive.buffer.bytes\",\"receive.buffer.bytes\",\"socket.send.buffer.bytes\",\"send.buffer.bytes\",\"socket.timeout.ms\"].filter(name, dyn(self).config[?name].hasValue()))"
+              faults:
+                description: >-
+                  Faults on the client's side of the wire. They need no privileges, and touch
+                  nobody else's traffic.
+                properties:
+                  once:
+                    description: Up to 100 faults that fire once, each at a named point.
+                    items:
+                      properties:
+                        duration:
+                          description: "For ReadError: how long. Default: 500ms."
+                          maxLength: 40
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                            rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                        fault:
+                          description: "`CommitUnknown`, `Conflict`, `TransactionTooOld` or `ReadError`."
+                          enum:
+                          - CommitUnknown
+                          - Conflict
+                          - TransactionTooOld
+                          - ReadError
+                          type: string
+                        forever:
+                          description: "For ReadError: reads never work again, so the run cannot pass."
+                          type: boolean
+                        occurrence:
+                          description: "Which of those operations, from 1. Default: 1."
+                          format: int64
+                          minimum: 1.0
+                          type: integer
+                        operation:
+                          description: "`produce`, `begin`, `commit`, `abort`, `read` or `audit`; one that this fault can strike."
+                          enum:
+                          - produce
+                          - begin
+                          - commit
+                          - abort
+                          - read
+                          - audit
+                          type: string
+                        partitions:
+                          description: "For ReadError: fail only fetches from the brokers that lead these partitions. Default: all."
+                          items:
+                            format: int64
+                            minimum: 0.0
+                            type: integer
+                          maxItems: 64
+                          type: array
+                      required:
+                      - fault
+                      - operation
+                      type: object
+                    maxItems: 100
+                    type: array
+                  preset:
+                    description: "`None`; `RetryHeavy`, 5% of CommitUnknown and Conflict; `RetryVeryHeavy`, 20% of both; or `All`, 5% of every fault but 2% of TransactionTooOld. Faults that need transactions are left out of a test that has none."
+                    enum:
+                    - None
+                    - RetryHeavy
+                    - RetryVeryHeavy
+                    - All
+                    type: string
+                  rates:
+                    description: >-
+                      The chance of each fault at each operation that it can strike, over the
+                      preset's.
+                    properties:
+                      CommitUnknown:
+                        description: >-
+                          The broker applies a `produce`, `commit` or `abort`, and its answer is thrown
+                          away.
+                        format: double
+                        maximum: 0.5
+                        minimum: 0.0
+                        type: number
+                      Conflict:
+                        description: >-
+                          Just before a `commit`, a second producer takes the transactional id and fences
+                          the first.
+                        format: double
+                        maximum: 0.5
+                        minimum: 0.0
+                        type: number
+                      ReadError:
+                        description: At a `read` or the `audit`, the next fetch fails.
+                        format: double
+                        maximum: 0.5
+                        minimum: 0.0
+                        type: number
+                      TransactionTooOld:
+                        description: >-
+                          The transaction of a `begin` is held past its timeout, until the broker aborts
+                          it.
+                        format: double
+                        maximum: 0.5
+                        minimum: 0.0
+                        type: number
+                    type: object
+                  seed:
+                    description: "The same seed gives the same faults, and the same operations in a Model test. Default: a new one, which the status reports."
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  sweep:
+                    description: >-
+                      Run the load once with no fault, and then once for each fault at each point
+                      that it can strike.
+                    type: boolean
+                type: object
+                x-kubernetes-validations:
+                - message: "a sweep chooses its own faults: remove preset, rates and once"
+                  rule: "!has(self.sweep) || !self.sweep || !(has(self.preset) || has(self.rates) || has(self.once))"
               load:
                 description: What to send. The load ends at `records` or `duration`, whichever comes first.
                 properties:
@@ -122,7 +236,7 @@ spec:
                         unlimited
                       rule: "type(self) == int ? self >= 1 && self <= 1000000000 : self.matches('^([1-9][0-9]*|[Uu]nlimited)$')"
                   recordSize:
-                    description: "Bytes of each record's value, from 48 to 32Mi. Default: 1Ki."
+                    description: "Bytes of each record's value, from 48 to 32Mi, as a number or with `k`, `Ki`, `M` or `Mi`. Default: 1Ki."
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: >-
@@ -141,6 +255,57 @@ spec:
                     description: Runner pods. The limit is 1.
                     format: int64
                     maximum: 1.0
+                    minimum: 1.0
+                    type: integer
+                type: object
+              model:
+                description: "For `type: Model`, whose `load.records` and `load.rate` count operations."
+                properties:
+                  keys:
+                    description: "How many keys there are. Default: 1,000."
+                    format: int64
+                    maximum: 100000.0
+                    minimum: 1.0
+                    type: integer
+                  verifyEvery:
+                    description: "Operations between one comparison with the topic and the next. Default: 5,000."
+                    format: int64
+                    maximum: 1000000.0
+                    minimum: 1.0
+                    type: integer
+                  weights:
+                    description: How often each operation is chosen, relative to the others.
+                    properties:
+                      deleteAll:
+                        description: "Delete all of one writer's keys. Default: 1."
+                        format: int64
+                        minimum: 0.0
+                        type: integer
+                      deleteExisting:
+                        description: "Delete a key that has a value. Default: 150."
+                        format: int64
+                        minimum: 0.0
+                        type: integer
+                      deleteMissing:
+                        description: "Delete a key that has none. Default: 49."
+                        format: int64
+                        minimum: 0.0
+                        type: integer
+                      overwrite:
+                        description: "Put a key that has one. Default: 400."
+                        format: int64
+                        minimum: 0.0
+                        type: integer
+                      putNew:
+                        description: "Put a key that has no value. Default: 400."
+                        format: int64
+                        minimum: 0.0
+                        type: integer
+                    type: object
+                  writers:
+                    description: "Concurrent writers, each with a share of the keys. Default: 4."
+                    format: int64
+                    maximum: 16.0
                     minimum: 1.0
                     type: integer
                 type: object
@@ -1070,6 +1235,30 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     description: "Client properties from the list of those allowed, by their librdkafka or Java names. Default: `acks: all`, idempotent."
                     type: object
+                  transactions:
+                    description: >-
+                      Send in transactions, under an id of the run's own. A record is acknowledged
+                      when its commit is. The default rate is then at most 20 transactions a second.
+                    properties:
+                      abortPercent:
+                        description: "The share that is aborted on purpose, and must never be read. Default: 0."
+                        format: int64
+                        maximum: 90.0
+                        minimum: 0.0
+                        type: integer
+                      exactlyOnce:
+                        description: >-
+                          Write to an input topic of the run's own, and have a processor consume it,
+                          transform it and produce it to `topic`, with its offsets in each transaction. The
+                          output must hold each input exactly once.
+                        type: boolean
+                      records:
+                        description: "Records in each, spread over up to three partitions. Default: 100."
+                        format: int64
+                        maximum: 100000.0
+                        minimum: 1.0
+                        type: integer
+                    type: object
                 type: object
                 x-kubernetes-validations:
                 - fieldPath: .config
@@ -1078,11 +1267,11 @@ spec:
                     batch.size, buffer.memory, compression.level, compression.type, delivery.timeout.ms,
                     enable.idempotence, linger.ms, max.in.flight.requests.per.connection,
                     message.max.bytes, queue.buffering.max.kbytes, queue.buffering.max.messages,
-                    request.timeout.ms, retries, client.id, client.rack, connections.max.idle.ms, metadata.max.age.ms,
-                    reconnect.backoff.ms, reconnect.backoff.max.ms, retry.backoff.ms,
-                    retry.backoff.max.ms, socket.keepalive.enable, socket.nagle.disable,
+                    request.timeout.ms, retries, transaction.timeout.ms, client.id, client.rack,
+                    connections.max.idle.ms, metadata.max.age.ms, reconnect.backoff.ms, reconnect.backoff.max.ms,
+                    retry.backoff.ms, retry.backoff.max.ms, socket.keepalive.enable, socket.nagle.disable,
                     socket.receive.buffer.bytes, socket.send.buffer.bytes, socket.timeout.ms
-                  rule: "!has(dyn(self).config) || size(dyn(self).config) == size([\"acks\",\"request.required.acks\",\"batch.num.messages\",\"batch.size\",\"buffer.memory\",\"compression.level\",\"compression.type\",\"compression.codec\",\"delivery.timeout.ms\",\"message.timeout.ms\",\"enable.idempotence\",\"linger.ms\",\"queue.buffering.max.ms\",\"max.in.flight.requests.per.connection\",\"max.in.flight\",\"message.max.bytes\",\"max.request.size\",\"queue.buffering.max.kbytes\",\"queue.buffering.max.messages\",\"request.timeout.ms\",\"retries\",\"message.send.max.retries\",\"client.id\",\"client.rack\",\"connections.max.idle.ms\",\"metadata.max.age.ms\",\"reconnect.backoff.ms\",\"reconnect.backoff.max.ms\",\"retry.backoff.ms\",\"retry.backoff.max.ms\",\"socket.keepalive.enable\",\"socket.nagle.disable\",\"socket.receive.buffer.bytes\",\"receive.buffer.bytes\",\"socket.send.buffer.bytes\",\"send.buffer.bytes\",\"socket.timeout.ms\"].filter(name, dyn(self).config[?name].hasValue()))"
+                  rule: "!has(dyn(self).config) || size(dyn(self).config) == size([\"acks\",\"request.required.acks\",\"batch.num.messages\",\"batch.size\",\"buffer.memory\",\"compression.level\",\"compression.type\",\"compression.codec\",\"delivery.timeout.ms\",\"message.timeout.ms\",\"enable.idempotence\",\"linger.ms\",\"queue.buffering.max.ms\",\"max.in.flight.requests.per.connection\",\"max.in.flight\",\"message.max.bytes\",\"max.request.size\",\"queue.buffering.max.kbytes\",\"queue.buffering.max.messages\",\"request.timeout.ms\",\"retries\",\"message.send.max.retries\",\"transaction.timeout.ms\",\"client.id\",\"client.rack\",\"connections.max.idle.ms\",\"metadata.max.age.ms\",\"reconnect.backoff.ms\",\"reconnect.backoff.max.ms\",\"retry.backoff.ms\",\"retry.backoff.max.ms\",\"socket.keepalive.enable\",\"socket.nagle.disable\",\"socket.receive.buffer.bytes\",\"receive.buffer.bytes\",\"socket.send.buffer.bytes\",\"send.buffer.bytes\",\"socket.timeout.ms\"].filter(name, dyn(self).config[?name].hasValue()))"
               rerun:
                 description: >-
                   Exists only to be changed, which runs the test again. A release's version fits
@@ -1094,10 +1283,12 @@ spec:
                   maxAckLatency:
                     description: From the time that a record was due to be sent until its acknowledgement.
                     minProperties: 1
+                    nullable: true
                     properties:
                       max:
                         description: The slowest record.
                         maxLength: 40
+                        nullable: true
                         type: string
                         x-kubernetes-validations:
                         - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
@@ -1105,6 +1296,7 @@ spec:
                       p50:
                         description: The median.
                         maxLength: 40
+                        nullable: true
                         type: string
                         x-kubernetes-validations:
                         - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
@@ -1112,6 +1304,7 @@ spec:
                       p95:
                         description: The 95th percentile.
                         maxLength: 40
+                        nullable: true
                         type: string
                         x-kubernetes-validations:
                         - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
@@ -1119,6 +1312,7 @@ spec:
                       p99:
                         description: The 99th percentile.
                         maxLength: 40
+                        nullable: true
                         type: string
                         x-kubernetes-validations:
                         - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
@@ -1126,6 +1320,7 @@ spec:
                       p999:
                         description: The 99.9th percentile.
                         maxLength: 40
+                        nullable: true
                         type: string
                         x-kubernetes-validations:
                         - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
@@ -1135,19 +1330,23 @@ spec:
                     description: "Records that may be damaged. Default: 0."
                     format: int64
                     minimum: 0.0
+                    nullable: true
                     type: integer
                   maxDuplicated:
                     description: "Extra copies of records that the log may hold. Default: 0."
                     format: int64
                     minimum: 0.0
+                    nullable: true
                     type: integer
                   maxEndToEndLatency:
                     description: From the time that a record was due to be sent until the live read received it.
                     minProperties: 1
+                    nullable: true
                     properties:
                       max:
                         description: The slowest record.
                         maxLength: 40
+                        nullable: true
                         type: string
                         x-kubernetes-validations:
                         - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
@@ -1155,6 +1354,7 @@ spec:
                       p50:
                         description: The median.
                         maxLength: 40
+                        nullable: true
                         type: string
                         x-kubernetes-validations:
                         - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
@@ -1162,6 +1362,7 @@ spec:
                       p95:
                         description: The 95th percentile.
                         maxLength: 40
+                        nullable: true
                         type: string
                         x-kubernetes-validations:
                         - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
@@ -1169,6 +1370,7 @@ spec:
                       p99:
                         description: The 99th percentile.
                         maxLength: 40
+                        nullable: true
                         type: string
                         x-kubernetes-validations:
                         - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
@@ -1176,6 +1378,7 @@ spec:
                       p999:
                         description: The 99.9th percentile.
                         maxLength: 40
+                        nullable: true
                         type: string
                         x-kubernetes-validations:
                         - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
@@ -1185,36 +1388,41 @@ spec:
                     description: "Acknowledged records that may be missing. Default: 0."
                     format: int64
                     minimum: 0.0
+                    nullable: true
                     type: integer
                   maxReordered:
                     description: "Records that may lie after one that was sent later. Default: 0."
                     format: int64
                     minimum: 0.0
+                    nullable: true
                     type: integer
                   maxStall:
                     description: >-
                       The longest time that any partition, with records due, acknowledged or
                       delivered nothing.
                     maxLength: 40
+                    nullable: true
                     type: string
                     x-kubernetes-validations:
                     - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                       rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                   maxUnacknowledged:
-                    description: "Sends that may end without an acknowledgement. Past this the load stops. Default: 0."
+                    description: "Sends that may end without an acknowledgement, not counting those that the test's own faults cut. Past this the load stops. Default: 0."
                     format: int64
                     minimum: 0.0
+                    nullable: true
                     type: integer
                   minThroughput:
                     description: >-
-                      Acknowledged records a second, from the first send to the last acknowledgement.
-                      It must be below the rate.
+                      Acknowledged records a second, from the first due time to the last
+                      acknowledgement. It must be below the rate.
                     format: int64
                     minimum: 1.0
+                    nullable: true
                     type: integer
                 type: object
               timeout:
-                description: "The longest that the run may take, counted from the runner's start. Past it the run is Inconclusive. Default: three times the planned load, plus ten minutes."
+                description: "The longest that the run may take, counted from the runner's start. Past it the run is Inconclusive. Default: three times the planned load, plus ten minutes, or plus an hour with faults, transactions or a model."
                 maxLength: 40
                 type: string
                 x-kubernetes-validations:
@@ -1233,7 +1441,7 @@ spec:
                   config:
                     additionalProperties:
                       x-kubernetes-preserve-unknown-fields: true
-                    description: "Kafka topic settings, such as `min.insync.replicas`. Others are the cluster's defaults, except that the run's own topic has `cleanup.policy: delete` and keeps records until a week past the run's timeout."
+                    description: "Kafka topic settings, such as `min.insync.replicas`. Others are the cluster's defaults, except that the run's own topic has `cleanup.policy: delete` and keeps records until a week past the run's timeout. A Model test's is compacted, and rolls a segment each second."
                     maxProperties: 64
                     type: object
                   name:
@@ -1264,10 +1472,13 @@ spec:
                 default: Integrity
                 description: >-
                   A preset of defaults. `Integrity` sends 100,000 records of 1 KiB at 20,000 a
-                  second. `Load` sends 10,000 a second for a minute. Both check every record.
+                  second. `Load` sends 10,000 a second for a minute. `Model` makes 30,000 puts and
+                  deletes at 1,000 a second on a compacted topic, and compares it with a map. All
+                  check every record.
                 enum:
                 - Integrity
                 - Load
+                - Model
                 type: string
             required:
             - cluster
@@ -1277,6 +1488,8 @@ spec:
                 thresholds.minThroughput must be below load.rate, which is the most that the
                 run will send
               rule: "!has(self.thresholds) || !has(self.thresholds.minThroughput) || !has(self.load) || !has(self.load.rate) || type(self.load.rate) != int || self.thresholds.minThroughput < self.load.rate"
+            - message: "model has no effect without type: Model"
+              rule: "!has(self.model) || self.type == 'Model'"
           status:
             default:
               observedGeneration: -1
@@ -1347,6 +1560,79 @@ spec:
                   - type
                   type: object
                 type: array
+              faults:
+                description: The seed, and the faults that fired.
+                properties:
+                  fired:
+                    description: How many faults fired.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  log:
+                    description: "The first of them: 20 in the status, and 1,000 in the report."
+                    items:
+                      properties:
+                        at:
+                          description: When it had taken effect, by the runner's clock.
+                          format: date-time
+                          type: string
+                        fault:
+                          description: Which fault.
+                          enum:
+                          - CommitUnknown
+                          - Conflict
+                          - TransactionTooOld
+                          - ReadError
+                          type: string
+                        occurrence:
+                          description: At which occurrence of it.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        operation:
+                          description: At which operation.
+                          enum:
+                          - produce
+                          - begin
+                          - commit
+                          - abort
+                          - read
+                          - audit
+                          type: string
+                      required:
+                      - at
+                      - fault
+                      - occurrence
+                      - operation
+                      type: object
+                    type: array
+                  seed:
+                    description: Set `spec.faults.seed` to this to repeat the run.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  sweep:
+                    description: What a sweep covered.
+                    properties:
+                      cuts:
+                        description: "The cuts planned: each fault at each point that it can strike."
+                        format: int64
+                        minimum: 0.0
+                        type: integer
+                      operations:
+                        additionalProperties:
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        description: How often each operation occurs in the load.
+                        type: object
+                      recovered:
+                        description: Those that the run recovered from.
+                        format: int64
+                        minimum: 0.0
+                        type: integer
+                    type: object
+                type: object
               history:
                 description: The last 10 finished runs, newest first.
                 items:
@@ -1424,8 +1710,13 @@ spec:
                     records:
                       description: As in the status.
                       properties:
+                        aborted:
+                          description: In transactions that were aborted, on purpose or not. These must never be read.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
                         acked:
-                          description: Acknowledged by Kafka.
+                          description: Acknowledged by Kafka and, in a transaction, committed.
                           format: int64
                           minimum: 0.0
                           type: integer
@@ -1463,6 +1754,11 @@ spec:
                           type: integer
                         sent:
                           description: Handed to the client.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        superseded:
+                          description: "In a Model test: deletes, and values that compaction removed after a newer write."
                           format: int64
                           minimum: 0.0
                           type: integer
@@ -1603,6 +1899,25 @@ spec:
               message:
                 description: The same, for people.
                 type: string
+              model:
+                description: What a Model test did.
+                properties:
+                  compactionRan:
+                    description: >-
+                      Whether Kafka's log cleaner had removed any of the run's values by the last
+                      comparison.
+                    type: boolean
+                  operations:
+                    description: Operations carried out. One that deletes all sends many records.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  verifications:
+                    description: Comparisons of the whole topic with the model.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                type: object
               observedGeneration:
                 description: >-
                   The generation that this status describes; -1 until the operator has seen the
@@ -1659,8 +1974,13 @@ spec:
               records:
                 description: What became of the run's records.
                 properties:
+                  aborted:
+                    description: In transactions that were aborted, on purpose or not. These must never be read.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
                   acked:
-                    description: Acknowledged by Kafka.
+                    description: Acknowledged by Kafka and, in a transaction, committed.
                     format: int64
                     minimum: 0.0
                     type: integer
@@ -1701,6 +2021,11 @@ spec:
                     format: int64
                     minimum: 0.0
                     type: integer
+                  superseded:
+                    description: "In a Model test: deletes, and values that compaction removed after a newer write."
+                    format: int64
+                    minimum: 0.0
+                    type: integer
                   unknown:
                     description: Sent, and ended without an acknowledgement. These may or may not be in the log.
                     format: int64
@@ -1738,6 +2063,9 @@ spec:
                     type: string
                   id:
                     description: Unique to the run, and stamped on each of its records.
+                    type: string
+                  input:
+                    description: The input topic of an exactly-once test, and the group of its processor.
                     type: string
                   job:
                     description: The Job, which is removed once its report is stored.
@@ -1802,6 +2130,27 @@ spec:
                     minimum: 0.0
                     type: integer
                 type: object
+              transactions:
+                description: How its transactions ended.
+                properties:
+                  aborted:
+                    description: On purpose, by a fault, or after an error.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  committed:
+                    description: Kafka confirmed the commit.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  unknown:
+                    description: >-
+                      The commit was asked for and never confirmed. Each must be in the log whole or
+                      not at all.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                type: object
               verdict:
                 description: "`Passed`, `Failed` or `Inconclusive`. Absent until the run has finished, and then final."
                 enum:
@@ -1836,6 +2185,9 @@ spec:
                       type: string
                     invariant:
                       description: "What was violated: one of the reasons for Failed."
+                      type: string
+                    key:
+                      description: The key, in a Model test.
                       type: string
                     offsets:
                       description: >-

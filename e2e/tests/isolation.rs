@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use kafkatest::{
     api::{FINISH_ANNOTATION, Reason},
-    kafka::Cluster,
+    kafka::{Cluster, Outgoing},
     plan::ClientProperties,
 };
 use rdkafka::{
@@ -50,7 +50,7 @@ fn a_topic_with_five_million_foreign_records_is_refused_or_else_not_read() {
     let kafka = Kafka::shared();
     let topic = kafka.plain_topic(2, &[]);
     let mut producer = Cluster::new(&kafka.servers).producer(&topic, &ClientProperties::default()).unwrap();
-    let (orders, mut sent) = (vec![b"an order".as_slice(); 10_000], 0);
+    let (orders, mut sent) = (vec![Outgoing { key: &[], value: Some(b"an order") }; 10_000], 0);
     while sent < FOREIGN {
         let taken =
             producer.send((sent / orders.len() % 2) as i32, 0, &orders[..orders.len().min(FOREIGN - sent)]).unwrap();

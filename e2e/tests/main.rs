@@ -3,9 +3,14 @@
 mod chart;
 mod cleanup;
 mod command_line;
+mod faults;
+mod invariants;
 mod isolation;
 mod lifecycle;
+mod model;
 mod outages;
 mod reaper;
+mod soak;
 mod support;
+mod transactions;
 mod validation;

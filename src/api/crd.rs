@@ -12,6 +12,7 @@ pub fn definition() -> Value {
     let schema = crd.pointer_mut(SCHEMA_POINTER).expect("the derived CRD has a schema");
     adapt(schema);
     let fields = &mut schema["properties"];
+    keep_blanks(&mut fields["spec"]["properties"]["thresholds"]);
     // For the printer column. No other field has a default: adding one later would change every test's hash.
     fields["spec"]["properties"]["type"]["default"] = json!("Integrity");
     // To kstatus, a resource with no status at all is healthy.
@@ -39,5 +40,15 @@ fn adapt(schema: &mut Value) {
             ("items" | "additionalProperties", value) => adapt(value),
             _ => {}
         }
+    }
+}
+
+/// A blank threshold must reach the operator, which refuses it, and not be dropped.
+fn keep_blanks(schema: &mut Value) {
+    for field in
+        schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flat_map(|fields| fields.values_mut())
+    {
+        field["nullable"] = json!(true);
+        keep_blanks(field);
     }
 }

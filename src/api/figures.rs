@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::Reason;
+use super::{FaultFigures, ModelFigures, Reason};
 
 const STATUS_PARTITIONS: usize = 64;
 const STATUS_VIOLATIONS: usize = 20;
@@ -20,6 +20,12 @@ pub struct Figures {
     pub cluster: Option<ClusterFacts>,
     /// What became of the run's records.
     pub records: Option<Records>,
+    /// How its transactions ended.
+    pub transactions: Option<Transactions>,
+    /// What a Model test did.
+    pub model: Option<ModelFigures>,
+    /// The seed, and the faults that fired.
+    pub faults: Option<FaultFigures>,
     /// Each partition's share. The status holds 64, those with violations first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub offsets: Vec<PartitionOffsets>,
@@ -50,6 +56,9 @@ impl Figures {
         if self.violations.len() > violations {
             *self.violations_omitted.get_or_insert(0) += self.violations.split_off(violations).len();
         }
+        if let Some(faults) = &mut self.faults {
+            faults.log.truncate(violations);
+        }
         self
     }
 }
@@ -71,10 +80,12 @@ pub struct ClusterFacts {
 pub struct Records {
     /// Handed to the client.
     pub sent: u64,
-    /// Acknowledged by Kafka.
+    /// Acknowledged by Kafka and, in a transaction, committed.
     pub acked: u64,
     /// Sent, and ended without an acknowledgement. These may or may not be in the log.
     pub unknown: u64,
+    /// In transactions that were aborted, on purpose or not. These must never be read.
+    pub aborted: u64,
     /// Distinct acknowledged records that the audit found intact.
     pub verified: u64,
     /// Acknowledged, and proved missing. Records that an unfinished audit did not reach are neither verified nor lost.
@@ -85,10 +96,23 @@ pub struct Records {
     pub reordered: u64,
     /// Found damaged. These are not also lost.
     pub corrupted: u64,
+    /// In a Model test: deletes, and values that compaction removed after a newer write.
+    pub superseded: u64,
     /// Removed by retention before the audit read them.
     pub expired: u64,
     /// Other writers' records, which arrived during the run and were skipped.
     pub foreign: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, derive_more::AddAssign, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Transactions {
+    /// Kafka confirmed the commit.
+    pub committed: u64,
+    /// On purpose, by a fault, or after an error.
+    pub aborted: u64,
+    /// The commit was asked for and never confirmed. Each must be in the log whole or not at all.
+    pub unknown: u64,
 }
 
 #[skip_serializing_none]
@@ -161,6 +185,8 @@ pub struct Violation {
     pub partition: Option<i32>,
     /// The first few ranges of offsets, such as `88100-89303`. Bounds start with `within`.
     pub offsets: Option<String>,
+    /// The key, in a Model test.
+    pub key: Option<String>,
     /// How many records.
     pub count: Option<u64>,
     /// What should have happened.
@@ -176,7 +202,17 @@ pub struct Violation {
 impl Violation {
     pub fn new(invariant: Reason, expected: impl Into<String>, actual: impl Into<String>) -> Self {
         let (expected, actual) = (expected.into(), actual.into());
-        Self { invariant, partition: None, offsets: None, count: None, expected, actual, broker: None, acked_at: None }
+        Self {
+            invariant,
+            partition: None,
+            offsets: None,
+            key: None,
+            count: None,
+            expected,
+            actual,
+            broker: None,
+            acked_at: None,
+        }
     }
 }
 

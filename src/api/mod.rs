@@ -2,7 +2,9 @@
 
 pub mod crd;
 pub mod events;
+mod faults;
 mod figures;
+mod model;
 pub mod properties;
 mod reason;
 mod report;
@@ -11,7 +13,9 @@ mod status;
 pub mod text;
 mod values;
 
+pub use faults::*;
 pub use figures::*;
+pub use model::*;
 pub use reason::*;
 pub use report::*;
 pub use spec::*;

@@ -69,6 +69,7 @@ pub const PRODUCER: &[Property] = &[
     number("queue.buffering.max.messages", &[], 1, INT),
     number("request.timeout.ms", &[], 1, 900_000),
     number("retries", &["message.send.max.retries"], 0, INT),
+    number("transaction.timeout.ms", &[], 1000, HOUR_MS),
 ];
 
 pub const CONSUMER: &[Property] = &[

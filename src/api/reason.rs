@@ -23,6 +23,15 @@ pub enum Reason {
     DataLoss,
     /// Records came back with other bytes than were sent. Look at the brokers' disks, and at any proxy on the way.
     Corruption,
+    /// A transaction whose outcome the client never learned is in the log in part. It must be there whole or not at all.
+    TornTransaction,
+    /// A `read_committed` reader was given records of an aborted transaction.
+    AbortedRead,
+    /// A `read_committed` reader was given records before their commit had been asked for.
+    UncommittedRead,
+    /// A key of a Model test has another value than its acknowledged writes allow. The violation has the key, and what
+    /// was expected and found. Look at the log cleaner, and for other writers.
+    ModelMismatch,
     /// Records that the live read received are gone from the log, so consumers acted on data that no longer exists.
     /// Look for an unclean leader election.
     VanishedRecords,
@@ -78,6 +87,17 @@ pub enum Reason {
     /// The audit could not read to the end, or could not write the marker that tells missing records from lost ones.
     /// Run again when the cluster is healthy.
     AuditIncomplete,
+    /// Someone else's open transaction holds `read_committed` readers back. End it, or wait for its timeout;
+    /// `kafka-transactions.sh describe-producers` shows whose it is.
+    OpenTransaction,
+    /// No transaction could be started. Check that the cluster has enough brokers for its transaction log.
+    TransactionsUnavailable,
+    /// A fault that was asked for never fired, so the run did not test it. Choose an earlier occurrence, a higher rate
+    /// or a longer load.
+    FaultNotFired,
+    /// A run of a sweep did not repeat its baseline up to the cut, or the load needs too many cuts. Send fewer records,
+    /// on a quiet cluster.
+    SweepUnsound,
     /// Retention removed records before the audit read them. Raise the topic's retention or shorten the load.
     RecordsExpired,
     /// There were more separate anomalies than the checker keeps. Run a shorter load to see them.

@@ -19,9 +19,24 @@ pub struct Assignment {
     pub run_id: String,
     pub topic: String,
     pub group: String,
+    /// An exactly-once test's input topic, and its processor's group.
+    pub input: Option<String>,
     pub spec: Value,
     /// What earlier runs of the test left behind, for this one to remove.
     pub leftovers: Vec<Leftover>,
+}
+
+impl Assignment {
+    pub fn new(run: &Run, spec: &Value, leftovers: Vec<Leftover>) -> Self {
+        Self {
+            run_id: run.id.clone(),
+            topic: run.topic.clone().unwrap_or_default(),
+            group: run.group.clone().unwrap_or_default(),
+            input: run.input.clone(),
+            spec: spec.clone(),
+            leftovers,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -11,11 +11,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Rate, RecordSize, Scalar, Span, Status, properties};
+use super::{FaultsSpec, ModelSpec, Rate, RecordSize, Scalar, Span, Status, properties};
 
 pub const MAX_PARTITIONS: u32 = 10_000;
 pub const MAX_RECORDS: u64 = 1_000_000_000_000_000;
 pub const MAX_CONSUMERS: u32 = 32;
+pub const MAX_TRANSACTION_RECORDS: u64 = 100_000;
+pub const MAX_ABORT_PERCENT: u64 = 90;
 
 pub type Properties = BTreeMap<String, Scalar>;
 
@@ -45,10 +47,14 @@ pub type Properties = BTreeMap<String, Scalar>;
     "rule": "!has(self.thresholds) || !has(self.thresholds.minThroughput) || !has(self.load) || !has(self.load.rate) \
              || type(self.load.rate) != int || self.thresholds.minThroughput < self.load.rate",
     "message": "thresholds.minThroughput must be below load.rate, which is the most that the run will send",
+}, {
+    "rule": "!has(self.model) || self.type == 'Model'",
+    "message": "model has no effect without type: Model",
 }]))]
 pub struct Spec {
     /// A preset of defaults. `Integrity` sends 100,000 records of 1 KiB at 20,000 a second. `Load` sends 10,000 a
-    /// second for a minute. Both check every record.
+    /// second for a minute. `Model` makes 30,000 puts and deletes at 1,000 a second on a compacted topic, and compares
+    /// it with a map. All check every record.
     #[serde(default, rename = "type")]
     pub test_type: TestType,
     /// The Kafka cluster to test.
@@ -65,11 +71,16 @@ pub struct Spec {
     /// The live read, which runs beside the load and gives end-to-end latency.
     #[serde(default)]
     pub consumer: ConsumerSpec,
+    /// For `type: Model`, whose `load.records` and `load.rate` count operations.
+    pub model: Option<ModelSpec>,
+    /// Faults on the client's side of the wire. They need no privileges, and touch nobody else's traffic.
+    #[serde(default)]
+    pub faults: FaultsSpec,
     /// What the cluster must achieve.
     #[serde(default)]
     pub thresholds: Thresholds,
     /// The longest that the run may take, counted from the runner's start. Past it the run is Inconclusive.
-    /// Default: three times the planned load, plus ten minutes.
+    /// Default: three times the planned load, plus ten minutes, or plus an hour with faults, transactions or a model.
     pub timeout: Option<Span>,
     /// Exists only to be changed, which runs the test again. A release's version fits well.
     pub rerun: Option<Scalar>,
@@ -80,6 +91,10 @@ pub struct Spec {
 impl Spec {
     /// The error names the field.
     pub fn decode(spec: &Value) -> Result<Self, String> {
+        // A template's unset variable would otherwise switch a gate off.
+        if let Some(path) = spec.get("thresholds").filter(|thresholds| !thresholds.is_null()).and_then(first_blank) {
+            return Err(format!("spec.thresholds{path}: is blank; give it a value, or remove it"));
+        }
         const WHOLE: &str = "a whole number with no sign, quotes or commas, such as 1000";
         serde_path_to_error::deserialize(spec).map_err(|error| {
             let plain = [("u64", WHOLE), ("u32", WHOLE), ("f64", "a number")];
@@ -94,11 +109,21 @@ impl Spec {
     }
 }
 
+fn first_blank(value: &Value) -> Option<String> {
+    match value {
+        Value::Object(fields) => {
+            fields.iter().find_map(|(name, field)| Some(format!(".{name}{}", first_blank(field)?)))
+        }
+        other => other.is_null().then(String::new),
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub enum TestType {
     #[default]
     Integrity,
     Load,
+    Model,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -130,7 +155,8 @@ pub struct TopicSpec {
     #[serde(default)]
     pub allow_foreign_records: bool,
     /// Kafka topic settings, such as `min.insync.replicas`. Others are the cluster's defaults, except that the run's
-    /// own topic has `cleanup.policy: delete` and keeps records until a week past the run's timeout.
+    /// own topic has `cleanup.policy: delete` and keeps records until a week past the run's timeout. A Model test's is
+    /// compacted, and rolls a segment each second.
     #[serde(default)]
     #[schemars(extend("maxProperties" = 64))]
     pub config: Properties,
@@ -146,7 +172,7 @@ pub struct LoadSpec {
     pub duration: Option<Span>,
     /// Records a second, or `unlimited`. Default: the type's, less in proportion for records above 1 KiB.
     pub rate: Option<Rate>,
-    /// Bytes of each record's value, from 48 to 32Mi. Default: 1Ki.
+    /// Bytes of each record's value, from 48 to 32Mi, as a number or with `k`, `Ki`, `M` or `Mi`. Default: 1Ki.
     pub record_size: Option<RecordSize>,
     /// The share of each value that compression can remove. Default: 0, random bytes.
     #[schemars(range(min = 0, max = 1))]
@@ -164,6 +190,24 @@ pub struct ProducerSpec {
     /// idempotent.
     #[serde(default)]
     pub config: Properties,
+    /// Send in transactions, under an id of the run's own. A record is acknowledged when its commit is. The default
+    /// rate is then at most 20 transactions a second.
+    pub transactions: Option<TransactionsSpec>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct TransactionsSpec {
+    /// Records in each, spread over up to three partitions. Default: 100.
+    #[schemars(range(min = 1, max = MAX_TRANSACTION_RECORDS))]
+    pub records: Option<u64>,
+    /// The share that is aborted on purpose, and must never be read. Default: 0.
+    #[schemars(range(max = MAX_ABORT_PERCENT))]
+    pub abort_percent: Option<u64>,
+    /// Write to an input topic of the run's own, and have a processor consume it, transform it and produce it to
+    /// `topic`, with its offsets in each transaction. The output must hold each input exactly once.
+    #[serde(default)]
+    pub exactly_once: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -185,7 +229,7 @@ pub struct ConsumerSpec {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Thresholds {
-    /// Acknowledged records a second, from the first send to the last acknowledgement. It must be below the rate.
+    /// Acknowledged records a second, from the first due time to the last acknowledgement. It must be below the rate.
     #[schemars(range(min = 1))]
     pub min_throughput: Option<u64>,
     /// From the time that a record was due to be sent until its acknowledgement.
@@ -202,12 +246,22 @@ pub struct Thresholds {
     pub max_reordered: Option<u64>,
     /// Records that may be damaged. Default: 0.
     pub max_corrupted: Option<u64>,
-    /// Sends that may end without an acknowledgement. Past this the load stops. Default: 0.
+    /// Sends that may end without an acknowledgement, not counting those that the test's own faults cut. Past this
+    /// the load stops. Default: 0.
     pub max_unacknowledged: Option<u64>,
 }
 
+impl Thresholds {
+    /// How many limits on speed are set.
+    pub fn speed_limits(&self) -> usize {
+        let latencies =
+            self.max_ack_latency.iter().chain(&self.max_end_to_end_latency).flat_map(LatencyLimits::quantiles);
+        latencies.count() + self.min_throughput.iter().len() + self.max_stall.iter().len()
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "percentiles and their limits, such as {p99: 100ms}")]
 #[schemars(extend("minProperties" = 1))]
 pub struct LatencyLimits {
     /// The median.

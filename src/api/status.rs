@@ -73,6 +73,8 @@ pub struct Run {
     pub topic: Option<String>,
     /// The group of its live read.
     pub group: Option<String>,
+    /// The input topic of an exactly-once test, and the group of its processor.
+    pub input: Option<String>,
     /// How long it may take.
     pub timeout_seconds: Option<u64>,
     /// When the operator took it up.

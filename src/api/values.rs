@@ -99,7 +99,8 @@ impl TryFrom<Scalar> for RecordSize {
 
     fn try_from(Scalar(text): Scalar) -> Result<Self, String> {
         let bytes = text.parse::<bytesize::ByteSize>().ok().and_then(|size| usize::try_from(size.0).ok());
-        let bytes = bytes.filter(|bytes| (Self::MIN..=Self::MAX).contains(bytes));
+        // In Kubernetes `m` is a thousandth, and to the parser a million.
+        let bytes = bytes.filter(|bytes| (Self::MIN..=Self::MAX).contains(bytes) && !text.contains('m'));
         bytes.map(Self).ok_or_else(|| format!("{}, not {text:?}", Self::HELP))
     }
 }

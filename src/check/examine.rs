@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Ledger, Receipt, Scan,
+    Ledger, Scan,
     ledger::Account,
     placement::{Piece, Placement},
     ranges::{self, Offsets, Sequences, count, minus},
     record::Stream,
     scan::Trace,
+    tally::Tally,
 };
-use crate::api::{Reason, Records, Violation, text::counted};
+use crate::api::{Reason, Records, Violation};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Findings {
@@ -18,6 +19,8 @@ pub struct Findings {
     pub partitions: Vec<PartitionFindings>,
     /// Gravest first. Each is proved, even if the audit did not finish.
     pub violations: Vec<Violation>,
+    /// Values that compaction has removed.
+    pub compacted_away: u64,
     /// Some anomalies were not kept, so nothing is known to be absent.
     pub overflowed: bool,
 }
@@ -30,24 +33,48 @@ pub struct PartitionFindings {
     pub missing: u64,
 }
 
-/// `audit` and `live` hold a scan for each partition. With `strangers`, other people write to the topic, so an
-/// unrecognised record at one of our offsets may be theirs.
-pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan], strangers: bool) -> Findings {
+/// What is legal in this run.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rules {
+    /// Other people write to the topic, so an unrecognised record at one of our offsets may be theirs.
+    pub strangers: bool,
+    /// Records may be gone because newer ones have their keys. The shadow model decides whether they were.
+    pub compacted: bool,
+    /// The run has transactions, and the live read does not wait for them.
+    pub dirty_live_read: bool,
+    /// Which round of auditing this is, and so which marker counts.
+    pub round: u64,
+}
+
+/// `audit` and `live` hold a scan for each partition.
+pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan], rules: Rules) -> Findings {
     audit.iter_mut().chain(live.iter_mut()).for_each(Scan::settle);
     let overflowed = audit.iter().chain(live.iter()).any(|scan| scan.overflowed);
     let mut findings = Findings { overflowed: overflowed || ledger.overflowed(), ..Findings::default() };
-    let strays = strays(audit);
+    let (strays, owed, none) = (strays(audit), committed_after_all(ledger, audit), Sequences::new());
     for (partition, ((accounts, audit), live)) in (0..).zip(ledger.partitions.iter().zip(&*audit).zip(&*live)) {
-        let mut case = Case { partition, audit, live, strangers, overflowed, tally: Tally::default() };
+        let mut case = Case { partition, audit, live, rules, overflowed, tally: Tally::default() };
         for (&lane, account) in accounts {
             let stream = Stream { lane, partition };
-            case.compare(stream, account, strays.get(&stream).unwrap_or(&Sequences::new()));
+            case.compare(stream, account, strays.get(&stream).unwrap_or(&none), owed.get(&stream).unwrap_or(&none));
         }
         case.check_reads(ledger);
         case.tally.add_to(&mut findings, partition);
     }
     findings.violations.sort_by_key(|violation| (violation.invariant, violation.partition));
     findings
+}
+
+/// The records of every transaction in doubt of which the audit found any.
+fn committed_after_all(ledger: &Ledger, audit: &[Scan]) -> BTreeMap<Stream, Sequences> {
+    let found = |(stream, sequences): &(Stream, _)| {
+        audit[stream.partition as usize].traces.get(stream).is_some_and(|trace| trace.seen.overlaps(sequences))
+    };
+    let mut owed = BTreeMap::<_, Sequences>::new();
+    for (stream, sequences) in ledger.in_doubt.iter().filter(|parts| parts.iter().any(found)).flatten() {
+        owed.entry(*stream).or_default().insert(sequences.clone());
+    }
+    owed
 }
 
 /// Each stream's records that the audit found in other partitions.
@@ -66,35 +93,34 @@ struct Case<'a> {
     partition: i32,
     audit: &'a Scan,
     live: &'a Scan,
-    strangers: bool,
+    rules: Rules,
     overflowed: bool,
     tally: Tally,
 }
 
 impl Case<'_> {
-    fn compare(&mut self, stream: Stream, account: &Account, strays: &Sequences) {
+    /// `owed` are records in doubt whose transaction is known to have committed.
+    fn compare(&mut self, stream: Stream, account: &Account, strays: &Sequences, owed: &Sequences) {
         let nothing = Trace::default();
         let audit = self.audit.traces.get(&stream).unwrap_or(&nothing);
         let live = self.live.traces.get(&stream).unwrap_or(&nothing);
-        let (acked, verified) = (count(&account.acked), &account.acked & &audit.seen);
-        let records = &mut self.tally.records;
-        records.sent += account.sent;
-        records.acked += acked;
-        records.unknown += account.sent - acked;
-        records.verified += count(&verified);
+        let (acked, aborted, verified) =
+            (count(&account.acked), count(&account.aborted), count(&(&account.acked & &audit.seen)));
+        let unknown = account.sent - acked - aborted;
+        self.tally.records += Records { sent: account.sent, acked, aborted, unknown, verified, ..Records::default() };
 
-        let found = &audit.seen | strays;
-        let (missing, expired) = self.unexplained(&minus(&account.acked, &found), &account.placement, audit);
-        self.tally.records.expired += expired;
-        let unacked = minus(&(&live.witnessed & &sent(account)), &account.acked);
-        let (vanished, _) = self.unexplained(&minus(&unacked, &found), &live.placement, audit);
-        if self.audit.marked() && !self.overflowed {
-            let lost = self.tally.accuse(Reason::DataLoss, &missing, &account.placement);
-            lost.receipt = lost.receipt.or_else(|| account.receipt(missing.first()?.start));
-            self.tally.accuse(Reason::VanishedRecords, &vanished, &live.placement);
+        let cut_back = if self.rules.compacted {
+            self.tally.records.superseded += acked - verified;
+            self.tally.compacted_away += if stream.lane.deletes() { 0 } else { acked - verified };
+            false
         } else {
-            self.tally.missing += count(&missing) + count(&vanished);
-        }
+            self.check_presence(account, (audit, live), &(&audit.seen | strays), owed)
+        };
+
+        let read = if self.rules.dirty_live_read { audit.seen.clone() } else { &audit.seen | &live.seen };
+        self.tally.accuse(Reason::AbortedRead, &(&read & &account.aborted), &account.placement);
+        let premature = minus(&(&live.premature & &sent(account)), &account.aborted);
+        self.tally.accuse(Reason::UncommittedRead, &premature, &live.placement);
 
         self.tally.point_at(Reason::Duplicates, &audit.copies);
         // A send that failed promises no order.
@@ -102,15 +128,43 @@ impl Case<'_> {
 
         // A retried record's acknowledgement may name any of its copies.
         let single = minus(&audit.seen, &audit.repeated);
-        let moved = &moved(&single, &account.placement, audit) | &moved(&single, &live.placement, audit);
+        // A dirty read may have met an aborted copy first.
+        let first_seen = if self.rules.dirty_live_read { &nothing.placement } else { &live.placement };
+        let moved = &moved(&single, &account.placement, audit) | &moved(&single, first_seen, audit);
         self.tally.accuse(Reason::InconsistentOffsets, &moved, &audit.placement);
 
         // Where the log was cut back, the live read passed offsets that now hold other records.
-        if missing.is_empty() && vanished.is_empty() && !self.overflowed {
+        if !cut_back && !self.overflowed {
             let passed = minus(&self.live.covered, &self.live.damaged);
             let skipped = located_in(&minus(&single, &live.seen), &audit.placement, &passed);
             self.tally.accuse(Reason::SkippedRecords, &skipped, &audit.placement);
         }
+    }
+
+    /// Returns whether any record that should be there is not.
+    fn check_presence(
+        &mut self,
+        account: &Account,
+        (audit, live): (&Trace, &Trace),
+        found: &Sequences,
+        owed: &Sequences,
+    ) -> bool {
+        let (missing, expired) = self.unexplained(&minus(&account.acked, found), &account.placement, audit);
+        self.tally.records.expired += expired;
+        let (torn, _) = self.unexplained(&minus(owed, found), &account.placement, audit);
+        let unknown = minus(&minus(&minus(&sent(account), &account.acked), &account.aborted), owed);
+        let witnessed = if self.rules.dirty_live_read { Sequences::new() } else { &live.witnessed & &unknown };
+        let (vanished, _) = self.unexplained(&minus(&witnessed, found), &live.placement, audit);
+        let absent = count(&missing) + count(&torn) + count(&vanished);
+        if self.audit.marked(self.rules.round) && !self.overflowed {
+            let lost = self.tally.accuse(Reason::DataLoss, &missing, &account.placement);
+            lost.receipt = lost.receipt.or_else(|| account.receipt(missing.first()?.start));
+            self.tally.accuse(Reason::TornTransaction, &torn, &account.placement);
+            self.tally.accuse(Reason::VanishedRecords, &vanished, &live.placement);
+        } else {
+            self.tally.missing += absent;
+        }
+        absent > 0
     }
 
     /// Of records that the audit did not find: those that neither damage nor retention explains, and how many
@@ -118,7 +172,7 @@ impl Case<'_> {
     fn unexplained(&mut self, absent: &Sequences, placement: &Placement, audit: &Trace) -> (Sequences, u64) {
         let mut rest = minus(absent, &audit.claimed);
         rest = minus(&rest, &located_in(&rest, placement, &self.audit.damaged));
-        if !self.strangers {
+        if !self.rules.strangers {
             let wrecked = located_in(&rest, placement, &self.audit.unrecognised);
             self.tally.wrecked.extend(placement.locate(&wrecked).map(|piece| piece.offsets));
             rest = minus(&rest, &wrecked);
@@ -174,83 +228,4 @@ fn moved(records: &Sequences, before: &Placement, audit: &Trace) -> Sequences {
         .flat_map(|now| before.pieces(now.sequences))
         .flat_map(|before| audit.placement.pieces(before.sequences.clone()).map(move |now| (before.clone(), now)));
     pairs.filter(|(before, now)| before.contradicts(now)).map(|(_, now)| now.sequences).collect()
-}
-
-/// The records behind one violation.
-#[derive(Default)]
-struct Offenders {
-    count: u64,
-    offsets: Offsets,
-    only_bounds: bool,
-    receipt: Option<Receipt>,
-}
-
-#[derive(Default)]
-struct Tally {
-    records: Records,
-    missing: u64,
-    /// Offsets at which one of ours was acknowledged, and something unrecognisable lies.
-    wrecked: Offsets,
-    offenders: BTreeMap<Reason, Offenders>,
-}
-
-impl Tally {
-    fn accuse(&mut self, invariant: Reason, records: &Sequences, placement: &Placement) -> &mut Offenders {
-        let offenders = self.offenders.entry(invariant).or_default();
-        offenders.count += count(records);
-        for piece in placement.locate(records) {
-            offenders.only_bounds |= !piece.exact;
-            offenders.offsets.insert(piece.offsets);
-        }
-        offenders
-    }
-
-    fn point_at(&mut self, invariant: Reason, offsets: &Offsets) {
-        let offenders = self.offenders.entry(invariant).or_default();
-        offenders.count += ranges::count_offsets(offsets);
-        offenders.offsets.extend(offsets.iter().cloned());
-    }
-
-    fn add_to(mut self, findings: &mut Findings, partition: i32) {
-        let of = |invariant| self.offenders.get(&invariant).map_or(0, |offenders| offenders.count);
-        self.records.lost = of(Reason::DataLoss);
-        self.records.duplicated = of(Reason::Duplicates);
-        self.records.reordered = of(Reason::Reordering);
-        self.records.corrupted = of(Reason::Corruption);
-        findings.records += self.records;
-        let Records { acked, verified, .. } = self.records;
-        findings.partitions.push(PartitionFindings { acked, verified, missing: self.missing });
-
-        for (invariant, offenders) in self.offenders.into_iter().filter(|(_, offenders)| offenders.count > 0) {
-            let (expected, actual) = wording(invariant);
-            let bounds = if offenders.only_bounds { "within " } else { "" };
-            findings.violations.push(Violation {
-                partition: Some(partition),
-                offsets: offenders.offsets.first().map(|_| format!("{bounds}{}", ranges::describe(&offenders.offsets))),
-                count: Some(offenders.count),
-                broker: offenders.receipt.map(|receipt| receipt.broker),
-                acked_at: offenders.receipt.map(|receipt| receipt.at),
-                ..Violation::new(invariant, expected, format!("{} {actual}", counted(offenders.count, "record")))
-            });
-        }
-    }
-}
-
-/// What was expected, and what so many records turned out to be.
-fn wording(invariant: Reason) -> (&'static str, &'static str) {
-    match invariant {
-        Reason::DataLoss => ("every acknowledged record is in the log", "acknowledged but missing"),
-        Reason::Corruption => ("every record has the bytes that were sent", "damaged"),
-        Reason::VanishedRecords => ("a record that was read stays in the log", "read live but gone at the audit"),
-        Reason::PhantomRecords => ("every record of the run was sent by it", "read but never sent"),
-        Reason::WrongPartition => ("a record is in the partition that it was sent to", "meant for another partition"),
-        Reason::Duplicates => ("each record is in the log once", "in the log again"),
-        Reason::Reordering => ("records are in the order that they were sent", "found after later ones"),
-        Reason::InconsistentOffsets => {
-            ("a record stays at the offset where it was acknowledged or read", "found at another offset")
-        }
-        Reason::SkippedRecords => ("a reader gets every record that it passes", "skipped by the live read"),
-        Reason::ReadWentBack => ("a reader's offsets only rise", "delivered at an offset already passed"),
-        other => unreachable!("the checker does not find {other}"),
-    }
 }

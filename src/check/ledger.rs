@@ -1,10 +1,15 @@
-//! What became of every send: acknowledged, or unknown. A send that the client refused was never sent.
+//! What became of every send: acknowledged, aborted or unknown. A send that the client refused was never sent.
 
 use std::{collections::BTreeMap, ops::Range};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Bounds, placement::Placement, ranges::Sequences, record::Stream};
+use super::{
+    Bounds,
+    placement::Placement,
+    ranges::Sequences,
+    record::{Lane, Stream},
+};
 
 /// Who acknowledged a record, and when.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -13,11 +18,24 @@ pub struct Receipt {
     pub at: Timestamp,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fate {
+    /// It must be in the log. In a transaction: committed.
+    Acked,
+    /// It must never be read.
+    Aborted,
+    Unknown,
+}
+
+/// The records of one transaction.
+pub type Parts = Vec<(Stream, Range<u64>)>;
+
 #[derive(Debug, Default)]
 pub(super) struct Account {
     /// Sequences below this were handed to the client.
     pub sent: u64,
     pub acked: Sequences,
+    pub aborted: Sequences,
     pub placement: Placement,
     /// Each covers the sequences from its own to the next one's.
     receipts: Vec<(u64, Receipt)>,
@@ -51,13 +69,20 @@ impl Account {
 pub struct Ledger {
     bounds: Bounds,
     /// For each partition, its lanes.
-    pub(super) partitions: Vec<BTreeMap<u32, Account>>,
+    pub(super) partitions: Vec<BTreeMap<Lane, Account>>,
+    /// Transactions whose outcome is unknown.
+    pub(super) in_doubt: Vec<Parts>,
     overflowed: bool,
 }
 
 impl Ledger {
     pub fn new(partitions: usize, bounds: Bounds) -> Self {
-        Self { bounds, partitions: (0..partitions).map(|_| BTreeMap::new()).collect(), overflowed: false }
+        Self {
+            bounds,
+            partitions: (0..partitions).map(|_| BTreeMap::new()).collect(),
+            in_doubt: Vec::new(),
+            overflowed: false,
+        }
     }
 
     fn account(&mut self, stream: Stream) -> &mut Account {
@@ -73,16 +98,38 @@ impl Ledger {
         self.account(stream).sent += count;
     }
 
-    /// Kafka acknowledged these, at consecutive offsets from `first_offset` if it said where.
-    pub fn acked(&mut self, stream: Stream, sequences: Range<u64>, first_offset: Option<i64>, receipt: Receipt) {
-        let bounds = self.bounds;
+    /// A broker took these, at consecutive offsets from `first_offset` if it said where.
+    pub fn placed(&mut self, stream: Stream, sequences: Range<u64>, first_offset: Option<i64>, receipt: Receipt) {
+        let spans = self.bounds.spans;
         let account = self.account(stream);
-        account.acked.insert(sequences.clone());
-        account.keep_receipt(sequences.start, receipt, bounds.spans.min(1_000));
+        account.keep_receipt(sequences.start, receipt, spans.min(1_000));
         if let Some(offset) = first_offset {
-            account.placement.insert(sequences, offset, bounds.spans);
+            account.placement.insert(sequences, offset, spans);
         }
-        self.overflowed |= account.acked.len() > bounds.anomalies;
+    }
+
+    pub fn settle(&mut self, stream: Stream, sequences: Range<u64>, fate: Fate) {
+        let account = self.account(stream);
+        match fate {
+            Fate::Acked => account.acked.insert(sequences),
+            Fate::Aborted => account.aborted.insert(sequences),
+            Fate::Unknown => {}
+        }
+        let kept = account.acked.len() + account.aborted.len() + self.in_doubt.len();
+        self.overflowed |= kept > self.bounds.anomalies;
+    }
+
+    /// These records must be in the log together or not at all.
+    pub fn doubt(&mut self, transaction: Parts) {
+        self.in_doubt.push(transaction);
+    }
+
+    pub fn fate(&self, stream: Stream, sequence: u64) -> Fate {
+        match self.partitions[stream.partition as usize].get(&stream.lane) {
+            Some(account) if account.acked.contains(&sequence) => Fate::Acked,
+            Some(account) if account.aborted.contains(&sequence) => Fate::Aborted,
+            _ => Fate::Unknown,
+        }
     }
 
     /// The ledger is still exact, but whoever writes to it must stop.

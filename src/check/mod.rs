@@ -9,11 +9,13 @@ mod placement;
 mod ranges;
 pub mod record;
 mod scan;
+pub mod shadow;
+mod tally;
 #[cfg(test)]
 mod tests;
 
-pub use examine::{Findings, PartitionFindings, examine};
-pub use ledger::{Ledger, Receipt};
+pub use examine::{Findings, PartitionFindings, Rules, examine};
+pub use ledger::{Fate, Ledger, Receipt};
 pub use scan::Scan;
 
 /// How much one partition's ledger or scan may keep.

@@ -9,7 +9,7 @@
 //! | 20-23 | the partition that it was sent to |
 //! | 24-31 | sequence within the lane and partition, from 0 |
 //! | 32-39 | when it was due, in microseconds of the run's own clock |
-//! | 40-47 | XXH3 of bytes 0-39, seeded with the XXH3 of the body |
+//! | 40-47 | XXH3 of bytes 0-39, seeded with the XXH3 of the body xor that of the key, if there is one |
 
 use twox_hash::XxHash3_64;
 
@@ -18,13 +18,47 @@ use crate::api::RecordSize;
 pub const HEADER_BYTES: usize = RecordSize::MIN;
 const MAGIC: [u8; 4] = *b"KTv1";
 const CHECKSUM_AT: usize = 40;
-/// The lane of the markers that the audit writes.
-pub const MARKER_LANE: u32 = u32::MAX;
+/// Starts every key that a test writes.
+const KEY_PREFIX: &str = "kafkatest-";
+
+/// One of a run's series of sequence numbers: a writer (16 bits), which of its producers (14), and two flags.
+///
+/// Records that no reader should meet as values have lanes of their own, so that they leave no holes in the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Lane(pub u32);
+
+impl Lane {
+    /// Of the markers that the audit writes.
+    pub const MARKER: Self = Self(u32::MAX);
+
+    pub fn of(writer: u32) -> Self {
+        Self(writer << 16)
+    }
+
+    /// For the writer's next producer, since order is promised only within one.
+    pub fn renewed(self) -> Self {
+        Self(self.0 & !0xffff | (self.0 + 4) & 0xffff)
+    }
+
+    /// For transactions that are to be aborted.
+    pub fn doomed(self) -> Self {
+        Self(self.0 | 1)
+    }
+
+    /// For tombstones, which have no value to describe them.
+    pub fn deleting(self) -> Self {
+        Self(self.0 | 2)
+    }
+
+    pub fn deletes(self) -> bool {
+        self.0 & 2 != 0
+    }
+}
 
 /// Records whose order is promised: one producer's, in one partition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Stream {
-    pub lane: u32,
+    pub lane: Lane,
     pub partition: i32,
 }
 
@@ -47,6 +81,8 @@ pub enum Reading {
     Own(Header),
     /// It bears this run's id but fails its checksum, so the header is only a claim.
     Damaged(Header),
+    /// A test's key with no value.
+    Tombstone,
     /// An intact record of another author.
     OtherTest,
     /// A stranger's record, or one of ours that is damaged past recognition.
@@ -58,8 +94,10 @@ pub fn body_hash(value: &[u8]) -> u64 {
     XxHash3_64::oneshot(&value[HEADER_BYTES..])
 }
 
-fn checksum(head: &[u8; HEADER_BYTES], body_hash: u64) -> [u8; 8] {
-    XxHash3_64::oneshot_with_seed(body_hash, &head[..CHECKSUM_AT]).to_le_bytes()
+#[inline]
+fn checksum(head: &[u8; HEADER_BYTES], key: &[u8], body_hash: u64) -> [u8; 8] {
+    let key_hash = if key.is_empty() { 0 } else { XxHash3_64::oneshot(key) };
+    XxHash3_64::oneshot_with_seed(body_hash ^ key_hash, &head[..CHECKSUM_AT]).to_le_bytes()
 }
 
 #[inline]
@@ -70,35 +108,53 @@ fn field<const N: usize>(head: &[u8; HEADER_BYTES], at: usize) -> [u8; N] {
 impl Author {
     /// Writes the header over the start of `value`.
     #[inline]
-    pub fn stamp(&self, value: &mut [u8], header: Header, body_hash: u64) {
+    pub fn stamp(&self, key: &[u8], value: &mut [u8], header: Header, body_hash: u64) {
         let head: &mut [u8; HEADER_BYTES] = value.first_chunk_mut().expect("a value holds its header");
         head[0..4].copy_from_slice(&MAGIC);
         head[4..12].copy_from_slice(&self.run.to_le_bytes());
         head[12..16].copy_from_slice(&self.incarnation.to_le_bytes());
-        head[16..20].copy_from_slice(&header.stream.lane.to_le_bytes());
+        head[16..20].copy_from_slice(&header.stream.lane.0.to_le_bytes());
         head[20..24].copy_from_slice(&header.stream.partition.to_le_bytes());
         head[24..32].copy_from_slice(&header.sequence.to_le_bytes());
         head[32..40].copy_from_slice(&header.due_us.to_le_bytes());
-        let checksum = checksum(head, body_hash);
+        let checksum = checksum(head, key, body_hash);
         head[CHECKSUM_AT..].copy_from_slice(&checksum);
     }
 
     /// A value that is only its header.
-    pub fn bare(&self, header: Header) -> [u8; HEADER_BYTES] {
+    pub fn bare(&self, key: &[u8], header: Header) -> [u8; HEADER_BYTES] {
         let mut value = [0; HEADER_BYTES];
         let body_hash = body_hash(&value);
-        self.stamp(&mut value, header, body_hash);
+        self.stamp(key, &mut value, header, body_hash);
         value
     }
 
+    /// A key of a Model test. No other author has it.
+    pub fn key(&self, number: u32) -> String {
+        format!("{KEY_PREFIX}{:08x}-{number}", self.incarnation)
+    }
+
+    pub fn key_number(&self, key: &[u8]) -> Option<u32> {
+        let number = str::from_utf8(key).ok()?.rsplit('-').next()?.parse().ok()?;
+        (self.key(number).as_bytes() == key).then_some(number)
+    }
+
+    /// The author of what a processor makes of this one's records.
+    pub fn downstream(self) -> Self {
+        Self { incarnation: !self.incarnation, ..self }
+    }
+
     #[inline]
-    pub fn read(&self, value: &[u8]) -> Reading {
+    pub fn read(&self, key: &[u8], value: Option<&[u8]>) -> Reading {
+        let Some(value) = value else {
+            return if key.starts_with(KEY_PREFIX.as_bytes()) { Reading::Tombstone } else { Reading::Unrecognised };
+        };
         let Some(head) = value.first_chunk::<HEADER_BYTES>() else { return Reading::Unrecognised };
-        let intact = field(head, 0) == MAGIC && field(head, CHECKSUM_AT) == checksum(head, body_hash(value));
+        let intact = field(head, 0) == MAGIC && field(head, CHECKSUM_AT) == checksum(head, key, body_hash(value));
         let our_run = u64::from_le_bytes(field(head, 4)) == self.run;
         let header = Header {
             stream: Stream {
-                lane: u32::from_le_bytes(field(head, 16)),
+                lane: Lane(u32::from_le_bytes(field(head, 16))),
                 partition: i32::from_le_bytes(field(head, 20)),
             },
             // The top bits stay clear, so that no arithmetic on a damaged sequence overflows.

@@ -9,7 +9,7 @@ use super::{
     Bounds, Ledger,
     placement::Placement,
     ranges::{self, Offsets, Sequences},
-    record::{Author, Header, MARKER_LANE, Reading, Stream},
+    record::{Author, Header, Lane, Reading, Stream},
 };
 
 /// What the read met of one stream.
@@ -28,6 +28,10 @@ pub(super) struct Trace {
     pub late: Sequences,
     /// What damaged records claim to be.
     pub claimed: Sequences,
+    /// Seen before their commit had been asked for.
+    pub premature: Sequences,
+    /// Commits have been asked for below this.
+    released: u64,
     /// One past the highest sequence seen, of those that were sent.
     high: u64,
     sent: Option<u64>,
@@ -58,7 +62,10 @@ pub struct Scan {
     /// Retention took the offsets below this before they were read.
     pub(super) expired_below: Option<i64>,
     pub(super) overflowed: bool,
-    marked: bool,
+    /// The newest marker met.
+    marker: Option<u64>,
+    /// Whether records may be seen only once they are released.
+    gated: bool,
 }
 
 impl Scan {
@@ -76,7 +83,8 @@ impl Scan {
             foreign: 0,
             expired_below: None,
             overflowed: false,
-            marked: false,
+            marker: None,
+            gated: false,
         }
     }
 
@@ -92,21 +100,34 @@ impl Scan {
         self.stretch.end
     }
 
-    /// Whether the read has met the audit's marker, before which the log is final.
-    pub fn marked(&self) -> bool {
-        self.marked
+    /// Whether the read has met the marker of this round of auditing, before which the log is final.
+    pub fn marked(&self, round: u64) -> bool {
+        self.marker >= Some(round)
+    }
+
+    /// From now on, a record that is seen before [`Self::release`] has been called for it is a violation.
+    pub fn gate(&mut self) {
+        self.gated = true;
+    }
+
+    /// The commit of the stream's records below `end` is about to be asked for.
+    pub fn release(&mut self, stream: Stream, end: u64) {
+        // What has been seen so far is judged by the gate as it was.
+        self.close_run();
+        let released = &mut self.traces.entry(stream).or_default().released;
+        *released = end.max(*released);
     }
 
     /// Takes the next record. For one of the run's own, newer than any before, returns when it was due.
     #[inline]
-    pub fn observe(&mut self, offset: i64, value: &[u8]) -> Option<u64> {
+    pub fn observe(&mut self, offset: i64, key: &[u8], value: Option<&[u8]>) -> Option<u64> {
         let in_step = offset == self.stretch.end;
         if offset < self.stretch.end {
             self.note(|scan| scan.went_back.insert(offset..offset + 1));
             return None;
         }
         self.stretch.end = offset + 1;
-        match self.author.read(value) {
+        match self.author.read(key, value) {
             Reading::Own(header) => match &mut self.open {
                 Some(run) if in_step && run.stream == header.stream && run.sequences.end == header.sequence => {
                     run.sequences.end += 1;
@@ -163,8 +184,8 @@ impl Scan {
 
     fn open_run(&mut self, first_offset: i64, Header { stream, sequence, due_us }: Header) -> Option<u64> {
         self.close_run();
-        if stream.lane == MARKER_LANE {
-            self.marked = true;
+        if stream.lane == Lane::MARKER {
+            self.marker = self.marker.max(Some(sequence));
             return None;
         }
         let fresh_from = self.traces.get(&stream).map_or(0, |trace| trace.high);
@@ -180,7 +201,7 @@ impl Scan {
                 scan.traces.entry(stream).or_default().claimed.insert(sequence..sequence + 1);
             });
         }
-        self.foreign += 1;
+        self.foreign += u64::from(reading != Reading::Tombstone);
         // Strangers are no anomaly, so they cannot overflow the scan. Past the cap, wrecked records count as lost.
         if reading == Reading::Unrecognised && self.unrecognised.len() < self.bounds.spans {
             self.unrecognised.insert(offset..offset + 1);
@@ -204,6 +225,9 @@ impl Scan {
                 trace.placement.insert(new.clone(), offset(new.start), cap);
                 trace.seen.insert(new);
             }
+            if scan.gated && sequences.end > trace.released {
+                trace.premature.insert(sequences.start.max(trace.released)..sequences.end);
+            }
             let sent = trace.sent.unwrap_or(u64::MAX);
             if sequences.start < sent {
                 trace.high = trace.high.max(sequences.end.min(sent));
@@ -217,7 +241,9 @@ impl Scan {
             return;
         }
         change(self);
-        let of_trace = |trace: &Trace| trace.seen.len() + trace.copies.len() + trace.late.len() + trace.claimed.len();
+        let of_trace = |trace: &Trace| {
+            trace.seen.len() + trace.copies.len() + trace.late.len() + trace.claimed.len() + trace.premature.len()
+        };
         let kept = self.damaged.len() + self.went_back.len() + self.traces.values().map(of_trace).sum::<usize>();
         self.overflowed = kept > self.bounds.anomalies;
     }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::{
-    record::{Author, HEADER_BYTES, Header, MARKER_LANE, Reading, Stream, body_hash},
+    record::{Author, HEADER_BYTES, Header, Lane, Reading, Stream, body_hash},
     *,
 };
 use crate::api::{Reason, Records};
@@ -35,10 +35,14 @@ struct History {
     log: BTreeMap<i64, Entry>,
 }
 
+fn stream(lane: u32) -> Stream {
+    Stream { lane: Lane(lane), partition: 0 }
+}
+
 fn value(author: Author, (lane, sequence): Id) -> Vec<u8> {
     let mut value = vec![9; 100];
     let hash = body_hash(&value);
-    author.stamp(&mut value, Header { stream: Stream { lane, partition: 0 }, sequence, due_us: 5 }, hash);
+    author.stamp(&[], &mut value, Header { stream: stream(lane), sequence, due_us: 5 }, hash);
     value
 }
 
@@ -107,23 +111,24 @@ impl History {
     fn examine(&self, bounds: Bounds, marker: bool) -> Findings {
         let mut ledger = Ledger::new(1, bounds);
         for (&lane, &sent) in &self.sent {
-            ledger.sent(Stream { lane, partition: 0 }, sent);
+            ledger.sent(stream(lane), sent);
         }
         for (&(lane, sequence), &offset) in &self.acked {
-            ledger.acked(Stream { lane, partition: 0 }, sequence..sequence + 1, offset, RECEIPT);
+            ledger.placed(stream(lane), sequence..sequence + 1, offset, RECEIPT);
+            ledger.settle(stream(lane), sequence..sequence + 1, Fate::Acked);
         }
         let (mut audit, mut live) = (Scan::new(AUTHOR, 0, bounds), Scan::new(AUTHOR, 0, bounds));
         audit.expect(&ledger, 0);
         for (scan, log) in [(&mut audit, &self.log), (&mut live, &self.live)] {
             for (&offset, &entry) in log {
-                scan.observe(offset, &bytes(entry));
+                scan.observe(offset, &[], Some(&bytes(entry)));
             }
         }
         live.witness();
         if marker {
-            audit.observe(1 << 40, &value(AUTHOR, (MARKER_LANE, 0)));
+            audit.observe(1 << 40, &[], Some(&value(AUTHOR, (Lane::MARKER.0, 0))));
         }
-        examine(&ledger, &mut [audit], &mut [live], true)
+        examine(&ledger, &mut [audit], &mut [live], Rules { strangers: true, ..Rules::default() })
     }
 
     /// The counts of each violation, from sets of single records.
@@ -208,14 +213,14 @@ proptest! {
 #[test]
 fn a_change_to_any_byte_is_noticed() {
     let intact = value(AUTHOR, (0, 3));
-    assert!(matches!(AUTHOR.read(&intact), Reading::Own(Header { sequence: 3, due_us: 5, .. })));
+    assert!(matches!(AUTHOR.read(&[], Some(&intact)), Reading::Own(Header { sequence: 3, due_us: 5, .. })));
     for at in 0..intact.len() {
         let mut changed = intact.clone();
         changed[at] ^= 1;
-        assert!(matches!(AUTHOR.read(&changed), Reading::Damaged(_) | Reading::Unrecognised), "byte {at}");
+        assert!(matches!(AUTHOR.read(&[], Some(&changed)), Reading::Damaged(_) | Reading::Unrecognised), "byte {at}");
     }
-    assert!(matches!(AUTHOR.read(&intact[..HEADER_BYTES]), Reading::Damaged(_)));
-    assert_eq!(Author { incarnation: 2, ..AUTHOR }.read(&intact), Reading::OtherTest);
+    assert!(matches!(AUTHOR.read(&[], Some(&intact[..HEADER_BYTES])), Reading::Damaged(_)));
+    assert_eq!(Author { incarnation: 2, ..AUTHOR }.read(&[], Some(&intact)), Reading::OtherTest);
 }
 
 #[test]
@@ -252,9 +257,10 @@ fn past_the_anomaly_cap_nothing_is_called_lost() {
 }
 
 fn ledger_of(records: u64) -> Ledger {
-    let (mut ledger, stream) = (Ledger::new(2, ROOMY), Stream { lane: 0, partition: 0 });
+    let (mut ledger, stream) = (Ledger::new(2, ROOMY), stream(0));
     ledger.sent(stream, records);
-    ledger.acked(stream, 0..records, Some(0), RECEIPT);
+    ledger.placed(stream, 0..records, Some(0), RECEIPT);
+    ledger.settle(stream, 0..records, Fate::Acked);
     ledger
 }
 
@@ -265,10 +271,10 @@ fn scans() -> [Scan; 2] {
 #[test]
 fn a_wrecked_or_misplaced_record_is_not_also_lost() {
     let mut audit = scans();
-    audit[0].observe(0, b"noise");
-    audit[0].observe(2, &value(AUTHOR, (MARKER_LANE, 0)));
-    audit[1].observe(0, &value(AUTHOR, (0, 1)));
-    let findings = examine(&ledger_of(2), &mut audit, &mut scans(), false);
+    audit[0].observe(0, &[], Some(b"noise"));
+    audit[0].observe(2, &[], Some(&value(AUTHOR, (Lane::MARKER.0, 0))));
+    audit[1].observe(0, &[], Some(&value(AUTHOR, (0, 1))));
+    let findings = examine(&ledger_of(2), &mut audit, &mut scans(), Rules::default());
     assert_eq!(counts(&findings), [(Reason::Corruption, 1), (Reason::WrongPartition, 1)].into());
     assert_eq!(findings.records.foreign, 0);
 }
@@ -278,21 +284,68 @@ fn what_retention_took_is_neither_lost_nor_verified() {
     let mut audit = scans();
     audit[0].expire_below(7);
     for sequence in 8..10 {
-        audit[0].observe(sequence as i64, &value(AUTHOR, (0, sequence)));
+        audit[0].observe(sequence as i64, &[], Some(&value(AUTHOR, (0, sequence))));
     }
-    audit[0].observe(10, &value(AUTHOR, (MARKER_LANE, 0)));
-    let Records { expired, lost, verified, .. } = examine(&ledger_of(10), &mut audit, &mut scans(), false).records;
+    audit[0].observe(10, &[], Some(&value(AUTHOR, (Lane::MARKER.0, 0))));
+    let Records { expired, lost, verified, .. } =
+        examine(&ledger_of(10), &mut audit, &mut scans(), Rules::default()).records;
     assert_eq!((expired, lost, verified), (7, 1, 2));
 }
 
 #[test]
 fn redelivery_after_a_rewind_is_legal_and_not_timed_again_but_going_back_without_one_is_not() {
-    let read = |scan: &mut Scan| (0..3).filter_map(|n| scan.observe(n as i64, &value(AUTHOR, (0, n)))).count();
+    let read =
+        |scan: &mut Scan| (0..3).filter_map(|n| scan.observe(n as i64, &[], Some(&value(AUTHOR, (0, n))))).count();
     let (mut audit, mut live) = (scans(), scans());
     assert_eq!((read(&mut audit[0]), read(&mut live[0])), (3, 3));
     live[0].rewind(0);
     assert_eq!(read(&mut live[0]), 0);
-    assert_eq!(examine(&ledger_of(3), &mut audit, &mut live, false).violations, []);
+    assert_eq!(examine(&ledger_of(3), &mut audit, &mut live, Rules::default()).violations, []);
     read(&mut live[0]);
-    assert_eq!(counts(&examine(&ledger_of(3), &mut audit, &mut live, false)), [(Reason::ReadWentBack, 3)].into());
+    assert_eq!(
+        counts(&examine(&ledger_of(3), &mut audit, &mut live, Rules::default())),
+        [(Reason::ReadWentBack, 3)].into()
+    );
+}
+
+/// Examines one transaction of four records, of which the audit and the live read met these.
+fn transaction(fate: Fate, audited: &[u64], live: &[u64], released: bool, rules: Rules) -> BTreeMap<Reason, u64> {
+    let (mut ledger, mut scans) = (Ledger::new(1, ROOMY), scans());
+    ledger.sent(stream(0), 4);
+    ledger.settle(stream(0), 0..4, fate);
+    if fate == Fate::Unknown {
+        ledger.doubt(vec![(stream(0), 0..2), (stream(0), 2..4)]);
+    }
+    if !rules.dirty_live_read {
+        scans[1].gate();
+    }
+    scans[1].release(stream(0), if released { 4 } else { 0 });
+    for (scan, sequences) in scans.iter_mut().zip([audited, live]) {
+        sequences.iter().for_each(|&n| _ = scan.observe(n as i64, &[], Some(&value(AUTHOR, (0, n)))));
+    }
+    scans[1].release(stream(0), 4);
+    scans[1].witness();
+    scans[0].observe(9, &[], Some(&value(AUTHOR, (Lane::MARKER.0, 0))));
+    let (audit, live) = scans.split_at_mut(1);
+    counts(&examine(&ledger, audit, live, rules))
+}
+
+#[test]
+fn a_transaction_is_read_whole_after_its_commit_or_not_at_all() {
+    let (all, strict, dirty) = (&[0, 1, 2, 3], Rules::default(), Rules { dirty_live_read: true, ..Rules::default() });
+    for legal in [
+        transaction(Fate::Acked, all, all, true, strict),
+        transaction(Fate::Unknown, all, all, true, strict),
+        transaction(Fate::Unknown, &[], &[], true, strict),
+        transaction(Fate::Aborted, &[], &[], false, strict),
+        transaction(Fate::Aborted, &[], all, false, dirty),
+        transaction(Fate::Unknown, &[], all, false, dirty),
+    ] {
+        assert_eq!(legal, [].into());
+    }
+    assert_eq!(transaction(Fate::Unknown, &[0], &[0], true, strict), [(Reason::TornTransaction, 3)].into());
+    assert_eq!(transaction(Fate::Unknown, &[], all, true, strict), [(Reason::VanishedRecords, 4)].into());
+    assert_eq!(transaction(Fate::Aborted, &[], &[0, 1], false, strict), [(Reason::AbortedRead, 2)].into());
+    assert_eq!(transaction(Fate::Aborted, all, all, false, dirty), [(Reason::AbortedRead, 4)].into());
+    assert_eq!(transaction(Fate::Acked, all, all, false, strict), [(Reason::UncommittedRead, 4)].into());
 }

@@ -18,6 +18,12 @@ pub fn partitions(plan: &Plan) -> anyhow::Result<u32> {
             "spec.topic: the embedded broker has no replicas and no topic settings; remove replicationFactor and config"
         );
     }
+    ensure!(plan.model.is_none(), "spec.type: the embedded broker does not compact, so it cannot run a Model test");
+    ensure!(
+        plan.producer.transactions.is_none(),
+        "spec.producer.transactions: the embedded broker shows aborted records"
+    );
+    ensure!(!plan.faults.sweep, "spec.faults.sweep: needs a real cluster");
     let records =
         plan.load.planned_records().context("spec.load.records: is needed with --embedded at an unlimited rate")?;
     let record_bytes = plan.load.record_size as u64 + FRAMING_BYTES;

@@ -37,7 +37,8 @@ pub fn read(path: &Path) -> anyhow::Result<Vec<Manifest>> {
 }
 
 fn parse(text: &str) -> anyhow::Result<Vec<Manifest>> {
-    let documents: Vec<Value> = serde_saphyr::from_multiple(text)?;
+    let documents: Vec<Value> = serde_saphyr::from_multiple(text)
+        .map_err(|error| anyhow::anyhow!(error.render_with_formatter(&serde_saphyr::UserMessageFormatter)))?;
     let listed = documents.into_iter().flat_map(|mut document| match document.get_mut("items").map(Value::take) {
         Some(Value::Array(items)) => items,
         _ => vec![document],
@@ -52,7 +53,7 @@ fn parse(text: &str) -> anyhow::Result<Vec<Manifest>> {
 
 /// `None` for someone else's kind of resource.
 fn manifest(mut resource: Value) -> anyhow::Result<Option<Manifest>> {
-    tidy(&mut resource);
+    tidy(&mut resource, false);
     let (api_version, kind) = (KafkaTest::api_version(&()), KafkaTest::kind(&()));
     let (Some(their_version), Some(their_kind)) = (resource["apiVersion"].as_str(), resource["kind"].as_str()) else {
         bail!("needs \"apiVersion: {api_version}\" and \"kind: {kind}\"");
@@ -77,13 +78,14 @@ fn manifest(mut resource: Value) -> anyhow::Result<Option<Manifest>> {
 }
 
 /// What happens to a value on its way through kubectl and the API server: nulls go, and `1e6` is a whole number.
-fn tidy(value: &mut Value) {
+/// A blank threshold stays, to be refused.
+fn tidy(value: &mut Value, in_thresholds: bool) {
     match value {
         Value::Object(fields) => {
-            fields.retain(|_, field| !field.is_null());
-            fields.values_mut().for_each(tidy);
+            fields.retain(|_, field| in_thresholds || !field.is_null());
+            fields.iter_mut().for_each(|(name, field)| tidy(field, in_thresholds || name == "thresholds"));
         }
-        Value::Array(items) => items.iter_mut().for_each(tidy),
+        Value::Array(items) => items.iter_mut().for_each(|item| tidy(item, in_thresholds)),
         Value::Number(number) if number.is_f64() => {
             if let Some(whole) = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 9e15) {
                 *value = json!(whole as i64);

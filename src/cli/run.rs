@@ -93,10 +93,11 @@ fn prepare(mut manifest: Manifest, options: &Options) -> anyhow::Result<Test> {
 }
 
 fn run(test: &mut Test, supervisor: &mut Supervisor) -> anyhow::Result<Status> {
-    let (name, started_at, run_id) = (&test.manifest.name, Timestamp::now(), format!("{:016x}", fastrand::u64(..)));
-    let (topic, group) = names::for_run(&test.plan, name, &run_id, started_at);
-    let assignment =
-        Assignment { run_id, topic, group, spec: test.manifest.resource["spec"].clone(), leftovers: Vec::new() };
+    let (name, started_at) = (&test.manifest.name, Timestamp::now());
+    let run =
+        Run { number: 1, id: format!("{:016x}", fastrand::u64(..)), started_at: Some(started_at), ..Run::default() };
+    let run = names::name_run(run, &test.plan, name, started_at);
+    let assignment = Assignment::new(&run, &test.manifest.resource["spec"], Vec::new());
     let (mut target, mut _broker) = (Target::Real, None);
     if let Some(partitions) = test.embedded_partitions {
         let broker = EmbeddedBroker::start()?;
@@ -118,17 +119,7 @@ fn run(test: &mut Test, supervisor: &mut Supervisor) -> anyhow::Result<Status> {
     }
 
     let now = Timestamp::now();
-    let run = Run {
-        number: 1,
-        id: assignment.run_id,
-        bootstrap_servers: Some(plan.bootstrap_servers.clone()),
-        topic: Some(assignment.topic),
-        group: Some(assignment.group),
-        timeout_seconds: Some(plan.timeout.as_secs()),
-        started_at: Some(started_at),
-        finished_at: Some(now),
-        ..Run::default()
-    };
+    let run = Run { finished_at: Some(now), ..run };
     let observed_generation = test.manifest.resource["metadata"]["generation"].as_i64().unwrap_or(1);
     let mut status = Status { observed_generation, run: Some(run), ..Status::default() };
     status.show_outcome(&outcome, now);
@@ -139,15 +130,17 @@ fn run(test: &mut Test, supervisor: &mut Supervisor) -> anyhow::Result<Status> {
 /// It draws only on a terminal.
 fn progress_bar(name: &str) -> ProgressBar {
     let style =
-        ProgressStyle::with_template("{prefix} {elapsed:>3} [{bar:24}] {wide_msg}").expect("the template is valid");
-    ProgressBar::new(100).with_style(style.progress_chars("=> ")).with_prefix(text::line(name, 30))
+        ProgressStyle::with_template("{prefix} {elapsed:>3} [{bar:12}] {wide_msg}").expect("the template is valid");
+    ProgressBar::new(100).with_style(style.progress_chars("=> ")).with_prefix(text::line(name, 16))
 }
 
 fn show(bar: &ProgressBar, plan: &Plan, control: &Control) {
     let progress = control.progress();
     let records = progress.figures.records.unwrap_or_default();
-    let by_count =
-        plan.load.planned_records().map_or(0.0, |planned| (records.acked + records.unknown) as f64 / planned as f64);
+    let by_count = plan
+        .load
+        .planned_records()
+        .map_or(0.0, |planned| (records.acked + records.unknown + records.aborted) as f64 / planned as f64);
     let by_time = plan
         .load
         .duration
@@ -155,7 +148,7 @@ fn show(bar: &ProgressBar, plan: &Plan, control: &Control) {
         .map_or(0.0, |time| bar.elapsed().div_duration_f64(time));
     let loaded = matches!(progress.cause.reason, Reason::Auditing);
     bar.set_position(if loaded { 100 } else { ((by_count.max(by_time) * 100.0) as u64).max(bar.position()) });
-    let mut message = format!("{}: {}", progress.cause.reason, progress.cause.message);
+    let mut message = progress.cause.message.clone();
     if let Some(throughput) = progress.figures.throughput.filter(|_| progress.cause.reason == Reason::Producing) {
         message += &format!(", {}/s", text::count(throughput.records_per_second));
         message.extend(

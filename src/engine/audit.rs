@@ -3,21 +3,23 @@
 //! The end of a partition proves nothing, since acknowledged records can lie above the high watermark. So where
 //! records are missing the audit writes a marker with `acks=all`, and reads up to that.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, sync::Mutex, time::Duration};
 
 use super::{
     context::{Context, OUTAGE_PATIENCE, Patience},
     live::Live,
+    site::Site,
     topic::Topic,
 };
 use crate::{
-    api::{Cause, Reason, text::counted},
+    api::{Cause, Operation, Reason, text::counted},
     check::{
-        self, Bounds, Findings, Ledger, Scan,
-        record::{Header, MARKER_LANE, Stream},
+        self, Bounds, Findings, Ledger, Rules, Scan,
+        record::{Header, Lane, Stream},
+        shadow::{NewestValues, Shadow},
     },
-    kafka::{Admin, Edge, Error, ErrorKind, Producer, Read},
-    plan::ClientProperties,
+    kafka::{Admin, Edge, Error, Outgoing, Producer, Read},
+    plan::{ClientProperties, Isolation, faults::Point, sweep::Actor},
 };
 
 const LIMIT: (Reason, Duration) = (Reason::AuditIncomplete, OUTAGE_PATIENCE);
@@ -25,20 +27,40 @@ const POLL: Duration = Duration::from_millis(20);
 /// After this long with nothing read, the log may have become shorter, or the marker been lost.
 const RETHINK: Duration = Duration::from_secs(5);
 
+const MARKER_KEY: &[u8] = b"kafkatest-marker";
+/// A Model test keeps this many of its mismatches.
+const MISMATCH_LIMIT: usize = 1_000;
+
 pub struct Audit<'a> {
     context: &'a Context<'a>,
+    site: &'a Site,
     topic: &'a Topic,
     ledger: &'a Ledger,
     live: &'a Live<'a>,
+    shadow: Option<&'a Mutex<Shadow>>,
+    /// Counts a run's audits from 0.
+    round: u64,
     scans: Vec<Scan>,
+    newest: Vec<NewestValues>,
     /// Empty until they are known.
     ends: Vec<i64>,
     read: u64,
+    own_read: u64,
 }
 
 impl<'a> Audit<'a> {
-    pub fn new(context: &'a Context<'a>, topic: &'a Topic, ledger: &'a Ledger, live: &'a Live<'a>) -> Self {
-        let mut audit = Self { context, topic, ledger, live, scans: Vec::new(), ends: Vec::new(), read: 0 };
+    pub fn new(
+        context: &'a Context<'a>,
+        site: &'a Site,
+        ledger: &'a Ledger,
+        live: &'a Live<'a>,
+        shadow: Option<&'a Mutex<Shadow>>,
+        round: u64,
+    ) -> Self {
+        let (topic, (scans, ends)) = (&site.topic, Default::default());
+        let newest = vec![NewestValues::default(); topic.starts.len()];
+        let mut audit =
+            Self { context, site, topic, ledger, live, shadow, round, scans, newest, ends, read: 0, own_read: 0 };
         audit.scans = topic.partitions().map(|partition| audit.fresh_scan(partition, 0, i64::MAX)).collect();
         audit
     }
@@ -56,12 +78,32 @@ impl<'a> Audit<'a> {
     }
 
     fn examine(&mut self, witness: bool) -> Findings {
-        let strangers = self.context.plan.topic.allow_foreign_records;
-        check::examine(self.ledger, &mut self.scans, &mut self.live.scans(witness), strangers)
+        let plan = self.context.plan;
+        let rules = Rules {
+            strangers: plan.topic.allow_foreign_records,
+            compacted: self.shadow.is_some(),
+            dirty_live_read: plan.producer.transactions.is_some() && plan.consumer.isolation == Isolation::Uncommitted,
+            round: self.round,
+        };
+        let mut findings = check::examine(self.ledger, &mut self.scans, &mut self.live.scans(witness), rules);
+        let mismatches = self.shadow.map(|shadow| shadow.lock().unwrap().mismatches(self.ledger, &self.newest));
+        for mismatch in mismatches.into_iter().flatten().take(MISMATCH_LIMIT) {
+            let partition = mismatch.partition.unwrap_or_default() as usize;
+            match self.scans[partition].marked(self.round) {
+                true => findings.violations.push(mismatch),
+                false => findings.partitions[partition].missing += 1,
+            }
+        }
+        findings.violations.sort_by_key(|violation| violation.invariant);
+        findings
     }
 
     pub fn run(&mut self, admin: &mut Admin) -> Result<(), Cause> {
         self.context.control.show(Reason::Auditing, "reading the log's end offsets");
+        let (faults, point) = (&self.context.faults, Point { operation: Operation::Audit, occurrence: self.round + 1 });
+        if let Some(shot) = self.shadow.is_none().then(|| faults.reach(Actor::Auditor, point)).flatten() {
+            faults.fail_reads(Actor::Auditor, shot, self.topic);
+        }
         self.restart(admin, &self.topic.partitions().collect())?;
         self.read(admin, self.topic.partitions().collect(), None)?;
 
@@ -71,14 +113,14 @@ impl<'a> Audit<'a> {
         if doubtful.is_empty() || findings.overflowed {
             return Ok(());
         }
-        self.topic.check_unchanged(self.context, admin)?;
+        self.site.check_unchanged(admin)?;
         tracing::info!("records are missing from {}; writing markers", counted(doubtful.len() as u64, "partition"));
         // A fresh producer, since the load's may be weaker, or stuck on a sequence that the log no longer has.
         let mut properties = ClientProperties::default();
         properties.set("acks", "all");
         properties.set("linger.ms", 0);
         properties.set("delivery.timeout.ms", RETHINK.as_millis());
-        let markers = self.context.cluster.producer(self.context.topic(), &properties);
+        let markers = self.context.cluster.producer(&self.site.written().name, &properties);
         let mut markers = markers.map_err(|error| self.cannot("write a marker", &error))?;
         self.read(admin, doubtful, Some(markers.as_mut()))
     }
@@ -87,7 +129,7 @@ impl<'a> Audit<'a> {
     fn fresh_scan(&self, partition: i32, oldest: i64, end: i64) -> Scan {
         let start = self.topic.starts[partition as usize];
         let from = self.ledger.lowest_offset(partition).unwrap_or(start).min(start).min(end);
-        let mut scan = Scan::new(self.context.author, from, Bounds::shared_by(self.topic.starts.len()));
+        let mut scan = Scan::new(self.context.expected_author(), from, Bounds::shared_by(self.topic.starts.len()));
         scan.expect(self.ledger, partition);
         if from < oldest {
             scan.expire_below(oldest);
@@ -110,6 +152,7 @@ impl<'a> Audit<'a> {
                 self.scans[index].expire_below(oldest[index]);
             } else {
                 self.scans[index] = self.fresh_scan(partition, oldest[index], ends[index]);
+                self.newest[index] = NewestValues::default();
             }
         }
         Ok(())
@@ -124,21 +167,25 @@ impl<'a> Audit<'a> {
     ) -> Result<(), Cause> {
         let (context, to_marker) = (self.context, markers.is_some());
         let doing = if to_marker { "the audit was waiting for its marker" } else { "the audit was reading" };
+        let cluster =
+            if self.shadow.is_some() { context.cluster.clone() } else { context.cluster_under(context.faults.clone()) };
+        let isolation =
+            context.plan.producer.transactions.map_or(context.plan.consumer.isolation, |_| Isolation::Committed);
         let (mut patience, mut rethink) = (Patience::new(OUTAGE_PATIENCE), Patience::new(RETHINK));
         let (mut reader, mut marked_at, mut rethink_after) = (None, Patience::new(Duration::ZERO), RETHINK);
         loop {
             unread.retain(|&partition| match &self.scans[partition as usize] {
-                scan if to_marker => !scan.marked(),
+                scan if to_marker => !scan.marked(self.round),
                 scan => scan.position() < self.ends[partition as usize],
             });
             let Some(&first) = unread.first() else { return Ok(()) };
             context.go_on(doing)?;
             // Other writers' records are no progress towards a marker that cannot be written.
-            let progress = if to_marker { unread.len() as u64 } else { self.read };
+            let progress = if to_marker { unread.len() as u64 + 2 * self.own_read } else { self.read };
             if patience.is_over_at(progress) {
                 let position = self.scans[first as usize].position();
                 let diagnosis =
-                    self.topic.diagnose(context, admin).map(|found| format!("; {found}")).unwrap_or_default();
+                    self.site.written().diagnose(admin).map(|found| format!("; {found}")).unwrap_or_default();
                 let message = format!("gave up while {doing}, at offset {position} of partition {first}{diagnosis}");
                 return Err(Reason::AuditIncomplete.because(context.explain(message)));
             }
@@ -146,7 +193,7 @@ impl<'a> Audit<'a> {
                 self.write_markers(markers, &unread, &mut marked_at)?;
             }
             if rethink.is_over_at(self.read) {
-                self.topic.check_unchanged(context, admin)?;
+                self.site.check_unchanged(admin)?;
                 self.lower_ends(admin);
                 // Longer each time, or a fetch that is merely slow would never finish.
                 rethink_after *= 2;
@@ -157,7 +204,7 @@ impl<'a> Audit<'a> {
                 None => {
                     let from: Vec<_> =
                         unread.iter().map(|&number| (number, self.scans[number as usize].position())).collect();
-                    let opened = context.cluster.reader(context.topic(), &from, context.plan.consumer.isolation);
+                    let opened = cluster.reader(&self.topic.name, &from, isolation);
                     reader.insert(opened.map_err(|error| self.cannot("start the audit", &error))?)
                 }
             };
@@ -165,7 +212,18 @@ impl<'a> Audit<'a> {
             reading.poll(POLL, &mut |partition, read| match (read, &mut self.scans[partition as usize]) {
                 (Read::Records(records), scan) => {
                     self.read += records.len() as u64;
-                    records.iter().for_each(|record| _ = scan.observe(record.offset, record.value));
+                    self.own_read += records
+                        .iter()
+                        .filter_map(|record| scan.observe(record.offset, record.key, record.value))
+                        .count() as u64;
+                    for record in records.iter().filter(|_| self.shadow.is_some()) {
+                        self.newest[partition as usize].observe(
+                            &context.author,
+                            record.offset,
+                            record.key,
+                            record.value,
+                        );
+                    }
                 }
                 (Read::End(offset), scan) => scan.reach(offset),
                 (Read::Displaced, _) => drop(displaced.insert(partition)),
@@ -181,7 +239,7 @@ impl<'a> Audit<'a> {
 
     fn lower_ends(&mut self, admin: &mut Admin) {
         let partitions: Vec<_> = self.topic.partitions().collect();
-        let now = admin.offsets(self.context.topic(), &partitions, Edge::End, Duration::from_secs(2));
+        let now = admin.offsets(&self.topic.name, &partitions, Edge::End, Duration::from_secs(2));
         for (end, now) in self.ends.iter_mut().zip(now.unwrap_or_default()) {
             *end = now.min(*end);
         }
@@ -198,15 +256,16 @@ impl<'a> Audit<'a> {
         if last.is_over() {
             *last = Patience::new(RETHINK);
             for &partition in partitions {
-                let header = Header { stream: Stream { lane: MARKER_LANE, partition }, sequence: 0, due_us: 0 };
-                failure = producer.send(partition, 0, &[&self.context.author.bare(header)]).err().or(failure);
+                let header =
+                    Header { stream: Stream { lane: Lane::MARKER, partition }, sequence: self.round, due_us: 0 };
+                let value = self.context.author.bare(MARKER_KEY, header);
+                failure =
+                    producer.send(partition, 0, &[Outgoing { key: MARKER_KEY, value: Some(&value) }]).err().or(failure);
             }
         }
         producer.poll(Duration::ZERO, &mut |delivery| failure = delivery.result.err().or(failure.take()));
         match failure {
-            Some(error) if matches!(error.kind, ErrorKind::Denied | ErrorKind::Rejected) => {
-                Err(self.cannot("write a marker", &error))
-            }
+            Some(error) if error.is_final() => Err(self.cannot("write a marker", &error)),
             _ => Ok(()),
         }
     }

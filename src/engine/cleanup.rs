@@ -22,14 +22,13 @@ pub(super) fn after_run(context: &Context, admin: &mut Admin, outcome: &Outcome)
     if outcome.figures.cluster.is_none() {
         return leftovers;
     }
-    let made = context.made.lock().unwrap();
-    let own = [(LeftoverKind::Group, &assignment.group), (LeftoverKind::Topic, &assignment.topic)];
-    for (kind, name) in own.into_iter().filter(|(kind, _)| made.contains(kind)) {
-        let evidence = kind == LeftoverKind::Topic && outcome.verdict() == Verdict::Failed;
+    for (kind, name) in context.made().into_iter().rev() {
+        let evidence =
+            (kind, &name) == (LeftoverKind::Topic, &assignment.topic) && outcome.verdict() == Verdict::Failed;
         if evidence {
             leftovers.iter_mut().for_each(|earlier| earlier.evidence = false);
         }
-        leftovers.push(Leftover { kind, name: name.clone(), bootstrap_servers: None, evidence });
+        leftovers.push(Leftover { kind, name, bootstrap_servers: None, evidence });
     }
     let left = remove(admin, leftovers, PATIENCE);
     // With a cluster that does not answer, or someone waiting for the run to stop, this can wait for another run.

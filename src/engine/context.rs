@@ -2,8 +2,8 @@
 
 use std::{
     sync::{
-        Mutex, OnceLock,
-        atomic::{AtomicBool, Ordering},
+        Arc, Mutex, OnceLock,
+        atomic::{AtomicBool, AtomicU64, Ordering},
     },
     thread,
     time::{Duration, Instant},
@@ -11,13 +11,12 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::Target;
+use super::{Target, faults::Faults};
 use crate::{
     api::{Assignment, Cause, Figures, LeftoverKind, Progress, Reason, Span},
     check::record::Author,
-    judge::Sending,
-    kafka::{Admin, Cluster, Error, ErrorKind},
-    plan::Plan,
+    kafka::{Admin, Cluster, Error, ErrorKind, Tap},
+    plan::{Plan, faults::FaultPlan},
 };
 
 /// How long the cluster may go without any progress once the run is under way.
@@ -75,6 +74,15 @@ impl Control {
     }
 }
 
+/// Raises a flag when it is dropped, so that threads that wait for it end however their scope does.
+pub struct RaiseOnDrop<'a>(pub &'a AtomicBool);
+
+impl Drop for RaiseOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
 /// A limit on waiting, which progress renews.
 pub struct Patience {
     length: Duration,
@@ -111,12 +119,11 @@ pub struct Context<'a> {
     pub control: &'a Control,
     pub cluster: Cluster,
     pub author: Author,
-    /// The sender's figures so far.
-    pub sending: Mutex<Sending>,
-    /// When the first record was due, on the run's clock.
-    pub load_began_us: OnceLock<u64>,
-    /// Which of its own topic and group the run may have made.
-    pub made: Mutex<Vec<LeftoverKind>>,
+    pub faults: Arc<Faults>,
+    /// When the first record was due, on the run's clock. A pause in the load moves it on.
+    pub load_began_us: AtomicU64,
+    /// Its own topics and groups, which the run may have made.
+    made: Arc<Mutex<Vec<(LeftoverKind, String)>>>,
     began: Instant,
     began_at: Timestamp,
 }
@@ -131,16 +138,45 @@ impl<'a> Context<'a> {
             control,
             cluster: Cluster::new(&plan.bootstrap_servers),
             author: Author { run, incarnation: fastrand::u32(..) },
-            sending: Mutex::default(),
-            load_began_us: OnceLock::new(),
-            made: Mutex::default(),
+            faults: Faults::new(plan.faults.clone(), plan.faults.seed.unwrap_or_else(|| fastrand::u32(..1_000_000))),
+            load_began_us: AtomicU64::new(0),
+            made: Arc::default(),
             began: Instant::now(),
             began_at: Timestamp::now(),
         }
     }
 
-    pub fn topic(&self) -> &'a str {
-        &self.assignment.topic
+    /// For another load of the same run, whose records are strangers to this one's.
+    pub fn again(&self, faults: FaultPlan) -> Self {
+        Self {
+            cluster: self.cluster.clone(),
+            author: Author { incarnation: fastrand::u32(..), ..self.author },
+            faults: Faults::new(faults, self.faults.seed),
+            load_began_us: AtomicU64::new(0),
+            made: self.made.clone(),
+            ..*self
+        }
+    }
+
+    /// Whose records the reads look for.
+    pub fn expected_author(&self) -> Author {
+        if self.plan.is_exactly_once() { self.author.downstream() } else { self.author }
+    }
+
+    /// For clients that faults may strike.
+    pub fn cluster_under(&self, tap: Arc<dyn Tap>) -> Cluster {
+        if self.faults.plan.is_empty() { self.cluster.clone() } else { self.cluster.tapped(tap) }
+    }
+
+    pub fn may_have_made(&self, kind: LeftoverKind, name: &str) {
+        let (mut made, own) = (self.made.lock().unwrap(), (kind, name.to_owned()));
+        if !made.contains(&own) {
+            made.push(own);
+        }
+    }
+
+    pub fn made(&self) -> Vec<(LeftoverKind, String)> {
+        self.made.lock().unwrap().clone()
     }
 
     /// The run's own clock, which nobody can set.
@@ -154,7 +190,7 @@ impl<'a> Context<'a> {
 
     /// From the first record's due time.
     pub fn since_load_began(&self, micros: u64) -> Duration {
-        Duration::from_micros(micros.saturating_sub(self.load_began_us.get().copied().unwrap_or(micros)))
+        Duration::from_micros(micros.saturating_sub(self.load_began_us.load(Ordering::Relaxed)))
     }
 
     fn time_left(&self) -> Duration {
@@ -202,7 +238,7 @@ impl<'a> Context<'a> {
                 Ok(answer) => return Ok(answer),
                 Err(error) => error,
             };
-            if matches!(error.kind, ErrorKind::Denied | ErrorKind::Rejected) || patience.left() <= pause {
+            if error.is_final() || patience.left() <= pause {
                 return Err(self.failed(reason, what, &error));
             }
             tracing::debug!("could not {what} yet: {error}");

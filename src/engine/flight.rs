@@ -3,7 +3,10 @@
 use std::{collections::VecDeque, ops::Range, time::Duration};
 
 use super::pace::Due;
-use crate::judge::{Stall, Timings};
+use crate::{
+    check::record::Stream,
+    judge::{Stall, Timings},
+};
 
 /// Finds the longest time that a partition with records due made no progress.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,9 +27,32 @@ impl StallWatch {
     }
 }
 
+/// Consecutive records of one stream, with their due times.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Parcel {
+    pub stream: Stream,
+    pub first_sequence: u64,
+    pub due: Due,
+}
+
+impl Parcel {
+    pub fn sequences(&self) -> Range<u64> {
+        self.first_sequence..self.first_sequence + self.due.count
+    }
+
+    /// Enters how long each has waited.
+    pub fn time(&self, now_us: u64, timings: &mut Timings) {
+        let waited = |index| now_us.saturating_sub(self.due.time_of(index));
+        match self.due.step_us {
+            0.0 => timings.record(waited(0), self.due.count),
+            _ => (0..self.due.count).for_each(|index| timings.record(waited(index), 1)),
+        }
+    }
+}
+
 struct Chunk {
     first_token: u64,
-    due: Due,
+    parcel: Parcel,
     waiting: u64,
 }
 
@@ -34,55 +60,54 @@ struct Chunk {
 #[derive(Default)]
 pub struct Flight {
     chunks: VecDeque<Chunk>,
+    pub next_token: u64,
     pub stall: StallWatch,
 }
 
 impl Flight {
-    pub fn depart(&mut self, first_token: u64, due: Due) {
-        self.chunks.push_back(Chunk { first_token, due, waiting: due.count });
+    pub fn depart(&mut self, parcel: Parcel) {
+        self.chunks.push_back(Chunk { first_token: self.next_token, parcel, waiting: parcel.due.count });
+        self.next_token += parcel.due.count;
     }
 
     pub fn clear(&mut self) {
         self.chunks.clear();
     }
 
-    /// Takes these records out of flight, entering the time of each in `timings`. Returns when the first was due.
-    pub fn land(&mut self, tokens: Range<u64>, now_us: u64, mut timings: Option<&mut Timings>) -> Option<u64> {
-        let first = self.chunks.partition_point(|chunk| chunk.first_token + chunk.due.count <= tokens.start);
-        let mut first_due_us = None;
-        for chunk in self.chunks.range_mut(first..).take_while(|chunk| chunk.first_token < tokens.end) {
-            let indexes =
-                tokens.start.saturating_sub(chunk.first_token)..chunk.due.count.min(tokens.end - chunk.first_token);
-            let count = indexes.end - indexes.start;
+    /// Takes these records out of flight, and returns them in order.
+    pub fn land(&mut self, tokens: Range<u64>) -> Vec<Parcel> {
+        let first = self.chunks.partition_point(|chunk| chunk.first_token + chunk.parcel.due.count <= tokens.start);
+        let land = |chunk: &mut Chunk| {
+            let Parcel { stream, first_sequence, due } = chunk.parcel;
+            let skipped = tokens.start.saturating_sub(chunk.first_token);
+            let count = due.count.min(tokens.end - chunk.first_token) - skipped;
             chunk.waiting -= count;
-            first_due_us.get_or_insert(chunk.due.time_of(indexes.start));
-            let waited = |index| now_us.saturating_sub(chunk.due.time_of(index));
-            match &mut timings {
-                Some(timings) if chunk.due.step_us == 0.0 => timings.record(waited(0), count),
-                Some(timings) => indexes.for_each(|index| timings.record(waited(index), 1)),
-                None => {}
-            }
-        }
+            Parcel { stream, first_sequence: first_sequence + skipped, due: due.part(skipped, count) }
+        };
+        let landed =
+            self.chunks.range_mut(first..).take_while(|chunk| chunk.first_token < tokens.end).map(land).collect();
         while self.chunks.pop_front_if(|chunk| chunk.waiting == 0).is_some() {}
-        first_due_us
+        landed
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::check::record::Lane;
+
+    fn parcel(first_sequence: u64, count: u64, first_us: u64) -> Parcel {
+        let due = Due { partition: 0, count, first_us, step_us: 100.0 };
+        Parcel { stream: Stream { lane: Lane::of(0), partition: 0 }, first_sequence, due }
+    }
 
     #[test]
-    fn records_that_land_out_of_order_are_each_timed_from_their_own_due_time() {
-        let (mut flight, mut timings) = (Flight::default(), Timings::default());
-        flight.depart(0, Due { partition: 0, count: 3, first_us: 0, step_us: 100.0 });
-        flight.depart(3, Due { partition: 0, count: 3, first_us: 300, step_us: 100.0 });
-        assert_eq!(flight.land(2..5, 1_000, Some(&mut timings)), Some(200));
-        assert_eq!(
-            (timings.count(), timings.at(0.0), timings.at(1.0)),
-            (3, Some(Duration::from_micros(600)), Some(Duration::from_micros(800)))
-        );
-        assert_eq!((flight.land(0..2, 1_000, None), flight.chunks.len()), (Some(0), 1));
+    fn records_that_land_out_of_order_keep_their_own_sequences_and_due_times() {
+        let mut flight = Flight::default();
+        flight.depart(parcel(10, 3, 0));
+        flight.depart(parcel(50, 3, 300));
+        assert_eq!(flight.land(2..5), [parcel(12, 1, 200), parcel(50, 2, 300)]);
+        assert_eq!((flight.land(0..2), flight.chunks.len()), (vec![parcel(10, 2, 0)], 1));
     }
 
     #[test]

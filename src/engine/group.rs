@@ -34,7 +34,7 @@ pub fn claim(context: &Context, admin: &mut Admin) -> Result<Vec<CommittedOffset
         match members.iter().find(|&id| id != CLIENT_ID && Some(id.as_str()) != own_id) {
             Some(stranger) => return in_use(format!("has a live member, client {stranger}")),
             None if members.is_empty() => {
-                offsets.retain(|offset| offset.topic == context.topic());
+                offsets.retain(|offset| offset.topic == context.assignment.topic);
                 return Ok(offsets);
             }
             None if patience.is_over() => return in_use("is in use by another run".to_owned()),

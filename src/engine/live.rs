@@ -13,8 +13,8 @@ use std::{
 };
 
 use super::{
-    context::{Context, OUTAGE_PATIENCE, Patience, SETUP_PATIENCE},
-    flight::StallWatch,
+    context::{Context, OUTAGE_PATIENCE, Patience, RaiseOnDrop, SETUP_PATIENCE},
+    flight::{Parcel, StallWatch},
     topic::Topic,
 };
 use crate::{
@@ -22,6 +22,7 @@ use crate::{
     check::{Bounds, Scan},
     judge::Receiving,
     kafka::{Admin, Edge, Member, Read, Reader, Rebalance},
+    plan::Isolation,
 };
 
 const POLL: Duration = Duration::from_millis(20);
@@ -47,20 +48,14 @@ pub struct Live<'a> {
     stop: AtomicBool,
 }
 
-/// The members read until this is dropped.
-pub struct Reading<'a>(&'a AtomicBool);
-
-impl Drop for Reading<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, Relaxed);
-    }
-}
-
 impl<'a> Live<'a> {
     pub fn new(context: &'a Context<'a>, topic: &'a Topic, offsets: &[PartitionOffsets]) -> Self {
         let partition = |entry: &PartitionOffsets| {
-            let scan =
-                Scan::new(context.author, entry.resumed_from.unwrap_or(entry.start), Bounds::shared_by(offsets.len()));
+            let from = entry.resumed_from.unwrap_or(entry.start);
+            let mut scan = Scan::new(context.expected_author(), from, Bounds::shared_by(offsets.len()));
+            if context.plan.load_transactions().is_some() && context.plan.consumer.isolation == Isolation::Committed {
+                scan.gate();
+            }
             Mutex::new(Partition { scan, stall: StallWatch::default(), answering: false })
         };
         Self {
@@ -74,9 +69,10 @@ impl<'a> Live<'a> {
         }
     }
 
-    pub fn start<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) -> Reading<'scope> {
+    /// The members read until the result is dropped.
+    pub fn start<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) -> RaiseOnDrop<'scope> {
         if self.context.plan.consumer.group.is_none() {
-            self.context.made.lock().unwrap().push(LeftoverKind::Group);
+            self.context.may_have_made(LeftoverKind::Group, &self.context.assignment.group);
         }
         for share in &self.shares {
             scope.spawn(move || {
@@ -87,7 +83,12 @@ impl<'a> Live<'a> {
                 }
             });
         }
-        Reading(&self.stop)
+        RaiseOnDrop(&self.stop)
+    }
+
+    /// The commit of these records is about to be asked for.
+    pub fn release(&self, parcel: &Parcel) {
+        self.partition(parcel.stream.partition).scan.release(parcel.stream, parcel.sequences().end);
     }
 
     pub fn measures(&self) -> Receiving {
@@ -182,8 +183,8 @@ impl<'a> Live<'a> {
     fn take_part(&self, share: &AtomicUsize) -> Result<(), Cause> {
         let context = self.context;
         let member = Member::join(
-            &context.cluster,
-            context.topic(),
+            &context.cluster_under(context.faults.clone()),
+            &self.topic.name,
             &context.assignment.group,
             &context.plan.consumer.properties,
         );
@@ -232,8 +233,9 @@ impl<'a> Live<'a> {
         due_times.clear();
         match read {
             Read::Records(records) => {
-                due_times
-                    .extend(records.iter().filter_map(|record| partition.scan.observe(record.offset, record.value)));
+                due_times.extend(
+                    records.iter().filter_map(|record| partition.scan.observe(record.offset, record.key, record.value)),
+                );
             }
             Read::End(offset) => partition.scan.reach(offset),
             Read::Displaced => {}
@@ -260,7 +262,7 @@ impl<'a> Live<'a> {
                 if self.stop.load(Relaxed) {
                     Ok(Vec::new())
                 } else {
-                    admin.offsets(context.topic(), displaced, edge, wait)
+                    admin.offsets(&self.topic.name, displaced, edge, wait)
                 }
             })
         };

@@ -1,7 +1,9 @@
 //! The records' bytes. Bodies are made and hashed once; sending a record only writes its header.
 
+use super::flight::Parcel;
 use crate::{
     check::record::{self, Author, HEADER_BYTES, Header},
+    kafka::Outgoing,
     plan::LoadPlan,
 };
 
@@ -32,16 +34,21 @@ impl Payload {
         Self { author, record_size, pool, hashes }
     }
 
-    /// Up to `count` records from `first` on; fewer where the pool wraps round. `due_us` takes their index.
-    pub fn stamp(&mut self, first: Header, count: u64, due_us: impl Fn(u64) -> u64) -> Vec<&[u8]> {
-        let slot = (first.sequence % self.hashes.len() as u64) as usize;
+    /// The parcel's records; fewer where the pool wraps round. They all have this key.
+    pub fn stamp<'a>(&'a mut self, key: &'a [u8], Parcel { stream, first_sequence, due }: Parcel) -> Vec<Outgoing<'a>> {
+        let slot = (first_sequence % self.hashes.len() as u64) as usize;
         let slots = self.pool[slot * self.record_size..].chunks_exact_mut(self.record_size).zip(&self.hashes[slot..]);
         let author = self.author;
-        (0..count)
+        (0..due.count)
             .zip(slots)
             .map(|(index, (value, &hash))| {
-                author.stamp(value, Header { sequence: first.sequence + index, due_us: due_us(index), ..first }, hash);
-                &*value
+                author.stamp(
+                    key,
+                    value,
+                    Header { stream, sequence: first_sequence + index, due_us: due.time_of(index) },
+                    hash,
+                );
+                Outgoing { key, value: Some(value) }
             })
             .collect()
     }

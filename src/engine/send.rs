@@ -1,25 +1,30 @@
-//! The load: sends each record when it is due, and enters what becomes of it in the ledger.
+//! One writer of the load: sends each record when it is due, in transactions if the plan has them.
 //!
 //! No record is ever sent twice from here. Retries are the client's, as they are in an application.
 
-use std::{thread, time::Duration};
+use std::{sync::Mutex, thread, time::Duration};
 
 use super::{
+    books::{Books, Transaction},
     context::{Context, Patience},
-    flight::Flight,
-    pace::{Due, Next, Pace},
+    flight::Parcel,
+    link::{Ending, Link},
+    live::Live,
+    operations::{Change, Operations},
+    pace::{Due, Next, Pace, Share},
     payload::Payload,
-    topic::Topic,
+    site::Site,
 };
 use crate::{
-    api::{Cause, Reason},
+    api::{Cause, Operation, Reason, Transactions},
     check::{
-        Bounds, Ledger, Receipt,
-        record::{Header, Stream},
+        Fate, Ledger,
+        record::{Lane, Stream},
+        shadow::{self, Shadow, Write},
     },
     judge::Sending,
-    kafka::{Delivery, Error, ErrorKind, Producer},
-    plan::{Acks, ClientProperties},
+    kafka::{ErrorKind, Outgoing, Request},
+    plan::{faults::Shot, sweep::Actor},
 };
 
 const POLL: Duration = Duration::from_millis(20);
@@ -28,112 +33,130 @@ const SHORTEST_SLEEP: Duration = Duration::from_micros(200);
 /// The runner set the pace if it spent less than this share of the load waiting for Kafka, or idle.
 const SLACK: f64 = 0.1;
 
-pub struct Sender<'a> {
-    context: &'a Context<'a>,
-    properties: ClientProperties,
-    producer: Box<dyn Producer>,
-    payload: Payload,
-    books: Books,
-    /// The time spent waiting for Kafka to take or acknowledge records.
-    held_us: u64,
-    published: Patience,
+/// What all of a load's writers share.
+#[derive(Clone, Copy)]
+pub struct Shared<'a> {
+    pub context: &'a Context<'a>,
+    pub site: &'a Site,
+    pub ledger: &'a Mutex<Ledger>,
+    pub shadow: Option<&'a Mutex<Shadow>>,
+    pub live: &'a Live<'a>,
+    /// Each writer's figures so far.
+    pub published: &'a [Mutex<Sending>],
 }
 
-/// What deliveries change.
-struct Books {
-    /// Each producer has a lane of its own, since order is promised only within one.
-    lane: u32,
-    ledger: Ledger,
-    flights: Vec<Flight>,
-    waiting: u64,
-    measures: Sending,
-    /// An error that the producer will not get over.
-    refusal: Option<Error>,
+pub struct Sender<'a> {
+    shared: Shared<'a>,
+    writer: u32,
+    lane: Lane,
+    link: Link<'a>,
+    payload: Payload,
+    operations: Option<Operations>,
+    books: Books<'a>,
+    /// Records, or a Model test's operations, so far.
+    pub paced: u64,
+    /// Transactions planned so far, and whether the latest is one to abort.
+    blocks: u64,
+    doomed: bool,
+    /// The time spent waiting for Kafka, and whether the backlog from that is still being worked off.
+    held_us: u64,
+    held_back: bool,
+    publish: Patience,
 }
 
 impl<'a> Sender<'a> {
-    pub fn connect(context: &'a Context<'a>, topic: &Topic) -> Result<Self, Cause> {
-        let mut properties = context.plan.producer.properties.clone();
-        properties
-            .default_to("batch.size", topic.batch_limit().unwrap_or(u64::MAX).saturating_sub(1024).clamp(1, 1_000_000));
-        let batch_bytes = properties.number("batch.size").unwrap_or(0) as usize;
-        let partitions = topic.starts.len();
-        let books = Books {
-            lane: 0,
-            ledger: Ledger::new(partitions, Bounds::shared_by(partitions)),
-            flights: topic.partitions().map(|_| Flight::default()).collect(),
-            waiting: 0,
-            measures: Sending::default(),
-            refusal: None,
-        };
+    pub fn connect(shared: Shared<'a>, writer: u32) -> Result<Self, Cause> {
+        let (context, topic) = (shared.context, shared.site.written());
+        let link = Link::connect(context, topic, Actor::Writer(writer), context.plan.load_transactions().is_some())?;
         Ok(Self {
-            context,
-            producer: producer(context, &properties)?,
-            properties,
-            payload: Payload::new(context.author, &context.plan.load, batch_bytes),
-            books,
+            shared,
+            writer,
+            lane: Lane::of(writer),
+            payload: Payload::new(context.author, &context.plan.load, link.batch_bytes()),
+            link,
+            operations: context.plan.model.map(|model| Operations::new(&model, context.faults.seed, writer)),
+            books: Books::new(context, shared.ledger, topic.starts.len()),
+            paced: 0,
+            blocks: 0,
+            doomed: false,
             held_us: 0,
-            published: Patience::new(Duration::ZERO),
+            held_back: false,
+            publish: Patience::new(Duration::ZERO),
         })
     }
 
     /// Waits a little for the handshakes. If they take longer, that is the cluster's latency.
     pub fn await_ready(&mut self) -> Result<(), Cause> {
+        if self.shared.context.plan.load_transactions().is_some() {
+            self.link.renew()?;
+        }
         let patience = Patience::new(Duration::from_secs(10));
         self.poll(Duration::ZERO);
-        while !self.producer.is_ready() && !patience.is_over() {
-            self.context.go_on("connecting the producer")?;
+        while !self.link.producer.is_ready() && !patience.is_over() {
+            self.shared.context.go_on("connecting the producer")?;
             self.poll(POLL);
         }
         Ok(())
     }
 
-    pub fn run(&mut self) -> Result<(), Cause> {
-        let (began_us, began_cpu) = (self.context.now_us(), cpu_time());
-        self.context.load_began_us.get_or_init(|| began_us);
-        let result = self.send_all(began_us).and_then(|behind| {
+    pub fn transactions(&self) -> Transactions {
+        self.link.transactions
+    }
+
+    /// Sends its share, and returns once every send has ended. False if it stopped short.
+    pub fn run(&mut self, share: Share, began_us: u64) -> Result<bool, Cause> {
+        let (context, began_cpu) = (self.shared.context, cpu_time());
+        let mut pace = Pace::new(context.plan, share, self.books.flights.len(), began_us);
+        self.held_us = 0;
+        let result = self.send_all(&mut pace, began_us).and_then(|behind| {
+            self.end_transaction(true)?;
             self.drain()?;
-            let elapsed = (self.context.now_us() - began_us) as f64 / 1e6;
+            let elapsed = (context.now_us() - began_us) as f64 / 1e6;
             let cores = thread::available_parallelism().map_or(1, usize::from) as f64;
             let idle = 1.0 - (cpu_time() - began_cpu).as_secs_f64() / (elapsed * cores);
-            self.books.measures.generator_limited = behind && (self.held_us as f64 / 1e6 / elapsed).min(idle) < SLACK;
-            Ok(())
+            let measures = &mut self.books.measures;
+            measures.generator_limited =
+                (behind || share.rate.is_none()) && (self.held_us as f64 / 1e6 / elapsed).min(idle) < SLACK;
+            measures.elapsed = measures.elapsed.max(context.since_load_began(pace.scheduled_us()));
+            Ok(pace.sent() == share.records)
         });
-        self.abandon();
+        if result.is_err() {
+            self.abandon();
+            if self.books.transaction.is_some() {
+                self.link.try_abort();
+                self.books.close(&Ending { fate: Fate::Unknown, failure: None });
+            }
+        }
+        self.paced += pace.sent();
+        self.publish();
         result
     }
 
-    pub fn into_results(self) -> (Ledger, Sending) {
-        (self.books.ledger, self.books.measures)
-    }
-
-    /// Returns whether the load ended behind its schedule, as an unlimited one always does.
-    fn send_all(&mut self, began_us: u64) -> Result<bool, Cause> {
-        let plan = self.context.plan;
-        let mut pace = Pace::new(&plan.load, self.books.flights.len(), began_us);
-        // True from when the client's queue fills until the backlog from that is worked off.
-        let mut held_back = false;
+    /// Returns whether the load ended behind its schedule.
+    fn send_all(&mut self, pace: &mut Pace, began_us: u64) -> Result<bool, Cause> {
+        let context = self.shared.context;
         let mut behind = false;
-        while !self.context.control.should_finish() && !self.verdict_is_settled() {
-            self.context.go_on("sending")?;
-            self.recover()?;
-            let now_us = self.context.now_us();
+        while !context.control.should_finish() && !self.verdict_is_settled() {
+            context.go_on("sending")?;
+            let now_us = context.now_us();
             match pace.next(now_us) {
                 Next::Done => break,
                 Next::WaitUntil(due_us) => {
-                    held_back = false;
+                    self.held_back = false;
                     self.idle(Duration::from_micros(due_us - now_us));
                 }
                 Next::Send(due) => {
-                    let (taken, full) = self.send(due);
-                    pace.advance(taken);
                     let late_us = now_us - due.first_us;
-                    behind = plan.load.rate.is_none() || late_us > (now_us - began_us) / 50;
-                    if taken > 0 {
-                        self.books.measures.lateness.record(if held_back { 0 } else { late_us }, taken);
+                    behind = late_us > (now_us - began_us) / 50;
+                    self.books.measures.lateness.record(if self.held_back { 0 } else { late_us }, due.count);
+                    self.begin_transaction(pace.between_blocks())?;
+                    let cut = if pace.between_turns() { self.begin_turn()? } else { None };
+                    self.send(due, pace.sent(), cut)?;
+                    pace.advance(due.count);
+                    if pace.between_blocks() || self.transaction_has_failed() {
+                        self.end_transaction(pace.between_blocks())?;
                     }
-                    held_back |= full;
-                    if full { self.wait_for_kafka() } else { self.poll(Duration::ZERO) }
+                    self.poll(Duration::ZERO);
                 }
             }
         }
@@ -142,31 +165,114 @@ impl<'a> Sender<'a> {
 
     /// More load could not make the run pass, and against a cluster that takes none it would take very long.
     fn verdict_is_settled(&self) -> bool {
-        let plan = self.context.plan;
-        let allowed = plan.thresholds.max_unacknowledged.unwrap_or(0);
-        self.books.ledger.overflowed() || self.books.measures.failure.is_some() && self.books.measures.failed > allowed
+        let allowed = self.shared.context.plan.thresholds.max_unacknowledged.unwrap_or(0);
+        self.books.measures.failed > allowed || self.shared.ledger.lock().unwrap().overflowed()
     }
 
-    /// Returns how many the client took, and whether its queue is full.
-    fn send(&mut self, due: Due) -> (u64, bool) {
-        let books = &mut self.books;
-        let stream = Stream { lane: books.lane, partition: due.partition };
-        let sequence = books.ledger.next_sequence(stream);
-        let values = self
-            .payload
-            .stamp(Header { stream, sequence, due_us: due.first_us }, due.count, |index| due.time_of(index));
-        let taken = self.producer.send(due.partition, sequence, &values).unwrap_or_else(|error| {
-            books.note(error);
-            0
-        });
-        let count = taken as u64;
-        if count > 0 {
-            books.ledger.sent(stream, count);
-            books.flights[due.partition as usize].depart(sequence, Due { count, ..due });
-            books.waiting += count;
-            books.measures.sent += count;
+    /// A turn is one `read` and one `produce`. Returns the fault that is to strike the second.
+    fn begin_turn(&mut self) -> Result<Option<Shot>, Cause> {
+        let context = self.shared.context;
+        if let Some(shot) = self.link.reach(Operation::Read) {
+            context.faults.fail_reads(Actor::Writer(self.writer), shot.clone(), &self.shared.site.topic);
+            // A one-shot fault happens at its point, and not somewhere after it.
+            let patience = Patience::new(Duration::from_secs(15));
+            while context.faults.awaits(&shot) && !patience.is_over() {
+                context.go_on("waiting for a read to fail")?;
+                self.wait_for_kafka();
+            }
         }
-        (count, taken < values.len())
+        Ok(self.link.reach(Operation::Produce))
+    }
+
+    /// `first` numbers the first of these records within the share.
+    fn send(&mut self, due: Due, first: u64, cut: Option<Shot>) -> Result<(), Cause> {
+        // With nothing else in flight, the answer that is cut is this one's, and so is any failure.
+        if let Some(shot) = cut {
+            self.drain()?;
+            self.link.cut_answer(Some((Request::Produce, shot)));
+            self.books.excused = true;
+            self.send(due, first, None)?;
+            self.drain()?;
+            self.books.excused = false;
+            self.link.cut_answer(None);
+            return Ok(());
+        }
+        let Some(shadow) = self.shared.shadow else { return self.emit(due, &[], false, &mut |_| {}) };
+        let (context, partitions) = (self.shared.context, self.books.flights.len());
+        for index in 0..due.count {
+            let operation =
+                (self.paced + first + index) * u64::from(context.plan.writers()) + u64::from(self.writer) + 1;
+            for change in self.operations.as_mut().map(Operations::next).unwrap_or_default() {
+                let (Change::Put(key) | Change::Delete(key)) = change;
+                let due = Due { partition: shadow::partition_of(key, partitions), ..due.part(index, 1) };
+                self.emit(due, context.author.key(key).as_bytes(), change == Change::Delete(key), &mut |parcel| {
+                    shadow
+                        .lock()
+                        .unwrap()
+                        .write(key, Write { stream: parcel.stream, sequence: parcel.first_sequence, operation });
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Hands the records to the client, waiting for room as needed.
+    fn emit(&mut self, mut due: Due, key: &[u8], delete: bool, taken: &mut dyn FnMut(&Parcel)) -> Result<(), Cause> {
+        while due.count > 0 && !self.transaction_has_failed() {
+            self.recover()?;
+            let lane = if self.doomed { self.lane.doomed() } else { self.lane };
+            let stream = Stream { lane: if delete { lane.deleting() } else { lane }, partition: due.partition };
+            let parcel =
+                Parcel { stream, first_sequence: self.shared.ledger.lock().unwrap().next_sequence(stream), due };
+            let records = if delete { vec![Outgoing { key, value: None }] } else { self.payload.stamp(key, parcel) };
+            let token = self.books.flights[due.partition as usize].next_token;
+            let (sent, offered) = (self.link.producer.send(due.partition, token, &records), records.len());
+            let count = sent.map_err(|error| self.books.note(error)).unwrap_or(0) as u64;
+            if count > 0 {
+                let parcel = Parcel { due: due.part(0, count), ..parcel };
+                self.books.depart(parcel);
+                taken(&parcel);
+            }
+            if count < offered as u64 {
+                self.shared.context.go_on("waiting for room to send")?;
+                self.wait_for_kafka();
+            }
+            due = due.part(count, due.count - count);
+        }
+        Ok(())
+    }
+
+    fn transaction_has_failed(&self) -> bool {
+        self.books.transaction.as_ref().is_some_and(|transaction| transaction.failure.is_some())
+    }
+
+    fn begin_transaction(&mut self, new_block: bool) -> Result<(), Cause> {
+        let Some(plan) = self.shared.context.plan.load_transactions().filter(|_| self.books.transaction.is_none())
+        else {
+            return Ok(());
+        };
+        if new_block {
+            self.doomed = plan.aborts(self.blocks);
+            self.blocks += 1;
+        }
+        self.held(|sender| sender.link.begin(new_block))?;
+        self.books.transaction = Some(Transaction::default());
+        Ok(())
+    }
+
+    fn end_transaction(&mut self, whole_block: bool) -> Result<(), Cause> {
+        if self.books.transaction.is_none() {
+            return Ok(());
+        }
+        self.drain()?;
+        let Some(Transaction { parcels, failure, first }) = &self.books.transaction else { return Ok(()) };
+        let (commit, failure, first) = (!self.doomed, failure.clone(), *first);
+        if commit && failure.is_none() {
+            parcels.iter().for_each(|parcel| self.shared.live.release(parcel));
+        }
+        let ending = self.held(|sender| sender.link.end(commit, whole_block, failure, first))?;
+        self.books.close(&ending);
+        Ok(())
     }
 
     /// Replaces a producer that has failed for good, or ends the load if the fault is the test's.
@@ -176,44 +282,53 @@ impl<'a> Sender<'a> {
             Some(error) if error.kind == ErrorKind::Fatal => {
                 tracing::warn!("starting a new producer: {error}");
                 self.abandon();
-                self.producer = producer(self.context, &self.properties)?;
-                self.books.lane += 1;
-                Ok(())
+                self.lane = self.lane.renewed();
+                self.link.renew()
             }
-            Some(error) => Err(self.context.failed(Reason::RecordsRejected, "write to the topic", &error)),
+            Some(error) => Err(self.shared.context.failed(Reason::RecordsRejected, "write to the topic", &error)),
         }
     }
 
     fn drain(&mut self) -> Result<(), Cause> {
         // The client gives up at its delivery timeout; this is in case it does not.
-        let patience = Patience::new(self.context.plan.producer.delivery_timeout + Duration::from_secs(10));
-        while self.books.waiting > 0 && !patience.is_over() {
-            self.context.go_on("waiting for acknowledgements")?;
+        let patience = Patience::new(self.shared.context.plan.producer.delivery_timeout + Duration::from_secs(10));
+        while self.books.in_flight > 0 {
+            self.shared.context.go_on("waiting for acknowledgements")?;
             self.wait_for_kafka();
             self.recover()?;
+            if patience.is_over() || self.transaction_has_failed() {
+                self.abandon();
+            }
         }
         Ok(())
     }
 
     /// Ends every send that has not ended, as unknown.
     fn abandon(&mut self) {
-        self.producer.abandon();
+        self.link.producer.abandon();
         let patience = Patience::new(Duration::from_secs(1));
-        let failure = self.books.measures.failure.clone();
-        while self.books.waiting > 0 && !patience.is_over() {
+        while self.books.in_flight > 0 && !patience.is_over() {
             self.poll(POLL);
         }
-        let books = &mut self.books;
-        books.measures.failed += std::mem::take(&mut books.waiting);
-        books.flights.iter_mut().for_each(Flight::clear);
+        if let Some(transaction) = self.books.transaction.as_mut().filter(|_| self.books.in_flight > 0) {
+            transaction.failure.get_or_insert_with(|| "the client never reported on a send".to_owned());
+        }
+        self.books.write_off();
         // The errors that this brings are only its echo.
-        (books.measures.failure, books.refusal) = (failure, None);
+        self.books.refusal = None;
+    }
+
+    /// Does something whose length is Kafka's doing.
+    fn held<T>(&mut self, wait: impl FnOnce(&mut Self) -> T) -> T {
+        let began_us = self.shared.context.now_us();
+        let result = wait(self);
+        self.held_us += self.shared.context.now_us() - began_us;
+        self.held_back = true;
+        result
     }
 
     fn wait_for_kafka(&mut self) {
-        let began_us = self.context.now_us();
-        self.poll(POLL);
-        self.held_us += self.context.now_us() - began_us;
+        self.held(|sender| sender.poll(POLL));
     }
 
     /// The client waits in whole milliseconds, so a shorter wait is a sleep.
@@ -225,48 +340,16 @@ impl<'a> Sender<'a> {
     }
 
     fn poll(&mut self, wait: Duration) {
-        let (context, books) = (self.context, &mut self.books);
-        self.producer.poll(wait, &mut |delivery| books.enter(context, delivery));
-        if self.published.is_over() {
-            self.published = Patience::new(Duration::from_millis(200));
-            context.sending.lock().unwrap().clone_from(&books.measures);
-        }
-    }
-}
-
-impl Books {
-    fn enter(&mut self, context: &Context, Delivery { partition, tokens, result }: Delivery) {
-        let (now_us, count) = (context.now_us(), tokens.end - tokens.start);
-        let (flight, measures) = (&mut self.flights[partition as usize], &mut self.measures);
-        // With acks=0 the client reports success for having written to a socket.
-        let ack = result.as_ref().ok().filter(|_| context.plan.producer.acks != Acks::None);
-        let Some(due_us) = flight.land(tokens.clone(), now_us, ack.map(|_| &mut measures.latency)) else { return };
-        self.waiting -= count;
-        measures.stall = measures.stall.max(flight.stall.progress(partition, due_us, now_us, ack.is_some()));
-        match ack {
-            Some(ack) => {
-                let receipt = Receipt { broker: ack.broker, at: context.wall_time(now_us) };
-                self.ledger.acked(Stream { lane: self.lane, partition }, tokens, ack.first_offset, receipt);
-                measures.elapsed = context.since_load_began(now_us);
-            }
-            None => measures.failed += count,
-        }
-        if let Err(error) = result {
-            self.note(error);
+        self.link.producer.poll(wait, &mut |delivery| self.books.enter(delivery));
+        if self.publish.is_over() {
+            self.publish();
         }
     }
 
-    fn note(&mut self, error: Error) {
-        self.measures.failure = Some(error.text.clone());
-        if matches!(error.kind, ErrorKind::Fatal | ErrorKind::Rejected | ErrorKind::Denied) {
-            self.refusal = Some(error);
-        }
+    fn publish(&mut self) {
+        self.publish = Patience::new(Duration::from_millis(200));
+        self.shared.published[self.writer as usize].lock().unwrap().clone_from(&self.books.measures);
     }
-}
-
-fn producer(context: &Context, properties: &ClientProperties) -> Result<Box<dyn Producer>, Cause> {
-    let producer = context.cluster.producer(context.topic(), properties);
-    producer.map_err(|error| Reason::InvalidSpec.because(format!("spec.producer.config: {error}")))
 }
 
 fn cpu_time() -> Duration {

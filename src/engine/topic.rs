@@ -9,13 +9,12 @@ use super::{
     context::{Context, Patience, SETUP_PATIENCE},
 };
 use crate::{
-    api::{Cause, ClusterFacts, LeftoverKind, MAX_PARTITIONS, PartitionOffsets, Reason, text::count},
+    api::{Cause, LeftoverKind, MAX_PARTITIONS, Reason, text::count},
     check::record::Reading,
-    kafka::{Admin, CommittedOffset, Edge, Error, ErrorKind, Read, TopicFacts},
-    plan::{Acks, Isolation, Plan, names},
+    kafka::{Admin, Edge, Error, ErrorKind, Read, TopicFacts},
+    plan::{Acks, Isolation, Plan, TopicPlan, names},
 };
 
-const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
 const SETUP: (Reason, Duration) = (Reason::TopicUnavailable, SETUP_PATIENCE);
 const GLANCE: Duration = Duration::from_secs(2);
 /// How many of a partition's newest offsets must hold tests' records.
@@ -24,30 +23,32 @@ const NEWEST_OFFSETS: i64 = 10;
 const BATCH_OVERHEAD: u64 = 80;
 
 pub struct Topic {
+    pub name: String,
     id: String,
     config: BTreeMap<String, String>,
     replicas: usize,
+    /// As they were at the start.
+    pub leaders: Vec<Option<i32>>,
     /// Each partition's end before the first send.
     pub starts: Vec<i64>,
 }
 
-pub fn reach(context: &Context, admin: &mut Admin) -> Result<ClusterFacts, Cause> {
-    let limit = (Reason::Unreachable, CONNECT_PATIENCE);
-    let cluster = context.ask(admin, limit, "reach any broker", Admin::describe_cluster)?;
-    Ok(ClusterFacts { embedded: (context.target == Target::Embedded).then_some(true), ..cluster })
-}
-
 impl Topic {
-    pub fn prepare(context: &Context, admin: &mut Admin, brokers: usize) -> Result<Self, Cause> {
-        let name = context.topic();
+    pub fn prepare(
+        context: &Context,
+        admin: &mut Admin,
+        brokers: usize,
+        name: &str,
+        asked: &TopicPlan,
+    ) -> Result<Self, Cause> {
         context.control.show(Reason::Preparing, format!("preparing topic {name}"));
         let exists = context.ask(admin, SETUP, &format!("look for topic {name}"), |admin, wait| {
             describe(admin, name, wait).map(|facts| facts.is_some())
         })?;
-        if exists && context.plan.topic.name.is_none() && context.target == Target::Real {
+        if exists && asked.name.is_none() && context.target == Target::Real {
             return Err(Reason::RunnerFailed.because("the run's topic exists already, so its pod has started twice"));
         }
-        let created = !exists && create(context, admin, brokers)?;
+        let created = !exists && create(context, admin, brokers, name, asked)?;
 
         let facts = context
             .ask(admin, SETUP, &format!("describe topic {name}"), |admin, wait| admin.describe_topic(name, wait))?;
@@ -60,16 +61,29 @@ impl Topic {
             Target::Embedded => BTreeMap::new(),
         };
         let replicas = facts.partitions.iter().map(|partition| partition.replicas).min().unwrap_or(0);
-        let mut topic = Self { id: facts.id, config, replicas, starts: vec![0; facts.partitions.len()] };
-        if let Some(problem) = topic.mismatch(context.plan, created || context.target == Target::Embedded) {
+        let leaders = facts.partitions.iter().map(|partition| partition.leader).collect();
+        let mut topic = Self {
+            name: name.to_owned(),
+            id: facts.id,
+            config,
+            replicas,
+            leaders,
+            starts: vec![0; facts.partitions.len()],
+        };
+        if let Some(problem) = topic.mismatch(context.plan, asked, created || context.target == Target::Embedded) {
             return Err(Reason::TopicMismatch.because(format!("topic {name} {problem}")));
         }
         topic.check_record_size(context.plan)?;
-        topic.starts = topic.edges(context, admin, Edge::End, SETUP)?;
-        if !created && !context.plan.topic.allow_foreign_records {
+        topic.start_here(context, admin)?;
+        if !created && !asked.allow_foreign_records {
             topic.check_unused(context, admin)?;
         }
         Ok(topic)
+    }
+
+    pub fn start_here(&mut self, context: &Context, admin: &mut Admin) -> Result<(), Cause> {
+        self.starts = self.edges(context, admin, Edge::End, SETUP)?;
+        Ok(())
     }
 
     pub fn partitions(&self) -> std::ops::Range<i32> {
@@ -84,20 +98,9 @@ impl Topic {
         edge: Edge,
         limit: (Reason, Duration),
     ) -> Result<Vec<i64>, Cause> {
-        let (name, partitions) = (context.topic(), self.partitions().collect::<Vec<_>>());
+        let (name, partitions) = (self.name.as_str(), self.partitions().collect::<Vec<_>>());
         let what = format!("read the offsets of topic {name}");
         context.ask(admin, limit, &what, |admin, wait| admin.offsets(name, &partitions, edge, wait))
-    }
-
-    /// Where the run starts in each partition, and where its group does.
-    pub fn offsets(&self, committed: &[CommittedOffset]) -> Vec<PartitionOffsets> {
-        let committed: BTreeMap<_, _> = committed.iter().map(|entry| (entry.partition, entry.offset)).collect();
-        let offsets = |(partition, &start): (i32, &i64)| {
-            // An offset past the end belongs to an earlier topic of this name.
-            let resumed_from = committed.get(&partition).copied().filter(|offset| (0..=start).contains(offset));
-            PartitionOffsets { partition, start, resumed_from, ..PartitionOffsets::default() }
-        };
-        self.partitions().zip(&self.starts).map(offsets).collect()
     }
 
     fn number(&self, setting: &str) -> Option<u64> {
@@ -124,16 +127,21 @@ impl Topic {
         settings.into_iter().filter(|&(weak, _)| weak).map(|(_, setting)| setting.to_owned()).collect()
     }
 
-    fn mismatch(&self, plan: &Plan, made_to_order: bool) -> Option<String> {
-        let (asked, partitions) = (&plan.topic, self.starts.len());
+    fn mismatch(&self, plan: &Plan, asked: &TopicPlan, made_to_order: bool) -> Option<String> {
+        let partitions = self.starts.len();
         if partitions > MAX_PARTITIONS as usize {
             return Some(format!("has more than the limit of {} partitions", count(MAX_PARTITIONS.into())));
         }
         if plan.consumer.count as usize > partitions {
             return Some(format!("has {partitions} partitions, fewer than spec.consumer.count"));
         }
-        if self.config.get("cleanup.policy").is_some_and(|policy| policy.contains("compact")) {
-            return Some("is compacted, which removes records on purpose".to_owned());
+        match (self.config.get("cleanup.policy").map_or("delete", String::as_str), plan.model) {
+            ("compact", Some(_)) => {}
+            (_, Some(_)) => return Some("must have cleanup.policy: compact for a Model test".to_owned()),
+            (policy, None) if policy.contains("compact") => {
+                return Some("is compacted, which only type Model allows".to_owned());
+            }
+            _ => {}
         }
         let shape = [
             ("partitions", asked.partitions, partitions),
@@ -174,8 +182,8 @@ impl Topic {
         if from.is_empty() {
             return Ok(());
         }
-        let what = format!("read the newest records of topic {}", context.topic());
-        let reader = context.cluster.reader(context.topic(), &from, Isolation::Uncommitted);
+        let what = format!("read the newest records of topic {}", self.name.as_str());
+        let reader = context.cluster.reader(self.name.as_str(), &from, Isolation::Uncommitted);
         let mut reader = reader.map_err(|error| context.failed(SETUP.0, &what, &error))?;
         let mut unread: BTreeMap<_, _> = from.into_iter().collect();
         let (patience, mut foreign) = (Patience::new(SETUP_PATIENCE), None);
@@ -186,7 +194,10 @@ impl Topic {
             }
             reader.poll(Duration::from_millis(100), &mut |partition, read| match read {
                 Read::Records(records) => {
-                    if records.iter().any(|record| context.author.read(record.value) != Reading::OtherTest) {
+                    if records
+                        .iter()
+                        .any(|record| context.author.read(record.key, record.value) == Reading::Unrecognised)
+                    {
                         foreign = Some(partition);
                     }
                     if records.iter().any(|record| record.offset + 1 >= self.starts[partition as usize]) {
@@ -200,14 +211,14 @@ impl Topic {
             Err(Reason::TopicInUse.because(format!(
                 "the newest records in partition {partition} of topic {} are not a test's, so its consumers would \
                  receive ours: use another topic, or set spec.topic.allowForeignRecords",
-                context.topic()
+                self.name.as_str()
             )))
         })
     }
 
     /// `Err` if the topic is gone or is another one. A cluster that does not answer proves neither.
-    pub fn check_unchanged(&self, context: &Context, admin: &mut Admin) -> Result<(), Cause> {
-        let name = context.topic();
+    pub fn check_unchanged(&self, admin: &mut Admin) -> Result<(), Cause> {
+        let name = self.name.as_str();
         // One broker's word is not enough: it may be behind.
         for _ in 0..3 {
             admin.forget();
@@ -224,9 +235,23 @@ impl Topic {
         Err(Reason::TopicChanged.because(format!("topic {name} was deleted during the run")))
     }
 
+    /// A transaction that stays open in the topic, and so holds `read_committed` readers back.
+    pub fn open_transaction(&self, admin: &mut Admin) -> Option<Cause> {
+        let partitions: Vec<_> = self.partitions().collect();
+        let mut edge = |edge| admin.offsets(&self.name, &partitions, edge, GLANCE).ok();
+        let (ends, before) = (edge(Edge::End)?, edge(Edge::Stable)?);
+        thread::sleep(Duration::from_secs(1));
+        let stable = edge(Edge::Stable)?;
+        let held = (0..ends.len()).find(|&index| stable[index] == before[index] && stable[index] < ends[index])?;
+        Some(Reason::OpenTransaction.because(format!(
+            "a transaction that is open at offset {} of partition {held} of topic {} keeps readers from what follows it",
+            stable[held], self.name
+        )))
+    }
+
     /// Why the topic turns writes away, if its state shows it. The client only says that it timed out.
-    pub fn diagnose(&self, context: &Context, admin: &mut Admin) -> Option<String> {
-        let facts = admin.describe_topic(context.topic(), GLANCE).ok()?;
+    pub fn diagnose(&self, admin: &mut Admin) -> Option<String> {
+        let facts = admin.describe_topic(self.name.as_str(), GLANCE).ok()?;
         let needed = self.number("min.insync.replicas").unwrap_or(1) as usize;
         facts.partitions.iter().enumerate().find_map(|(number, partition)| match partition.leader {
             None => Some(format!("partition {number} has no leader")),
@@ -247,20 +272,27 @@ fn describe(admin: &mut Admin, name: &str, wait: Duration) -> Result<Option<Topi
 }
 
 /// False if the topic turned out to exist.
-fn create(context: &Context, admin: &mut Admin, brokers: usize) -> Result<bool, Cause> {
-    let (asked, name, brokers) = (&context.plan.topic, context.topic(), brokers as u32);
+fn create(context: &Context, admin: &mut Admin, brokers: usize, name: &str, asked: &TopicPlan) -> Result<bool, Cause> {
+    let brokers = brokers as u32;
     let partitions = asked.partitions.unwrap_or((2 * brokers).max(context.plan.consumer.count));
     let shape = (partitions, asked.replication_factor.unwrap_or(brokers.min(3)));
     let mut config = asked.config.clone();
-    config.entry("cleanup.policy".into()).or_insert("delete".into());
+    // The log cleaner leaves the newest segment alone, and waits for half of a log to be new.
+    let defaults: &[_] = match context.plan.model {
+        Some(_) => &[("cleanup.policy", "compact"), ("segment.ms", "1000"), ("min.cleanable.dirty.ratio", "0.01")],
+        None => &[("cleanup.policy", "delete")],
+    };
+    for &(setting, value) in defaults {
+        config.entry(setting.into()).or_insert(value.into());
+    }
     if asked.name.is_none() {
         config.entry("retention.ms".into()).or_insert((context.plan.timeout + names::KEEP).as_millis().to_string());
     }
     context.ask(admin, SETUP, &format!("create topic {name}"), |admin, wait| {
         let answer = admin.create_topic(name, shape, &config, wait);
-        let refused = answer.as_ref().is_err_and(|error| matches!(error.kind, ErrorKind::Denied | ErrorKind::Rejected));
+        let refused = answer.as_ref().is_err_and(Error::is_final);
         if asked.name.is_none() && !refused {
-            context.made.lock().unwrap().push(LeftoverKind::Topic);
+            context.may_have_made(LeftoverKind::Topic, name);
         }
         match answer {
             Err(error) if error.kind == ErrorKind::Exists => Ok(false),

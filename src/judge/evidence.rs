@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use super::timings::{Timings, millis};
 use crate::{
-    api::{Cause, ClusterFacts, Figures, Latencies, PartitionOffsets, Records, Throughput},
+    api::{Cause, FaultFigures, Figures, Latencies, ModelFigures, PartitionOffsets, Records, Throughput, Transactions},
     check::Findings,
 };
 
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {
-    pub cluster: Option<ClusterFacts>,
     /// Settings under which Kafka promises less, such as `acks=1`.
     pub weak_settings: Vec<String>,
     pub offsets: Vec<PartitionOffsets>,
@@ -18,6 +17,13 @@ pub struct Evidence {
     pub findings: Option<Findings>,
     pub sending: Sending,
     pub receiving: Receiving,
+    pub transactions: Option<Transactions>,
+    pub model: Option<ModelFigures>,
+    pub faults: Option<FaultFigures>,
+    /// A fault that was asked for and did not happen.
+    pub unfired: Option<String>,
+    /// Whether the user ended the load before its planned end.
+    pub finished_early: bool,
     /// Why the run could not finish its audit.
     pub halt: Option<Cause>,
     /// Why the live read did not get every record that the audit did.
@@ -34,7 +40,9 @@ pub struct Stall {
 #[derive(Clone, Debug, Default)]
 pub struct Sending {
     pub sent: u64,
-    /// Sends that ended without an acknowledgement.
+    pub unknown: u64,
+    pub aborted: u64,
+    /// Those unknown or aborted that neither the plan nor our own faults account for.
     pub failed: u64,
     /// Why the last of them did.
     pub failure: Option<String>,
@@ -42,7 +50,7 @@ pub struct Sending {
     pub latency: Timings,
     /// How late each record was handed to the client, where that was not Kafka's doing.
     pub lateness: Timings,
-    /// From the first record's due time to the last acknowledgement.
+    /// From the first record's due time to the last acknowledgement, or to the end of the schedule if that is later.
     pub elapsed: Duration,
     pub stall: Stall,
     /// Whether the runner, and not Kafka, set the pace.
@@ -63,6 +71,25 @@ fn per_second(timings: &Timings, elapsed: Duration) -> Option<f64> {
 }
 
 impl Sending {
+    /// Adds a writer that ran beside this one.
+    pub fn merge(&mut self, other: &Self) {
+        self.sent += other.sent;
+        self.unknown += other.unknown;
+        self.aborted += other.aborted;
+        self.failed += other.failed;
+        self.failure = self.failure.take().or_else(|| other.failure.clone());
+        self.latency.merge(&other.latency);
+        self.lateness.merge(&other.lateness);
+        self.elapsed = self.elapsed.max(other.elapsed);
+        self.stall = self.stall.max(other.stall);
+        self.generator_limited |= other.generator_limited;
+    }
+
+    /// Sends that have not ended.
+    pub fn waiting(&self) -> u64 {
+        self.sent - self.latency.count() - self.unknown - self.aborted
+    }
+
     pub fn records_per_second(&self) -> Option<f64> {
         per_second(&self.latency, self.elapsed)
     }
@@ -71,9 +98,10 @@ impl Sending {
 /// The figures that are known before the audit.
 pub fn speed_figures(sending: &Sending, receiving: &Receiving, record_size: usize) -> Figures {
     let throughput = sending.records_per_second().map(|rate| Throughput {
-        records_per_second: rate.round() as u64,
+        records_per_second: rate as u64,
         bytes_per_second: (rate * record_size as f64).round() as u64,
-        consumed_records_per_second: per_second(&receiving.latency, receiving.elapsed).map(|rate| rate.round() as u64),
+        consumed_records_per_second: per_second(&receiving.latency, receiving.elapsed.max(sending.elapsed))
+            .map(|rate| rate as u64),
         generator_limited: sending.generator_limited.then_some(true),
     });
     let latency = Latencies {
@@ -83,7 +111,13 @@ pub fn speed_figures(sending: &Sending, receiving: &Receiving, record_size: usiz
     };
     let acked = sending.latency.count();
     Figures {
-        records: Some(Records { sent: sending.sent, acked, unknown: sending.failed, ..Records::default() }),
+        records: Some(Records {
+            sent: sending.sent,
+            acked,
+            unknown: sending.unknown,
+            aborted: sending.aborted,
+            ..Records::default()
+        }),
         latency: (sending.sent > 0).then_some(latency),
         throughput,
         ..Figures::default()

@@ -25,8 +25,9 @@ use crate::{
 const RATE_MET: f64 = 0.9;
 
 pub fn judge(plan: &Plan, evidence: &Evidence) -> Outcome {
+    let (offsets, faults) = (evidence.offsets.clone(), evidence.faults.clone());
     let mut figures =
-        Figures { cluster: evidence.cluster.clone(), offsets: evidence.offsets.clone(), ..Figures::default() };
+        Figures { offsets, faults, transactions: evidence.transactions, model: evidence.model, ..Figures::default() };
     let Some(findings) = &evidence.findings else {
         let cause =
             evidence.halt.clone().unwrap_or_else(|| Reason::NothingAcknowledged.because("the load never began"));
@@ -63,15 +64,16 @@ fn limit(thresholds: &Thresholds, invariant: Reason) -> u64 {
 }
 
 /// The gravest invariant that was violated more often than its limit allows.
-fn integrity_failure(thresholds: &Thresholds, findings: &Findings, weak_settings: &[String]) -> Option<Cause> {
+pub fn integrity_failure(thresholds: &Thresholds, findings: &Findings, weak_settings: &[String]) -> Option<Cause> {
     findings.violations.chunk_by(|a, b| a.invariant == b.invariant).find_map(|violations| {
         let (first, total) = (&violations[0], violations.iter().filter_map(|violation| violation.count).sum::<u64>());
         let limit = limit(thresholds, first.invariant);
         let mut message = first.actual.clone();
         message.extend(first.partition.map(|partition| format!(" in partition {partition}")));
         message.extend(first.offsets.as_ref().map(|offsets| format!(", offsets {offsets}")));
+        message.extend(first.key.as_ref().map(|_| format!("; expected {}", first.expected)));
         if violations.len() > 1 {
-            message += &format!("; {} in all, in {} partitions", count(total), violations.len());
+            message += &format!("; {} in all", count(total));
         }
         if limit > 0 {
             message += &format!("; the limit is {}", count(limit));
@@ -107,15 +109,16 @@ fn judge_service(plan: &Plan, evidence: &Evidence, records: &Records, violations
     }
     let first_new = violations.len();
     let allowed = plan.thresholds.max_unacknowledged.unwrap_or(0);
-    if records.unknown > allowed {
-        let mut actual =
-            format!("{} of {} got no acknowledgement", count(records.unknown), counted(records.sent, "record"));
+    let failed = evidence.sending.failed;
+    if failed > allowed {
+        let mut actual = format!("{} of {} got no acknowledgement", count(failed), counted(records.sent, "record"));
         actual.extend(evidence.sending.failure.as_ref().map(|failure| format!(" ({failure})")));
         let violation =
             Violation::new(Reason::Unavailable, format!("at most {} unacknowledged", count(allowed)), actual);
-        violations.push(Violation { count: Some(records.unknown), ..violation });
+        violations.push(Violation { count: Some(failed), ..violation });
     }
-    let mut doubt = evidence.live_halt.clone();
+    let mut doubt =
+        evidence.live_halt.clone().or(evidence.unfired.as_ref().map(|what| Reason::FaultNotFired.because(what)));
     for miss in speed::misses(&plan.thresholds, evidence) {
         let cause = match miss {
             Miss::Kafkas(violation) => {
@@ -138,18 +141,42 @@ fn judge_service(plan: &Plan, evidence: &Evidence, records: &Records, violations
 }
 
 fn pass_message(plan: &Plan, evidence: &Evidence, records: &Records, allowed: &[Violation]) -> String {
-    let mut message = format!("{} acknowledged and found intact", counted(records.verified, "record"));
-    if !allowed.is_empty() || records.unknown > 0 {
-        let Records { lost, duplicated, reordered, corrupted, unknown, .. } = *records;
+    let mut message = match evidence.model {
+        Some(model) => format!(
+            "the topic matched the model after {}, and compaction {}",
+            counted(model.operations, "operation"),
+            if model.compaction_ran { "ran" } else { "did not run" }
+        ),
+        None => format!("{} acknowledged and found intact", counted(records.verified, "record")),
+    };
+    if !allowed.is_empty() || evidence.sending.failed > 0 {
+        let Records { lost, duplicated, reordered, corrupted, .. } = *records;
         let kinds = [(lost, "lost"), (duplicated, "duplicated"), (reordered, "reordered"), (corrupted, "corrupted")];
-        let kinds = kinds.into_iter().chain([(unknown, "unacknowledged")]).filter(|&(number, _)| number > 0);
+        let kinds =
+            kinds.into_iter().chain([(evidence.sending.failed, "unacknowledged")]).filter(|&(number, _)| number > 0);
         message.extend(kinds.map(|(number, kind)| format!(", {} {kind}", count(number))));
         message += ", which is within the limits set";
     }
+    message.extend(
+        evidence
+            .faults
+            .iter()
+            .filter(|faults| faults.fired > 0)
+            .map(|faults| format!(", under {}", counted(faults.fired, "fault"))),
+    );
+    let limits = plan.thresholds.speed_limits() as u64;
+    if limits > 0 {
+        message += &format!("; {} met", counted(limits, "speed threshold"));
+    }
+    if evidence.finished_early {
+        message += "; the load was finished early";
+    }
     // In a short run the last acknowledgement's wait is a large part of the whole.
-    if let Some((asked, reached)) = plan.load.rate.zip(evidence.sending.records_per_second())
+    if let Some((asked, reached)) =
+        plan.load.rate.zip(Some(records.sent as f64 / evidence.sending.elapsed.as_secs_f64()))
         && reached < asked as f64 * RATE_MET
         && evidence.sending.elapsed.as_secs() >= 2
+        && plan.faults.is_empty()
     {
         let limit = if evidence.sending.generator_limited { "the runner" } else { "Kafka" };
         message +=

@@ -75,7 +75,7 @@ fn the_gravest_violation_past_its_limit_gives_the_reason_and_names_weak_settings
 fn an_unfinished_audit_is_inconclusive_unless_it_proved_an_integrity_violation() {
     let mut evidence = with(|evidence| {
         evidence.halt = Some(Reason::AuditIncomplete.because(""));
-        findings(evidence).records.unknown = 9;
+        evidence.sending.failed = 9;
     });
     assert_eq!(reason("thresholds: {minThroughput: 5000}", &evidence), Reason::AuditIncomplete);
     violate(&mut evidence, Reason::Duplicates, 1);
@@ -90,7 +90,8 @@ fn nothing_passes_with_a_record_unaccounted_for() {
         (with(|evidence| findings(evidence).partitions[0].missing = 1), Reason::AuditIncomplete),
         (with(|evidence| findings(evidence).records.expired = 1), Reason::RecordsExpired),
         (with(|evidence| findings(evidence).overflowed = true), Reason::TooManyAnomalies),
-        (with(|evidence| findings(evidence).records.unknown = 1), Reason::Unavailable),
+        (with(|evidence| evidence.sending.failed = 1), Reason::Unavailable),
+        (with(|evidence| evidence.unfired = Some(String::new())), Reason::FaultNotFired),
         (with(|evidence| findings(evidence).records = Records::default()), Reason::NothingAcknowledged),
         (
             with(|evidence| evidence.live_halt = Some(Reason::LiveReadIncomplete.because(""))),

@@ -25,6 +25,10 @@ impl Timings {
         self.0.record_n(micros, count).expect("the histogram grows as needed");
     }
 
+    pub fn merge(&mut self, other: &Self) {
+        self.0.add(&other.0).expect("the histogram grows as needed");
+    }
+
     pub fn count(&self) -> u64 {
         self.0.len()
     }

@@ -21,6 +21,13 @@ pub struct Error {
     pub text: String,
 }
 
+impl Error {
+    /// Whether the same request would get the same answer, from any client.
+    pub fn is_final(&self) -> bool {
+        matches!(self.kind, ErrorKind::Denied | ErrorKind::Rejected)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ErrorKind {
     /// The cluster did not answer, or was not ready.
@@ -30,6 +37,8 @@ pub enum ErrorKind {
     Denied,
     /// The request itself is wrong, and would be wrong again.
     Rejected,
+    /// The transaction must be aborted.
+    Abortable,
     /// The client can do nothing more.
     Fatal,
 }
@@ -54,19 +63,62 @@ pub struct Ack {
 pub trait Producer: Send {
     /// Whether a send would leave at once, with no handshake to count in its latency.
     fn is_ready(&self) -> bool;
-    /// Queues as many of the values as there is room for, from the first, and returns how many. Each comes back in
+    /// Queues as many of the records as there is room for, from the first, and returns how many. Each comes back in
     /// a [`Delivery`] under its token; they count up from `first_token`.
-    fn send(&mut self, partition: i32, first_token: u64, values: &[&[u8]]) -> Result<usize, Error>;
+    fn send(&mut self, partition: i32, first_token: u64, records: &[Outgoing]) -> Result<usize, Error>;
     /// Waits up to `wait` for a delivery, and hands over all that have come.
     fn poll(&mut self, wait: Duration, on: &mut dyn FnMut(Delivery));
     /// Gives up on all that is queued or in flight. Each comes back as failed.
     fn abandon(&mut self);
+    /// Takes a step of a transaction, with no send outstanding. After a transient error the step is still under way,
+    /// and must be taken again.
+    fn transact(&mut self, step: Transact, wait: Duration) -> Result<(), Error>;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Outgoing<'a> {
+    /// Empty for none.
+    pub key: &'a [u8],
+    /// `None` is a tombstone.
+    pub value: Option<&'a [u8]>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Transact<'a> {
+    /// Takes the transactional id, which fences its last holder and ends what that one left open.
+    Init,
+    Begin,
+    /// Makes these positions of a group on a topic part of the transaction.
+    Offsets {
+        group: &'a str,
+        topic: &'a str,
+        positions: &'a [(i32, i64)],
+    },
+    Commit,
+    Abort,
+}
+
+/// The requests that a [`Tap`] can cut.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Request {
+    Produce,
+    EndTransaction,
+    Fetch,
+}
+
+/// Sits on a client's sockets, below any TLS.
+pub trait Tap: Send + Sync + std::fmt::Debug {
+    /// Called when a request has just been sent. `cut` closes its connection with the answer unread. For a write it
+    /// first waits until the broker has answered, and returns whether it did.
+    fn sent(&self, request: Request, broker: i32, cut: &dyn Fn() -> bool);
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Record<'a> {
     pub offset: i64,
-    pub value: &'a [u8],
+    /// Empty for none.
+    pub key: &'a [u8],
+    pub value: Option<&'a [u8]>,
 }
 
 #[derive(Debug)]
@@ -104,6 +156,8 @@ pub enum Edge {
     Start,
     /// The high watermark, whatever transactions are open.
     End,
+    /// Where the oldest open transaction begins, or else the high watermark.
+    Stable,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{Settings, observe::Test};
 use crate::{
     api::{
-        ASSIGNMENT_VARIABLE, Assignment, COMMAND_ANNOTATION, COMMAND_FILE, COMMAND_FOLDER, KafkaTest, Run,
+        ASSIGNMENT_VARIABLE, Assignment, COMMAND_ANNOTATION, COMMAND_FILE, COMMAND_FOLDER, KafkaTest, Leftover, Run,
         events::digest,
     },
     plan::{Plan, names},
@@ -85,13 +85,8 @@ fn assignment(test: &Test, run: &Run, plan: &Plan) -> String {
         .leftovers
         .iter()
         .filter(|leftover| leftover.bootstrap_servers.as_ref() == Some(&plan.bootstrap_servers));
-    let assignment = Assignment {
-        run_id: run.id.clone(),
-        topic: run.topic.clone().unwrap_or_default(),
-        group: run.group.clone().unwrap_or_default(),
-        spec: test.spec.clone(),
-        leftovers: here.map(|leftover| crate::api::Leftover { bootstrap_servers: None, ..leftover.clone() }).collect(),
-    };
+    let leftovers = here.map(|leftover| Leftover { bootstrap_servers: None, ..leftover.clone() }).collect();
+    let assignment = Assignment::new(run, &test.spec, leftovers);
     // The kubelet would expand `$(NAME)` in the user's text.
     json!(assignment).to_string().replace('$', "\\u0024")
 }

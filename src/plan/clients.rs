@@ -4,12 +4,16 @@ use std::{collections::BTreeMap, time::Duration};
 
 use super::{Invalid, LoadPlan, TopicPlan, invalid, names, within};
 use crate::api::{
-    ConsumerSpec, MAX_CONSUMERS, ProducerSpec, Properties,
+    ConsumerSpec, MAX_ABORT_PERCENT, MAX_CONSUMERS, MAX_TRANSACTION_RECORDS, ProducerSpec, Properties,
+    TransactionsSpec,
     properties::{self, Accepts, Property},
 };
 
 /// Room in a request for what surrounds one record's value.
 const RECORD_OVERHEAD: usize = 1024;
+pub(super) const TRANSACTION_RECORDS: u64 = 100;
+/// A processor holds one transaction's records in memory.
+const MAX_PROCESSED_BYTES: u64 = 64 << 20;
 
 /// Properties by their one canonical name, since librdkafka picks at random between two names for one thing.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -84,8 +88,31 @@ pub enum Acks {
     All,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TransactionPlan {
+    pub records: u64,
+    pub abort_percent: u64,
+    pub exactly_once: bool,
+}
+
+impl TransactionPlan {
+    fn new(spec: &TransactionsSpec, load: &LoadPlan) -> Result<Self, Invalid> {
+        let most = if spec.exactly_once { MAX_PROCESSED_BYTES / load.record_size as u64 } else { u64::MAX };
+        let records = spec.records.unwrap_or(TRANSACTION_RECORDS);
+        within("producer.transactions.records", Some(records), 1..=MAX_TRANSACTION_RECORDS.min(most))?;
+        within("producer.transactions.abortPercent", spec.abort_percent, 0..=MAX_ABORT_PERCENT)?;
+        Ok(Self { records, abort_percent: spec.abort_percent.unwrap_or(0), exactly_once: spec.exactly_once })
+    }
+
+    /// Whether a writer's transaction of this number, from 0, is one to abort. They are spread evenly.
+    pub fn aborts(&self, number: u64) -> bool {
+        (number + 1) * self.abort_percent / 100 > number * self.abort_percent / 100
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct ProducerPlan {
+    pub transactions: Option<TransactionPlan>,
     pub properties: ClientProperties,
     pub acks: Acks,
     pub idempotent: bool,
@@ -114,7 +141,21 @@ impl ProducerPlan {
             );
         }
 
-        let delivery_timeout_ms = properties.number_or("delivery.timeout.ms", 120_000);
+        let transactions = producer.transactions.as_ref().map(|spec| TransactionPlan::new(spec, load)).transpose()?;
+        let longest_ms = match transactions {
+            Some(_) if !idempotent => {
+                return invalid("producer.transactions", "need an idempotent producer, with acks=all");
+            }
+            Some(_) => properties.number_or("transaction.timeout.ms", 60_000),
+            None if properties.get("transaction.timeout.ms").is_some() => {
+                return invalid(FIELD, "transaction.timeout.ms has no effect without producer.transactions");
+            }
+            None => u64::MAX,
+        };
+        let delivery_timeout_ms = properties.number_or("delivery.timeout.ms", longest_ms.min(120_000));
+        if delivery_timeout_ms > longest_ms {
+            return invalid(FIELD, "delivery.timeout.ms must be at most transaction.timeout.ms");
+        }
         if properties.number_or("linger.ms", 5) >= delivery_timeout_ms {
             return invalid(FIELD, "delivery.timeout.ms must be above linger.ms");
         }
@@ -132,7 +173,13 @@ impl ProducerPlan {
             let problem = format!("max.request.size and buffer.memory must hold one record: at least {record_bytes}");
             return invalid(FIELD, problem);
         }
-        Ok(Self { properties, acks, idempotent, delivery_timeout: Duration::from_millis(delivery_timeout_ms) })
+        Ok(Self {
+            transactions,
+            properties,
+            acks,
+            idempotent,
+            delivery_timeout: Duration::from_millis(delivery_timeout_ms),
+        })
     }
 }
 

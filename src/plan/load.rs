@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::{Invalid, invalid, within};
-use crate::api::{LoadSpec, MAX_RECORDS, TestType};
+use super::{Invalid, clients::TRANSACTION_RECORDS, invalid, within};
+use crate::api::{MAX_RECORDS, Spec, TestType};
 
 const MAX_LENGTH: Duration = Duration::from_secs(30 * 24 * 3600);
 const PRESET_RECORD_SIZE: usize = 1024;
@@ -22,16 +22,29 @@ pub struct LoadPlan {
 }
 
 impl LoadPlan {
-    pub(super) fn new(test_type: TestType, load: &LoadSpec) -> Result<Self, Invalid> {
+    pub(super) fn new(spec: &Spec) -> Result<Self, Invalid> {
+        let load = &spec.load;
         within("load.records", load.records, 1..=MAX_RECORDS)?;
         within("load.compressibility", load.compressibility, 0.0..=1.0)?;
         within("load.workers", load.workers, 1..=1)?;
-        let (preset_rate, preset_records, preset_duration) = match test_type {
+        let (full_rate, mut preset_records, preset_duration) = match spec.test_type {
             TestType::Integrity => (20_000, 100_000, None),
             TestType::Load => (10_000, u64::MAX, Some(Duration::from_secs(60))),
+            TestType::Model => (1_000, 30_000, None),
         };
         let record_size = load.record_size.map_or(PRESET_RECORD_SIZE, |size| size.0);
-        let preset_rate = (preset_rate * PRESET_RECORD_SIZE / record_size).clamp(1, preset_rate) as u64;
+        let mut preset_rate = (full_rate * PRESET_RECORD_SIZE as u64 / record_size as u64).clamp(1, full_rate);
+        let transaction = spec.producer.transactions.as_ref().map(|it| it.records.unwrap_or(TRANSACTION_RECORDS));
+        if let Some(by_commits) =
+            transaction.map(|records| records.saturating_mul(20).max(1)).filter(|&rate| rate < preset_rate)
+        {
+            (preset_rate, preset_records) = (by_commits, preset_records / full_rate * by_commits);
+        }
+        // A sweep runs its load once for every point in it.
+        let preset_duration = preset_duration.filter(|_| !spec.faults.sweep);
+        if spec.faults.sweep {
+            preset_records = transaction.map_or(6, |records| records.saturating_mul(2));
+        }
         let (records, duration) = match (load.records, load.duration) {
             (None, None) => (Some(preset_records.min(PRESET_CEILING_BYTES / record_size as u64)), preset_duration),
             (records, duration) => (records, duration.map(|span| span.0)),
@@ -60,9 +73,9 @@ impl LoadPlan {
         }
     }
 
-    /// How long the load takes on a cluster that manages only 1,000 records or 1 MiB a second.
-    pub(super) fn slowest_length(&self) -> Duration {
-        let slow = ((1 << 20) / self.record_size as u64).clamp(1, 1_000);
+    /// How long the load takes on a cluster that manages only so many records, or 1 MiB, a second.
+    pub(super) fn slowest_length(&self, records_a_second: u64) -> Duration {
+        let slow = ((1 << 20) / self.record_size as u64).clamp(1, records_a_second);
         self.length_at(self.rate.map_or(slow, |rate| rate.min(slow)))
     }
 

@@ -3,18 +3,23 @@
 //! The schema refuses what it can at `kubectl apply`; all of that is checked here too, for `kafkatest run`.
 
 mod clients;
+pub mod faults;
 mod load;
+mod model;
 pub mod names;
+pub mod sweep;
 #[cfg(test)]
 pub(crate) mod tests;
 
 use std::{collections::BTreeMap, fmt::Display, ops::RangeInclusive, time::Duration};
 
-pub use clients::{Acks, ClientProperties, ConsumerPlan, Isolation, ProducerPlan};
+pub use clients::{Acks, ClientProperties, ConsumerPlan, Isolation, ProducerPlan, TransactionPlan};
+use faults::FaultPlan;
 pub use load::LoadPlan;
+pub use model::ModelPlan;
 use serde_json::Value;
 
-use crate::api::{MAX_PARTITIONS, PodOptions, Span, Spec, Thresholds, TopicSpec, text::count};
+use crate::api::{MAX_PARTITIONS, Operation, PodOptions, Span, Spec, Thresholds, TopicSpec, text::count};
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(100 * 24 * 3600);
 
@@ -44,6 +49,8 @@ pub struct Plan {
     pub load: LoadPlan,
     pub producer: ProducerPlan,
     pub consumer: ConsumerPlan,
+    pub model: Option<ModelPlan>,
+    pub faults: FaultPlan,
     pub thresholds: Thresholds,
     pub timeout: Duration,
     pub pod: Option<PodOptions>,
@@ -62,25 +69,111 @@ pub struct TopicPlan {
 impl Plan {
     pub fn new(spec: &Value) -> Result<Self, Invalid> {
         let spec = Spec::decode(spec).map_err(Invalid)?;
-        let load = LoadPlan::new(spec.test_type, &spec.load)?;
-        let topic = TopicPlan::new(spec.topic)?;
+        let load = LoadPlan::new(&spec)?;
+        let model = ModelPlan::new(spec.test_type, spec.model)?;
+        let topic = TopicPlan::new(spec.topic, model.is_some())?;
+        let producer = ProducerPlan::new(&spec.producer, &load)?;
+        let faults = FaultPlan::new(spec.faults, &operations(&producer, model.is_some()))?;
         check_thresholds(&spec.thresholds, &load)?;
         spec.pod.as_ref().map(check_pod).transpose()?;
-        Ok(Self {
+        let halting = !faults.is_empty() || producer.transactions.is_some() || model.is_some();
+        let plan = Self {
             bootstrap_servers: bootstrap_servers(&spec.cluster.bootstrap_servers)?,
-            producer: ProducerPlan::new(&spec.producer, &load)?,
             consumer: ConsumerPlan::new(&spec.consumer, &topic)?,
-            timeout: timeout(spec.timeout, &load)?,
+            timeout: timeout(spec.timeout, &load, halting)?,
             thresholds: spec.thresholds,
             pod: spec.pod,
             topic,
             load,
-        })
+            producer,
+            model,
+            faults,
+        };
+        plan.check_combinations()?;
+        Ok(plan)
+    }
+
+    pub fn is_exactly_once(&self) -> bool {
+        self.producer.transactions.is_some_and(|transactions| transactions.exactly_once)
+    }
+
+    /// The transactions of the load itself. In an exactly-once test they are the processor's instead.
+    pub fn load_transactions(&self) -> Option<TransactionPlan> {
+        self.producer.transactions.filter(|transactions| !transactions.exactly_once)
+    }
+
+    /// Concurrent producers.
+    pub fn writers(&self) -> u32 {
+        self.model.map_or(1, |model| model.writers)
+    }
+
+    /// Whether anything in the run depends on the seed.
+    pub fn is_seeded(&self) -> bool {
+        self.model.is_some() || !self.faults.is_empty()
+    }
+
+    fn check_combinations(&self) -> Result<(), Invalid> {
+        let (has_speed, max_lost) = (self.thresholds.speed_limits() > 0, self.thresholds.max_lost);
+        let is_model = self.model.is_some();
+        let open_ms = self
+            .producer
+            .transactions
+            .zip(self.load.rate)
+            .map(|(it, rate)| it.records * u64::from(self.writers()) * 1000 / rate);
+        let timeout_ms = self.producer.properties.number("transaction.timeout.ms");
+        let conflicts = [
+            (
+                self.faults.seed.is_some() && !self.is_seeded(),
+                "faults.seed",
+                "has no effect without faults or type: Model",
+            ),
+            (self.faults.sweep && has_speed, "thresholds", "a sweep measures no speed: remove those thresholds"),
+            (
+                self.faults.sweep && self.load.duration.is_some(),
+                "load.duration",
+                "a sweep's runs must be alike: set load.records instead",
+            ),
+            (
+                !self.faults.is_empty() && self.producer.acks == Acks::None,
+                "faults",
+                "need a producer that waits for answers, not acks=0",
+            ),
+            (is_model && self.is_exactly_once(), "producer.transactions.exactlyOnce", "does not work with type: Model"),
+            (
+                is_model && max_lost.is_some(),
+                "thresholds.maxLost",
+                "has no effect on a Model test, where every key must match",
+            ),
+            (
+                open_ms.zip(timeout_ms).is_some_and(|(open, timeout)| open > timeout / 2),
+                "producer.transactions.records",
+                "at this rate a transaction would be open for over half of transaction.timeout.ms: lower it, or raise load.rate",
+            ),
+        ];
+        conflicts
+            .into_iter()
+            .find(|(conflict, ..)| *conflict)
+            .map_or(Ok(()), |(_, field, problem)| invalid(field, problem))
     }
 }
 
+/// The operations that faults can strike in a test.
+fn operations(producer: &ProducerPlan, is_model: bool) -> Vec<Operation> {
+    let transactions = producer.transactions;
+    let operations = [
+        (Operation::Produce, true),
+        (Operation::Begin, transactions.is_some()),
+        (Operation::Commit, transactions.is_some()),
+        (Operation::Abort, transactions.is_some_and(|transactions| transactions.abort_percent > 0)),
+        (Operation::Read, true),
+        // A Model test compares through a client that has no faults.
+        (Operation::Audit, !is_model),
+    ];
+    operations.into_iter().filter(|&(_, present)| present).map(|(operation, _)| operation).collect()
+}
+
 impl TopicPlan {
-    fn new(topic: TopicSpec) -> Result<Self, Invalid> {
+    fn new(topic: TopicSpec, compacted: bool) -> Result<Self, Invalid> {
         within("topic.partitions", topic.partitions, 1..=MAX_PARTITIONS)?;
         within("topic.replicationFactor", topic.replication_factor, 1..=32_767)?;
         match &topic.name {
@@ -97,8 +190,9 @@ impl TopicPlan {
         if config.iter().any(|(key, value)| key.contains('\0') || value.contains('\0')) {
             return invalid("topic.config", "must not hold a NUL character");
         }
-        if config.get("cleanup.policy").is_some_and(|policy| policy.contains("compact")) {
-            return invalid("topic.config", "cleanup.policy must be delete: compaction removes records on purpose");
+        let policy = if compacted { "compact" } else { "delete" };
+        if config.get("cleanup.policy").is_some_and(|asked| asked != policy) {
+            return invalid("topic.config", "cleanup.policy must be compact for type Model, and delete for the others");
         }
         let TopicSpec { name, partitions, replication_factor, allow_foreign_records, .. } = topic;
         Ok(Self { name, partitions, replication_factor, allow_foreign_records, config })
@@ -161,9 +255,13 @@ fn check_pod(pod: &PodOptions) -> Result<(), Invalid> {
     Ok(())
 }
 
-fn timeout(asked: Option<Span>, load: &LoadPlan) -> Result<Duration, Invalid> {
+/// With `halting`, the load waits for commits, faults or comparisons as it goes.
+fn timeout(asked: Option<Span>, load: &LoadPlan, halting: bool) -> Result<Duration, Invalid> {
     let Some(Span(asked)) = asked else {
-        return Ok((load.slowest_length().min(MAX_TIMEOUT) * 3 + Duration::from_secs(600)).min(MAX_TIMEOUT));
+        let (slowest_rate, slack) = if halting { (100, 3_600) } else { (1_000, 600) };
+        return Ok(
+            (load.slowest_length(slowest_rate).min(MAX_TIMEOUT) * 3 + Duration::from_secs(slack)).min(MAX_TIMEOUT)
+        );
     };
     match load.length() {
         _ if asked > MAX_TIMEOUT => invalid("timeout", "must be at most 100 days"),

@@ -5,17 +5,30 @@ use std::time::Duration;
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 
 use super::Plan;
+use crate::api::Run;
 
 const PREFIX: &str = "kafkatest-";
 const EXPIRY_FORMAT: &str = "%Y%m%dT%H%MZ";
 /// How long past its timeout a run's leftovers are safe from other runs.
 pub const KEEP: Duration = Duration::from_secs(7 * 24 * 3600);
 
-/// The topic and the group of a run that starts `now`.
-pub fn for_run(plan: &Plan, test: &str, run_id: &str, now: Timestamp) -> (String, String) {
+/// A run that starts `now`, with its names in Kafka.
+pub fn name_run(run: Run, plan: &Plan, test: &str, now: Timestamp) -> Run {
     let expiry = (now + plan.timeout + KEEP).strftime(EXPIRY_FORMAT);
-    let own = format!("{PREFIX}{}-{run_id}-{expiry}", label(test, 40));
-    (plan.topic.name.clone().unwrap_or_else(|| own.clone()), plan.consumer.group.clone().unwrap_or(own))
+    let own = |part| format!("{PREFIX}{}{part}-{}-{expiry}", label(test, 40), run.id);
+    Run {
+        topic: Some(plan.topic.name.clone().unwrap_or_else(|| own(""))),
+        group: Some(plan.consumer.group.clone().unwrap_or_else(|| own(""))),
+        input: plan.is_exactly_once().then(|| own("-input")),
+        bootstrap_servers: Some(plan.bootstrap_servers.clone()),
+        timeout_seconds: Some(plan.timeout.as_secs()),
+        ..run.clone()
+    }
+}
+
+/// No field of a spec enters it, so no test can aim a fault at someone else's producer.
+pub fn transactional_id(run_id: &str, writer: u32) -> String {
+    format!("{PREFIX}{run_id}-{writer}")
 }
 
 /// The start of a test's name, fit for any name in Kafka or Kubernetes.

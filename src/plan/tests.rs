@@ -84,6 +84,16 @@ fn a_bad_spec_is_refused_by_its_field() {
         ("consumer: {config: {auto.offset.reset: earliest}}", "spec.consumer.config: "),
         ("thresholds: {minThroughput: 30000}", "spec.thresholds.minThroughput: must be below"),
         ("thresholds: {maxAckLatency: {}}", "spec.thresholds.maxAckLatency: needs"),
+        ("producer: {config: {transactional.id: payments}}", "spec.producer.config: \"transactional.id\" is not"),
+        ("producer: {config: {transaction.timeout.ms: 5000}}", "spec.producer.config: transaction.timeout.ms has no"),
+        ("producer: {config: {acks: 1}, transactions: {}}", "spec.producer.transactions: need"),
+        ("producer: {transactions: {}}\nload: {rate: 1}", "spec.producer.transactions.records: "),
+        ("faults: {rates: {Conflict: 0.1}}", "spec.faults.rates.Conflict: cannot strike"),
+        ("faults: {once: [{fault: ReadError, operation: produce}]}", "spec.faults.once[0]: in this test"),
+        ("faults: {sweep: true, preset: All}", "spec.faults.sweep: "),
+        ("faults: {seed: 7}", "spec.faults.seed: has no effect"),
+        ("thresholds: {maxAckLatency: {p99: , max: 1s}}", "spec.thresholds.maxAckLatency.p99: is blank"),
+        ("model: {keys: 5}", "spec.model: has no effect"),
         ("pod: {annotations: {kafkatest.dev/command: finish}}", "spec.pod.annotations: "),
     ] {
         let error = Plan::new(&spec(yaml)).unwrap_err().0;
@@ -94,7 +104,9 @@ fn a_bad_spec_is_refused_by_its_field() {
 #[test]
 fn only_a_runs_own_names_have_an_expiry() {
     let now: Timestamp = "2027-01-02T03:04:00Z".parse().unwrap();
-    let (topic, group) = names::for_run(&plan("timeout: 1h"), &"a.b".repeat(80), "0123456789abcdef", now);
+    let run = crate::api::Run { id: "0123456789abcdef".into(), ..Default::default() };
+    let run = names::name_run(run, &plan("timeout: 1h"), &"a.b".repeat(80), now);
+    let (topic, group) = (run.topic.unwrap(), run.group.unwrap());
     assert_eq!(names::expiry(&topic), "2027-01-09T04:04:00Z".parse().ok());
     assert!(topic == group && topic.len() < 100);
     assert!(Plan::new(&spec(&format!("topic: {{name: {topic}}}"))).is_err());

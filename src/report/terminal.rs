@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use comfy_table::{CellAlignment, Table, presets};
 
 use crate::api::{
-    Figures, Leftover, Percentiles, Records, Status,
+    Figures, Leftover, Percentiles, Records, Status, Transactions,
     text::{self, count, counted},
 };
 
@@ -20,7 +20,7 @@ pub fn summary(name: &str, status: &Status) -> String {
         lines.push('\n');
     }
     for (label, fact) in facts {
-        _ = writeln!(lines, "  {label:<12}{}", text::line(&fact, 1_000));
+        _ = writeln!(lines, "  {label:<14}{}", text::line(&fact, 1_000));
     }
     if let Some(table) = latencies(&status.figures) {
         _ = write!(
@@ -43,6 +43,30 @@ fn facts(status: &Status) -> Vec<(&'static str, String)> {
     let topic = status.run.as_ref().and_then(|run| run.topic.as_ref()).filter(|_| partitions > 0);
     facts.extend(topic.map(|topic| ("topic", format!("{topic}, {}", counted(partitions, "partition")))));
     facts.extend(figures.records.map(|records| ("records", records_line(records))));
+    facts.extend(figures.transactions.map(|Transactions { committed, aborted, unknown }| {
+        (
+            "transactions",
+            format!("{} committed, {} aborted, {} unknown", count(committed), count(aborted), count(unknown)),
+        )
+    }));
+    facts.extend(figures.model.map(|model| {
+        (
+            "model",
+            format!("{}, compared {}", counted(model.operations, "operation"), counted(model.verifications, "time")),
+        )
+    }));
+    facts.extend(figures.faults.as_ref().map(|faults| {
+        let first = faults
+            .log
+            .iter()
+            .take(3)
+            .map(|fired| format!("{:?} at {} {}", fired.fault, fired.operation, fired.occurrence));
+        let first = first
+            .chain((faults.fired > 3).then(|| "…".to_owned()))
+            .map(|fired| format!(", {fired}"))
+            .collect::<String>();
+        ("faults", format!("seed {}; {} fired{}", faults.seed, count(faults.fired), first.replacen(',', ":", 1)))
+    }));
     facts.extend(figures.throughput.map(|throughput| {
         let limit = if throughput.generator_limited.is_some() { "; the runner was the limit, not Kafka" } else { "" };
         let (records, bytes) = (count(throughput.records_per_second), ByteSize(throughput.bytes_per_second));
@@ -75,10 +99,25 @@ fn facts(status: &Status) -> Vec<(&'static str, String)> {
 }
 
 fn records_line(records: Records) -> String {
-    let Records { sent, acked, unknown, verified, lost, duplicated, reordered, corrupted, expired, foreign } = records;
+    let Records {
+        sent,
+        acked,
+        unknown,
+        aborted,
+        verified,
+        lost,
+        duplicated,
+        reordered,
+        corrupted,
+        superseded,
+        expired,
+        foreign,
+    } = records;
     let always = [(sent, "sent"), (acked, "acknowledged"), (verified, "verified"), (lost, "lost")];
     let unusual = [
         (unknown, "unacknowledged"),
+        (aborted, "aborted"),
+        (superseded, "superseded"),
         (duplicated, "duplicated"),
         (reordered, "reordered"),
         (corrupted, "corrupted"),

@@ -80,8 +80,9 @@ impl CliRun {
 
 impl Drop for CliRun {
     fn drop(&mut self) {
-        // The test's output is shown only if it fails.
-        println!("the run's log:\n{}", self.stderr());
+        if std::thread::panicking() {
+            println!("the run's log:\n{}", self.stderr());
+        }
         _ = self.child.kill();
         _ = self.child.wait();
     }

@@ -3,6 +3,7 @@
 pub mod brokers;
 pub mod cli;
 pub mod kafka;
+pub mod relay;
 pub mod space;
 
 use std::{

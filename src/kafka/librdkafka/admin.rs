@@ -22,7 +22,7 @@ use crate::{
     plan::ClientProperties,
 };
 
-type Request = (*mut c::rd_kafka_t, *const c::rd_kafka_AdminOptions_t, *mut c::rd_kafka_queue_t);
+type Request = (*mut c::rd_kafka_t, *mut c::rd_kafka_AdminOptions_t, *mut c::rd_kafka_queue_t);
 
 pub struct Admin {
     cluster: Cluster,
@@ -181,8 +181,13 @@ impl Admin {
         let mut offsets = BTreeMap::new();
         unsafe {
             let wait = until.saturating_duration_since(Instant::now());
-            let answer = self
-                .call(wait, |(client, options, queue)| c::rd_kafka_ListOffsets(client, list.ptr(), options, queue))?;
+            let answer = self.call(wait, |(client, options, queue)| {
+                if edge == Edge::Stable {
+                    let committed = c::rd_kafka_IsolationLevel_t::RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED;
+                    c::rd_kafka_AdminOptions_set_isolation_level(options, committed);
+                }
+                c::rd_kafka_ListOffsets(client, list.ptr(), options, queue)
+            })?;
             for &info in items(c::rd_kafka_ListOffsets_result_infos, answer.ptr) {
                 let entry = c::rd_kafka_ListOffsetsResultInfo_topic_partition(info);
                 let partition = (*entry).partition;
@@ -224,12 +229,13 @@ impl Admin {
         }
     }
 
-    /// The group's offsets, on every topic.
+    /// The group's offsets, on every topic. It fails while a transaction that would move them is undecided.
     pub fn group_offsets(&mut self, group: &str, wait: Duration) -> Result<Vec<CommittedOffset>, Error> {
         unsafe {
             let request = c::rd_kafka_ListConsumerGroupOffsets_new(c_string(group).as_ptr(), ptr::null());
             let request = made(request, c::rd_kafka_ListConsumerGroupOffsets_destroy)?;
             let answer = self.call(wait, |(client, options, queue)| {
+                c::rd_kafka_AdminOptions_set_require_stable_offsets(options, 1);
                 c::rd_kafka_ListConsumerGroupOffsets(client, [request.ptr].as_mut_ptr(), 1, options, queue)
             })?;
             let group = only(items(c::rd_kafka_ListConsumerGroupOffsets_result_groups, answer.ptr))?;

@@ -7,7 +7,7 @@ use std::{
 };
 
 use rdkafka::{
-    Offset, TopicPartitionList, bindings as c,
+    TopicPartitionList, bindings as c,
     types::{RDKafkaRespErr as Code, RDKafkaType},
 };
 
@@ -169,15 +169,7 @@ impl Member {
     }
 
     fn list(&self, offsets: &[(i32, i64)], metadata: &str) -> TopicPartitionList {
-        let mut list = TopicPartitionList::with_capacity(offsets.len());
-        for &(partition, offset) in offsets {
-            let mut entry = list.add_partition(&self.topic, partition);
-            entry.set_offset(Offset::Offset(offset)).expect("positions are not negative");
-            if !metadata.is_empty() {
-                entry.set_metadata(metadata);
-            }
-        }
-        list
+        ffi::positions(&self.topic, offsets, metadata)
     }
 
     fn consume(&self, wait: Duration, into: &mut [*mut c::rd_kafka_message_t]) -> usize {
@@ -204,7 +196,12 @@ impl Reader for Member {
             ((*message).partition, ffi::code_at(&raw const (*message).err))
         };
         let record = |&message: &*mut c::rd_kafka_message_t| unsafe {
-            Record { offset: (*message).offset, value: ffi::slice((*message).payload.cast(), (*message).len) }
+            let c::rd_kafka_message_t { offset, key, key_len, payload, len, .. } = *message;
+            Record {
+                offset,
+                key: ffi::slice(key.cast(), key_len),
+                value: (!payload.is_null()).then(|| ffi::slice(payload.cast(), len)),
+            }
         };
         let mut records = Vec::with_capacity(count);
         for alike in messages.chunk_by(|a, b| key(*a) == key(*b)) {

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use rdkafka::{bindings as c, types::RDKafkaRespErr as Code};
+use rdkafka::{Offset, TopicPartitionList, bindings as c, types::RDKafkaRespErr as Code};
 
 use crate::kafka::{Error, ErrorKind};
 
@@ -85,6 +85,18 @@ pub fn c_string(text: &str) -> CString {
     CString::new(text).expect("the plan and Kafka allow no NUL in a name")
 }
 
+pub fn positions(topic: &str, offsets: &[(i32, i64)], metadata: &str) -> TopicPartitionList {
+    let mut list = TopicPartitionList::with_capacity(offsets.len());
+    for &(partition, offset) in offsets {
+        let mut entry = list.add_partition(topic, partition);
+        entry.set_offset(Offset::Offset(offset)).expect("positions are not negative");
+        if !metadata.is_empty() {
+            entry.set_metadata(metadata);
+        }
+    }
+    list
+}
+
 pub fn millis(time: Duration) -> c_int {
     time.as_millis().try_into().unwrap_or(c_int::MAX)
 }
@@ -127,6 +139,7 @@ fn kind(code: c_int) -> ErrorKind {
             | RD_KAFKA_RESP_ERR_INVALID_REPLICATION_FACTOR
             | RD_KAFKA_RESP_ERR_INVALID_REQUEST
             | RD_KAFKA_RESP_ERR_INVALID_RECORD
+            | RD_KAFKA_RESP_ERR_INVALID_TRANSACTION_TIMEOUT
             | RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP
             | RD_KAFKA_RESP_ERR_POLICY_VIOLATION
             | RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION

@@ -19,13 +19,13 @@ use super::{
     consumer::{self, Rebalance},
     ffi::{self, Owned},
 };
-use crate::kafka::{Error, ErrorKind, troubles::Troubles};
+use crate::kafka::{Error, ErrorKind, Tap, troubles::Troubles};
 
 pub type Event = Owned<c::rd_kafka_event_t>;
 
 /// What C callbacks can reach.
-#[derive(Default)]
 pub struct Shared {
+    pub tap: Option<Arc<dyn Tap>>,
     /// Rebalances that wait for the application. `None` once the client is closing.
     pub rebalances: Mutex<Option<Vec<Rebalance>>>,
 }
@@ -60,11 +60,14 @@ impl Handle {
         // SAFETY: the configuration is valid, and the callback takes the opaque pointer for what `Client` makes it.
         unsafe {
             c::rd_kafka_conf_set_events(native.ptr(), c::RD_KAFKA_EVENT_DR | c::RD_KAFKA_EVENT_ERROR);
+            if cluster.tap.is_some() {
+                super::tap::install(native.ptr());
+            }
             if kind == RDKafkaType::RD_KAFKA_CONSUMER {
                 c::rd_kafka_conf_set_rebalance_cb(native.ptr(), Some(consumer::on_rebalance));
             }
         }
-        let shared = Shared { rebalances: Mutex::new(Some(Vec::new())) };
+        let shared = Shared { tap: cluster.tap.clone(), rebalances: Mutex::new(Some(Vec::new())) };
         let client = Client::new(&config, native, kind, shared).map_err(rejected)?;
         // SAFETY: the client is valid, and this is a new reference to its queue.
         let queue = unsafe { Owned::new(c::rd_kafka_queue_get_main(client.native_ptr()), c::rd_kafka_queue_destroy) };

@@ -7,6 +7,7 @@ mod embedded;
 mod ffi;
 mod handle;
 mod producer;
+mod tap;
 
 use std::sync::{Arc, Mutex};
 
@@ -15,7 +16,7 @@ pub use consumer::{Member, Rebalance};
 pub use embedded::EmbeddedBroker;
 use rdkafka::ClientConfig;
 
-use super::{CLIENT_ID, Error, Producer, Reader, troubles::Troubles};
+use super::{CLIENT_ID, Error, Producer, Reader, Tap, troubles::Troubles};
 use crate::plan::{ClientProperties, Isolation};
 
 /// Makes the clients of one run.
@@ -24,12 +25,18 @@ pub struct Cluster {
     /// The user's, and then every broker found, so that a new client gets in even if the first broker has died.
     addresses: Arc<Mutex<Vec<String>>>,
     troubles: Arc<Troubles>,
+    tap: Option<Arc<dyn Tap>>,
 }
 
 impl Cluster {
     pub fn new(bootstrap_servers: &str) -> Self {
         let addresses = bootstrap_servers.split(',').map(str::to_owned).collect();
-        Self { addresses: Arc::new(Mutex::new(addresses)), troubles: Arc::default() }
+        Self { addresses: Arc::new(Mutex::new(addresses)), troubles: Arc::default(), tap: None }
+    }
+
+    /// The same cluster, for clients whose requests pass this tap.
+    pub fn tapped(&self, tap: Arc<dyn Tap>) -> Self {
+        Self { tap: Some(tap), ..self.clone() }
     }
 
     /// The last error that any client met of late.
@@ -67,8 +74,12 @@ impl Cluster {
             ("enable.metrics.push", "false"),
             ("reconnect.backoff.max.ms", &longest_backoff),
         ];
+        // A tap cuts connections all the time, and the usual backoff would make that the whole run.
+        let eager = [("reconnect.backoff.ms", "10"), ("reconnect.backoff.max.ms", "100"), ("retry.backoff.ms", "10")];
+        let eager =
+            eager.into_iter().filter(|_| self.tap.is_some() && properties.get("reconnect.backoff.ms").is_none());
         let mut config = ClientConfig::new();
-        for (name, value) in common.into_iter().chain(defaults.iter().copied()).chain(properties.iter()) {
+        for (name, value) in common.into_iter().chain(eager).chain(defaults.iter().copied()).chain(properties.iter()) {
             config.set(name, value);
         }
         config

@@ -13,7 +13,7 @@ use super::{
     handle::{Event, Handle},
 };
 use crate::{
-    kafka::{Ack, Delivery, Error, ErrorKind, Producer},
+    kafka::{Ack, COMMIT_MARK, Delivery, Error, ErrorKind, Outgoing, Producer, Transact},
     plan::ClientProperties,
 };
 
@@ -93,19 +93,21 @@ impl Producer for BatchProducer {
         (self.handle.has_producer_id || !self.idempotent) && knows_topic()
     }
 
-    fn send(&mut self, partition: i32, first_token: u64, values: &[&[u8]]) -> Result<usize, Error> {
+    fn send(&mut self, partition: i32, first_token: u64, records: &[Outgoing]) -> Result<usize, Error> {
         let messages = &mut self.messages.0;
         messages.clear();
-        messages.extend(values.iter().zip(first_token..).map(|(value, token)| c::rd_kafka_message_t {
-            err: Code::RD_KAFKA_RESP_ERR_NO_ERROR,
-            rkt: ptr::null_mut(),
-            partition,
-            payload: value.as_ptr().cast_mut().cast(),
-            len: value.len(),
-            key: ptr::null_mut(),
-            key_len: 0,
-            offset: 0,
-            _private: ptr::without_provenance_mut(token as usize),
+        messages.extend(records.iter().zip(first_token..).map(|(Outgoing { key, value }, token)| {
+            c::rd_kafka_message_t {
+                err: Code::RD_KAFKA_RESP_ERR_NO_ERROR,
+                rkt: ptr::null_mut(),
+                partition,
+                payload: value.map_or(ptr::null(), <[u8]>::as_ptr).cast_mut().cast(),
+                len: value.map_or(0, <[u8]>::len),
+                key: if key.is_empty() { ptr::null_mut() } else { key.as_ptr().cast_mut().cast() },
+                key_len: key.len(),
+                offset: 0,
+                _private: ptr::without_provenance_mut(token as usize),
+            }
         }));
         // SAFETY: the topic is valid, and with F_COPY the values are only read, and only during the call.
         let taken = unsafe {
@@ -130,5 +132,36 @@ impl Producer for BatchProducer {
         let flags = c::RD_KAFKA_PURGE_F_QUEUE | c::RD_KAFKA_PURGE_F_INFLIGHT | c::RD_KAFKA_PURGE_F_NON_BLOCKING;
         // SAFETY: the client is valid.
         unsafe { c::rd_kafka_purge(self.handle.ptr(), flags) };
+    }
+
+    fn transact(&mut self, step: Transact, wait: Duration) -> Result<(), Error> {
+        let (client, wait) = (self.handle.ptr(), ffi::millis(wait));
+        // SAFETY: the client is valid, each argument outlives its call, and any error is ours to destroy.
+        unsafe {
+            let error = match step {
+                Transact::Init => c::rd_kafka_init_transactions(client, wait),
+                Transact::Begin => c::rd_kafka_begin_transaction(client),
+                Transact::Offsets { group, topic, positions } => {
+                    let group = c::rd_kafka_consumer_group_metadata_new(ffi::c_string(group).as_ptr());
+                    let group =
+                        Owned::new(group, c::rd_kafka_consumer_group_metadata_destroy).expect("it only allocates");
+                    let positions = ffi::positions(topic, positions, COMMIT_MARK);
+                    c::rd_kafka_send_offsets_to_transaction(client, positions.ptr(), group.ptr, wait)
+                }
+                Transact::Commit => c::rd_kafka_commit_transaction(client, wait),
+                Transact::Abort => c::rd_kafka_abort_transaction(client, wait),
+            };
+            self.handle.drain();
+            let Some(error) = Owned::new(error, c::rd_kafka_error_destroy) else { return Ok(()) };
+            ffi::check_error(error.ptr).map_err(|found| {
+                let kind = match found.kind {
+                    ErrorKind::Denied | ErrorKind::Rejected => found.kind,
+                    _ if c::rd_kafka_error_txn_requires_abort(error.ptr) != 0 => ErrorKind::Abortable,
+                    _ if c::rd_kafka_error_is_retriable(error.ptr) != 0 => ErrorKind::Transient,
+                    _ => ErrorKind::Fatal,
+                };
+                Error { kind, ..found }
+            })
+        }
     }
 }

@@ -20,17 +20,9 @@ impl Step<'_> {
                 return self.conclude(&Reason::InvalidSpec.because(invalid.0).into(), self.now);
             }
         };
-        let (job, (topic, group)) =
-            (job::name(test, number), names::for_run(&plan, test.name(), &self.run.id, self.now));
-        self.run = Run {
-            report: Some(format!("{job}-report")),
-            job: Some(job),
-            bootstrap_servers: Some(plan.bootstrap_servers),
-            topic: Some(topic),
-            group: Some(group),
-            timeout_seconds: Some(plan.timeout.as_secs()),
-            ..std::mem::take(&mut self.run)
-        };
+        let job = job::name(test, number);
+        let run = names::name_run(std::mem::take(&mut self.run), &plan, test.name(), self.now);
+        self.run = Run { report: Some(format!("{job}-report")), job: Some(job), ..run };
         self.decision.status.figures = Figures::default();
         self.decision.status.show_unfinished(
             Phase::Pending,

@@ -152,12 +152,16 @@ impl Step<'_> {
             }
             (None, None) => run.job_uid.is_some(),
         };
-        let own = [(LeftoverKind::Group, &run.group), (LeftoverKind::Topic, &run.topic)].into_iter().filter_map(
-            |(kind, name)| {
-                let name = name.clone().filter(|name| may_have_run && names::expiry(name).is_some())?;
-                Some(Leftover { kind, name, bootstrap_servers: None, evidence: false })
-            },
-        );
+        let own = [
+            (LeftoverKind::Group, &run.group),
+            (LeftoverKind::Topic, &run.topic),
+            (LeftoverKind::Group, &run.input),
+            (LeftoverKind::Topic, &run.input),
+        ];
+        let own = own.into_iter().filter_map(|(kind, name)| {
+            let name = name.clone().filter(|name| may_have_run && names::expiry(name).is_some())?;
+            Some(Leftover { kind, name, bootstrap_servers: None, evidence: false })
+        });
         inherited.cloned().chain(own).collect()
     }
 }

@@ -141,7 +141,7 @@ impl Step<'_> {
     }
 
     fn show_progress(&mut self, archive: &Archive) {
-        let (phase, cause) = if self.run.started_at.is_some() {
+        let (phase, mut cause) = if self.run.started_at.is_some() {
             let interval = log_interval(&self.run, self.now);
             let wait = interval.saturating_sub(since(self.run.heard_at, self.now));
             self.decision.wake = Some(if wait.is_zero() { interval } else { wait });
@@ -157,6 +157,12 @@ impl Step<'_> {
             let hindrance = self.hindrance().filter(|cause| is_slow || cause.reason != Reason::ContainerNotStarted);
             (Phase::Pending, hindrance.unwrap_or(Reason::Starting.because("starting the runner")))
         };
+        let is_no_run = |run: &&String| !run.trim().bytes().all(|byte| byte.is_ascii_hexdigit()) || run.is_empty();
+        for key in [CANCEL_ANNOTATION, FINISH_ANNOTATION] {
+            if self.observed.test.annotations().get(key).filter(is_no_run).is_some() {
+                cause.message += &format!("; {key} names no run: this one is {}", self.run.number);
+            }
+        }
         if self.run.superseded.is_none() {
             let status = &mut self.decision.status;
             status.figures =

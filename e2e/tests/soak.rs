@@ -1,0 +1,72 @@
+//! `make soak`: many seeded runs with random faults at acks=all, while brokers are killed. None may fail or hang.
+
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Mutex,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
+    thread,
+};
+
+use kafkatest::api::{Reason, Verdict};
+use serde_json::json;
+
+use crate::support::{brokers::Brokers, cli, setting};
+
+const AT_ONCE: usize = 6;
+
+fn spec(seed: u32) -> String {
+    let mut random = fastrand::Rng::with_seed(seed.into());
+    let transactions = format!("records: {}, abortPercent: {}", random.u32(20..200), random.u32(..30));
+    let workload = match random.u8(..5) {
+        0 => "load: {records: 3000, rate: 1000}".to_owned(),
+        1 => format!("load: {{records: 1500, rate: 500}}, producer: {{transactions: {{{transactions}}}}}"),
+        2 => format!(
+            "load: {{records: 1500, rate: 500}}, producer: {{transactions: {{{transactions}, exactlyOnce: true}}}}"
+        ),
+        3 => "type: Model, model: {keys: 100, verifyEvery: 600}, load: {records: 1200, rate: 400}".to_owned(),
+        _ => format!(
+            "type: Model, model: {{keys: 100, writers: 2, verifyEvery: 600}}, load: {{records: 1200, rate: 400}}, producer: {{transactions: {{{transactions}}}}}"
+        ),
+    };
+    let preset = random.choice(["RetryHeavy", "All"]).unwrap();
+    format!(
+        "{workload}, topic: {{partitions: 3, config: {{min.insync.replicas: 2}}}}, faults: {{seed: {seed}, preset: {preset}}}"
+    )
+}
+
+#[test]
+#[ignore = "it takes a long time: `make soak`"]
+fn seeded_runs_with_faults_and_broker_kills_never_fail_or_hang() {
+    let (seeds, next): (u32, _) = (setting("KAFKATEST_SEEDS").parse().unwrap(), AtomicU32::new(1));
+    let (mut brokers, outcomes) = (Brokers::take(), Mutex::new(BTreeMap::<Reason, Vec<u32>>::new()));
+    let (cluster, mut kills) = (brokers.cluster(), 0);
+    thread::scope(|scope| {
+        let work = || {
+            while let Some(seed) = Some(next.fetch_add(1, Relaxed)).filter(|&seed| seed <= seeds) {
+                let status = cli::start(&format!("{cluster}, {}", spec(seed))).finished();
+                if status.verdict != Some(Verdict::Passed) {
+                    println!(
+                        "seed {seed}: {}\n{}",
+                        spec(seed),
+                        json!((status.reason, &status.message, &status.figures.violations))
+                    );
+                }
+                outcomes.lock().unwrap().entry(status.reason.unwrap()).or_default().push(seed);
+            }
+        };
+        let workers: Vec<_> = (0..AT_ONCE).map(|_| scope.spawn(work)).collect();
+        while !workers.iter().all(|worker| worker.is_finished()) {
+            brokers.kill(&[kills % 3 + 1]);
+            brokers.heal();
+            kills += 1;
+        }
+    });
+    let outcomes = outcomes.into_inner().unwrap();
+    println!(
+        "{kills} brokers killed; {:?}",
+        outcomes.iter().map(|(reason, seeds)| (reason, seeds.len())).collect::<Vec<_>>()
+    );
+    assert!(outcomes.keys().all(|reason| reason.verdict() != Verdict::Failed), "{outcomes:?}");
+}

@@ -1,0 +1,216 @@
+//! A relay between the runner and real Kafka, which a test can make lie.
+//!
+//! It listens on loopback for each broker, and puts its own addresses in the answers that name brokers.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, Read, Write},
+    net::{TcpListener, TcpStream},
+    sync::{Arc, Mutex},
+    thread,
+};
+
+use bytes::{Buf, BufMut, Bytes, BytesMut};
+use integer_encoding::{VarInt, VarIntReader};
+use kafka_protocol::{
+    messages::{FetchRequest, FindCoordinatorRequest, MetadataRequest, RequestHeader, ResponseHeader},
+    protocol::{Decodable, Encodable, HeaderVersion, Request, StrBytes, decode_request_header_from_buffer},
+};
+
+use super::kafka::Kafka;
+
+/// A request on its way to a broker.
+pub struct Call<'a> {
+    header: RequestHeader,
+    body: Bytes,
+    broker: &'a mut TcpStream,
+}
+
+impl Call<'_> {
+    pub fn client(&self) -> &str {
+        self.header.client_id.as_deref().unwrap_or_default()
+    }
+
+    /// If this is that kind of request, returns the frame of the answer that `answer` makes for it.
+    pub fn answer<R: Request>(
+        &mut self,
+        answer: impl FnOnce(&mut Self, R) -> io::Result<R::Response>,
+    ) -> Option<io::Result<Bytes>> {
+        let version = self.header.request_api_version;
+        let request =
+            (self.header.request_api_key == R::KEY).then(|| R::decode(&mut self.body.clone(), version).unwrap())?;
+        Some(answer(self, request).map(|response| {
+            let (mut frame, header) =
+                (BytesMut::new(), ResponseHeader::default().with_correlation_id(self.header.correlation_id));
+            header.encode(&mut frame, R::Response::header_version(version)).unwrap();
+            response.encode(&mut frame, version).unwrap();
+            frame.freeze()
+        }))
+    }
+
+    /// The broker's true answer.
+    pub fn ask<R: Request>(&mut self, request: &R) -> io::Result<R::Response> {
+        let (version, mut frame) = (self.header.request_api_version, BytesMut::new());
+        self.header.encode(&mut frame, R::header_version(version)).unwrap();
+        request.encode(&mut frame, version).unwrap();
+        write_frame(self.broker, &frame)?;
+        let mut answer = read_frame(self.broker)?;
+        ResponseHeader::decode(&mut answer, R::Response::header_version(version)).unwrap();
+        Ok(R::Response::decode(&mut answer, version).unwrap())
+    }
+
+    /// If this is a fetch, lets `edit` change the records of each batch. It is given their partition.
+    pub fn edit_records(&mut self, edit: impl Fn(i32, &mut Vec<Record>)) -> Option<io::Result<Bytes>> {
+        self.answer(|call, request: FetchRequest| {
+            let mut response = call.ask(&request)?;
+            for partition in response.responses.iter_mut().flat_map(|topic| &mut topic.partitions) {
+                let number = partition.partition_index;
+                partition.records =
+                    partition.records.take().map(|batches| edit_batches(batches, |records| edit(number, records)));
+            }
+            Ok(response)
+        })
+    }
+}
+
+type Lie = dyn Fn(&mut Call) -> Option<io::Result<Bytes>> + Send + Sync;
+
+pub struct Relay {
+    lie: Box<Lie>,
+    /// For each broker's address, the port that stands in for it.
+    ports: Mutex<BTreeMap<String, u16>>,
+}
+
+/// Starts a relay to the shared Kafka, and returns the start of a spec that goes through it. Requests that `lie` does
+/// not answer pass unchanged.
+pub fn start(lie: impl Fn(&mut Call) -> Option<io::Result<Bytes>> + Send + Sync + 'static) -> String {
+    let relay = Arc::new(Relay { lie: Box::new(lie), ports: Mutex::default() });
+    let port = relay.port_for(Kafka::shared().servers.split(',').next().unwrap().to_owned());
+    format!("cluster: {{bootstrapServers: '127.0.0.1:{port}'}}")
+}
+
+impl Relay {
+    fn port_for(self: &Arc<Self>, broker: String) -> u16 {
+        *self.ports.lock().unwrap().entry(broker.clone()).or_insert_with(|| {
+            let (listener, relay) = (TcpListener::bind("127.0.0.1:0").unwrap(), self.clone());
+            let port = listener.local_addr().unwrap().port();
+            thread::spawn(move || {
+                for client in listener.incoming().flatten() {
+                    let (relay, broker) = (relay.clone(), broker.clone());
+                    thread::spawn(move || relay.serve(client, TcpStream::connect(broker)?));
+                }
+            });
+            port
+        })
+    }
+
+    fn stand_in(self: &Arc<Self>, host: &mut StrBytes, port: &mut i32) {
+        if *port > 0 {
+            *port = self.port_for(format!("{host}:{port}")).into();
+            *host = "127.0.0.1".into();
+        }
+    }
+
+    /// A broker answers a connection's requests one at a time, so the relay can too.
+    fn serve(self: &Arc<Self>, mut client: TcpStream, mut broker: TcpStream) -> io::Result<()> {
+        client.set_nodelay(true).and(broker.set_nodelay(true))?;
+        loop {
+            let frame = read_frame(&mut client)?;
+            let mut body = frame.clone();
+            let mut call =
+                Call { header: decode_request_header_from_buffer(&mut body).unwrap(), body, broker: &mut broker };
+            let answer = (self.lie)(&mut call).or_else(|| self.hide_brokers(&mut call));
+            let answer =
+                answer.unwrap_or_else(|| write_frame(&mut broker, &frame).and_then(|()| read_frame(&mut broker)));
+            write_frame(&mut client, &answer?)?;
+        }
+    }
+
+    fn hide_brokers(self: &Arc<Self>, call: &mut Call) -> Option<io::Result<Bytes>> {
+        let metadata = call.answer(|call, request: MetadataRequest| {
+            let mut response = call.ask(&request)?;
+            response.brokers.iter_mut().for_each(|broker| self.stand_in(&mut broker.host, &mut broker.port));
+            Ok(response)
+        });
+        metadata.or_else(|| {
+            call.answer(|call, request: FindCoordinatorRequest| {
+                let mut response = call.ask(&request)?;
+                self.stand_in(&mut response.host, &mut response.port);
+                response.coordinators.iter_mut().for_each(|found| self.stand_in(&mut found.host, &mut found.port));
+                Ok(response)
+            })
+        })
+    }
+}
+
+fn read_frame(stream: &mut TcpStream) -> io::Result<Bytes> {
+    let mut length = [0; 4];
+    stream.read_exact(&mut length)?;
+    let mut frame = vec![0; u32::from_be_bytes(length) as usize];
+    stream.read_exact(&mut frame)?;
+    Ok(frame.into())
+}
+
+fn write_frame(stream: &mut TcpStream, frame: &[u8]) -> io::Result<()> {
+    stream.write_all(&[&(frame.len() as u32).to_be_bytes(), frame].concat())
+}
+
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub offset: i64,
+    pub key: Option<Vec<u8>>,
+    pub value: Option<Vec<u8>>,
+}
+
+const BATCH_HEADER: usize = 61;
+
+/// How many records a batch holds.
+pub fn batch_size(batch: &[u8]) -> u64 {
+    (&batch[BATCH_HEADER - 4..]).get_u32().into()
+}
+
+/// Each batch keeps its header, so a reader moves past it whatever is left inside. Its CRC goes stale, which
+/// librdkafka does not check.
+fn edit_batches(mut batches: Bytes, edit: impl Fn(&mut Vec<Record>)) -> Bytes {
+    let mut edited = BytesMut::new();
+    while batches.len() >= BATCH_HEADER && batches.len() >= 12 + (&batches[8..]).get_u32() as usize {
+        let batch = batches.split_to(12 + (&batches[8..]).get_u32() as usize);
+        let (base, is_control) = ((&batch[..]).get_i64(), batch[22] & 0x20 != 0);
+        let mut rest = &batch[BATCH_HEADER..];
+        let mut records: Vec<_> = (0..batch_size(&batch)).map(|_| decode(&mut rest, base)).collect();
+        if !is_control {
+            edit(&mut records);
+        }
+        let body: Vec<u8> = records.iter().flat_map(|record| encode(record, base)).collect();
+        edited.put_i64(base);
+        edited.put_u32((BATCH_HEADER - 12 + body.len()) as u32);
+        edited.put_slice(&batch[12..BATCH_HEADER - 4]);
+        edited.put_u32(records.len() as u32);
+        edited.put_slice(&body);
+    }
+    edited.freeze()
+}
+
+fn decode(bytes: &mut &[u8], base: i64) -> Record {
+    let number = |bytes: &mut &[u8]| bytes.read_varint::<i64>().unwrap();
+    let field =
+        |bytes: &mut &[u8]| usize::try_from(number(bytes)).ok().map(|length| bytes.copy_to_bytes(length).to_vec());
+    let record = field(bytes).unwrap();
+    let rest = &mut &record[1..];
+    let (_timestamp, offset) = (number(rest), base + number(rest));
+    Record { offset, key: field(rest), value: field(rest) }
+}
+
+fn encode(record: &Record, base: i64) -> Vec<u8> {
+    let field = |bytes: Option<&[u8]>| {
+        [&bytes.map_or(-1, |bytes| bytes.len() as i64).encode_var_vec(), bytes.unwrap_or_default()].concat()
+    };
+    let body = [
+        vec![0, 0],
+        (record.offset - base).encode_var_vec(),
+        field(record.key.as_deref()),
+        field(record.value.as_deref()),
+        vec![0],
+    ];
+    field(Some(&body.concat()))
+}

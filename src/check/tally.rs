@@ -1,0 +1,96 @@
+//! Adds up what one partition's examination finds, and words it as violations.
+
+use std::collections::BTreeMap;
+
+use super::{
+    Findings, PartitionFindings, Receipt,
+    placement::Placement,
+    ranges::{self, Offsets, Sequences, count},
+};
+use crate::api::{Reason, Records, Violation, text::counted};
+
+/// The records behind one violation.
+#[derive(Default)]
+pub struct Offenders {
+    count: u64,
+    offsets: Offsets,
+    only_bounds: bool,
+    pub receipt: Option<Receipt>,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub records: Records,
+    pub missing: u64,
+    pub compacted_away: u64,
+    /// Offsets at which one of ours was acknowledged, and something unrecognisable lies.
+    pub wrecked: Offsets,
+    offenders: BTreeMap<Reason, Offenders>,
+}
+
+impl Tally {
+    pub fn accuse(&mut self, invariant: Reason, records: &Sequences, placement: &Placement) -> &mut Offenders {
+        let offenders = self.offenders.entry(invariant).or_default();
+        offenders.count += count(records);
+        for piece in placement.locate(records) {
+            offenders.only_bounds |= !piece.exact;
+            offenders.offsets.insert(piece.offsets);
+        }
+        offenders
+    }
+
+    pub fn point_at(&mut self, invariant: Reason, offsets: &Offsets) {
+        let offenders = self.offenders.entry(invariant).or_default();
+        offenders.count += ranges::count_offsets(offsets);
+        offenders.offsets.extend(offsets.iter().cloned());
+    }
+
+    pub fn add_to(mut self, findings: &mut Findings, partition: i32) {
+        let of = |invariant| self.offenders.get(&invariant).map_or(0, |offenders| offenders.count);
+        self.records.lost = of(Reason::DataLoss);
+        self.records.duplicated = of(Reason::Duplicates);
+        self.records.reordered = of(Reason::Reordering);
+        self.records.corrupted = of(Reason::Corruption);
+        findings.records += self.records;
+        findings.compacted_away += self.compacted_away;
+        let Records { acked, verified, .. } = self.records;
+        findings.partitions.push(PartitionFindings { acked, verified, missing: self.missing });
+
+        for (invariant, offenders) in self.offenders.into_iter().filter(|(_, offenders)| offenders.count > 0) {
+            let (expected, actual) = wording(invariant);
+            let bounds = if offenders.only_bounds { "within " } else { "" };
+            findings.violations.push(Violation {
+                partition: Some(partition),
+                offsets: offenders.offsets.first().map(|_| format!("{bounds}{}", ranges::describe(&offenders.offsets))),
+                count: Some(offenders.count),
+                broker: offenders.receipt.map(|receipt| receipt.broker),
+                acked_at: offenders.receipt.map(|receipt| receipt.at),
+                ..Violation::new(invariant, expected, format!("{} {actual}", counted(offenders.count, "record")))
+            });
+        }
+    }
+}
+
+/// What was expected, and what so many records turned out to be.
+fn wording(invariant: Reason) -> (&'static str, &'static str) {
+    match invariant {
+        Reason::DataLoss => ("every acknowledged record is in the log", "acknowledged but missing"),
+        Reason::Corruption => ("every record has the bytes that were sent", "damaged"),
+        Reason::TornTransaction => {
+            ("a transaction is in the log whole or not at all", "missing from a transaction that is there")
+        }
+        Reason::AbortedRead => ("aborted records are never read", "aborted but read"),
+        Reason::UncommittedRead => ("records are read only once they are committed", "read before the commit"),
+        Reason::VanishedRecords => ("a record that was read stays in the log", "read live but gone at the audit"),
+        Reason::PhantomRecords => ("every record of the run was sent by it", "read but never sent"),
+        Reason::WrongPartition => ("a record is in the partition that it was sent to", "meant for another partition"),
+        Reason::Duplicates => ("each record is in the log once", "in the log again"),
+        Reason::Reordering => ("records are in the order that they were sent", "found after later ones"),
+        Reason::InconsistentOffsets => {
+            ("a record stays at the offset where it was acknowledged or read", "found at another offset")
+        }
+        Reason::SkippedRecords => ("a reader gets every record that it passes", "skipped by the live read"),
+        Reason::ReadWentBack => ("a reader's offsets only rise", "delivered at an offset already passed"),
+        other => unreachable!("the checker does not find {other}"),
+    }
+}
