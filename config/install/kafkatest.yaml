@@ -83,7 +83,7 @@ spec:
                       names.
                     type: object
                   count:
-                    description: "Members of the group, no more than the topic has partitions. Default: 1."
+                    description: "Members of each group in each worker, no more than the worker has partitions. Default: 1."
                     format: int64
                     maximum: 32.0
                     minimum: 1.0
@@ -93,6 +93,12 @@ spec:
                     maxLength: 249
                     minLength: 1
                     type: string
+                  groups:
+                    description: "Groups that each read every record. All but the first are the run's own. Default: 1."
+                    format: int64
+                    maximum: 8.0
+                    minimum: 1.0
+                    type: integer
                 type: object
                 x-kubernetes-validations:
                 - fieldPath: .config
@@ -223,49 +229,151 @@ spec:
                 description: What to send. The load ends at `records` or `duration`, whichever comes first.
                 properties:
                   compressibility:
-                    description: "The share of each value that compression can remove. Default: 0, random bytes."
+                    description: "The share of each value that the producer's codec removes. Default: 0, random bytes."
                     format: double
                     maximum: 1.0
                     minimum: 0.0
                     type: number
                   duration:
-                    description: How long to send for, up to 30 days.
+                    description: "How long to send for, up to 30 days. For Stress, Capacity and Tune: the length of each trial."
                     maxLength: 40
                     type: string
                     x-kubernetes-validations:
                     - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                       rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
-                  rate:
-                    description: "Records a second, or `unlimited`. Default: the type's, less in proportion for records above 1 KiB."
-                    x-kubernetes-int-or-string: true
-                    x-kubernetes-validations:
-                    - message: >-
-                        must be a whole number of records a second from 1 to 1000000000, or the word
-                        unlimited
-                      rule: "type(self) == int ? self >= 1 && self <= 1000000000 : self.matches('^([1-9][0-9]*|[Uu]nlimited)$')"
-                  recordSize:
-                    description: "Bytes of each record's value, from 48 to 32Mi, as a number or with `k`, `Ki`, `M` or `Mi`. Default: 1Ki."
-                    x-kubernetes-int-or-string: true
-                    x-kubernetes-validations:
-                    - message: >-
-                        must be from 48 bytes (the header that identifies a record) to 32Mi, such as
-                        100 or 1Ki
-                      rule: "type(self) == int ? self >= 48 && self <= 33554432 : self.matches('^ *[0-9.]+ *([kKM]i?)?B? *$')"
-                  records:
+                  headers:
+                    additionalProperties:
+                      x-kubernetes-preserve-unknown-fields: true
                     description: >-
-                      How many records to send. With neither this nor `duration`, the type decides,
-                      and sends at most 1 GiB.
+                      Up to 16 headers, which every record carries and must still have when it is
+                      read.
+                    maxProperties: 16
+                    type: object
+                  keys:
+                    description: "Give each record a key, and send it to the partition that the Java client would. Default: no keys, and partitions take turns."
+                    properties:
+                      count:
+                        description: How many different keys, up to 1,000,000.
+                        format: int64
+                        maximum: 1000000.0
+                        minimum: 1.0
+                        type: integer
+                      distribution:
+                        description: "`Uniform`, the default, or `Skewed`: the nth key is used 1/n as often as the first."
+                        enum:
+                        - Uniform
+                        - Skewed
+                        type: string
+                    required:
+                    - count
+                    type: object
+                  maxBytes:
+                    description: "The most bytes of values to write, such as `10Gi`. Default: the type's, unless `records` or `duration` says where to stop. Stress, Capacity and Tune always have one."
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a number of bytes above zero, such as 500Mi or 10Gi
+                      rule: "type(self) == int ? self >= 1 : self.matches('^ *[0-9.]+ *([kKMGTP]i?)?B? *$')"
+                  maxRate:
+                    description: "For Stress and Capacity: the highest rate to try. For Spike: the burst's, by default ten times the baseline."
+                    maxLength: 40
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: >-
+                        must be whole records a second from 1 to 1000000000, bytes a second such as
+                        10MiB/s, or the word unlimited
+                      rule: "type(self) == int ? self >= 1 && self <= 1000000000 : self.matches('^([1-9][0-9]*|[Uu]nlimited|[0-9.]+ *([kKMG]?B|[KMG]iB?)/s)$')"
+                  maxRecordSize:
+                    description: With this, sizes are spread evenly from `recordSize` up to here.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: >-
+                        must be from 48 bytes (the header that identifies a record) to 100Mi, such as
+                        100 or 1Ki
+                      rule: "type(self) == int ? self >= 48 && self <= 104857600 : self.matches('^ *[0-9.]+ *([kKM]i?)?B? *$')"
+                  rate:
+                    description: "Records a second for the whole run, bytes a second such as `10MiB/s`, or `unlimited`. For Stress and Capacity: the first trial's. For Spike: the baseline. Default: the type's, less in proportion for larger records."
+                    maxLength: 40
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: >-
+                        must be whole records a second from 1 to 1000000000, bytes a second such as
+                        10MiB/s, or the word unlimited
+                      rule: "type(self) == int ? self >= 1 && self <= 1000000000 : self.matches('^([1-9][0-9]*|[Uu]nlimited|[0-9.]+ *([kKMG]?B|[KMG]iB?)/s)$')"
+                  recordSize:
+                    description: "Bytes of each record's value, from 48 to 100Mi, as a number or with `k`, `Ki`, `M` or `Mi`. Default: 1Ki, and 100Ki for Volume."
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: >-
+                        must be from 48 bytes (the header that identifies a record) to 100Mi, such as
+                        100 or 1Ki
+                      rule: "type(self) == int ? self >= 48 && self <= 104857600 : self.matches('^ *[0-9.]+ *([kKM]i?)?B? *$')"
+                  records:
+                    description: How many records to send. With neither this nor `duration`, the type decides.
                     format: int64
                     maximum: 1000000000000000.0
                     minimum: 1.0
                     type: integer
+                  stages:
+                    description: Any shape of load, as up to 50 stages that follow one another.
+                    items:
+                      properties:
+                        duration:
+                          description: How long it lasts.
+                          maxLength: 40
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                            rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                        name:
+                          description: "For the report. Default: its number."
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        pauseConsumers:
+                          description: >-
+                            Stop the live read for this stage, to build a backlog. What is read until it
+                            has caught up enters no latency.
+                          type: boolean
+                        rampTo:
+                          description: The rate at its end, reached in a straight line.
+                          maxLength: 40
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: >-
+                              must be whole records a second from 1 to 1000000000, bytes a second such as
+                              10MiB/s, or the word unlimited
+                            rule: "type(self) == int ? self >= 1 && self <= 1000000000 : self.matches('^([1-9][0-9]*|[Uu]nlimited|[0-9.]+ *([kKMG]?B|[KMG]iB?)/s)$')"
+                        rate:
+                          description: As `load.rate`.
+                          maxLength: 40
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: >-
+                              must be whole records a second from 1 to 1000000000, bytes a second such as
+                              10MiB/s, or the word unlimited
+                            rule: "type(self) == int ? self >= 1 && self <= 1000000000 : self.matches('^([1-9][0-9]*|[Uu]nlimited|[0-9.]+ *([kKMG]?B|[KMG]iB?)/s)$')"
+                        warmUp:
+                          description: >-
+                            Check its records, but leave it out of the run's figures and thresholds. Only
+                            the first stages may be.
+                          type: boolean
+                      required:
+                      - duration
+                      - rate
+                      type: object
+                    maxItems: 50
+                    minItems: 1
+                    type: array
                   workers:
-                    description: Runner pods. The limit is 1.
+                    description: "Runner pods, up to 100. Each writes, reads and audits a share of the partitions. Default: 1."
                     format: int64
-                    maximum: 1.0
+                    maximum: 100.0
                     minimum: 1.0
                     type: integer
                 type: object
+                x-kubernetes-validations:
+                - message: "stages say it all: remove records, duration, rate, maxRate and maxBytes"
+                  rule: "!has(self.stages) || !(has(self.records) || has(self.duration) || has(self.rate) || has(self.maxRate) || has(self.maxBytes))"
               model:
                 description: "For `type: Model`, whose `load.records` and `load.rate` count operations."
                 properties:
@@ -1177,7 +1285,7 @@ spec:
                   resources:
                     description: >-
                       Replaces the default, which requests 100m of CPU and 128Mi of memory, and
-                      limits memory to 512Mi.
+                      limits memory to 512Mi, or more with large records or many clients.
                     properties:
                       limits:
                         additionalProperties:
@@ -1243,6 +1351,12 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     description: "Client properties from the list of those allowed, by their librdkafka or Java names. Default: `acks: all`, idempotent."
                     type: object
+                  count:
+                    description: "Producers in each worker, which share its rate. Default: 1."
+                    format: int64
+                    maximum: 16.0
+                    minimum: 1.0
+                    type: integer
                   transactions:
                     description: >-
                       Send in transactions, under an id of the run's own. A record is acknowledged
@@ -1423,7 +1537,8 @@ spec:
                   minThroughput:
                     description: >-
                       Acknowledged records a second, from the first due time to the last
-                      acknowledgement. It must be below the rate.
+                      acknowledgement. It must be below the rate. For Capacity and Stress it is the least rate that
+                      the search must find.
                     format: int64
                     minimum: 1.0
                     nullable: true
@@ -1449,7 +1564,7 @@ spec:
                   config:
                     additionalProperties:
                       x-kubernetes-preserve-unknown-fields: true
-                    description: "Kafka topic settings, such as `min.insync.replicas`. Others are the cluster's defaults, except that the run's own topic has `cleanup.policy: delete` and keeps records until a week past the run's timeout. A Model test's is compacted, and rolls a segment each second."
+                    description: "Kafka topic settings, such as `min.insync.replicas`. Others are the cluster's defaults, except that the run's own topic has `cleanup.policy: delete` and keeps records until a week past the run's timeout, and no more than 8 GiB of them. A Model test's is compacted, and rolls a segment each second."
                     maxProperties: 64
                     type: object
                   name:
@@ -1461,7 +1576,7 @@ spec:
                     pattern: ^[a-zA-Z0-9._-]+$
                     type: string
                   partitions:
-                    description: "Default: enough for every broker to lead two."
+                    description: "Default: enough for every broker to lead two, and for each consumer of each worker to have one."
                     format: int64
                     maximum: 10000.0
                     minimum: 1.0
@@ -1476,16 +1591,50 @@ spec:
                 x-kubernetes-validations:
                 - message: "allowForeignRecords has no effect on the run's own topic: set topic.name, or remove it"
                   rule: has(self.name) || !has(self.allowForeignRecords) || !self.allowForeignRecords
+              tune:
+                description: "For `type: Tune`: the settings to try."
+                properties:
+                  consumer:
+                    additionalProperties:
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                    description: The same, for the live read.
+                    type: object
+                  goal:
+                    description: "What to rank by: `Throughput`, or the p99 of `AckLatency` or `EndToEndLatency`. Default: Throughput at an unlimited rate, and otherwise EndToEndLatency."
+                    enum:
+                    - Throughput
+                    - AckLatency
+                    - EndToEndLatency
+                    type: string
+                  producer:
+                    additionalProperties:
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                    description: "Producer properties, each with a list of values. Every combination runs, up to 32. With none here or under `consumer`: `linger.ms: [0, 20]` and `compression.type: [none, lz4]`."
+                    type: object
+                  repeats:
+                    description: "How often each combination runs. Default: 3."
+                    format: int64
+                    maximum: 5.0
+                    minimum: 2.0
+                    type: integer
+                type: object
               type:
                 default: Integrity
-                description: >-
-                  A preset of defaults. `Integrity` sends 100,000 records of 1 KiB at 20,000 a
-                  second. `Load` sends 10,000 a second for a minute. `Model` makes 30,000 puts and
-                  deletes at 1,000 a second on a compacted topic, and compares it with a map. All
-                  check every record.
+                description: "A preset of defaults. Every type checks every record. `Integrity`: 100,000 records of 1 KiB at 20,000 a second. `Load`: a steady rate. `RoundTrip`: a low rate with no linger. `Stress`: rising rates, to find the knee. `Spike`: a burst, and the recovery from it. `Endurance`: an hour, and its drift. `Volume`: large records, and a backlog to catch up with. `Capacity`: the highest rate that holds the thresholds. `Tune`: settings, ranked. `Model`: puts and deletes on a compacted topic, compared with a map."
                 enum:
                 - Integrity
                 - Load
+                - RoundTrip
+                - Stress
+                - Spike
+                - Endurance
+                - Volume
+                - Capacity
+                - Tune
                 - Model
                 type: string
             required:
@@ -1495,14 +1644,126 @@ spec:
             - message: >-
                 thresholds.minThroughput must be below load.rate, which is the most that the
                 run will send
-              rule: "!has(self.thresholds) || !has(self.thresholds.minThroughput) || !has(self.load) || !has(self.load.rate) || type(self.load.rate) != int || self.thresholds.minThroughput < self.load.rate"
+              rule: >-
+                self.type in ['Stress', 'Capacity', 'Spike'] || !has(self.thresholds) ||
+                !has(self.thresholds.minThroughput) || !has(self.load) || !has(self.load.rate) ||
+                type(self.load.rate) != int || self.thresholds.minThroughput < self.load.rate
             - message: "model has no effect without type: Model"
               rule: "!has(self.model) || self.type == 'Model'"
+            - message: "tune has no effect without type: Tune"
+              rule: "!has(self.tune) || self.type == 'Tune'"
           status:
             default:
               observedGeneration: -1
             description: The latest run, and its verdict.
             properties:
+              bottleneck:
+                description: A quota, the runner or a slow broker, if the figures point to one.
+                type: string
+              brokers:
+                description: Each broker's share, slowest first. The status holds 64.
+                items:
+                  description: A broker's share of the load, or a partition's.
+                  properties:
+                    acked:
+                      description: Records that it acknowledged.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    errors:
+                      description: Sends to it that failed.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    id:
+                      description: Its number.
+                      format: int32
+                      type: integer
+                    latency:
+                      description: >-
+                        From the time that the client took each record until its acknowledgement, to
+                        within 7%.
+                      properties:
+                        maxMs:
+                          description: The slowest record.
+                          format: double
+                          type: number
+                        p50Ms:
+                          description: The median, in milliseconds.
+                          format: double
+                          type: number
+                        p95Ms:
+                          description: The 95th percentile.
+                          format: double
+                          type: number
+                        p999Ms:
+                          description: The 99.9th percentile.
+                          format: double
+                          type: number
+                        p99Ms:
+                          description: The 99th percentile.
+                          format: double
+                          type: number
+                      type: object
+                    readThrottleMs:
+                      description: The same for the live read.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    writeThrottleMs:
+                      description: The throttle time that it reported to the producers, in all.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                  type: object
+                type: array
+              capacity:
+                description: >-
+                  What a Capacity test found. The run's throughput and latency are those of the
+                  trial that confirmed it.
+                properties:
+                  atLeast:
+                    description: >-
+                      True when something other than the cluster ended the search, so the cluster may
+                      take more.
+                    type: boolean
+                  bytesPerSecond:
+                    description: The same, in bytes of values.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  limitedBy:
+                    description: What ended the search.
+                    type: string
+                  recordsPerSecond:
+                    description: The highest rate that held.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                type: object
+              catchUp:
+                description: How the live read caught up after it was paused.
+                properties:
+                  backlog:
+                    description: The records that waited when the live read resumed.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  bytesPerSecond:
+                    description: The same, in bytes of values.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  recordsPerSecond:
+                    description: Records read a second meanwhile.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  seconds:
+                    description: How long it took to reach the log's end.
+                    format: double
+                    type: number
+                type: object
               cluster:
                 description: The cluster that answered.
                 properties:
@@ -1568,6 +1829,22 @@ spec:
                   - type
                   type: object
                 type: array
+              drift:
+                description: What an Endurance test found.
+                properties:
+                  ackP99Percent:
+                    description: The same for the p99 of ack latency.
+                    format: double
+                    type: number
+                  endToEndP99Percent:
+                    description: The same for the p99 of end-to-end latency.
+                    format: double
+                    type: number
+                  throughputPercent:
+                    description: The change in throughput from the run's first tenth to its last, in percent.
+                    format: double
+                    type: number
+                type: object
               faults:
                 description: The seed, and the faults that fired.
                 properties:
@@ -1793,7 +2070,7 @@ spec:
                           minimum: 0.0
                           type: integer
                         consumedRecordsPerSecond:
-                          description: The run's own records that the live read received a second.
+                          description: The run's own records that the live read received a second, in all its groups.
                           format: int64
                           minimum: 0.0
                           type: integer
@@ -1802,6 +2079,13 @@ spec:
                           type: boolean
                         recordsPerSecond:
                           description: Acknowledged records a second.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        unsentRecords:
+                          description: >-
+                            Records that were due but not sent when the load ended. Their wait until then
+                            is in the latencies.
                           format: int64
                           minimum: 0.0
                           type: integer
@@ -1820,6 +2104,30 @@ spec:
                   - verdict
                   type: object
                 type: array
+              knee:
+                description: >-
+                  What a Stress test found. The run's throughput and latency are those of that
+                  trial.
+                properties:
+                  atLeast:
+                    description: >-
+                      True when something other than the cluster ended the search, so the cluster may
+                      take more.
+                    type: boolean
+                  bytesPerSecond:
+                    description: The same, in bytes of values.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  limitedBy:
+                    description: What ended the search.
+                    type: string
+                  recordsPerSecond:
+                    description: The highest rate that held.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                type: object
               latency:
                 description: Times, counted from when each record was due to be sent.
                 properties:
@@ -2063,7 +2371,7 @@ spec:
                     format: date-time
                     type: string
                   group:
-                    description: The group of its live read.
+                    description: The group of its live read. Several workers read by assignment, and have none.
                     type: string
                   heardAt:
                     description: When the operator last had news from the runner.
@@ -2083,13 +2391,18 @@ spec:
                       Set once the Job exists, so that a deleted Job is never taken for one not yet
                       made.
                     type: string
+                  moreGroups:
+                    description: Its further groups.
+                    items:
+                      type: string
+                    type: array
                   number:
                     description: Counts this test's runs from 1.
                     format: int64
                     minimum: 0.0
                     type: integer
                   pod:
-                    description: The runner's pod.
+                    description: The runner's pod, if it has only one.
                     type: string
                   report:
                     description: The ConfigMap with the run's events and its whole report.
@@ -2115,7 +2428,146 @@ spec:
                   topic:
                     description: The topic that it writes to.
                     type: string
+                  workers:
+                    description: How many workers it has, if more than one.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
                 type: object
+              spike:
+                description: What a Spike test found.
+                properties:
+                  peakBacklog:
+                    description: The most records that were sent and not yet read.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  recoverySeconds:
+                    description: >-
+                      From the burst's end until latency and backlog were back at the baseline's.
+                      Absent if they never were.
+                    format: double
+                    type: number
+                type: object
+              stages:
+                description: Each stage or trial, if there are several. The status holds 64.
+                items:
+                  properties:
+                    acked:
+                      description: Of the records that were due in it, those acknowledged.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    atSeconds:
+                      description: When it began, in seconds from the first stage's start.
+                      format: double
+                      type: number
+                    distress:
+                      description: Why a trial of Stress or Capacity did not hold its rate.
+                      type: string
+                    latency:
+                      description: As in the status.
+                      properties:
+                        ack:
+                          description: Until the acknowledgement.
+                          properties:
+                            maxMs:
+                              description: The slowest record.
+                              format: double
+                              type: number
+                            p50Ms:
+                              description: The median, in milliseconds.
+                              format: double
+                              type: number
+                            p95Ms:
+                              description: The 95th percentile.
+                              format: double
+                              type: number
+                            p999Ms:
+                              description: The 99.9th percentile.
+                              format: double
+                              type: number
+                            p99Ms:
+                              description: The 99th percentile.
+                              format: double
+                              type: number
+                          type: object
+                        endToEnd:
+                          description: Until the live read received the record.
+                          properties:
+                            maxMs:
+                              description: The slowest record.
+                              format: double
+                              type: number
+                            p50Ms:
+                              description: The median, in milliseconds.
+                              format: double
+                              type: number
+                            p95Ms:
+                              description: The 95th percentile.
+                              format: double
+                              type: number
+                            p999Ms:
+                              description: The 99.9th percentile.
+                              format: double
+                              type: number
+                            p99Ms:
+                              description: The 99th percentile.
+                              format: double
+                              type: number
+                          type: object
+                        longestStallMs:
+                          description: >-
+                            The longest time that any partition, with records due, acknowledged or
+                            delivered nothing.
+                          format: double
+                          type: number
+                      type: object
+                    name:
+                      description: The stage's name, or the trial's.
+                      type: string
+                    rate:
+                      description: The records a second that it asked for, on average.
+                      format: double
+                      type: number
+                    seconds:
+                      description: How long it took, until its last acknowledgement.
+                      format: double
+                      type: number
+                    throughput:
+                      description: As in the status.
+                      properties:
+                        bytesPerSecond:
+                          description: Bytes of their values a second, before compression.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        consumedRecordsPerSecond:
+                          description: The run's own records that the live read received a second, in all its groups.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        generatorLimited:
+                          description: True when the runner, and not Kafka, set the pace.
+                          type: boolean
+                        recordsPerSecond:
+                          description: Acknowledged records a second.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        unsentRecords:
+                          description: >-
+                            Records that were due but not sent when the load ended. Their wait until then
+                            is in the latencies.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                      type: object
+                    warmUp:
+                      description: True if it is left out of the run's figures.
+                      type: boolean
+                  type: object
+                type: array
               throughput:
                 description: The speed reached.
                 properties:
@@ -2125,7 +2577,7 @@ spec:
                     minimum: 0.0
                     type: integer
                   consumedRecordsPerSecond:
-                    description: The run's own records that the live read received a second.
+                    description: The run's own records that the live read received a second, in all its groups.
                     format: int64
                     minimum: 0.0
                     type: integer
@@ -2134,6 +2586,13 @@ spec:
                     type: boolean
                   recordsPerSecond:
                     description: Acknowledged records a second.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  unsentRecords:
+                    description: >-
+                      Records that were due but not sent when the load ended. Their wait until then
+                      is in the latencies.
                     format: int64
                     minimum: 0.0
                     type: integer
@@ -2158,6 +2617,54 @@ spec:
                     format: int64
                     minimum: 0.0
                     type: integer
+                type: object
+              tune:
+                description: >-
+                  What a Tune test found. The run's throughput and latency are those of the best
+                  combination.
+                properties:
+                  goal:
+                    description: What they are ranked by.
+                    enum:
+                    - Throughput
+                    - AckLatency
+                    - EndToEndLatency
+                    type: string
+                  ranking:
+                    description: The combinations, best first.
+                    items:
+                      properties:
+                        generatorLimited:
+                          description: True when the runner, and not Kafka, set its pace.
+                          type: boolean
+                        high:
+                          description: Its highest.
+                          format: double
+                          type: number
+                        low:
+                          description: Its lowest.
+                          format: double
+                          type: number
+                        missed:
+                          description: A threshold that it missed, which ranks it after all that met them.
+                          type: string
+                        rank:
+                          description: From 1. Combinations that tie share a rank.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        score:
+                          description: The median of its repeats, in records a second or milliseconds.
+                          format: double
+                          type: number
+                        settings:
+                          description: Such as `linger.ms=20 compression.type=lz4`.
+                          type: string
+                      type: object
+                    type: array
+                required:
+                - goal
+                - ranking
                 type: object
               verdict:
                 description: "`Passed`, `Failed` or `Inconclusive`. Absent until the run has finished, and then final."

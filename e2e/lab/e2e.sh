@@ -3,16 +3,18 @@
 # KAFKATEST_IMAGE are set. A lab that it started is removed afterwards.
 #
 #   e2e.sh [WORD]   only the tests whose name holds WORD
+#
+# With KAFKATEST_TIMED set, they are optimised and run one at a time.
 source "$(dirname "$0")/common.sh"
 cd "$ROOT"
 
-TESTS=(cargo test --offline --locked --test e2e -- --test-threads=4 "$@")
+if [[ ${KAFKATEST_TIMED:-} ]]; then PROFILE=release FOLDER=release THREADS=1; else PROFILE=dev FOLDER=debug THREADS=4; fi
+TESTS=(cargo test --offline --locked --profile "$PROFILE" --test e2e -- --test-threads="$THREADS" "$@")
 
 # All fetching happens here, because the lab's network has no way out.
 build() {
   cargo fetch --locked
-  cargo build --locked
-  cargo test --locked --test e2e --no-run
+  cargo test --locked --profile "$PROFILE" --test e2e --no-run
 }
 
 if [[ ${KAFKATEST_BOOTSTRAP_SERVERS:-}${KAFKATEST_IMAGE:-} ]]; then
@@ -33,5 +35,5 @@ wait $installing
 
 "$LAB/lab.sh" running || trap '"$LAB/lab.sh" down' EXIT
 "$LAB/lab.sh" up
-"$LAB/lab.sh" image "${CARGO_TARGET_DIR:-target}/debug/kafkatest"
+"$LAB/lab.sh" image "${CARGO_TARGET_DIR:-target}/$FOLDER/kafkatest"
 "$LAB/lab.sh" exec "${TESTS[@]}"

@@ -29,6 +29,10 @@ pub struct Event {
 pub enum Body {
     Progress(Progress),
     Result(Outcome),
+    /// One of several workers is ready for its next order. This is what it learned from the last, in brief.
+    Ready(serde_json::Value),
+    /// One of several workers has ended. This is all that it learned.
+    Evidence(serde_json::Value),
 }
 
 /// The time between progress events. It grows with the run's age, so that a month's run writes fewer than 5,000

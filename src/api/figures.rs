@@ -7,9 +7,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{FaultFigures, ModelFigures, Reason};
+use super::{
+    Capacity, CatchUp, Details, Drift, FaultFigures, ModelFigures, PlaceFigures, Reason, Spike, StageFigures, Tuning,
+};
 
-const STATUS_PARTITIONS: usize = 64;
+const STATUS_ROWS: usize = 64;
 const STATUS_VIOLATIONS: usize = 20;
 
 #[skip_serializing_none]
@@ -35,6 +37,28 @@ pub struct Figures {
     pub throughput: Option<Throughput>,
     /// Times, counted from when each record was due to be sent.
     pub latency: Option<Latencies>,
+    /// A quota, the runner or a slow broker, if the figures point to one.
+    pub bottleneck: Option<String>,
+    /// Each broker's share, slowest first. The status holds 64.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub brokers: Vec<PlaceFigures>,
+    /// Each stage or trial, if there are several. The status holds 64.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stages: Vec<StageFigures>,
+    /// What a Capacity test found. The run's throughput and latency are those of the trial that confirmed it.
+    pub capacity: Option<Capacity>,
+    /// What a Stress test found. The run's throughput and latency are those of that trial.
+    pub knee: Option<Capacity>,
+    /// What a Tune test found. The run's throughput and latency are those of the best combination.
+    pub tune: Option<Tuning>,
+    /// What a Spike test found.
+    pub spike: Option<Spike>,
+    /// What an Endurance test found.
+    pub drift: Option<Drift>,
+    /// How the live read caught up after it was paused.
+    pub catch_up: Option<CatchUp>,
+    #[schemars(skip)]
+    pub details: Option<Box<Details>>,
     /// What went wrong, gravest first, also where a limit allowed it. The status holds 20.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub violations: Vec<Violation>,
@@ -44,14 +68,21 @@ pub struct Figures {
 
 impl Figures {
     pub fn for_status(self) -> Self {
-        self.cut_to(STATUS_PARTITIONS, STATUS_VIOLATIONS)
+        Self { details: None, ..self }.cut_to(STATUS_ROWS, STATUS_VIOLATIONS)
     }
 
-    pub fn cut_to(mut self, partitions: usize, violations: usize) -> Self {
-        if self.offsets.len() > partitions {
+    /// Small enough for a termination message.
+    pub fn brief(&self) -> Self {
+        Self { details: None, tune: None, bottleneck: None, ..self.clone() }.cut_to(0, 1)
+    }
+
+    pub fn cut_to(mut self, rows: usize, violations: usize) -> Self {
+        self.stages.truncate(rows);
+        self.brokers.truncate(rows);
+        if self.offsets.len() > rows {
             let offending: BTreeSet<_> = self.violations.iter().filter_map(|violation| violation.partition).collect();
             self.offsets.sort_by_key(|offsets| (!offending.contains(&offsets.partition), offsets.partition));
-            *self.offsets_omitted.get_or_insert(0) += self.offsets.split_off(partitions).len();
+            *self.offsets_omitted.get_or_insert(0) += self.offsets.split_off(rows).len();
         }
         if self.violations.len() > violations {
             *self.violations_omitted.get_or_insert(0) += self.violations.split_off(violations).len();
@@ -141,10 +172,12 @@ pub struct Throughput {
     pub records_per_second: u64,
     /// Bytes of their values a second, before compression.
     pub bytes_per_second: u64,
-    /// The run's own records that the live read received a second.
+    /// The run's own records that the live read received a second, in all its groups.
     pub consumed_records_per_second: Option<u64>,
     /// True when the runner, and not Kafka, set the pace.
     pub generator_limited: Option<bool>,
+    /// Records that were due but not sent when the load ended. Their wait until then is in the latencies.
+    pub unsent_records: Option<u64>,
 }
 
 #[skip_serializing_none]

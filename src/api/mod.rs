@@ -4,6 +4,7 @@ pub mod crd;
 pub mod events;
 mod faults;
 mod figures;
+mod load;
 mod model;
 pub mod properties;
 mod reason;
@@ -12,15 +13,18 @@ mod spec;
 mod status;
 pub mod text;
 mod values;
+mod workloads;
 
 pub use faults::*;
 pub use figures::*;
+pub use load::*;
 pub use model::*;
 pub use reason::*;
 pub use report::*;
 pub use spec::*;
 pub use status::*;
 pub use values::*;
+pub use workloads::*;
 
 /// On a KafkaTest, naming a run by its number or id: stop it, with no verdict on Kafka.
 pub const CANCEL_ANNOTATION: &str = "kafkatest.dev/cancel";

@@ -3,6 +3,9 @@
 
 use serde_json::{Value, json};
 
+/// The default `client.id`. It tells our group members from an application's.
+pub const CLIENT_ID: &str = "kafkatest";
+
 /// The values that a property takes.
 #[derive(Clone, Copy, Debug)]
 pub enum Accepts {

@@ -55,7 +55,7 @@ pub enum Reason {
     Unavailable,
     /// `thresholds.maxStall` was passed.
     StallTooLong,
-    /// `thresholds.minThroughput` was missed.
+    /// `thresholds.minThroughput` was missed, or a search found no rate that held.
     ThroughputTooLow,
     /// `thresholds.maxAckLatency` was passed.
     AckLatencyTooHigh,
@@ -98,12 +98,16 @@ pub enum Reason {
     /// A run of a sweep did not repeat its baseline up to the cut, or the load needs too many cuts. Send fewer records,
     /// on a quiet cluster.
     SweepUnsound,
-    /// Retention removed records before the audit read them. Raise the topic's retention or shorten the load.
+    /// Retention removed records before the audit read them. Raise the topic's retention or lower the rate.
     RecordsExpired,
     /// There were more separate anomalies than the checker keeps. Run a shorter load to see them.
     TooManyAnomalies,
-    /// A speed threshold was missed, but the runner and not Kafka was the limit. Give it more CPU.
+    /// A speed threshold was missed, but the runner and not Kafka was the limit. Give it more CPU, or more workers.
     GeneratorLimited,
+    /// A search or a Tune test ended before it could answer. The message says what to raise.
+    SearchUnfinished,
+    /// The workers did not start their load together, so its speed says nothing. Check the nodes' clocks and load.
+    WorkersOutOfStep,
     /// The run passed its timeout. Raise `timeout`, or look at why the cluster was so slow.
     DeadlineExceeded,
     /// The run was cancelled by the annotation, or by an edit of the test.

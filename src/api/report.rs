@@ -1,5 +1,6 @@
 //! What the operator hands a runner, and what comes back.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -18,7 +19,8 @@ pub const COMMAND_FILE: &str = "command";
 pub struct Assignment {
     pub run_id: String,
     pub topic: String,
-    pub group: String,
+    /// One for each group of the live read, or none if it reads by assignment.
+    pub groups: Vec<String>,
     /// An exactly-once test's input topic, and its processor's group.
     pub input: Option<String>,
     pub spec: Value,
@@ -31,7 +33,7 @@ impl Assignment {
         Self {
             run_id: run.id.clone(),
             topic: run.topic.clone().unwrap_or_default(),
-            group: run.group.clone().unwrap_or_default(),
+            groups: run.groups().cloned().collect(),
             input: run.input.clone(),
             spec: spec.clone(),
             leftovers,
@@ -39,23 +41,48 @@ impl Assignment {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Command {
     Cancel,
     Finish,
+    Step(Order),
 }
 
 impl Command {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Cancel => "cancel",
-            Self::Finish => "finish",
-        }
+    pub fn to_text(self) -> String {
+        serde_json::json!(self).to_string()
     }
 
-    pub fn from_word(word: &str) -> Option<Self> {
-        [Self::Cancel, Self::Finish].into_iter().find(|command| command.word() == word.trim())
+    pub fn from_text(text: &str) -> Option<Self> {
+        serde_json::from_str(text).ok()
     }
+}
+
+/// Tells each worker what to do next.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Order {
+    /// Counts from 1.
+    pub number: usize,
+    pub step: Step,
+    pub issued_at: Timestamp,
+    /// When its load begins. Only these two times pass between the clocks of several pods.
+    pub start_at: Timestamp,
+}
+
+/// One load and its audit.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Step {
+    /// All that the plan has.
+    Whole,
+    /// A trial of so many records a second.
+    Probe(u64),
+    /// A longer one.
+    Confirm(u64),
+    /// A trial of a Tune test's settings with this index.
+    Combination(usize),
 }
 
 /// How far a run has come.
@@ -86,7 +113,7 @@ impl Outcome {
     /// The verdict and the counts, small enough for a termination message.
     pub fn brief(&self) -> Self {
         let cause = self.cause.reason.because(text::line(&self.cause.message, 400));
-        Self { cause, figures: self.figures.clone().cut_to(0, 1), leftovers: self.leftovers.clone() }
+        Self { cause, figures: self.figures.brief(), leftovers: self.leftovers.clone() }
     }
 }
 

@@ -11,10 +11,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{FaultsSpec, ModelSpec, Rate, RecordSize, Scalar, Span, Status, properties};
+use super::{FaultsSpec, LoadSpec, ModelSpec, Scalar, Span, Status, TuneSpec, properties};
 
 pub const MAX_PARTITIONS: u32 = 10_000;
-pub const MAX_RECORDS: u64 = 1_000_000_000_000_000;
+pub const MAX_PRODUCERS: u32 = 16;
+pub const MAX_GROUPS: u32 = 8;
 pub const MAX_CONSUMERS: u32 = 32;
 pub const MAX_TRANSACTION_RECORDS: u64 = 100_000;
 pub const MAX_ABORT_PERCENT: u64 = 90;
@@ -44,17 +45,23 @@ pub type Properties = BTreeMap<String, Scalar>;
 )]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(extend("x-kubernetes-validations" = [{
-    "rule": "!has(self.thresholds) || !has(self.thresholds.minThroughput) || !has(self.load) || !has(self.load.rate) \
+    "rule": "self.type in ['Stress', 'Capacity', 'Spike'] \
+             || !has(self.thresholds) || !has(self.thresholds.minThroughput) || !has(self.load) || !has(self.load.rate) \
              || type(self.load.rate) != int || self.thresholds.minThroughput < self.load.rate",
     "message": "thresholds.minThroughput must be below load.rate, which is the most that the run will send",
 }, {
     "rule": "!has(self.model) || self.type == 'Model'",
     "message": "model has no effect without type: Model",
+}, {
+    "rule": "!has(self.tune) || self.type == 'Tune'",
+    "message": "tune has no effect without type: Tune",
 }]))]
 pub struct Spec {
-    /// A preset of defaults. `Integrity` sends 100,000 records of 1 KiB at 20,000 a second. `Load` sends 10,000 a
-    /// second for a minute. `Model` makes 30,000 puts and deletes at 1,000 a second on a compacted topic, and compares
-    /// it with a map. All check every record.
+    /// A preset of defaults. Every type checks every record. `Integrity`: 100,000 records of 1 KiB at 20,000 a second.
+    /// `Load`: a steady rate. `RoundTrip`: a low rate with no linger. `Stress`: rising rates, to find the knee. `Spike`:
+    /// a burst, and the recovery from it. `Endurance`: an hour, and its drift. `Volume`: large records, and a backlog
+    /// to catch up with. `Capacity`: the highest rate that holds the thresholds. `Tune`: settings, ranked. `Model`:
+    /// puts and deletes on a compacted topic, compared with a map.
     #[serde(default, rename = "type")]
     pub test_type: TestType,
     /// The Kafka cluster to test.
@@ -73,6 +80,8 @@ pub struct Spec {
     pub consumer: ConsumerSpec,
     /// For `type: Model`, whose `load.records` and `load.rate` count operations.
     pub model: Option<ModelSpec>,
+    /// For `type: Tune`: the settings to try.
+    pub tune: Option<TuneSpec>,
     /// Faults on the client's side of the wire. They need no privileges, and touch nobody else's traffic.
     #[serde(default)]
     pub faults: FaultsSpec,
@@ -123,6 +132,13 @@ pub enum TestType {
     #[default]
     Integrity,
     Load,
+    RoundTrip,
+    Stress,
+    Spike,
+    Endurance,
+    Volume,
+    Capacity,
+    Tune,
     Model,
 }
 
@@ -145,7 +161,7 @@ pub struct TopicSpec {
     /// the run stops if it contradicts the other fields here.
     #[schemars(length(min = 1, max = 249), pattern(r"^[a-zA-Z0-9._-]+$"))]
     pub name: Option<String>,
-    /// Default: enough for every broker to lead two.
+    /// Default: enough for every broker to lead two, and for each consumer of each worker to have one.
     #[schemars(range(min = 1, max = MAX_PARTITIONS))]
     pub partitions: Option<u32>,
     /// Default: 3, or the number of brokers if that is less.
@@ -155,8 +171,8 @@ pub struct TopicSpec {
     #[serde(default)]
     pub allow_foreign_records: bool,
     /// Kafka topic settings, such as `min.insync.replicas`. Others are the cluster's defaults, except that the run's
-    /// own topic has `cleanup.policy: delete` and keeps records until a week past the run's timeout. A Model test's is
-    /// compacted, and rolls a segment each second.
+    /// own topic has `cleanup.policy: delete` and keeps records until a week past the run's timeout, and no more
+    /// than 8 GiB of them. A Model test's is compacted, and rolls a segment each second.
     #[serde(default)]
     #[schemars(extend("maxProperties" = 64))]
     pub config: Properties,
@@ -164,28 +180,11 @@ pub struct TopicSpec {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct LoadSpec {
-    /// How many records to send. With neither this nor `duration`, the type decides, and sends at most 1 GiB.
-    #[schemars(range(min = 1, max = MAX_RECORDS))]
-    pub records: Option<u64>,
-    /// How long to send for, up to 30 days.
-    pub duration: Option<Span>,
-    /// Records a second, or `unlimited`. Default: the type's, less in proportion for records above 1 KiB.
-    pub rate: Option<Rate>,
-    /// Bytes of each record's value, from 48 to 32Mi, as a number or with `k`, `Ki`, `M` or `Mi`. Default: 1Ki.
-    pub record_size: Option<RecordSize>,
-    /// The share of each value that compression can remove. Default: 0, random bytes.
-    #[schemars(range(min = 0, max = 1))]
-    pub compressibility: Option<f64>,
-    /// Runner pods. The limit is 1.
-    #[schemars(range(min = 1, max = 1))]
-    pub workers: Option<u32>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(extend("x-kubernetes-validations" = [properties::rule(properties::PRODUCER)]))]
 pub struct ProducerSpec {
+    /// Producers in each worker, which share its rate. Default: 1.
+    #[schemars(range(min = 1, max = MAX_PRODUCERS))]
+    pub count: Option<u32>,
     /// Client properties from the list of those allowed, by their librdkafka or Java names. Default: `acks: all`,
     /// idempotent.
     #[serde(default)]
@@ -218,7 +217,10 @@ pub struct ConsumerSpec {
     /// refused. Default: a group of the run's own, which it removes.
     #[schemars(length(min = 1, max = 249))]
     pub group: Option<String>,
-    /// Members of the group, no more than the topic has partitions. Default: 1.
+    /// Groups that each read every record. All but the first are the run's own. Default: 1.
+    #[schemars(range(min = 1, max = MAX_GROUPS))]
+    pub groups: Option<u32>,
+    /// Members of each group in each worker, no more than the worker has partitions. Default: 1.
     #[schemars(range(min = 1, max = MAX_CONSUMERS))]
     pub count: Option<u32>,
     /// Client properties from the list of those allowed, by their librdkafka or Java names.
@@ -230,6 +232,7 @@ pub struct ConsumerSpec {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Thresholds {
     /// Acknowledged records a second, from the first due time to the last acknowledgement. It must be below the rate.
+    /// For Capacity and Stress it is the least rate that the search must find.
     #[schemars(range(min = 1))]
     pub min_throughput: Option<u64>,
     /// From the time that a record was due to be sent until its acknowledgement.
@@ -289,7 +292,8 @@ impl LatencyLimits {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct PodOptions {
-    /// Replaces the default, which requests 100m of CPU and 128Mi of memory, and limits memory to 512Mi.
+    /// Replaces the default, which requests 100m of CPU and 128Mi of memory, and limits memory to 512Mi, or more with
+    /// large records or many clients.
     pub resources: Option<Resources>,
     /// As in a pod.
     pub node_selector: Option<BTreeMap<String, String>>,

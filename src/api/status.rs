@@ -63,7 +63,9 @@ pub struct Run {
     pub job: Option<String>,
     /// Set once the Job exists, so that a deleted Job is never taken for one not yet made.
     pub job_uid: Option<String>,
-    /// The runner's pod.
+    /// How many workers it has, if more than one.
+    pub workers: Option<u32>,
+    /// The runner's pod, if it has only one.
     pub pod: Option<String>,
     /// The ConfigMap with the run's events and its whole report.
     pub report: Option<String>,
@@ -71,8 +73,11 @@ pub struct Run {
     pub bootstrap_servers: Option<String>,
     /// The topic that it writes to.
     pub topic: Option<String>,
-    /// The group of its live read.
+    /// The group of its live read. Several workers read by assignment, and have none.
     pub group: Option<String>,
+    /// Its further groups.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub more_groups: Vec<String>,
     /// The input topic of an exactly-once test, and the group of its processor.
     pub input: Option<String>,
     /// How long it may take.
@@ -91,6 +96,12 @@ pub struct Run {
     pub cleanup_done: Option<bool>,
     /// True when its Jobs and pods are gone too.
     pub settled: Option<bool>,
+}
+
+impl Run {
+    pub fn groups(&self) -> impl Iterator<Item = &String> {
+        self.group.iter().chain(&self.more_groups)
+    }
 }
 
 #[skip_serializing_none]

@@ -82,6 +82,31 @@ schema!(Span, {
     }],
 });
 
+/// A number of bytes above zero, such as `10Gi`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Scalar")]
+pub struct Bytes(pub u64);
+
+const BYTES_HELP: &str = "must be a number of bytes above zero, such as 500Mi or 10Gi";
+
+impl TryFrom<Scalar> for Bytes {
+    type Error = String;
+
+    fn try_from(Scalar(text): Scalar) -> Result<Self, String> {
+        // In Kubernetes `m` is a thousandth, and to the parser a million.
+        let size = text.parse::<bytesize::ByteSize>().ok().filter(|size| size.0 > 0 && !text.contains('m'));
+        size.map(|size| Self(size.0)).ok_or_else(|| format!("{BYTES_HELP}, not {text:?}"))
+    }
+}
+
+schema!(Bytes, {
+    "x-kubernetes-int-or-string": true,
+    "x-kubernetes-validations": [{
+        "rule": "type(self) == int ? self >= 1 : self.matches('^ *[0-9.]+ *([kKMGTP]i?)?B? *$')",
+        "message": BYTES_HELP,
+    }],
+});
+
 /// The bytes of a record's value, such as `1024` or `1Ki`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Scalar")]
@@ -90,17 +115,16 @@ pub struct RecordSize(pub usize);
 impl RecordSize {
     /// Each record starts with a header of this size.
     pub const MIN: usize = 48;
-    pub const MAX: usize = 32 << 20;
-    const HELP: &str = "must be from 48 bytes (the header that identifies a record) to 32Mi, such as 100 or 1Ki";
+    pub const MAX: usize = 100 << 20;
+    const HELP: &str = "must be from 48 bytes (the header that identifies a record) to 100Mi, such as 100 or 1Ki";
 }
 
 impl TryFrom<Scalar> for RecordSize {
     type Error = String;
 
     fn try_from(Scalar(text): Scalar) -> Result<Self, String> {
-        let bytes = text.parse::<bytesize::ByteSize>().ok().and_then(|size| usize::try_from(size.0).ok());
-        // In Kubernetes `m` is a thousandth, and to the parser a million.
-        let bytes = bytes.filter(|bytes| (Self::MIN..=Self::MAX).contains(bytes) && !text.contains('m'));
+        let bytes = Bytes::try_from(Scalar(text.clone())).ok().and_then(|bytes| usize::try_from(bytes.0).ok());
+        let bytes = bytes.filter(|bytes| (Self::MIN..=Self::MAX).contains(bytes));
         bytes.map(Self).ok_or_else(|| format!("{}, not {text:?}", Self::HELP))
     }
 }
@@ -116,21 +140,25 @@ schema!(RecordSize, {
     }],
 });
 
-/// Records a second.
+/// Records or bytes a second.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Scalar", into = "Value")]
 pub enum Rate {
-    PerSecond(u64),
+    Records(u64),
+    Bytes(u64),
     Unlimited,
 }
 
 impl Rate {
-    const MAX: u64 = 1_000_000_000;
-    const HELP: &str = "must be a whole number of records a second from 1 to 1000000000, or the word unlimited";
+    pub const MAX: u64 = 1_000_000_000;
+    const HELP: &str =
+        "must be whole records a second from 1 to 1000000000, bytes a second such as 10MiB/s, or the word unlimited";
 
-    pub fn per_second(self) -> Option<u64> {
+    /// For records of this size.
+    pub fn per_second(self, record_size: f64) -> Option<f64> {
         match self {
-            Self::PerSecond(rate) => Some(rate),
+            Self::Records(rate) => Some(rate as f64),
+            Self::Bytes(rate) => Some((rate as f64 / record_size).min(Self::MAX as f64)),
             Self::Unlimited => None,
         }
     }
@@ -140,8 +168,11 @@ impl TryFrom<Scalar> for Rate {
     type Error = String;
 
     fn try_from(Scalar(text): Scalar) -> Result<Self, String> {
-        match text.parse() {
-            Ok(rate @ 1..=Self::MAX) => Ok(Self::PerSecond(rate)),
+        // `Mb/s` would be bits, and `10k/s` could be records.
+        let bytes = text.strip_suffix("/s").filter(|size| size.ends_with(['B', 'i']));
+        match (text.parse(), bytes.map(|size| Bytes::try_from(Scalar(size.to_owned())))) {
+            (Ok(rate @ 1..=Self::MAX), _) => Ok(Self::Records(rate)),
+            (_, Some(Ok(bytes))) => Ok(Self::Bytes(bytes.0)),
             _ if text.eq_ignore_ascii_case("unlimited") => Ok(Self::Unlimited),
             _ => Err(format!("{}, not {text:?}", Self::HELP)),
         }
@@ -150,15 +181,21 @@ impl TryFrom<Scalar> for Rate {
 
 impl From<Rate> for Value {
     fn from(rate: Rate) -> Value {
-        rate.per_second().map_or("unlimited".into(), Value::from)
+        match rate {
+            Rate::Records(rate) => rate.into(),
+            Rate::Bytes(rate) => format!("{rate}B/s").into(),
+            Rate::Unlimited => "unlimited".into(),
+        }
     }
 }
 
 schema!(Rate, {
     "x-kubernetes-int-or-string": true,
+    "maxLength": 40,
     "x-kubernetes-validations": [{
         "rule": format!(
-            "type(self) == int ? self >= 1 && self <= {} : self.matches('^([1-9][0-9]*|[Uu]nlimited)$')",
+            "type(self) == int ? self >= 1 && self <= {} \
+             : self.matches('^([1-9][0-9]*|[Uu]nlimited|[0-9.]+ *([kKMG]?B|[KMG]iB?)/s)$')",
             Rate::MAX
         ),
         "message": Rate::HELP,
@@ -181,6 +218,16 @@ mod tests {
         for bad in [json!(60), json!("0s"), json!("-5s"), json!("5M"), json!("soon")] {
             assert!(from_value::<Span>(bad.clone()).unwrap_err().to_string().contains("90s"), "{bad}");
         }
+    }
+
+    #[test]
+    fn a_rate_is_records_unless_it_says_bytes() {
+        let rate = |typed| from_value::<Rate>(json!(typed)).ok();
+        assert_eq!(
+            ["500", "2 MiB/s", "2Mi/s"].map(rate),
+            [Rate::Records(500), Rate::Bytes(2 << 20), Rate::Bytes(2 << 20)].map(Some)
+        );
+        assert_eq!(["10k", "10k/s", "8Mb/s", "0B/s", "10MB"].map(rate), [None; 5]);
     }
 
     #[test]

@@ -25,6 +25,22 @@ pub struct Findings {
     pub overflowed: bool,
 }
 
+impl Findings {
+    /// Adds what the same audit shows beside another live read. What both show counts once.
+    pub fn or(mut self, other: Self) -> Self {
+        self.violations.extend(other.violations);
+        self.violations.sort_by_key(|it| (it.invariant, it.partition, std::cmp::Reverse(it.count)));
+        self.violations.dedup_by_key(|it| (it.invariant, it.partition));
+        let corruption = self.violations.iter().filter(|it| it.invariant == Reason::Corruption);
+        self.records.corrupted = corruption.filter_map(|it| it.count).sum();
+        self.partitions
+            .iter_mut()
+            .zip(other.partitions)
+            .for_each(|(mine, theirs)| mine.missing = mine.missing.max(theirs.missing));
+        Self { overflowed: self.overflowed || other.overflowed, ..self }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct PartitionFindings {
     pub acked: u64,
@@ -63,6 +79,18 @@ pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan], rules: Ru
     }
     findings.violations.sort_by_key(|violation| (violation.invariant, violation.partition));
     findings
+}
+
+/// Whether an audit in progress has passed the offset of an acknowledged record without meeting it.
+pub fn passed_over(ledger: &Ledger, audit: &mut [Scan]) -> bool {
+    (0..).zip(ledger.partitions.iter().zip(audit)).any(|(partition, (accounts, scan))| {
+        scan.settle();
+        accounts.iter().any(|(&lane, account)| {
+            let seen = scan.traces.get(&Stream { lane, partition }).map(|trace| &trace.seen);
+            let absent = minus(&account.acked, seen.unwrap_or(&Sequences::new()));
+            !located_in(&absent, &account.placement, &scan.covered).is_empty()
+        })
+    })
 }
 
 /// The records of every transaction in doubt of which the audit found any.

@@ -14,7 +14,7 @@ mod tally;
 #[cfg(test)]
 mod tests;
 
-pub use examine::{Findings, PartitionFindings, Rules, examine};
+pub use examine::{Findings, PartitionFindings, Rules, examine, passed_over};
 pub use ledger::{Fate, Ledger, Receipt};
 pub use scan::Scan;
 

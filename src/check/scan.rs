@@ -121,13 +121,26 @@ impl Scan {
     /// Takes the next record. For one of the run's own, newer than any before, returns when it was due.
     #[inline]
     pub fn observe(&mut self, offset: i64, key: &[u8], value: Option<&[u8]>) -> Option<u64> {
+        self.take(offset, self.author.read(key, value))
+    }
+
+    /// The same, for a record that lacks a header which the run's own must have.
+    pub fn observe_stripped(&mut self, offset: i64, key: &[u8], value: Option<&[u8]>) -> Option<u64> {
+        match self.author.read(key, value) {
+            Reading::Own(header) if header.stream.lane != Lane::MARKER => self.take(offset, Reading::Damaged(header)),
+            other => self.take(offset, other),
+        }
+    }
+
+    #[inline]
+    fn take(&mut self, offset: i64, reading: Reading) -> Option<u64> {
         let in_step = offset == self.stretch.end;
         if offset < self.stretch.end {
             self.note(|scan| scan.went_back.insert(offset..offset + 1));
             return None;
         }
         self.stretch.end = offset + 1;
-        match self.author.read(key, value) {
+        match reading {
             Reading::Own(header) => match &mut self.open {
                 Some(run) if in_step && run.stream == header.stream && run.sequences.end == header.sequence => {
                     run.sequences.end += 1;

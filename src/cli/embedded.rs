@@ -24,9 +24,14 @@ pub fn partitions(plan: &Plan) -> anyhow::Result<u32> {
         "spec.producer.transactions: the embedded broker shows aborted records"
     );
     ensure!(!plan.faults.sweep, "spec.faults.sweep: needs a real cluster");
+    ensure!(plan.trials.is_none(), "spec.type: this type measures a real cluster");
+    ensure!(
+        plan.load.record.keys.is_none(),
+        "spec.load.keys: the embedded broker needs an even load on its partitions"
+    );
     let records =
         plan.load.planned_records().context("spec.load.records: is needed with --embedded at an unlimited rate")?;
-    let record_bytes = plan.load.record_size as u64 + FRAMING_BYTES;
+    let record_bytes = plan.load.record.largest() as u64 + FRAMING_BYTES;
     ensure!(record_bytes <= 1 << 20, "spec.load.recordSize: must be below 1Mi with --embedded");
     // Partitions take turns, so one may get a little more than its share.
     let needed = records.div_ceil(EmbeddedBroker::PARTITION_BYTES * 3 / 4 / record_bytes);

@@ -34,12 +34,24 @@ pub struct Options {
     /// Run on a broker inside this process: a first try that needs no Kafka, and proves nothing about one
     #[arg(long, conflicts_with = "bootstrap_servers")]
     embedded: bool,
+    /// Print each test's plan, with every default and the bytes that it would write, and connect to nothing
+    #[arg(long)]
+    dry_run: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
     Json,
     Yaml,
+}
+
+impl Format {
+    fn show(self, document: &serde_json::Value, first: bool) -> anyhow::Result<String> {
+        Ok(match self {
+            Self::Json => format!("{document:#}\n"),
+            Self::Yaml => format!("{}{}", if first { "" } else { "---\n" }, super::to_yaml(document)?),
+        })
+    }
 }
 
 struct Test {
@@ -57,6 +69,15 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
         prepare(manifest, options).with_context(|| format!("KafkaTest {name}"))
     };
     let tests = manifest::read(&options.file)?.into_iter().map(prepare).collect::<anyhow::Result<Vec<_>>>()?;
+    if options.dry_run {
+        let plan = |(index, test): (usize, &Test)| {
+            options
+                .output
+                .unwrap_or(Format::Yaml)
+                .show(&json!({"name": test.manifest.name, "plan": test.plan.describe()}), index == 0)
+        };
+        return tests.iter().enumerate().map(plan).try_for_each(|text| super::print(&text?)).map(|()| 0);
+    }
     let mut supervisor = Supervisor::new()?;
     let mut verdicts = Vec::new();
     for mut test in tests {
@@ -65,8 +86,7 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
         resource["status"] = json!(status);
         let first = verdicts.is_empty();
         super::print(&match options.output {
-            Some(Format::Json) => format!("{resource:#}\n"),
-            Some(Format::Yaml) => format!("{}{}", if first { "" } else { "---\n" }, super::to_yaml(&resource)?),
+            Some(format) => format.show(&resource, first)?,
             None => {
                 let status = Status { figures: status.figures.clone().for_status(), ..status.clone() };
                 format!("{}{}", if first { "" } else { "\n" }, terminal::summary(&test.manifest.name, &status))
@@ -84,7 +104,11 @@ fn prepare(mut manifest: Manifest, options: &Options) -> anyhow::Result<Test> {
             _ => {}
         }
     }
-    let plan = Plan::new(&manifest.resource["spec"])?;
+    let mut plan = Plan::new(&manifest.resource["spec"])?;
+    if plan.load.workers > 1 && !options.dry_run {
+        eprintln!("note: spec.load.workers is left out, so this one process sends the whole load");
+        plan.load.workers = 1;
+    }
     if plan.pod.is_some() {
         eprintln!("note: spec.pod is left out, since this run has no pod");
     }
@@ -137,17 +161,20 @@ fn progress_bar(name: &str) -> ProgressBar {
 fn show(bar: &ProgressBar, plan: &Plan, control: &Control) {
     let progress = control.progress();
     let records = progress.figures.records.unwrap_or_default();
-    let by_count = plan
-        .load
-        .planned_records()
-        .map_or(0.0, |planned| (records.acked + records.unknown + records.aborted) as f64 / planned as f64);
+    let ended = (records.acked + records.unknown + records.aborted) as f64;
+    let by_count = plan.load.planned_records().map_or(0.0, |planned| ended / planned as f64);
     let by_time = plan
         .load
-        .duration
-        .filter(|_| plan.load.rate.is_none())
+        .length()
+        .filter(|_| plan.load.rate().is_none())
         .map_or(0.0, |time| bar.elapsed().div_duration_f64(time));
-    let loaded = matches!(progress.cause.reason, Reason::Auditing);
-    bar.set_position(if loaded { 100 } else { ((by_count.max(by_time) * 100.0) as u64).max(bar.position()) });
+    // The number of trials is not known, so for them the bar only shows life.
+    let (loaded, so_far) = (progress.cause.reason == Reason::Auditing, bar.position());
+    bar.set_position(match plan.trials {
+        Some(_) => (bar.elapsed().as_secs() * 10) % 110,
+        None if loaded => 100,
+        None => ((by_count.max(by_time) * 100.0) as u64).max(so_far),
+    });
     let mut message = progress.cause.message.clone();
     if let Some(throughput) = progress.figures.throughput.filter(|_| progress.cause.reason == Reason::Producing) {
         message += &format!(", {}/s", text::count(throughput.records_per_second));

@@ -9,6 +9,7 @@ use std::{
 use anyhow::Context;
 use jiff::Timestamp;
 use serde::Serialize;
+use serde_json::json;
 
 use super::{LogFormat, supervise::Supervisor};
 use crate::{
@@ -16,8 +17,8 @@ use crate::{
         ASSIGNMENT_VARIABLE, Assignment, COMMAND_FILE, COMMAND_FOLDER, Command, Reason,
         events::{Body, Event, progress_interval},
     },
-    engine::{self, Target, cleanup},
-    plan::Plan,
+    engine::{self, Control, Target, cleanup},
+    plan::{Plan, spread::Worker},
 };
 
 const TERMINATION_MESSAGE: &str = "/dev/termination-log";
@@ -34,31 +35,51 @@ fn assignment() -> anyhow::Result<(Assignment, Plan)> {
 pub fn run() -> anyhow::Result<u8> {
     let mut supervisor = Supervisor::new()?;
     let (assignment, plan) = assignment()?;
-    let mut seq = 0;
-    let mut emit = |body| {
-        seq += 1;
-        Event { seq, at: Timestamp::now(), body }.to_lines().iter().try_for_each(|line| super::print(line))
-    };
-    let (began, command_file) = (Instant::now(), Path::new(COMMAND_FOLDER).join(COMMAND_FILE));
-    let mut next_event = Duration::ZERO;
-    let outcome = supervisor.run(
-        |control| engine::run(&plan, &assignment, Target::Real, control),
-        |control| {
-            match Command::from_word(&fs::read_to_string(&command_file).unwrap_or_default()) {
-                Some(Command::Cancel) => control.stop(Reason::Cancelled.because("the run was cancelled")),
-                Some(Command::Finish) => control.finish(),
-                None => {}
-            }
-            let age = began.elapsed();
-            if age >= next_event {
-                next_event = age + progress_interval(age);
-                _ = emit(Body::Progress(control.progress()));
-            }
-        },
-    );
+    let mut line = Line { seq: 0, began: Instant::now(), next_progress: Duration::ZERO };
+    if plan.load.workers > 1 {
+        let index = std::env::var("JOB_COMPLETION_INDEX").context("a worker needs its index")?.parse()?;
+        let worker = Worker { index, of: plan.load.workers };
+        let evidence =
+            supervisor.run(|control| engine::work(&plan, &assignment, worker, control), |control| line.serve(control));
+        return line.emit(Body::Evidence(json!(evidence))).map(|()| 0);
+    }
+    let outcome =
+        supervisor.run(|control| engine::run(&plan, &assignment, Target::Real, control), |control| line.serve(control));
     tracing::info!("{} ({}): {}", outcome.verdict(), outcome.cause.reason, outcome.cause.message);
     leave_message(&outcome.brief());
-    emit(Body::Result(outcome)).map(|()| 0)
+    line.emit(Body::Result(outcome)).map(|()| 0)
+}
+
+/// The runner's end of its line to the operator.
+struct Line {
+    seq: u64,
+    began: Instant,
+    next_progress: Duration,
+}
+
+impl Line {
+    fn emit(&mut self, body: Body) -> anyhow::Result<()> {
+        self.seq += 1;
+        Event { seq: self.seq, at: Timestamp::now(), body }.to_lines().iter().try_for_each(|line| super::print(line))
+    }
+
+    fn serve(&mut self, control: &Control) {
+        match Command::from_text(&fs::read_to_string(Path::new(COMMAND_FOLDER).join(COMMAND_FILE)).unwrap_or_default())
+        {
+            Some(Command::Cancel) => control.stop(Reason::Cancelled.because("the run was cancelled")),
+            Some(Command::Finish) => control.finish(),
+            Some(Command::Step(order)) => control.order(order),
+            None => {}
+        }
+        if let Some(evidence) = control.take_ready() {
+            _ = self.emit(Body::Ready(json!(evidence)));
+        }
+        let age = self.began.elapsed();
+        if age >= self.next_progress {
+            self.next_progress = age + progress_interval(age);
+            _ = self.emit(Body::Progress(control.progress()));
+        }
+    }
 }
 
 pub fn clean_up() -> anyhow::Result<u8> {
@@ -68,7 +89,7 @@ pub fn clean_up() -> anyhow::Result<u8> {
 }
 
 fn leave_message(message: &impl Serialize) {
-    if let Err(error) = fs::write(TERMINATION_MESSAGE, serde_json::json!(message).to_string()) {
+    if let Err(error) = fs::write(TERMINATION_MESSAGE, json!(message).to_string()) {
         tracing::warn!("no termination message was written: {error}");
     }
 }

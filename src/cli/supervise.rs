@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::{
-    api::{Outcome, Reason},
+    api::{Cause, Reason},
     engine::Control,
 };
 
@@ -29,7 +29,11 @@ impl Supervisor {
     }
 
     /// A signal stops the run, which still cleans up. A second Ctrl-C ends the process at once.
-    pub fn run(&mut self, engine: impl FnOnce(&Control) -> Outcome + Send, mut tick: impl FnMut(&Control)) -> Outcome {
+    pub fn run<T: From<Cause> + Send>(
+        &mut self,
+        engine: impl FnOnce(&Control) -> T + Send,
+        mut tick: impl FnMut(&Control),
+    ) -> T {
         let (control, [interrupt, terminate]) = (Control::default(), &mut self.signals);
         let (done, mut outcome) = tokio::sync::oneshot::channel();
         std::thread::scope(|scope| {

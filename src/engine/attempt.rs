@@ -1,36 +1,58 @@
-//! One load and its audit. A Model test has several rounds of both, and a sweep several attempts.
+//! One load and its audit. A Model test has several rounds of both, and a search or a sweep several attempts.
 
 use std::{
-    sync::{Mutex, atomic::Ordering::Relaxed},
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     thread,
     time::Duration,
 };
 
+use jiff::Timestamp;
+
 use super::{
     audit::Audit,
-    context::{Context, Patience},
+    context::{Context, Patience, RaiseOnDrop},
     live::Live,
-    pace::Share,
+    meter::Meter,
+    pace::{GRACE_US, Share},
     processor::Processor,
     send::{Sender, Shared},
     site::Site,
+    watch, windows,
 };
 use crate::{
-    api::{Cause, Figures, ModelFigures, Reason, Transactions, text::counted},
-    check::{Bounds, Ledger, shadow::Shadow},
-    judge::{self, Evidence, Sending},
+    api::{Cause, ModelFigures, Order, Reason, Step, Transactions},
+    check::{Bounds, Findings, Ledger, shadow::Shadow},
+    judge::{self, Evidence, Measured, Proof},
     kafka::Admin,
-    plan::Isolation,
+    plan::{Isolation, Stage},
 };
 
-pub fn run(context: &Context, admin: &mut Admin, site: &Site) -> Evidence {
-    let plan = context.plan;
+/// With no order, the load is the whole plan's, and begins at once.
+pub fn run(context: &Context, admin: &mut Admin, site: &Site, order: Option<Order>) -> Evidence {
+    let (plan, meter, enough) = (context.plan, Meter::new(context), AtomicBool::new(false));
     let mut evidence =
         Evidence { weak_settings: site.topic.weak_settings(plan), offsets: site.offsets(), ..Evidence::default() };
-    evidence.halt = gather(context, admin, site, &mut evidence).err();
+    evidence.halt = gather(context, admin, site, (&meter, &enough), order, &mut evidence).err();
     evidence.faults = plan.is_seeded().then(|| context.faults.figures());
     evidence.unfired = context.faults.unfired();
-    evidence.finished_early = context.control.should_finish();
+
+    let (stages, breakdown, catch_up) = meter.into_parts();
+    evidence.breakdown = breakdown;
+    if context.load_began_us() > 0 {
+        evidence.steps.push(Measured {
+            step: order.map_or(Step::Whole, |order| order.step),
+            at: plan.trials.as_ref().map_or(Duration::ZERO, |_| context.since_first_load(context.load_began_us())),
+            workers: 1,
+            finished_early: context.control.should_finish(),
+            gave_up: enough.into_inner(),
+            throttled: stages.iter().any(|it| !it.throttles.is_empty()) || !context.cluster.take_throttles().is_empty(),
+            stages,
+            catch_up,
+        });
+    }
 
     let waits_for_transactions =
         plan.consumer.isolation == Isolation::Committed || plan.producer.transactions.is_some();
@@ -45,15 +67,21 @@ pub fn run(context: &Context, admin: &mut Admin, site: &Site) -> Evidence {
     evidence
 }
 
-fn gather(context: &Context, admin: &mut Admin, site: &Site, evidence: &mut Evidence) -> Result<(), Cause> {
-    let (plan, partitions) = (context.plan, site.topic.starts.len());
-    let ledger = Mutex::new(Ledger::new(partitions, Bounds::shared_by(partitions)));
+fn gather<'a>(
+    context: &'a Context,
+    admin: &mut Admin,
+    site: &'a Site,
+    (meter, enough): (&'a Meter<'a>, &'a AtomicBool),
+    order: Option<Order>,
+    evidence: &mut Evidence,
+) -> Result<(), Cause> {
+    let plan = context.plan;
+    let ledger = Mutex::new(Ledger::new(site.topic.starts.len(), Bounds::shared_by(site.spread.partitions.len())));
     let shadow = plan
         .model
         .map(|model| Mutex::new(Shadow::new(context.author, model.keys, plan.producer.transactions.is_some())));
-    let live = Live::new(context, &site.topic, &evidence.offsets);
-    let published: Vec<_> = (0..plan.writers()).map(|_| Mutex::default()).collect();
-    let shared = Shared { context, site, ledger: &ledger, shadow: shadow.as_ref(), live: &live, published: &published };
+    let live = Live::new(context, site, meter);
+    let shared = Shared { context, site, ledger: &ledger, shadow: shadow.as_ref(), live: &live, meter, enough };
     let mut senders =
         (0..plan.writers()).map(|writer| Sender::connect(shared, writer)).collect::<Result<Vec<_>, _>>()?;
     let processor = site.input.as_ref().zip(plan.producer.transactions);
@@ -64,9 +92,9 @@ fn gather(context: &Context, admin: &mut Admin, site: &Site, evidence: &mut Evid
         let _processing = processor.as_ref().map(|processor| processor.start(scope)).transpose()?;
         live.await_ready()?;
         senders.iter_mut().try_for_each(Sender::await_ready)?;
-        let gathered = Rounds { shared, admin, senders: &mut senders, processor: processor.as_ref(), evidence }.run();
-        evidence.receiving = live.measures();
-        gathered
+        evidence.skew = order.map_or(Ok(Duration::ZERO), |order| await_start(context, order))?;
+        context.cluster.take_throttles();
+        Rounds { shared, admin, senders: &mut senders, processor: processor.as_ref(), evidence }.run()
     });
     evidence.transactions = plan.producer.transactions.map(|_| {
         let mut all = processor.as_ref().map_or(Transactions::default(), Processor::transactions);
@@ -74,6 +102,19 @@ fn gather(context: &Context, admin: &mut Admin, site: &Site, evidence: &mut Evid
         all
     });
     gathered
+}
+
+/// Returns how far from the other workers this one begins, as far as it can tell.
+fn await_start(context: &Context, Order { issued_at, start_at, .. }: Order) -> Result<Duration, Cause> {
+    let between =
+        |earlier: Timestamp, later: Timestamp| Duration::try_from(later.duration_since(earlier)).unwrap_or_default();
+    let now = Timestamp::now();
+    let wait = Patience::new(between(now.max(issued_at), start_at));
+    while !wait.is_over() && !context.control.should_finish() {
+        context.go_on("waiting to begin the load")?;
+        thread::sleep(wait.left().min(Duration::from_millis(50)));
+    }
+    Ok(if context.worker.of > 1 { between(start_at, now).max(between(now, issued_at)) } else { Duration::ZERO })
 }
 
 struct Rounds<'r, 'a> {
@@ -86,22 +127,19 @@ struct Rounds<'r, 'a> {
 
 impl Rounds<'_, '_> {
     fn run(&mut self) -> Result<(), Cause> {
-        let Shared { context, site, live, shadow, .. } = self.shared;
+        let Shared { context, site, live, shadow, meter, .. } = self.shared;
         let (mut round, mut loaded_for) = (0, Duration::ZERO);
         loop {
-            let began_us = context.now_us();
-            context.load_began_us.store(began_us - loaded_for.as_micros() as u64, Relaxed);
-            let loaded = self.load(began_us, loaded_for);
+            let (mut audit, began_us) = (Audit::new(self.shared, round), context.now_us());
+            context.begin_load(began_us - loaded_for.as_micros() as u64);
+            let loaded = self.load(&mut audit, began_us);
             loaded_for = context.since_load_began(context.now_us());
-            self.evidence.sending = sending(self.shared);
-            let (acked, is_last) = (self.evidence.sending.latency.count(), loaded != Ok(true));
+            let (acked, is_last) = (meter.count(|speed| speed.acked), loaded != Ok(true));
             self.processor.inspect(|processor| processor.expect(acked));
-            if let Some(failure) = &mut self.evidence.sending.failure {
-                failure.extend(site.written().diagnose(self.admin).map(|diagnosis| format!("; {diagnosis}")));
+            if meter.count(|speed| speed.failed) > 0 {
+                site.written().diagnose(self.admin).inspect(|diagnosis| meter.explain_failures(diagnosis));
             }
 
-            let ledger = self.shared.ledger.lock().unwrap();
-            let mut audit = Audit::new(context, site, &ledger, live, shadow, round);
             let audited = loaded.and_then(|_| {
                 // The audit's fetches would slow the last live deliveries.
                 if shadow.is_none() {
@@ -112,89 +150,82 @@ impl Rounds<'_, '_> {
             round += 1;
             let findings = audit.findings();
             self.evidence.model = shadow.map(|_| ModelFigures {
-                operations: self.senders.iter().map(|sender| sender.paced).sum(),
+                operations: self.paced(),
                 verifications: round - u64::from(audited.is_err()),
                 compaction_ran: audited.is_ok() && findings.compacted_away > 0,
             });
-            let failed = judge::integrity_failure(&context.plan.thresholds, &findings, &[]).is_some();
+            let failed = judge::integrity_failure(&context.plan.thresholds, &findings.violations, &[]).is_some();
             if is_last || failed || audited.is_err() {
                 return self.conclude(audit, audited, failed);
             }
         }
     }
 
-    /// Sends one round. Returns whether there is more to send.
-    fn load(&mut self, began_us: u64, loaded_for: Duration) -> Result<bool, Cause> {
-        let (shared, plan, writers) = (self.shared, self.shared.context.plan, self.senders.len() as u64);
-        let left = plan.load.planned_records().unwrap_or(u64::MAX)
-            - self.senders.iter().map(|sender| sender.paced).sum::<u64>();
-        let records = left.min(plan.model.map_or(u64::MAX, |model| model.verify_every));
-        // Writers take operations in turn, from where the last round left off.
-        let first = self.senders.iter().map(|sender| sender.paced).sum::<u64>() % writers;
-        let share = |writer: u64| Share {
-            records: records / writers + u64::from((writer + writers - first) % writers < records % writers),
-            duration: plan.load.duration.map(|duration| duration.saturating_sub(loaded_for)),
-            rate: plan.load.rate.map(|rate| rate as f64 / writers as f64),
+    fn paced(&self) -> u64 {
+        self.senders.iter().map(|sender| sender.paced).sum()
+    }
+
+    /// One writer's share of each stage, for a round that begins now.
+    fn shares(&self, writer: u64, now_us: u64) -> Vec<Share> {
+        let Shared { context, site, .. } = self.shared;
+        let (load, writers, done) = (&context.plan.load, self.senders.len() as u64, self.paced());
+        let starts = load.starts();
+        let at = |time: Duration| context.load_began_us() + time.as_nanos().div_ceil(1_000) as u64;
+        let end_of = |stage: &Stage, start: Duration| stage.duration.map(|duration| at(start + duration));
+        // A stage that falls behind runs on into the next, so that no record is dropped before the load's end.
+        let load_end = end_of(&load.stages[starts.len() - 1], starts[starts.len() - 1]).map(|end_us| end_us + GRACE_US);
+        let share = |(stage, &start): (&Stage, &Duration)| {
+            let all = (stage.planned_records().unwrap_or(u64::MAX) - done)
+                .min(context.plan.model.map_or(u64::MAX, |model| model.verify_every));
+            // Writers take records in turn, from where the last round left off.
+            let own = site.spread.part_of(all);
+            let records = own / writers + u64::from((writer + writers - done % writers) % writers < own % writers);
+            let (part, seconds) = (records as f64 / all as f64, stage.duration.map_or(1.0, |time| time.as_secs_f64()));
+            let rate = stage.rates.map(|(from, to)| (from * part, (to - from) * part / seconds));
+            let ends_us = if rate.is_some() { load_end } else { end_of(stage, start) };
+            Share { records, began_us: at(start).max(now_us), ends_us: ends_us.unwrap_or(u64::MAX), rate }
         };
-        thread::scope(|scope| {
-            let senders = (0..).zip(self.senders.iter_mut()).map(|(writer, sender)| (share(writer), sender));
-            let sending: Vec<_> =
-                senders.map(|(share, sender)| scope.spawn(move || sender.run(share, began_us))).collect();
-            watch(shared, self.admin, || sending.iter().all(|sender| sender.is_finished()));
-            let completed = sending.into_iter().map(|sender| sender.join().expect("a sender panicked"));
-            Ok(completed.collect::<Result<Vec<_>, _>>()?.iter().all(|&whole| whole) && records < left)
-        })
+        load.stages.iter().zip(&starts).map(share).collect()
+    }
+
+    /// Sends one round. Returns whether there is more to send.
+    fn load(&mut self, audit: &mut Audit, now_us: u64) -> Result<bool, Cause> {
+        let (shared, plan, over) = (self.shared, self.shared.context.plan, AtomicBool::new(false));
+        let shares: Vec<_> = (0..self.senders.len() as u64).map(|writer| self.shares(writer, now_us)).collect();
+        shared.meter.set_loading(true);
+        let completed = thread::scope(|scope| {
+            let _until_over = RaiseOnDrop(&over);
+            if plan.model.is_none() {
+                scope.spawn(|| windows::keep_ahead(shared, audit, &over));
+            }
+            let senders = self.senders.iter_mut().zip(&shares);
+            let sending: Vec<_> = senders.map(|(sender, shares)| scope.spawn(move || sender.run(shares))).collect();
+            watch::until(shared, self.admin, || sending.iter().all(|sender| sender.is_finished()));
+            sending.into_iter().map(|sender| sender.join().expect("a sender panicked")).collect::<Result<Vec<_>, _>>()
+        });
+        shared.meter.set_loading(false);
+        let has_more = plan.model.is_some() && self.paced() < plan.load.planned_records().unwrap_or(u64::MAX);
+        Ok(completed?.iter().all(|&whole| whole) && has_more && !shared.enough.load(Relaxed))
     }
 
     /// Lets the live read catch up with the last audit, and examines both.
     fn conclude(&mut self, mut audit: Audit, audited: Result<(), Cause>, failed: bool) -> Result<(), Cause> {
         let Shared { context, site, live, .. } = self.shared;
-        for (offsets, end) in self.evidence.offsets.iter_mut().zip(audit.ends()) {
-            offsets.end = Some(*end);
-        }
         if audited.is_ok() {
             self.evidence.live_halt = live.await_positions(&audit.positions(), !failed).err();
         }
-        let findings = audit.findings();
-        let records = findings.records;
-        let is_clean =
-            records.verified + records.superseded + records.aborted == records.sent && findings.violations.is_empty();
-        self.evidence.findings = Some(findings);
+        let Findings { records, partitions, violations, overflowed, .. } = audit.findings();
+        for offsets in &mut self.evidence.offsets {
+            let index = offsets.partition as usize;
+            (offsets.end, offsets.acked, offsets.verified) =
+                (audit.ends().get(index).copied(), partitions[index].acked, partitions[index].verified);
+        }
+        let is_clean = records.verified + records.superseded + records.aborted == records.sent && violations.is_empty();
+        self.evidence.proof =
+            Proof { records, violations, missing: partitions.iter().map(|it| it.missing).sum(), overflowed };
         if context.control.stopped().is_none() && !(is_clean && audited.is_ok()) {
             site.check_unchanged(self.admin)?;
         }
         audited
-    }
-}
-
-fn sending(shared: Shared) -> Sending {
-    let mut all = Sending::default();
-    shared.published.iter().for_each(|writer| all.merge(&writer.lock().unwrap()));
-    all
-}
-
-/// Shows progress until the load is done. No client notices soon that its topic was deleted, so this does.
-fn watch(shared: Shared, admin: &mut Admin, is_done: impl Fn() -> bool) {
-    let Shared { context, site, live, .. } = shared;
-    let (mut quiet, mut shown) = (Patience::new(Duration::from_secs(2)), Patience::new(Duration::ZERO));
-    while !is_done() {
-        thread::sleep(Duration::from_millis(10));
-        if !shown.is_over() {
-            continue;
-        }
-        shown = Patience::new(Duration::from_millis(200));
-        let sending = sending(shared);
-        let faults = context.plan.is_seeded().then(|| context.faults.figures());
-        let figures = judge::speed_figures(&sending, &live.measures(), context.plan.load.record_size);
-        context.control.show_figures(Figures { faults, ..figures }.cut_to(0, 0));
-        let message = format!("{} acknowledged", counted(sending.latency.count(), "record"));
-        if sending.waiting() == 0 || !quiet.is_over_at(sending.latency.count()) {
-            context.control.show(Reason::Producing, message);
-        } else if let Err(changed) = site.check_unchanged(admin) {
-            context.control.stop(changed);
-        } else {
-            context.control.show(Reason::Producing, context.explain(format!("{message}, and none of late")));
-            shown = Patience::new(Duration::from_secs(1));
-        }
     }
 }

@@ -3,11 +3,20 @@
 //! The end of a partition proves nothing, since acknowledged records can lie above the high watermark. So where
 //! records are missing the audit writes a marker with `acks=all`, and reads up to that.
 
-use std::{collections::BTreeSet, sync::Mutex, time::Duration};
+use std::{
+    collections::BTreeSet,
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use super::{
     context::{Context, OUTAGE_PATIENCE, Patience},
+    follower::observe,
     live::Live,
+    send::Shared,
     site::Site,
     topic::Topic,
 };
@@ -35,7 +44,7 @@ pub struct Audit<'a> {
     context: &'a Context<'a>,
     site: &'a Site,
     topic: &'a Topic,
-    ledger: &'a Ledger,
+    ledger: &'a Mutex<Ledger>,
     live: &'a Live<'a>,
     shadow: Option<&'a Mutex<Shadow>>,
     /// Counts a run's audits from 0.
@@ -46,21 +55,37 @@ pub struct Audit<'a> {
     ends: Vec<i64>,
     read: u64,
     own_read: u64,
+    /// Whether windows have been read during the load, which the last read goes on from.
+    windowed: bool,
+}
+
+/// How far a read goes.
+enum Until<'u> {
+    /// Exactly to the ends, or until the flag says that the load is over.
+    WindowEnds(&'u AtomicBool),
+    Ends,
+    Markers(&'u mut dyn Producer),
 }
 
 impl<'a> Audit<'a> {
-    pub fn new(
-        context: &'a Context<'a>,
-        site: &'a Site,
-        ledger: &'a Ledger,
-        live: &'a Live<'a>,
-        shadow: Option<&'a Mutex<Shadow>>,
-        round: u64,
-    ) -> Self {
+    pub fn new(Shared { context, site, ledger, live, shadow, .. }: Shared<'a>, round: u64) -> Self {
         let (topic, (scans, ends)) = (&site.topic, Default::default());
         let newest = vec![NewestValues::default(); topic.starts.len()];
-        let mut audit =
-            Self { context, site, topic, ledger, live, shadow, round, scans, newest, ends, read: 0, own_read: 0 };
+        let mut audit = Self {
+            context,
+            site,
+            topic,
+            ledger,
+            live,
+            shadow,
+            round,
+            scans,
+            newest,
+            ends,
+            read: 0,
+            own_read: 0,
+            windowed: false,
+        };
         audit.scans = topic.partitions().map(|partition| audit.fresh_scan(partition, 0, i64::MAX)).collect();
         audit
     }
@@ -85,8 +110,11 @@ impl<'a> Audit<'a> {
             dirty_live_read: plan.producer.transactions.is_some() && plan.consumer.isolation == Isolation::Uncommitted,
             round: self.round,
         };
-        let mut findings = check::examine(self.ledger, &mut self.scans, &mut self.live.scans(witness), rules);
-        let mismatches = self.shadow.map(|shadow| shadow.lock().unwrap().mismatches(self.ledger, &self.newest));
+        let ledger = self.ledger.lock().unwrap();
+        let by_group =
+            self.live.scans(witness).map(|mut live| check::examine(&ledger, &mut self.scans, &mut live, rules));
+        let mut findings = by_group.reduce(Findings::or).expect("there is a group");
+        let mismatches = self.shadow.map(|shadow| shadow.lock().unwrap().mismatches(&ledger, &self.newest));
         for mismatch in mismatches.into_iter().flatten().take(MISMATCH_LIMIT) {
             let partition = mismatch.partition.unwrap_or_default() as usize;
             match self.scans[partition].marked(self.round) {
@@ -98,14 +126,25 @@ impl<'a> Audit<'a> {
         findings
     }
 
+    /// Reads up to these offsets while the load goes on. Returns whether it passed an acknowledged record's offset
+    /// without meeting it.
+    pub fn read_window(&mut self, admin: &mut Admin, ends: Vec<i64>, over: &AtomicBool) -> Result<bool, Cause> {
+        (self.windowed, self.ends) = (true, ends);
+        let read = self.read(admin, self.site.spread.partitions.clone().collect(), Until::WindowEnds(over));
+        self.ends.clear();
+        read.map(|()| check::passed_over(&self.ledger.lock().unwrap(), &mut self.scans))
+    }
+
     pub fn run(&mut self, admin: &mut Admin) -> Result<(), Cause> {
         self.context.control.show(Reason::Auditing, "reading the log's end offsets");
         let (faults, point) = (&self.context.faults, Point { operation: Operation::Audit, occurrence: self.round + 1 });
         if let Some(shot) = self.shadow.is_none().then(|| faults.reach(Actor::Auditor, point)).flatten() {
             faults.fail_reads(Actor::Auditor, shot, self.topic);
         }
-        self.restart(admin, &self.topic.partitions().collect())?;
-        self.read(admin, self.topic.partitions().collect(), None)?;
+        let own: BTreeSet<_> = self.site.spread.partitions.clone().collect();
+        self.restart(admin, if self.windowed { const { &BTreeSet::new() } } else { &own })?;
+        own.iter().for_each(|&number| self.scans[number as usize].expect(&self.ledger.lock().unwrap(), number));
+        self.read(admin, own, Until::Ends)?;
 
         let findings = self.examine(true);
         let doubtful = self.topic.partitions().zip(&findings.partitions).filter(|(_, found)| found.missing > 0);
@@ -122,15 +161,15 @@ impl<'a> Audit<'a> {
         properties.set("delivery.timeout.ms", RETHINK.as_millis());
         let markers = self.context.cluster.producer(&self.site.written().name, &properties);
         let mut markers = markers.map_err(|error| self.cannot("write a marker", &error))?;
-        self.read(admin, doubtful, Some(markers.as_mut()))
+        self.read(admin, doubtful, Until::Markers(markers.as_mut()))
     }
 
     /// After a truncation, the run's records may lie below its start.
     fn fresh_scan(&self, partition: i32, oldest: i64, end: i64) -> Scan {
         let start = self.topic.starts[partition as usize];
-        let from = self.ledger.lowest_offset(partition).unwrap_or(start).min(start).min(end);
-        let mut scan = Scan::new(self.context.expected_author(), from, Bounds::shared_by(self.topic.starts.len()));
-        scan.expect(self.ledger, partition);
+        let from = self.ledger.lock().unwrap().lowest_offset(partition).unwrap_or(start).min(start).min(end);
+        let mut scan =
+            Scan::new(self.context.expected_author(), from, Bounds::shared_by(self.site.spread.partitions.len()));
         if from < oldest {
             scan.expire_below(oldest);
         }
@@ -158,14 +197,9 @@ impl<'a> Audit<'a> {
         Ok(())
     }
 
-    /// Reads these partitions to their ends, or with `markers`, to a marker.
-    fn read(
-        &mut self,
-        admin: &mut Admin,
-        mut unread: BTreeSet<i32>,
-        mut markers: Option<&mut dyn Producer>,
-    ) -> Result<(), Cause> {
-        let (context, to_marker) = (self.context, markers.is_some());
+    fn read(&mut self, admin: &mut Admin, mut unread: BTreeSet<i32>, mut until: Until) -> Result<(), Cause> {
+        let (context, to_marker) = (self.context, matches!(until, Until::Markers(_)));
+        let in_window = matches!(until, Until::WindowEnds(_));
         let doing = if to_marker { "the audit was waiting for its marker" } else { "the audit was reading" };
         let cluster =
             if self.shadow.is_some() { context.cluster.clone() } else { context.cluster_under(context.faults.clone()) };
@@ -189,8 +223,10 @@ impl<'a> Audit<'a> {
                 let message = format!("gave up while {doing}, at offset {position} of partition {first}{diagnosis}");
                 return Err(Reason::AuditIncomplete.because(context.explain(message)));
             }
-            if let Some(markers) = markers.as_deref_mut() {
-                self.write_markers(markers, &unread, &mut marked_at)?;
+            match &mut until {
+                Until::Markers(markers) => self.write_markers(*markers, &unread, &mut marked_at)?,
+                Until::WindowEnds(over) if over.load(Relaxed) => return Ok(()),
+                _ => {}
             }
             if rethink.is_over_at(self.read) {
                 self.site.check_unchanged(admin)?;
@@ -204,37 +240,51 @@ impl<'a> Audit<'a> {
                 None => {
                     let from: Vec<_> =
                         unread.iter().map(|&number| (number, self.scans[number as usize].position())).collect();
-                    let opened = cluster.reader(&self.topic.name, &from, isolation);
+                    let opened = cluster.reader(&self.topic.name, &from, &isolation.properties());
                     reader.insert(opened.map_err(|error| self.cannot("start the audit", &error))?)
                 }
             };
             let mut displaced = BTreeSet::new();
-            reading.poll(POLL, &mut |partition, read| match (read, &mut self.scans[partition as usize]) {
-                (Read::Records(records), scan) => {
-                    self.read += records.len() as u64;
-                    self.own_read += records
-                        .iter()
-                        .filter_map(|record| scan.observe(record.offset, record.key, record.value))
-                        .count() as u64;
-                    for record in records.iter().filter(|_| self.shadow.is_some()) {
-                        self.newest[partition as usize].observe(
-                            &context.author,
-                            record.offset,
-                            record.key,
-                            record.value,
-                        );
-                    }
+            reading.poll(POLL, &mut |partition, read| {
+                let limit = if in_window { self.ends[partition as usize] } else { i64::MAX };
+                if self.take_in(partition as usize, read, limit) {
+                    displaced.insert(partition);
                 }
-                (Read::End(offset), scan) => scan.reach(offset),
-                (Read::Displaced, _) => drop(displaced.insert(partition)),
             });
-            context.control.show(Reason::Auditing, format!("{} read again", counted(self.read, "record")));
+            if !in_window {
+                context.control.show(Reason::Auditing, format!("{} read again", counted(self.read, "record")));
+            }
             if !displaced.is_empty() {
                 self.restart(admin, &displaced)?;
+                for &number in displaced.iter().filter(|_| !in_window) {
+                    self.scans[number as usize].expect(&self.ledger.lock().unwrap(), number);
+                }
                 unread.extend(displaced);
                 reader = None;
             }
         }
+    }
+
+    /// Takes what lies below `limit`. Returns whether the reader has lost its place.
+    fn take_in(&mut self, partition: usize, read: Read, limit: i64) -> bool {
+        let scan = &mut self.scans[partition];
+        match read {
+            Read::Records(all) => {
+                let records =
+                    if limit == i64::MAX { all } else { &all[..all.iter().take_while(|it| it.offset < limit).count()] };
+                self.read += records.len() as u64;
+                self.own_read += records.iter().filter_map(|record| observe(scan, record)).count() as u64;
+                if records.len() < all.len() {
+                    scan.reach(limit);
+                }
+                for record in records.iter().filter(|_| self.shadow.is_some()) {
+                    self.newest[partition].observe(&self.context.author, record.offset, record.key, record.value);
+                }
+            }
+            Read::End(offset) => scan.reach(offset.min(limit)),
+            Read::Displaced => return true,
+        }
+        false
     }
 
     fn lower_ends(&mut self, admin: &mut Admin) {

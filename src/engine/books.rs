@@ -6,13 +6,15 @@ use super::{
     context::Context,
     flight::{Flight, Parcel},
     link::Ending,
+    meter::Meter,
 };
 use crate::{
     check::{Fate, Ledger, Receipt},
-    judge::Sending,
     kafka::{Delivery, Error, ErrorKind},
     plan::Acks,
 };
+
+pub const UNREPORTED: &str = "the client never reported on a send";
 
 /// The records of the open transaction, whose fate is that of the whole.
 #[derive(Default)]
@@ -27,42 +29,45 @@ pub struct Transaction {
 pub struct Books<'a> {
     context: &'a Context<'a>,
     ledger: &'a Mutex<Ledger>,
+    meter: &'a Meter<'a>,
     pub flights: Vec<Flight>,
     pub in_flight: u64,
     pub transaction: Option<Transaction>,
     /// While one of our own faults is under way, a failed send is not the cluster's failure.
     pub excused: bool,
-    pub measures: Sending,
     /// An error that the producer will not get over.
     pub refusal: Option<Error>,
 }
 
 impl<'a> Books<'a> {
-    pub fn new(context: &'a Context<'a>, ledger: &'a Mutex<Ledger>, partitions: usize) -> Self {
-        let (flights, measures) = ((0..partitions).map(|_| Flight::default()).collect(), Sending::default());
-        Self { context, ledger, flights, in_flight: 0, transaction: None, excused: false, measures, refusal: None }
+    pub fn new(context: &'a Context<'a>, ledger: &'a Mutex<Ledger>, meter: &'a Meter<'a>, partitions: usize) -> Self {
+        let flights = (0..partitions).map(|_| Flight::default()).collect();
+        Self { context, ledger, meter, flights, in_flight: 0, transaction: None, excused: false, refusal: None }
     }
 
-    /// The client has taken these.
-    pub fn depart(&mut self, parcel: Parcel) {
+    /// The client has taken these. `late_us` is the runner's own part in their wait so far.
+    pub fn depart(&mut self, parcel: Parcel, late_us: u64) {
         self.ledger.lock().unwrap().sent(parcel.stream, parcel.due.count);
         self.flights[parcel.stream.partition as usize].depart(parcel);
         self.in_flight += parcel.due.count;
-        self.measures.sent += parcel.due.count;
+        self.meter.sent(&parcel, late_us);
         if let Some(transaction) = &mut self.transaction {
             transaction.parcels.push(parcel);
         }
     }
 
-    pub fn enter(&mut self, Delivery { partition, tokens, result }: Delivery) {
+    pub fn enter(&mut self, Delivery { partition, tokens, broker, result }: Delivery) {
         let (context, now_us) = (self.context, self.context.now_us());
         // With acks=0 the client reports success for having written to a socket.
         let ack = result.as_ref().ok().filter(|_| context.plan.producer.acks != Acks::None);
-        let mut offset = ack.and_then(|ack| ack.first_offset);
+        let mut offset = ack.copied().flatten();
         for parcel in self.flights[partition as usize].land(tokens) {
             self.in_flight -= parcel.due.count;
-            if let Some(ack) = ack {
-                let receipt = Receipt { broker: ack.broker, at: context.wall_time(now_us) };
+            if ack.is_some() || result.is_err() {
+                self.meter.answered(&parcel, broker, ack.is_some(), now_us);
+            }
+            if ack.is_some() {
+                let receipt = Receipt { broker, at: context.wall_time(now_us) };
                 // Offsets in an input topic say nothing about those in the output.
                 let placed_at = offset.filter(|_| !context.plan.is_exactly_once());
                 self.ledger.lock().unwrap().placed(parcel.stream, parcel.sequences(), placed_at, receipt);
@@ -103,31 +108,18 @@ impl<'a> Books<'a> {
 
     /// Ends, as unknown, the sends that the client never reported on.
     pub fn write_off(&mut self) {
-        let count = std::mem::take(&mut self.in_flight);
-        self.flights.iter_mut().for_each(Flight::clear);
-        if self.transaction.is_none() {
-            self.measures.unknown += count;
-            self.measures.failed += count;
+        self.in_flight = 0;
+        let left: Vec<_> = self.flights.iter_mut().flat_map(Flight::clear).collect();
+        for parcel in left.iter().filter(|_| self.transaction.is_none()).collect::<Vec<_>>() {
+            self.settle(parcel, Fate::Unknown, Some(UNREPORTED), self.context.now_us());
         }
     }
 
     fn settle(&mut self, parcel: &Parcel, fate: Fate, failure: Option<&str>, now_us: u64) {
-        let (measures, count, partition) = (&mut self.measures, parcel.due.count, parcel.stream.partition);
+        let partition = parcel.stream.partition;
         self.ledger.lock().unwrap().settle(parcel.stream, parcel.sequences(), fate);
-        match fate {
-            Fate::Acked => {
-                parcel.time(now_us, &mut measures.latency);
-                measures.elapsed = measures.elapsed.max(self.context.since_load_began(now_us));
-            }
-            Fate::Aborted => measures.aborted += count,
-            Fate::Unknown => measures.unknown += count,
-        }
-        if let Some(failure) = failure {
-            measures.failed += count;
-            measures.failure.get_or_insert_with(|| failure.to_owned());
-        }
         let stall =
             self.flights[partition as usize].stall.progress(partition, parcel.due.first_us, now_us, failure.is_none());
-        measures.stall = measures.stall.max(stall);
+        self.meter.settled(parcel, fate, failure, stall, now_us);
     }
 }

@@ -41,7 +41,12 @@ pub(super) fn after_run(context: &Context, admin: &mut Admin, outcome: &Outcome)
 /// What a clean-up Job does. A killed runner's group can be removed only after its session has run out.
 pub fn after_crash(plan: &Plan, assignment: &Assignment) -> Vec<Leftover> {
     let mut admin = Admin::new(&Cluster::new(&plan.bootstrap_servers));
-    remove(&mut admin, assignment.leftovers.clone(), plan.consumer.session_timeout + Duration::from_secs(30))
+    let left =
+        remove(&mut admin, assignment.leftovers.clone(), plan.consumer.session_timeout + Duration::from_secs(30));
+    if left.iter().all(|leftover| leftover.evidence) {
+        remove_expired(&mut admin);
+    }
+    left
 }
 
 fn remove_expired(admin: &mut Admin) {

@@ -13,10 +13,11 @@ use jiff::Timestamp;
 
 use super::{Target, faults::Faults};
 use crate::{
-    api::{Assignment, Cause, Figures, LeftoverKind, Progress, Reason, Span},
+    api::{Assignment, Cause, Figures, LeftoverKind, Order, Progress, Reason, Span},
     check::record::Author,
+    judge::Evidence,
     kafka::{Admin, Cluster, Error, ErrorKind, Tap},
-    plan::{Plan, faults::FaultPlan},
+    plan::{Plan, faults::FaultPlan, spread::Worker},
 };
 
 /// How long the cluster may go without any progress once the run is under way.
@@ -30,12 +31,16 @@ pub struct Control {
     stop: OnceLock<Cause>,
     finish: AtomicBool,
     progress: Mutex<Progress>,
+    /// For one of several workers: its latest order, and what it has to report before the next.
+    order: Mutex<Option<Order>>,
+    ready: Mutex<Option<Evidence>>,
 }
 
 impl Default for Control {
     fn default() -> Self {
         let progress = Progress { cause: Reason::Preparing.because("connecting"), figures: Figures::default() };
-        Self { stop: OnceLock::new(), finish: AtomicBool::new(false), progress: Mutex::new(progress) }
+        let (stop, finish, order, ready) = Default::default();
+        Self { stop, finish, progress: Mutex::new(progress), order, ready }
     }
 }
 
@@ -48,6 +53,22 @@ impl Control {
     /// Ends the load. The run goes on to its audit and verdict.
     pub fn finish(&self) {
         self.finish.store(true, Ordering::Relaxed);
+    }
+
+    pub fn order(&self, order: Order) {
+        *self.order.lock().unwrap() = Some(order);
+    }
+
+    pub fn take_ready(&self) -> Option<Evidence> {
+        self.ready.lock().unwrap().take()
+    }
+
+    pub(super) fn report_ready(&self, evidence: Evidence) {
+        *self.ready.lock().unwrap() = Some(evidence);
+    }
+
+    pub(super) fn latest_order(&self) -> Option<Order> {
+        *self.order.lock().unwrap()
     }
 
     pub fn progress(&self) -> Progress {
@@ -64,7 +85,12 @@ impl Control {
 
     pub(super) fn show(&self, step: Reason, message: impl Into<String>) {
         let cause = &mut self.progress.lock().unwrap().cause;
-        if std::mem::replace(cause, step.because(message)).reason != step {
+        let before = std::mem::replace(cause, step.because(message));
+        // What comes before a colon names the stage or the trial.
+        if before.reason != step
+            || before.message.split_once(": ").map(|it| it.0) != cause.message.split_once(": ").map(|it| it.0)
+                && step == Reason::Producing
+        {
             tracing::info!("{step}: {}", cause.message);
         }
     }
@@ -116,12 +142,15 @@ pub struct Context<'a> {
     pub plan: &'a Plan,
     pub assignment: &'a Assignment,
     pub target: Target,
+    pub worker: Worker,
     pub control: &'a Control,
     pub cluster: Cluster,
     pub author: Author,
     pub faults: Arc<Faults>,
     /// When the first record was due, on the run's clock. A pause in the load moves it on.
-    pub load_began_us: AtomicU64,
+    load_began_us: AtomicU64,
+    /// The same for the first of the run's loads, from which its series counts.
+    first_load_us: Arc<OnceLock<u64>>,
     /// Its own topics and groups, which the run may have made.
     made: Arc<Mutex<Vec<(LeftoverKind, String)>>>,
     began: Instant,
@@ -129,14 +158,22 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(plan: &'a Plan, assignment: &'a Assignment, target: Target, control: &'a Control) -> Self {
+    pub fn new(
+        plan: &'a Plan,
+        assignment: &'a Assignment,
+        target: Target,
+        worker: Worker,
+        control: &'a Control,
+    ) -> Self {
         let run = u64::from_str_radix(&assignment.run_id, 16).expect("a run id is hexadecimal");
         Self {
             plan,
             assignment,
             target,
+            worker,
+            first_load_us: Arc::default(),
             control,
-            cluster: Cluster::new(&plan.bootstrap_servers),
+            cluster: Cluster::new(&plan.bootstrap_servers).with_headers(&plan.load.record.headers),
             author: Author { run, incarnation: fastrand::u32(..) },
             faults: Faults::new(plan.faults.clone(), plan.faults.seed.unwrap_or_else(|| fastrand::u32(..1_000_000))),
             load_began_us: AtomicU64::new(0),
@@ -147,15 +184,21 @@ impl<'a> Context<'a> {
     }
 
     /// For another load of the same run, whose records are strangers to this one's.
-    pub fn again(&self, faults: FaultPlan) -> Self {
-        Self {
+    pub fn again<'b>(&'b self, plan: &'b Plan) -> Context<'b> {
+        Context {
+            plan,
             cluster: self.cluster.clone(),
             author: Author { incarnation: fastrand::u32(..), ..self.author },
-            faults: Faults::new(faults, self.faults.seed),
+            faults: self.faults.clone(),
             load_began_us: AtomicU64::new(0),
+            first_load_us: self.first_load_us.clone(),
             made: self.made.clone(),
             ..*self
         }
+    }
+
+    pub fn under(self, faults: FaultPlan) -> Self {
+        Self { faults: Faults::new(faults, self.faults.seed), ..self }
     }
 
     /// Whose records the reads look for.
@@ -188,9 +231,22 @@ impl<'a> Context<'a> {
         self.began_at + Duration::from_micros(micros)
     }
 
+    pub fn begin_load(&self, at_us: u64) {
+        self.load_began_us.store(at_us, Ordering::Relaxed);
+        self.first_load_us.get_or_init(|| at_us);
+    }
+
+    pub fn load_began_us(&self) -> u64 {
+        self.load_began_us.load(Ordering::Relaxed)
+    }
+
     /// From the first record's due time.
     pub fn since_load_began(&self, micros: u64) -> Duration {
-        Duration::from_micros(micros.saturating_sub(self.load_began_us.load(Ordering::Relaxed)))
+        Duration::from_micros(micros.saturating_sub(self.load_began_us()))
+    }
+
+    pub fn since_first_load(&self, micros: u64) -> Duration {
+        Duration::from_micros(micros.saturating_sub(*self.first_load_us.get().unwrap_or(&micros)))
     }
 
     fn time_left(&self) -> Duration {

@@ -2,11 +2,8 @@
 
 use std::{collections::VecDeque, ops::Range, time::Duration};
 
-use super::pace::Due;
-use crate::{
-    check::record::Stream,
-    judge::{Stall, Timings},
-};
+use super::{meter::Times, pace::Due};
+use crate::{check::record::Stream, judge::Stall};
 
 /// Finds the longest time that a partition with records due made no progress.
 #[derive(Clone, Copy, Debug, Default)]
@@ -33,6 +30,8 @@ pub struct Parcel {
     pub stream: Stream,
     pub first_sequence: u64,
     pub due: Due,
+    /// When the client took them.
+    pub sent_us: u64,
 }
 
 impl Parcel {
@@ -40,12 +39,13 @@ impl Parcel {
         self.first_sequence..self.first_sequence + self.due.count
     }
 
-    /// Enters how long each has waited.
-    pub fn time(&self, now_us: u64, timings: &mut Timings) {
+    /// How long each has waited since it was due.
+    pub fn waits(&self, now_us: u64, into: &mut Times) {
         let waited = |index| now_us.saturating_sub(self.due.time_of(index));
+        into.clear();
         match self.due.step_us {
-            0.0 => timings.record(waited(0), self.due.count),
-            _ => (0..self.due.count).for_each(|index| timings.record(waited(index), 1)),
+            0.0 => into.push((waited(0), self.due.count)),
+            _ => into.extend((0..self.due.count).map(|index| (waited(index), 1))),
         }
     }
 }
@@ -70,19 +70,21 @@ impl Flight {
         self.next_token += parcel.due.count;
     }
 
-    pub fn clear(&mut self) {
-        self.chunks.clear();
+    /// Takes all that is left out of flight. Of a parcel that landed in part, only the count is right.
+    pub fn clear(&mut self) -> Vec<Parcel> {
+        let left = self.chunks.drain(..).filter(|chunk| chunk.waiting > 0);
+        left.map(|Chunk { parcel, waiting, .. }| Parcel { due: parcel.due.part(0, waiting), ..parcel }).collect()
     }
 
     /// Takes these records out of flight, and returns them in order.
     pub fn land(&mut self, tokens: Range<u64>) -> Vec<Parcel> {
         let first = self.chunks.partition_point(|chunk| chunk.first_token + chunk.parcel.due.count <= tokens.start);
         let land = |chunk: &mut Chunk| {
-            let Parcel { stream, first_sequence, due } = chunk.parcel;
+            let Parcel { stream, first_sequence, due, sent_us } = chunk.parcel;
             let skipped = tokens.start.saturating_sub(chunk.first_token);
             let count = due.count.min(tokens.end - chunk.first_token) - skipped;
             chunk.waiting -= count;
-            Parcel { stream, first_sequence: first_sequence + skipped, due: due.part(skipped, count) }
+            Parcel { stream, first_sequence: first_sequence + skipped, due: due.part(skipped, count), sent_us }
         };
         let landed =
             self.chunks.range_mut(first..).take_while(|chunk| chunk.first_token < tokens.end).map(land).collect();
@@ -98,7 +100,7 @@ mod tests {
 
     fn parcel(first_sequence: u64, count: u64, first_us: u64) -> Parcel {
         let due = Due { partition: 0, count, first_us, step_us: 100.0 };
-        Parcel { stream: Stream { lane: Lane::of(0), partition: 0 }, first_sequence, due }
+        Parcel { stream: Stream { lane: Lane::of(0), partition: 0 }, first_sequence, due, sent_us: 0 }
     }
 
     #[test]

@@ -7,8 +7,8 @@ use super::{
     context::{Context, Patience, SETUP_PATIENCE},
 };
 use crate::{
-    api::{Cause, Reason},
-    kafka::{Admin, CLIENT_ID, CommittedOffset},
+    api::{Cause, Reason, properties::CLIENT_ID},
+    kafka::{Admin, CommittedOffset},
 };
 
 const LIMIT: (Reason, Duration) = (Reason::LiveReadIncomplete, SETUP_PATIENCE);

@@ -59,7 +59,10 @@ impl<'a> Link<'a> {
         properties
             .default_to("batch.size", topic.batch_limit().unwrap_or(u64::MAX).saturating_sub(1024).clamp(1, 1_000_000));
         if transactional {
-            properties.set("transactional.id", names::transactional_id(&context.assignment.run_id, writer(actor)));
+            properties.set(
+                "transactional.id",
+                names::transactional_id(&context.assignment.run_id, context.worker.index, writer(actor)),
+            );
         }
         let cut = AnswerCut::new(&context.faults, actor);
         let producer = open(context, topic, &cut, &properties)?;

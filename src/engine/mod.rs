@@ -5,14 +5,17 @@
 
 mod attempt;
 mod audit;
+mod backlog;
 mod books;
 pub mod cleanup;
 mod context;
 mod faults;
 mod flight;
+mod follower;
 mod group;
 mod link;
 mod live;
+mod meter;
 mod operations;
 mod pace;
 mod payload;
@@ -21,16 +24,22 @@ mod send;
 mod site;
 mod sweep;
 mod topic;
+mod usage;
+mod watch;
+mod windows;
+
+use std::{thread, time::Duration};
 
 use context::Context;
 pub use context::Control;
+use jiff::Timestamp;
 use site::Site;
 
 use crate::{
-    api::{Assignment, Cause, Figures, Outcome, Reason},
-    judge,
+    api::{Assignment, Cause, Order, Outcome, Reason},
+    judge::{self, Evidence},
     kafka::Admin,
-    plan::Plan,
+    plan::{Plan, spread::Worker},
 };
 
 /// Whether the cluster is real, or the in-process broker, whose topic exists already and which has no administration.
@@ -40,13 +49,21 @@ pub enum Target {
     Embedded,
 }
 
+/// The whole of a run that has one worker.
 pub fn run(plan: &Plan, assignment: &Assignment, target: Target, control: &Control) -> Outcome {
-    let context = Context::new(plan, assignment, target, control);
-    let mut admin = Admin::new(&context.cluster);
-    let cluster = site::reach(&context, &mut admin);
-    let tested = cluster.clone().and_then(|cluster| test(&context, &mut admin, cluster.brokers));
-    let outcome = tested.unwrap_or_else(Outcome::from);
-    let mut outcome = Outcome { figures: Figures { cluster: cluster.ok(), ..outcome.figures }, ..outcome };
+    let context = Context::new(plan, assignment, target, Worker::LONE, control);
+    let (mut admin, mut evidence) = (Admin::new(&context.cluster), Evidence::default());
+    let mut outcome = match prepare(&context, &mut admin, &mut evidence) {
+        Err(cause) => cause.into(),
+        Ok(site) if plan.faults.sweep => sweep::run(&context, &mut admin, site),
+        Ok(mut site) => {
+            while let Some(order) = judge::next_order(plan, &evidence, Timestamp::now()) {
+                evidence.then(carry_out(&context, &mut admin, &mut site, order));
+            }
+            judge::judge(plan, &evidence)
+        }
+    };
+    outcome.figures.cluster = evidence.cluster;
     if target == Target::Real {
         control.show(Reason::CleaningUp, "removing the run's topic and group");
         outcome.leftovers = cleanup::after_run(&context, &mut admin, &outcome);
@@ -54,10 +71,49 @@ pub fn run(plan: &Plan, assignment: &Assignment, target: Target, control: &Contr
     outcome
 }
 
-fn test(context: &Context, admin: &mut Admin, brokers: usize) -> Result<Outcome, Cause> {
-    let site = Site::prepare(context, admin, brokers)?;
-    Ok(match context.plan.faults.sweep {
-        true => sweep::run(context, admin, site),
-        false => judge::judge(context.plan, &attempt::run(context, admin, &site)),
-    })
+/// One of several workers. The operator steers it through `control`, judges, and cleans up.
+pub fn work(plan: &Plan, assignment: &Assignment, worker: Worker, control: &Control) -> Evidence {
+    let context = Context::new(plan, assignment, Target::Real, worker, control);
+    let (mut admin, mut evidence) = (Admin::new(&context.cluster), Evidence::default());
+    let worked = prepare(&context, &mut admin, &mut evidence).and_then(|mut site| {
+        control.report_ready(Evidence::default());
+        while let Some(order) = await_order(&context, evidence.steps.len() + 1)? {
+            let step = carry_out(&context, &mut admin, &mut site, order);
+            let brief = step.brief();
+            evidence.then(step);
+            if plan.trials.is_none() || evidence.halt.is_some() {
+                break;
+            }
+            control.report_ready(brief);
+        }
+        Ok(())
+    });
+    Evidence { halt: evidence.halt.take().or(worked.err()), ..evidence }
+}
+
+fn prepare(context: &Context, admin: &mut Admin, evidence: &mut Evidence) -> Result<Site, Cause> {
+    let brokers = evidence.cluster.insert(site::reach(context, admin)?).brokers;
+    Site::prepare(context, admin, brokers)
+}
+
+fn carry_out(context: &Context, admin: &mut Admin, site: &mut Site, order: Order) -> Evidence {
+    let plan = context.plan.for_step(order.step);
+    let context = context.again(&plan);
+    match (order.number > 1).then(|| site.start_again(&context, admin)) {
+        Some(Err(cause)) => cause.into(),
+        _ => attempt::run(&context, admin, site, Some(order)),
+    }
+}
+
+/// `None` if there will be no more.
+fn await_order(context: &Context, number: usize) -> Result<Option<Order>, Cause> {
+    context.control.show(Reason::Preparing, "waiting for the other workers");
+    while !context.control.should_finish() {
+        context.go_on("waiting for the other workers")?;
+        match context.control.latest_order() {
+            Some(order) if order.number == number => return Ok(Some(order)),
+            _ => thread::sleep(Duration::from_millis(20)),
+        }
+    }
+    Ok(None)
 }

@@ -3,9 +3,8 @@
 //! The load is open loop: a record's due time does not move when the cluster stalls, so a stall shows in the latency
 //! of every record that it held up. Partitions take turns, and neither turns nor transactions depend on timing.
 
-use std::time::Duration;
-
-use crate::plan::Plan;
+use super::meter::Times;
+use crate::plan::{Plan, spread::Spread};
 
 /// The most that one partition gets before the next one's turn. Large batches are what a broker handles cheaply.
 const TURN_BYTES: u64 = 512 << 10;
@@ -15,12 +14,30 @@ const TURNS_A_SECOND: f64 = 200.0;
 const TURNS_A_TRANSACTION: u64 = 3;
 const MODEL_TURN: u64 = 10;
 
-/// One writer's part of a load.
+/// A steady load may finish this late, so that its count does not depend on the last wake-up.
+pub const GRACE_US: u64 = 1_000_000;
+/// A load that ends no further behind than this has left nothing out.
+const ON_TIME_US: u64 = 100_000;
+
+/// One writer's part of a stage.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Share {
     pub records: u64,
-    pub duration: Option<Duration>,
-    pub rate: Option<f64>,
+    pub began_us: u64,
+    /// Nothing is sent from this time on.
+    pub ends_us: u64,
+    /// Records a second at its start, and the change in that each second.
+    pub rate: Option<(f64, f64)>,
+}
+
+impl Share {
+    /// When its record with this number is due.
+    fn due_us(&self, number: u64) -> f64 {
+        let seconds = |(rate, slope): (f64, f64)| {
+            2.0 * number as f64 / (rate + (rate * rate + 2.0 * slope * number as f64).max(0.0).sqrt())
+        };
+        self.rate.filter(|_| number > 0).map_or(0.0, seconds) * 1e6 + 1e-3
+    }
 }
 
 /// Records that are due, for one partition.
@@ -52,57 +69,74 @@ pub enum Next {
 }
 
 #[derive(Debug)]
-pub struct Pace {
+pub struct Pace<'a> {
     share: Share,
-    began_us: u64,
-    ends_us: u64,
-    partitions: u64,
+    spread: &'a Spread,
     turn: u64,
     /// Records in a transaction.
     block: u64,
     sent: u64,
-    turns: u64,
+    pub turns: u64,
 }
 
-impl Pace {
-    pub fn new(plan: &Plan, share: Share, partitions: usize, began_us: u64) -> Self {
-        let partitions = partitions as u64;
+impl<'a> Pace<'a> {
+    /// It goes on after so many `turns`.
+    pub fn new(plan: &Plan, share: Share, spread: &'a Spread, turns: u64) -> Self {
         let block = plan.load_transactions().map(|transactions| transactions.records);
-        let by_rate = share.rate.map_or(u64::MAX, |rate| (rate / TURNS_A_SECOND) as u64);
+        let by_rate = share.rate.map_or(u64::MAX, |_| {
+            (share.records as f64 * 1e6 / share.due_us(share.records) / TURNS_A_SECOND + 1e-3) as u64
+        });
+        // Several turns each, so that a small load reaches every partition evenly; and more to follow keys' weights.
+        let turns_each = if plan.load.record.keys.is_some() { 64 } else { 8 };
         let turn = match block {
             _ if plan.model.is_some() => MODEL_TURN,
             Some(block) => block.div_ceil(TURNS_A_TRANSACTION),
-            // Several turns each, so that a small load reaches every partition evenly.
-            None => by_rate.min(share.records / (8 * partitions)),
+            None => by_rate.min(share.records / (turns_each * spread.partitions.len() as u64)),
         };
-        let turn = turn.min(TURN_BYTES / plan.load.record_size as u64).clamp(1, TURN_RECORDS);
-        // A steady load may finish a moment late, so that its count does not depend on the last wake-up.
-        let grace_us = if share.rate.is_some() { 1_000_000 } else { 0 };
-        let ends_us = share.duration.map_or(u64::MAX, |duration| began_us + duration.as_micros() as u64 + grace_us);
-        Self { share, began_us, ends_us, partitions, turn, block: block.unwrap_or(u64::MAX), sent: 0, turns: 0 }
+        let turn = turn.min(plan.load.record.fitting(TURN_BYTES)).clamp(1, TURN_RECORDS);
+        Self { share, spread, turn, block: block.unwrap_or(u64::MAX), sent: 0, turns }
     }
 
     pub fn next(&self, now_us: u64) -> Next {
-        if self.sent >= self.share.records || now_us >= self.ends_us {
+        if self.sent >= self.share.records || now_us >= self.share.ends_us {
             return Next::Done;
         }
-        let (partition, in_block) = ((self.turns % self.partitions) as i32, self.sent % self.block);
+        let first_us = self.scheduled_us();
+        let Some(late_us) = now_us.checked_sub(first_us) else { return Next::WaitUntil(first_us) };
+        let (partition, in_block) = (self.spread.partition(self.turns), self.sent % self.block);
         let room = (self.turn - in_block % self.turn).min(self.block - in_block).min(self.share.records - self.sent);
-        let Some(rate) = self.share.rate else {
-            return Next::Send(Due { partition, count: room, first_us: now_us, step_us: 0.0 });
+        let step_us = match self.share.rate {
+            None => return Next::Send(Due { partition, count: room, first_us: now_us, step_us: 0.0 }),
+            Some((rate, 0.0)) => 1e6 / rate,
+            Some(_) => self.share.due_us(self.sent + 1) - self.share.due_us(self.sent),
         };
-        let (first_us, step_us) = (self.scheduled_us(), 1e6 / rate);
-        match now_us.checked_sub(first_us) {
-            Some(late_us) => {
-                Next::Send(Due { partition, count: room.min((late_us as f64 / step_us) as u64 + 1), first_us, step_us })
-            }
-            None => Next::WaitUntil(first_us),
-        }
+        Next::Send(Due {
+            partition,
+            count: room.min(((late_us as f64 / step_us) as u64).saturating_add(1)),
+            first_us,
+            step_us,
+        })
     }
 
     /// When the next record is due, or would be.
     pub fn scheduled_us(&self) -> u64 {
-        self.began_us + self.share.rate.map_or(0, |rate| (self.sent as f64 * 1e6 / rate) as u64)
+        self.share.began_us + self.share.due_us(self.sent) as u64
+    }
+
+    /// How long the records that are due and not sent have waited, in up to a thousand groups.
+    pub fn overdue(&self, now_us: u64) -> Times {
+        if self.share.rate.is_none() || now_us < self.scheduled_us() + ON_TIME_US {
+            return Times::new();
+        }
+        let waited = |number| now_us.checked_sub(self.share.began_us + self.share.due_us(number) as u64);
+        let (mut due, mut undue) = (self.sent, self.share.records);
+        while due < undue {
+            let middle = due.midpoint(undue);
+            if waited(middle).is_some() { due = middle + 1 } else { undue = middle }
+        }
+        let size = (due - self.sent).div_ceil(1_000).max(1);
+        let group = |first: u64| Some((waited((first + size).min(due) - 1)?, size.min(due - first)));
+        (self.sent..due).step_by(size as usize).filter_map(group).collect()
     }
 
     pub fn advance(&mut self, count: u64) {
@@ -126,14 +160,19 @@ impl Pace {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::tests::plan;
+    use crate::plan::{spread::Worker, tests::plan};
+
+    fn share(plan: &Plan) -> Share {
+        let stage = &plan.load.stages[0];
+        let rate = stage.rates.map(|(from, to)| (from, (to - from) / stage.length().unwrap().as_secs_f64()));
+        Share { records: stage.planned_records().unwrap(), began_us: 0, ends_us: u64::MAX, rate }
+    }
 
     /// Each record's partition and due time, for a sender that wakes when `wake` says.
     fn schedule(yaml: &str, wake: impl Fn(u64) -> u64) -> Vec<(i32, u64)> {
         let plan = plan(yaml);
-        let (duration, rate) = (plan.load.duration, plan.load.rate.map(|rate| rate as f64));
-        let share = Share { records: plan.load.planned_records().unwrap(), duration, rate };
-        let (mut pace, mut now, mut records) = (Pace::new(&plan, share, 4, 0), 0, Vec::new());
+        let (spread, share) = (Spread::new(None, 4, Worker::LONE), share(&plan));
+        let (mut pace, mut now, mut records) = (Pace::new(&plan, share, &spread, 0), 0, Vec::new());
         loop {
             match pace.next(now) {
                 Next::Send(due) => {
@@ -157,6 +196,26 @@ mod tests {
         let prompt = schedule(load, |time| time);
         assert_eq!((prompt.len(), prompt[2_999].1), (3_000, 2_999_000));
         assert_eq!(schedule(load, |time| if time < 2_000_000 { 2_000_000 } else { time }), prompt);
+    }
+
+    #[test]
+    fn a_ramp_up_or_down_sends_what_lies_under_its_line() {
+        for (from, to, first_half) in [(100, 1_900, 1_100), (1_900, 100, 2_900)] {
+            let due =
+                schedule(&format!("load: {{stages: [{{rate: {from}, rampTo: {to}, duration: 4s}}]}}"), |time| time);
+            assert_eq!((due.len(), due.iter().filter(|record| record.1 < 2_000_000).count()), (4_000, first_half));
+            assert!(due[3_999].1 < 4_000_000);
+        }
+    }
+
+    #[test]
+    fn records_that_were_never_sent_have_waited_since_they_were_due() {
+        let (plan, spread) = (plan("load: {rate: 1000, duration: 10s}"), Spread::new(None, 4, Worker::LONE));
+        let mut pace = Pace::new(&plan, share(&plan), &spread, 0);
+        pace.advance(9_000);
+        let waits = pace.overdue(80_000_000);
+        assert_eq!((waits.len(), waits[0], waits[999]), (1_000, (71_000_000, 1), (70_001_000, 1)));
+        assert_eq!((pace.overdue(9_500_000).len(), pace.overdue(9_050_000).len()), (501, 0));
     }
 
     #[test]

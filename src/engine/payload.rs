@@ -4,52 +4,78 @@ use super::flight::Parcel;
 use crate::{
     check::record::{self, Author, HEADER_BYTES, Header},
     kafka::Outgoing,
-    plan::LoadPlan,
+    plan::{
+        Plan,
+        spread::{KEY_BYTES, Spread},
+    },
 };
 
 /// A body comes round again only after this many bytes of a partition, so that no batch holds it twice and
 /// compression gains nothing from the reuse.
 const POOL_BYTES: usize = 1 << 20;
+/// A range of sizes gets at least this many, or just its two ends if they are large.
+const SIZES: usize = 16;
 
 pub struct Payload {
     author: Author,
-    record_size: usize,
     pool: Vec<u8>,
-    hashes: Vec<u64>,
+    slots: Vec<Slot>,
+    keys: Vec<[u8; KEY_BYTES]>,
+}
+
+struct Slot {
+    start: usize,
+    size: usize,
+    hash: u64,
+}
+
+/// What is left of a record's header and framing after each codec, as measured on a broker's disk.
+fn residue(codec: Option<&str>) -> f64 {
+    match codec {
+        Some("gzip" | "zstd") => 17.0,
+        _ => 30.0,
+    }
 }
 
 impl Payload {
-    pub fn new(author: Author, load: &LoadPlan, batch_bytes: usize) -> Self {
-        let record_size = load.record_size;
-        let mut pool = vec![0; batch_bytes.clamp(POOL_BYTES, 16 * POOL_BYTES).next_multiple_of(record_size)];
-        let random_bytes = ((1.0 - load.compressibility) * record_size as f64) as usize;
-        let mut random = fastrand::Rng::with_seed(author.run);
-        let fill = |value: &mut [u8]| {
-            let body = &mut value[HEADER_BYTES..];
-            let length = random_bytes.min(body.len());
-            random.fill(&mut body[..length]);
-            record::body_hash(value)
-        };
-        let hashes = pool.chunks_exact_mut(record_size).map(fill).collect();
-        Self { author, record_size, pool, hashes }
+    pub fn new(author: Author, plan: &Plan, batch_bytes: usize) -> Self {
+        let (record, mut random) = (&plan.load.record, fastrand::Rng::with_seed(author.run));
+        let (range, filling) = (record.max_size - record.min_size, batch_bytes.clamp(POOL_BYTES, 16 * POOL_BYTES));
+        let fewest = if range == 0 { 1 } else { (record.fitting(16 * POOL_BYTES as u64) as usize).clamp(2, SIZES) };
+        let count = ((filling as f64 / record.mean_size()).ceil() as usize).max(fewest);
+        let mut sizes: Vec<_> =
+            (0..count).map(|index| record.min_size + (range * index + (count - 1) / 2) / (count - 1).max(1)).collect();
+        random.shuffle(&mut sizes);
+
+        let residue =
+            if record.compressibility > 0.0 { residue(plan.producer.properties.get("compression.type")) } else { 0.0 };
+        let (mut pool, mut slots, mut start) = (vec![0; sizes.iter().sum()], Vec::new(), 0);
+        for size in sizes {
+            let value = &mut pool[start..start + size];
+            let noise = ((1.0 - record.compressibility) * size as f64 - residue).round() as usize;
+            random.fill(&mut value[HEADER_BYTES..size.min(HEADER_BYTES + noise)]);
+            slots.push(Slot { start, size, hash: record::body_hash(value) });
+            start += size;
+        }
+        Self { author, pool, slots, keys: Vec::new() }
     }
 
-    /// The parcel's records; fewer where the pool wraps round. They all have this key.
-    pub fn stamp<'a>(&'a mut self, key: &'a [u8], Parcel { stream, first_sequence, due }: Parcel) -> Vec<Outgoing<'a>> {
-        let slot = (first_sequence % self.hashes.len() as u64) as usize;
-        let slots = self.pool[slot * self.record_size..].chunks_exact_mut(self.record_size).zip(&self.hashes[slot..]);
-        let author = self.author;
-        (0..due.count)
-            .zip(slots)
-            .map(|(index, (value, &hash))| {
-                author.stamp(
-                    key,
-                    value,
-                    Header { stream, sequence: first_sequence + index, due_us: due.time_of(index) },
-                    hash,
-                );
-                Outgoing { key, value: Some(value) }
-            })
-            .collect()
+    /// The parcel's records; fewer where the pool wraps round. They have `key`, unless the spread gives them one.
+    pub fn stamp<'a>(&'a mut self, key: &'a [u8], spread: &Spread, parcel: Parcel) -> Vec<Outgoing<'a>> {
+        let Parcel { stream, first_sequence, due, .. } = parcel;
+        let slots = &self.slots[(first_sequence % self.slots.len() as u64) as usize..];
+        let slots = &slots[..slots.len().min(due.count as usize)];
+        self.keys.clear();
+        self.keys
+            .extend((first_sequence..).take(slots.len()).map_while(|sequence| spread.key(stream.partition, sequence)));
+        let (author, keys, mut rest) = (self.author, &self.keys, &mut self.pool[slots[0].start..]);
+        let stamp = |(index, slot): (usize, &Slot)| {
+            let value = rest.split_off_mut(..slot.size).expect("the pool holds every slot");
+            let key = keys.get(index).map_or(key, |own| own);
+            let header = Header { stream, sequence: first_sequence + index as u64, due_us: due.time_of(index as u64) };
+            author.stamp(key, value, header, slot.hash);
+            Outgoing { key, value: Some(value) }
+        };
+        slots.iter().enumerate().map(stamp).collect()
     }
 }

@@ -99,8 +99,11 @@ impl<'a> Processor<'a> {
         }
         let mut consumed: u64 =
             from.iter().zip(&self.input.starts).map(|((_, offset), start)| offset.abs_diff(*start)).sum();
-        let reader =
-            context.cluster_under(context.faults.clone()).reader(&self.input.name, &from, Isolation::Committed);
+        let reader = context.cluster_under(context.faults.clone()).reader(
+            &self.input.name,
+            &from,
+            &Isolation::Committed.properties(),
+        );
         let mut reader = reader.map_err(|error| context.failed(LIMIT.0, "read the input topic", &error))?;
         let (mut items, mut quiet, mut displaced) = (VecDeque::new(), Patience::new(QUIET), false);
         while !self.stop.load(Relaxed) {
@@ -115,6 +118,7 @@ impl<'a> Processor<'a> {
                 if fate != Fate::Acked {
                     return Ok(());
                 }
+                quiet = Patience::new(QUIET);
                 continue;
             }
             reader.poll(POLL, &mut |partition, read| match read {
@@ -135,7 +139,7 @@ impl<'a> Processor<'a> {
     }
 
     /// Turns the body round, under another author. A damaged input stays as it is, for the audit to find.
-    fn transform(&self, partition: i32, &Record { offset, key, value }: &Record) -> Option<Item> {
+    fn transform(&self, partition: i32, &Record { offset, key, value, .. }: &Record) -> Option<Item> {
         let (author, mut value) = (self.context.author, value?.to_vec());
         match author.read(key, Some(&value)) {
             Reading::Own(header) => {
@@ -170,7 +174,7 @@ impl<'a> Processor<'a> {
             link.producer.poll(wait, &mut |delivery| {
                 in_flight -= delivery.tokens.end - delivery.tokens.start;
                 match delivery.result {
-                    Ok(ack) => first = first.or(ack.first_offset.map(|offset| (delivery.partition, offset))),
+                    Ok(offset) => first = first.or(offset.map(|offset| (delivery.partition, offset))),
                     Err(error) => failure = Some(error),
                 }
             });

@@ -2,18 +2,27 @@
 //!
 //! No record is ever sent twice from here. Retries are the client's, as they are in an application.
 
-use std::{sync::Mutex, thread, time::Duration};
+use std::{
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    thread,
+    time::Duration,
+};
 
 use super::{
-    books::{Books, Transaction},
+    books::{Books, Transaction, UNREPORTED},
     context::{Context, Patience},
     flight::Parcel,
     link::{Ending, Link},
     live::Live,
+    meter::Meter,
     operations::{Change, Operations},
     pace::{Due, Next, Pace, Share},
     payload::Payload,
     site::Site,
+    usage::Usage,
 };
 use crate::{
     api::{Cause, Operation, Reason, Transactions},
@@ -22,7 +31,6 @@ use crate::{
         record::{Lane, Stream},
         shadow::{self, Shadow, Write},
     },
-    judge::Sending,
     kafka::{ErrorKind, Outgoing, Request},
     plan::{faults::Shot, sweep::Actor},
 };
@@ -30,8 +38,6 @@ use crate::{
 const POLL: Duration = Duration::from_millis(20);
 /// Waking more often than this costs more than the precision is worth.
 const SHORTEST_SLEEP: Duration = Duration::from_micros(200);
-/// The runner set the pace if it spent less than this share of the load waiting for Kafka, or idle.
-const SLACK: f64 = 0.1;
 
 /// What all of a load's writers share.
 #[derive(Clone, Copy)]
@@ -41,8 +47,9 @@ pub struct Shared<'a> {
     pub ledger: &'a Mutex<Ledger>,
     pub shadow: Option<&'a Mutex<Shadow>>,
     pub live: &'a Live<'a>,
-    /// Each writer's figures so far.
-    pub published: &'a [Mutex<Sending>],
+    pub meter: &'a Meter<'a>,
+    /// Raised when more load would add nothing to the answer.
+    pub enough: &'a AtomicBool,
 }
 
 pub struct Sender<'a> {
@@ -61,7 +68,9 @@ pub struct Sender<'a> {
     /// The time spent waiting for Kafka, and whether the backlog from that is still being worked off.
     held_us: u64,
     held_back: bool,
-    publish: Patience,
+    /// The runner's own part in the wait of the records that it is sending.
+    late_us: u64,
+    turns: u64,
 }
 
 impl<'a> Sender<'a> {
@@ -72,16 +81,17 @@ impl<'a> Sender<'a> {
             shared,
             writer,
             lane: Lane::of(writer),
-            payload: Payload::new(context.author, &context.plan.load, link.batch_bytes()),
+            payload: Payload::new(context.author, context.plan, link.batch_bytes()),
             link,
             operations: context.plan.model.map(|model| Operations::new(&model, context.faults.seed, writer)),
-            books: Books::new(context, shared.ledger, topic.starts.len()),
+            books: Books::new(context, shared.ledger, shared.meter, topic.starts.len()),
             paced: 0,
             blocks: 0,
             doomed: false,
             held_us: 0,
             held_back: false,
-            publish: Patience::new(Duration::ZERO),
+            late_us: 0,
+            turns: writer.into(),
         })
     }
 
@@ -103,23 +113,9 @@ impl<'a> Sender<'a> {
         self.link.transactions
     }
 
-    /// Sends its share, and returns once every send has ended. False if it stopped short.
-    pub fn run(&mut self, share: Share, began_us: u64) -> Result<bool, Cause> {
-        let (context, began_cpu) = (self.shared.context, cpu_time());
-        let mut pace = Pace::new(context.plan, share, self.books.flights.len(), began_us);
-        self.held_us = 0;
-        let result = self.send_all(&mut pace, began_us).and_then(|behind| {
-            self.end_transaction(true)?;
-            self.drain()?;
-            let elapsed = (context.now_us() - began_us) as f64 / 1e6;
-            let cores = thread::available_parallelism().map_or(1, usize::from) as f64;
-            let idle = 1.0 - (cpu_time() - began_cpu).as_secs_f64() / (elapsed * cores);
-            let measures = &mut self.books.measures;
-            measures.generator_limited =
-                (behind || share.rate.is_none()) && (self.held_us as f64 / 1e6 / elapsed).min(idle) < SLACK;
-            measures.elapsed = measures.elapsed.max(context.since_load_began(pace.scheduled_us()));
-            Ok(pace.sent() == share.records)
-        });
+    /// Sends its share of each stage, and returns once every send has ended. False if it stopped short.
+    pub fn run(&mut self, shares: &[Share]) -> Result<bool, Cause> {
+        let result = self.send_stages(shares);
         if result.is_err() {
             self.abandon();
             if self.books.transaction.is_some() {
@@ -127,12 +123,33 @@ impl<'a> Sender<'a> {
                 self.books.close(&Ending { fate: Fate::Unknown, failure: None });
             }
         }
-        self.paced += pace.sent();
-        self.publish();
         result
     }
 
-    /// Returns whether the load ended behind its schedule.
+    fn send_stages(&mut self, shares: &[Share]) -> Result<bool, Cause> {
+        let Shared { context, site, meter, .. } = self.shared;
+        let mut whole = true;
+        for (stage, &share) in shares.iter().enumerate() {
+            let (mut pace, usage) = (Pace::new(context.plan, share, &site.spread, self.turns), Usage::now());
+            self.held_us = 0;
+            let behind = self.send_all(&mut pace, share.began_us);
+            self.paced += pace.sent();
+            let behind = behind?;
+            meter.unsent(stage, &pace.overdue(context.now_us()));
+            self.end_transaction(true)?;
+            if stage + 1 == shares.len() {
+                self.drain()?;
+            }
+            if pace.sent() > 0 {
+                let strain = usage.strain(behind || share.rate.is_none(), Duration::from_micros(self.held_us));
+                meter.staged(stage, pace.scheduled_us(), strain);
+            }
+            (self.turns, whole) = (pace.turns, whole && pace.sent() == share.records);
+        }
+        Ok(whole)
+    }
+
+    /// Returns whether the stage ended behind its schedule.
     fn send_all(&mut self, pace: &mut Pace, began_us: u64) -> Result<bool, Cause> {
         let context = self.shared.context;
         let mut behind = false;
@@ -148,7 +165,7 @@ impl<'a> Sender<'a> {
                 Next::Send(due) => {
                     let late_us = now_us - due.first_us;
                     behind = late_us > (now_us - began_us) / 50;
-                    self.books.measures.lateness.record(if self.held_back { 0 } else { late_us }, due.count);
+                    self.late_us = if self.held_back { 0 } else { late_us };
                     self.begin_transaction(pace.between_blocks())?;
                     let cut = if pace.between_turns() { self.begin_turn()? } else { None };
                     self.send(due, pace.sent(), cut)?;
@@ -166,7 +183,8 @@ impl<'a> Sender<'a> {
     /// More load could not make the run pass, and against a cluster that takes none it would take very long.
     fn verdict_is_settled(&self) -> bool {
         let allowed = self.shared.context.plan.thresholds.max_unacknowledged.unwrap_or(0);
-        self.books.measures.failed > allowed || self.shared.ledger.lock().unwrap().overflowed()
+        let Shared { meter, ledger, enough, .. } = self.shared;
+        enough.load(Relaxed) || meter.count(|speed| speed.failed) > allowed || ledger.lock().unwrap().overflowed()
     }
 
     /// A turn is one `read` and one `produce`. Returns the fault that is to strike the second.
@@ -222,15 +240,19 @@ impl<'a> Sender<'a> {
             self.recover()?;
             let lane = if self.doomed { self.lane.doomed() } else { self.lane };
             let stream = Stream { lane: if delete { lane.deleting() } else { lane }, partition: due.partition };
-            let parcel =
-                Parcel { stream, first_sequence: self.shared.ledger.lock().unwrap().next_sequence(stream), due };
-            let records = if delete { vec![Outgoing { key, value: None }] } else { self.payload.stamp(key, parcel) };
+            let first_sequence = self.shared.ledger.lock().unwrap().next_sequence(stream);
+            let parcel = Parcel { stream, first_sequence, due, sent_us: self.shared.context.now_us() };
+            let records = if delete {
+                vec![Outgoing { key, value: None }]
+            } else {
+                self.payload.stamp(key, &self.shared.site.spread, parcel)
+            };
             let token = self.books.flights[due.partition as usize].next_token;
             let (sent, offered) = (self.link.producer.send(due.partition, token, &records), records.len());
             let count = sent.map_err(|error| self.books.note(error)).unwrap_or(0) as u64;
             if count > 0 {
                 let parcel = Parcel { due: due.part(0, count), ..parcel };
-                self.books.depart(parcel);
+                self.books.depart(parcel, self.late_us);
                 taken(&parcel);
             }
             if count < offered as u64 {
@@ -311,7 +333,7 @@ impl<'a> Sender<'a> {
             self.poll(POLL);
         }
         if let Some(transaction) = self.books.transaction.as_mut().filter(|_| self.books.in_flight > 0) {
-            transaction.failure.get_or_insert_with(|| "the client never reported on a send".to_owned());
+            transaction.failure.get_or_insert_with(|| UNREPORTED.to_owned());
         }
         self.books.write_off();
         // The errors that this brings are only its echo.
@@ -341,17 +363,5 @@ impl<'a> Sender<'a> {
 
     fn poll(&mut self, wait: Duration) {
         self.link.producer.poll(wait, &mut |delivery| self.books.enter(delivery));
-        if self.publish.is_over() {
-            self.publish();
-        }
     }
-
-    fn publish(&mut self) {
-        self.publish = Patience::new(Duration::from_millis(200));
-        self.shared.published[self.writer as usize].lock().unwrap().clone_from(&self.books.measures);
-    }
-}
-
-fn cpu_time() -> Duration {
-    rustix::time::clock_gettime(rustix::time::ClockId::ProcessCPUTime).try_into().unwrap_or_default()
 }

@@ -6,7 +6,7 @@ use super::{Target, context::Context, group, topic::Topic};
 use crate::{
     api::{Cause, ClusterFacts, PartitionOffsets, Reason},
     kafka::Admin,
-    plan::TopicPlan,
+    plan::{TopicPlan, spread::Spread},
 };
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
@@ -16,6 +16,8 @@ pub struct Site {
     pub topic: Topic,
     /// What the load is written to, where that is not the same.
     pub input: Option<Topic>,
+    /// This worker's partitions, and how the load falls on them.
+    pub spread: Spread,
     /// A named group's offsets.
     committed: BTreeMap<i32, i64>,
 }
@@ -33,7 +35,8 @@ impl Site {
         let topic = Topic::prepare(context, admin, brokers, &context.assignment.topic, &context.plan.topic)?;
         let alike = TopicPlan { name: None, partitions: Some(topic.starts.len() as u32), ..context.plan.topic.clone() };
         let input = context.assignment.input.as_ref().map(|name| Topic::prepare(context, admin, brokers, name, &alike));
-        Ok(Self { topic, input: input.transpose()?, committed })
+        let spread = Spread::new(context.plan.load.record.keys, topic.starts.len(), context.worker);
+        Ok(Self { topic, input: input.transpose()?, spread, committed })
     }
 
     pub fn written(&self) -> &Topic {
@@ -46,14 +49,15 @@ impl Site {
         [&mut self.topic].into_iter().chain(&mut self.input).try_for_each(|topic| topic.start_here(context, admin))
     }
 
-    /// Where the run starts in each partition, and where its group does.
+    /// Where the run starts in each of its partitions, and where its group does.
     pub fn offsets(&self) -> Vec<PartitionOffsets> {
-        let offsets = |(partition, &start): (i32, &i64)| {
+        let offsets = |partition: i32| {
+            let start = self.topic.starts[partition as usize];
             // An offset past the end belongs to an earlier topic of this name.
             let resumed_from = self.committed.get(&partition).copied().filter(|offset| (0..=start).contains(offset));
             PartitionOffsets { partition, start, resumed_from, ..PartitionOffsets::default() }
         };
-        self.topic.partitions().zip(&self.topic.starts).map(offsets).collect()
+        self.spread.partitions.clone().map(offsets).collect()
     }
 
     pub fn check_unchanged(&self, admin: &mut Admin) -> Result<(), Cause> {

@@ -12,7 +12,7 @@ use crate::{
 };
 
 pub fn run(context: &Context, admin: &mut Admin, mut site: Site) -> Outcome {
-    let mut outcome = judge(context.plan, &attempt::run(context, admin, &site));
+    let mut outcome = judge(context.plan, &attempt::run(context, admin, &site, None));
     if outcome.cause.reason != Reason::Verified {
         outcome.cause.message.insert_str(0, "before any cut: ");
         return outcome;
@@ -50,9 +50,9 @@ fn cut(
     shot: &Shot,
     total: &mut Figures,
 ) -> Result<(), Cause> {
-    let context = context.again(FaultPlan { once: vec![shot.clone()], ..FaultPlan::default() });
+    let context = context.again(context.plan).under(FaultPlan { once: vec![shot.clone()], ..FaultPlan::default() });
     site.start_again(&context, admin)?;
-    let Outcome { cause, figures, .. } = judge(context.plan, &attempt::run(&context, admin, site));
+    let Outcome { cause, figures, .. } = judge(context.plan, &attempt::run(&context, admin, site, None));
     add(total, figures);
     if cause.reason != Reason::Verified {
         return Err(cause);

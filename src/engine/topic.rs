@@ -21,6 +21,9 @@ const GLANCE: Duration = Duration::from_secs(2);
 const NEWEST_OFFSETS: i64 = 10;
 /// The framing of a batch that holds one record.
 const BATCH_OVERHEAD: u64 = 80;
+/// What the run's own topic keeps, in all, and the least that it keeps of a partition.
+const RETAINED_BYTES: u64 = 8 << 30;
+const RETAINED_EACH: u64 = 16 << 20;
 
 pub struct Topic {
     pub name: String,
@@ -45,10 +48,12 @@ impl Topic {
         let exists = context.ask(admin, SETUP, &format!("look for topic {name}"), |admin, wait| {
             describe(admin, name, wait).map(|facts| facts.is_some())
         })?;
-        if exists && asked.name.is_none() && context.target == Target::Real {
+        // Of several workers, whichever comes first makes it.
+        let is_own = asked.name.is_none();
+        if exists && is_own && context.target == Target::Real && context.worker.of == 1 {
             return Err(Reason::RunnerFailed.because("the run's topic exists already, so its pod has started twice"));
         }
-        let created = !exists && create(context, admin, brokers, name, asked)?;
+        let created = !exists && create(context, admin, brokers, name, asked)? || is_own;
 
         let facts = context
             .ask(admin, SETUP, &format!("describe topic {name}"), |admin, wait| admin.describe_topic(name, wait))?;
@@ -112,6 +117,11 @@ impl Topic {
         self.number("max.message.bytes")
     }
 
+    /// How long it keeps a record, and how many bytes of a partition.
+    pub fn retention(&self) -> (Option<Duration>, Option<u64>) {
+        (self.number("retention.ms").map(Duration::from_millis), self.number("retention.bytes"))
+    }
+
     pub fn weak_settings(&self, plan: &Plan) -> Vec<String> {
         let settings = [
             (plan.producer.acks == Acks::None, "acks=0"),
@@ -132,8 +142,10 @@ impl Topic {
         if partitions > MAX_PARTITIONS as usize {
             return Some(format!("has more than the limit of {} partitions", count(MAX_PARTITIONS.into())));
         }
-        if plan.consumer.count as usize > partitions {
-            return Some(format!("has {partitions} partitions, fewer than spec.consumer.count"));
+        if (plan.consumer.count * plan.load.workers) as usize > partitions {
+            return Some(format!(
+                "has {partitions} partitions, fewer than spec.consumer.count times spec.load.workers"
+            ));
         }
         match (self.config.get("cleanup.policy").map_or("delete", String::as_str), plan.model) {
             ("compact", Some(_)) => {}
@@ -161,11 +173,11 @@ impl Topic {
     fn check_record_size(&self, plan: &Plan) -> Result<(), Cause> {
         let compressed = plan.producer.properties.get("compression.type").is_some_and(|codec| codec != "none");
         match self.batch_limit() {
-            Some(limit) if !compressed && plan.load.record_size as u64 + BATCH_OVERHEAD > limit => {
+            Some(limit) if !compressed && plan.load.record.largest() as u64 + BATCH_OVERHEAD > limit => {
                 Err(Reason::RecordsRejected.because(format!(
                     "records of {} bytes do not fit the topic's max.message.bytes of {}: lower spec.load.recordSize, \
                      or raise that setting",
-                    count(plan.load.record_size as u64),
+                    count(plan.load.record.largest() as u64),
                     count(limit)
                 )))
             }
@@ -183,7 +195,7 @@ impl Topic {
             return Ok(());
         }
         let what = format!("read the newest records of topic {}", self.name.as_str());
-        let reader = context.cluster.reader(self.name.as_str(), &from, Isolation::Uncommitted);
+        let reader = context.cluster.reader(self.name.as_str(), &from, &Isolation::Uncommitted.properties());
         let mut reader = reader.map_err(|error| context.failed(SETUP.0, &what, &error))?;
         let mut unread: BTreeMap<_, _> = from.into_iter().collect();
         let (patience, mut foreign) = (Patience::new(SETUP_PATIENCE), None);
@@ -274,7 +286,12 @@ fn describe(admin: &mut Admin, name: &str, wait: Duration) -> Result<Option<Topi
 /// False if the topic turned out to exist.
 fn create(context: &Context, admin: &mut Admin, brokers: usize, name: &str, asked: &TopicPlan) -> Result<bool, Cause> {
     let brokers = brokers as u32;
-    let partitions = asked.partitions.unwrap_or((2 * brokers).max(context.plan.consumer.count));
+    let partitions = asked.partitions.unwrap_or(
+        (2 * brokers)
+            .max(context.plan.consumer.count)
+            .next_multiple_of(context.worker.of)
+            .max(context.plan.consumer.count * context.worker.of),
+    );
     let shape = (partitions, asked.replication_factor.unwrap_or(brokers.min(3)));
     let mut config = asked.config.clone();
     // The log cleaner leaves the newest segment alone, and waits for half of a log to be new.
@@ -287,6 +304,14 @@ fn create(context: &Context, admin: &mut Admin, brokers: usize, name: &str, aske
     }
     if asked.name.is_none() {
         config.entry("retention.ms".into()).or_insert((context.plan.timeout + names::KEEP).as_millis().to_string());
+        // Some managed services refuse these settings, so a load that cannot pass the bound goes without them.
+        if context.plan.model.is_none() && context.plan.planned_bytes().is_none_or(|bytes| bytes > RETAINED_BYTES) {
+            let each = (RETAINED_BYTES / u64::from(partitions))
+                .max(RETAINED_EACH)
+                .max(16 * context.plan.load.record.largest() as u64);
+            config.entry("retention.bytes".into()).or_insert(each.to_string());
+            config.entry("segment.bytes".into()).or_insert((each / 4).min(1 << 30).to_string());
+        }
     }
     context.ask(admin, SETUP, &format!("create topic {name}"), |admin, wait| {
         let answer = admin.create_topic(name, shape, &config, wait);

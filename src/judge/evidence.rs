@@ -1,125 +1,162 @@
-//! All that a run learned, before anyone has judged it.
+//! All that a run learned, before anyone has judged it. Steps add up one after another, and workers side by side.
 
 use std::time::Duration;
 
-use super::timings::{Timings, millis};
-use crate::{
-    api::{Cause, FaultFigures, Figures, Latencies, ModelFigures, PartitionOffsets, Records, Throughput, Transactions},
-    check::Findings,
+use serde::{Deserialize, Serialize};
+
+use super::{Breakdown, Speed};
+use crate::api::{
+    Cause, ClusterFacts, FaultFigures, ModelFigures, PartitionOffsets, Records, Step, Transactions, Violation,
 };
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Evidence {
+    pub cluster: Option<ClusterFacts>,
     /// Settings under which Kafka promises less, such as `acks=1`.
     pub weak_settings: Vec<String>,
     pub offsets: Vec<PartitionOffsets>,
-    /// Absent if the load never began.
-    pub findings: Option<Findings>,
-    pub sending: Sending,
-    pub receiving: Receiving,
+    pub proof: Proof,
+    /// Those whose load began.
+    pub steps: Vec<Measured>,
+    pub breakdown: Breakdown,
     pub transactions: Option<Transactions>,
     pub model: Option<ModelFigures>,
     pub faults: Option<FaultFigures>,
     /// A fault that was asked for and did not happen.
     pub unfired: Option<String>,
-    /// Whether the user ended the load before its planned end.
-    pub finished_early: bool,
+    /// The furthest that a worker began its load from the time agreed.
+    pub skew: Duration,
     /// Why the run could not finish its audit.
     pub halt: Option<Cause>,
     /// Why the live read did not get every record that the audit did.
     pub live_halt: Option<Cause>,
 }
 
-/// The longest time that a partition with records due went without progress.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Stall {
-    pub length: Duration,
-    pub partition: i32,
+/// What the audits found.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Proof {
+    pub records: Records,
+    /// Gravest first.
+    pub violations: Vec<Violation>,
+    /// Not found, and not proved lost.
+    pub missing: u64,
+    pub overflowed: bool,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Sending {
-    pub sent: u64,
-    pub unknown: u64,
-    pub aborted: u64,
-    /// Those unknown or aborted that neither the plan nor our own faults account for.
-    pub failed: u64,
-    /// Why the last of them did.
-    pub failure: Option<String>,
-    /// One entry for each acknowledged record.
-    pub latency: Timings,
-    /// How late each record was handed to the client, where that was not Kafka's doing.
-    pub lateness: Timings,
-    /// From the first record's due time to the last acknowledgement, or to the end of the schedule if that is later.
-    pub elapsed: Duration,
-    pub stall: Stall,
-    /// Whether the runner, and not Kafka, set the pace.
-    pub generator_limited: bool,
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Measured {
+    pub step: Step,
+    /// When its load began, from the start of the first step's.
+    pub at: Duration,
+    pub stages: Vec<Speed>,
+    /// How many workers this covers.
+    pub workers: u32,
+    /// Whether the user ended the load before its planned end.
+    pub finished_early: bool,
+    /// Whether a trial's load was ended because it fell behind or was throttled.
+    pub gave_up: bool,
+    /// Whether any client was throttled, the audit's included.
+    pub throttled: bool,
+    pub catch_up: Option<CaughtUp>,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Receiving {
-    /// One entry for each of the run's records, at its first delivery.
-    pub latency: Timings,
-    /// From the first record's due time to the last delivery.
-    pub elapsed: Duration,
-    pub stall: Stall,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CaughtUp {
+    pub backlog: u64,
+    pub read: u64,
+    pub took: Duration,
 }
 
-fn per_second(timings: &Timings, elapsed: Duration) -> Option<f64> {
-    (timings.count() > 0).then(|| timings.count() as f64 / elapsed.as_secs_f64().max(1e-6))
-}
-
-impl Sending {
-    /// Adds a writer that ran beside this one.
-    pub fn merge(&mut self, other: &Self) {
-        self.sent += other.sent;
-        self.unknown += other.unknown;
-        self.aborted += other.aborted;
-        self.failed += other.failed;
-        self.failure = self.failure.take().or_else(|| other.failure.clone());
-        self.latency.merge(&other.latency);
-        self.lateness.merge(&other.lateness);
-        self.elapsed = self.elapsed.max(other.elapsed);
-        self.stall = self.stall.max(other.stall);
-        self.generator_limited |= other.generator_limited;
-    }
-
-    /// Sends that have not ended.
-    pub fn waiting(&self) -> u64 {
-        self.sent - self.latency.count() - self.unknown - self.aborted
-    }
-
-    pub fn records_per_second(&self) -> Option<f64> {
-        per_second(&self.latency, self.elapsed)
+impl From<Cause> for Evidence {
+    fn from(halt: Cause) -> Self {
+        Self { halt: Some(halt), ..Self::default() }
     }
 }
 
-/// The figures that are known before the audit.
-pub fn speed_figures(sending: &Sending, receiving: &Receiving, record_size: usize) -> Figures {
-    let throughput = sending.records_per_second().map(|rate| Throughput {
-        records_per_second: rate as u64,
-        bytes_per_second: (rate * record_size as f64).round() as u64,
-        consumed_records_per_second: per_second(&receiving.latency, receiving.elapsed.max(sending.elapsed))
-            .map(|rate| rate as u64),
-        generator_limited: sending.generator_limited.then_some(true),
-    });
-    let latency = Latencies {
-        ack: sending.latency.percentiles(),
-        end_to_end: receiving.latency.percentiles(),
-        longest_stall_ms: Some(millis(sending.stall.max(receiving.stall).length)),
-    };
-    let acked = sending.latency.count();
-    Figures {
-        records: Some(Records {
-            sent: sending.sent,
-            acked,
-            unknown: sending.unknown,
-            aborted: sending.aborted,
-            ..Records::default()
-        }),
-        latency: (sending.sent > 0).then_some(latency),
-        throughput,
-        ..Figures::default()
+impl Evidence {
+    /// Adds a later step of the same workers.
+    pub fn then(&mut self, mut later: Self) {
+        for (total, more) in self.offsets.iter_mut().zip(&later.offsets) {
+            (total.end, total.acked, total.verified) =
+                (more.end.or(total.end), total.acked + more.acked, total.verified + more.verified);
+        }
+        if self.offsets.is_empty() {
+            self.offsets = std::mem::take(&mut later.offsets);
+        }
+        self.steps.append(&mut later.steps);
+        // Only the last step can have failed, so its settings are the ones to name.
+        self.weak_settings = std::mem::take(&mut later.weak_settings);
+        self.add(later);
+    }
+
+    /// Adds another worker.
+    pub fn beside(&mut self, mut other: Self) {
+        self.offsets.append(&mut other.offsets);
+        for (index, theirs) in std::mem::take(&mut other.steps).into_iter().enumerate() {
+            match self.steps.get_mut(index) {
+                Some(mine) => mine.beside(&theirs),
+                None => self.steps.push(theirs),
+            }
+        }
+        if self.weak_settings.is_empty() {
+            self.weak_settings = std::mem::take(&mut other.weak_settings);
+        }
+        self.add(other);
+    }
+
+    fn add(&mut self, other: Self) {
+        let proof = &mut self.proof;
+        proof.records += other.proof.records;
+        proof.missing += other.proof.missing;
+        proof.overflowed |= other.proof.overflowed;
+        proof.violations.extend(other.proof.violations);
+        proof.violations.sort_by_key(|violation| violation.invariant);
+        self.breakdown.merge(other.breakdown);
+        if let Some(more) = other.transactions {
+            *self.transactions.get_or_insert_default() += more;
+        }
+        self.skew = self.skew.max(other.skew);
+        self.cluster = self.cluster.take().or(other.cluster);
+        self.model = self.model.or(other.model);
+        self.faults = self.faults.take().or(other.faults);
+        self.unfired = self.unfired.take().or(other.unfired);
+        // A topic that was replaced voids what any worker found.
+        let voids = |halt: &Cause| halt.reason == crate::api::Reason::TopicChanged;
+        self.halt = self.halt.take().into_iter().chain(other.halt).min_by_key(|halt| !voids(halt));
+        self.live_halt = self.live_halt.take().or(other.live_halt);
+    }
+
+    /// Enough to choose the next step.
+    pub fn brief(&self) -> Self {
+        Self { offsets: Vec::new(), breakdown: Breakdown::default(), ..self.clone() }
+    }
+
+    /// Every stage of every step, as one.
+    pub fn total(&self) -> Speed {
+        Speed::merged(self.steps.iter().flat_map(|step| &step.stages))
+    }
+
+    pub fn finished_early(&self) -> bool {
+        self.steps.iter().any(|step| step.finished_early)
+    }
+}
+
+impl Measured {
+    fn beside(&mut self, other: &Self) {
+        self.stages.iter_mut().zip(&other.stages).for_each(|(mine, theirs)| mine.merge(theirs));
+        self.workers += other.workers;
+        self.finished_early |= other.finished_early;
+        self.gave_up |= other.gave_up;
+        self.throttled |= other.throttled;
+        self.catch_up = self.catch_up.zip(other.catch_up).map(|(a, b)| CaughtUp {
+            backlog: a.backlog + b.backlog,
+            read: a.read + b.read,
+            took: a.took.max(b.took),
+        });
+    }
+
+    /// Whether it ran as planned, on every worker.
+    pub fn is_whole(&self, workers: u32) -> bool {
+        self.workers == workers && !self.finished_early
     }
 }

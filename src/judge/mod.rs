@@ -1,54 +1,87 @@
-//! Evidence and thresholds become a verdict. Pure.
+//! Evidence and thresholds become the next step, or a verdict. Pure.
 //!
 //! Failed needs proof against Kafka, and Passed needs every record accounted for. All else is Inconclusive.
 
+mod assess;
+mod bottleneck;
+mod breakdown;
 mod evidence;
+mod search;
+mod shapes;
 mod speed;
 #[cfg(test)]
 mod tests;
+mod thresholds;
 mod timings;
+#[cfg(test)]
+mod trial_tests;
+mod tune;
 
-pub use evidence::{Evidence, Receiving, Sending, Stall, speed_figures};
-use speed::Miss;
-pub use timings::Timings;
+use std::time::Duration;
+
+use assess::Assessment;
+pub use breakdown::Breakdown;
+pub use evidence::{CaughtUp, Evidence, Measured, Proof};
+use jiff::Timestamp;
+pub use speed::{Speed, Stall, Strain, Throttle};
+use thresholds::Miss;
 
 use crate::{
     api::{
-        Cause, Figures, Outcome, PartitionOffsets, Reason, Records, Thresholds, Violation,
+        Cause, Figures, Order, Outcome, Reason, Records, Span, Step, Thresholds, Violation,
         text::{count, counted},
     },
-    check::Findings,
-    plan::{Acks, Plan},
+    plan::{Acks, Plan, Trials, trials::QUOTA_REST},
 };
 
-/// Below this share of the rate asked, a pass says so.
-const RATE_MET: f64 = 0.9;
+/// Workers whose loads began further apart than this did not load the cluster together.
+const MAX_SKEW: Duration = Duration::from_secs(1);
+/// How long an order may take to reach the workers, and they to connect; and more for each of them.
+const LEAD: (Duration, Duration) = (Duration::from_secs(4), Duration::from_millis(50));
+
+/// `None` when the run is ready to be judged.
+pub fn next_order(plan: &Plan, evidence: &Evidence, now: Timestamp) -> Option<Order> {
+    let lead = if plan.load.workers > 1 { LEAD.0 + LEAD.1 * plan.load.workers } else { Duration::ZERO };
+    let rest = evidence.steps.last().filter(|last| last.throttled).map_or(Duration::ZERO, |_| QUOTA_REST);
+    let (number, start_at) = (evidence.steps.len() + 1, now + lead.max(rest));
+    Some(Order { number, step: next_step(plan, evidence)?, issued_at: now, start_at })
+}
+
+fn next_step(plan: &Plan, evidence: &Evidence) -> Option<Step> {
+    let is_settled = integrity_failure(&plan.thresholds, &evidence.proof.violations, &[]).is_some()
+        || unfinished(evidence).is_some()
+        || evidence.live_halt.is_some()
+        || evidence.finished_early()
+        || evidence.total().failed > plan.thresholds.max_unacknowledged.unwrap_or(0);
+    match &plan.trials {
+        _ if is_settled => None,
+        None => evidence.steps.is_empty().then_some(Step::Whole),
+        Some(Trials::Search { confirms }) => search::Search::new(plan, *confirms, evidence).next(),
+        Some(Trials::Tune(settings)) => tune::next(plan, settings, evidence),
+    }
+}
 
 pub fn judge(plan: &Plan, evidence: &Evidence) -> Outcome {
-    let (offsets, faults) = (evidence.offsets.clone(), evidence.faults.clone());
-    let mut figures =
-        Figures { offsets, faults, transactions: evidence.transactions, model: evidence.model, ..Figures::default() };
-    let Some(findings) = &evidence.findings else {
+    let Evidence { cluster, offsets, faults, transactions, model, proof, .. } = evidence.clone();
+    let mut figures = Figures { cluster, offsets, faults, transactions, model, ..Figures::default() };
+    if evidence.steps.is_empty() {
         let cause =
             evidence.halt.clone().unwrap_or_else(|| Reason::NothingAcknowledged.because("the load never began"));
         return Outcome { figures, ..cause.into() };
-    };
-    let speed = speed_figures(&evidence.sending, &evidence.receiving, plan.load.record_size);
-    (figures.throughput, figures.latency) = (speed.throughput, speed.latency);
+    }
+    let assessment = assess::assess(plan, evidence, &mut figures);
     if let Some(changed) = evidence.halt.as_ref().filter(|halt| halt.reason == Reason::TopicChanged) {
         // What the reads met was another topic.
-        return Outcome { figures: Figures { records: speed.records, ..figures }, ..changed.clone().into() };
+        figures.offsets.iter_mut().for_each(|offsets| offsets.verified = 0);
+        return Outcome {
+            figures: Figures { records: Some(evidence.total().records()), ..figures },
+            ..changed.clone().into()
+        };
     }
-    figures.records = Some(findings.records);
-    figures.violations = findings.violations.clone();
-    for (offsets, found) in figures.offsets.iter_mut().zip(&findings.partitions) {
-        *offsets = PartitionOffsets { acked: found.acked, verified: found.verified, ..offsets.clone() };
-    }
-    let cause = match integrity_failure(&plan.thresholds, findings, &evidence.weak_settings) {
-        Some(failure) => failure,
-        None => unfinished(evidence, findings)
-            .unwrap_or_else(|| judge_service(plan, evidence, &findings.records, &mut figures.violations)),
-    };
+    (figures.records, figures.violations) = (Some(proof.records), proof.violations);
+    let cause = integrity_failure(&plan.thresholds, &figures.violations, &evidence.weak_settings)
+        .or_else(|| unfinished(evidence))
+        .unwrap_or_else(|| judge_service(plan, evidence, assessment, &mut figures));
     Outcome { figures, ..cause.into() }
 }
 
@@ -64,8 +97,8 @@ fn limit(thresholds: &Thresholds, invariant: Reason) -> u64 {
 }
 
 /// The gravest invariant that was violated more often than its limit allows.
-pub fn integrity_failure(thresholds: &Thresholds, findings: &Findings, weak_settings: &[String]) -> Option<Cause> {
-    findings.violations.chunk_by(|a, b| a.invariant == b.invariant).find_map(|violations| {
+pub fn integrity_failure(thresholds: &Thresholds, violations: &[Violation], weak_settings: &[String]) -> Option<Cause> {
+    violations.chunk_by(|a, b| a.invariant == b.invariant).find_map(|violations| {
         let (first, total) = (&violations[0], violations.iter().filter_map(|violation| violation.count).sum::<u64>());
         let limit = limit(thresholds, first.invariant);
         let mut message = first.actual.clone();
@@ -86,11 +119,10 @@ pub fn integrity_failure(thresholds: &Thresholds, findings: &Findings, weak_sett
 }
 
 /// Why the audit does not account for every acknowledged record.
-fn unfinished(evidence: &Evidence, findings: &Findings) -> Option<Cause> {
-    let missing: u64 = findings.partitions.iter().map(|partition| partition.missing).sum();
-    let expired = findings.records.expired;
+fn unfinished(evidence: &Evidence) -> Option<Cause> {
+    let Proof { missing, overflowed, records: Records { expired, .. }, .. } = evidence.proof;
     Some(match &evidence.halt {
-        _ if findings.overflowed => {
+        _ if overflowed => {
             Reason::TooManyAnomalies.because("the records are broken up in more places than the checker can keep")
         }
         Some(halt) => halt.clone(),
@@ -102,45 +134,60 @@ fn unfinished(evidence: &Evidence, findings: &Findings) -> Option<Cause> {
 }
 
 /// Judges availability and speed, for a run whose records are all accounted for.
-fn judge_service(plan: &Plan, evidence: &Evidence, records: &Records, violations: &mut Vec<Violation>) -> Cause {
+fn judge_service(plan: &Plan, evidence: &Evidence, assessment: Assessment, figures: &mut Figures) -> Cause {
+    let (records, violations) = (&evidence.proof.records, &mut figures.violations);
     if plan.producer.acks == Acks::None {
         let sent = counted(records.sent, "record");
         return Reason::NothingAcknowledged.because(format!("{sent} sent with acks=0, which promises nothing"));
     }
     let first_new = violations.len();
     let allowed = plan.thresholds.max_unacknowledged.unwrap_or(0);
-    let failed = evidence.sending.failed;
+    let Speed { failed, failure, .. } = evidence.total();
     if failed > allowed {
         let mut actual = format!("{} of {} got no acknowledgement", count(failed), counted(records.sent, "record"));
-        actual.extend(evidence.sending.failure.as_ref().map(|failure| format!(" ({failure})")));
+        actual.extend(failure.map(|failure| format!(" ({failure})")));
         let violation =
             Violation::new(Reason::Unavailable, format!("at most {} unacknowledged", count(allowed)), actual);
         violations.push(Violation { count: Some(failed), ..violation });
     }
     let mut doubt =
         evidence.live_halt.clone().or(evidence.unfired.as_ref().map(|what| Reason::FaultNotFired.because(what)));
-    for miss in speed::misses(&plan.thresholds, evidence) {
-        let cause = match miss {
-            Miss::Kafkas(violation) => {
-                violations.push(violation);
-                continue;
+    let out_of_step = evidence.skew > MAX_SKEW && (plan.trials.is_some() || plan.thresholds.speed_limits() > 0);
+    if out_of_step {
+        let skew = Span(Duration::from_millis(evidence.skew.as_millis() as u64));
+        doubt.get_or_insert(
+            Reason::WorkersOutOfStep.because(format!("a worker began its load {skew} from the time agreed")),
+        );
+    }
+    for miss in assessment.misses.into_iter().filter(|_| !out_of_step) {
+        let words = miss.words();
+        match miss {
+            Miss::Kafkas(violation) => violations.push(violation),
+            Miss::Generators(_) => {
+                let message = format!("{words}; but the limit was {}", bottleneck::runner(&assessment.speed));
+                doubt.get_or_insert(Reason::GeneratorLimited.because(message));
             }
-            Miss::Generators(Violation { expected, actual, .. }) => Reason::GeneratorLimited.because(format!(
-                "{actual}, expected {expected}; but the runner could not keep up, so give it more CPU"
-            )),
-            Miss::Unmeasured(what) => Reason::NothingAcknowledged.because(format!("{what} could not be measured")),
-        };
-        doubt.get_or_insert(cause);
+            Miss::Unmeasured(cause) => _ = doubt.get_or_insert(cause),
+        }
     }
     match (violations.get(first_new), doubt) {
-        (Some(gravest), _) => gravest.invariant.because(format!("{}, expected {}", gravest.actual, gravest.expected)),
+        (Some(gravest), _) => {
+            let mut message = format!("{}, expected {}", gravest.actual, gravest.expected);
+            let found = figures.capacity.as_ref().or(figures.knee.as_ref()).map(|found| &found.limited_by);
+            message.extend(found.or(figures.bottleneck.as_ref()).map(|limit| format!("; the limit: {limit}")));
+            gravest.invariant.because(message)
+        }
         (None, Some(doubt)) => doubt,
         _ if records.acked == 0 => Reason::NothingAcknowledged.because("no record was acknowledged"),
-        _ => Reason::Verified.because(pass_message(plan, evidence, records, violations)),
+        _ => {
+            let message = [pass_message(plan, evidence, failed)].into_iter().chain(assessment.remarks);
+            Reason::Verified.because(message.collect::<Vec<_>>().join("; "))
+        }
     }
 }
 
-fn pass_message(plan: &Plan, evidence: &Evidence, records: &Records, allowed: &[Violation]) -> String {
+fn pass_message(plan: &Plan, evidence: &Evidence, failed: u64) -> String {
+    let Proof { records, violations: allowed, .. } = &evidence.proof;
     let mut message = match evidence.model {
         Some(model) => format!(
             "the topic matched the model after {}, and compaction {}",
@@ -149,11 +196,10 @@ fn pass_message(plan: &Plan, evidence: &Evidence, records: &Records, allowed: &[
         ),
         None => format!("{} acknowledged and found intact", counted(records.verified, "record")),
     };
-    if !allowed.is_empty() || evidence.sending.failed > 0 {
+    if !allowed.is_empty() || failed > 0 {
         let Records { lost, duplicated, reordered, corrupted, .. } = *records;
         let kinds = [(lost, "lost"), (duplicated, "duplicated"), (reordered, "reordered"), (corrupted, "corrupted")];
-        let kinds =
-            kinds.into_iter().chain([(evidence.sending.failed, "unacknowledged")]).filter(|&(number, _)| number > 0);
+        let kinds = kinds.into_iter().chain([(failed, "unacknowledged")]).filter(|&(number, _)| number > 0);
         message.extend(kinds.map(|(number, kind)| format!(", {} {kind}", count(number))));
         message += ", which is within the limits set";
     }
@@ -165,22 +211,11 @@ fn pass_message(plan: &Plan, evidence: &Evidence, records: &Records, allowed: &[
             .map(|faults| format!(", under {}", counted(faults.fired, "fault"))),
     );
     let limits = plan.thresholds.speed_limits() as u64;
-    if limits > 0 {
+    if limits > 0 && !plan.is_search() {
         message += &format!("; {} met", counted(limits, "speed threshold"));
     }
-    if evidence.finished_early {
+    if evidence.finished_early() {
         message += "; the load was finished early";
-    }
-    // In a short run the last acknowledgement's wait is a large part of the whole.
-    if let Some((asked, reached)) =
-        plan.load.rate.zip(Some(records.sent as f64 / evidence.sending.elapsed.as_secs_f64()))
-        && reached < asked as f64 * RATE_MET
-        && evidence.sending.elapsed.as_secs() >= 2
-        && plan.faults.is_empty()
-    {
-        let limit = if evidence.sending.generator_limited { "the runner" } else { "Kafka" };
-        message +=
-            &format!("; {limit} held the rate to {} of the {} a second asked", count(reached as u64), count(asked));
     }
     message
 }

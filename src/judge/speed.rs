@@ -1,73 +1,162 @@
-//! The speed thresholds. A miss counts against Kafka only where the runner cannot have caused it.
+//! What was measured of the records that were due in one stage. Stages and workers merge alike.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
-use super::{
-    Evidence,
-    timings::{Timings, millis},
+use serde::{Deserialize, Serialize};
+
+use super::timings::{Timings, millis};
+use crate::{
+    api::{Figures, Latencies, Records, Throughput},
+    plan::RecordPlan,
 };
-use crate::api::{LatencyLimits, Reason, Span, Thresholds, Violation, text::count};
 
-pub enum Miss {
-    Kafkas(Violation),
-    /// The runner's own slowness is enough to explain it.
-    Generators(Violation),
-    Unmeasured(&'static str),
+/// The longest time that a partition with records due went without progress.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Stall {
+    pub length: Duration,
+    pub partition: i32,
 }
 
-impl Miss {
-    fn new(violation: Violation, by_generator: bool) -> Self {
-        if by_generator { Self::Generators(violation) } else { Self::Kafkas(violation) }
-    }
+/// The throttle time that a broker reported.
+#[derive(Clone, Copy, Debug, Default, PartialEq, derive_more::AddAssign, Serialize, Deserialize)]
+pub struct Throttle {
+    pub writes: Duration,
+    pub reads: Duration,
 }
 
-/// Gravest first.
-pub fn misses(thresholds: &Thresholds, evidence: &Evidence) -> Vec<Miss> {
-    let Evidence { sending, receiving, .. } = evidence;
-    let lateness = |quantile| sending.lateness.at(quantile).unwrap_or_default();
-    let mut misses = Vec::new();
+/// How hard the runner worked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Strain {
+    /// Whether the runner, and not Kafka, set the pace.
+    pub limited: bool,
+    /// The share of its CPUs that it used.
+    pub cpu: f64,
+    /// The share of scheduling periods in which its cgroup was throttled.
+    pub throttled: f64,
+}
 
-    let stall = sending.stall.max(receiving.stall);
-    if let Some(limit) = thresholds.max_stall.filter(|limit| stall.length > limit.0) {
-        let verb = if stall == sending.stall { "acknowledged" } else { "delivered" };
-        let actual = format!("partition {} {verb} nothing for {}", stall.partition, shown(stall.length));
-        let violation = Violation::new(Reason::StallTooLong, format!("no stall above {limit}"), actual);
-        let violation = Violation { partition: Some(stall.partition), ..violation };
-        misses.push(Miss::new(violation, stall.length <= limit.0 + lateness(1.0)));
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Speed {
+    pub sent: u64,
+    pub acked: u64,
+    pub unknown: u64,
+    pub aborted: u64,
+    /// Those unknown or aborted that neither the plan nor our own faults account for.
+    pub failed: u64,
+    /// Why the first of them did.
+    pub failure: Option<String>,
+    /// Due, and not sent when the load ended.
+    pub unsent: u64,
+    /// First deliveries, in all groups.
+    pub delivered: u64,
+    pub ack: Timings,
+    pub end_to_end: Timings,
+    /// How late each record was handed to the client, where that was not Kafka's doing.
+    pub lateness: Timings,
+    /// When the first record was due, from the step's start. `None` for a stage that never began.
+    pub began: Option<Duration>,
+    /// The last acknowledgement, or the end of the schedule if that is later.
+    pub ended: Duration,
+    pub last_delivery: Duration,
+    pub ack_stall: Stall,
+    pub delivery_stall: Stall,
+    pub throttles: BTreeMap<i32, Throttle>,
+    pub strain: Strain,
+}
+
+impl Speed {
+    pub fn merged<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut all = Self::default();
+        parts.into_iter().for_each(|part| all.merge(part));
+        all
     }
 
-    match (thresholds.min_throughput, sending.records_per_second()) {
-        (Some(least), Some(reached)) if reached < least as f64 => {
-            let expected = format!("at least {} records a second", count(least));
-            let actual = format!("throughput was {} records a second", count(reached as u64));
-            misses
-                .push(Miss::new(Violation::new(Reason::ThroughputTooLow, expected, actual), sending.generator_limited));
+    pub fn merge(&mut self, other: &Self) {
+        self.sent += other.sent;
+        self.acked += other.acked;
+        self.unknown += other.unknown;
+        self.aborted += other.aborted;
+        self.failed += other.failed;
+        self.unsent += other.unsent;
+        self.delivered += other.delivered;
+        self.failure = self.failure.take().or_else(|| other.failure.clone());
+        self.ack.merge(&other.ack);
+        self.end_to_end.merge(&other.end_to_end);
+        self.lateness.merge(&other.lateness);
+        self.began = self.began.into_iter().chain(other.began).min();
+        self.ended = self.ended.max(other.ended);
+        self.last_delivery = self.last_delivery.max(other.last_delivery);
+        self.ack_stall = self.ack_stall.max(other.ack_stall);
+        self.delivery_stall = self.delivery_stall.max(other.delivery_stall);
+        other.throttles.iter().for_each(|(&broker, &more)| *self.throttles.entry(broker).or_default() += more);
+        self.strain.merge(other.strain);
+    }
+
+    /// Sends that have ended, in any way.
+    pub fn settled(&self) -> u64 {
+        self.acked + self.unknown + self.aborted
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.ended.saturating_sub(self.began.unwrap_or_default())
+    }
+
+    pub fn stall(&self) -> Stall {
+        self.ack_stall.max(self.delivery_stall)
+    }
+
+    pub fn records_per_second(&self) -> Option<f64> {
+        per_second(self.acked, self.elapsed())
+    }
+
+    pub fn records(&self) -> Records {
+        Records {
+            sent: self.sent,
+            acked: self.acked,
+            unknown: self.unknown,
+            aborted: self.aborted,
+            ..Records::default()
         }
-        (Some(_), None) => misses.push(Miss::Unmeasured("throughput")),
-        _ => {}
     }
 
-    let mut latency = |reason, what, limits: &Option<LatencyLimits>, timings: &Timings| {
-        for (name, quantile, Span(limit)) in limits.iter().flat_map(LatencyLimits::quantiles) {
-            match timings.at(quantile) {
-                Some(actual) if actual > limit => {
-                    let expected = format!("{name} of at most {}", Span(limit));
-                    let violation = Violation::new(reason, expected, format!("{what} {name} was {}", shown(actual)));
-                    // At an unlimited rate a saturated runner's own queue is part of every record's wait.
-                    misses
-                        .push(Miss::new(violation, actual <= limit + lateness(quantile) || sending.generator_limited));
-                }
-                Some(_) => {}
-                None => misses.push(Miss::Unmeasured(what)),
-            }
-        }
-    };
-    latency(Reason::AckLatencyTooHigh, "ack latency", &thresholds.max_ack_latency, &sending.latency);
-    let limits = &thresholds.max_end_to_end_latency;
-    latency(Reason::EndToEndLatencyTooHigh, "end-to-end latency", limits, &receiving.latency);
-    misses
+    pub fn throughput(&self, record: &RecordPlan) -> Option<Throughput> {
+        let reading = self.last_delivery.max(self.ended).saturating_sub(self.began.unwrap_or_default());
+        self.records_per_second().map(|rate| Throughput {
+            records_per_second: whole(rate),
+            bytes_per_second: record.bytes(rate),
+            consumed_records_per_second: per_second(self.delivered, reading).map(whole),
+            generator_limited: self.strain.limited.then_some(true),
+            unsent_records: Some(self.unsent).filter(|&unsent| unsent > 0),
+        })
+    }
+
+    pub fn latency(&self) -> Option<Latencies> {
+        (self.sent > 0).then(|| Latencies {
+            ack: self.ack.percentiles(),
+            end_to_end: self.end_to_end.percentiles(),
+            longest_stall_ms: Some(millis(self.stall().length)),
+        })
+    }
+
+    /// Those that are known before the audit.
+    pub fn figures(&self, record: &RecordPlan) -> Figures {
+        let (throughput, latency) = (self.throughput(record), self.latency());
+        Figures { records: Some(self.records()), throughput, latency, ..Figures::default() }
+    }
 }
 
-fn shown(time: Duration) -> String {
-    format!("{}ms", millis(time))
+impl Strain {
+    pub fn merge(&mut self, other: Self) {
+        self.limited |= other.limited;
+        (self.cpu, self.throttled) = (self.cpu.max(other.cpu), self.throttled.max(other.throttled));
+    }
+}
+
+pub fn per_second(records: u64, elapsed: Duration) -> Option<f64> {
+    (records > 0).then(|| records as f64 / elapsed.as_secs_f64().max(1e-6))
+}
+
+/// As it is shown, and as it is held against a threshold.
+pub fn whole(rate: f64) -> u64 {
+    rate.round() as u64
 }

@@ -1,18 +1,24 @@
-use std::time::Duration;
-
 use super::*;
-use crate::{api::Verdict, check::PartitionFindings, plan::tests::plan};
+use crate::{api::Verdict, plan::tests::plan};
 
-/// 1,000 records in a second, each acknowledged in 10 ms and delivered in 20 ms.
+/// So many records in so long, each acknowledged in 10 ms and delivered in 20 ms.
+pub fn step(step: Step, records: u64, elapsed: Duration) -> Evidence {
+    let mut speed =
+        Speed { sent: records, acked: records, began: Some(Duration::ZERO), ended: elapsed, ..Speed::default() };
+    speed.ack.record(10_000, records);
+    speed.end_to_end.record(20_000, records);
+    let (at, finished_early, gave_up, throttled, catch_up) = Default::default();
+    let measured = Measured { step, at, stages: vec![speed], workers: 1, finished_early, gave_up, throttled, catch_up };
+    let records = Records { sent: records, acked: records, verified: records, ..Records::default() };
+    Evidence { steps: vec![measured], proof: Proof { records, ..Proof::default() }, ..Evidence::default() }
+}
+
 fn clean() -> Evidence {
-    let records = Records { sent: 1_000, acked: 1_000, verified: 1_000, ..Records::default() };
-    let partitions = vec![PartitionFindings { acked: 1_000, verified: 1_000, missing: 0 }];
-    let mut evidence =
-        Evidence { findings: Some(Findings { records, partitions, ..Findings::default() }), ..Evidence::default() };
-    evidence.sending = Sending { sent: 1_000, elapsed: Duration::from_secs(1), ..Sending::default() };
-    evidence.sending.latency.record(10_000, 1_000);
-    evidence.receiving.latency.record(20_000, 1_000);
-    evidence
+    step(Step::Whole, 1_000, Duration::from_secs(1))
+}
+
+pub fn speed(evidence: &mut Evidence) -> &mut Speed {
+    &mut evidence.steps[0].stages[0]
 }
 
 fn with(change: impl FnOnce(&mut Evidence)) -> Evidence {
@@ -21,13 +27,9 @@ fn with(change: impl FnOnce(&mut Evidence)) -> Evidence {
     evidence
 }
 
-fn findings(evidence: &mut Evidence) -> &mut Findings {
-    evidence.findings.as_mut().unwrap()
-}
-
 fn violate(evidence: &mut Evidence, invariant: Reason, count: u64) {
     let violation = Violation::new(invariant, "", "some records");
-    findings(evidence).violations.push(Violation { count: Some(count), partition: Some(0), ..violation });
+    evidence.proof.violations.push(Violation { count: Some(count), partition: Some(0), ..violation });
 }
 
 fn reason(yaml: &str, evidence: &Evidence) -> Reason {
@@ -36,7 +38,7 @@ fn reason(yaml: &str, evidence: &Evidence) -> Reason {
 
 #[test]
 fn each_threshold_passes_on_one_side_and_fails_on_the_other() {
-    let evidence = with(|evidence| evidence.receiving.stall.length = Duration::from_secs(2));
+    let evidence = with(|evidence| speed(evidence).delivery_stall.length = Duration::from_secs(2));
     for (met, missed, expected) in [
         ("minThroughput: 1000", "minThroughput: 1001", Reason::ThroughputTooLow),
         ("maxAckLatency: {p99: 11ms}", "maxAckLatency: {p99: 9ms}", Reason::AckLatencyTooHigh),
@@ -51,10 +53,10 @@ fn each_threshold_passes_on_one_side_and_fails_on_the_other() {
 
 #[test]
 fn a_miss_that_the_runner_explains_is_inconclusive() {
-    let late = with(|evidence| evidence.sending.lateness.record(4_000, 1_000));
+    let late = with(|evidence| speed(evidence).lateness.record(4_000, 1_000));
     assert_eq!(reason("thresholds: {maxAckLatency: {p99: 7ms}}", &late), Reason::GeneratorLimited);
     assert_eq!(reason("thresholds: {maxAckLatency: {p99: 5ms}}", &late), Reason::AckLatencyTooHigh);
-    let saturated = with(|evidence| evidence.sending.generator_limited = true);
+    let saturated = with(|evidence| speed(evidence).strain.limited = true);
     assert_eq!(reason("thresholds: {minThroughput: 2000}", &saturated), Reason::GeneratorLimited);
 }
 
@@ -75,7 +77,7 @@ fn the_gravest_violation_past_its_limit_gives_the_reason_and_names_weak_settings
 fn an_unfinished_audit_is_inconclusive_unless_it_proved_an_integrity_violation() {
     let mut evidence = with(|evidence| {
         evidence.halt = Some(Reason::AuditIncomplete.because(""));
-        evidence.sending.failed = 9;
+        speed(evidence).failed = 9;
     });
     assert_eq!(reason("thresholds: {minThroughput: 5000}", &evidence), Reason::AuditIncomplete);
     violate(&mut evidence, Reason::Duplicates, 1);
@@ -87,12 +89,12 @@ fn an_unfinished_audit_is_inconclusive_unless_it_proved_an_integrity_violation()
 #[test]
 fn nothing_passes_with_a_record_unaccounted_for() {
     for (evidence, expected) in [
-        (with(|evidence| findings(evidence).partitions[0].missing = 1), Reason::AuditIncomplete),
-        (with(|evidence| findings(evidence).records.expired = 1), Reason::RecordsExpired),
-        (with(|evidence| findings(evidence).overflowed = true), Reason::TooManyAnomalies),
-        (with(|evidence| evidence.sending.failed = 1), Reason::Unavailable),
+        (with(|evidence| evidence.proof.missing = 1), Reason::AuditIncomplete),
+        (with(|evidence| evidence.proof.records.expired = 1), Reason::RecordsExpired),
+        (with(|evidence| evidence.proof.overflowed = true), Reason::TooManyAnomalies),
+        (with(|evidence| speed(evidence).failed = 1), Reason::Unavailable),
         (with(|evidence| evidence.unfired = Some(String::new())), Reason::FaultNotFired),
-        (with(|evidence| findings(evidence).records = Records::default()), Reason::NothingAcknowledged),
+        (with(|evidence| evidence.proof.records = Records::default()), Reason::NothingAcknowledged),
         (
             with(|evidence| evidence.live_halt = Some(Reason::LiveReadIncomplete.because(""))),
             Reason::LiveReadIncomplete,
@@ -101,6 +103,35 @@ fn nothing_passes_with_a_record_unaccounted_for() {
         assert_eq!(reason("", &evidence), expected);
     }
     assert_eq!(reason("producer: {config: {acks: 0}}", &clean()), Reason::NothingAcknowledged);
-    let unmeasured = with(|evidence| evidence.receiving = Receiving::default());
+    let unmeasured = with(|evidence| speed(evidence).end_to_end.clone_from(&Speed::default().end_to_end));
     assert_eq!(reason("thresholds: {maxEndToEndLatency: {p99: 1h}}", &unmeasured).verdict(), Verdict::Inconclusive);
+}
+
+#[test]
+fn workers_that_did_not_begin_together_prove_nothing_about_speed() {
+    let skewed = with(|evidence| evidence.skew = Duration::from_secs(3));
+    for thresholds in ["minThroughput: 10", "minThroughput: 5000"] {
+        assert_eq!(reason(&format!("thresholds: {{{thresholds}}}"), &skewed), Reason::WorkersOutOfStep);
+    }
+    assert_eq!(reason("", &skewed), Reason::Verified);
+}
+
+#[test]
+fn warm_up_is_in_no_threshold_and_no_figure() {
+    let mut evidence = clean();
+    let mut cold = Speed { ended: Duration::from_secs(5), ..speed(&mut evidence).clone() };
+    cold.ack.record(9_000_000, 500);
+    (speed(&mut evidence).began, speed(&mut evidence).ended) = (Some(Duration::from_secs(5)), Duration::from_secs(6));
+    evidence.steps[0].stages.insert(0, cold);
+    let spec = |warm_up| {
+        format!(
+            "load: {{stages: [{{rate: 200, duration: 5s, warmUp: {warm_up}}}, {{rate: 1000, duration: 1s}}]}}\nthresholds: {{maxAckLatency: {{max: 1s}}}}"
+        )
+    };
+    let outcome = judge(&plan(&spec(true)), &evidence);
+    assert_eq!(
+        (outcome.cause.reason, outcome.figures.throughput.unwrap().records_per_second),
+        (Reason::Verified, 1_000)
+    );
+    assert_eq!(reason(&spec(false), &evidence), Reason::AckLatencyTooHigh);
 }

@@ -9,8 +9,6 @@ use std::{ops::Range, time::Duration};
 
 pub use librdkafka::{Admin, Cluster, EmbeddedBroker, Member, Rebalance};
 
-/// The default `client.id`. It tells our group members from an application's.
-pub const CLIENT_ID: &str = "kafkatest";
 /// The metadata on each offset that we commit. It tells our groups from an application's.
 pub const COMMIT_MARK: &str = "kafkatest";
 
@@ -48,15 +46,18 @@ pub enum ErrorKind {
 pub struct Delivery {
     pub partition: i32,
     pub tokens: Range<u64>,
-    /// A failure does not prove that the records are absent.
-    pub result: Result<Ack, Error>,
+    /// Negative if they never got as far as one.
+    pub broker: i32,
+    /// The first one's offset, if Kafka said. A failure does not prove that the records are absent.
+    pub result: Result<Option<i64>, Error>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Ack {
-    /// The others follow it. Kafka does not always say.
-    pub first_offset: Option<i64>,
+/// A broker asked a client to wait.
+#[derive(Clone, Copy, Debug)]
+pub struct Throttled {
     pub broker: i32,
+    pub writing: bool,
+    pub time: Duration,
 }
 
 /// Writes to one topic.
@@ -119,6 +120,8 @@ pub struct Record<'a> {
     /// Empty for none.
     pub key: &'a [u8],
     pub value: Option<&'a [u8]>,
+    /// Whether it lacks one of the run's headers.
+    pub stripped: bool,
 }
 
 #[derive(Debug)]

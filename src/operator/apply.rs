@@ -51,7 +51,7 @@ impl Operator {
             // By default the API server would leave the Job's pods running.
             Effect::DeleteJob(name) => jobs.delete(name, &DeleteParams::background()).await.map(drop),
             Effect::Command { pod, command } => {
-                let command = json!({"metadata": {"annotations": {COMMAND_ANNOTATION: command.word()}}});
+                let command = json!({"metadata": {"annotations": {COMMAND_ANNOTATION: command.to_text()}}});
                 let pods = Api::<Pod>::namespaced(self.client.clone(), namespace);
                 pods.patch(pod, &patch, &Patch::Merge(command)).await.map(drop)
             }

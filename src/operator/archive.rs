@@ -28,8 +28,8 @@ const MAX_JSON_BYTES: u64 = 32 << 20;
 pub struct Archive {
     /// Of the ConfigMap that this was read from.
     pub resource_version: Option<String>,
-    /// The last of the runner's own event numbers that was taken in.
-    pub cursor: u64,
+    /// For each worker, the last of its own event numbers that was taken in.
+    pub cursors: Vec<u64>,
     pub events: Vec<Event>,
     pub report: Option<Report>,
 }
@@ -45,7 +45,7 @@ impl Archive {
     pub fn latest_progress(&self) -> Option<&Progress> {
         self.events.iter().rev().find_map(|event| match &event.body {
             Body::Progress(progress) => Some(progress),
-            Body::Result(_) => None,
+            _ => None,
         })
     }
 
@@ -55,7 +55,7 @@ impl Archive {
         anyhow::ensure!(text("format") == Some(FORMAT), "its format is not {FORMAT}");
         Ok(Self {
             resource_version: map.metadata.resource_version.clone(),
-            cursor: text("cursor").context("it has no cursor")?.parse()?,
+            cursors: serde_json::from_str(text("cursors").context("it has no cursors")?)?,
             events: packed(EVENTS_KEY).map(unpack).transpose()?.unwrap_or_default(),
             report: packed(REPORT_KEY).map(unpack).transpose()?,
         })
@@ -65,7 +65,7 @@ impl Archive {
         let report = self.report.iter().map(|report| (REPORT_KEY.to_owned(), pack(report)));
         ConfigMap {
             metadata: ObjectMeta { resource_version: self.resource_version.clone(), ..metadata },
-            data: Some([("format".into(), FORMAT.into()), ("cursor".into(), self.cursor.to_string())].into()),
+            data: Some([("format".into(), FORMAT.into()), ("cursors".into(), format!("{:?}", self.cursors))].into()),
             binary_data: Some(report.chain([(EVENTS_KEY.to_owned(), pack(&self.events))]).collect()),
             immutable: None,
         }

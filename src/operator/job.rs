@@ -2,15 +2,18 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use k8s_openapi::{api::batch::v1::Job, apimachinery::pkg::apis::meta::v1::OwnerReference};
+use k8s_openapi::{
+    api::{batch::v1::Job, core::v1::Pod},
+    apimachinery::pkg::apis::meta::v1::OwnerReference,
+};
 use kube::{Resource, ResourceExt, api::ObjectMeta};
 use serde_json::json;
 
 use super::{Settings, observe::Test};
 use crate::{
     api::{
-        ASSIGNMENT_VARIABLE, Assignment, COMMAND_ANNOTATION, COMMAND_FILE, COMMAND_FOLDER, KafkaTest, Leftover, Run,
-        events::digest,
+        ASSIGNMENT_VARIABLE, Assignment, COMMAND_ANNOTATION, COMMAND_FILE, COMMAND_FOLDER, Command, KafkaTest,
+        Leftover, Run, events::digest,
     },
     plan::{Plan, names},
 };
@@ -58,8 +61,46 @@ pub fn child_metadata(test: &Test, run: &Run, name: &str) -> ObjectMeta {
 pub fn runner(test: &Test, run: &Run, plan: &Plan, settings: &Settings) -> Job {
     let deadline = settings.start_timeout + plan.timeout + WIND_DOWN;
     let mut job = build(test, run, plan, settings, run.job.as_deref().unwrap_or_default(), "runner", deadline);
-    job.spec.get_or_insert_default().suspend = Some(true);
+    let spec = job.spec.get_or_insert_default();
+    spec.suspend = Some(true);
+    if let Some(workers) = run.workers.map(|workers| workers as i32) {
+        (spec.completion_mode, spec.completions, spec.parallelism) =
+            (Some("Indexed".into()), Some(workers), Some(workers));
+        // With a limit for the whole Job, the first worker to die would take the others and their figures with it.
+        (spec.backoff_limit, spec.backoff_limit_per_index) = (None, Some(0));
+        let spread = json!([{
+            "maxSkew": 1,
+            "topologyKey": "kubernetes.io/hostname",
+            "whenUnsatisfiable": "ScheduleAnyway",
+            "labelSelector": {"matchLabels": {RUN_LABEL: run.id}},
+        }]);
+        spec.template.spec.get_or_insert_default().topology_spread_constraints =
+            serde_json::from_value(spread).expect("these are constraints");
+    }
     job
+}
+
+pub fn command_of(pod: &Pod) -> Option<Command> {
+    Command::from_text(pod.annotations().get(COMMAND_ANNOTATION)?)
+}
+
+pub fn index_of(pod: &Pod) -> Option<u32> {
+    pod.annotations().get("batch.kubernetes.io/job-completion-index")?.parse().ok()
+}
+
+/// The plan that its pods run, whatever has become of the test since.
+pub fn plan_of(job: &Job) -> Option<Plan> {
+    let containers = &job.spec.as_ref()?.template.spec.as_ref()?.containers;
+    let variables = containers.iter().find(|container| container.name == CONTAINER)?.env.as_ref()?;
+    let json = variables.iter().find(|variable| variable.name == ASSIGNMENT_VARIABLE)?.value.as_ref()?;
+    Plan::new(&serde_json::from_str::<Assignment>(json).ok()?.spec).ok()
+}
+
+/// Each client has a queue, and each queue, fetch and pool must hold the largest record.
+fn memory_limit(plan: &Plan) -> String {
+    let (clients, record_mib) =
+        (plan.writers() + plan.consumer.groups * plan.consumer.count, (plan.load.record.largest() >> 20) as u32);
+    format!("{}Mi", 384 + clients * (64 + 8 * record_mib))
 }
 
 /// Removes what the run could not. It does no harm if it runs twice, so it is not created suspended.
@@ -109,7 +150,8 @@ fn build(
             .map(|(key, value)| (key.clone(), value.clone()))
             .collect::<BTreeMap<_, _>>()
     };
-    let default_resources = json!({"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"memory": "512Mi"}});
+    let default_resources =
+        json!({"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"memory": memory_limit(plan)}});
     let container = json!({
         "name": CONTAINER,
         "image": settings.runner_image,

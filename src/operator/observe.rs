@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use anyhow::Context;
+use futures::StreamExt;
 use jiff::Timestamp;
 use k8s_openapi::api::{
     batch::v1::Job,
@@ -18,12 +19,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Role, TestName, archive::Archive, job, runner};
-use crate::api::{KafkaTest, Run, Status, events};
+use crate::api::{
+    KafkaTest, Run, Status,
+    events::{self, Body},
+};
 
 /// Progress reaches the status no more often than this.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(3);
 const LOG_TIMEOUT: Duration = Duration::from_secs(10);
 const LOG_LIMIT_BYTES: i64 = 16 << 20;
+const LOGS_AT_ONCE: usize = 4;
 
 /// A KafkaTest whose spec is not decoded yet, so that one that does not decode can be told so.
 #[derive(Clone, Debug, Default, Resource, Serialize, Deserialize)]
@@ -62,11 +67,22 @@ pub enum Refusal {
     ForNow(String),
 }
 
+/// One of several workers.
+#[derive(Clone, Debug, Default)]
+pub struct Member {
+    pub pod: Option<Pod>,
+    /// Its latest progress, and all its other events. `None` if its log was not read.
+    pub events: Option<Vec<events::Event>>,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
     pub test: Test,
     pub job: Option<Job>,
+    /// Of several, the one that is least far along.
     pub pod: Option<Pod>,
+    /// By index. Empty for a run with one worker.
+    pub crew: Vec<Member>,
     pub cleanup_job: Option<Job>,
     pub cleanup_pod: Option<Pod>,
     pub archive: Archive,
@@ -127,14 +143,23 @@ impl Reads<'_> {
         pods.sort_by_key(|pod| (pod.metadata.name != run.pod, pod.creation_timestamp()));
 
         let job_named = |name: Option<String>| jobs.iter().find(|job| job.metadata.name == name).cloned();
-        let pod_of = |uid: Option<&String>| {
-            let of_job = |pod: &&Pod| uid.is_some() && pod.labels().get("batch.kubernetes.io/controller-uid") == uid;
-            pods.iter().find(of_job).cloned()
+        let pods_of = |uid: Option<String>| {
+            pods.iter().filter(move |pod| {
+                uid.is_some() && pod.labels().get("batch.kubernetes.io/controller-uid") == uid.as_ref()
+            })
         };
         observed.job = job_named(run.job.clone());
-        observed.pod = pod_of(run.job_uid.as_ref());
+        observed.pod = pods_of(run.job_uid.clone()).next().cloned();
         observed.cleanup_job = job_named(run.job.as_deref().map(job::cleanup_name));
-        observed.cleanup_pod = pod_of(observed.cleanup_job.as_ref().and_then(|job| job.metadata.uid.as_ref()));
+        observed.cleanup_pod = pods_of(observed.cleanup_job.as_ref().and_then(Job::uid)).next().cloned();
+        if let Some(workers) = run.workers {
+            let member = |index| Member {
+                pod: pods_of(run.job_uid.clone()).find(|pod| job::index_of(pod) == Some(index)).cloned(),
+                events: None,
+            };
+            observed.crew = (0..workers).map(member).collect();
+            observed.pod = pods_of(run.job_uid.clone()).min_by_key(|pod| runner::state(pod).progress()).cloned();
+        }
         Ok(())
     }
 
@@ -148,9 +173,15 @@ impl Reads<'_> {
             };
         }
         match (&observed.pod, &observed.job) {
+            (Some(_), _) if !observed.crew.is_empty() => observed.log = self.crew_logs(&mut observed.crew).await,
             (Some(pod), _) => observed.log = self.log(pod, role, now).await,
             (None, Some(job)) if job::released_at(job).is_some() => observed.no_pod = self.failed_create(job).await?,
             (None, _) => {}
+        }
+        if let Some(job) =
+            observed.job.as_ref().filter(|_| observed.pod.is_some() && observed.crew.iter().any(|it| it.pod.is_none()))
+        {
+            observed.no_pod = self.failed_create(job).await?;
         }
         Ok(())
     }
@@ -162,6 +193,34 @@ impl Reads<'_> {
             runner::Runner::Running if due || role == Role::Reaper || runner::removal(pod).is_some() => {}
             _ => return Log::NotRead,
         }
+        self.read_log(pod).await
+    }
+
+    /// Fills in their events. The result has no text, and says only whether all could be read.
+    async fn crew_logs(&self, crew: &mut [Member]) -> Log {
+        let reads: Vec<_> = crew.iter_mut().map(|member| self.member_log(member)).collect();
+        let unreadable: Vec<_> = futures::stream::iter(reads).buffer_unordered(LOGS_AT_ONCE).collect().await;
+        unreadable.into_iter().flatten().next().map_or(Log::Read(String::new()), Log::Unreadable)
+    }
+
+    /// Returns why it could not be read.
+    async fn member_log(&self, member: &mut Member) -> Option<String> {
+        let pod = member.pod.as_ref().filter(|pod| runner::started_at(pod).is_some())?;
+        match self.read_log(pod).await {
+            Log::Read(log) => {
+                let mut events = events::read_log(&log, 0);
+                let is_progress = |event: &events::Event| matches!(event.body, Body::Progress(_));
+                let latest = events.iter().rfind(|event| is_progress(event)).map(|event| event.seq);
+                events.retain(|event| !is_progress(event) || Some(event.seq) == latest);
+                member.events = Some(events);
+                None
+            }
+            Log::Unreadable(why) => Some(why),
+            Log::NotRead => None,
+        }
+    }
+
+    async fn read_log(&self, pod: &Pod) -> Log {
         let container = Some(job::CONTAINER.to_owned());
         let params = LogParams { container, limit_bytes: Some(LOG_LIMIT_BYTES), ..LogParams::default() };
         match tokio::time::timeout(LOG_TIMEOUT, self.api::<Pod>().logs(&pod.name_any(), &params)).await {

@@ -16,6 +16,17 @@ pub enum Runner<'a> {
     Rejected(String),
 }
 
+impl Runner<'_> {
+    /// Rises as it goes from waiting to ended.
+    pub fn progress(&self) -> u8 {
+        match self {
+            Self::Waiting(_) => 0,
+            Self::Running => 1,
+            Self::Ended(_) | Self::Rejected(_) => 2,
+        }
+    }
+}
+
 pub fn state(pod: &Pod) -> Runner<'_> {
     let words = |reason: &Option<String>, message: &Option<String>| {
         reason.iter().chain(message).map(String::as_str).collect::<Vec<_>>().join(": ")

@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, time::Duration};
 
 use super::{Invalid, LoadPlan, TopicPlan, invalid, names, within};
 use crate::api::{
-    ConsumerSpec, MAX_ABORT_PERCENT, MAX_CONSUMERS, MAX_TRANSACTION_RECORDS, ProducerSpec, Properties,
-    TransactionsSpec,
+    ConsumerSpec, MAX_ABORT_PERCENT, MAX_CONSUMERS, MAX_GROUPS, MAX_PRODUCERS, MAX_TRANSACTION_RECORDS, ProducerSpec,
+    Properties, TestType, TransactionsSpec,
     properties::{self, Accepts, Property},
 };
 
@@ -88,7 +88,8 @@ pub enum Acks {
     All,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct TransactionPlan {
     pub records: u64,
     pub abort_percent: u64,
@@ -97,7 +98,8 @@ pub struct TransactionPlan {
 
 impl TransactionPlan {
     fn new(spec: &TransactionsSpec, load: &LoadPlan) -> Result<Self, Invalid> {
-        let most = if spec.exactly_once { MAX_PROCESSED_BYTES / load.record_size as u64 } else { u64::MAX };
+        let most =
+            if spec.exactly_once { (MAX_PROCESSED_BYTES / load.record.max_size as u64).max(1) } else { u64::MAX };
         let records = spec.records.unwrap_or(TRANSACTION_RECORDS);
         within("producer.transactions.records", Some(records), 1..=MAX_TRANSACTION_RECORDS.min(most))?;
         within("producer.transactions.abortPercent", spec.abort_percent, 0..=MAX_ABORT_PERCENT)?;
@@ -112,6 +114,7 @@ impl TransactionPlan {
 
 #[derive(Clone, Debug)]
 pub struct ProducerPlan {
+    pub count: u32,
     pub transactions: Option<TransactionPlan>,
     pub properties: ClientProperties,
     pub acks: Acks,
@@ -120,8 +123,9 @@ pub struct ProducerPlan {
 }
 
 impl ProducerPlan {
-    pub(super) fn new(producer: &ProducerSpec, load: &LoadPlan) -> Result<Self, Invalid> {
+    pub(super) fn new(producer: &ProducerSpec, test_type: TestType, load: &LoadPlan) -> Result<Self, Invalid> {
         const FIELD: &str = "producer.config";
+        within("producer.count", producer.count, 1..=MAX_PRODUCERS)?;
         let mut properties = ClientProperties::check(FIELD, &producer.config, properties::PRODUCER)?;
         let acks = match properties.get("acks") {
             Some("0") => Acks::None,
@@ -156,11 +160,13 @@ impl ProducerPlan {
         if delivery_timeout_ms > longest_ms {
             return invalid(FIELD, "delivery.timeout.ms must be at most transaction.timeout.ms");
         }
-        if properties.number_or("linger.ms", 5) >= delivery_timeout_ms {
+        if properties.number_or("linger.ms", if test_type == TestType::RoundTrip { 0 } else { 5 })
+            >= delivery_timeout_ms
+        {
             return invalid(FIELD, "delivery.timeout.ms must be above linger.ms");
         }
 
-        let record_bytes = (load.record_size + RECORD_OVERHEAD) as u64;
+        let record_bytes = (load.record.largest() + RECORD_OVERHEAD) as u64;
         if let Some(bytes) = properties.0.remove("buffer.memory") {
             if properties.get("queue.buffering.max.kbytes").is_some() {
                 return invalid(FIELD, "buffer.memory and queue.buffering.max.kbytes are one setting: keep one");
@@ -174,6 +180,7 @@ impl ProducerPlan {
             return invalid(FIELD, problem);
         }
         Ok(Self {
+            count: producer.count.unwrap_or(1),
             transactions,
             properties,
             acks,
@@ -190,10 +197,19 @@ pub enum Isolation {
     Uncommitted,
 }
 
+impl Isolation {
+    /// For a reader of our own.
+    pub fn properties(self) -> ClientProperties {
+        let level = if self == Self::Committed { "read_committed" } else { "read_uncommitted" };
+        ClientProperties([("isolation.level", level.to_owned())].into())
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct ConsumerPlan {
     pub isolation: Isolation,
     pub group: Option<String>,
+    pub groups: u32,
     pub count: u32,
     pub properties: ClientProperties,
     pub session_timeout: Duration,
@@ -203,6 +219,7 @@ impl ConsumerPlan {
     pub(super) fn new(consumer: &ConsumerSpec, topic: &TopicPlan) -> Result<Self, Invalid> {
         const FIELD: &str = "consumer.config";
         within("consumer.count", consumer.count, 1..=MAX_CONSUMERS.min(topic.partitions.unwrap_or(u32::MAX)))?;
+        within("consumer.groups", consumer.groups, 1..=MAX_GROUPS)?;
         if let Some(group) = &consumer.group {
             names::check_group(group).or_else(|problem| invalid("consumer.group", problem))?;
         }
@@ -219,6 +236,7 @@ impl ConsumerPlan {
         Ok(Self {
             isolation: if uncommitted { Isolation::Uncommitted } else { Isolation::Committed },
             group: consumer.group.clone(),
+            groups: consumer.groups.unwrap_or(1),
             count: consumer.count.unwrap_or(1),
             properties,
             session_timeout: Duration::from_millis(session_ms),

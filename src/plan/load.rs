@@ -2,85 +2,232 @@
 
 use std::time::Duration;
 
-use super::{Invalid, clients::TRANSACTION_RECORDS, invalid, within};
-use crate::api::{MAX_RECORDS, Spec, TestType};
+use super::{Invalid, RecordPlan, clients::TRANSACTION_RECORDS, invalid, presets::Preset, within};
+use crate::api::{LoadSpec, MAX_RECORDS, MAX_STAGES, MAX_WORKERS, Rate, Spec, StageSpec, TestType, text};
 
 const MAX_LENGTH: Duration = Duration::from_secs(30 * 24 * 3600);
-const PRESET_RECORD_SIZE: usize = 1024;
-/// The most that a test writes when it does not say where to stop.
-const PRESET_CEILING_BYTES: u64 = 1 << 30;
+const BURST_FACTOR: f64 = 10.0;
 
-/// At least one of `records` and `duration` is set.
-#[derive(Clone, Debug, PartialEq)]
-pub struct LoadPlan {
+/// It ends at `records` or `duration`, and has at least one. Where there are several, each has a duration.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Stage {
+    pub name: String,
     pub records: Option<u64>,
     pub duration: Option<Duration>,
-    /// Records a second; `None` is as fast as the cluster takes them.
-    pub rate: Option<u64>,
-    pub record_size: usize,
-    pub compressibility: f64,
+    /// Records a second at its start and at its end. `None` is as fast as the cluster takes them.
+    pub rates: Option<(f64, f64)>,
+    pub warm_up: bool,
+    pub pause_consumers: bool,
+}
+
+impl Stage {
+    pub fn steady(name: impl Into<String>, rate: Option<f64>, duration: Duration) -> Self {
+        Self { name: name.into(), duration: Some(duration), rates: rate.zip(rate), ..Self::default() }
+    }
+
+    pub fn mean_rate(&self) -> Option<f64> {
+        self.rates.map(|(from, to)| (from + to) / 2.0)
+    }
+
+    /// How many records it sends if the cluster keeps up, where that can be known.
+    pub fn planned_records(&self) -> Option<u64> {
+        // The allowance is for rounding: 1.1 s at 100 a second is 110 records and not 111.
+        let by_time = self.duration.zip(self.mean_rate()).map(|(time, rate)| time.as_secs_f64() * rate - 1e-6);
+        self.records.into_iter().chain(by_time.map(|records| records.ceil().min(MAX_RECORDS as f64 * 4.0) as u64)).min()
+    }
+
+    /// How long it takes if the cluster keeps up, where that can be known.
+    pub fn length(&self) -> Option<Duration> {
+        self.mean_rate().map(|rate| self.length_at(rate)).or(self.duration)
+    }
+
+    fn length_at(&self, rate: f64) -> Duration {
+        let by_count = self.records.map(|records| Duration::from_secs_f64((records as f64 / rate).min(1e12)));
+        by_count.into_iter().chain(self.duration).min().unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LoadPlan {
+    /// For a type that has trials, the one stage that they are variations of.
+    pub stages: Vec<Stage>,
+    pub record: RecordPlan,
+    pub max_rate: Option<f64>,
+    /// For a type that has trials, the bytes that all of them may write.
+    pub ceiling_bytes: u64,
+    pub workers: u32,
 }
 
 impl LoadPlan {
     pub(super) fn new(spec: &Spec) -> Result<Self, Invalid> {
-        let load = &spec.load;
+        let (load, preset) = (&spec.load, Preset::of(spec));
         within("load.records", load.records, 1..=MAX_RECORDS)?;
-        within("load.compressibility", load.compressibility, 0.0..=1.0)?;
-        within("load.workers", load.workers, 1..=1)?;
-        let (full_rate, mut preset_records, preset_duration) = match spec.test_type {
-            TestType::Integrity => (20_000, 100_000, None),
-            TestType::Load => (10_000, u64::MAX, Some(Duration::from_secs(60))),
-            TestType::Model => (1_000, 30_000, None),
-        };
-        let record_size = load.record_size.map_or(PRESET_RECORD_SIZE, |size| size.0);
-        let mut preset_rate = (full_rate * PRESET_RECORD_SIZE as u64 / record_size as u64).clamp(1, full_rate);
+        within("load.workers", load.workers, 1..=MAX_WORKERS)?;
+        check_fields(spec.test_type, load)?;
+        let record = RecordPlan::new(load, preset.record_size)?;
         let transaction = spec.producer.transactions.as_ref().map(|it| it.records.unwrap_or(TRANSACTION_RECORDS));
-        if let Some(by_commits) =
-            transaction.map(|records| records.saturating_mul(20).max(1)).filter(|&rate| rate < preset_rate)
-        {
-            (preset_rate, preset_records) = (by_commits, preset_records / full_rate * by_commits);
+        let preset = preset.fit(record.mean_size(), transaction, spec.faults.sweep);
+        let per_second = |rate: Rate| rate.per_second(record.mean_size());
+        let (rate, max_rate) =
+            (load.rate.map_or(preset.rate.map(|it| it as f64), per_second), load.max_rate.and_then(per_second));
+        if rate.zip(max_rate).is_some_and(|(rate, max_rate)| max_rate <= rate) {
+            return invalid(
+                "load.maxRate",
+                format!("must be above load.rate, which is {:.0} records a second", rate.unwrap_or_default()),
+            );
         }
-        // A sweep runs its load once for every point in it.
-        let preset_duration = preset_duration.filter(|_| !spec.faults.sweep);
-        if spec.faults.sweep {
-            preset_records = transaction.map_or(6, |records| records.saturating_mul(2));
-        }
-        let (records, duration) = match (load.records, load.duration) {
-            (None, None) => (Some(preset_records.min(PRESET_CEILING_BYTES / record_size as u64)), preset_duration),
-            (records, duration) => (records, duration.map(|span| span.0)),
+
+        let says_where_to_stop = load.records.is_some() || load.duration.is_some();
+        let ceiling_bytes = load.max_bytes.map_or(preset.ceiling_bytes, |bytes| bytes.0);
+        let most = (load.max_bytes.is_some() || !says_where_to_stop).then(|| record.fitting(ceiling_bytes));
+        let (records, duration) = match says_where_to_stop {
+            true => (load.records, load.duration.map(|span| span.0)),
+            false => (preset.records, preset.duration),
         };
-        let rate = load.rate.map_or(Some(preset_rate), |rate| rate.per_second());
-        let plan = Self { records, duration, rate, record_size, compressibility: load.compressibility.unwrap_or(0.0) };
-        if plan.length().or(duration).is_some_and(|length| length > MAX_LENGTH) {
+        let whole = Stage { name: "load".into(), records, duration, rates: rate.zip(rate), ..Stage::default() };
+        let (length, base) = (duration.unwrap_or_default(), rate.unwrap_or_default());
+        let stages = match (&load.stages, spec.test_type) {
+            (Some(stages), _) => typed_stages(stages, &per_second)?,
+            (None, TestType::Spike) => shortened(
+                vec![
+                    Stage::steady("baseline", rate, length / 3),
+                    Stage::steady("burst", max_rate.or(Some(base * BURST_FACTOR)), length / 6),
+                    Stage::steady("recovery", rate, length / 2),
+                ],
+                most,
+            ),
+            (None, TestType::Volume) => shortened(
+                vec![
+                    Stage { pause_consumers: true, ..Stage::steady("backlog", rate, length / 2) },
+                    Stage::steady("drain", rate, length / 2),
+                ],
+                most,
+            ),
+            (None, TestType::Stress | TestType::Capacity | TestType::Tune) => vec![whole],
+            (None, _) => vec![Stage { records: records.into_iter().chain(most).min(), ..whole }],
+        };
+        let plan = Self { stages, record, max_rate, ceiling_bytes, workers: load.workers.unwrap_or(1) };
+        if plan.length().is_some_and(|length| length > MAX_LENGTH) {
             return invalid("load", "would take more than the limit of 30 days: lower records or duration");
+        }
+        if spec.test_type == TestType::Spike && plan.burst().is_none() {
+            return invalid("load.stages", "a Spike needs a stage before its fastest one, and a stage after it");
         }
         Ok(plan)
     }
 
     /// How many records the load sends if the cluster keeps up, where that can be known.
     pub fn planned_records(&self) -> Option<u64> {
-        let by_time = self.duration.zip(self.rate).map(|(time, rate)| {
-            u64::try_from((time.as_nanos().saturating_mul(rate.into())).div_ceil(1_000_000_000)).unwrap_or(u64::MAX)
-        });
-        self.records.into_iter().chain(by_time).min()
+        self.stages.iter().map(Stage::planned_records).sum()
     }
 
     /// How long the load takes if the cluster keeps up, where that can be known.
     pub fn length(&self) -> Option<Duration> {
-        match self.rate {
-            Some(rate) => Some(self.length_at(rate)),
-            None => self.duration.filter(|_| self.records.is_none()),
+        self.stages.iter().map(Stage::length).try_fold(Duration::ZERO, |sum, length| Some(sum.saturating_add(length?)))
+    }
+
+    /// When each stage begins.
+    pub fn starts(&self) -> Vec<Duration> {
+        let start = |next: &mut Duration, stage: &Stage| {
+            Some(std::mem::replace(next, *next + stage.length().unwrap_or_default()))
+        };
+        self.stages.iter().scan(Duration::ZERO, start).collect()
+    }
+
+    /// The mean rate of the stages that count, unless one of them is unlimited.
+    pub fn rate(&self) -> Option<f64> {
+        let (mut records, mut seconds) = (0.0, 0.0);
+        for stage in self.stages.iter().filter(|stage| !stage.warm_up) {
+            let length = stage.length()?.as_secs_f64();
+            (records, seconds) = (records + stage.mean_rate()? * length, seconds + length);
         }
+        Some(records / seconds)
+    }
+
+    /// The index of the fastest stage, if a stage that counts comes before it and another after it.
+    pub fn burst(&self) -> Option<usize> {
+        let rate = |index: &usize| self.stages[*index].mean_rate().unwrap_or(f64::MAX);
+        let burst = (0..self.stages.len()).max_by(|a, b| rate(a).total_cmp(&rate(b)))?;
+        (burst + 1 < self.stages.len() && !self.stages[burst.checked_sub(1)?].warm_up).then_some(burst)
     }
 
     /// How long the load takes on a cluster that manages only so many records, or 1 MiB, a second.
     pub(super) fn slowest_length(&self, records_a_second: u64) -> Duration {
-        let slow = ((1 << 20) / self.record_size as u64).clamp(1, records_a_second);
-        self.length_at(self.rate.map_or(slow, |rate| rate.min(slow)))
+        let slow = self.record.fitting(1 << 20).min(records_a_second) as f64;
+        self.stages.iter().map(|stage| stage.length_at(stage.mean_rate().map_or(slow, |rate| rate.min(slow)))).sum()
     }
+}
 
-    fn length_at(&self, rate: u64) -> Duration {
-        let by_count = self.records.map(|records| Duration::from_millis((records * 1000).div_ceil(rate)));
-        by_count.into_iter().chain(self.duration).min().unwrap_or_default()
+fn check_fields(test_type: TestType, load: &LoadSpec) -> Result<(), Invalid> {
+    use TestType::{Capacity, Model, Spike, Stress, Tune, Volume};
+    let is = |types: &[TestType]| types.contains(&test_type);
+    let has_stages = load.stages.is_some();
+    let beside_stages = [
+        load.records.is_some(),
+        load.duration.is_some(),
+        load.rate.is_some(),
+        load.max_rate.is_some(),
+        load.max_bytes.is_some(),
+    ];
+    super::first_conflict([
+        (
+            has_stages && is(&[Stress, Capacity, Tune, Model]),
+            "load.stages",
+            "this type makes its own: remove them, or use type: Load",
+        ),
+        (
+            has_stages && beside_stages.contains(&true),
+            "load.stages",
+            "say it all: remove records, duration, rate, maxRate and maxBytes",
+        ),
+        (
+            load.max_rate.is_some() && !is(&[Stress, Capacity, Spike]),
+            "load.maxRate",
+            "has no effect except for Stress, Capacity and Spike",
+        ),
+        (load.max_rate == Some(Rate::Unlimited), "load.maxRate", "must be a number: remove it, or use load.stages"),
+        (
+            load.rate == Some(Rate::Unlimited) && is(&[Stress, Capacity, Spike, Volume]),
+            "load.rate",
+            "must be a number for this type",
+        ),
+        (
+            load.records.is_some() && is(&[Stress, Capacity, Spike, Volume, Tune]),
+            "load.records",
+            "has no effect for this type: set load.duration or load.maxBytes",
+        ),
+        (load.keys.is_some() && is(&[Model]), "load.keys", "a Model test has its own: set model.keys"),
+    ])
+}
+
+fn typed_stages(typed: &[StageSpec], per_second: &dyn Fn(Rate) -> Option<f64>) -> Result<Vec<Stage>, Invalid> {
+    within("load.stages", Some(typed.len()), 1..=MAX_STAGES)?;
+    let stage = |(index, stage): (usize, &StageSpec)| {
+        let field = |name| format!("load.stages[{index}].{name}");
+        let rates = per_second(stage.rate).zip(per_second(stage.ramp_to.unwrap_or(stage.rate)));
+        if stage.ramp_to.is_some() && rates.is_none() {
+            return invalid(&field("rampTo"), "a ramp needs a number at each end, not unlimited");
+        }
+        if stage.warm_up && (index + 1 == typed.len() || typed[..index].iter().any(|earlier| !earlier.warm_up)) {
+            return invalid(&field("warmUp"), "only the first stages may warm up, and another must follow them");
+        }
+        if stage.duration.0 > MAX_LENGTH {
+            return invalid(&field("duration"), "must be at most 30 days");
+        }
+        let name = stage.name.as_ref().map_or(format!("stage {}", index + 1), |name| text::line(name, 255));
+        let StageSpec { warm_up, pause_consumers, .. } = *stage;
+        Ok(Stage { name, records: None, duration: Some(stage.duration.0), rates, warm_up, pause_consumers })
+    };
+    typed.iter().enumerate().map(stage).collect()
+}
+
+/// The same shape, in less time if it would otherwise pass the ceiling.
+fn shortened(mut stages: Vec<Stage>, most: Option<u64>) -> Vec<Stage> {
+    let planned: u64 = stages.iter().filter_map(Stage::planned_records).sum();
+    if let Some(most) = most.filter(|&most| planned > most) {
+        // Each stage rounds its count up.
+        let factor = most.saturating_sub(stages.len() as u64).max(1) as f64 / planned as f64;
+        stages.iter_mut().for_each(|stage| stage.duration = stage.duration.map(|time| time.mul_f64(factor)));
     }
+    stages
 }

@@ -3,23 +3,30 @@
 //! The schema refuses what it can at `kubectl apply`; all of that is checked here too, for `kafkatest run`.
 
 mod clients;
+mod describe;
 pub mod faults;
 mod load;
 mod model;
 pub mod names;
+mod presets;
+mod records;
+pub mod spread;
 pub mod sweep;
 #[cfg(test)]
 pub(crate) mod tests;
+pub mod trials;
 
 use std::{collections::BTreeMap, fmt::Display, ops::RangeInclusive, time::Duration};
 
 pub use clients::{Acks, ClientProperties, ConsumerPlan, Isolation, ProducerPlan, TransactionPlan};
 use faults::FaultPlan;
-pub use load::LoadPlan;
+pub use load::{LoadPlan, Stage};
 pub use model::ModelPlan;
+pub use records::RecordPlan;
 use serde_json::Value;
+pub use trials::Trials;
 
-use crate::api::{MAX_PARTITIONS, Operation, PodOptions, Span, Spec, Thresholds, TopicSpec, text::count};
+use crate::api::{MAX_PARTITIONS, Operation, PodOptions, Span, Spec, TestType, Thresholds, TopicSpec, text::count};
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(100 * 24 * 3600);
 
@@ -41,8 +48,14 @@ fn within<T: PartialOrd + Display>(field: &str, value: Option<T>, range: RangeIn
     }
 }
 
+/// Refuses the first of these that holds: a condition, the field, and the problem.
+fn first_conflict<const N: usize>(conflicts: [(bool, &str, &str); N]) -> Result<(), Invalid> {
+    conflicts.into_iter().find(|(conflict, ..)| *conflict).map_or(Ok(()), |(_, field, problem)| invalid(field, problem))
+}
+
 #[derive(Clone, Debug)]
 pub struct Plan {
+    pub test_type: TestType,
     /// `host:port`, with commas between.
     pub bootstrap_servers: String,
     pub topic: TopicPlan,
@@ -50,6 +63,7 @@ pub struct Plan {
     pub producer: ProducerPlan,
     pub consumer: ConsumerPlan,
     pub model: Option<ModelPlan>,
+    pub trials: Option<Trials>,
     pub faults: FaultPlan,
     pub thresholds: Thresholds,
     pub timeout: Duration,
@@ -70,18 +84,26 @@ impl Plan {
     pub fn new(spec: &Value) -> Result<Self, Invalid> {
         let spec = Spec::decode(spec).map_err(Invalid)?;
         let load = LoadPlan::new(&spec)?;
-        let model = ModelPlan::new(spec.test_type, spec.model)?;
-        let topic = TopicPlan::new(spec.topic, model.is_some())?;
-        let producer = ProducerPlan::new(&spec.producer, &load)?;
+        let model = ModelPlan::new(spec.test_type, spec.model.clone())?;
+        if model.is_some() && spec.producer.count.is_some() {
+            return invalid("producer.count", "a Model test has its own: set model.writers");
+        }
+        let topic = TopicPlan::new(spec.topic.clone(), model.is_some())?;
+        let producer = ProducerPlan::new(&spec.producer, spec.test_type, &load)?;
+        let consumer = ConsumerPlan::new(&spec.consumer, &topic)?;
+        let trials = Trials::new(&spec, &load, &topic)?;
         let faults = FaultPlan::new(spec.faults, &operations(&producer, model.is_some()))?;
-        check_thresholds(&spec.thresholds, &load)?;
+        let searches = matches!(trials, Some(Trials::Search { .. }));
+        check_thresholds(&spec.thresholds, if searches { load.max_rate } else { load.rate() })?;
         spec.pod.as_ref().map(check_pod).transpose()?;
         let halting = !faults.is_empty() || producer.transactions.is_some() || model.is_some();
         let plan = Self {
+            test_type: spec.test_type,
             bootstrap_servers: bootstrap_servers(&spec.cluster.bootstrap_servers)?,
-            consumer: ConsumerPlan::new(&spec.consumer, &topic)?,
-            timeout: timeout(spec.timeout, &load, halting)?,
-            thresholds: spec.thresholds,
+            timeout: timeout(spec.timeout, &load, trials.as_ref(), halting)?,
+            thresholds: if searches { trials::with_search_defaults(spec.thresholds) } else { spec.thresholds },
+            consumer,
+            trials,
             pod: spec.pod,
             topic,
             load,
@@ -104,7 +126,7 @@ impl Plan {
 
     /// Concurrent producers.
     pub fn writers(&self) -> u32 {
-        self.model.map_or(1, |model| model.writers)
+        self.model.map_or(self.producer.count, |model| model.writers)
     }
 
     /// Whether anything in the run depends on the seed.
@@ -115,21 +137,62 @@ impl Plan {
     fn check_combinations(&self) -> Result<(), Invalid> {
         let (has_speed, max_lost) = (self.thresholds.speed_limits() > 0, self.thresholds.max_lost);
         let is_model = self.model.is_some();
+        let slowest = self.load.stages.iter().filter_map(Stage::mean_rate).min_by(f64::total_cmp);
+        let writers = u64::from(self.writers() * self.load.workers);
         let open_ms = self
             .producer
             .transactions
-            .zip(self.load.rate)
-            .map(|(it, rate)| it.records * u64::from(self.writers()) * 1000 / rate);
+            .zip(slowest)
+            .map(|(it, rate)| ((it.records * writers * 1000) as f64 / rate) as u64);
+        let (has_workers, first) = (self.load.workers > 1, &self.load.stages[0]);
+        let readers = self.load.workers * self.consumer.count;
         let timeout_ms = self.producer.properties.number("transaction.timeout.ms");
-        let conflicts = [
+        first_conflict([
             (
                 self.faults.seed.is_some() && !self.is_seeded(),
                 "faults.seed",
                 "has no effect without faults or type: Model",
             ),
+            (
+                self.faults.sweep && !matches!(self.test_type, TestType::Integrity | TestType::Load | TestType::Model),
+                "faults.sweep",
+                "works with types Integrity, Load and Model",
+            ),
+            (
+                self.trials.is_some() && !self.faults.is_empty(),
+                "faults",
+                "would spoil this type's trials: use type: Load",
+            ),
+            (
+                self.trials.is_some() && self.producer.acks == Acks::None,
+                "producer.config",
+                "acks=0 acknowledges nothing, so no trial can be measured",
+            ),
+            (
+                self.is_search()
+                    && self.load.record.bytes(first.planned_records().unwrap_or(0) as f64 * 4.0)
+                        > self.load.ceiling_bytes,
+                "load.maxBytes",
+                "must be at least four times the first trial: raise it, or lower load.rate or load.duration",
+            ),
+            (
+                has_workers && (is_model || self.is_exactly_once() || !self.faults.is_empty()),
+                "load.workers",
+                "must be 1 with faults, exactlyOnce or type: Model",
+            ),
+            (
+                has_workers && self.consumer.group.is_some(),
+                "consumer.group",
+                "several workers read by assignment, in no group: remove it",
+            ),
+            (
+                self.topic.partitions.is_some_and(|partitions| partitions < readers),
+                "topic.partitions",
+                "must be at least load.workers times consumer.count",
+            ),
             (self.faults.sweep && has_speed, "thresholds", "a sweep measures no speed: remove those thresholds"),
             (
-                self.faults.sweep && self.load.duration.is_some(),
+                self.faults.sweep && first.duration.is_some(),
                 "load.duration",
                 "a sweep's runs must be alike: set load.records instead",
             ),
@@ -149,11 +212,7 @@ impl Plan {
                 "producer.transactions.records",
                 "at this rate a transaction would be open for over half of transaction.timeout.ms: lower it, or raise load.rate",
             ),
-        ];
-        conflicts
-            .into_iter()
-            .find(|(conflict, ..)| *conflict)
-            .map_or(Ok(()), |(_, field, problem)| invalid(field, problem))
+        ])
     }
 }
 
@@ -223,12 +282,13 @@ fn bootstrap_servers(typed: &str) -> Result<String, Invalid> {
     }
 }
 
-fn check_thresholds(thresholds: &Thresholds, load: &LoadPlan) -> Result<(), Invalid> {
+fn check_thresholds(thresholds: &Thresholds, rate: Option<f64>) -> Result<(), Invalid> {
     within("thresholds.minThroughput", thresholds.min_throughput, 1..=u64::MAX)?;
-    if let Some((least, rate)) = thresholds.min_throughput.zip(load.rate)
-        && least >= rate
+    if let Some((least, rate)) = thresholds.min_throughput.zip(rate)
+        && least as f64 >= rate
     {
-        let problem = format!("must be below the {} records a second that the run sends: raise load.rate", count(rate));
+        let problem =
+            format!("must be below the {} records a second that the run sends: raise its rate", count(rate as u64));
         return invalid("thresholds.minThroughput", problem);
     }
     let latencies =
@@ -256,14 +316,14 @@ fn check_pod(pod: &PodOptions) -> Result<(), Invalid> {
 }
 
 /// With `halting`, the load waits for commits, faults or comparisons as it goes.
-fn timeout(asked: Option<Span>, load: &LoadPlan, halting: bool) -> Result<Duration, Invalid> {
+fn timeout(asked: Option<Span>, load: &LoadPlan, trials: Option<&Trials>, halting: bool) -> Result<Duration, Invalid> {
     let Some(Span(asked)) = asked else {
         let (slowest_rate, slack) = if halting { (100, 3_600) } else { (1_000, 600) };
-        return Ok(
-            (load.slowest_length(slowest_rate).min(MAX_TIMEOUT) * 3 + Duration::from_secs(slack)).min(MAX_TIMEOUT)
-        );
+        let each = load.slowest_length(slowest_rate).min(MAX_TIMEOUT);
+        let all = trials.map_or(each, |trials| trials.longest(each));
+        return Ok((all * 3 + Duration::from_secs(slack)).min(MAX_TIMEOUT));
     };
-    match load.length() {
+    match load.length().filter(|_| load.stages.iter().all(|stage| stage.rates.is_some() || stage.records.is_none())) {
         _ if asked > MAX_TIMEOUT => invalid("timeout", "must be at most 100 days"),
         Some(length) if asked <= length => {
             invalid("timeout", format!("must be longer than the load, which takes {}", Span(length)))

@@ -3,7 +3,8 @@
 use super::{Invalid, invalid, within};
 use crate::api::{MAX_KEYS, MAX_VERIFY_EVERY, MAX_WRITERS, ModelSpec, TestType, Weights};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct ModelPlan {
     pub keys: u32,
     pub writers: u32,

@@ -15,10 +15,16 @@ pub const KEEP: Duration = Duration::from_secs(7 * 24 * 3600);
 /// A run that starts `now`, with its names in Kafka.
 pub fn name_run(run: Run, plan: &Plan, test: &str, now: Timestamp) -> Run {
     let expiry = (now + plan.timeout + KEEP).strftime(EXPIRY_FORMAT);
-    let own = |part| format!("{PREFIX}{}{part}-{}-{expiry}", label(test, 40), run.id);
+    let workers = Some(plan.load.workers).filter(|&workers| workers > 1);
+    let own = |part: &str| format!("{PREFIX}{}{part}-{}-{expiry}", label(test, 40), run.id);
     Run {
         topic: Some(plan.topic.name.clone().unwrap_or_else(|| own(""))),
-        group: Some(plan.consumer.group.clone().unwrap_or_else(|| own(""))),
+        group: workers.is_none().then(|| plan.consumer.group.clone().unwrap_or_else(|| own(""))),
+        more_groups: (2..=plan.consumer.groups)
+            .filter(|_| workers.is_none())
+            .map(|it| own(&format!("-{it}")))
+            .collect(),
+        workers,
         input: plan.is_exactly_once().then(|| own("-input")),
         bootstrap_servers: Some(plan.bootstrap_servers.clone()),
         timeout_seconds: Some(plan.timeout.as_secs()),
@@ -27,8 +33,8 @@ pub fn name_run(run: Run, plan: &Plan, test: &str, now: Timestamp) -> Run {
 }
 
 /// No field of a spec enters it, so no test can aim a fault at someone else's producer.
-pub fn transactional_id(run_id: &str, writer: u32) -> String {
-    format!("{PREFIX}{run_id}-{writer}")
+pub fn transactional_id(run_id: &str, worker: u32, writer: u32) -> String {
+    format!("{PREFIX}{run_id}-{worker}-{writer}")
 }
 
 /// The start of a test's name, fit for any name in Kafka or Kubernetes.

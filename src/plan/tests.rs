@@ -17,15 +17,50 @@ pub fn plan(yaml: &str) -> Plan {
 #[test]
 fn the_smallest_spec_is_a_safe_integrity_test() {
     let plan = plan("");
-    assert_eq!((plan.load.records, plan.load.rate, plan.load.record_size), (Some(100_000), Some(20_000), 1024));
+    let load = &plan.load;
+    assert_eq!((load.planned_records(), load.rate(), load.record.max_size), (Some(100_000), Some(20_000.0), 1024));
     assert_eq!((plan.producer.acks, plan.producer.idempotent), (Acks::All, true));
 }
 
 #[test]
 fn presets_bound_the_bytes_that_large_records_or_no_rate_would_write() {
     let large = plan("load: {recordSize: 1Mi}").load;
-    assert_eq!((large.records, large.rate), (Some(1024), Some(19)));
-    assert_eq!(plan("type: Load\nload: {rate: unlimited}").load.records, Some(1 << 20));
+    assert_eq!((large.planned_records(), large.rate()), (Some(1024), Some(19.0)));
+    assert_eq!(plan("type: Load\nload: {rate: unlimited}").load.planned_records(), Some(1 << 20));
+    for fast in [
+        "type: Spike\nload: {rate: 1000000}",
+        "type: Volume\nload: {rate: 5GB/s}",
+        "type: Load\nload: {duration: 1d, maxBytes: 1Gi}",
+    ] {
+        assert!((1 << 29..=1 << 30).contains(&plan(fast).planned_bytes().unwrap()), "{fast}");
+    }
+}
+
+#[test]
+fn every_type_needs_nothing_but_its_name_and_has_a_ceiling() {
+    for (name, minutes, gib) in [
+        ("RoundTrip", 1, 1),
+        ("Stress", 1, 32),
+        ("Spike", 1, 1),
+        ("Endurance", 60, 4),
+        ("Volume", 1, 1),
+        ("Capacity", 1, 32),
+        ("Tune", 1, 16),
+    ] {
+        let plan = plan(&format!("type: {name}"));
+        assert!(
+            plan.load.length().unwrap().as_secs() <= minutes * 60 && plan.planned_bytes().unwrap() <= gib << 30,
+            "{name}"
+        );
+        assert_eq!(plan.describe()["writesAtMostBytes"], plan.planned_bytes().unwrap());
+    }
+    assert_eq!(plan("type: RoundTrip").producer.properties.get("linger.ms"), Some("0"));
+}
+
+#[test]
+fn a_rate_in_bytes_follows_the_mean_record() {
+    let load = plan("load: {rate: 3MiB/s, recordSize: 1Mi, maxRecordSize: 3Mi, duration: 10s}").load;
+    assert_eq!((load.rate(), load.planned_records()), (Some(1.5), Some(15)));
 }
 
 #[test]
@@ -71,7 +106,22 @@ fn a_bad_spec_is_refused_by_its_field() {
         ("load: {records: 0}", "spec.load.records: must be from 1"),
         ("load: {recordSize: 10}", "spec.load.recordSize: must be from 48"),
         ("load: {duration: 31d}", "spec.load: would take more"),
-        ("load: {workers: 2}", "spec.load.workers: "),
+        ("load: {workers: 101}", "spec.load.workers: must be from 1 to 100"),
+        ("load: {workers: 4}\ntopic: {partitions: 3}", "spec.topic.partitions: must be at least"),
+        ("load: {workers: 2}\nfaults: {preset: All}", "spec.load.workers: must be 1"),
+        ("topic: {partitions: 10001}", "spec.topic.partitions: must be from 1 to 10000"),
+        ("load: {recordSize: 101Mi}", "spec.load.recordSize: must be from 48"),
+        ("load: {maxRecordSize: 100}", "spec.load.maxRecordSize: must be at least"),
+        ("load: {rate: 5, stages: [{rate: 1, duration: 1s}]}", "spec.load.stages: say it all"),
+        ("load: {stages: [{rate: 1, duration: 20d}, {rate: 1, duration: 20d}]}", "spec.load: would take more"),
+        ("load: {stages: [{rate: 1, duration: 1s, warmUp: true}]}", "spec.load.stages[0].warmUp: "),
+        ("load: {stages: [{rate: 1, rampTo: unlimited, duration: 1s}]}", "spec.load.stages[0].rampTo: "),
+        ("load: {maxRate: 50000}", "spec.load.maxRate: has no effect"),
+        ("type: Spike\nload: {stages: [{rate: 1, duration: 1s}]}", "spec.load.stages: a Spike needs"),
+        ("type: Capacity\nload: {maxBytes: 1Mi}", "spec.load.maxBytes: must be at least"),
+        ("type: Tune\ntune: {producer: {acks: [1, 7]}}", "spec.tune: with acks=7: "),
+        ("type: Tune\ntune: {producer: {linger.ms: [1]}}", "spec.tune: must list from 2"),
+        ("tune: {}", "spec.tune: has no effect"),
         ("load: {duration: 1m}\ntimeout: 30s", "spec.timeout: must be longer"),
         ("topic: {allowForeignRecords: true}", "spec.topic.allowForeignRecords: has no effect"),
         ("topic: {name: __consumer_offsets}", "spec.topic.name: "),

@@ -19,6 +19,10 @@ const NOT_EXPANDED: &[&str] = &[
     "status.history[].records",
     "status.history[].throughput",
     "status.latency.endToEnd",
+    "status.brokers[].latency",
+    "status.knee",
+    "status.stages[].latency",
+    "status.stages[].throughput",
 ];
 
 pub fn page() -> String {

@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use comfy_table::{CellAlignment, Table, presets};
 
 use crate::api::{
-    Figures, Leftover, Percentiles, Records, Status, Transactions,
+    Figures, Goal, Leftover, Percentiles, Records, Status, Transactions,
     text::{self, count, counted},
 };
 
@@ -22,7 +22,8 @@ pub fn summary(name: &str, status: &Status) -> String {
     for (label, fact) in facts {
         _ = writeln!(lines, "  {label:<14}{}", text::line(&fact, 1_000));
     }
-    if let Some(table) = latencies(&status.figures) {
+    for mut table in [latencies, stages, ranking].into_iter().filter_map(|table| table(&status.figures)) {
+        table.load_style(presets::NOTHING);
         _ = write!(
             lines,
             "\n{}\n",
@@ -68,13 +69,50 @@ fn facts(status: &Status) -> Vec<(&'static str, String)> {
         ("faults", format!("seed {}; {} fired{}", faults.seed, count(faults.fired), first.replacen(',', ":", 1)))
     }));
     facts.extend(figures.throughput.map(|throughput| {
-        let limit = if throughput.generator_limited.is_some() { "; the runner was the limit, not Kafka" } else { "" };
         let (records, bytes) = (count(throughput.records_per_second), ByteSize(throughput.bytes_per_second));
-        ("throughput", format!("{records} records/s, {bytes}/s{limit}"))
+        ("throughput", format!("{records} records/s, {bytes}/s"))
     }));
     facts.extend(
         figures.latency.and_then(|latency| latency.longest_stall_ms).map(|ms| ("stall", format!("at most {ms} ms"))),
     );
+    facts.extend(figures.bottleneck.clone().map(|bottleneck| ("bottleneck", bottleneck)));
+    for (label, found) in [("capacity", &figures.capacity), ("knee", &figures.knee)] {
+        facts.extend(found.as_ref().map(|it| {
+            let least = it.at_least.map_or("", |_| "at least ");
+            (label, format!("{least}{} records/s, {}/s", count(it.records_per_second), ByteSize(it.bytes_per_second)))
+        }));
+    }
+    facts.extend(figures.spike.map(|spike| {
+        let recovery =
+            spike.recovery_seconds.map_or("did not recover".to_owned(), |seconds| format!("recovered in {seconds} s"));
+        ("spike", format!("{recovery}; the backlog peaked at {}", counted(spike.peak_backlog, "record")))
+    }));
+    facts.extend(figures.drift.map(|drift| {
+        let parts = [
+            ("throughput", Some(drift.throughput_percent)),
+            ("ack p99", drift.ack_p99_percent),
+            ("end-to-end p99", drift.end_to_end_p99_percent),
+        ];
+        (
+            "drift",
+            parts
+                .into_iter()
+                .filter_map(|(what, percent)| Some(format!("{what} {:+}%", percent?)))
+                .collect::<Vec<_>>()
+                .join(", "),
+        )
+    }));
+    facts.extend(figures.catch_up.map(|it| {
+        (
+            "catch-up",
+            format!(
+                "{} behind, read in {} s at {}/s",
+                counted(it.backlog, "record"),
+                it.seconds,
+                ByteSize(it.bytes_per_second)
+            ),
+        )
+    }));
     for violation in &figures.violations {
         let mut line = format!("{}: {}", violation.invariant, violation.actual);
         line.extend(
@@ -131,13 +169,67 @@ fn records_line(records: Records) -> String {
 fn latencies(figures: &Figures) -> Option<Table> {
     let latency = figures.latency.filter(|latency| latency.ack.is_some() || latency.end_to_end.is_some())?;
     let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(["latency, ms", "p50", "p95", "p99", "p99.9", "max"]);
+    table.set_header(["latency, ms", "p50", "p95", "p99", "p99.9", "max"]);
     for (name, percentiles) in [("ack", latency.ack), ("end to end", latency.end_to_end)] {
         let Some(Percentiles { p50_ms, p95_ms, p99_ms, p999_ms, max_ms }) = percentiles else { continue };
         table.add_row(
             [name.to_owned()].into_iter().chain([p50_ms, p95_ms, p99_ms, p999_ms, max_ms].map(|ms| format!("{ms:.1}"))),
         );
     }
-    table.column_iter_mut().skip(1).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    Some(table)
+    Some(align_right(table, 1..6))
+}
+
+fn stages(figures: &Figures) -> Option<Table> {
+    let mut table = Table::new();
+    table.set_header(["stage", "asked/s", "acked/s", "ack p50", "ack p99", "end to end p99", ""]);
+    for stage in figures.stages.iter().filter(|_| figures.tune.is_none()) {
+        let (latency, ms) =
+            (stage.latency.unwrap_or_default(), |ms: Option<f64>| ms.map_or("-".into(), |ms| format!("{ms:.1}")));
+        table.add_row([
+            text::line(&stage.name, 40),
+            stage.rate.map_or("unlimited".into(), |rate| count(rate.round() as u64)),
+            count(stage.throughput.unwrap_or_default().records_per_second),
+            ms(latency.ack.map(|it| it.p50_ms)),
+            ms(latency.ack.map(|it| it.p99_ms)),
+            ms(latency.end_to_end.map(|it| it.p99_ms)),
+            text::line(
+                stage.distress.as_deref().or(stage.warm_up.map(|_| "warm-up, not counted")).unwrap_or_default(),
+                50,
+            ),
+        ]);
+    }
+    (!table.is_empty()).then(|| align_right(table, 1..6))
+}
+
+fn ranking(figures: &Figures) -> Option<Table> {
+    let (tune, mut table) = (figures.tune.as_ref()?, Table::new());
+    let shown = |score: f64| if tune.goal == Goal::Throughput { count(score as u64) } else { format!("{score:.1}") };
+    table.set_header([
+        "rank",
+        "settings",
+        if tune.goal == Goal::Throughput { "records/s" } else { "p99, ms" },
+        "low",
+        "high",
+        "",
+    ]);
+    for entry in &tune.ranking {
+        let note =
+            entry.missed.as_deref().or(entry.generator_limited.map(|_| "the runner was the limit")).unwrap_or_default();
+        let (settings, note) = (text::line(&entry.settings, 200), text::line(note, 200));
+        table.add_row([
+            entry.rank.to_string(),
+            settings,
+            shown(entry.score),
+            shown(entry.low),
+            shown(entry.high),
+            note,
+        ]);
+    }
+    Some(align_right(table, 2..5))
+}
+
+fn align_right(mut table: Table, columns: std::ops::Range<usize>) -> Table {
+    let numbers = table.column_iter_mut().filter(|column| columns.contains(&column.index));
+    numbers.for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    table
 }

@@ -21,6 +21,11 @@ pub fn script(port: u16) -> Command {
     command
 }
 
+/// Runs one of Kafka's own tools, and returns what it printed.
+pub fn tool(class: &str, arguments: &str) -> String {
+    succeed(script(PORT).args(["tool", class]).args(arguments.split_whitespace()))
+}
+
 pub fn host() -> String {
     lab_host().unwrap_or("127.0.0.1".into())
 }

@@ -69,6 +69,14 @@ impl Kafka {
         until("the topic's leaders", || self.try_ends(topic.name).is_some_and(|ends| !ends.is_empty()));
     }
 
+    /// A new client id, which may write so many bytes a second to each broker.
+    pub fn client_with_quota(&self, bytes: u64) -> String {
+        let (id, servers) = (unique("client"), &self.servers);
+        let quota = format!("--add-config producer_byte_rate={bytes} --entity-type clients --entity-name {id}");
+        super::brokers::tool("kafka.admin.ConfigCommand", &format!("--bootstrap-server {servers} --alter {quota}"));
+        id
+    }
+
     pub fn topics(&self) -> Vec<String> {
         let metadata = self.admin().inner().fetch_metadata(None, WAIT).unwrap();
         metadata.topics().iter().map(|topic| topic.name().to_owned()).collect()

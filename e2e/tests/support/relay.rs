@@ -1,6 +1,6 @@
 //! A relay between the runner and real Kafka, which a test can make lie.
 //!
-//! It listens on loopback for each broker, and puts its own addresses in the answers that name brokers.
+//! It listens for each broker, where the lab's pods can reach it, and puts its own addresses in the answers that name brokers.
 
 use std::{
     collections::BTreeMap,
@@ -13,11 +13,11 @@ use std::{
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use integer_encoding::{VarInt, VarIntReader};
 use kafka_protocol::{
-    messages::{FetchRequest, FindCoordinatorRequest, MetadataRequest, RequestHeader, ResponseHeader},
+    messages::{FetchRequest, FindCoordinatorRequest, MetadataRequest, ProduceRequest, RequestHeader, ResponseHeader},
     protocol::{Decodable, Encodable, HeaderVersion, Request, StrBytes, decode_request_header_from_buffer},
 };
 
-use super::kafka::Kafka;
+use super::{brokers::host, kafka::Kafka};
 
 /// A request on its way to a broker.
 pub struct Call<'a> {
@@ -59,6 +59,16 @@ impl Call<'_> {
         Ok(R::Response::decode(&mut answer, version).unwrap())
     }
 
+    /// If this is a write to one of these partitions, holds it back for so long.
+    pub fn delay_writes(&mut self, partitions: &[i32], delay: std::time::Duration) -> Option<io::Result<Bytes>> {
+        self.answer(|call, request: ProduceRequest| {
+            if partitions.contains(&request.topic_data[0].partition_data[0].index) {
+                thread::sleep(delay);
+            }
+            call.ask(&request)
+        })
+    }
+
     /// If this is a fetch, lets `edit` change the records of each batch. It is given their partition.
     pub fn edit_records(&mut self, edit: impl Fn(i32, &mut Vec<Record>)) -> Option<io::Result<Bytes>> {
         self.answer(|call, request: FetchRequest| {
@@ -86,13 +96,13 @@ pub struct Relay {
 pub fn start(lie: impl Fn(&mut Call) -> Option<io::Result<Bytes>> + Send + Sync + 'static) -> String {
     let relay = Arc::new(Relay { lie: Box::new(lie), ports: Mutex::default() });
     let port = relay.port_for(Kafka::shared().servers.split(',').next().unwrap().to_owned());
-    format!("cluster: {{bootstrapServers: '127.0.0.1:{port}'}}")
+    format!("cluster: {{bootstrapServers: '{}:{port}'}}", host())
 }
 
 impl Relay {
     fn port_for(self: &Arc<Self>, broker: String) -> u16 {
         *self.ports.lock().unwrap().entry(broker.clone()).or_insert_with(|| {
-            let (listener, relay) = (TcpListener::bind("127.0.0.1:0").unwrap(), self.clone());
+            let (listener, relay) = (TcpListener::bind((host(), 0)).unwrap(), self.clone());
             let port = listener.local_addr().unwrap().port();
             thread::spawn(move || {
                 for client in listener.incoming().flatten() {
@@ -107,7 +117,7 @@ impl Relay {
     fn stand_in(self: &Arc<Self>, host: &mut StrBytes, port: &mut i32) {
         if *port > 0 {
             *port = self.port_for(format!("{host}:{port}")).into();
-            *host = "127.0.0.1".into();
+            *host = super::brokers::host().into();
         }
     }
 

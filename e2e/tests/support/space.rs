@@ -9,9 +9,15 @@ use std::{
 
 use k8s_openapi::{
     NamespaceResourceScope,
-    api::{batch::v1::Job, core::v1::Pod},
+    api::{
+        batch::v1::Job,
+        core::v1::{ConfigMap, Pod},
+    },
 };
-use kafkatest::api::{Phase, Status};
+use kafkatest::{
+    api::{Phase, Report, Status},
+    operator::archive::Archive,
+};
 use kube::{
     Api, Client, Resource,
     api::{ApiResource, DynamicObject, ListParams, Patch, PatchParams},
@@ -139,6 +145,13 @@ impl Space {
         self.list("kafkatest.dev/run-id")
     }
 
+    /// The stored report of the run that this status shows.
+    pub fn report(&self, status: &Status) -> Report {
+        let name = status.run.as_ref().unwrap().report.as_ref().unwrap();
+        let map = block_on(Api::<ConfigMap>::namespaced(client(), &self.name).get(name)).unwrap();
+        Archive::from_config_map(&map).unwrap().report.unwrap()
+    }
+
     /// Creates or edits a test.
     pub fn apply(&self, name: &str, spec: &str) -> Test<'_> {
         let params = PatchParams::apply("e2e").force().validation_strict();
@@ -230,6 +243,7 @@ impl Test<'_> {
     }
 
     /// Signals this test's runner from outside its container, which only the lab allows.
+    /// Of several, it picks any one.
     pub fn signal_runner(&self, signal: Signal) {
         let id = format!("\"runId\":\"{}\"", self.producing().run.unwrap().id);
         let is_runner = |entry: &fs::DirEntry| {

@@ -15,10 +15,11 @@ use super::{
     Cluster,
     ffi::{self, Owned},
     handle::{Handle, Shared},
+    headers::Headers,
 };
 use crate::{
     kafka::{COMMIT_MARK, Error, Read, Reader, Record},
-    plan::{ClientProperties, Isolation},
+    plan::ClientProperties,
 };
 
 const BATCH: usize = 2048;
@@ -34,8 +35,10 @@ const DEFAULTS: &[(&str, &str)] = &[
     // A small queue keeps memory flat, and works only if fetching resumes at once.
     ("fetch.queue.backoff.ms", "2"),
     ("fetch.max.bytes", "2097152"),
+    // A broker sends one batch however large, and that can hold the largest record.
+    ("receive.message.max.bytes", "1000000512"),
     ("queued.max.messages.kbytes", "8192"),
-    ("queued.min.messages", "30000"),
+    ("queued.min.messages", "10000"),
     // A broker that has not yet heard of a new topic would otherwise be believed for five minutes.
     ("topic.metadata.refresh.interval.ms", "5000"),
 ];
@@ -52,6 +55,7 @@ pub struct Member {
     queue: Owned<c::rd_kafka_queue_t>,
     handle: Handle,
     topic: String,
+    headers: Headers,
 }
 
 /// Runs inside a poll. It leaves the decision to the caller, who first deals with the records already taken.
@@ -105,13 +109,9 @@ impl Member {
         cluster: &Cluster,
         topic: &str,
         from: &[(i32, i64)],
-        isolation: Isolation,
+        properties: &ClientProperties,
     ) -> Result<Self, Error> {
-        let mut properties = ClientProperties::default();
-        if isolation == Isolation::Uncommitted {
-            properties.set("isolation.level", "read_uncommitted");
-        }
-        let mut reader = Self::new(cluster, topic, "kafkatest-unused", &properties)?;
+        let mut reader = Self::new(cluster, topic, "kafkatest-unused", properties)?;
         reader.take(from);
         Ok(reader)
     }
@@ -122,7 +122,12 @@ impl Member {
         let handle = Handle::new(cluster, RDKafkaType::RD_KAFKA_CONSUMER, config)?;
         // SAFETY: the client is valid, and this is a new reference to its queue.
         let queue = unsafe { Owned::new(c::rd_kafka_queue_get_consumer(handle.ptr()), c::rd_kafka_queue_destroy) };
-        Ok(Self { queue: queue.expect("a consumer with a group has a queue"), handle, topic: topic.to_owned() })
+        Ok(Self {
+            queue: queue.expect("a consumer with a group has a queue"),
+            handle,
+            topic: topic.to_owned(),
+            headers: cluster.headers.clone(),
+        })
     }
 
     /// The decisions that the polls so far have brought.
@@ -192,7 +197,7 @@ impl Reader for Member {
         }
         let messages = &messages[..count];
         // SAFETY, from here on: the messages are ours, and they and their payloads live until the loop at the end.
-        let key = |message: *mut c::rd_kafka_message_t| unsafe {
+        let key_of = |message: *mut c::rd_kafka_message_t| unsafe {
             ((*message).partition, ffi::code_at(&raw const (*message).err))
         };
         let record = |&message: &*mut c::rd_kafka_message_t| unsafe {
@@ -201,11 +206,12 @@ impl Reader for Member {
                 offset,
                 key: ffi::slice(key.cast(), key_len),
                 value: (!payload.is_null()).then(|| ffi::slice(payload.cast(), len)),
+                stripped: key_of(message).1 == 0 && !self.headers.are_on(message),
             }
         };
         let mut records = Vec::with_capacity(count);
-        for alike in messages.chunk_by(|a, b| key(*a) == key(*b)) {
-            let ((partition, code), last) = (key(alike[0]), alike[alike.len() - 1]);
+        for alike in messages.chunk_by(|a, b| key_of(*a) == key_of(*b)) {
+            let ((partition, code), last) = (key_of(alike[0]), alike[alike.len() - 1]);
             match Code::try_from(code) {
                 Ok(Code::RD_KAFKA_RESP_ERR_NO_ERROR) => {
                     records.clear();

@@ -1,7 +1,7 @@
 //! One librdkafka client, and its queue of errors, logs and delivery reports.
 
 use std::{
-    ffi::c_int,
+    ffi::{c_char, c_int, c_void},
     ptr,
     sync::{Arc, Mutex},
     time::Duration,
@@ -19,18 +19,37 @@ use super::{
     consumer::{self, Rebalance},
     ffi::{self, Owned},
 };
-use crate::kafka::{Error, ErrorKind, Tap, troubles::Troubles};
+use crate::kafka::{Error, ErrorKind, Tap, Throttled, troubles::Troubles};
 
 pub type Event = Owned<c::rd_kafka_event_t>;
 
 /// What C callbacks can reach.
 pub struct Shared {
     pub tap: Option<Arc<dyn Tap>>,
+    throttles: Arc<Mutex<Vec<Throttled>>>,
+    writing: bool,
     /// Rebalances that wait for the application. `None` once the client is closing.
     pub rebalances: Mutex<Option<Vec<Rebalance>>>,
 }
 
 impl ClientContext for Shared {}
+
+unsafe extern "C" fn on_throttle(
+    _: *mut c::rd_kafka_t,
+    _: *const c_char,
+    broker: i32,
+    millis: c_int,
+    opaque: *mut c_void,
+) {
+    // SAFETY: librdkafka passes the context of the client.
+    let shared = unsafe { &*opaque.cast::<Shared>() };
+    let (mut all, time) = (shared.throttles.lock().unwrap(), Duration::from_millis(millis.max(0) as u64));
+    match all.iter_mut().find(|it| (it.broker, it.writing) == (broker, shared.writing)) {
+        Some(earlier) => earlier.time += time,
+        None if time.is_zero() => {}
+        None => all.push(Throttled { broker, writing: shared.writing, time }),
+    }
+}
 
 pub struct Handle {
     // Declared first, since it must be destroyed before the client.
@@ -60,6 +79,7 @@ impl Handle {
         // SAFETY: the configuration is valid, and the callback takes the opaque pointer for what `Client` makes it.
         unsafe {
             c::rd_kafka_conf_set_events(native.ptr(), c::RD_KAFKA_EVENT_DR | c::RD_KAFKA_EVENT_ERROR);
+            c::rd_kafka_conf_set_throttle_cb(native.ptr(), Some(on_throttle));
             if cluster.tap.is_some() {
                 super::tap::install(native.ptr());
             }
@@ -67,7 +87,12 @@ impl Handle {
                 c::rd_kafka_conf_set_rebalance_cb(native.ptr(), Some(consumer::on_rebalance));
             }
         }
-        let shared = Shared { tap: cluster.tap.clone(), rebalances: Mutex::new(Some(Vec::new())) };
+        let shared = Shared {
+            tap: cluster.tap.clone(),
+            throttles: cluster.throttles.clone(),
+            writing: kind == RDKafkaType::RD_KAFKA_PRODUCER,
+            rebalances: Mutex::new(Some(Vec::new())),
+        };
         let client = Client::new(&config, native, kind, shared).map_err(rejected)?;
         // SAFETY: the client is valid, and this is a new reference to its queue.
         let queue = unsafe { Owned::new(c::rd_kafka_queue_get_main(client.native_ptr()), c::rd_kafka_queue_destroy) };

@@ -6,18 +6,22 @@ mod consumer;
 mod embedded;
 mod ffi;
 mod handle;
+mod headers;
 mod producer;
 mod tap;
 
-use std::sync::{Arc, Mutex};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex},
+};
 
 pub use admin::Admin;
 pub use consumer::{Member, Rebalance};
 pub use embedded::EmbeddedBroker;
 use rdkafka::ClientConfig;
 
-use super::{CLIENT_ID, Error, Producer, Reader, Tap, troubles::Troubles};
-use crate::plan::{ClientProperties, Isolation};
+use super::{Error, Producer, Reader, Tap, Throttled, troubles::Troubles};
+use crate::{api::properties::CLIENT_ID, plan::ClientProperties};
 
 /// Makes the clients of one run.
 #[derive(Clone, Debug)]
@@ -25,13 +29,26 @@ pub struct Cluster {
     /// The user's, and then every broker found, so that a new client gets in even if the first broker has died.
     addresses: Arc<Mutex<Vec<String>>>,
     troubles: Arc<Troubles>,
+    throttles: Arc<Mutex<Vec<Throttled>>>,
     tap: Option<Arc<dyn Tap>>,
+    headers: headers::Headers,
 }
 
 impl Cluster {
     pub fn new(bootstrap_servers: &str) -> Self {
         let addresses = bootstrap_servers.split(',').map(str::to_owned).collect();
-        Self { addresses: Arc::new(Mutex::new(addresses)), troubles: Arc::default(), tap: None }
+        let (troubles, throttles, headers) = Default::default();
+        Self { addresses: Arc::new(Mutex::new(addresses)), troubles, throttles, tap: None, headers }
+    }
+
+    /// Its producers put these on every record, and its readers look for them.
+    pub fn with_headers(self, headers: &BTreeMap<String, String>) -> Self {
+        Self { headers: headers::Headers::new(headers), ..self }
+    }
+
+    /// Those that its clients have met since the last call.
+    pub fn take_throttles(&self) -> Vec<Throttled> {
+        std::mem::take(&mut self.throttles.lock().unwrap())
     }
 
     /// The same cluster, for clients whose requests pass this tap.
@@ -49,8 +66,13 @@ impl Cluster {
     }
 
     /// Reads these partitions from these offsets, in no group.
-    pub fn reader(&self, topic: &str, from: &[(i32, i64)], isolation: Isolation) -> Result<Box<dyn Reader>, Error> {
-        Ok(Box::new(Member::assigned(self, topic, from, isolation)?))
+    pub fn reader(
+        &self,
+        topic: &str,
+        from: &[(i32, i64)],
+        properties: &ClientProperties,
+    ) -> Result<Box<dyn Reader>, Error> {
+        Ok(Box::new(Member::assigned(self, topic, from, properties)?))
     }
 
     fn learn(&self, brokers: impl Iterator<Item = String>) {

@@ -11,9 +11,10 @@ use super::{
     Cluster,
     ffi::{self, Owned},
     handle::{Event, Handle},
+    headers::Headers,
 };
 use crate::{
-    kafka::{Ack, COMMIT_MARK, Delivery, Error, ErrorKind, Outgoing, Producer, Transact},
+    kafka::{COMMIT_MARK, Delivery, Error, ErrorKind, Outgoing, Producer, Transact},
     plan::ClientProperties,
 };
 
@@ -23,6 +24,7 @@ pub struct BatchProducer {
     topic_name: String,
     handle: Handle,
     idempotent: bool,
+    headers: Headers,
     messages: Messages,
 }
 
@@ -44,7 +46,14 @@ impl BatchProducer {
         };
         let refused = || Error { kind: ErrorKind::Rejected, text: "librdkafka refused the topic's settings".into() };
         let idempotent = properties.get("enable.idempotence") == Some("true");
-        Ok(Self { topic: topic.ok_or_else(refused)?, topic_name, handle, idempotent, messages: Messages(Vec::new()) })
+        Ok(Self {
+            topic: topic.ok_or_else(refused)?,
+            topic_name,
+            handle,
+            idempotent,
+            headers: cluster.headers.clone(),
+            messages: Messages(Vec::new()),
+        })
     }
 
     fn error(&self, code: c_int) -> Result<(), Error> {
@@ -78,9 +87,40 @@ impl BatchProducer {
             }
             // SAFETY: as above.
             let broker = unsafe { c::rd_kafka_message_broker_id(message) };
-            let result = self.error(key.1).map(|()| Ack { first_offset: (offset >= 0).then_some(offset), broker });
-            on(Delivery { partition: key.0, tokens: token..token + count, result });
+            let result = self.error(key.1).map(|()| (offset >= 0).then_some(offset));
+            on(Delivery { partition: key.0, tokens: token..token + count, broker, result });
         }
+    }
+
+    /// The batch call takes no headers, so these go one at a time. Returns how many went, and why the next did not.
+    fn send_with_headers(&self) -> (usize, c_int) {
+        use c::{
+            rd_kafka_vtype_t::*, rd_kafka_vu_s__bindgen_ty_1 as Value,
+            rd_kafka_vu_s__bindgen_ty_1__bindgen_ty_1 as Bytes,
+        };
+        let mut arguments = Vec::new();
+        for (taken, message) in self.messages.0.iter().enumerate() {
+            let own = [
+                (RD_KAFKA_VTYPE_RKT, Value { rkt: self.topic.ptr }),
+                (RD_KAFKA_VTYPE_PARTITION, Value { i32_: message.partition }),
+                (RD_KAFKA_VTYPE_MSGFLAGS, Value { i: c::RD_KAFKA_MSG_F_COPY }),
+                (RD_KAFKA_VTYPE_KEY, Value { mem: Bytes { ptr: message.key, size: message.key_len } }),
+                (RD_KAFKA_VTYPE_VALUE, Value { mem: Bytes { ptr: message.payload, size: message.len } }),
+                (RD_KAFKA_VTYPE_OPAQUE, Value { ptr: message._private }),
+            ];
+            arguments.clear();
+            arguments.extend(
+                own.into_iter().map(|(vtype, u)| c::rd_kafka_vu_t { vtype, u }).chain(self.headers.arguments()),
+            );
+            // SAFETY: the client is valid, all that the arguments point to is copied, and any error is ours to destroy.
+            unsafe {
+                let error = c::rd_kafka_produceva(self.handle.ptr(), arguments.as_ptr(), arguments.len());
+                if let Some(error) = Owned::new(error, c::rd_kafka_error_destroy) {
+                    return (taken, ffi::rd_kafka_error_code(error.ptr));
+                }
+            }
+        }
+        (self.messages.0.len(), 0)
     }
 }
 
@@ -109,15 +149,19 @@ impl Producer for BatchProducer {
                 _private: ptr::without_provenance_mut(token as usize),
             }
         }));
-        // SAFETY: the topic is valid, and with F_COPY the values are only read, and only during the call.
-        let taken = unsafe {
-            let (flags, count) = (c::RD_KAFKA_MSG_F_COPY, messages.len() as c_int);
-            c::rd_kafka_produce_batch(self.topic.ptr, partition, flags, messages.as_mut_ptr(), count) as usize
+        let (taken, code) = match self.headers.is_empty() {
+            // SAFETY: the topic is valid, and with F_COPY the values are only read, and only during the call.
+            true => unsafe {
+                let (flags, count) = (c::RD_KAFKA_MSG_F_COPY, messages.len() as c_int);
+                let taken = c::rd_kafka_produce_batch(self.topic.ptr, partition, flags, messages.as_mut_ptr(), count);
+                (taken as usize, messages.first().map_or(0, |first| ffi::code_at(&raw const first.err)))
+            },
+            false => self.send_with_headers(),
         };
-        // SAFETY: the field is ours to read.
-        match messages.first().map(|first| unsafe { ffi::code_at(&raw const first.err) }) {
-            Some(code) if code != Code::RD_KAFKA_RESP_ERR__QUEUE_FULL as c_int => self.error(code).map(|()| taken),
-            _ => Ok(0),
+        if taken > 0 || code == Code::RD_KAFKA_RESP_ERR__QUEUE_FULL as c_int {
+            Ok(taken)
+        } else {
+            self.error(code).map(|()| 0)
         }
     }
 

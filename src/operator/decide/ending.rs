@@ -19,12 +19,12 @@ use crate::{
 };
 
 /// How long to keep trying for the whole result, before settling for the termination message.
-const LOG_PATIENCE: Duration = Duration::from_secs(20);
+pub(super) const LOG_PATIENCE: Duration = Duration::from_secs(20);
 
 impl Step<'_> {
     pub(super) fn ending(&mut self, result: Option<Outcome>, archive: &Archive) -> Option<Outcome> {
         let ended = match self.observed.pod.as_ref().map(runner::state) {
-            Some(Runner::Ended(ended)) => Some(ended),
+            Some(Runner::Ended(ended)) if self.observed.crew.is_empty() => Some(ended),
             _ => None,
         };
         let result = match (result, ended.and_then(|ended| brief(ended).zip(Some(ended)))) {
@@ -72,6 +72,7 @@ impl Step<'_> {
         }
         let gone = "the runner's pod is gone".to_owned();
         let words = match &self.observed.pod {
+            _ if !self.observed.crew.is_empty() => None,
             Some(pod) if pod.metadata.name != self.run.pod => Some(gone),
             Some(pod) => runner::removal(pod),
             None => (self.run.pod.is_some() || job::condition(job, &["Complete", "FailureTarget", "Failed"]).is_some())
@@ -84,6 +85,7 @@ impl Step<'_> {
     fn non_start(&self) -> Option<Cause> {
         let observed = self.observed;
         match (observed.pod.as_ref().map(runner::state), &observed.refusal) {
+            (Some(Runner::Rejected(_)), _) if !observed.crew.is_empty() => None,
             (Some(Runner::Rejected(words)), _) if self.run.started_at.is_some() => {
                 Some(Reason::RunnerFailed.because(words))
             }
@@ -136,7 +138,7 @@ impl Step<'_> {
     }
 
     /// With no word from the runner, all that it inherited or may have made counts as left.
-    fn possible_leftovers(&self) -> Vec<Leftover> {
+    pub(super) fn possible_leftovers(&self) -> Vec<Leftover> {
         let (observed, run) = (self.observed, &self.run);
         let inherited = observed
             .test
@@ -146,20 +148,19 @@ impl Step<'_> {
             .filter(|leftover| leftover.bootstrap_servers == run.bootstrap_servers);
         let may_have_run = match (&observed.pod, &observed.job) {
             _ if run.started_at.is_some() => true,
-            (Some(_), _) => false,
+            (Some(_), _) => observed
+                .crew
+                .iter()
+                .any(|member| member.pod.as_ref().is_none_or(|pod| runner::started_at(pod).is_some())),
             (None, Some(job)) => {
                 run.pod.is_some() || job::condition(job, &["Complete", "FailureTarget", "Failed"]).is_some()
             }
             (None, None) => run.job_uid.is_some(),
         };
-        let own = [
-            (LeftoverKind::Group, &run.group),
-            (LeftoverKind::Topic, &run.topic),
-            (LeftoverKind::Group, &run.input),
-            (LeftoverKind::Topic, &run.input),
-        ];
-        let own = own.into_iter().filter_map(|(kind, name)| {
-            let name = name.clone().filter(|name| may_have_run && names::expiry(name).is_some())?;
+        let groups = run.groups().chain(&run.input).map(|name| (LeftoverKind::Group, name));
+        let topics = run.topic.iter().chain(&run.input).map(|name| (LeftoverKind::Topic, name));
+        let own = groups.chain(topics).filter_map(|(kind, name)| {
+            let name = Some(name.clone()).filter(|name| may_have_run && names::expiry(name).is_some())?;
             Some(Leftover { kind, name, bootstrap_servers: None, evidence: false })
         });
         inherited.cloned().chain(own).collect()
@@ -171,7 +172,7 @@ fn brief(ended: &ContainerStateTerminated) -> Option<Outcome> {
     serde_json::from_str(ended.message.as_ref()?).ok()
 }
 
-fn crash(ended: &ContainerStateTerminated) -> Cause {
+pub(super) fn crash(ended: &ContainerStateTerminated) -> Cause {
     if ended.reason.as_deref() == Some("OOMKilled") {
         return Reason::OutOfMemory
             .because("the runner passed its memory limit: raise spec.pod.resources.limits.memory");

@@ -2,18 +2,19 @@
 
 use std::time::Duration;
 
+use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 
 use super::{Effect, Step};
 use crate::{
     api::{
-        CANCEL_ANNOTATION, COMMAND_ANNOTATION, Cause, Command, FINISH_ANNOTATION, Outcome, Phase, Reason, Report, Run,
+        CANCEL_ANNOTATION, Cause, Command, FINISH_ANNOTATION, Outcome, Phase, Reason, Report, Run,
         events::{self, Body},
     },
     operator::{
         archive::Archive,
         job,
-        observe::{Log, Refusal, log_interval, since},
+        observe::{Log, Observed, Refusal, log_interval, since},
         runner::{self, Runner},
     },
 };
@@ -28,12 +29,13 @@ impl Step<'_> {
             self.run.started_at = report.run.started_at;
             return self.conclude(&report.outcome, report.run.finished_at.unwrap_or(self.now));
         }
-        if let Some(pod) = &observed.pod {
+        if let Some(pod) = observed.pod.as_ref().filter(|_| observed.crew.is_empty()) {
             self.run.pod.get_or_insert_with(|| pod.name_any());
             self.run.started_at = self.run.started_at.or(runner::started_at(pod));
         }
         let mut archive = observed.archive.clone();
-        let result = self.take_in_events(&mut archive);
+        let result =
+            if observed.crew.is_empty() { self.take_in_events(&mut archive) } else { self.lead_crew(&mut archive) };
         if let Some(outcome) = self.ending(result, &archive) {
             return self.store_report(archive, outcome);
         }
@@ -50,8 +52,8 @@ impl Step<'_> {
         let Log::Read(log) = &self.observed.log else { return None };
         let mut result = None;
         self.run.heard_at.get_or_insert(self.now);
-        for event in events::read_log(log, archive.cursor) {
-            (archive.cursor, self.run.heard_at) = (event.seq, Some(self.now));
+        for event in events::read_log(log, archive.cursors.first().copied().unwrap_or(0)) {
+            (archive.cursors, self.run.heard_at) = (vec![event.seq], Some(self.now));
             match event.body {
                 Body::Result(outcome) => result = Some(outcome),
                 progress => archive.push(event.at, progress),
@@ -120,9 +122,16 @@ impl Step<'_> {
         }
     }
 
+    /// Tells every worker that can still hear.
     pub(super) fn command(&mut self, command: Command) {
-        let Some(pod) = &self.observed.pod else { return };
-        if pod.annotations().get(COMMAND_ANNOTATION).map(String::as_str) != Some(command.word()) {
+        let Observed { pod, crew, .. } = self.observed;
+        for pod in pod.iter().filter(|_| crew.is_empty()).chain(crew.iter().filter_map(|member| member.pod.as_ref())) {
+            self.command_one(pod, command);
+        }
+    }
+
+    pub(super) fn command_one(&mut self, pod: &Pod, command: Command) {
+        if job::command_of(pod) != Some(command) && matches!(runner::state(pod), Runner::Waiting(_) | Runner::Running) {
             self.effect(Effect::Command { pod: pod.name_any(), command });
         }
     }
@@ -132,11 +141,11 @@ impl Step<'_> {
         let observed = self.observed;
         match (observed.pod.as_ref().map(runner::state), &observed.refusal, &observed.no_pod) {
             (Some(Runner::Waiting(cause)), ..) => Some(cause),
-            (Some(_), ..) => None,
+            (Some(_), _, None) => None,
             (None, Some(Refusal::ForNow(words) | Refusal::Invalid(words)), _) => {
                 Some(Reason::NoPod.because(format!("the Job was refused: {words}")))
             }
-            (None, None, words) => words.as_ref().map(|words| Reason::NoPod.because(words)),
+            (_, _, words) => words.as_ref().map(|words| Reason::NoPod.because(words)),
         }
     }
 
@@ -144,14 +153,14 @@ impl Step<'_> {
         let (phase, mut cause) = if self.run.started_at.is_some() {
             let interval = log_interval(&self.run, self.now);
             let wait = interval.saturating_sub(since(self.run.heard_at, self.now));
-            self.decision.wake = Some(if wait.is_zero() { interval } else { wait });
+            self.wake_within(if wait.is_zero() { interval } else { wait });
             let progress = archive.latest_progress();
             (
                 Phase::Running,
                 progress.map_or(Reason::Preparing.because("connecting"), |progress| progress.cause.clone()),
             )
         } else {
-            self.decision.wake = Some(PENDING_INTERVAL);
+            self.wake_within(PENDING_INTERVAL);
             // A pod on its way up passes through states that are not worth a write.
             let is_slow = since(self.run.created_at, self.now) > PENDING_INTERVAL * 3;
             let hindrance = self.hindrance().filter(|cause| is_slow || cause.reason != Reason::ContainerNotStarted);

@@ -7,6 +7,7 @@
 //! 3. Its Job is deleted, and a clean-up Job runs if it left anything ([`settle`]). Only then may the next run begin.
 
 mod begin;
+mod crew;
 mod ending;
 mod follow;
 mod settle;
@@ -25,7 +26,7 @@ use crate::{
     plan::{Invalid, Plan, names},
 };
 
-const MAX_LEFTOVERS: usize = 12;
+const MAX_LEFTOVERS: usize = 16;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
@@ -88,6 +89,10 @@ fn spec_hash(spec: &serde_json::Value) -> String {
 impl Step<'_> {
     fn effect(&mut self, effect: Effect) {
         self.decision.effects.push(effect);
+    }
+
+    fn wake_within(&mut self, time: Duration) {
+        self.decision.wake = Some(self.decision.wake.map_or(time, |sooner| sooner.min(time)));
     }
 
     /// The plan of the test as it stands, if this install lets it run.

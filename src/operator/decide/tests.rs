@@ -121,7 +121,7 @@ impl World {
                 (observed.job, observed.cleanup_job) = (None, None);
             }
             Effect::Command { command, .. } => {
-                let annotations = [(crate::api::COMMAND_ANNOTATION.into(), command.word().into())];
+                let annotations = [(crate::api::COMMAND_ANNOTATION.into(), command.to_text())];
                 observed.pod.as_mut().unwrap().metadata.annotations = Some(annotations.into());
             }
             Effect::StoreArchive(map) => observed.archive = Archive::from_config_map(&map).unwrap(),
@@ -147,7 +147,7 @@ impl World {
     }
 
     fn command(&self) -> Option<&str> {
-        Some(self.observed.pod.as_ref()?.metadata.annotations.as_ref()?.values().next()?)
+        Some(self.observed.pod.as_ref()?.metadata.annotations.as_ref()?.values().next()?.trim_matches('"'))
     }
 }
 

@@ -1,0 +1,84 @@
+//! One run on several pods.
+
+use std::time::Duration;
+
+use kafkatest::api::{FINISH_ANNOTATION, Reason};
+use kube::ResourceExt;
+use rustix::process::Signal;
+
+use crate::support::{Expect, kafka::Kafka, lab_host, relay, space::Space, succeed};
+
+const ENDLESS: &str = "load: {workers: 3, rate: 300, duration: 10m, recordSize: 100}";
+
+#[test]
+fn three_workers_add_up_exactly_and_leave_nothing() {
+    let (space, kafka) = (Space::new(""), Kafka::shared());
+    let topic = kafka.plain_topic(7, &[]);
+    let own = space.apply("own", "load: {workers: 3, records: 1001}");
+    let named = space.apply("named", &format!("topic: {{name: {topic}}}, load: {{workers: 3, records: 7003, keys: {{count: 50}}}}, consumer: {{groups: 2}}"));
+    let status = named.settled();
+    let offsets = &status.expect_pass(7_003).figures.offsets;
+    assert_eq!(offsets.iter().map(|it| it.verified as i64).collect::<Vec<_>>(), kafka.ends(&topic));
+    let status = own.settled();
+    assert_eq!(status.expect_pass(1_001).leftovers, []);
+    crate::support::until("the topic to go", || {
+        !kafka.topics().contains(status.run.as_ref().unwrap().topic.as_ref().unwrap())
+    });
+}
+
+#[test]
+fn loss_and_slowness_in_one_workers_share_are_found_and_percentiles_are_of_the_pool() {
+    if lab_host().is_none() {
+        return;
+    }
+    let (space, topic) = (Space::new(""), Kafka::shared().topic(&[&[1], &[2], &[3]], &[]));
+    let hide = relay::start(|call| {
+        call.edit_records(|partition, records| records.retain(|it| partition != 3 || !(7..10).contains(&it.offset)))
+    });
+    let slow = relay::start(|call| call.delay_writes(&[2], Duration::from_secs(9)));
+    let lossy = space.apply("lossy", &format!("{hide}, load: {{workers: 3, records: 600}}"));
+    let slow = space.apply("slow", &format!("{slow}, topic: {{name: {topic}}}, load: {{workers: 3, records: 30, rate: unlimited}}, producer: {{config: {{linger.ms: 500}}}}"));
+
+    let status = lossy.settled();
+    assert_eq!(status.expect(Reason::DataLoss, "partition 3, offsets 7-9").records().verified, 597);
+    assert!(status.leftovers.len() == 1 && status.leftovers[0].evidence);
+    // A mean of the workers' percentiles would be above 3 s for the median, and below 9 s for the rest.
+    let ack = slow.finished().expect_pass(30).figures.latency.unwrap().ack.unwrap();
+    assert!(ack.p50_ms < 3_000.0 && ack.p95_ms > 9_000.0, "{ack:?}");
+}
+
+#[test]
+fn workers_go_through_trials_together() {
+    let (space, topic) = (Space::new(""), Kafka::shared().plain_topic(2, &[]));
+    let spec = "type: Tune, tune: {producer: {linger.ms: [1, 2]}, repeats: 2}, load: {workers: 2, duration: 2s, maxBytes: 2400Ki}";
+    let status = space.apply("test", &format!("topic: {{name: {topic}}}, {spec}")).finished();
+    // On a busy machine a pod may get its order late, which the run then rightly says.
+    assert!([Some(Reason::Verified), Some(Reason::WorkersOutOfStep)].contains(&status.reason), "{:?}", status.message);
+    assert_eq!(status.figures.stages.iter().map(|stage| stage.acked).collect::<Vec<_>>(), [500; 4]);
+    assert_eq!((status.records().verified, Kafka::shared().ends(&topic)), (2_400, vec![1_200; 2]));
+}
+
+#[test]
+fn a_worker_that_dies_is_inconclusive_with_the_figures_of_the_others() {
+    let space = Space::new("");
+    let (deleted, killed) = (space.apply("deleted", ENDLESS), lab_host().map(|_| space.apply("killed", ENDLESS)));
+    let job = deleted.producing().run.unwrap().job.unwrap();
+    let pod = space.runner_pods().into_iter().find(|pod| pod.name_any().starts_with(&format!("{job}-1-"))).unwrap();
+    succeed(&mut space.kubectl(&format!("delete pod {} --wait=false", pod.name_any())));
+    assert!(deleted.finished().expect(Reason::PodDeleted, "worker 1: ").records().verified > 0);
+    if let Some(killed) = killed {
+        killed.signal_runner(Signal::KILL);
+        let status = killed.settled();
+        let offsets = &status.expect(Reason::RunnerFailed, "exit code 137").figures.offsets;
+        assert!(offsets.len() == 4 && offsets.iter().all(|it| it.verified == it.acked) && status.leftovers.is_empty());
+    }
+}
+
+#[test]
+fn the_finish_annotation_ends_every_workers_load() {
+    let space = Space::new("");
+    let test = space.apply("test", ENDLESS);
+    test.producing();
+    test.annotate(FINISH_ANNOTATION, "1");
+    assert_eq!(test.finished().expect(Reason::Verified, "finished early").figures.offsets.len(), 6);
+}

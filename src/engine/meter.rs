@@ -1,0 +1,190 @@
+//! All that one load measures. A record counts in the stage in which it was due, whenever it comes back.
+
+use std::{
+    sync::{Mutex, MutexGuard},
+    time::Duration,
+};
+
+use super::{backlog::Backlog, context::Context, flight::Parcel};
+use crate::{
+    check::Fate,
+    judge::{Breakdown, CaughtUp, Speed, Stall, Strain, Throttle},
+};
+
+/// Times in microseconds, each with the number of records that it holds for.
+pub type Times = Vec<(u64, u64)>;
+
+pub struct Meter<'a> {
+    context: &'a Context<'a>,
+    starts: Vec<Duration>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    stages: Vec<Speed>,
+    breakdown: Breakdown,
+    backlog: Backlog,
+    loading: bool,
+    waits: Times,
+}
+
+impl<'a> Meter<'a> {
+    pub fn new(context: &'a Context<'a>) -> Self {
+        let starts = context.plan.load.starts();
+        Self {
+            context,
+            state: Mutex::new(State { stages: vec![Speed::default(); starts.len()], ..State::default() }),
+            starts,
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    pub fn stage_at(&self, micros: u64) -> usize {
+        let time = self.context.since_load_began(micros);
+        self.starts.partition_point(|&start| start <= time) - 1
+    }
+
+    pub fn set_loading(&self, loading: bool) {
+        self.state().loading = loading;
+    }
+
+    /// A writer has been through a stage, or would have been until this time.
+    pub fn staged(&self, stage: usize, until_us: u64, strain: Strain) {
+        let speed = &mut self.state().stages[stage];
+        speed.ended = speed.ended.max(self.context.since_load_began(until_us));
+        speed.strain.merge(strain);
+    }
+
+    /// The client has taken these. `late_us` is the runner's own part in their wait so far.
+    pub fn sent(&self, parcel: &Parcel, late_us: u64) {
+        let (mut state, stage, count) = (self.state(), self.stage_at(parcel.due.first_us), parcel.due.count);
+        let speed = &mut state.stages[stage];
+        (speed.sent, speed.began) = (speed.sent + count, Some(self.starts[stage]));
+        speed.lateness.record(late_us, count);
+        state.breakdown.series.slot(self.context.since_first_load(parcel.sent_us)).sent += count;
+    }
+
+    /// Records that the load's end left unsent have waited at least this long. Leaving them out would hide a stall.
+    pub fn unsent(&self, stage: usize, waits: &Times) {
+        let speed = &mut self.state().stages[stage];
+        speed.unsent += waits.iter().map(|(_, count)| count).sum::<u64>();
+        speed.ack.record_all(waits);
+        speed.end_to_end.record_all(waits);
+    }
+
+    /// The client has reported on these.
+    pub fn answered(&self, parcel: &Parcel, broker: i32, taken: bool, now_us: u64) {
+        let Breakdown { brokers, partitions, .. } = &mut self.state().breakdown;
+        let broker = (broker >= 0).then(|| brokers.entry(broker).or_default());
+        for place in broker.into_iter().chain([partitions.entry(parcel.stream.partition).or_default()]) {
+            match taken {
+                true => place.latency.record(now_us.saturating_sub(parcel.sent_us), parcel.due.count),
+                false => place.errors += parcel.due.count,
+            }
+        }
+    }
+
+    /// `failure` is why they were not acknowledged, where that is the cluster's doing.
+    pub fn settled(&self, parcel: &Parcel, fate: Fate, failure: Option<&str>, stall: Stall, now_us: u64) {
+        let (context, count) = (self.context, parcel.due.count);
+        let State { stages, breakdown, backlog, waits, .. } = &mut *self.state();
+        let speed = &mut stages[self.stage_at(parcel.due.first_us)];
+        let slot = breakdown.series.slot(context.since_first_load(now_us));
+        match fate {
+            Fate::Acked => {
+                parcel.waits(now_us, waits);
+                speed.ack.record_all(waits);
+                slot.ack.record_all(waits);
+                (speed.acked, speed.ended) = (speed.acked + count, speed.ended.max(context.since_load_began(now_us)));
+                backlog.owed += count * u64::from(context.plan.consumer.groups);
+            }
+            Fate::Aborted => (speed.aborted, slot.dropped) = (speed.aborted + count, slot.dropped + count),
+            Fate::Unknown => (speed.unknown, slot.dropped) = (speed.unknown + count, slot.dropped + count),
+        }
+        if let Some(failure) = failure {
+            (speed.failed, slot.errors) = (speed.failed + count, slot.errors + count);
+            speed.failure.get_or_insert_with(|| failure.to_owned());
+        }
+        speed.ack_stall = speed.ack_stall.max(stall);
+    }
+
+    /// The live read has received records that were due at these times.
+    pub fn delivered(&self, due: &Times, stall: Stall, now_us: u64) {
+        let State { stages, breakdown, backlog, waits, .. } = &mut *self.state();
+        let (slot, excused_until_us) =
+            (breakdown.series.slot(self.context.since_first_load(now_us)), backlog.excused_until_us());
+        let began_us = self.context.load_began_us();
+        let mut rest = due.as_slice();
+        while let Some(&(first_us, _)) = rest.first() {
+            let stage = self.stage_at(first_us);
+            let edge = |stage| {
+                self.starts
+                    .get(stage)
+                    .map_or(u64::MAX, |start: &Duration| began_us + start.as_nanos().div_ceil(1_000) as u64)
+            };
+            let span = if stage == 0 { 0 } else { edge(stage) }..edge(stage + 1);
+            let (alike, after) =
+                rest.split_at(1 + rest[1..].iter().take_while(|(due_us, _)| span.contains(due_us)).count());
+            let (speed, count) = (&mut stages[stage], alike.iter().map(|(_, count)| count).sum::<u64>());
+            (speed.delivered, slot.delivered, backlog.delivered) =
+                (speed.delivered + count, slot.delivered + count, backlog.delivered + count);
+            speed.last_delivery = self.context.since_load_began(now_us);
+            let counted = alike.iter().filter(|(due_us, _)| *due_us >= excused_until_us);
+            waits.clear();
+            waits.extend(counted.map(|&(due_us, count)| (now_us.saturating_sub(due_us), count)));
+            speed.end_to_end.record_all(waits);
+            slot.end_to_end.record_all(waits);
+            if due[0].0 >= excused_until_us && rest.len() == due.len() {
+                speed.delivery_stall = speed.delivery_stall.max(stall);
+            }
+            rest = after;
+        }
+    }
+
+    /// Whether the live read is to hold off now.
+    pub fn pauses_reads(&self) -> bool {
+        let (now_us, mut state) = (self.context.now_us(), self.state());
+        let paused = state.loading && self.context.plan.load.stages[self.stage_at(now_us)].pause_consumers;
+        state.backlog.advance(paused, now_us);
+        paused
+    }
+
+    /// Enters what the clients have been told to wait. Returns whether there was any.
+    pub fn note_throttles(&self) -> bool {
+        let throttles = self.context.cluster.take_throttles();
+        let speed = &mut self.state().stages[self.stage_at(self.context.now_us())];
+        for throttled in &throttles {
+            let Throttle { writes, reads } = speed.throttles.entry(throttled.broker).or_default();
+            *(if throttled.writing { writes } else { reads }) += throttled.time;
+        }
+        !throttles.is_empty()
+    }
+
+    pub fn explain_failures(&self, diagnosis: &str) {
+        let mut state = self.state();
+        let failures = state.stages.iter_mut().filter_map(|speed| speed.failure.as_mut());
+        failures
+            .filter(|failure| !failure.contains(diagnosis))
+            .for_each(|failure| *failure += &format!("; {diagnosis}"));
+    }
+
+    /// Sums a count over the stages.
+    pub fn count(&self, of: fn(&Speed) -> u64) -> u64 {
+        self.state().stages.iter().map(of).sum()
+    }
+
+    pub fn total(&self) -> Speed {
+        Speed::merged(&self.state().stages)
+    }
+
+    pub fn into_parts(self) -> (Vec<Speed>, Breakdown, Option<CaughtUp>) {
+        let now_us = self.context.now_us();
+        let State { stages, breakdown, mut backlog, .. } = self.state.into_inner().unwrap();
+        backlog.advance(false, now_us);
+        (stages, breakdown, backlog.caught_up)
+    }
+}

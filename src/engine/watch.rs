@@ -1,0 +1,59 @@
+//! Watches a load from outside its writers: shows its progress, and ends it when it is in trouble.
+
+use std::{sync::atomic::Ordering::Relaxed, thread, time::Duration};
+
+use super::{context::Patience, send::Shared};
+use crate::{
+    api::{
+        Figures, LatencyLimits, Reason,
+        text::{count, counted},
+    },
+    judge::Speed,
+    kafka::Admin,
+};
+
+pub fn until(shared: Shared, admin: &mut Admin, is_done: impl Fn() -> bool) {
+    let Shared { context, site, meter, enough, .. } = shared;
+    let plan = context.plan;
+    let (mut quiet, mut shown) = (Patience::new(Duration::from_secs(2)), Patience::new(Duration::ZERO));
+    while !is_done() {
+        thread::sleep(Duration::from_millis(10));
+        let throttled = meter.note_throttles();
+        if plan.is_search() && (throttled || is_far_behind(shared)) {
+            enough.store(true, Relaxed);
+        }
+        if !shown.is_over() {
+            continue;
+        }
+        shown = Patience::new(Duration::from_millis(200));
+        let (speed, stage) = (meter.total(), &plan.load.stages[meter.stage_at(context.now_us())]);
+        let faults = plan.is_seeded().then(|| context.faults.figures());
+        context.control.show_figures(Figures { faults, ..speed.figures(&plan.load.record) }.cut_to(0, 0));
+        let mut message = format!("{} acknowledged", counted(speed.acked, "record"));
+        match stage.mean_rate() {
+            Some(rate) if plan.is_search() => message = format!("trying {} a second: {message}", count(rate as u64)),
+            _ if plan.load.stages.len() > 1 => message = format!("{}: {message}", stage.name),
+            _ => {}
+        }
+        // No client notices soon that its topic was deleted.
+        if speed.sent == speed.settled() || !quiet.is_over_at(speed.acked) {
+            context.control.show(Reason::Producing, message);
+        } else if let Err(changed) = site.check_unchanged(admin) {
+            context.control.stop(changed);
+        } else {
+            context.control.show(Reason::Producing, context.explain(format!("{message}, and none of late")));
+            shown = Patience::new(Duration::from_secs(1));
+        }
+    }
+    meter.note_throttles();
+}
+
+/// A trial that is twice its latency limit behind cannot hold, and going on would only hurt the cluster.
+fn is_far_behind(Shared { context, site, meter, .. }: Shared) -> bool {
+    let (plan, stage) = (context.plan, &context.plan.load.stages[0]);
+    let limits = plan.thresholds.max_ack_latency.iter().flat_map(LatencyLimits::quantiles);
+    let patience = 2 * limits.map(|(.., limit)| limit.0).fold(Duration::from_secs(1), Duration::max);
+    let elapsed = context.since_load_began(context.now_us()).saturating_sub(patience);
+    let due = elapsed.as_secs_f64() * stage.mean_rate().unwrap_or_default() * site.spread.share();
+    meter.count(Speed::settled) < (due as u64).min(site.spread.part_of(stage.planned_records().unwrap_or_default()))
+}

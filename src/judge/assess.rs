@@ -1,0 +1,135 @@
+//! What a run's measures say, for its type: its figures, and the thresholds that it missed.
+
+use super::{
+    Evidence, Measured, Speed, bottleneck,
+    search::{self, Search},
+    shapes,
+    speed::{per_second, whole},
+    thresholds::{self, Miss},
+    timings::seconds,
+    tune,
+};
+use crate::{
+    api::{
+        CatchUp, Details, Figures, Reason, StageFigures, Step, TestType,
+        text::{count, counted},
+    },
+    plan::{Plan, Trials},
+};
+
+/// Below this share of the rate asked, a pass says so.
+const RATE_MET: f64 = 0.9;
+
+pub struct Assessment {
+    /// What the run's throughput and latency are taken from.
+    pub speed: Speed,
+    pub misses: Vec<Miss>,
+    /// What a pass should say besides.
+    pub remarks: Vec<String>,
+}
+
+/// Fills in the figures of speed.
+pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assessment {
+    let (mut misses, mut remarks) = (Vec::new(), Vec::new());
+    let speed = match &plan.trials {
+        None => {
+            let stages = evidence.steps.iter().flat_map(|step| step.stages.iter().zip(&plan.load.stages));
+            let speed = Speed::merged(stages.filter(|(_, stage)| !stage.warm_up).map(|(speed, _)| speed));
+            misses = thresholds::misses(&plan.thresholds, &speed);
+            remarks.extend(shortfall(plan, &speed));
+            speed
+        }
+        Some(Trials::Search { confirms }) => {
+            let found = Search::new(plan, *confirms, evidence).found();
+            misses.extend(found.miss);
+            remarks.extend(found.capacity.as_ref().map(|it| {
+                let (what, least) =
+                    (if *confirms { "capacity" } else { "knee" }, it.at_least.map_or("", |_| "at least "));
+                format!(
+                    "the {what} is {least}{} a second; the limit: {}",
+                    counted(it.records_per_second, "record"),
+                    it.limited_by
+                )
+            }));
+            *(if *confirms { &mut figures.capacity } else { &mut figures.knee }) = found.capacity;
+            found.speed.cloned().unwrap_or_default()
+        }
+        Some(Trials::Tune(settings)) => match tune::rank(plan, settings, evidence) {
+            Some((tuning, best)) => {
+                misses = thresholds::misses(&plan.thresholds, best);
+                remarks.push(tune::remark(&tuning));
+                figures.tune = Some(tuning);
+                best.clone()
+            }
+            None => {
+                misses.push(Miss::Unmeasured(Reason::SearchUnfinished.because("not every combination was measured")));
+                Speed::default()
+            }
+        },
+    };
+    let (breakdown, total) = (&evidence.breakdown, evidence.total());
+    (figures.throughput, figures.latency) = (speed.throughput(&plan.load.record), speed.latency());
+    figures.bottleneck = bottleneck::find(plan, &speed, breakdown).or_else(|| bottleneck::quota(plan, &total));
+    figures.brokers = bottleneck::brokers(breakdown, &total);
+    if plan.trials.is_some() || plan.load.stages.len() > 1 {
+        figures.stages = evidence.steps.iter().flat_map(|step| stages(plan, step)).collect();
+    }
+
+    let (moments, width) = (breakdown.series.moments(plan.consumer.groups), breakdown.series.width());
+    match plan.test_type {
+        TestType::Spike => figures.spike = shapes::spike(&plan.load, &moments, width, speed.ended),
+        TestType::Endurance => figures.drift = shapes::drift(&plan.load, &moments, width, speed.ended),
+        _ => {}
+    }
+    figures.catch_up = evidence.steps[0].catch_up.map(|it| {
+        let rate = per_second(it.read, it.took).unwrap_or_default();
+        let (records_per_second, bytes_per_second) = (whole(rate), plan.load.record.bytes(rate));
+        CatchUp { backlog: it.backlog, seconds: seconds(it.took), records_per_second, bytes_per_second }
+    });
+    remarks.extend(figures.spike.map(|spike| match spike.recovery_seconds {
+        Some(seconds) => format!("back at the baseline {seconds} s after the burst"),
+        None => "not back at the baseline when the load ended".to_owned(),
+    }));
+    remarks.extend(
+        figures.catch_up.map(|it| format!("caught up at {} a second", counted(it.records_per_second, "record"))),
+    );
+    figures.details = Some(Box::new(Details {
+        plan: plan.describe(),
+        partitions: breakdown.partitions.iter().map(|(&id, place)| place.figures(id)).collect(),
+        sample_seconds: seconds(width),
+        series: moments.iter().map(|moment| moment.sample()).collect(),
+        curves: [("ack".into(), speed.ack.curve()), ("endToEnd".into(), speed.end_to_end.curve())].into(),
+    }));
+    Assessment { speed, misses, remarks }
+}
+
+fn stages(plan: &Plan, step: &Measured) -> Vec<StageFigures> {
+    let is_search = matches!(step.step, Step::Probe(_) | Step::Confirm(_)) && step.is_whole(plan.load.workers);
+    let stages = plan.for_step(step.step).load.stages.into_iter().zip(&step.stages);
+    let shown = stages.filter(|(stage, _)| !stage.warm_up || plan.trials.is_none());
+    shown
+        .filter_map(|(stage, speed)| {
+            Some(StageFigures {
+                at_seconds: seconds(step.at + speed.began?),
+                seconds: seconds(speed.elapsed()),
+                warm_up: stage.warm_up.then_some(true),
+                rate: stage.mean_rate(),
+                acked: speed.acked,
+                throughput: speed.throughput(&plan.load.record),
+                latency: speed.latency(),
+                distress: is_search.then(|| search::distress(plan, step)).flatten().map(|distress| distress.words),
+                name: stage.name,
+            })
+        })
+        .collect()
+}
+
+fn shortfall(plan: &Plan, speed: &Speed) -> Option<String> {
+    let (asked, reached) = (plan.load.rate()?, speed.sent as f64 / speed.elapsed().as_secs_f64());
+    // In a short run the last acknowledgement's wait is a large part of the whole.
+    let is_telling = speed.elapsed().as_secs() >= 2 && speed.elapsed() > plan.load.length()? && plan.faults.is_empty();
+    (is_telling && reached < asked * RATE_MET).then(|| {
+        let limit = if speed.strain.limited { "the runner" } else { "Kafka" };
+        format!("{limit} held the rate to {} of the {} a second asked", count(whole(reached)), count(whole(asked)))
+    })
+}

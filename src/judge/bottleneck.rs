@@ -1,0 +1,69 @@
+//! Where the time went: a quota, the runner, or one broker.
+
+use std::time::Duration;
+
+use super::{
+    Breakdown, Speed,
+    speed::Throttle,
+    timings::{millis, seconds},
+};
+use crate::{api::PlaceFigures, plan::Plan};
+
+/// A broker is slow when its p95 is this many times the median of the others', and this much above it.
+const SLOW_FACTOR: u32 = 3;
+const SLOW_MARGIN: Duration = Duration::from_millis(50);
+
+pub fn find(plan: &Plan, speed: &Speed, breakdown: &Breakdown) -> Option<String> {
+    quota(plan, speed).or_else(|| speed.strain.limited.then(|| runner(speed))).or_else(|| slow_broker(breakdown))
+}
+
+pub fn quota(plan: &Plan, speed: &Speed) -> Option<String> {
+    let (broker, Throttle { writes, reads }) = speed.throttles.iter().max_by_key(|(_, it)| it.writes.max(it.reads))?;
+    let (quota, client, properties) = match writes >= reads {
+        true => ("producer_byte_rate", "writes", &plan.producer.properties),
+        false => ("consumer_byte_rate", "reads", &plan.consumer.properties),
+    };
+    Some(format!(
+        "a quota: broker {broker} throttled {client} for {} s in all; look for a {quota} or request_percentage on this user or on client.id {}",
+        seconds(*writes.max(reads)),
+        properties.get("client.id").unwrap_or(crate::api::properties::CLIENT_ID)
+    ))
+}
+
+/// What shows that the runner was the limit, and the cure.
+pub fn runner(speed: &Speed) -> String {
+    let (cpu, throttled) = (speed.strain.cpu * 100.0, speed.strain.throttled * 100.0);
+    let late = millis(speed.lateness.at(0.99).unwrap_or_default());
+    match throttled >= 1.0 {
+        true => format!(
+            "the runner: its CPU limit held it back in {throttled:.0}% of periods; raise spec.pod.resources.limits.cpu or spec.load.workers"
+        ),
+        false => format!(
+            "the runner: it used {cpu:.0}% of its CPUs, and sent up to {late}ms late; give it more CPU, or raise spec.producer.count or spec.load.workers"
+        ),
+    }
+}
+
+fn slow_broker(breakdown: &Breakdown) -> Option<String> {
+    let mut times: Vec<_> =
+        breakdown.brokers.iter().filter_map(|(id, place)| Some((place.latency.at(0.95)?, id))).collect();
+    times.sort();
+    let (slowest, broker) = times.pop()?;
+    let &(usual, _) = times.get(times.len() / 2)?;
+    (slowest > usual * SLOW_FACTOR && slowest > usual + SLOW_MARGIN).then(|| {
+        format!("broker {broker}: its p95 is {}ms, against {}ms for the others", millis(slowest), millis(usual))
+    })
+}
+
+/// Slowest first.
+pub fn brokers(breakdown: &Breakdown, total: &Speed) -> Vec<PlaceFigures> {
+    let figures = |(&id, place): (&i32, &super::breakdown::Place)| {
+        let Throttle { writes, reads } = total.throttles.get(&id).copied().unwrap_or_default();
+        let ms = |time: Duration| Some(time.as_millis() as u64).filter(|&ms| ms > 0);
+        PlaceFigures { write_throttle_ms: ms(writes), read_throttle_ms: ms(reads), ..place.figures(id) }
+    };
+    let mut brokers: Vec<_> = breakdown.brokers.iter().map(figures).collect();
+    let p95 = |broker: &PlaceFigures| broker.latency.map_or(f64::MAX, |latency| latency.p95_ms);
+    brokers.sort_by(|a, b| p95(b).total_cmp(&p95(a)));
+    brokers
+}

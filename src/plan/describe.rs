@@ -1,0 +1,88 @@
+//! A plan as people read it: in the spec's own words, with every default filled in.
+
+use bytesize::ByteSize;
+use serde_json::{Value, json};
+
+use super::{ClientProperties, Plan, Stage, Trials};
+use crate::api::Span;
+
+impl Plan {
+    /// What depends on the cluster, such as the default number of partitions, is left out.
+    pub fn describe(&self) -> Value {
+        let (load, record, topic) = (&self.load, &self.load.record, &self.topic);
+        let config = |properties: &ClientProperties| {
+            properties.iter().map(|(name, value)| (name, json!(value))).collect::<Value>()
+        };
+        let tune = match &self.trials {
+            Some(Trials::Tune(tune)) => {
+                let combinations: Vec<_> = tune.combinations.iter().map(|it| &it.settings).collect();
+                json!({"combinations": combinations, "repeats": tune.repeats, "goal": tune.goal})
+            }
+            _ => Value::Null,
+        };
+        let (stages, trial) = match self.trials {
+            Some(_) => (Vec::new(), stage(&Stage { name: String::new(), ..load.stages[0].clone() })),
+            None => (load.stages.iter().map(stage).collect(), Value::Null),
+        };
+        let faults = &self.faults;
+        let mut plan = json!({
+            "type": self.test_type,
+            "writesAtMost": self.planned_bytes().map_or("what the cluster takes in the time given".into(), |it| ByteSize(it).to_string()),
+            "writesAtMostBytes": self.planned_bytes(),
+            "timeout": Span(std::time::Duration::from_secs(self.timeout.as_secs())),
+            "cluster": {"bootstrapServers": self.bootstrap_servers},
+            "topic": {"name": topic.name, "partitions": topic.partitions, "replicationFactor": topic.replication_factor, "config": topic.config},
+            "load": {
+                "stages": stages, "firstTrial": trial, "maxRate": load.max_rate.map(number), "workers": load.workers,
+                "recordSize": record.min_size, "maxRecordSize": (record.max_size > record.min_size).then_some(record.max_size),
+                "compressibility": number(record.compressibility), "keys": record.keys, "headers": record.headers,
+            },
+            "producer": {
+                "count": self.writers(),
+                "config": config(&self.producer.properties),
+                "transactions": self.producer.transactions,
+            },
+            "consumer": {
+                "group": self.consumer.group, "groups": self.consumer.groups, "count": self.consumer.count,
+                "config": config(&self.consumer.properties),
+            },
+            "model": self.model,
+            "tune": tune,
+            "faults": {
+                "seed": faults.seed, "rates": faults.rates, "sweep": faults.sweep,
+                "once": faults.once.iter().map(ToString::to_string).collect::<Vec<_>>(),
+            },
+            "thresholds": self.thresholds,
+        });
+        prune(&mut plan);
+        plan
+    }
+}
+
+fn stage(stage: &Stage) -> Value {
+    json!({
+        "name": stage.name,
+        "records": stage.planned_records(),
+        "duration": stage.length().map(|length| Span(std::time::Duration::from_millis(length.as_millis().max(1) as u64))),
+        "rate": stage.rates.map_or(json!("unlimited"), |(from, _)| number(from)),
+        "rampTo": stage.rates.filter(|(from, to)| from != to).map(|(_, to)| number(to)),
+        "warmUp": stage.warm_up,
+        "pauseConsumers": stage.pause_consumers,
+    })
+}
+
+fn number(value: f64) -> Value {
+    if value.fract() == 0.0 { json!(value as u64) } else { json!((value * 1e3).round() / 1e3) }
+}
+
+/// Drops what is absent, false or empty.
+fn prune(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(prune),
+        Value::Object(fields) => {
+            fields.values_mut().for_each(prune);
+            fields.retain(|_, field| ![Value::Null, json!(false), json!(""), json!([]), json!({})].contains(field));
+        }
+        _ => {}
+    }
+}

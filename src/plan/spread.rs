@@ -1,0 +1,134 @@
+//! Which partitions a worker has, and which partition and key each turn of records gets. Pure.
+
+use std::ops::Range;
+
+use crate::api::{Distribution, KeysSpec};
+
+pub const KEY_BYTES: usize = 10;
+
+/// A worker's number, from 0, and how many there are.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Worker {
+    pub index: u32,
+    pub of: u32,
+}
+
+impl Worker {
+    pub const LONE: Self = Self { index: 0, of: 1 };
+
+    pub fn partitions(self, all: usize) -> Range<i32> {
+        let edge = |index: u32| (all * index as usize / self.of as usize) as i32;
+        edge(self.index)..edge(self.index + 1)
+    }
+}
+
+/// Choices, each with the sum of the weights up to its own.
+#[derive(Clone, Debug, Default)]
+struct Weighted(Vec<(f64, u32)>);
+
+impl Weighted {
+    fn total(&self) -> f64 {
+        self.0.last().map_or(0.0, |last| last.0)
+    }
+
+    fn push(&mut self, weight: f64, choice: u32) {
+        self.0.push((self.total() + weight, choice));
+    }
+
+    /// Multiples of the golden ratio cover the range evenly, however few there are.
+    fn pick(&self, number: u64) -> u32 {
+        let point = (number.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 11) as f64 / (1u64 << 53) as f64 * self.total();
+        self.0[self.0.partition_point(|&(sum, _)| sum <= point).min(self.0.len() - 1)].1
+    }
+}
+
+#[derive(Debug)]
+pub struct Spread {
+    pub partitions: Range<i32>,
+    /// The worker's part of the whole load, between 0 and 1.
+    portion: Range<f64>,
+    turns: Weighted,
+    /// For every partition. Empty with no keys.
+    keys: Vec<Weighted>,
+}
+
+impl Spread {
+    pub fn new(keys: Option<KeysSpec>, all: usize, worker: Worker) -> Self {
+        let mut tables = vec![Weighted::default(); keys.map_or(0, |_| all)];
+        for number in 0..keys.map_or(0, |keys| keys.count) {
+            let skewed = keys.is_some_and(|keys| keys.distribution == Distribution::Skewed);
+            tables[java_partition(&key(number), all)]
+                .push(if skewed { 1.0 / f64::from(number + 1) } else { 1.0 }, number);
+        }
+        let weight = |partition: i32| tables.get(partition as usize).map_or(1.0, Weighted::total);
+        let below = |end: i32| (0..end).map(weight).sum::<f64>() / (0..all as i32).map(weight).sum::<f64>();
+        let (partitions, mut turns) = (worker.partitions(all), Weighted::default());
+        partitions.clone().filter(|&it| weight(it) > 0.0).for_each(|it| turns.push(weight(it), it as u32));
+        Self { portion: below(partitions.start)..below(partitions.end), partitions, turns, keys: tables }
+    }
+
+    /// The worker's part of so many records. All workers' parts add up to exactly that.
+    pub fn part_of(&self, records: u64) -> u64 {
+        let edge = |share: f64| if share >= 1.0 { records } else { (records as f64 * share).round() as u64 };
+        edge(self.portion.end) - edge(self.portion.start)
+    }
+
+    pub fn share(&self) -> f64 {
+        self.portion.end - self.portion.start
+    }
+
+    pub fn partition(&self, turn: u64) -> i32 {
+        match self.keys.is_empty() {
+            true => self.partitions.start + (turn % self.partitions.len() as u64) as i32,
+            false => self.turns.pick(turn) as i32,
+        }
+    }
+
+    /// The key of a partition's record with this number.
+    pub fn key(&self, partition: i32, number: u64) -> Option<[u8; KEY_BYTES]> {
+        Some(key(self.keys.get(partition as usize)?.pick(number)))
+    }
+}
+
+fn key(mut number: u32) -> [u8; KEY_BYTES] {
+    let mut key = *b"key-000000";
+    for digit in key[4..].iter_mut().rev() {
+        (*digit, number) = (b'0' + (number % 10) as u8, number / 10);
+    }
+    key
+}
+
+fn java_partition(key: &[u8], partitions: usize) -> usize {
+    (murmur2::murmur2(key, murmur2::KAFKA_SEED) & 0x7fff_ffff) as usize % partitions
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SKEWED: Option<KeysSpec> = Some(KeysSpec { count: 100, distribution: Distribution::Skewed });
+
+    #[test]
+    fn workers_share_every_partition_and_every_record_once() {
+        for keys in [None, SKEWED, Some(KeysSpec { count: 1, distribution: Distribution::Uniform })] {
+            let spreads: Vec<_> = (0..7).map(|index| Spread::new(keys, 23, Worker { index, of: 7 })).collect();
+            assert!(spreads.iter().flat_map(|spread| spread.partitions.clone()).eq(0..23));
+            for records in [1, 1_000, 999_999_999_999] {
+                assert_eq!(spreads.iter().map(|spread| spread.part_of(records)).sum::<u64>(), records);
+            }
+        }
+    }
+
+    #[test]
+    fn skewed_keys_come_as_often_as_their_rank_says() {
+        let (spread, mut sent, mut counts) = (Spread::new(SKEWED, 6, Worker::LONE), [0; 6], [0.0f64; 2]);
+        for turn in 0..100_000 {
+            let partition = spread.partition(turn);
+            let found = spread.key(partition, sent[partition as usize]).unwrap();
+            sent[partition as usize] += 1;
+            counts.iter_mut().zip([0, 9]).for_each(|(count, number)| *count += f64::from(found == key(number)));
+        }
+        // The weights of 100 keys add up to 5.187.
+        assert_eq!(counts.map(|count| (count / 100.0).round()), [193.0, 19.0]);
+    }
+}

@@ -1,0 +1,170 @@
+//! The types that run many loads: what they may try, and the plan of each trial.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use super::{ConsumerPlan, Invalid, LoadPlan, Plan, ProducerPlan, Stage, TopicPlan, invalid, within};
+use crate::api::{Goal, LatencyLimits, MAX_REPEATS, Properties, Scalar, Span, Spec, Step, TestType, Thresholds};
+
+pub const MAX_TRIALS: usize = 40;
+const MAX_COMBINATIONS: usize = 32;
+/// A confirming trial is this many times as long as the others.
+pub const CONFIRM_FACTOR: u32 = 3;
+/// Brokers measure a quota over the last 11 s by default, so a throttled trial would count against the next.
+pub const QUOTA_REST: Duration = Duration::from_secs(12);
+const SEARCH_P99: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Debug)]
+pub enum Trials {
+    Search { confirms: bool },
+    Tune(TunePlan),
+}
+
+#[derive(Clone, Debug)]
+pub struct TunePlan {
+    pub combinations: Vec<Combination>,
+    pub repeats: usize,
+    pub goal: Goal,
+}
+
+#[derive(Clone, Debug)]
+pub struct Combination {
+    /// Such as `linger.ms=20 compression.type=lz4`.
+    pub settings: String,
+    producer: ProducerPlan,
+    consumer: ConsumerPlan,
+}
+
+impl Trials {
+    pub(super) fn new(spec: &Spec, load: &LoadPlan, topic: &TopicPlan) -> Result<Option<Self>, Invalid> {
+        Ok(match spec.test_type {
+            TestType::Tune => Some(Self::Tune(TunePlan::new(spec, load, topic)?)),
+            _ if spec.tune.is_some() => return invalid("tune", "has no effect without type: Tune"),
+            TestType::Stress => Some(Self::Search { confirms: false }),
+            TestType::Capacity => Some(Self::Search { confirms: true }),
+            _ => None,
+        })
+    }
+
+    /// How long the trials can take, with their rests.
+    pub(super) fn longest(&self, each: Duration) -> Duration {
+        let count = match self {
+            Self::Search { .. } => MAX_TRIALS,
+            Self::Tune(tune) => tune.combinations.len() * tune.repeats,
+        };
+        (each + QUOTA_REST) * count as u32
+    }
+}
+
+/// A search needs some limit on latency, or a queue that only grows would hold.
+pub(super) fn with_search_defaults(mut thresholds: Thresholds) -> Thresholds {
+    for limits in [&mut thresholds.max_ack_latency, &mut thresholds.max_end_to_end_latency] {
+        limits.get_or_insert(LatencyLimits { p99: Some(Span(SEARCH_P99)), ..LatencyLimits::default() });
+    }
+    thresholds
+}
+
+impl TunePlan {
+    fn new(spec: &Spec, load: &LoadPlan, topic: &TopicPlan) -> Result<Self, Invalid> {
+        let mut tune = spec.tune.clone().unwrap_or_default();
+        within("tune.repeats", tune.repeats, 2..=MAX_REPEATS)?;
+        if tune.producer.is_empty() && tune.consumer.is_empty() {
+            let defaults = [("linger.ms", ["0", "20"]), ("compression.type", ["none", "lz4"])];
+            let list = |(name, values): (&str, [&str; 2])| (name.into(), values.map(|it| Scalar(it.into())).to_vec());
+            tune.producer = defaults.map(list).into();
+        }
+        let count = tune
+            .producer
+            .values()
+            .chain(tune.consumer.values())
+            .fold(1, |count, list| list.len().saturating_mul(count));
+        if !(2..=MAX_COMBINATIONS).contains(&count) {
+            return invalid("tune", format!("must list from 2 to {MAX_COMBINATIONS} combinations, not {count}"));
+        }
+        let goal = match (tune.goal, load.rate()) {
+            (Some(Goal::Throughput), Some(_)) => {
+                return invalid("tune.goal", "Throughput needs an unlimited load.rate");
+            }
+            (Some(Goal::AckLatency | Goal::EndToEndLatency), None) => {
+                return invalid("tune.goal", "latency compares only at one rate: set load.rate");
+            }
+            (goal, rate) => goal.unwrap_or(if rate.is_some() { Goal::EndToEndLatency } else { Goal::Throughput }),
+        };
+        let mut combinations = Vec::new();
+        for writing in product("producer", &tune.producer, &spec.producer.config)? {
+            for reading in product("consumer", &tune.consumer, &spec.consumer.config)? {
+                let settings = writing.iter().chain(&reading).map(|(name, value)| format!("{name}={}", value.0));
+                let settings = settings.collect::<Vec<_>>().join(" ");
+                let (mut producer, mut consumer) = (spec.producer.clone(), spec.consumer.clone());
+                producer.config.extend(writing.clone());
+                consumer.config.extend(reading);
+                let in_tune = |Invalid(problem)| Invalid(format!("spec.tune: with {settings}: {problem}"));
+                let producer = ProducerPlan::new(&producer, spec.test_type, load).map_err(in_tune)?;
+                let consumer = ConsumerPlan::new(&consumer, topic).map_err(in_tune)?;
+                if producer.acks == super::Acks::None {
+                    return invalid("tune", "acks=0 acknowledges nothing, so it cannot be ranked");
+                }
+                combinations.push(Combination { settings, producer, consumer });
+            }
+        }
+        Ok(Self { combinations, repeats: tune.repeats.unwrap_or(3) as usize, goal })
+    }
+}
+
+fn product(
+    client: &str,
+    lists: &BTreeMap<String, Vec<Scalar>>,
+    fixed: &Properties,
+) -> Result<Vec<Properties>, Invalid> {
+    lists.iter().try_fold(vec![Properties::new()], |so_far, (name, values)| {
+        if fixed.contains_key(name) {
+            return invalid(&format!("tune.{client}"), format!("{name:?} is also in {client}.config: keep one"));
+        }
+        let with = |earlier: &Properties, value: &Scalar| {
+            earlier.clone().into_iter().chain([(name.clone(), value.clone())]).collect()
+        };
+        Ok(so_far.iter().flat_map(|earlier| values.iter().map(move |value| with(earlier, value))).collect())
+    })
+}
+
+impl Plan {
+    pub fn is_search(&self) -> bool {
+        matches!(self.trials, Some(Trials::Search { .. }))
+    }
+
+    /// The plan of one step.
+    pub fn for_step(&self, step: Step) -> Self {
+        let mut plan = self.clone();
+        let (model, each) = (&self.load.stages[0], self.load.stages[0].duration.unwrap_or_default());
+        plan.load.stages = match (step, &self.trials) {
+            (Step::Probe(rate), _) => vec![Stage::steady("trial", Some(rate as f64), each)],
+            (Step::Confirm(rate), _) => vec![Stage::steady("confirm", Some(rate as f64), each * CONFIRM_FACTOR)],
+            (Step::Combination(index), Some(Trials::Tune(tune))) => {
+                let Combination { settings, producer, consumer } = tune.combinations[index].clone();
+                (plan.producer, plan.consumer) = (producer, consumer);
+                let sixth = self
+                    .load
+                    .record
+                    .fitting(self.load.ceiling_bytes / (6 * tune.combinations.len() * tune.repeats) as u64);
+                let part = |name, sixths: u32| Stage {
+                    records: Some(sixth * u64::from(sixths)),
+                    ..Stage::steady(name, model.mean_rate(), each * sixths / 5)
+                };
+                vec![Stage { warm_up: true, ..part("warm-up".to_owned(), 1) }, part(settings, 5)]
+            }
+            _ => return plan,
+        };
+        plan
+    }
+
+    /// The most bytes of values that the run writes, where that can be known.
+    pub fn planned_bytes(&self) -> Option<u64> {
+        match &self.trials {
+            Some(Trials::Search { .. }) => Some(self.load.ceiling_bytes),
+            Some(Trials::Tune(tune)) => {
+                let each = self.for_step(Step::Combination(0)).load.planned_records()?;
+                Some(self.load.record.bytes(each as f64 * (tune.combinations.len() * tune.repeats) as f64))
+            }
+            None => self.load.planned_records().map(|records| self.load.record.bytes(records as f64)),
+        }
+    }
+}
