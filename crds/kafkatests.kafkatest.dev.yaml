@@ -49,7 +49,9 @@ spec:
           speed asked.
         properties:
           spec:
-            description: The test. Any change to it cancels the run in progress and starts a new one.
+            description: >-
+              The test. A change to anything but `schedule`, `timeZone`, `suspend` and
+              `historyLimit` cancels the run in progress and clears the verdict.
             properties:
               cluster:
                 description: The Kafka cluster to test.
@@ -217,6 +219,12 @@ spec:
                 x-kubernetes-validations:
                 - message: "a sweep chooses its own faults: remove preset, rates and once"
                   rule: "!has(self.sweep) || !self.sweep || !(has(self.preset) || has(self.rates) || has(self.once))"
+              historyLimit:
+                description: "How many finished runs keep their entry in `status.history` and their report, up to 100. Default: 10."
+                format: int64
+                maximum: 100.0
+                minimum: 1.0
+                type: integer
               load:
                 description: What to send. The load ends at `records` or `duration`, whichever comes first.
                 properties:
@@ -1391,6 +1399,16 @@ spec:
                   Exists only to be changed, which runs the test again. A release's version fits
                   well.
                 x-kubernetes-preserve-unknown-fields: true
+              schedule:
+                description: >-
+                  When to run, as five cron fields such as `*/10 * * * *`, or `@hourly` and the
+                  like. The test then runs only at those times, and when `rerun` changes.
+                maxLength: 200
+                minLength: 1
+                type: string
+              suspend:
+                description: Start no new run. One that is in progress goes on.
+                type: boolean
               thresholds:
                 description: What the cluster must achieve.
                 properties:
@@ -1535,7 +1553,65 @@ spec:
                     minimum: 1.0
                     nullable: true
                     type: integer
+                  regression:
+                    description: >-
+                      Fail a run that is slower than earlier ones of the same workload. `{}` takes
+                      the defaults.
+                    nullable: true
+                    properties:
+                      acceptRun:
+                        description: "Accept a new level: learn the baseline again from this run on, even if it failed this gate."
+                        format: int64
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      latencyPercent:
+                        description: "The same for a rise in ack or end-to-end latency, which may always rise by 2 ms. Default: 50."
+                        format: int64
+                        maximum: 10000.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      percentile:
+                        description: "Which latency to compare: `p50`, `p95` or `p99`. Default: p50, which is the least noisy."
+                        enum:
+                        - p50
+                        - p95
+                        - p99
+                        nullable: true
+                        type: string
+                      pinnedRun:
+                        description: >-
+                          Compare with this one run instead, which must be in `status.history` when this
+                          is set.
+                        format: int64
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      runs:
+                        description: "How many Passed runs make the baseline, from 3 to 20. It then stays as it is. Default: 5."
+                        format: int64
+                        maximum: 20.0
+                        minimum: 3.0
+                        nullable: true
+                        type: integer
+                      throughputPercent:
+                        description: "A fall in throughput up to this is never a regression, however steady the baseline. Default: 10."
+                        format: int64
+                        maximum: 100.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                    type: object
+                    x-kubernetes-validations:
+                    - message: "pinnedRun is the whole baseline: remove runs and acceptRun"
+                      rule: "!has(self.pinnedRun) || !(has(self.runs) || has(self.acceptRun))"
                 type: object
+              timeZone:
+                description: "The schedule's zone, such as `Europe/Paris`. Default: UTC."
+                maxLength: 64
+                minLength: 1
+                type: string
               timeout:
                 description: "The longest that the run may take, counted from the runner's start. Past it the run is Inconclusive. Default: three times the planned load, plus ten minutes, or plus an hour with faults, transactions or a model."
                 maxLength: 40
@@ -1644,11 +1720,156 @@ spec:
               rule: "!has(self.model) || self.type == 'Model'"
             - message: "tune has no effect without type: Tune"
               rule: "!has(self.tune) || self.type == 'Tune'"
+            - message: timeZone has no effect without schedule
+              rule: "!has(self.timeZone) || has(self.schedule)"
           status:
             default:
               observedGeneration: -1
-            description: The latest run, and its verdict.
+            description: The latest run, and the verdict of the latest that has finished for this spec.
             properties:
+              agenda:
+                description: What the test waits for.
+                properties:
+                  due:
+                    description: True while a run is owed that has not begun.
+                    type: boolean
+                  nextRunAt:
+                    description: The next time that the schedule names.
+                    format: date-time
+                    type: string
+                  rerun:
+                    description: The spec's `rerun`, to tell when it changes.
+                    type: string
+                  schedule:
+                    description: The schedule and its zone.
+                    type: string
+                  specHash:
+                    description: Identifies the spec, less its scheduling fields.
+                    type: string
+                type: object
+              baseline:
+                description: What `thresholds.regression` compares with.
+                properties:
+                  fromRun:
+                    description: The spec's `acceptRun` or `pinnedRun`, as it was when this was learned.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  maxAckMs:
+                    description: The highest ack latency that passes.
+                    format: double
+                    type: number
+                  maxEndToEndMs:
+                    description: The highest end-to-end latency that passes.
+                    format: double
+                    type: number
+                  minThroughput:
+                    description: The least records a second that pass. Absent while it is learning.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  runs:
+                    description: Its runs. They stay here when they leave the history.
+                    items:
+                      properties:
+                        latency:
+                          description: As in the status.
+                          properties:
+                            ack:
+                              description: Until the acknowledgement.
+                              properties:
+                                maxMs:
+                                  description: The slowest record.
+                                  format: double
+                                  type: number
+                                p50Ms:
+                                  description: The median, in milliseconds.
+                                  format: double
+                                  type: number
+                                p95Ms:
+                                  description: The 95th percentile.
+                                  format: double
+                                  type: number
+                                p999Ms:
+                                  description: The 99.9th percentile.
+                                  format: double
+                                  type: number
+                                p99Ms:
+                                  description: The 99th percentile.
+                                  format: double
+                                  type: number
+                              type: object
+                            endToEnd:
+                              description: Until the live read received the record.
+                              properties:
+                                maxMs:
+                                  description: The slowest record.
+                                  format: double
+                                  type: number
+                                p50Ms:
+                                  description: The median, in milliseconds.
+                                  format: double
+                                  type: number
+                                p95Ms:
+                                  description: The 95th percentile.
+                                  format: double
+                                  type: number
+                                p999Ms:
+                                  description: The 99.9th percentile.
+                                  format: double
+                                  type: number
+                                p99Ms:
+                                  description: The 99th percentile.
+                                  format: double
+                                  type: number
+                              type: object
+                            longestStallMs:
+                              description: >-
+                                The longest time that any partition, with records due, acknowledged or
+                                delivered nothing.
+                              format: double
+                              type: number
+                          type: object
+                        number:
+                          description: The run's number.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        throughput:
+                          description: As in the status.
+                          properties:
+                            bytesPerSecond:
+                              description: Bytes of their values a second, before compression.
+                              format: int64
+                              minimum: 0.0
+                              type: integer
+                            consumedRecordsPerSecond:
+                              description: The run's own records that the live read received a second, in all its groups.
+                              format: int64
+                              minimum: 0.0
+                              type: integer
+                            generatorLimited:
+                              description: True when the runner, and not Kafka, set the pace.
+                              type: boolean
+                            recordsPerSecond:
+                              description: Acknowledged records a second.
+                              format: int64
+                              minimum: 0.0
+                              type: integer
+                            unsentRecords:
+                              description: >-
+                                Records that were due but not sent when the load ended. Their wait until then
+                                is in the latencies.
+                              format: int64
+                              minimum: 0.0
+                              type: integer
+                          type: object
+                      type: object
+                    type: array
+                  workload:
+                    description: Identifies the workload, and the way that it was measured.
+                    type: string
+                type: object
               bottleneck:
                 description: A quota, the runner or a slow broker, if the figures point to one.
                 type: string
@@ -1821,6 +2042,16 @@ spec:
                   - type
                   type: object
                 type: array
+              consecutiveFailures:
+                description: Failed runs since then.
+                format: int64
+                minimum: 0.0
+                type: integer
+              consecutiveInconclusive:
+                description: Inconclusive runs since the last other verdict.
+                format: int64
+                minimum: 0.0
+                type: integer
               drift:
                 description: What an Endurance test found.
                 properties:
@@ -1911,7 +2142,7 @@ spec:
                     type: object
                 type: object
               history:
-                description: The last 10 finished runs, newest first.
+                description: The last `historyLimit` finished runs, newest first.
                 items:
                   properties:
                     finishedAt:
@@ -2089,6 +2320,9 @@ spec:
                       - Failed
                       - Inconclusive
                       type: string
+                    workload:
+                      description: As in `run`.
+                      type: string
                   required:
                   - finishedAt
                   - number
@@ -2120,6 +2354,10 @@ spec:
                     minimum: 0.0
                     type: integer
                 type: object
+              lastPassedAt:
+                description: When a run last passed.
+                format: date-time
+                type: string
               latency:
                 description: Times, counted from when each record was due to be sent.
                 properties:
@@ -2270,7 +2508,7 @@ spec:
                 minimum: 0.0
                 type: integer
               phase:
-                description: "`Pending`, `Running` or `Finished`."
+                description: "`Pending`, `Running` or `Finished`, of the latest run."
                 enum:
                 - Pending
                 - Running
@@ -2348,6 +2586,10 @@ spec:
               run:
                 description: The latest run.
                 properties:
+                  admittedAt:
+                    description: When it left the queue.
+                    format: date-time
+                    type: string
                   bootstrapServers:
                     description: The brokers that it starts from.
                     type: string
@@ -2383,6 +2625,9 @@ spec:
                       Set once the Job exists, so that a deleted Job is never taken for one not yet
                       made.
                     type: string
+                  message:
+                    description: The same, for people.
+                    type: string
                   moreGroups:
                     description: Its further groups.
                     items:
@@ -2396,9 +2641,29 @@ spec:
                   pod:
                     description: The runner's pod, if it has only one.
                     type: string
+                  reason:
+                    description: What such a run is doing or waiting for.
+                    type: string
                   report:
                     description: The ConfigMap with the run's events and its whole report.
                     type: string
+                  scheduled:
+                    description: >-
+                      True if the schedule started it. Until it ends, the verdict, figures and
+                      conditions stay the last run's.
+                    type: boolean
+                  seat:
+                    description: Absent for a run that is too small to wait for others.
+                    properties:
+                      cluster:
+                        description: "Names for the cluster: its addresses, and its id if an earlier run learned that. Runs that share one queue together."
+                        items:
+                          type: string
+                        type: array
+                      exclusive:
+                        description: True for a run that needs the cluster to itself.
+                        type: boolean
+                    type: object
                   settled:
                     description: True when its Jobs and pods are gone too.
                     type: boolean
@@ -2425,6 +2690,11 @@ spec:
                     format: int64
                     minimum: 0.0
                     type: integer
+                  workload:
+                    description: >-
+                      Identifies its load and the way that it is measured. Only runs that share this
+                      are compared.
+                    type: string
                 type: object
               spike:
                 description: What a Spike test found.
@@ -2659,7 +2929,7 @@ spec:
                 - ranking
                 type: object
               verdict:
-                description: "`Passed`, `Failed` or `Inconclusive`. Absent until the run has finished, and then final."
+                description: "`Passed`, `Failed` or `Inconclusive`. Absent until a run of this spec has finished."
                 enum:
                 - Passed
                 - Failed

@@ -42,7 +42,7 @@ fn the_smallest_manifest_passes_under_the_charts_cluster_wide_operator() {
     let archive = Archive::from_config_map(&space.list::<ConfigMap>("kafkatest.dev/run-id")[0]).unwrap();
     assert!(archive.events.iter().map(|event| event.seq).eq(1..=archive.events.len() as u64));
     assert!(archive.events.len() > 3 && matches!(archive.events.last().unwrap().body, Body::Result(_)));
-    assert_eq!(archive.report.unwrap().outcome.figures, status.figures);
+    assert_eq!(archive.report.unwrap().outcome.figures.for_status(), status.figures);
     let events: Vec<_> = space
         .list::<Event>("")
         .into_iter()

@@ -36,6 +36,7 @@ fn with_the_reaper_off_a_stuck_run_stays_until_one_sweep_ends_it() {
         allowed_service_accounts: Vec::new(),
         start_timeout: Duration::from_secs(3_600),
         silence_timeout: Duration::from_secs(3_600),
+        runs_per_cluster: 3,
     };
     let tests = ["stuck", "other"].map(|name| TestName { namespace: space.name.clone(), name: name.into() });
     let sweep = |hours: u64| {

@@ -61,6 +61,9 @@ pub enum Reason {
     AckLatencyTooHigh,
     /// `thresholds.maxEndToEndLatency` was passed.
     EndToEndLatencyTooHigh,
+    /// The run was slower than `status.baseline` allows. Find the cause, or accept the new level with
+    /// `thresholds.regression.acceptRun`.
+    Regression,
 
     /// The spec cannot run. The message names the field and the cure.
     InvalidSpec,
@@ -135,6 +138,12 @@ pub enum Reason {
 
     /// The run has not started yet.
     Starting,
+    /// The test has no verdict yet, and waits for its schedule.
+    Scheduled,
+    /// The test has no verdict yet, and `suspend` keeps it from running.
+    Suspended,
+    /// The run waits for others on the same Kafka cluster. Its timeout has not begun.
+    Queued,
     /// The runner is preparing the topic and joining its group.
     Preparing,
     /// The runner is sending records and reading them live.

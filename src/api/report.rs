@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Cause, Figures, Leftover, Run, Verdict, text};
+use super::{Baseline, Cause, Figures, Leftover, Run, Verdict, text};
 
 /// The environment variable that carries a pod's [`Assignment`].
 pub const ASSIGNMENT_VARIABLE: &str = "KAFKATEST_ASSIGNMENT";
@@ -26,6 +26,7 @@ pub struct Assignment {
     pub spec: Value,
     /// What earlier runs of the test left behind, for this one to remove.
     pub leftovers: Vec<Leftover>,
+    pub baseline: Option<Baseline>,
 }
 
 impl Assignment {
@@ -37,6 +38,7 @@ impl Assignment {
             input: run.input.clone(),
             spec: spec.clone(),
             leftovers,
+            baseline: None,
         }
     }
 }

@@ -11,18 +11,23 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{FaultsSpec, LoadSpec, ModelSpec, Scalar, Span, Status, TuneSpec, properties};
+use super::{FaultsSpec, LoadSpec, ModelSpec, RegressionSpec, Scalar, Span, Status, TuneSpec, properties};
 
 pub const MAX_PARTITIONS: u32 = 10_000;
 pub const MAX_PRODUCERS: u32 = 16;
 pub const MAX_GROUPS: u32 = 8;
+pub const MAX_HISTORY: u32 = 100;
 pub const MAX_CONSUMERS: u32 = 32;
 pub const MAX_TRANSACTION_RECORDS: u64 = 100_000;
 pub const MAX_ABORT_PERCENT: u64 = 90;
 
 pub type Properties = BTreeMap<String, Scalar>;
 
-/// The test. Any change to it cancels the run in progress and starts a new one.
+/// Fields that say when a test runs, and are no part of what it is.
+pub const SCHEDULING_FIELDS: [&str; 4] = ["schedule", "timeZone", "suspend", "historyLimit"];
+
+/// The test. A change to anything but `schedule`, `timeZone`, `suspend` and `historyLimit` cancels the run in progress
+/// and clears the verdict.
 #[derive(CustomResource, Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[kube(
     group = "kafkatest.dev",
@@ -55,6 +60,9 @@ pub type Properties = BTreeMap<String, Scalar>;
 }, {
     "rule": "!has(self.tune) || self.type == 'Tune'",
     "message": "tune has no effect without type: Tune",
+}, {
+    "rule": "!has(self.timeZone) || has(self.schedule)",
+    "message": "timeZone has no effect without schedule",
 }]))]
 pub struct Spec {
     /// A preset of defaults. Every type checks every record. `Integrity`: 100,000 records of 1 KiB at 20,000 a second.
@@ -93,6 +101,19 @@ pub struct Spec {
     pub timeout: Option<Span>,
     /// Exists only to be changed, which runs the test again. A release's version fits well.
     pub rerun: Option<Scalar>,
+    /// When to run, as five cron fields such as `*/10 * * * *`, or `@hourly` and the like. The test then runs only at
+    /// those times, and when `rerun` changes.
+    #[schemars(length(min = 1, max = 200))]
+    pub schedule: Option<String>,
+    /// The schedule's zone, such as `Europe/Paris`. Default: UTC.
+    #[schemars(length(min = 1, max = 64))]
+    pub time_zone: Option<String>,
+    /// Start no new run. One that is in progress goes on.
+    #[serde(default)]
+    pub suspend: bool,
+    /// How many finished runs keep their entry in `status.history` and their report, up to 100. Default: 10.
+    #[schemars(range(min = 1, max = MAX_HISTORY))]
+    pub history_limit: Option<u32>,
     /// Options for the runner's pod. `kafkatest run` has no pod, and says that it leaves them out.
     pub pod: Option<PodOptions>,
 }
@@ -241,6 +262,8 @@ pub struct Thresholds {
     pub max_end_to_end_latency: Option<LatencyLimits>,
     /// The longest time that any partition, with records due, acknowledged or delivered nothing.
     pub max_stall: Option<Span>,
+    /// Fail a run that is slower than earlier ones of the same workload. `{}` takes the defaults.
+    pub regression: Option<RegressionSpec>,
     /// Acknowledged records that may be missing. Default: 0.
     pub max_lost: Option<u64>,
     /// Extra copies of records that the log may hold. Default: 0.

@@ -6,21 +6,18 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Cause, Figures, Latencies, Outcome, Reason, Records, Throughput, Verdict, text};
+use super::{Baseline, Cause, Figures, Latencies, Outcome, Reason, Records, Throughput, Verdict, text};
 
-/// How many finished runs keep their history entry and their report.
-pub const HISTORY_LIMIT: usize = 10;
-
-/// The latest run, and its verdict.
+/// The latest run, and the verdict of the latest that has finished for this spec.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Status {
     /// The generation that this status describes; -1 until the operator has seen the test.
     pub observed_generation: i64,
-    /// `Pending`, `Running` or `Finished`.
+    /// `Pending`, `Running` or `Finished`, of the latest run.
     pub phase: Option<Phase>,
-    /// `Passed`, `Failed` or `Inconclusive`. Absent until the run has finished, and then final.
+    /// `Passed`, `Failed` or `Inconclusive`. Absent until a run of this spec has finished.
     pub verdict: Option<Verdict>,
     /// The reason for the verdict, or what the run is doing or waiting for.
     #[schemars(with = "Option<String>")]
@@ -37,9 +34,47 @@ pub struct Status {
     /// `Ready`, `Reconciling` and `Stalled` follow kstatus. `Finished` is true once there is a verdict.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
-    /// The last 10 finished runs, newest first.
+    /// What the test waits for.
+    pub agenda: Option<Agenda>,
+    /// When a run last passed.
+    pub last_passed_at: Option<Timestamp>,
+    /// Failed runs since then.
+    pub consecutive_failures: Option<u32>,
+    /// Inconclusive runs since the last other verdict.
+    pub consecutive_inconclusive: Option<u32>,
+    /// What `thresholds.regression` compares with.
+    pub baseline: Option<Baseline>,
+    /// The last `historyLimit` finished runs, newest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<PastRun>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Agenda {
+    /// Identifies the spec, less its scheduling fields.
+    pub spec_hash: String,
+    /// The spec's `rerun`, to tell when it changes.
+    pub rerun: Option<String>,
+    /// True while a run is owed that has not begun.
+    pub due: Option<bool>,
+    /// The schedule and its zone.
+    pub schedule: Option<String>,
+    /// The next time that the schedule names.
+    pub next_run_at: Option<Timestamp>,
+}
+
+/// A run's claim on its Kafka cluster.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Seat {
+    /// Names for the cluster: its addresses, and its id if an earlier run learned that. Runs that share one queue
+    /// together.
+    pub cluster: Vec<String>,
+    /// True for a run that needs the cluster to itself.
+    pub exclusive: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -59,6 +94,17 @@ pub struct Run {
     pub id: String,
     /// Identifies the spec that it runs.
     pub spec_hash: Option<String>,
+    /// Identifies its load and the way that it is measured. Only runs that share this are compared.
+    pub workload: Option<String>,
+    /// True if the schedule started it. Until it ends, the verdict, figures and conditions stay the last run's.
+    pub scheduled: Option<bool>,
+    /// What such a run is doing or waiting for.
+    #[schemars(with = "Option<String>")]
+    pub reason: Option<Reason>,
+    /// The same, for people.
+    pub message: Option<String>,
+    /// Absent for a run that is too small to wait for others.
+    pub seat: Option<Seat>,
     /// The Job, which is removed once its report is stored.
     pub job: Option<String>,
     /// Set once the Job exists, so that a deleted Job is never taken for one not yet made.
@@ -84,6 +130,8 @@ pub struct Run {
     pub timeout_seconds: Option<u64>,
     /// When the operator took it up.
     pub created_at: Option<Timestamp>,
+    /// When it left the queue.
+    pub admitted_at: Option<Timestamp>,
     /// When the runner started.
     pub started_at: Option<Timestamp>,
     /// When the operator last had news from the runner.
@@ -138,6 +186,8 @@ pub struct PastRun {
     pub reason: Reason,
     /// When it ended.
     pub finished_at: Timestamp,
+    /// As in `run`.
+    pub workload: Option<String>,
     /// The ConfigMap with its report.
     pub report: Option<String>,
     /// As in the status.
@@ -153,6 +203,12 @@ impl Status {
     pub fn show_unfinished(&mut self, phase: Phase, cause: &Cause, now: Timestamp) {
         self.verdict = None;
         self.show(phase, cause, &[("Ready", "Unknown"), ("Reconciling", "True"), ("Finished", "False")], now);
+    }
+
+    /// Shows a scheduled test that has no verdict yet, and is no reason to hold anything up.
+    pub fn show_idle(&mut self, cause: &Cause, now: Timestamp) {
+        self.verdict = None;
+        self.show(Phase::Pending, cause, &[("Ready", "True"), ("Finished", "False")], now);
     }
 
     pub fn show_outcome(&mut self, outcome: &Outcome, now: Timestamp) {

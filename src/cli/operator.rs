@@ -1,13 +1,15 @@
 //! `kafkatest operator`
 
-use std::{net::SocketAddr, time::Duration};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
+use futures::FutureExt;
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::LogFormat;
 use crate::{
     api::{Scalar, Span},
-    operator::{self, Operator, Settings},
+    operator::{self, Operator, Settings, Timers},
 };
 
 #[derive(clap::Args)]
@@ -36,6 +38,15 @@ pub struct Options {
     /// How long a runner may say nothing
     #[arg(long, value_name = "TIME", default_value = "2m", value_parser = time)]
     reaper_silence_timeout: Duration,
+    /// How often to look for scheduled tests whose time has come, or off
+    #[arg(long, value_name = "TIME", default_value = "2s", value_parser = timer)]
+    scheduler_interval: Timer,
+    /// How many runs may load one Kafka cluster at a time
+    #[arg(long, value_name = "COUNT", default_value = "3", value_parser = clap::value_parser!(u16).range(1..))]
+    runs_per_cluster: u16,
+    /// Work only while holding this Lease, in the operator's own namespace [default: work at once]
+    #[arg(long, value_name = "NAME")]
+    lease: Option<String>,
     /// Where to serve /healthz, /readyz and /metrics
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
@@ -65,14 +76,31 @@ pub fn main(options: Options) -> anyhow::Result<u8> {
         allowed_service_accounts: options.allowed_service_account,
         start_timeout: options.reaper_start_timeout,
         silence_timeout: options.reaper_silence_timeout,
+        runs_per_cluster: options.runs_per_cluster.into(),
     };
     super::runtime()?.block_on(async {
         let client = kube::Client::try_default().await.context("found no Kubernetes cluster; set KUBECONFIG")?;
         let listener = tokio::net::TcpListener::bind(options.listen).await;
         let listener = listener.with_context(|| format!("cannot listen on {}; change --listen", options.listen))?;
         tracing::info!(version = env!("CARGO_PKG_VERSION"), listen = %listener.local_addr()?, "started");
-        operator::serve(Operator::new(client, settings), &options.namespace, options.reaper_interval.0, listener)
-            .await?;
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let stop = async move {
+            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+        }
+        .shared();
+        let operator = Arc::new(Operator::new(client.clone(), settings));
+        let timers = Timers { reaper: options.reaper_interval.0, scheduler: options.scheduler_interval.0 };
+        let work = operator::serve(operator.clone(), &options.namespace, timers, stop.clone());
+        let work = async {
+            match &options.lease {
+                Some(lease) => operator::as_leader(client, lease, stop, work).await,
+                None => work.map(Ok).await,
+            }
+        };
+        tokio::select! {
+            worked = work => worked?,
+            served = operator::serve_http(operator, listener) => served?,
+        }
         Ok(0)
     })
 }

@@ -14,7 +14,7 @@ use super::{
     supervise::Supervisor,
 };
 use crate::{
-    api::{Assignment, Outcome, Reason, Run, Status, Verdict, text},
+    api::{Assignment, Outcome, Reason, Run, SCHEDULING_FIELDS, Status, Verdict, text},
     engine::{self, Control, Target},
     kafka::EmbeddedBroker,
     plan::{Plan, names},
@@ -109,8 +109,11 @@ fn prepare(mut manifest: Manifest, options: &Options) -> anyhow::Result<Test> {
         eprintln!("note: spec.load.workers is left out, so this one process sends the whole load");
         plan.load.workers = 1;
     }
-    if plan.pod.is_some() {
-        eprintln!("note: spec.pod is left out, since this run has no pod");
+    let spec = &manifest.resource["spec"];
+    for field in ["pod", "thresholds/regression"].into_iter().chain(SCHEDULING_FIELDS) {
+        if spec.pointer(&format!("/{field}")).is_some() && !options.dry_run {
+            eprintln!("note: spec.{} is left out, since only the operator has a use for it", field.replace('/', "."));
+        }
     }
     let embedded_partitions = options.embedded.then(|| embedded::partitions(&plan)).transpose()?;
     Ok(Test { manifest, plan, embedded_partitions })

@@ -27,7 +27,7 @@ fn assignment() -> anyhow::Result<(Assignment, Plan)> {
     super::start_logging(LogFormat::Text, "info");
     let json = std::env::var(ASSIGNMENT_VARIABLE).context("only the operator's Jobs run this command")?;
     let assignment: Assignment = serde_json::from_str(&json)?;
-    let plan = Plan::new(&assignment.spec)?;
+    let plan = Plan::assigned(&assignment)?;
     Ok((assignment, plan))
 }
 

@@ -135,12 +135,12 @@ impl Rounds<'_, '_> {
             let loaded = self.load(&mut audit, began_us);
             loaded_for = context.since_load_began(context.now_us());
             let (acked, is_last) = (meter.count(|speed| speed.acked), loaded != Ok(true));
-            self.processor.inspect(|processor| processor.expect(acked));
             if meter.count(|speed| speed.failed) > 0 {
                 site.written().diagnose(self.admin).inspect(|diagnosis| meter.explain_failures(diagnosis));
             }
 
             let audited = loaded.and_then(|_| {
+                self.processor.inspect(|processor| processor.await_done(acked));
                 // The audit's fetches would slow the last live deliveries.
                 if shadow.is_none() {
                     live.await_lull(acked);

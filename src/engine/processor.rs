@@ -50,13 +50,15 @@ pub struct Processor<'a> {
     /// How many records the input has, once the load is over.
     input_records: AtomicU64,
     transactions: Mutex<Transactions>,
+    /// Whether it has committed all the input that it expects.
+    done: AtomicBool,
     stop: AtomicBool,
 }
 
 impl<'a> Processor<'a> {
     pub fn new(context: &'a Context<'a>, input: &'a Topic, output: &'a Topic, plan: TransactionPlan) -> Self {
-        let (transactions, stop) = Default::default();
-        Self { context, input, output, plan, input_records: AtomicU64::new(u64::MAX), transactions, stop }
+        let (transactions, done, stop) = Default::default();
+        Self { context, input, output, plan, input_records: AtomicU64::new(u64::MAX), transactions, done, stop }
     }
 
     /// It runs until the result is dropped. If it fails, it stops the run.
@@ -80,8 +82,16 @@ impl<'a> Processor<'a> {
         Ok(RaiseOnDrop(&self.stop))
     }
 
-    pub fn expect(&self, records: u64) {
+    /// Waits until it has processed so many records, or for as long as it gets anywhere.
+    pub fn await_done(&self, records: u64) {
         self.input_records.store(records, Relaxed);
+        let mut patience = Patience::new(OUTAGE_PATIENCE);
+        while !self.done.load(Relaxed)
+            && self.context.go_on("").is_ok()
+            && !patience.is_over_at(self.transactions().committed)
+        {
+            std::thread::sleep(Duration::from_millis(5));
+        }
     }
 
     pub fn transactions(&self) -> Transactions {
@@ -121,6 +131,7 @@ impl<'a> Processor<'a> {
                 quiet = Patience::new(QUIET);
                 continue;
             }
+            self.done.fetch_or(has_all, Relaxed);
             reader.poll(POLL, &mut |partition, read| match read {
                 Read::Records(records) => {
                     consumed += records.len() as u64;

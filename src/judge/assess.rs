@@ -1,7 +1,7 @@
 //! What a run's measures say, for its type: its figures, and the thresholds that it missed.
 
 use super::{
-    Evidence, Measured, Speed, bottleneck,
+    Evidence, Measured, Speed, bottleneck, regression,
     search::{self, Search},
     shapes,
     speed::{per_second, whole},
@@ -67,6 +67,10 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
             }
         },
     };
+    let at_least = figures.capacity.iter().chain(&figures.knee).any(|found| found.at_least.is_some());
+    let (regressions, remark) = regression::compare(plan, &speed, at_least);
+    misses.extend(regressions);
+    remarks.extend(remark);
     let (breakdown, total) = (&evidence.breakdown, evidence.total());
     (figures.throughput, figures.latency) = (speed.throughput(&plan.load.record), speed.latency());
     figures.bottleneck = bottleneck::find(plan, &speed, breakdown).or_else(|| bottleneck::quota(plan, &total));

@@ -6,6 +6,7 @@ mod assess;
 mod bottleneck;
 mod breakdown;
 mod evidence;
+pub mod regression;
 mod search;
 mod shapes;
 mod speed;
@@ -152,7 +153,8 @@ fn judge_service(plan: &Plan, evidence: &Evidence, assessment: Assessment, figur
     }
     let mut doubt =
         evidence.live_halt.clone().or(evidence.unfired.as_ref().map(|what| Reason::FaultNotFired.because(what)));
-    let out_of_step = evidence.skew > MAX_SKEW && (plan.trials.is_some() || plan.thresholds.speed_limits() > 0);
+    let out_of_step = evidence.skew > MAX_SKEW
+        && (plan.trials.is_some() || plan.thresholds.speed_limits() > 0 || plan.baseline.is_some());
     if out_of_step {
         let skew = Span(Duration::from_millis(evidence.skew.as_millis() as u64));
         doubt.get_or_insert(

@@ -17,7 +17,7 @@ use super::{
     job::RELEASED_ANNOTATION,
     observe::{Observed, Refusal, Test},
 };
-use crate::api::{COMMAND_ANNOTATION, Phase, Status, Verdict};
+use crate::api::{COMMAND_ANNOTATION, Run, Status, Verdict};
 
 impl Operator {
     /// Stops at a Job that the API server refuses, and returns why.
@@ -89,21 +89,25 @@ impl Operator {
 }
 
 fn transition(old: &Status, new: &Status) -> Option<Event> {
-    let number = |status: &Status| status.run.as_ref().map(|run| run.number);
-    if (old.phase, number(old)) == (new.phase, number(new)) {
-        return None;
-    }
-    let run = new.run.as_ref()?;
-    let (type_, reason, note) = match (new.phase?, new.verdict) {
-        (_, Some(verdict)) => {
+    let stage =
+        |run: &Run| (run.number, run.admitted_at.is_some(), run.started_at.is_some(), run.superseded, run.finished_at);
+    let run = new.run.as_ref().filter(|run| Some(stage(run)) != old.run.as_ref().map(stage))?;
+    let (type_, reason, note) = match (run.finished_at, new.verdict) {
+        _ if run.superseded.is_some() => {
+            let is_news = old.run.as_ref().is_some_and(|old| old.superseded.is_none() && old.finished_at.is_none());
+            is_news.then(|| (EventType::Normal, "Superseded".into(), "the test has changed".into()))?
+        }
+        (Some(_), Some(verdict)) => {
             let type_ = if verdict == Verdict::Passed { EventType::Normal } else { EventType::Warning };
             (type_, verdict.to_string(), format!("{}: {}", new.reason?, new.message.as_ref()?))
         }
-        _ if run.superseded.is_some() => (EventType::Normal, "Superseded".into(), "the test has changed".into()),
-        (Phase::Running, _) => {
+        _ if run.started_at.is_some() => {
             (EventType::Normal, "Started".into(), format!("writing to topic {}", run.topic.as_ref()?))
         }
-        _ => (EventType::Normal, "Created".into(), format!("as Job {}", run.job.as_ref()?)),
+        _ if run.admitted_at.is_some() => {
+            (EventType::Normal, "Created".into(), format!("as Job {}", run.job.as_ref()?))
+        }
+        _ => (EventType::Normal, "Queued".into(), run.message.as_ref().or(new.message.as_ref())?.clone()),
     };
     // The recorder folds Events that differ only in their note, so the action carries the run's number.
     let action = format!("Run{}", run.number);

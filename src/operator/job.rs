@@ -93,7 +93,7 @@ pub fn plan_of(job: &Job) -> Option<Plan> {
     let containers = &job.spec.as_ref()?.template.spec.as_ref()?.containers;
     let variables = containers.iter().find(|container| container.name == CONTAINER)?.env.as_ref()?;
     let json = variables.iter().find(|variable| variable.name == ASSIGNMENT_VARIABLE)?.value.as_ref()?;
-    Plan::new(&serde_json::from_str::<Assignment>(json).ok()?.spec).ok()
+    Plan::assigned(&serde_json::from_str(json).ok()?).ok()
 }
 
 /// Each client has a queue, and each queue, fetch and pool must hold the largest record.
@@ -127,7 +127,8 @@ fn assignment(test: &Test, run: &Run, plan: &Plan) -> String {
         .iter()
         .filter(|leftover| leftover.bootstrap_servers.as_ref() == Some(&plan.bootstrap_servers));
     let leftovers = here.map(|leftover| Leftover { bootstrap_servers: None, ..leftover.clone() }).collect();
-    let assignment = Assignment::new(run, &test.spec, leftovers);
+    let assignment =
+        Assignment { baseline: test.status.baseline.clone(), ..Assignment::new(run, &test.spec, leftovers) };
     // The kubelet would expand `$(NAME)` in the user's text.
     json!(assignment).to_string().replace('$', "\\u0024")
 }

@@ -1,20 +1,75 @@
-//! Prometheus metrics. Every label has a small, fixed set of values.
+//! Prometheus metrics. Each test has a fixed number of series, read from the cache at each scrape, so they go with it.
 
-use std::time::Duration;
+use std::{
+    sync::{Arc, atomic::AtomicU64},
+    time::Duration,
+};
 
 use prometheus_client::{
-    encoding::text::encode,
+    encoding::text::{encode_eof, encode_registry},
     metrics::{
         counter::Counter,
         family::Family,
+        gauge::Gauge,
         histogram::{Histogram, exponential_buckets},
     },
     registry::{Registry, Unit},
 };
 
+use super::peers::{Glimpse, StatusGlimpse};
 use crate::api::{Reason, Verdict};
 
 type Counters = Family<[(&'static str, String); 1], Counter>;
+
+type Figure = fn(&StatusGlimpse) -> Option<f64>;
+
+/// A test's own. The figures are those of the run that gave its verdict.
+const GAUGES: [(&str, &str, Figure); 9] = [
+    ("last_passed_timestamp_seconds", "When a run last passed", |it| Some(it.last_passed_at?.as_second() as f64)),
+    ("next_run_timestamp_seconds", "When the next scheduled run is due", |it| {
+        Some(it.agenda.next_run_at?.as_second() as f64)
+    }),
+    ("consecutive_failures", "Failed runs since the last that passed", |it| Some(it.consecutive_failures.into())),
+    ("consecutive_inconclusive", "Inconclusive runs in a row", |it| Some(it.consecutive_inconclusive.into())),
+    ("lost_records", "Acknowledged records that were lost", |it| Some(it.verdict.and(it.records)?.lost as f64)),
+    ("records_per_second", "Acknowledged records a second", |it| {
+        Some(it.verdict.and(it.throughput)?.records_per_second as f64)
+    }),
+    ("bytes_per_second", "Bytes of their values a second", |it| {
+        Some(it.verdict.and(it.throughput)?.bytes_per_second as f64)
+    }),
+    ("ack_p99_seconds", "The p99 of ack latency", |it| Some(it.verdict.and(it.latency)?.ack?.p99_ms / 1e3)),
+    ("end_to_end_p99_seconds", "The p99 of end-to-end latency", |it| {
+        Some(it.verdict.and(it.latency)?.end_to_end?.p99_ms / 1e3)
+    }),
+];
+
+fn of_tests(tests: &[Arc<Glimpse>]) -> Registry {
+    let mut registry = Registry::with_prefix("kafkatest");
+    let queued = Gauge::<i64>::default();
+    queued.set(tests.iter().filter_map(|test| test.peer()).filter(|peer| !peer.admitted).count() as i64);
+    registry.register("queued_runs", "Runs that wait for their turn", queued);
+    let mut family = |name: &str, help| {
+        let family = Family::<Vec<(&str, String)>, Gauge<f64, AtomicU64>>::default();
+        registry.register(format!("test_{name}"), help, family.clone());
+        family
+    };
+    let (verdicts, gauges) = (
+        family("verdict", "1 for the test's verdict"),
+        GAUGES.map(|(name, help, figure)| (family(name, help), figure)),
+    );
+    for test in tests {
+        let name = test.name();
+        let labels = vec![("namespace", name.namespace), ("test", name.name)];
+        for (family, value) in gauges.iter().filter_map(|(family, figure)| Some((family, figure(&test.status)?))) {
+            family.get_or_create(&labels).set(value);
+        }
+        if let Some(verdict) = test.status.verdict {
+            verdicts.get_or_create(&[labels, vec![("verdict", verdict.to_string())]].concat()).set(1.0);
+        }
+    }
+    registry
+}
 
 pub struct Metrics {
     registry: Registry,
@@ -63,9 +118,12 @@ impl Metrics {
         }
     }
 
-    pub fn render(&self) -> String {
+    pub(super) fn render(&self, tests: &[Arc<Glimpse>]) -> String {
         let mut text = String::new();
-        encode(&mut text, &self.registry).expect("a string takes every write");
+        let encoded = [&self.registry, &of_tests(tests)]
+            .into_iter()
+            .try_for_each(|registry| encode_registry(&mut text, registry));
+        encoded.and_then(|()| encode_eof(&mut text)).expect("a string takes every write");
         text
     }
 }

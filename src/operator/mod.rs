@@ -1,4 +1,4 @@
-//! The controller and the reaper.
+//! The controller, and its two timers: the reaper and the scheduler.
 //!
 //! A reconcile is [`observe`] (reads), [`decide`] (pure) and [`apply`] (writes). The operator keeps nothing that the
 //! API server does not have, so it may be killed between any two calls. It never connects to Kafka.
@@ -7,8 +7,10 @@ mod apply;
 pub mod archive;
 mod decide;
 mod job;
+mod leader;
 pub mod metrics;
 mod observe;
+mod peers;
 mod runner;
 mod server;
 mod watch;
@@ -18,8 +20,10 @@ use std::time::{Duration, Instant};
 use anyhow::Context as _;
 use jiff::Timestamp;
 use kube::{Client, runtime::events::Recorder};
+pub use leader::as_leader;
 use metrics::Metrics;
-pub use watch::serve;
+pub use server::serve_http;
+pub use watch::{Timers, serve};
 
 /// The client has no read timeout of its own.
 const RECONCILE_TIMEOUT: Duration = Duration::from_secs(30);
@@ -34,20 +38,22 @@ pub struct Settings {
     pub allowed_service_accounts: Vec<String>,
     pub start_timeout: Duration,
     pub silence_timeout: Duration,
+    pub runs_per_cluster: usize,
 }
 
 /// A KafkaTest's namespace and name.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TestName {
     pub namespace: String,
     pub name: String,
 }
 
-/// Who reconciles. Only the reaper ends a run for taking too long.
+/// Who reconciles. Only the reaper ends a run for taking too long, and only the scheduler begins one for its time.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Role {
     Controller,
     Reaper,
+    Scheduler,
 }
 
 pub struct Operator {
@@ -55,6 +61,7 @@ pub struct Operator {
     settings: Settings,
     recorder: Recorder,
     metrics: Metrics,
+    tests: peers::Tests,
 }
 
 impl Operator {
@@ -64,6 +71,7 @@ impl Operator {
             client,
             settings,
             metrics: Metrics::default(),
+            tests: peers::Tests::default(),
         }
     }
 
@@ -74,9 +82,18 @@ impl Operator {
 
     /// One pass of the reaper: ends the runs of these tests that are stuck at `now`.
     pub async fn sweep(&self, tests: &[TestName], now: Timestamp) {
+        self.step_each(tests, Role::Reaper, now).await;
+    }
+
+    /// One pass of the scheduler: begins a run of each of these tests whose time has come at `now`.
+    pub async fn tick(&self, tests: &[TestName], now: Timestamp) {
+        self.step_each(tests, Role::Scheduler, now).await;
+    }
+
+    async fn step_each(&self, tests: &[TestName], role: Role, now: Timestamp) {
         for test in tests {
-            if let Err(error) = self.step(test, Role::Reaper, now).await {
-                tracing::warn!(namespace = test.namespace, test = test.name, "the reaper will try again: {error:#}");
+            if let Err(error) = self.step(test, role, now).await {
+                tracing::warn!(namespace = test.namespace, test = test.name, "the {role:?} will try again: {error:#}");
             }
         }
     }
@@ -85,10 +102,19 @@ impl Operator {
         let began = Instant::now();
         let step = async {
             let Some(mut observed) = observe::observe(&self.client, test, role, now).await? else { return Ok(None) };
+            // Nothing is awaited from here until a turn is noted, so no other step can take the same one.
+            let before = observed.test.status.run.clone().unwrap_or_default();
+            if before.admitted_at.is_none() || before.settled.is_some() {
+                observed.peers = self.tests.peers();
+            }
             let mut decision = decide::decide(&observed, &self.settings, role, now);
-            // All else is the controller's, and doing it here too would only make the two collide.
-            if role == Role::Reaper && !decision.reaped {
+            let after = decision.status.run.clone().unwrap_or_default();
+            // All else is the controller's, and doing it here too would only make them collide.
+            if role == Role::Reaper && !decision.reaped || role == Role::Scheduler && after.number == before.number {
                 return Ok(None);
+            }
+            if after.admitted_at.is_some() && after.admitted_at != before.admitted_at {
+                self.tests.admit(test.clone(), observed.test.metadata.uid.clone(), &after);
             }
             observed.refusal = self.apply_effects(&observed, &decision.effects).await?;
             if observed.refusal.is_some() {

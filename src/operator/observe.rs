@@ -18,7 +18,7 @@ use kube::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Role, TestName, archive::Archive, job, runner};
+use super::{Role, TestName, archive::Archive, job, peers::Peer, runner};
 use crate::api::{
     KafkaTest, Run, Status,
     events::{self, Body},
@@ -45,6 +45,10 @@ pub struct Test {
 impl Test {
     pub fn name(&self) -> &str {
         self.metadata.name.as_deref().unwrap_or_default()
+    }
+
+    pub fn full_name(&self) -> TestName {
+        TestName { namespace: self.namespace().to_owned(), name: self.name().to_owned() }
     }
 
     pub fn namespace(&self) -> &str {
@@ -90,6 +94,8 @@ pub struct Observed {
     /// The Job controller's words on why there is no pod.
     pub no_pod: Option<String>,
     pub refusal: Option<Refusal>,
+    /// Other tests' runs that hold or await a turn. Filled in only when this one may need one.
+    pub peers: Vec<Peer>,
 }
 
 /// How often a running runner's log is read.
@@ -114,7 +120,9 @@ pub(super) async fn observe(
     let mut observed = Observed { test, ..Observed::default() };
     if let Some(run) = observed.test.status.run.clone().filter(|run| run.settled.is_none()) {
         let reads = Reads { client, namespace: &name.namespace, run: &run };
-        reads.children(&mut observed).await?;
+        if run.admitted_at.is_some() {
+            reads.children(&mut observed).await?;
+        }
         if run.finished_at.is_none() {
             reads.news(&mut observed, role, now).await?;
         }

@@ -8,17 +8,23 @@ use axum::{
     routing::get,
 };
 
+use tokio::net::TcpListener;
+
 use super::Operator;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-pub fn routes(operator: Arc<Operator>, is_ready: impl Fn() -> bool + Clone + Send + Sync + 'static) -> Router {
-    let ready = async move || match is_ready() {
+/// A replica that waits for the Lease is ready, and has no tests in its metrics.
+pub async fn serve_http(operator: Arc<Operator>, listener: TcpListener) -> std::io::Result<()> {
+    let watching = operator.clone();
+    let ready = async move || match watching.tests.is_ready() {
         true => (StatusCode::OK, "ok\n"),
         false => (StatusCode::SERVICE_UNAVAILABLE, "KafkaTests have not been listed yet\n"),
     };
-    Router::new()
+    let metrics = async move || ([(CONTENT_TYPE, OPEN_METRICS)], operator.metrics.render(&operator.tests.all()));
+    let routes = Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
-        .route("/metrics", get(async move || ([(CONTENT_TYPE, OPEN_METRICS)], operator.metrics.render())))
+        .route("/metrics", get(metrics));
+    axum::serve(listener, routes).await
 }

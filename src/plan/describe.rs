@@ -4,7 +4,10 @@ use bytesize::ByteSize;
 use serde_json::{Value, json};
 
 use super::{ClientProperties, Plan, Stage, Trials};
-use crate::api::Span;
+use crate::api::{Span, events::digest};
+
+/// Raise this when a change makes new figures unlike old ones, so that no baseline spans it.
+const METHOD: u32 = 1;
 
 impl Plan {
     /// What depends on the cluster, such as the default number of partitions, is left out.
@@ -56,6 +59,21 @@ impl Plan {
         });
         prune(&mut plan);
         plan
+    }
+
+    /// The same for two plans whose figures can be compared.
+    pub fn workload(&self) -> String {
+        let mut plan = self.describe();
+        // A search's latency limits decide what it finds.
+        let limits = self.is_search().then_some((
+            &self.thresholds.max_ack_latency,
+            &self.thresholds.max_end_to_end_latency,
+            self.thresholds.max_stall,
+        ));
+        (plan["thresholds"], plan["timeout"]) = (json!(limits), Value::Null);
+        plan["pod"] = json!(self.pod.as_ref().and_then(|pod| pod.resources.as_ref()));
+        plan.sort_all_objects();
+        digest(&format!("{METHOD} {plan}"))
     }
 }
 

@@ -10,6 +10,7 @@ mod model;
 pub mod names;
 mod presets;
 mod records;
+pub mod schedule;
 pub mod spread;
 pub mod sweep;
 #[cfg(test)]
@@ -26,7 +27,10 @@ pub use records::RecordPlan;
 use serde_json::Value;
 pub use trials::Trials;
 
-use crate::api::{MAX_PARTITIONS, Operation, PodOptions, Span, Spec, TestType, Thresholds, TopicSpec, text::count};
+use crate::api::{
+    Assignment, Baseline, MAX_BASELINE_RUNS, MAX_PARTITIONS, Operation, PodOptions, Span, Spec, TestType, Thresholds,
+    TopicSpec, text::count,
+};
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(100 * 24 * 3600);
 
@@ -66,6 +70,8 @@ pub struct Plan {
     pub trials: Option<Trials>,
     pub faults: FaultPlan,
     pub thresholds: Thresholds,
+    /// For `thresholds.regression`. Only the operator has one to give.
+    pub baseline: Option<Baseline>,
     pub timeout: Duration,
     pub pod: Option<PodOptions>,
 }
@@ -82,7 +88,8 @@ pub struct TopicPlan {
 
 impl Plan {
     pub fn new(spec: &Value) -> Result<Self, Invalid> {
-        let spec = Spec::decode(spec).map_err(Invalid)?;
+        let (spec, scheduling) = (Spec::decode(spec).map_err(Invalid)?, schedule::Scheduling::new(spec));
+        scheduling?;
         let load = LoadPlan::new(&spec)?;
         let model = ModelPlan::new(spec.test_type, spec.model.clone())?;
         if model.is_some() && spec.producer.count.is_some() {
@@ -94,7 +101,10 @@ impl Plan {
         let trials = Trials::new(&spec, &load, &topic)?;
         let faults = FaultPlan::new(spec.faults, &operations(&producer, model.is_some()))?;
         let searches = matches!(trials, Some(Trials::Search { .. }));
-        check_thresholds(&spec.thresholds, if searches { load.max_rate } else { load.rate() })?;
+        check_thresholds(
+            &spec.thresholds,
+            if searches { (load.max_rate, "load.maxRate") } else { (load.rate(), "load.rate") },
+        )?;
         spec.pod.as_ref().map(check_pod).transpose()?;
         let halting = !faults.is_empty() || producer.transactions.is_some() || model.is_some();
         let plan = Self {
@@ -104,6 +114,7 @@ impl Plan {
             thresholds: if searches { trials::with_search_defaults(spec.thresholds) } else { spec.thresholds },
             consumer,
             trials,
+            baseline: None,
             pod: spec.pod,
             topic,
             load,
@@ -113,6 +124,10 @@ impl Plan {
         };
         plan.check_combinations()?;
         Ok(plan)
+    }
+
+    pub fn assigned(assignment: &Assignment) -> Result<Self, Invalid> {
+        Ok(Self { baseline: assignment.baseline.clone(), ..Self::new(&assignment.spec)? })
     }
 
     pub fn is_exactly_once(&self) -> bool {
@@ -135,7 +150,8 @@ impl Plan {
     }
 
     fn check_combinations(&self) -> Result<(), Invalid> {
-        let (has_speed, max_lost) = (self.thresholds.speed_limits() > 0, self.thresholds.max_lost);
+        let (has_speed, max_lost) =
+            (self.thresholds.speed_limits() > 0 || self.thresholds.regression.is_some(), self.thresholds.max_lost);
         let is_model = self.model.is_some();
         let slowest = self.load.stages.iter().filter_map(Stage::mean_rate).min_by(f64::total_cmp);
         let writers = u64::from(self.writers() * self.load.workers);
@@ -282,14 +298,22 @@ fn bootstrap_servers(typed: &str) -> Result<String, Invalid> {
     }
 }
 
-fn check_thresholds(thresholds: &Thresholds, rate: Option<f64>) -> Result<(), Invalid> {
+fn check_thresholds(thresholds: &Thresholds, (rate, field): (Option<f64>, &str)) -> Result<(), Invalid> {
     within("thresholds.minThroughput", thresholds.min_throughput, 1..=u64::MAX)?;
     if let Some((least, rate)) = thresholds.min_throughput.zip(rate)
         && least as f64 >= rate
     {
         let problem =
-            format!("must be below the {} records a second that the run sends: raise its rate", count(rate as u64));
+            format!("must be below the {} records a second that the run sends: raise {field}", count(rate as u64));
         return invalid("thresholds.minThroughput", problem);
+    }
+    if let Some(gate) = thresholds.regression {
+        within("thresholds.regression.runs", gate.runs, 3..=MAX_BASELINE_RUNS)?;
+        within("thresholds.regression.throughputPercent", gate.throughput_percent, 1..=100)?;
+        within("thresholds.regression.latencyPercent", gate.latency_percent, 1..=10_000)?;
+        if gate.pinned_run.is_some() && gate.runs.or(gate.accept_run).is_some() {
+            return invalid("thresholds.regression.pinnedRun", "is the whole baseline: remove runs and acceptRun");
+        }
     }
     let latencies =
         [("maxAckLatency", &thresholds.max_ack_latency), ("maxEndToEndLatency", &thresholds.max_end_to_end_latency)];

@@ -20,6 +20,8 @@ const NOT_EXPANDED: &[&str] = &[
     "status.history[].throughput",
     "status.latency.endToEnd",
     "status.brokers[].latency",
+    "status.baseline.runs[].latency",
+    "status.baseline.runs[].throughput",
     "status.knee",
     "status.stages[].latency",
     "status.stages[].throughput",

@@ -73,7 +73,10 @@ impl Kafka {
     pub fn client_with_quota(&self, bytes: u64) -> String {
         let (id, servers) = (unique("client"), &self.servers);
         let quota = format!("--add-config producer_byte_rate={bytes} --entity-type clients --entity-name {id}");
-        super::brokers::tool("kafka.admin.ConfigCommand", &format!("--bootstrap-server {servers} --alter {quota}"));
+        super::brokers::tool(
+            "org.apache.kafka.tools.ConfigCommand",
+            &format!("--bootstrap-server {servers} --alter {quota}"),
+        );
         id
     }
 

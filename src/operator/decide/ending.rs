@@ -111,8 +111,12 @@ impl Step<'_> {
         if run.started_at.is_none() {
             // From the release, so that time that the operator was away does not count.
             let released_at = observed.job.as_ref().map(job::released_at);
-            let waited = since(released_at.unwrap_or(run.created_at), self.now);
-            let shown = observed.test.status.reason.zip(observed.test.status.message.as_ref());
+            let waited = since(released_at.unwrap_or(run.admitted_at), self.now);
+            let status = &observed.test.status;
+            let shown = run
+                .reason
+                .zip(run.message.as_ref())
+                .or(status.reason.zip(status.message.as_ref()).filter(|_| run.scheduled.is_none()));
             let refused =
                 shown.filter(|(reason, _)| *reason == Reason::NoPod).map(|(reason, words)| reason.because(words));
             let Cause { reason, message } = match self.hindrance().or(refused) {

@@ -39,6 +39,9 @@ impl Step<'_> {
         if let Some(outcome) = self.ending(result, &archive) {
             return self.store_report(archive, outcome);
         }
+        if self.run.admitted_at.is_none() {
+            return self.plan().into_iter().for_each(|plan| self.await_turn(&plan));
+        }
         if archive != observed.archive {
             self.store(&archive);
         }
@@ -162,7 +165,7 @@ impl Step<'_> {
         } else {
             self.wake_within(PENDING_INTERVAL);
             // A pod on its way up passes through states that are not worth a write.
-            let is_slow = since(self.run.created_at, self.now) > PENDING_INTERVAL * 3;
+            let is_slow = since(self.run.admitted_at, self.now) > PENDING_INTERVAL * 3;
             let hindrance = self.hindrance().filter(|cause| is_slow || cause.reason != Reason::ContainerNotStarted);
             (Phase::Pending, hindrance.unwrap_or(Reason::Starting.because("starting the runner")))
         };
@@ -172,11 +175,7 @@ impl Step<'_> {
                 cause.message += &format!("; {key} names no run: this one is {}", self.run.number);
             }
         }
-        if self.run.superseded.is_none() {
-            let status = &mut self.decision.status;
-            status.figures =
-                archive.latest_progress().map(|progress| progress.figures.clone().for_status()).unwrap_or_default();
-            status.show_unfinished(phase, &cause, self.now);
-        }
+        let figures = archive.latest_progress().map(|progress| progress.figures.clone().for_status());
+        self.show_run(phase, cause, figures.unwrap_or_default());
     }
 }

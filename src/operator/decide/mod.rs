@@ -2,14 +2,16 @@
 //!
 //! A run goes through these steps, each durable before the next begins:
 //!
-//! 1. It is recorded in the status, with its names ([`begin`]).
+//! 1. It falls due ([`agenda`]), and is recorded in the status, with its names once it has its turn ([`begin`]).
 //! 2. Its Job is created suspended, recorded, and released; its events and then its report are stored ([`follow`]).
 //! 3. Its Job is deleted, and a clean-up Job runs if it left anything ([`settle`]). Only then may the next run begin.
 
+mod agenda;
 mod begin;
 mod crew;
 mod ending;
 mod follow;
+mod queue;
 mod settle;
 #[cfg(test)]
 mod tests;
@@ -22,8 +24,9 @@ use wildmatch::WildMatch;
 
 use super::{Role, Settings, observe::Observed};
 use crate::{
-    api::{Command, Figures, HISTORY_LIMIT, Outcome, PastRun, Phase, Reason, Run, Status, events::digest},
-    plan::{Invalid, Plan, names},
+    api::{Agenda, Cause, Command, Figures, Outcome, PastRun, Phase, Run, Status, Verdict, text},
+    judge::regression,
+    plan::{Invalid, Plan, names, schedule::Scheduling},
 };
 
 const MAX_LEFTOVERS: usize = 16;
@@ -54,7 +57,9 @@ struct Step<'a> {
     settings: &'a Settings,
     role: Role,
     now: Timestamp,
-    /// Becomes `status.run`.
+    scheduling: Scheduling,
+    /// These become `status.agenda` and `status.run`.
+    agenda: Agenda,
     run: Run,
     decision: Decision,
 }
@@ -64,26 +69,32 @@ pub(super) fn decide(observed: &Observed, settings: &Settings, role: Role, now: 
     let mut status = test.status.clone();
     status.observe(test.metadata.generation.unwrap_or_default());
     let run = status.run.take().unwrap_or(Run { settled: Some(true), ..Run::default() });
-    let mut step = Step { observed, settings, role, now, run, decision: Decision { status, ..Decision::default() } };
+    let (agenda, scheduling) = (status.agenda.take().unwrap_or_default(), Scheduling::new(&test.spec));
+    // A mistake in those fields must not cost any history.
+    let scheduling = scheduling.unwrap_or(Scheduling { history_limit: usize::MAX, ..Scheduling::default() });
+    let mut step = Step {
+        observed,
+        settings,
+        role,
+        now,
+        scheduling,
+        agenda,
+        run,
+        decision: Decision { status, ..Decision::default() },
+    };
 
-    let hash = spec_hash(&test.spec);
-    let changed = step.run.spec_hash.as_ref() != Some(&hash) || step.run.superseded.is_some();
+    let superseded = step.take_in_spec();
     match (step.run.settled, step.run.finished_at) {
-        (Some(_), _) if changed => step.begin(hash),
-        (Some(_), _) => {}
+        (Some(_), _) => step.begin_if_due(),
         // On its own, so that it is durable before the run is cancelled for it.
-        (None, _) if changed && step.run.superseded.is_none() => step.supersede(),
+        _ if superseded => {}
         (None, None) => step.follow(),
         (None, Some(_)) => step.settle(),
     }
-    step.decision.status.run = Some(step.run);
+    step.forget_old_runs();
+    step.decision.status.agenda = Some(step.agenda);
+    step.decision.status.run = Some(step.run).filter(|run| run.number > 0);
     step.decision
-}
-
-fn spec_hash(spec: &serde_json::Value) -> String {
-    let mut spec = spec.clone();
-    spec.sort_all_objects();
-    digest(&spec.to_string())
 }
 
 impl Step<'_> {
@@ -109,31 +120,68 @@ impl Step<'_> {
         }
     }
 
-    /// From this write on, the old run no longer speaks for the test.
-    fn supersede(&mut self) {
-        self.run.superseded = Some(true);
-        let cause =
-            Reason::Starting.because(format!("the test has changed; waiting for run {} to stop", self.run.number));
-        self.decision.status.figures = Figures::default();
-        self.decision.status.show_unfinished(Phase::Pending, &cause, self.now);
+    /// Shows a run that has not ended. A scheduled one leaves the last verdict standing.
+    fn show_run(&mut self, phase: Phase, cause: Cause, figures: Figures) {
+        let status = &mut self.decision.status;
+        match (self.run.superseded, self.run.scheduled) {
+            (Some(_), _) => {}
+            (None, Some(_)) => {
+                status.phase = Some(phase);
+                (self.run.reason, self.run.message) =
+                    (Some(cause.reason), Some(text::line(&cause.message, text::MESSAGE_LIMIT)));
+            }
+            (None, None) => {
+                status.figures = figures;
+                status.show_unfinished(phase, &cause, self.now);
+            }
+        }
     }
 
     /// Copies a run's final outcome into the status. Its leftovers replace those of its cluster.
     fn conclude(&mut self, outcome: &Outcome, finished_at: Timestamp) {
-        self.run.finished_at = Some(finished_at);
-        let (run, status) = (&self.run, &mut self.decision.status);
+        (self.run.finished_at, self.run.reason, self.run.message) = (Some(finished_at), None, None);
+        let (run, status, verdict) = (&self.run, &mut self.decision.status, outcome.verdict());
         if run.superseded.is_none() {
             status.show_outcome(outcome, self.now);
+            let one_more = |count: Option<u32>| Some(count.unwrap_or(0) + 1);
+            (status.consecutive_failures, status.consecutive_inconclusive) = match verdict {
+                Verdict::Passed => (None, None),
+                Verdict::Failed => (one_more(status.consecutive_failures), None),
+                Verdict::Inconclusive => (status.consecutive_failures, one_more(status.consecutive_inconclusive)),
+            };
+            status.last_passed_at = (verdict == Verdict::Passed).then_some(finished_at).or(status.last_passed_at);
         }
         let Figures { records, throughput, latency, .. } = outcome.figures;
-        let (verdict, reason, report) = (outcome.verdict(), outcome.cause.reason, run.report.clone());
-        status.history.insert(
-            0,
-            PastRun { number: run.number, verdict, reason, finished_at, report, records, throughput, latency },
-        );
-        let forgotten = status.history.split_off(status.history.len().min(HISTORY_LIMIT));
-        self.decision.effects.extend(forgotten.into_iter().filter_map(|past| past.report.map(Effect::DeleteArchive)));
+        let (reason, workload, report) = (outcome.cause.reason, run.workload.clone(), run.report.clone());
+        let past = PastRun {
+            number: run.number,
+            verdict,
+            reason,
+            finished_at,
+            workload,
+            report,
+            records,
+            throughput,
+            latency,
+        };
+        status.history.insert(0, past);
         self.replace_leftovers(&outcome.leftovers);
+        // At once, so that the status shows the limits that the next run will be held to.
+        if let Ok(plan) = self.plan() {
+            _ = self.learn(&plan);
+        }
+    }
+
+    fn learn(&mut self, plan: &Plan) -> Result<(), Invalid> {
+        let status = &mut self.decision.status;
+        status.baseline = regression::learn(plan, status.baseline.as_ref(), &status.history)?;
+        Ok(())
+    }
+
+    fn forget_old_runs(&mut self) {
+        let history = &mut self.decision.status.history;
+        let forgotten = history.split_off(history.len().min(self.scheduling.history_limit));
+        self.decision.effects.extend(forgotten.into_iter().filter_map(|past| past.report.map(Effect::DeleteArchive)));
     }
 
     fn replace_leftovers(&mut self, here: &[crate::api::Leftover]) {

@@ -40,7 +40,10 @@ impl Step<'_> {
             // The Job goes only once its result is in the status.
             Some(job) if self.run.cleanup_done.is_some() => self.delete(job),
             Some(_) => {}
-            None => (self.run.settled, self.decision.wake) = (Some(true), None),
+            None => {
+                (self.run.settled, self.decision.wake) = (Some(true), None);
+                self.pass_missed_times();
+            }
         }
         self.run.cleanup_done = Some(true);
     }

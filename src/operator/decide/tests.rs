@@ -5,7 +5,7 @@ use serde_json::{Value, from_value, json};
 use super::*;
 use crate::{
     api::{
-        CANCEL_ANNOTATION, FINISH_ANNOTATION, Progress, Records, Verdict,
+        CANCEL_ANNOTATION, FINISH_ANNOTATION, Progress, Reason, Records, Verdict,
         events::{Body, Event},
     },
     operator::{
@@ -87,6 +87,7 @@ impl World {
             allowed_service_accounts: vec!["kafkatest*".into()],
             start_timeout: Duration::from_secs(300),
             silence_timeout: Duration::from_secs(120),
+            runs_per_cluster: 1,
         };
         let decision = decide(&self.observed, &settings, role, self.now);
         let changed = !decision.effects.is_empty() || decision.status != *self.status();
@@ -133,17 +134,35 @@ impl World {
         let status = self.status();
         let conditions: Vec<_> = status.conditions.iter().map(|it| format!("{}={}", it.type_, it.status)).collect();
         let expected = match status.verdict {
+            None if self.observed.test.spec["schedule"].is_string() && conditions.len() == 2 => {
+                "Ready=True Finished=False"
+            }
             None => "Ready=Unknown Reconciling=True Finished=False",
             Some(Verdict::Passed) => "Ready=True Finished=True",
             Some(_) => "Ready=False Stalled=True Finished=True",
         };
         assert_eq!(conditions.join(" "), expected);
-        assert_eq!(status.verdict.is_some(), status.phase == Some(Phase::Finished));
+        let is_scheduled = status.run.as_ref().is_some_and(|run| run.scheduled.is_some());
+        assert!(is_scheduled || status.verdict.is_some() == (status.phase == Some(Phase::Finished)));
         let generation = self.observed.test.metadata.generation;
         assert!(
             Some(status.observed_generation) == generation
                 && status.conditions.iter().all(|it| it.observed_generation == generation)
         );
+    }
+
+    fn runs(&self) -> u32 {
+        self.status().run.as_ref().map_or(0, |run| run.number)
+    }
+
+    fn is_ready(&self) -> bool {
+        self.status().conditions[0].status == "True"
+    }
+
+    /// The scheduler's timer fires, and the controller does the rest.
+    fn tick(&mut self, seconds: u64) {
+        self.after(seconds, Role::Scheduler);
+        self.rest(Role::Controller);
     }
 
     fn command(&self) -> Option<&str> {
@@ -291,7 +310,7 @@ fn history_and_reports_are_bounded() {
         world.edit(&format!("rerun: {rerun}"));
         world.rest(Role::Controller);
     }
-    assert_eq!(world.status().history.len(), HISTORY_LIMIT);
+    assert_eq!(world.status().history.len(), 10);
     assert_eq!(world.done.iter().filter(|effect| *effect == "DeleteArchive").count(), 2);
 }
 
@@ -301,4 +320,93 @@ fn the_kubelet_expands_nothing_in_the_users_text() {
     let assignment = job.pointer("/spec/template/spec/containers/0/env/0/value").unwrap().as_str().unwrap();
     assert!(!assignment.contains('$'));
     assert_eq!(serde_json::from_str::<Value>(assignment).unwrap()["spec"]["rerun"], "$(HOME)");
+}
+
+const HOURLY: &str = "schedule: '0 * * * *'";
+
+#[test]
+fn a_scheduled_test_is_ready_until_its_time_and_keeps_its_verdict_between_and_during_runs() {
+    let mut world = World::new(HOURLY);
+    world.tick(3_599);
+    world.after(1, Role::Controller);
+    assert_eq!((world.runs(), world.is_ready(), world.status().reason), (0, true, Some(Reason::Scheduled)));
+    for failures in 1..=2 {
+        let conditions = world.status().conditions.clone();
+        world.tick(if failures == 1 { 0 } else { 3_600 });
+        world.container(json!({"running": {"startedAt": world.now}}));
+        assert_eq!((world.status().phase, &world.status().conditions), (Some(Phase::Running), &conditions));
+        world.end(Reason::DataLoss);
+        assert_eq!((world.is_ready(), world.status().consecutive_failures), (false, Some(failures)));
+    }
+    world.tick(3_600);
+    world.end(Reason::Verified);
+    assert_eq!((world.status().consecutive_failures, world.status().last_passed_at), (None, Some(world.now)));
+}
+
+#[test]
+fn missed_times_make_one_run_and_times_during_a_run_make_none() {
+    let mut world = World::new(HOURLY);
+    world.tick(10 * 3_600);
+    world.tick(2 * 3_600 + 5);
+    world.end(Reason::Verified);
+    world.tick(5);
+    assert_eq!(world.runs(), 1);
+    world.tick(3_600);
+    assert_eq!(world.runs(), 2);
+}
+
+#[test]
+fn a_scheduled_test_runs_for_a_new_rerun_but_not_for_another_edit() {
+    let mut world = World::new(&format!("{HOURLY}\nrerun: 1"));
+    world.edit(&format!("{HOURLY}\nrerun: 1\ntype: Load"));
+    world.rest(Role::Controller);
+    assert_eq!((world.runs(), world.is_ready()), (0, true));
+    world.edit("schedule: soon\nrerun: 2");
+    world.rest(Role::Controller);
+    assert_eq!(world.outcome(), inconclusive(Reason::InvalidSpec));
+    world.edit(&format!("{HOURLY}\nrerun: 2"));
+    world.rest(Role::Controller);
+    assert_eq!((world.runs(), world.is_ready(), world.status().verdict), (2, false, None));
+}
+
+#[test]
+fn a_test_whose_schedule_is_removed_is_not_ready_until_it_has_run() {
+    for seconds in [0, 3_600] {
+        let mut world = World::new(HOURLY);
+        world.tick(seconds);
+        world.edit("");
+        world.step(Role::Controller);
+        assert_eq!((world.runs(), world.is_ready()), (1, false));
+    }
+}
+
+#[test]
+fn scheduling_fields_start_and_stop_no_run_and_suspend_holds_back_the_next() {
+    let mut world = World::running("");
+    world.edit(&format!("{HOURLY}\nsuspend: true\nhistoryLimit: 1"));
+    world.end(Reason::Verified);
+    world.tick(7_200);
+    assert_eq!((world.runs(), world.status().verdict), (1, Some(Verdict::Passed)));
+    world.edit("suspend: true\nrerun: 2");
+    world.rest(Role::Controller);
+    assert_eq!((world.runs(), world.is_ready(), world.status().reason), (1, false, Some(Reason::Suspended)));
+    world.edit("rerun: 2");
+    world.rest(Role::Controller);
+    assert_eq!(world.runs(), 2);
+}
+
+#[test]
+fn a_queued_run_has_no_job_and_spends_no_deadline() {
+    let mut world = World::running("");
+    let other = crate::operator::TestName { namespace: "n".into(), name: "other".into() };
+    world.observed.peers.extend(crate::operator::peers::Peer::of(other, world.status().run.clone().as_ref().unwrap()));
+    world.end(Reason::Verified);
+    world.edit("rerun: 2");
+    world.after(30 * 24 * 3_600, Role::Reaper);
+    world.after(30 * 24 * 3_600, Role::Reaper);
+    assert_eq!((world.status().reason, &world.observed.job), (Some(Reason::Queued), &None));
+    world.observed.peers.clear();
+    world.after(0, Role::Reaper);
+    let topic = world.status().run.as_ref().unwrap().topic.as_ref().unwrap();
+    assert!(world.observed.job.is_some() && names::expiry(topic) > Some(world.now) && world.status().verdict.is_none());
 }
