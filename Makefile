@@ -2,7 +2,7 @@ LAB := e2e/lab
 SCRIPTS := .ci/run $(wildcard config/*/*.sh $(LAB)/*.sh)
 IMAGE ?= kafkatest:0.1.0
 
-.PHONY: help demo down test lint unit e2e installable soak accuracy bench generate image
+.PHONY: help demo down test lint unit e2e installable soak accuracy overhead bench generate image
 # Cargo already uses every core, and there is one lab.
 .NOTPARALLEL:
 
@@ -38,6 +38,9 @@ soak: ## Run SEEDS (200) tests with random faults while brokers are killed
 
 accuracy: ## Measure how exact rates, latencies and searches are; ONLY=word picks those that start with it
 	KAFKATEST_TIMED=1 $(LAB)/e2e.sh accuracy::$(ONLY) --ignored --nocapture
+
+overhead: ## Measure the operator's own time and memory
+	KAFKATEST_TIMED=1 $(LAB)/e2e.sh overhead:: --ignored --nocapture
 
 bench: ## Measure our speed beside Kafka's own performance tools
 	$(LAB)/install.sh kafka

@@ -10,6 +10,16 @@ image:
 # The namespaces whose KafkaTests this release runs. Empty means all.
 watchNamespaces: []
 
+# One works, and the others wait for its Lease.
+replicas: 2
+
+# How many runs may load one Kafka cluster at a time.
+runsPerCluster: 3
+
+scheduler:
+  # How often to look for tests whose time has come, or `off`.
+  interval: 2s
+
 # The reaper ends runs that are stuck.
 reaper:
   # The time between sweeps, or `off`.
@@ -36,6 +46,28 @@ nodeSelector: {}
 tolerations: []
 affinity: {}
 podAnnotations: {}
+
+monitoring:
+  # These two need the Prometheus Operator.
+  serviceMonitor: false
+  rules: false
+  # A ConfigMap for Grafana's sidecar.
+  dashboard: false
+  # Whatever your Prometheus selects them by.
+  labels: {}
+
+# Lets the operator reach only DNS and the API server's ports, and be reached only for its metrics.
+networkPolicy:
+  enabled: false
+  apiServerPorts: [443, 6443]
+  # NetworkPolicy peers. Empty means anyone.
+  metricsFrom: []
+
+# ClusterRoles to bind for people: RELEASE-viewer and RELEASE-editor.
+userRoles:
+  enabled: false
+  # Add them to Kubernetes' own view and edit roles.
+  aggregate: false
 
 crd:
   # Only one release in a cluster can own the CRD.

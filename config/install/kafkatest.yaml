@@ -3065,6 +3065,44 @@ subjects:
     name: operator-kafkatest
     namespace: "kafkatest-system"
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kafkatest-lease
+  namespace: "kafkatest-system"
+  labels:
+    app.kubernetes.io/name: kafkatest
+    app.kubernetes.io/instance: "kafkatest"
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kafkatest]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kafkatest-lease
+  namespace: "kafkatest-system"
+  labels:
+    app.kubernetes.io/name: kafkatest
+    app.kubernetes.io/instance: "kafkatest"
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kafkatest-lease
+subjects:
+  - kind: ServiceAccount
+    name: operator-kafkatest
+    namespace: "kafkatest-system"
+---
 apiVersion: v1
 kind: Service
 metadata:
@@ -3096,10 +3134,7 @@ metadata:
     app.kubernetes.io/component: operator
     app.kubernetes.io/version: "0.1.0"
 spec:
-  # There is no leader election, so the old operator stops before the new one starts.
-  replicas: 1
-  strategy:
-    type: Recreate
+  replicas: 2
   selector:
     matchLabels:
       app.kubernetes.io/name: kafkatest
@@ -3120,6 +3155,15 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: kafkatest
+              app.kubernetes.io/instance: "kafkatest"
+              app.kubernetes.io/component: operator
       containers:
         - name: operator
           image: "kafkatest:0.1.0"
@@ -3131,6 +3175,9 @@ spec:
             - --reaper-interval=30s
             - --reaper-start-timeout=5m
             - --reaper-silence-timeout=2m
+            - --scheduler-interval=2s
+            - --runs-per-cluster=3
+            - --lease=kafkatest
             - --listen=0.0.0.0:8080
             - --log-format=json
             - "--allowed-service-account=kafkatest*"

@@ -14,6 +14,8 @@ TESTS=(cargo test --offline --locked --profile "$PROFILE" --test e2e -- --test-t
 # All fetching happens here, because the lab's network has no way out.
 build() {
   cargo fetch --locked
+  "$LAB/tool.sh" lua -v >/dev/null 2>&1
+  "$LAB/tool.sh" promtool --version >/dev/null 2>&1
   cargo test --locked --profile "$PROFILE" --test e2e --no-run
 }
 

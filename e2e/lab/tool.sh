@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Runs a tool from PATH if it is there, and otherwise from the cache, fetching it first.
 #
-#   tool.sh helm|shellcheck ARG...
+#   tool.sh helm|shellcheck|lua|promtool ARG...
 source "$(dirname "$0")/common.sh"
 
 (($#)) || usage
 has "$1" || "$LAB/install.sh" "$1"
-PATH=$PATH:$HELM_HOME/bin:$SHELLCHECK_HOME/bin exec "$@"
+PATH=$PATH:$HELM_HOME/bin:$SHELLCHECK_HOME/bin:$CHECKERS_HOME/bin exec "$@"

@@ -141,3 +141,19 @@ fn two_thousand_partitions_fit_the_default_pod() {
         .settled();
     assert_eq!(space.report(status.expect_pass(2_000_000)).outcome.figures.offsets.len(), 2_000);
 }
+
+#[test]
+#[ignore = "timed"]
+fn regression_gate_fails_a_run_that_a_quota_slows_and_none_of_ten_unchanged_ones() {
+    let (space, id) = (Space::new(""), crate::support::unique("client"));
+    let spec = format!(
+        "topic: {{partitions: 1}}, load: {{records: 10000, rate: 1000}}, producer: {{config: {{client.id: {id}}}}}, thresholds: {{regression: {{}}}}"
+    );
+    let run = |rerun| space.apply("gate", &format!("{spec}, rerun: {rerun}")).settled();
+    (0..15).for_each(|rerun| {
+        drop(run(rerun).expect(Reason::Verified, if rerun < 5 { "learning" } else { "within the baseline" }).verdict)
+    });
+    Kafka::shared().set_quota(&id, 680_000);
+    let slowed = run(15);
+    println!("{}", slowed.expect(Reason::Regression, "a quota").message.as_ref().unwrap());
+}

@@ -9,21 +9,17 @@ use kafkatest::{
 };
 
 use crate::support::{
-    BRIEF, Expect, ROOT, attempt, brokers,
+    BRIEF, DOOMED, Expect, ROOT, attempt, brokers,
     kafka::Kafka,
     manifest,
     space::{Space, await_no_runners, kubectl},
     succeed, until,
 };
 
-/// Passes only on a cluster that acknowledges faster than light.
-pub const DOOMED: &str =
-    "load: {records: 600}, producer: {config: {linger.ms: 300}}, thresholds: {maxAckLatency: {max: 1ms}}";
-
 #[test]
 fn the_smallest_manifest_passes_under_the_charts_cluster_wide_operator() {
     let (space, kafka) = (Space::alone(), Kafka::shared());
-    succeed(space.helm_install("").args(["--wait", "--take-ownership", "--force-conflicts"]));
+    succeed(space.helm_install("replicas=1").args(["--wait", "--take-ownership", "--force-conflicts"]));
     let sample = fs::read_to_string(format!("{ROOT}/config/samples/smoke.yaml")).unwrap();
     space.kubectl_apply(&crate::support::yaml(&sample.replace("kafka:9092", &kafka.servers))).unwrap();
     let test = space.test("smoke");

@@ -1,6 +1,5 @@
 //! Edits, annotations and operators that die.
 
-use k8s_openapi::api::events::v1::Event;
 use kafkatest::api::{FINISH_ANNOTATION, Reason, Verdict};
 
 use crate::support::{
@@ -9,10 +8,6 @@ use crate::support::{
     space::Space,
     until,
 };
-
-fn pods_ever_made(space: &Space) -> usize {
-    space.list::<Event>("").iter().filter(|event| event.reason.as_deref() == Some("SuccessfulCreate")).count()
-}
 
 #[test]
 fn an_operator_that_is_killed_mid_run_goes_on_with_the_same_job() {
@@ -26,7 +21,7 @@ fn an_operator_that_is_killed_mid_run_goes_on_with_the_same_job() {
     test.annotate(FINISH_ANNOTATION, &before.run.as_ref().unwrap().id);
     let status = test.settled();
     status.expect_pass(status.records().sent);
-    assert_eq!((status.run.unwrap().job_uid, pods_ever_made(&space)), (before.run.unwrap().job_uid, 1));
+    assert_eq!((status.run.unwrap().job_uid, space.pods_ever_made()), (before.run.unwrap().job_uid, 1));
 }
 
 #[test]
@@ -42,7 +37,7 @@ fn a_run_that_finishes_while_the_operator_is_down_gets_its_verdict() {
     let _operator =
         space.local_operator("--reaper-interval=1ms --reaper-start-timeout=1ms --reaper-silence-timeout=1ms");
     test.settled().expect_pass(800);
-    assert_eq!(pods_ever_made(&space), 1);
+    assert_eq!(space.pods_ever_made(), 1);
 }
 
 #[test]

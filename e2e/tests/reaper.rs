@@ -5,20 +5,19 @@ use std::time::Duration;
 use jiff::Timestamp;
 use kafkatest::{
     api::{Phase, Reason},
-    operator::{Operator, Settings, TestName},
+    operator::{Operator, TestName},
 };
 use rustix::process::Signal;
 use serde_json::json;
 
 use crate::support::{
-    BRIEF, ENDLESS, Expect,
+    BRIEF, ENDLESS, Expect, NOWHERE,
     kafka::Kafka,
     lab_host,
     space::{Space, await_no_runners, block_on, client},
     succeed, until,
+    wire::settings,
 };
-
-const NOWHERE: &str = "pod: {nodeSelector: {no-such: node}}";
 
 #[test]
 fn with_the_reaper_off_a_stuck_run_stays_until_one_sweep_ends_it() {
@@ -29,19 +28,10 @@ fn with_the_reaper_off_a_stuck_run_stays_until_one_sweep_ends_it() {
     space.apply("other", "load: {duration: 3s, rate: 10}").finished().expect_pass(30);
     assert_eq!(stuck.status().unwrap().phase, Some(Phase::Pending));
 
-    let settings = Settings {
-        runner_image: String::new(),
-        pull_policy: None,
-        pull_secrets: Vec::new(),
-        allowed_service_accounts: Vec::new(),
-        start_timeout: Duration::from_secs(3_600),
-        silence_timeout: Duration::from_secs(3_600),
-        runs_per_cluster: 3,
-    };
     let tests = ["stuck", "other"].map(|name| TestName { namespace: space.name.clone(), name: name.into() });
     let sweep = |hours: u64| {
         block_on(async {
-            Operator::new(client(), settings.clone())
+            Operator::new(client(), settings())
                 .sweep(&tests, Timestamp::now() + Duration::from_secs(hours * 3_600))
                 .await
         })

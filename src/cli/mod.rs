@@ -1,10 +1,12 @@
 //! The command line. Each command has a file.
 
+mod cluster;
 mod embedded;
 mod manifest;
 mod operator;
 mod run;
 mod runner;
+mod steer;
 mod supervise;
 
 use std::{
@@ -15,7 +17,10 @@ use std::{
 use clap::{Parser, Subcommand, ValueEnum};
 use tracing_subscriber::EnvFilter;
 
-use crate::{api::crd, report::reference};
+use crate::{
+    api::{CANCEL_ANNOTATION, FINISH_ANNOTATION, Verdict, crd},
+    report::reference,
+};
 
 const BAD_USAGE: u8 = 2;
 
@@ -31,7 +36,15 @@ struct Cli {
 enum Command {
     /// Run the KafkaTests in a file here, with no Kubernetes
     Run(run::Options),
-    /// Run the controller and the reaper, in a pod or with KUBECONFIG
+    /// Apply the KafkaTests in a file to a Kubernetes cluster
+    Submit(steer::Submit),
+    /// Run a test again
+    Rerun(steer::Steer),
+    /// End the load of a test's run now, and have it audited and judged
+    Finish(steer::Steer),
+    /// Stop a test's run, with no verdict on Kafka
+    Cancel(steer::Steer),
+    /// Run the controller and its timers, in a pod or with KUBECONFIG
     Operator(operator::Options),
     /// Print the CustomResourceDefinition
     Crd,
@@ -54,6 +67,10 @@ enum LogFormat {
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run(options) => run::main(&options),
+        Command::Submit(options) => block_on(steer::submit(&options)),
+        Command::Rerun(options) => block_on(steer::rerun(&options)),
+        Command::Finish(options) => block_on(steer::annotate(&options, FINISH_ANNOTATION)),
+        Command::Cancel(options) => block_on(steer::annotate(&options, CANCEL_ANNOTATION)),
         Command::Operator(options) => operator::main(options),
         Command::Crd => to_yaml(&crd::definition()).and_then(|yaml| print(&yaml)).map(|()| 0),
         Command::Reference => print(&reference::page()).map(|()| 0),
@@ -66,6 +83,16 @@ pub fn main() -> ExitCode {
         BAD_USAGE
     });
     ExitCode::from(code)
+}
+
+/// Failed outweighs Inconclusive.
+fn exit_code(verdicts: impl IntoIterator<Item = Verdict>) -> u8 {
+    let verdicts: Vec<_> = verdicts.into_iter().collect();
+    if verdicts.contains(&Verdict::Failed) { 1 } else { 3 * u8::from(verdicts.contains(&Verdict::Inconclusive)) }
+}
+
+fn block_on(command: impl Future<Output = anyhow::Result<u8>>) -> anyhow::Result<u8> {
+    runtime()?.block_on(command)
 }
 
 /// A reader that has had enough, such as `head`, is no error.

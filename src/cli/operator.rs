@@ -78,7 +78,7 @@ pub fn main(options: Options) -> anyhow::Result<u8> {
         silence_timeout: options.reaper_silence_timeout,
         runs_per_cluster: options.runs_per_cluster.into(),
     };
-    super::runtime()?.block_on(async {
+    super::block_on(async {
         let client = kube::Client::try_default().await.context("found no Kubernetes cluster; set KUBECONFIG")?;
         let listener = tokio::net::TcpListener::bind(options.listen).await;
         let listener = listener.with_context(|| format!("cannot listen on {}; change --listen", options.listen))?;

@@ -14,7 +14,7 @@ use super::{
     supervise::Supervisor,
 };
 use crate::{
-    api::{Assignment, Outcome, Reason, Run, SCHEDULING_FIELDS, Status, Verdict, text},
+    api::{Assignment, Outcome, Reason, Run, SCHEDULING_FIELDS, Status, text},
     engine::{self, Control, Target},
     kafka::EmbeddedBroker,
     plan::{Plan, names},
@@ -61,7 +61,7 @@ struct Test {
     embedded_partitions: Option<u32>,
 }
 
-/// Every test is checked before the first one runs. Failed outweighs Inconclusive in the exit code.
+/// Every test is checked before the first one runs.
 pub fn main(options: &Options) -> anyhow::Result<u8> {
     super::start_logging(LogFormat::Text, "error");
     let prepare = |manifest: Manifest| {
@@ -94,7 +94,7 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
         })?;
         verdicts.extend(status.verdict);
     }
-    Ok(if verdicts.contains(&Verdict::Failed) { 1 } else { 3 * u8::from(verdicts.contains(&Verdict::Inconclusive)) })
+    Ok(super::exit_code(verdicts))
 }
 
 fn prepare(mut manifest: Manifest, options: &Options) -> anyhow::Result<Test> {

@@ -118,11 +118,12 @@ impl Metrics {
         }
     }
 
-    pub(super) fn render(&self, tests: &[Arc<Glimpse>]) -> String {
+    /// With no `tests`, this replica is not at work.
+    pub(super) fn render(&self, tests: Option<&[Arc<Glimpse>]>) -> String {
         let mut text = String::new();
-        let encoded = [&self.registry, &of_tests(tests)]
-            .into_iter()
-            .try_for_each(|registry| encode_registry(&mut text, registry));
+        let of_tests = tests.map(of_tests);
+        let encoded =
+            [&self.registry].into_iter().chain(&of_tests).try_for_each(|registry| encode_registry(&mut text, registry));
         encoded.and_then(|()| encode_eof(&mut text)).expect("a string takes every write");
         text
     }

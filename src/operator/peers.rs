@@ -132,6 +132,10 @@ impl Tests {
         self.stores.get().into_iter().flatten().all(|store| store.wait_until_ready().now_or_never().is_some())
     }
 
+    pub fn is_listed(&self) -> bool {
+        self.stores.get().is_some() && self.is_ready()
+    }
+
     pub fn all(&self) -> Vec<Arc<Glimpse>> {
         self.stores.get().into_iter().flatten().flat_map(Store::state).collect()
     }

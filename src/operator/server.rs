@@ -21,7 +21,10 @@ pub async fn serve_http(operator: Arc<Operator>, listener: TcpListener) -> std::
         true => (StatusCode::OK, "ok\n"),
         false => (StatusCode::SERVICE_UNAVAILABLE, "KafkaTests have not been listed yet\n"),
     };
-    let metrics = async move || ([(CONTENT_TYPE, OPEN_METRICS)], operator.metrics.render(&operator.tests.all()));
+    let metrics = async move || {
+        let tests = operator.tests.is_listed().then(|| operator.tests.all());
+        ([(CONTENT_TYPE, OPEN_METRICS)], operator.metrics.render(tests.as_deref()))
+    };
     let routes = Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))

@@ -6,10 +6,7 @@ metadata:
   labels:
     {{- include "kafkatest.labels" . | nindent 4 }}
 spec:
-  # There is no leader election, so the old operator stops before the new one starts.
-  replicas: 1
-  strategy:
-    type: Recreate
+  replicas: {{ .Values.replicas }}
   selector:
     matchLabels:
       {{- include "kafkatest.selector" . | nindent 6 }}
@@ -29,6 +26,13 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "kafkatest.selector" . | nindent 14 }}
       containers:
         - name: operator
           image: {{ include "kafkatest.image" . | quote }}
@@ -45,6 +49,9 @@ spec:
             - --reaper-interval={{ .Values.reaper.interval | default "off" }}
             - --reaper-start-timeout={{ .Values.reaper.startTimeout }}
             - --reaper-silence-timeout={{ .Values.reaper.silenceTimeout }}
+            - --scheduler-interval={{ .Values.scheduler.interval | default "off" }}
+            - --runs-per-cluster={{ .Values.runsPerCluster }}
+            - --lease={{ include "kafkatest.name" . }}
             {{- range .Values.watchNamespaces }}
             - --namespace={{ . }}
             {{- end }}

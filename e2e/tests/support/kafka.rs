@@ -69,14 +69,19 @@ impl Kafka {
         until("the topic's leaders", || self.try_ends(topic.name).is_some_and(|ends| !ends.is_empty()));
     }
 
-    /// A new client id, which may write so many bytes a second to each broker.
-    pub fn client_with_quota(&self, bytes: u64) -> String {
-        let (id, servers) = (unique("client"), &self.servers);
+    /// Lets this client id write so many bytes a second to each broker.
+    pub fn set_quota(&self, id: &str, bytes: u64) {
         let quota = format!("--add-config producer_byte_rate={bytes} --entity-type clients --entity-name {id}");
         super::brokers::tool(
             "org.apache.kafka.tools.ConfigCommand",
-            &format!("--bootstrap-server {servers} --alter {quota}"),
+            &format!("--bootstrap-server {} --alter {quota}", self.servers),
         );
+    }
+
+    /// A new client id with such a quota.
+    pub fn client_with_quota(&self, bytes: u64) -> String {
+        let id = unique("client");
+        self.set_quota(&id, bytes);
         id
     }
 

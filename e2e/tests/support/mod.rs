@@ -2,9 +2,11 @@
 
 pub mod brokers;
 pub mod cli;
+pub mod cuts;
 pub mod kafka;
 pub mod relay;
 pub mod space;
+pub mod wire;
 
 use std::{
     process::{Command, Output},
@@ -78,6 +80,12 @@ pub fn manifest(name: &str, spec: &str) -> Value {
 pub const BRIEF: &str = "load: {records: 600}";
 /// A load that goes on until something stops it.
 pub const ENDLESS: &str = "load: {rate: 200, duration: 10m, recordSize: 100}";
+
+/// Passes only on a cluster that acknowledges faster than light.
+pub const DOOMED: &str =
+    "load: {records: 600}, producer: {config: {linger.ms: 300}}, thresholds: {maxAckLatency: {max: 1ms}}";
+/// A run whose pod no node takes.
+pub const NOWHERE: &str = "pod: {nodeSelector: {no-such: node}}";
 
 pub trait Expect {
     fn records(&self) -> Records;

@@ -12,6 +12,7 @@ use k8s_openapi::{
     api::{
         batch::v1::Job,
         core::v1::{ConfigMap, Pod},
+        events::v1::Event,
     },
 };
 use kafkatest::{
@@ -19,7 +20,7 @@ use kafkatest::{
     operator::archive::Archive,
 };
 use kube::{
-    Api, Client, Resource,
+    Api, Client, Resource, ResourceExt,
     api::{ApiResource, DynamicObject, ListParams, Patch, PatchParams},
 };
 use rustix::process::{Pid, Signal, kill_process};
@@ -41,6 +42,10 @@ static RUNTIME: LazyLock<(tokio::runtime::Handle, Client)> = LazyLock::new(|| {
 
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     RUNTIME.0.block_on(future)
+}
+
+pub fn spawn<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static) -> tokio::task::JoinHandle<T> {
+    RUNTIME.0.spawn(future)
 }
 
 pub fn client() -> Client {
@@ -67,7 +72,10 @@ impl Space {
     /// With the chart's operator, under the chart's RBAC. `values` are as for `--set`.
     pub fn new(values: &str) -> Self {
         let space = Self::empty();
-        succeed(&mut space.helm_install(&format!("watchNamespaces={{{}}},crd.install=false,{values}", space.name)));
+        succeed(
+            &mut space
+                .helm_install(&format!("watchNamespaces={{{}}},crd.install=false,replicas=1,{values}", space.name)),
+        );
         space
     }
 
@@ -141,6 +149,26 @@ impl Space {
         self.list("")
     }
 
+    pub fn pods_ever_made(&self) -> usize {
+        let is_by_a_job = |event: &&Event| event.regarding.as_ref().is_some_and(|it| it.kind.as_deref() == Some("Job"));
+        let events = self.list::<Event>("");
+        events.iter().filter(is_by_a_job).filter(|event| event.reason.as_deref() == Some("SuccessfulCreate")).count()
+    }
+
+    pub fn metrics(&self) -> String {
+        succeed(&mut kubectl(&format!(
+            "get --raw /api/v1/namespaces/{}/services/kafkatest-metrics:8080/proxy/metrics",
+            self.name
+        )))
+    }
+
+    /// Our own command line, aimed at this namespace.
+    pub fn cli(&self, arguments: &str) -> Command {
+        let mut command = Command::new(BINARY);
+        command.args(arguments.split_whitespace()).args(["-n", &self.name]);
+        command
+    }
+
     pub fn runner_pods(&self) -> Vec<Pod> {
         self.list("kafkatest.dev/run-id")
     }
@@ -166,7 +194,10 @@ impl Space {
     /// An operator outside the cluster, which a test can kill.
     pub fn local_operator(&self, options: &str) -> LocalOperator {
         let mut command = Command::new(BINARY);
-        command.args(["operator", "--listen=127.0.0.1:0", "--namespace", &self.name]).args(options.split_whitespace());
+        command.args(["operator", "--namespace", &self.name]).args(options.split_whitespace());
+        if !options.contains("--listen=") {
+            command.arg("--listen=127.0.0.1:0");
+        }
         if !options.contains("--runner-image=") {
             command.args(["--runner-image", &setting("KAFKATEST_IMAGE")]);
         }
@@ -238,22 +269,50 @@ impl Test<'_> {
     }
 
     pub fn annotate(&self, key: &str, value: &str) {
-        let patch = Patch::Merge(json!({"metadata": {"annotations": {key: value}}}));
-        block_on(self.space.tests().patch(&self.name, &PatchParams::default(), &patch)).unwrap();
+        self.patch(json!({"metadata": {"annotations": {key: value}}}));
     }
 
     /// Signals this test's runner from outside its container, which only the lab allows.
     /// Of several, it picks any one.
     pub fn signal_runner(&self, signal: Signal) {
         let id = format!("\"runId\":\"{}\"", self.producing().run.unwrap().id);
-        let is_runner = |entry: &fs::DirEntry| {
-            let read =
-                |file| String::from_utf8_lossy(&fs::read(entry.path().join(file)).unwrap_or_default()).into_owned();
-            read("environ").contains(&id) && read("cmdline").ends_with("\0runner\0")
-        };
-        let process = fs::read_dir("/proc").unwrap().flatten().find(is_runner).expect("the runner's process");
-        kill_process(Pid::from_raw(process.file_name().to_str().unwrap().parse().unwrap()).unwrap(), signal).unwrap();
+        signal_process(&id, "\0runner\0", signal);
     }
+
+    pub fn patch(&self, patch: Value) {
+        block_on(self.space.tests().patch(&self.name, &PatchParams::default(), &Patch::Merge(patch))).unwrap();
+    }
+
+    pub fn delete(&self) {
+        block_on(self.space.tests().delete(&self.name, &Default::default())).unwrap();
+    }
+
+    /// The Jobs, pods or reports that were made for it.
+    pub fn children<K>(&self) -> Vec<K>
+    where
+        K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + DeserializeOwned,
+    {
+        let is_ours = |child: &K| child.annotations().get("kafkatest.dev/test") == Some(&self.name);
+        self.space.list("kafkatest.dev/run-id").into_iter().filter(is_ours).collect()
+    }
+
+    pub fn await_no_children(&self) {
+        until("its Jobs, pods and reports to go", || {
+            self.children::<Job>().is_empty()
+                && self.children::<Pod>().is_empty()
+                && self.children::<ConfigMap>().is_empty()
+        });
+    }
+}
+
+/// Signals the process of one of the lab's pods, which has these words in its environment and its command.
+pub fn signal_process(environment: &str, command: &str, signal: Signal) {
+    let is_it = |entry: &fs::DirEntry| {
+        let read = |file| String::from_utf8_lossy(&fs::read(entry.path().join(file)).unwrap_or_default()).into_owned();
+        read("environ").contains(environment) && read("cmdline").contains(command)
+    };
+    let process = fs::read_dir("/proc").unwrap().flatten().find(is_it).expect("the pod's process");
+    kill_process(Pid::from_raw(process.file_name().to_str().unwrap().parse().unwrap()).unwrap(), signal).unwrap();
 }
 
 pub fn await_no_runners(space: &Space) {

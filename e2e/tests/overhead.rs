@@ -1,0 +1,111 @@
+//! `make overhead`: what the operator costs. These are timed, so they run alone, optimised, and outside CI.
+
+use std::{
+    fs,
+    time::{Duration, Instant},
+};
+
+use futures::StreamExt;
+use kube::api::{DynamicObject, ListParams, PostParams};
+use serde_json::json;
+
+use crate::support::{
+    BRIEF, Expect, manifest, setting,
+    space::{LocalOperator, Space, block_on},
+    unique, until,
+};
+
+const ROUNDS: usize = 7;
+
+fn median(mut measure: impl FnMut()) -> f64 {
+    let time = |_| {
+        let began = Instant::now();
+        measure();
+        let took = began.elapsed().as_secs_f64();
+        // The kubelet works on a one-second cycle, and the next round must not fall into step with it.
+        std::thread::sleep(Duration::from_millis(fastrand::u64(2_000..3_000)));
+        took
+    };
+    let mut times: Vec<_> = (0..ROUNDS).map(time).collect();
+    times.sort_by(f64::total_cmp);
+    times[ROUNDS / 2]
+}
+
+fn apply_to_verdict(space: &Space) -> f64 {
+    median(|| drop(space.apply(&unique("test"), BRIEF).finished().expect_pass(600).verdict))
+}
+
+#[test]
+#[ignore = "timed"]
+fn a_test_takes_at_most_a_second_longer_than_a_bare_job() {
+    let space = Space::new("");
+    let config = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "test"}, "data": {"test.yaml": manifest("bare", BRIEF).to_string()}});
+    space.kubectl_apply(&config).unwrap();
+    space.apply("warm-up", BRIEF).settled();
+    let pod = json!({
+        "restartPolicy": "Never",
+        "securityContext": {"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}},
+        "volumes": [{"name": "test", "configMap": {"name": "test"}}],
+        "containers": [{
+            "name": "test", "image": setting("KAFKATEST_IMAGE"), "args": ["run", "/test/test.yaml"],
+            "volumeMounts": [{"name": "test", "mountPath": "/test"}],
+            "securityContext": {"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}},
+        }],
+    });
+    let jobs = kube::Api::<k8s_openapi::api::batch::v1::Job>::namespaced(crate::support::space::client(), &space.name);
+    let bare = median(|| {
+        let name = unique("bare");
+        let job =
+            serde_json::from_value(json!({"metadata": {"name": name}, "spec": {"template": {"spec": pod}}})).unwrap();
+        block_on(jobs.create(&PostParams::default(), &job)).unwrap();
+        until("the Job", || block_on(jobs.get(&name)).unwrap().status.is_some_and(|status| status.succeeded.is_some()));
+    });
+    let ours = apply_to_verdict(&space);
+    println!("apply to verdict: {ours:.1} s; a bare Job, until it has succeeded: {bare:.1} s");
+    assert!(ours <= bare + 1.0);
+}
+
+fn peak_mib(operator: &LocalOperator) -> u64 {
+    let status = fs::read_to_string(format!("/proc/{}/status", operator.0.id())).unwrap();
+    status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse::<u64>().unwrap() / 1024
+}
+
+#[test]
+#[ignore = "timed"]
+fn five_thousand_finished_tests_cost_no_writes_little_memory_and_no_time() {
+    let space = Space::empty();
+    let operator = space.local_operator("");
+    let few = apply_to_verdict(&space);
+    let finished = (0..3).map(|_| space.apply(&unique("test"), BRIEF).settled()).last().unwrap();
+    println!("10 tests: {} MiB, {few:.1} s to a verdict", peak_mib(&operator));
+    let small = peak_mib(&operator);
+    drop(operator);
+
+    let tests = space.tests();
+    let copy = async |number| {
+        let test: DynamicObject = serde_json::from_value(manifest(&format!("old-{number}"), BRIEF)).unwrap();
+        let mut test = tests.create(&PostParams::default(), &test).await.unwrap();
+        test.data["status"] = json!(finished);
+        tests.replace_status(&format!("old-{number}"), &PostParams::default(), &test).await.unwrap();
+    };
+    block_on(futures::stream::iter(0..5_000).for_each_concurrent(8, copy));
+    let versions = || {
+        let listed = block_on(tests.list_metadata(&ListParams::default())).unwrap();
+        listed.items.into_iter().map(|test| test.metadata.resource_version).collect::<Vec<_>>()
+    };
+    let (before, operator) = (versions(), space.local_operator("--reaper-interval=1s --listen=127.0.0.1:29180"));
+    std::thread::sleep(Duration::from_secs(30));
+    let metrics =
+        crate::support::succeed(std::process::Command::new("curl").args(["-s", "http://127.0.0.1:29180/metrics"]));
+    assert!(
+        versions() == before
+            && metrics.contains("old-4999")
+            && metrics.contains("kafkatest_reconcile_duration_seconds_count 0\n")
+    );
+    let many = apply_to_verdict(&space);
+    println!(
+        "5,000 tests: {} MiB, {many:.1} s to a verdict, and no call to the API server when idle",
+        peak_mib(&operator)
+    );
+    assert!(small < 20 && peak_mib(&operator) < 100 && many <= few + 0.5);
+}

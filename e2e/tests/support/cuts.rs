@@ -1,0 +1,222 @@
+//! Names the operator's durable writes, and cuts it off at one of them.
+
+use std::{
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use http::Method;
+use jiff::Timestamp;
+use kafkatest::{api::Status, operator::TestName};
+use serde_json::Value;
+
+use super::{
+    space::{self, block_on},
+    wire::{self, Answer, Call, InProcess},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cut {
+    pub write: String,
+    pub occurrence: usize,
+    /// Whether the write takes effect, with its answer unheard.
+    pub after: bool,
+}
+
+/// A bug, planted between the operator and the API server.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Bug {
+    /// Each start of the operator has other names for the same Jobs.
+    RandomJobNames,
+    DeleteJobBeforeReport,
+}
+
+#[derive(Default)]
+struct Log {
+    writes: Vec<String>,
+    status: Status,
+    cut: Option<Cut>,
+    /// How many writes had taken effect at the cut.
+    cut_at: Option<usize>,
+}
+
+/// Writes whose number depends on timing have no name. One that this does not know gets its method and resource.
+fn name(call: &Call, before: &Status) -> Option<String> {
+    let (body, resource) = (call.json(), call.target().0);
+    let name = match (call.head.method.as_str(), resource) {
+        ("GET", _) | (_, "events") => return None,
+        (_, "kafkatests") => return status_write(before, &serde_json::from_value(body["status"].clone()).unwrap()),
+        ("POST", "jobs") => "create Job",
+        ("PATCH", "jobs") if body["spec"]["suspend"] == false => "release Job",
+        ("DELETE", "jobs") => "delete Job",
+        ("PATCH", "pods") => "command runner",
+        ("POST" | "PUT", "configmaps") => body["binaryData"].get("report.json.gz").and(Some("store report"))?,
+        ("DELETE", "configmaps") => "delete report",
+        (method, _) => return Some(format!("{method} {resource}")),
+    };
+    Some(name.to_owned())
+}
+
+fn status_write(before: &Status, after: &Status) -> Option<String> {
+    let [was, is] = [before, after].map(|status| status.run.clone().unwrap_or_default());
+    let name = match () {
+        () if is.number != was.number => "begin run",
+        () if is.superseded != was.superseded => "supersede run",
+        () if is.job_uid != was.job_uid => "record Job",
+        () if is.finished_at != was.finished_at => "write verdict",
+        () if is.settled != was.settled => "settle run",
+        () if (is.admitted_at, is.cleanup_done) != (was.admitted_at, was.cleanup_done)
+            || after.agenda != before.agenda =>
+        {
+            "note agenda"
+        }
+        () => return None,
+    };
+    Some(name.to_owned())
+}
+
+/// An operator that is replaced at its cut.
+pub struct Cuttable {
+    test: TestName,
+    bug: Option<Bug>,
+    log: Arc<Mutex<Log>>,
+    running: Mutex<(InProcess, Arc<AtomicBool>)>,
+}
+
+impl Cuttable {
+    pub fn start(test: TestName, cut: Option<Cut>, bug: Option<Bug>) -> Self {
+        let log = Arc::new(Mutex::new(Log { cut, ..Log::default() }));
+        Self { running: Mutex::new(launch(&test, bug, &log)), test, bug, log }
+    }
+
+    /// Starts a new operator if the last was cut.
+    pub fn revive(&self) {
+        let mut running = self.running.lock().unwrap();
+        if running.1.load(Relaxed) {
+            *running = launch(&self.test, self.bug, &self.log);
+        }
+    }
+
+    /// Steps one of the timers.
+    pub fn step(&self, reaper: bool, now: Timestamp) {
+        let (operator, dead) = {
+            let running = self.running.lock().unwrap();
+            (running.0.operator.clone(), running.1.clone())
+        };
+        let tests = [self.test.clone()];
+        let death = async {
+            while !dead.load(Relaxed) {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+        };
+        block_on(async {
+            tokio::select! {
+                () = async { if reaper { operator.sweep(&tests, now).await } else { operator.tick(&tests, now).await } } => {}
+                () = death => {}
+            }
+        });
+    }
+
+    /// All that took effect, and how many had at the cut.
+    pub fn writes(&self) -> (Vec<String>, Option<usize>) {
+        let log = self.log.lock().unwrap();
+        (log.writes.clone(), log.cut_at)
+    }
+}
+
+fn launch(test: &TestName, bug: Option<Bug>, log: &Arc<Mutex<Log>>) -> (InProcess, Arc<AtomicBool>) {
+    let (log, dead) = (log.clone(), Arc::new(AtomicBool::new(false)));
+    let wire = Wire { log, dead: dead.clone(), bug, salt: format!("-x{:04x}", fastrand::u16(..)) };
+    (wire::start(&test.namespace, move |call| wire.clone().pass(call)), dead)
+}
+
+#[derive(Clone)]
+struct Wire {
+    log: Arc<Mutex<Log>>,
+    dead: Arc<AtomicBool>,
+    bug: Option<Bug>,
+    salt: String,
+}
+
+impl Wire {
+    async fn pass(self, call: Call) -> Answer {
+        let write = name(&call, &self.log.lock().unwrap().status);
+        if self.bug == Some(Bug::DeleteJobBeforeReport) && write.as_deref() == Some("store report") {
+            self.clone().delete_job_of(&call).await;
+        }
+        self.die_if_cut(write.as_ref(), false).await;
+        let answer = if self.bug == Some(Bug::RandomJobNames) {
+            self.send_salted(call.clone()).await
+        } else {
+            call.clone().send().await
+        }?;
+        if answer.status().is_success() && call.is_write() {
+            {
+                let mut log = self.log.lock().unwrap();
+                log.writes.extend(write.clone());
+                if call.target().0 == "kafkatests" {
+                    log.status = serde_json::from_value(call.json()["status"].take()).unwrap();
+                }
+            }
+            self.die_if_cut(write.as_ref(), true).await;
+        }
+        Ok(answer)
+    }
+
+    /// A dead operator's calls never return.
+    async fn die_if_cut(&self, write: Option<&String>, after: bool) {
+        {
+            let mut log = self.log.lock().unwrap();
+            let occurrence = log.writes.iter().filter(|it| Some(*it) == write).count() + usize::from(!after);
+            if log
+                .cut
+                .take_if(|cut| (Some(&cut.write), cut.occurrence, cut.after) == (write, occurrence, after))
+                .is_some()
+            {
+                log.cut_at = Some(log.writes.len());
+                self.dead.store(true, Relaxed);
+            }
+        }
+        if self.dead.load(Relaxed) {
+            std::future::pending().await
+        }
+    }
+
+    async fn delete_job_of(self, report: &Call) {
+        let metadata = &report.json()["metadata"];
+        let jobs = kube::Api::<k8s_openapi::api::batch::v1::Job>::namespaced(
+            space::client(),
+            metadata["namespace"].as_str().unwrap(),
+        );
+        let job = metadata["name"].as_str().unwrap().trim_end_matches("-report");
+        if jobs.delete(job, &kube::api::DeleteParams::foreground()).await.is_ok() {
+            self.log.lock().unwrap().writes.push("delete Job".into());
+        }
+        while jobs.get_opt(job).await.unwrap().is_some() {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    }
+
+    async fn send_salted(&self, mut call: Call) -> Answer {
+        let (resource, name) = call.target();
+        if resource != "jobs" || call.query().contains("watch=true") {
+            return call.send().await;
+        }
+        if !name.is_empty() {
+            call.head.uri = call.head.uri.to_string().replace(name, &format!("{name}{}", self.salt)).parse().unwrap();
+        } else if call.head.method == Method::POST {
+            let mut job = call.json();
+            job["metadata"]["name"] =
+                Value::from(format!("{}{}", job["metadata"]["name"].as_str().unwrap(), self.salt));
+            call.body = job.to_string().into();
+        }
+        let (head, body) = call.send().await?.into_parts();
+        wire::answer(
+            head.status.as_u16(),
+            String::from_utf8_lossy(&body.collect_bytes().await?).replace(&self.salt, ""),
+        )
+    }
+}

@@ -1,0 +1,100 @@
+//! What the commands that talk to Kubernetes share: finding the cluster as kubectl does, and reading a test.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::Context;
+use kube::{
+    Api, Client, Config,
+    api::{ApiResource, DynamicObject},
+    config::{KubeConfigOptions, Kubeconfig},
+};
+
+use crate::api::{KafkaTest, Status};
+
+const POLL: Duration = Duration::from_millis(500);
+/// Failed reads in a row that a wait outlasts, such as those of an API server that is being upgraded.
+const READ_RETRIES: u32 = 240;
+
+#[derive(clap::Args)]
+pub struct Place {
+    /// The namespace [default: the context's]
+    #[arg(long, short, value_name = "NAME")]
+    pub namespace: Option<String>,
+    /// The kubeconfig's context [default: the current one]
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+    /// The kubeconfig [default: KUBECONFIG, ~/.kube/config, or the pod's own account]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+}
+
+impl Place {
+    pub async fn client(&self) -> anyhow::Result<Client> {
+        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        let mut config = match (&self.kubeconfig, &self.context) {
+            (Some(file), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &options).await?,
+            (None, Some(_)) => Config::from_kubeconfig(&options).await?,
+            (None, None) => Config::infer().await.context("found no Kubernetes cluster; set KUBECONFIG")?,
+        };
+        config.default_namespace = self.namespace.clone().unwrap_or(config.default_namespace);
+        config.read_timeout = Some(Duration::from_secs(30));
+        Ok(Client::try_from(config)?)
+    }
+}
+
+pub fn tests(client: &Client, namespace: &str) -> Api<DynamicObject> {
+    Api::namespaced_with(client.clone(), namespace, &ApiResource::erase::<KafkaTest>(&()))
+}
+
+/// The API server's own words, without the client's wrapping.
+pub fn plainly(error: kube::Error) -> anyhow::Error {
+    match error {
+        kube::Error::Api(status) => anyhow::anyhow!(status.message),
+        other => other.into(),
+    }
+}
+
+/// A test as it was when it was last read.
+pub struct Handle {
+    pub api: Api<DynamicObject>,
+    pub name: String,
+    pub resource: DynamicObject,
+}
+
+impl Handle {
+    pub async fn open(place: &Place, name: &str) -> anyhow::Result<Self> {
+        let client = place.client().await?;
+        let api = tests(&client, client.default_namespace());
+        let name = ["kafkatest/", "kt/"].iter().find_map(|kind| name.strip_prefix(kind)).unwrap_or(name);
+        Ok(Self { resource: api.get(name).await.map_err(plainly)?, api, name: name.to_owned() })
+    }
+
+    pub fn status(&self) -> Status {
+        serde_json::from_value(self.resource.data["status"].clone()).unwrap_or_default()
+    }
+
+    /// Waits for a status of the present spec. It fails if the spec changes, since the answer would be another test's.
+    pub async fn wait(&mut self, holds: impl Fn(&Status) -> bool) -> anyhow::Result<Status> {
+        let (uid, mut identity, mut failures) = (self.resource.metadata.uid.clone(), None, 0);
+        let generation = self.resource.metadata.generation;
+        loop {
+            let (status, now) = (self.status(), &self.resource.metadata);
+            anyhow::ensure!(now.uid == uid, "{} was deleted and made again", self.name);
+            if Some(status.observed_generation) == now.generation {
+                let hash = status.agenda.as_ref().map(|agenda| agenda.spec_hash.clone());
+                identity = identity.or(hash.clone().filter(|_| now.generation == generation));
+                anyhow::ensure!(identity == hash, "{} was edited meanwhile", self.name);
+                if holds(&status) {
+                    return Ok(status);
+                }
+            }
+            tokio::time::sleep(POLL).await;
+            match self.api.get(&self.name).await {
+                Ok(resource) => (self.resource, failures) = (resource, 0),
+                Err(kube::Error::Api(status)) if status.is_not_found() => anyhow::bail!("{} was deleted", self.name),
+                Err(error) if failures == READ_RETRIES => return Err(plainly(error)),
+                Err(_) => failures += 1,
+            }
+        }
+    }
+}

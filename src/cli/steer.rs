@@ -1,0 +1,132 @@
+//! `kafkatest submit`, `rerun`, `finish` and `cancel`
+
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use jiff::Timestamp;
+use kube::api::{Patch, PatchParams, PostParams};
+use serde_json::{Value, json};
+
+use super::{
+    cluster::{self, Handle, Place, plainly},
+    manifest,
+};
+use crate::{
+    api::{Reason, Status, text},
+    plan::Plan,
+    report::terminal,
+};
+
+#[derive(clap::Args)]
+pub struct Submit {
+    /// A YAML or JSON file with one or more KafkaTests; - reads standard input
+    file: PathBuf,
+    /// Run each test even if it has not changed, by setting spec.rerun
+    #[arg(long)]
+    again: bool,
+    /// Wait for the verdicts, print them, and make them the exit code
+    #[arg(long)]
+    wait: bool,
+    /// Wait only until records flow
+    #[arg(long, conflicts_with = "wait")]
+    until_producing: bool,
+    #[command(flatten)]
+    place: Place,
+}
+
+#[derive(clap::Args)]
+pub struct Steer {
+    /// The KafkaTest
+    name: String,
+    /// Wait for the verdict, print it, and make it the exit code
+    #[arg(long)]
+    wait: bool,
+    #[command(flatten)]
+    place: Place,
+}
+
+fn fresh_rerun() -> Value {
+    json!(format!("{:.3}", Timestamp::now()))
+}
+
+/// With neither a verdict nor a run on its way, a wait would last until the schedule or a person acts.
+fn is_answered(status: &Status) -> bool {
+    status.verdict.is_some() || matches!(status.reason, Some(Reason::Scheduled | Reason::Suspended))
+}
+
+fn conclude(results: &[(String, Status)]) -> anyhow::Result<u8> {
+    for (name, status) in results {
+        let why = status.message.as_deref().unwrap_or_default();
+        ensure!(status.verdict.is_some(), "{name} has no verdict, and no run is on its way: {why}");
+        super::print(&terminal::summary(name, status))?;
+    }
+    Ok(super::exit_code(results.iter().filter_map(|(_, status)| status.verdict)))
+}
+
+pub async fn submit(options: &Submit) -> anyhow::Result<u8> {
+    let manifests = manifest::read(&options.file)?;
+    for manifest in &manifests {
+        let (name, asked) = (text::line(&manifest.name, 300), options.place.namespace.as_deref());
+        Plan::new(&manifest.resource["spec"]).with_context(|| format!("KafkaTest {name}"))?;
+        let own = manifest.resource["metadata"]["namespace"].as_str();
+        ensure!(
+            own.zip(asked).is_none_or(|(own, asked)| own == asked),
+            "KafkaTest {name} names another namespace than --namespace"
+        );
+    }
+    let (client, mut handles) = (options.place.client().await?, Vec::new());
+    for manifest::Manifest { name, mut resource } in manifests {
+        let api =
+            cluster::tests(&client, resource["metadata"]["namespace"].as_str().unwrap_or(client.default_namespace()));
+        if options.again {
+            resource["spec"]["rerun"] = fresh_rerun();
+        }
+        let written = match resource["metadata"]["name"].is_string() {
+            true => {
+                api.patch(&name, &PatchParams::apply("kafkatest").force().validation_strict(), &Patch::Apply(&resource))
+                    .await
+            }
+            false => api.create(&PostParams::default(), &serde_json::from_value(resource)?).await,
+        };
+        let resource = written.map_err(plainly)?;
+        let name = resource.metadata.name.clone().unwrap_or_default();
+        eprintln!("kafkatest/{name} submitted");
+        handles.push(Handle { api, name, resource });
+    }
+    let flows =
+        |status: &Status| options.until_producing && status.figures.records.is_some_and(|records| records.acked > 0);
+    let mut results = Vec::new();
+    for mut handle in handles.into_iter().filter(|_| options.wait || options.until_producing) {
+        let status = handle.wait(|status| is_answered(status) || flows(status)).await?;
+        results.extend(is_answered(&status).then_some((handle.name, status)));
+    }
+    let code = conclude(&results)?;
+    ensure!(
+        code > 0 || !options.until_producing || results.is_empty(),
+        "the run is over already: use --again, or a longer load"
+    );
+    Ok(code)
+}
+
+pub async fn rerun(options: &Steer) -> anyhow::Result<u8> {
+    let mut test = Handle::open(&options.place, &options.name).await?;
+    let patch = Patch::Merge(json!({"spec": {"rerun": fresh_rerun()}}));
+    test.resource = test.api.patch(&test.name, &PatchParams::default(), &patch).await.map_err(plainly)?;
+    eprintln!("kafkatest/{} will run again", test.name);
+    if options.wait { conclude(&[(test.name.clone(), test.wait(is_answered).await?)]) } else { Ok(0) }
+}
+
+/// Sets the finish or the cancel annotation for the run in progress.
+pub async fn annotate(options: &Steer, annotation: &str) -> anyhow::Result<u8> {
+    let mut test = Handle::open(&options.place, &options.name).await?;
+    let is_current = |status: &Status| status.run.as_ref().is_some_and(|run| run.superseded.is_none());
+    let run = test.wait(|status| is_answered(status) || is_current(status)).await?.run;
+    // A load that ended by itself did not span whatever it was meant to, so its verdict must not speak for that.
+    let run =
+        run.filter(|run| run.finished_at.is_none()).with_context(|| format!("{} has no run in progress", test.name))?;
+    let patch = Patch::Merge(json!({"metadata": {"annotations": {annotation: run.id}}}));
+    test.api.patch(&test.name, &PatchParams::default(), &patch).await.map_err(plainly)?;
+    eprintln!("kafkatest/{}: run {} will end", test.name, run.number);
+    let has_ended = |status: &Status| status.history.iter().any(|past| past.number >= run.number);
+    if options.wait { conclude(&[(test.name.clone(), test.wait(has_ended).await?)]) } else { Ok(0) }
+}
