@@ -14,7 +14,7 @@ SHELLCHECK_VERSION=0.11.0
 JARS=$CACHE/kafka-$KAFKA_VERSION
 KUBE_HOME=$CACHE/kubernetes-$KUBE_VERSION
 HELM_HOME=$CACHE/helm-$HELM_VERSION
-CHECKERS_HOME=$CACHE/checkers-1
+LUA_HOME=$CACHE/lua-5.1
 SHELLCHECK_HOME=$CACHE/shellcheck-$SHELLCHECK_VERSION
 
 # The node's address. It exists only inside the lab's network namespace.

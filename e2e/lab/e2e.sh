@@ -14,8 +14,6 @@ TESTS=(cargo test --offline --locked --profile "$PROFILE" --test e2e -- --test-t
 # All fetching happens here, because the lab's network has no way out.
 build() {
   cargo fetch --locked
-  "$LAB/tool.sh" lua -v >/dev/null 2>&1
-  "$LAB/tool.sh" promtool --version >/dev/null 2>&1
   cargo test --locked --profile "$PROFILE" --test e2e --no-run
 }
 
@@ -23,13 +21,13 @@ if [[ ${KAFKATEST_BOOTSTRAP_SERVERS:-}${KAFKATEST_IMAGE:-} ]]; then
   [[ ${KAFKATEST_BOOTSTRAP_SERVERS:-} && ${KAFKATEST_IMAGE:-} ]] ||
     die "set both KAFKATEST_BOOTSTRAP_SERVERS and KAFKATEST_IMAGE for your own cluster, or neither for the lab"
   { has kubectl && has helm; } || die "the tests need kubectl and helm on PATH"
-  "$LAB/install.sh" kafka
+  "$LAB/install.sh" kafka lua promtool
   build
   exec "${TESTS[@]}"
 fi
 
 "$LAB/lab.sh" check
-"$LAB/lab.sh" install &
+{ "$LAB/lab.sh" install && "$LAB/install.sh" lua promtool; } &
 installing=$!
 trap wait EXIT
 build

@@ -32,7 +32,8 @@ plan() {
   helm) conda "$HELM_HOME" kubernetes-helm="$HELM_VERSION" ;;
   shellcheck) conda "$SHELLCHECK_HOME" shellcheck="$SHELLCHECK_VERSION" ;;
   # Argo CD's Lua is 5.1.
-  lua | promtool) conda "$CHECKERS_HOME" lua=5.1 prometheus ;;
+  lua) conda "$LUA_HOME" lua=5.1 ;;
+  promtool) deb prometheus promtool ;;
   *) usage ;;
   esac
 }

@@ -6,4 +6,4 @@ source "$(dirname "$0")/common.sh"
 
 (($#)) || usage
 has "$1" || "$LAB/install.sh" "$1"
-PATH=$PATH:$HELM_HOME/bin:$SHELLCHECK_HOME/bin:$CHECKERS_HOME/bin exec "$@"
+PATH=$PATH:$HELM_HOME/bin:$SHELLCHECK_HOME/bin:$LUA_HOME/bin exec "$@"

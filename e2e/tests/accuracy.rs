@@ -151,7 +151,7 @@ fn regression_gate_fails_a_run_that_a_quota_slows_and_none_of_ten_unchanged_ones
     );
     let run = |rerun| space.apply("gate", &format!("{spec}, rerun: {rerun}")).settled();
     (0..15).for_each(|rerun| {
-        drop(run(rerun).expect(Reason::Verified, if rerun < 5 { "learning" } else { "within the baseline" }).verdict)
+        run(rerun).expect(Reason::Verified, if rerun < 5 { "learning" } else { "within the baseline" });
     });
     Kafka::shared().set_quota(&id, 680_000);
     let slowed = run(15);

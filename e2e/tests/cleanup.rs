@@ -5,7 +5,7 @@ use rdkafka::admin::{NewTopic, TopicReplication};
 use rustix::process::Signal;
 
 use crate::{
-    chart::DOOMED,
+    support::DOOMED,
     support::{
         BRIEF, ENDLESS, Expect, cli,
         kafka::Kafka,

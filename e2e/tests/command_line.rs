@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    chart::DOOMED,
+    support::DOOMED,
     support::{BRIEF, cli::CliRun, kafka::Kafka, manifest},
 };
 

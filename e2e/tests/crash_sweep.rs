@@ -113,7 +113,7 @@ fn sweep(scenario: &str, bug: Option<Bug>, wanted: impl Fn(&Cut) -> bool) -> (Ve
         (Mutex::new(cuts(&baseline.writes).into_iter().filter(wanted).collect::<Vec<_>>()), Mutex::new(Vec::new()));
     let lane = || {
         let space = std::cell::LazyCell::new(Space::empty);
-        while let Some(cut) = (|| cuts.lock().unwrap().pop())() {
+        for cut in std::iter::from_fn(|| cuts.lock().unwrap().pop()) {
             let Played { writes, cut_at, end } = play(&space, scenario, Some(cut.clone()), bug);
             let fault = match cut_at {
                 None => "it was never cut".to_owned(),

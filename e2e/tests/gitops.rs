@@ -72,14 +72,10 @@ fn the_argo_cd_health_check_follows_real_statuses() {
     let [pass, fail, running, wrong, later, held] = specs.map(|(name, spec)| space.apply(name, spec));
     assert_eq!(health_of("pass"), "Progressing");
     let operator = space.local_operator("");
-    (
-        pass.settled(),
-        fail.finished(),
-        running.producing(),
-        wrong.finished(),
-        later.wait("it", |_| true),
-        held.wait("it", |_| true),
-    );
+    pass.settled();
+    running.producing();
+    [fail, wrong].iter().for_each(|test| _ = test.finished());
+    [later, held].iter().for_each(|test| _ = test.wait("a status", |_| true));
     assert_eq!(
         specs.map(|(name, _)| health_of(name)),
         ["Healthy", "Degraded", "Progressing", "Degraded", "Healthy", "Suspended"]
@@ -151,7 +147,8 @@ fn promtool_takes_the_metrics_and_the_rules_and_all_that_they_and_the_dashboard_
     let test = space.apply("canary", &format!("{BRIEF}, schedule: '0 0 1 1 *'"));
     test.wait("the schedule", |_| true);
     test.patch(json!({"spec": {"rerun": 1}}));
-    (test.finished().expect_pass(600), stuck.finished());
+    test.finished().expect_pass(600);
+    stuck.finished();
     let metrics = eventually("the metrics", || {
         Some(space.metrics()).filter(|it| it.contains("kafkatest_test_last_passed_timestamp_seconds{"))
     });

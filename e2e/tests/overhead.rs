@@ -32,7 +32,7 @@ fn median(mut measure: impl FnMut()) -> f64 {
 }
 
 fn apply_to_verdict(space: &Space) -> f64 {
-    median(|| drop(space.apply(&unique("test"), BRIEF).finished().expect_pass(600).verdict))
+    median(|| _ = space.apply(&unique("test"), BRIEF).finished().expect_pass(600))
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn five_thousand_finished_tests_cost_no_writes_little_memory_and_no_time() {
     let space = Space::empty();
     let operator = space.local_operator("");
     let few = apply_to_verdict(&space);
-    let finished = (0..3).map(|_| space.apply(&unique("test"), BRIEF).settled()).last().unwrap();
+    let [.., finished] = [(); 3].map(|()| space.apply(&unique("test"), BRIEF).settled());
     println!("10 tests: {} MiB, {few:.1} s to a verdict", peak_mib(&operator));
     let small = peak_mib(&operator);
     drop(operator);

@@ -14,7 +14,7 @@ use serde_json::json;
 
 use crate::support::{brokers::Brokers, cli, setting};
 
-const AT_ONCE: usize = 6;
+const AT_ONCE: usize = 20;
 
 fn spec(seed: u32) -> String {
     let mut random = fastrand::Rng::with_seed(seed.into());
@@ -41,11 +41,17 @@ fn spec(seed: u32) -> String {
 fn seeded_runs_with_faults_and_broker_kills_never_fail_or_hang() {
     let (seeds, next): (u32, _) = (setting("KAFKATEST_SEEDS").parse().unwrap(), AtomicU32::new(1));
     let (mut brokers, outcomes) = (Brokers::take(), Mutex::new(BTreeMap::<Reason, Vec<u32>>::new()));
-    let (cluster, mut kills) = (brokers.cluster(), 0);
+    let (cluster, mut kills, broken) = (brokers.cluster(), 0, AtomicU32::new(0));
     thread::scope(|scope| {
         let work = || {
             while let Some(seed) = Some(next.fetch_add(1, Relaxed)).filter(|&seed| seed <= seeds) {
-                let status = cli::start(&format!("{cluster}, {}", spec(seed))).finished();
+                let Ok(status) =
+                    std::panic::catch_unwind(|| cli::start(&format!("{cluster}, {}", spec(seed))).finished())
+                else {
+                    println!("seed {seed} hung or crashed: {}", spec(seed));
+                    broken.fetch_add(1, Relaxed);
+                    continue;
+                };
                 if status.verdict != Some(Verdict::Passed) {
                     println!(
                         "seed {seed}: {}\n{}",
@@ -61,6 +67,8 @@ fn seeded_runs_with_faults_and_broker_kills_never_fail_or_hang() {
             brokers.kill(&[kills % 3 + 1]);
             brokers.heal();
             kills += 1;
+            // With one broker always down, most of each run would be spent waiting for an election.
+            thread::sleep(std::time::Duration::from_secs(8));
         }
     });
     let outcomes = outcomes.into_inner().unwrap();
@@ -68,5 +76,6 @@ fn seeded_runs_with_faults_and_broker_kills_never_fail_or_hang() {
         "{kills} brokers killed; {:?}",
         outcomes.iter().map(|(reason, seeds)| (reason, seeds.len())).collect::<Vec<_>>()
     );
+    assert_eq!(broken.into_inner(), 0, "runs hung or crashed");
     assert!(outcomes.keys().all(|reason| reason.verdict() != Verdict::Failed), "{outcomes:?}");
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use prometheus_client::{
-    encoding::text::{encode_eof, encode_registry},
+    encoding::text::encode_registry,
     metrics::{
         counter::Counter,
         family::Family,
@@ -20,6 +20,12 @@ use super::peers::{Glimpse, StatusGlimpse};
 use crate::api::{Reason, Verdict};
 
 type Counters = Family<[(&'static str, String); 1], Counter>;
+
+const COUNTERS: [(&str, &str); 3] = [
+    ("reconciles", "Reconciles, by result"),
+    ("runs", "Finished runs, by verdict"),
+    ("reaped_runs", "Runs that the reaper ended, by reason"),
+];
 
 type Figure = fn(&StatusGlimpse) -> Option<f64>;
 
@@ -82,14 +88,11 @@ pub struct Metrics {
 impl Default for Metrics {
     fn default() -> Self {
         let mut registry = Registry::with_prefix("kafkatest");
-        let mut counters = |name, help| {
+        let [reconciles, runs, reaped] = COUNTERS.map(|(name, help)| {
             let family = Counters::default();
             registry.register(name, help, family.clone());
             family
-        };
-        let reconciles = counters("reconciles", "Reconciles, by result");
-        let runs = counters("runs", "Finished runs, by verdict");
-        let reaped = counters("reaped_runs", "Runs that the reaper ended, by reason");
+        });
         let reconcile_time = Histogram::new(exponential_buckets(0.005, 3.0, 8));
         registry.register_with_unit(
             "reconcile_duration",
@@ -124,7 +127,10 @@ impl Metrics {
         let of_tests = tests.map(of_tests);
         let encoded =
             [&self.registry].into_iter().chain(&of_tests).try_for_each(|registry| encode_registry(&mut text, registry));
-        encoded.and_then(|()| encode_eof(&mut text)).expect("a string takes every write");
-        text
+        encoded.expect("a string takes every write");
+        // Prometheus' own text format, which every scraper takes, differs from OpenMetrics in naming a counter in full.
+        COUNTERS.iter().fold(text, |text, (name, _)| {
+            text.replace(&format!(" kafkatest_{name} "), &format!(" kafkatest_{name}_total "))
+        })
     }
 }

@@ -12,7 +12,7 @@ use tokio::net::TcpListener;
 
 use super::Operator;
 
-const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+const PROMETHEUS_TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 /// A replica that waits for the Lease is ready, and has no tests in its metrics.
 pub async fn serve_http(operator: Arc<Operator>, listener: TcpListener) -> std::io::Result<()> {
@@ -23,7 +23,7 @@ pub async fn serve_http(operator: Arc<Operator>, listener: TcpListener) -> std::
     };
     let metrics = async move || {
         let tests = operator.tests.is_listed().then(|| operator.tests.all());
-        ([(CONTENT_TYPE, OPEN_METRICS)], operator.metrics.render(tests.as_deref()))
+        ([(CONTENT_TYPE, PROMETHEUS_TEXT)], operator.metrics.render(tests.as_deref()))
     };
     let routes = Router::new()
         .route("/healthz", get(async || "ok\n"))

@@ -19,7 +19,10 @@ use serde_json::{Value, json};
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 pub const BINARY: &str = env!("CARGO_BIN_EXE_kafkatest");
 /// Only a hang takes this long.
-const PATIENCE: Duration = Duration::from_secs(if cfg!(debug_assertions) { 180 } else { 900 });
+static PATIENCE: std::sync::LazyLock<Duration> = std::sync::LazyLock::new(|| {
+    let is_long = std::env::args().any(|argument| argument == "--ignored");
+    Duration::from_secs(if is_long { 900 } else { 180 })
+});
 
 pub fn setting(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run these tests with `make e2e`"))
@@ -41,7 +44,7 @@ pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
         if let Some(found) = probe() {
             return found;
         }
-        assert!(began.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(began.elapsed() < *PATIENCE, "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(100));
     }
 }
