@@ -230,7 +230,16 @@ impl Admin {
     }
 
     /// The group's offsets, on every topic. It fails while a transaction that would move them is undecided.
+    /// It asks through a consumer of the group, which never joins. When the coordinator has moved, librdkafka tells
+    /// the client's own group so, and crashes if it has none.
     pub fn group_offsets(&mut self, group: &str, wait: Duration) -> Result<Vec<CommittedOffset>, Error> {
+        let config =
+            self.cluster.config(&[("group.id", group), ("enable.auto.commit", "false")], &ClientProperties::default());
+        let handle = Some(Handle::new(&self.cluster, RDKafkaType::RD_KAFKA_CONSUMER, config)?);
+        Self { cluster: self.cluster.clone(), handle }.list_offsets_of(group, wait)
+    }
+
+    fn list_offsets_of(&mut self, group: &str, wait: Duration) -> Result<Vec<CommittedOffset>, Error> {
         unsafe {
             let request = c::rd_kafka_ListConsumerGroupOffsets_new(c_string(group).as_ptr(), ptr::null());
             let request = made(request, c::rd_kafka_ListConsumerGroupOffsets_destroy)?;
