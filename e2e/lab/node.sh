@@ -63,7 +63,7 @@ END
     --service-account-issuer=https://kubernetes.default.svc --service-account-key-file=sa.key \
     --service-account-signing-key-file=sa.key --kubelet-preferred-address-types=InternalIP --allow-privileged
   until kubectl get --raw /readyz &>/dev/null; do sleep 0.5; done
-  daemon kube-controller-manager --kubeconfig=kubeconfig --leader-elect=false \
+  daemon kube-controller-manager --kubeconfig=kubeconfig --leader-elect=false --kube-api-qps=100 --kube-api-burst=200 \
     --service-account-private-key-file=sa.key --root-ca-file=certs/apiserver.crt
   daemon kube-scheduler --kubeconfig=kubeconfig --leader-elect=false
 }

@@ -62,12 +62,22 @@ impl Admin {
     }
 
     fn call(&mut self, wait: Duration, send: impl FnOnce(Request)) -> Result<Event, Error> {
+        self.call_expiring(wait, wait, send)
+    }
+
+    /// librdkafka aborts the process if such a request times out just before its coordinator is found. So the request
+    /// never times out, and the client is thrown away instead.
+    fn call_coordinator(&mut self, wait: Duration, send: impl FnOnce(Request)) -> Result<Event, Error> {
+        self.call_expiring(wait, Duration::from_secs(3_600), send).inspect_err(|_| self.forget())
+    }
+
+    fn call_expiring(&mut self, wait: Duration, expiry: Duration, send: impl FnOnce(Request)) -> Result<Event, Error> {
         let handle = self.handle()?;
         let wait_ms = ffi::millis(wait);
         unsafe {
             let options = c::rd_kafka_AdminOptions_new(handle.ptr(), RDKafkaAdminOp::RD_KAFKA_ADMIN_OP_ANY);
             let options = made(options, c::rd_kafka_AdminOptions_destroy)?;
-            c::rd_kafka_AdminOptions_set_request_timeout(options.ptr, wait_ms, ptr::null_mut(), 0);
+            c::rd_kafka_AdminOptions_set_request_timeout(options.ptr, ffi::millis(expiry), ptr::null_mut(), 0);
             c::rd_kafka_AdminOptions_set_operation_timeout(options.ptr, wait_ms, ptr::null_mut(), 0);
             let queue = made(c::rd_kafka_queue_new(handle.ptr()), c::rd_kafka_queue_destroy)?;
             send((handle.ptr(), options.ptr, queue.ptr));
@@ -215,7 +225,7 @@ impl Admin {
     pub fn group_members(&mut self, group: &str, wait: Duration) -> Result<Vec<String>, Error> {
         let name = c_string(group);
         unsafe {
-            let answer = self.call(wait, |(client, options, queue)| {
+            let answer = self.call_coordinator(wait, |(client, options, queue)| {
                 c::rd_kafka_DescribeConsumerGroups(client, &mut name.as_ptr(), 1, options, queue)
             })?;
             let group = only(items(c::rd_kafka_DescribeConsumerGroups_result_groups, answer.ptr))?;
@@ -243,7 +253,7 @@ impl Admin {
         unsafe {
             let request = c::rd_kafka_ListConsumerGroupOffsets_new(c_string(group).as_ptr(), ptr::null());
             let request = made(request, c::rd_kafka_ListConsumerGroupOffsets_destroy)?;
-            let answer = self.call(wait, |(client, options, queue)| {
+            let answer = self.call_coordinator(wait, |(client, options, queue)| {
                 c::rd_kafka_AdminOptions_set_require_stable_offsets(options, 1);
                 c::rd_kafka_ListConsumerGroupOffsets(client, [request.ptr].as_mut_ptr(), 1, options, queue)
             })?;
@@ -267,7 +277,7 @@ impl Admin {
     pub fn delete_group(&mut self, group: &str, wait: Duration) -> Result<(), Error> {
         unsafe {
             let group = made(c::rd_kafka_DeleteGroup_new(c_string(group).as_ptr()), c::rd_kafka_DeleteGroup_destroy)?;
-            let answer = self.call(wait, |(client, options, queue)| {
+            let answer = self.call_coordinator(wait, |(client, options, queue)| {
                 c::rd_kafka_DeleteGroups(client, [group.ptr].as_mut_ptr(), 1, options, queue)
             })?;
             check_error(c::rd_kafka_group_result_error(only(items(
