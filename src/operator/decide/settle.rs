@@ -27,8 +27,8 @@ impl Step<'_> {
             return self.delete(job);
         }
         if let Some(pod) = observed.pod.as_ref().filter(|pod| self.may_still_write(pod)) {
-            if pod.metadata.deletion_timestamp.is_none() {
-                // Its Job may have been deleted without it.
+            // Its Job may have been deleted without it, and then nothing else will end it.
+            if pod.metadata.deletion_timestamp.is_none() && pod.owner_references().is_empty() {
                 self.command(Command::Cancel);
             }
             return;
