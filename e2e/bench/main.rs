@@ -121,5 +121,10 @@ fn main() {
         ]);
     }
     println!("{table}");
+    let [small, large] =
+        [1, 10].map(|times| typical((0..ROUNDS).map(|_| kafkatest(CELLS[0].0, times * CELLS[0].1 / 5)).collect()));
+    let (cpu, memory) = (large.cpu_seconds / small.cpu_seconds, large.peak_mib / small.peak_mib);
+    println!("ten times the records: {cpu:.1} times the CPU, {memory:.2} times the memory");
+    assert!(cpu <= 10.0 && memory <= 1.2, "the goal is 10 times the CPU and 1.2 times the memory");
     assert!(met, "the goal is {GOAL_RATIO}x in under {GOAL_MIB} MiB");
 }

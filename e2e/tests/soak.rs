@@ -68,7 +68,7 @@ fn seeded_runs_with_faults_and_broker_kills_never_fail_or_hang() {
             brokers.heal();
             kills += 1;
             // With one broker always down, most of each run would be spent waiting for an election.
-            thread::sleep(std::time::Duration::from_secs(8));
+            thread::sleep(std::time::Duration::from_secs(12));
         }
     });
     let outcomes = outcomes.into_inner().unwrap();

@@ -161,8 +161,9 @@ impl Case<'_> {
         let moved = &moved(&single, &account.placement, audit) | &moved(&single, first_seen, audit);
         self.tally.accuse(Reason::InconsistentOffsets, &moved, &audit.placement);
 
-        // Where the log was cut back, the live read passed offsets that now hold other records.
-        if !cut_back && !self.overflowed {
+        // Where the log was cut back, the live read passed offsets that now hold other records. And replicas compact
+        // on their own, so the audit's may still have what the live read's had removed.
+        if !cut_back && !self.overflowed && !self.rules.compacted {
             let passed = minus(&self.live.covered, &self.live.damaged);
             let skipped = located_in(&minus(&single, &live.seen), &audit.placement, &passed);
             self.tally.accuse(Reason::SkippedRecords, &skipped, &audit.placement);

@@ -349,3 +349,22 @@ fn a_transaction_is_read_whole_after_its_commit_or_not_at_all() {
     assert_eq!(transaction(Fate::Aborted, all, all, false, dirty), [(Reason::AbortedRead, 4)].into());
     assert_eq!(transaction(Fate::Acked, all, all, false, strict), [(Reason::UncommittedRead, 4)].into());
 }
+
+#[test]
+fn a_record_that_only_the_live_reads_replica_had_compacted_is_not_skipped() {
+    let (bounds, stream) = (Bounds::shared_by(1), Stream { lane: Lane(0), partition: 0 });
+    let mut ledger = Ledger::new(1, bounds);
+    ledger.sent(stream, 3);
+    ledger.settle(stream, 0..3, Fate::Acked);
+    let scan = |sequences: &[u64]| {
+        let mut scan = Scan::new(AUTHOR, 0, bounds);
+        sequences.iter().for_each(|&n| _ = scan.observe(n as i64, &[], Some(&value(AUTHOR, (0, n)))));
+        [scan]
+    };
+    let violations = |compacted| {
+        examine(&ledger, &mut scan(&[0, 1, 2]), &mut scan(&[0, 2]), Rules { compacted, ..Rules::default() })
+            .violations
+            .len()
+    };
+    assert_eq!((violations(true), violations(false)), (0, 1));
+}
