@@ -28,9 +28,13 @@ reaper:
   startTimeout: 5m
   # How long a runner may report nothing.
   silenceTimeout: 2m
+  # How long a run may wait for Strimzi's Kafka to be Ready.
+  kafkaTimeout: 2h
 
 # Globs of the service accounts that a KafkaTest may name. Empty means none.
 allowedServiceAccounts: ["kafkatest*"]
+# The same for the Secrets whose credentials it may use. Its author can read those: see docs/security.md.
+allowedSecrets: ["kafkatest*"]
 
 log:
   # json or text.

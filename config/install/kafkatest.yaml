@@ -71,12 +71,281 @@ spec:
                     maxLength: 4096
                     minLength: 1
                     type: string
-                required:
-                - bootstrapServers
+                  prefix:
+                    description: "What the names of the run's own topics, groups and transactional ids start with. Default: `kafkatest-`."
+                    maxLength: 100
+                    minLength: 1
+                    pattern: ^[a-zA-Z0-9._-]+$
+                    type: string
+                  sasl:
+                    description: Log in with SASL.
+                    properties:
+                      mechanism:
+                        description: "`PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512`, `OAUTHBEARER` or `AWS_MSK_IAM`."
+                        enum:
+                        - PLAIN
+                        - SCRAM-SHA-256
+                        - SCRAM-SHA-512
+                        - OAUTHBEARER
+                        - AWS_MSK_IAM
+                        type: string
+                      oauth:
+                        description: "For `OAUTHBEARER`: where to get tokens with those client credentials."
+                        properties:
+                          audience:
+                            description: The audience to ask for.
+                            type: string
+                          ca:
+                            description: "The roots to trust for that URL, in PEM. Default: the system's."
+                            properties:
+                              env:
+                                description: "For `kafkatest run`: an environment variable instead."
+                                type: string
+                              file:
+                                description: "For `kafkatest run`: a file instead."
+                                type: string
+                              key:
+                                description: The key in it.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              secret:
+                                description: >-
+                                  A Secret in the test's namespace, whose name matches the install's
+                                  `allowedSecrets`.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs secret and key; file and env are only for kafkatest run
+                              rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
+                          extensions:
+                            additionalProperties:
+                              type: string
+                            description: SASL extensions, such as Confluent Cloud's `logicalCluster`.
+                            type: object
+                          scope:
+                            description: The scope to ask for.
+                            type: string
+                          tokenEndpoint:
+                            description: The provider's token URL.
+                            maxLength: 2048
+                            minLength: 1
+                            type: string
+                        required:
+                        - tokenEndpoint
+                        type: object
+                      password:
+                        description: >-
+                          The password, the OAuth client secret, or the AWS secret access key. With
+                          `AWS_MSK_IAM` and neither of these, the pod's own AWS identity is used.
+                        properties:
+                          env:
+                            description: "For `kafkatest run`: an environment variable instead."
+                            type: string
+                          file:
+                            description: "For `kafkatest run`: a file instead."
+                            type: string
+                          key:
+                            description: The key in it.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          secret:
+                            description: >-
+                              A Secret in the test's namespace, whose name matches the install's
+                              `allowedSecrets`.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs secret and key; file and env are only for kafkatest run
+                          rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
+                      region:
+                        description: "For `AWS_MSK_IAM`: the cluster's region."
+                        maxLength: 40
+                        minLength: 1
+                        type: string
+                      username:
+                        description: The user, the OAuth client id, or the AWS access key id.
+                        x-kubernetes-preserve-unknown-fields: true
+                      usernameFrom:
+                        description: The same, from a Secret.
+                        properties:
+                          env:
+                            description: "For `kafkatest run`: an environment variable instead."
+                            type: string
+                          file:
+                            description: "For `kafkatest run`: a file instead."
+                            type: string
+                          key:
+                            description: The key in it.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          secret:
+                            description: >-
+                              A Secret in the test's namespace, whose name matches the install's
+                              `allowedSecrets`.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs secret and key; file and env are only for kafkatest run
+                          rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
+                    required:
+                    - mechanism
+                    type: object
+                  strimzi:
+                    description: >-
+                      Take the address, the trust and the login from Strimzi's resources in the
+                      test's namespace.
+                    properties:
+                      kafka:
+                        description: The Kafka resource. The run waits until it is Ready at its current generation.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      listener:
+                        description: The name of one of its listeners.
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                      user:
+                        description: A KafkaUser, for a listener with `tls` or `scram-sha-512` authentication.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - kafka
+                    - listener
+                    type: object
+                  tls:
+                    description: Use TLS. `{}` trusts the system's roots.
+                    properties:
+                      ca:
+                        description: "The roots to trust, in PEM. This may be in any Secret. Default: the system's."
+                        properties:
+                          env:
+                            description: "For `kafkatest run`: an environment variable instead."
+                            type: string
+                          file:
+                            description: "For `kafkatest run`: a file instead."
+                            type: string
+                          key:
+                            description: The key in it.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          secret:
+                            description: >-
+                              A Secret in the test's namespace, whose name matches the install's
+                              `allowedSecrets`.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs secret and key; file and env are only for kafkatest run
+                          rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
+                      caPem:
+                        description: The same, written out.
+                        maxLength: 65536
+                        type: string
+                      certificate:
+                        description: "For mutual TLS: the client's certificate and its chain, in PEM."
+                        properties:
+                          env:
+                            description: "For `kafkatest run`: an environment variable instead."
+                            type: string
+                          file:
+                            description: "For `kafkatest run`: a file instead."
+                            type: string
+                          key:
+                            description: The key in it.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          secret:
+                            description: >-
+                              A Secret in the test's namespace, whose name matches the install's
+                              `allowedSecrets`.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs secret and key; file and env are only for kafkatest run
+                          rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
+                      key:
+                        description: Its private key, in PEM.
+                        properties:
+                          env:
+                            description: "For `kafkatest run`: an environment variable instead."
+                            type: string
+                          file:
+                            description: "For `kafkatest run`: a file instead."
+                            type: string
+                          key:
+                            description: The key in it.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          secret:
+                            description: >-
+                              A Secret in the test's namespace, whose name matches the install's
+                              `allowedSecrets`.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs secret and key; file and env are only for kafkatest run
+                          rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
+                      keyPassword:
+                        description: That key's password, if it is encrypted.
+                        properties:
+                          env:
+                            description: "For `kafkatest run`: an environment variable instead."
+                            type: string
+                          file:
+                            description: "For `kafkatest run`: a file instead."
+                            type: string
+                          key:
+                            description: The key in it.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          secret:
+                            description: >-
+                              A Secret in the test's namespace, whose name matches the install's
+                              `allowedSecrets`.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs secret and key; file and env are only for kafkatest run
+                          rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
+                      skipHostnameCheck:
+                        description: >-
+                          Take a trusted certificate that does not name the broker. Anyone who has one
+                          can then pose as it.
+                        type: boolean
+                    type: object
                 type: object
+                x-kubernetes-validations:
+                - message: set one of bootstrapServers and strimzi
+                  rule: has(self.bootstrapServers) != has(self.strimzi)
               consumer:
                 description: The live read, which runs beside the load and gives end-to-end latency.
                 properties:
+                  assign:
+                    description: Read by assignment, in no group, so that no right on a group is needed.
+                    type: boolean
                   config:
                     additionalProperties:
                       x-kubernetes-preserve-unknown-fields: true
@@ -106,13 +375,14 @@ spec:
                 - fieldPath: .config
                   message: >-
                     holds a property that is not allowed; use only fetch.max.bytes,
-                    fetch.min.bytes, fetch.wait.max.ms, heartbeat.interval.ms, isolation.level,
-                    max.partition.fetch.bytes, max.poll.interval.ms, partition.assignment.strategy,
-                    queued.max.messages.kbytes, queued.min.messages, session.timeout.ms, client.id, client.rack,
-                    connections.max.idle.ms, metadata.max.age.ms, reconnect.backoff.ms,
-                    reconnect.backoff.max.ms, retry.backoff.ms, retry.backoff.max.ms, socket.keepalive.enable,
-                    socket.nagle.disable, socket.receive.buffer.bytes, socket.send.buffer.bytes, socket.timeout.ms
-                  rule: "!has(dyn(self).config) || size(dyn(self).config) == size([\"fetch.max.bytes\",\"fetch.min.bytes\",\"fetch.wait.max.ms\",\"fetch.max.wait.ms\",\"heartbeat.interval.ms\",\"isolation.level\",\"max.partition.fetch.bytes\",\"fetch.message.max.bytes\",\"max.poll.interval.ms\",\"partition.assignment.strategy\",\"queued.max.messages.kbytes\",\"queued.min.messages\",\"session.timeout.ms\",\"client.id\",\"client.rack\",\"connections.max.idle.ms\",\"metadata.max.age.ms\",\"reconnect.backoff.ms\",\"reconnect.backoff.max.ms\",\"retry.backoff.ms\",\"retry.backoff.max.ms\",\"socket.keepalive.enable\",\"socket.nagle.disable\",\"socket.receive.buffer.bytes\",\"receive.buffer.bytes\",\"socket.send.buffer.bytes\",\"send.buffer.bytes\",\"socket.timeout.ms\"].filter(name, dyn(self).config[?name].hasValue()))"
+                    fetch.min.bytes, fetch.wait.max.ms, group.protocol, group.remote.assignor,
+                    heartbeat.interval.ms, isolation.level, max.partition.fetch.bytes, max.poll.interval.ms,
+                    partition.assignment.strategy, queued.max.messages.kbytes, queued.min.messages,
+                    session.timeout.ms, client.id, client.rack, connections.max.idle.ms, metadata.max.age.ms,
+                    reconnect.backoff.ms, reconnect.backoff.max.ms, retry.backoff.ms,
+                    retry.backoff.max.ms, socket.keepalive.enable, socket.nagle.disable, socket.receive.buffer.bytes,
+                    socket.send.buffer.bytes, socket.timeout.ms
+                  rule: "!has(dyn(self).config) || size(dyn(self).config) == size([\"fetch.max.bytes\",\"fetch.min.bytes\",\"fetch.wait.max.ms\",\"fetch.max.wait.ms\",\"group.protocol\",\"group.remote.assignor\",\"heartbeat.interval.ms\",\"isolation.level\",\"max.partition.fetch.bytes\",\"fetch.message.max.bytes\",\"max.poll.interval.ms\",\"partition.assignment.strategy\",\"queued.max.messages.kbytes\",\"queued.min.messages\",\"session.timeout.ms\",\"client.id\",\"client.rack\",\"connections.max.idle.ms\",\"metadata.max.age.ms\",\"reconnect.backoff.ms\",\"reconnect.backoff.max.ms\",\"retry.backoff.ms\",\"retry.backoff.max.ms\",\"socket.keepalive.enable\",\"socket.nagle.disable\",\"socket.receive.buffer.bytes\",\"receive.buffer.bytes\",\"socket.send.buffer.bytes\",\"send.buffer.bytes\",\"socket.timeout.ms\"].filter(name, dyn(self).config[?name].hasValue()))"
               faults:
                 description: >-
                   Faults on the client's side of the wire. They need no privileges, and touch
@@ -1402,6 +1672,302 @@ spec:
                     retry.backoff.ms, retry.backoff.max.ms, socket.keepalive.enable, socket.nagle.disable,
                     socket.receive.buffer.bytes, socket.send.buffer.bytes, socket.timeout.ms
                   rule: "!has(dyn(self).config) || size(dyn(self).config) == size([\"acks\",\"request.required.acks\",\"batch.num.messages\",\"batch.size\",\"buffer.memory\",\"compression.level\",\"compression.type\",\"compression.codec\",\"delivery.timeout.ms\",\"message.timeout.ms\",\"enable.idempotence\",\"linger.ms\",\"queue.buffering.max.ms\",\"max.in.flight.requests.per.connection\",\"max.in.flight\",\"message.max.bytes\",\"max.request.size\",\"queue.buffering.max.kbytes\",\"queue.buffering.max.messages\",\"request.timeout.ms\",\"retries\",\"message.send.max.retries\",\"transaction.timeout.ms\",\"client.id\",\"client.rack\",\"connections.max.idle.ms\",\"metadata.max.age.ms\",\"reconnect.backoff.ms\",\"reconnect.backoff.max.ms\",\"retry.backoff.ms\",\"retry.backoff.max.ms\",\"socket.keepalive.enable\",\"socket.nagle.disable\",\"socket.receive.buffer.bytes\",\"receive.buffer.bytes\",\"socket.send.buffer.bytes\",\"send.buffer.bytes\",\"socket.timeout.ms\"].filter(name, dyn(self).config[?name].hasValue()))"
+              readFrom:
+                description: "Verify the records somewhere else than they are written: behind a mirror, or at the end of a pipeline."
+                properties:
+                  cluster:
+                    description: "As `spec.cluster`. Default: that cluster."
+                    properties:
+                      bootstrapServers:
+                        description: >-
+                          Brokers to start from, as `host:port` with commas between. The port defaults to
+                          9092.
+                        maxLength: 4096
+                        minLength: 1
+                        type: string
+                      prefix:
+                        description: "What the names of the run's own topics, groups and transactional ids start with. Default: `kafkatest-`."
+                        maxLength: 100
+                        minLength: 1
+                        pattern: ^[a-zA-Z0-9._-]+$
+                        type: string
+                      sasl:
+                        description: Log in with SASL.
+                        properties:
+                          mechanism:
+                            description: "`PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512`, `OAUTHBEARER` or `AWS_MSK_IAM`."
+                            enum:
+                            - PLAIN
+                            - SCRAM-SHA-256
+                            - SCRAM-SHA-512
+                            - OAUTHBEARER
+                            - AWS_MSK_IAM
+                            type: string
+                          oauth:
+                            description: "For `OAUTHBEARER`: where to get tokens with those client credentials."
+                            properties:
+                              audience:
+                                description: The audience to ask for.
+                                type: string
+                              ca:
+                                description: "The roots to trust for that URL, in PEM. Default: the system's."
+                                properties:
+                                  env:
+                                    description: "For `kafkatest run`: an environment variable instead."
+                                    type: string
+                                  file:
+                                    description: "For `kafkatest run`: a file instead."
+                                    type: string
+                                  key:
+                                    description: The key in it.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  secret:
+                                    description: >-
+                                      A Secret in the test's namespace, whose name matches the install's
+                                      `allowedSecrets`.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                type: object
+                                x-kubernetes-validations:
+                                - message: needs secret and key; file and env are only for kafkatest run
+                                  rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
+                              extensions:
+                                additionalProperties:
+                                  type: string
+                                description: SASL extensions, such as Confluent Cloud's `logicalCluster`.
+                                type: object
+                              scope:
+                                description: The scope to ask for.
+                                type: string
+                              tokenEndpoint:
+                                description: The provider's token URL.
+                                maxLength: 2048
+                                minLength: 1
+                                type: string
+                            required:
+                            - tokenEndpoint
+                            type: object
+                          password:
+                            description: >-
+                              The password, the OAuth client secret, or the AWS secret access key. With
+                              `AWS_MSK_IAM` and neither of these, the pod's own AWS identity is used.
+                            properties:
+                              env:
+                                description: "For `kafkatest run`: an environment variable instead."
+                                type: string
+                              file:
+                                description: "For `kafkatest run`: a file instead."
+                                type: string
+                              key:
+                                description: The key in it.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              secret:
+                                description: >-
+                                  A Secret in the test's namespace, whose name matches the install's
+                                  `allowedSecrets`.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs secret and key; file and env are only for kafkatest run
+                              rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
+                          region:
+                            description: "For `AWS_MSK_IAM`: the cluster's region."
+                            maxLength: 40
+                            minLength: 1
+                            type: string
+                          username:
+                            description: The user, the OAuth client id, or the AWS access key id.
+                            x-kubernetes-preserve-unknown-fields: true
+                          usernameFrom:
+                            description: The same, from a Secret.
+                            properties:
+                              env:
+                                description: "For `kafkatest run`: an environment variable instead."
+                                type: string
+                              file:
+                                description: "For `kafkatest run`: a file instead."
+                                type: string
+                              key:
+                                description: The key in it.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              secret:
+                                description: >-
+                                  A Secret in the test's namespace, whose name matches the install's
+                                  `allowedSecrets`.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs secret and key; file and env are only for kafkatest run
+                              rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
+                        required:
+                        - mechanism
+                        type: object
+                      strimzi:
+                        description: >-
+                          Take the address, the trust and the login from Strimzi's resources in the
+                          test's namespace.
+                        properties:
+                          kafka:
+                            description: The Kafka resource. The run waits until it is Ready at its current generation.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          listener:
+                            description: The name of one of its listeners.
+                            maxLength: 63
+                            minLength: 1
+                            type: string
+                          user:
+                            description: A KafkaUser, for a listener with `tls` or `scram-sha-512` authentication.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - kafka
+                        - listener
+                        type: object
+                      tls:
+                        description: Use TLS. `{}` trusts the system's roots.
+                        properties:
+                          ca:
+                            description: "The roots to trust, in PEM. This may be in any Secret. Default: the system's."
+                            properties:
+                              env:
+                                description: "For `kafkatest run`: an environment variable instead."
+                                type: string
+                              file:
+                                description: "For `kafkatest run`: a file instead."
+                                type: string
+                              key:
+                                description: The key in it.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              secret:
+                                description: >-
+                                  A Secret in the test's namespace, whose name matches the install's
+                                  `allowedSecrets`.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs secret and key; file and env are only for kafkatest run
+                              rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
+                          caPem:
+                            description: The same, written out.
+                            maxLength: 65536
+                            type: string
+                          certificate:
+                            description: "For mutual TLS: the client's certificate and its chain, in PEM."
+                            properties:
+                              env:
+                                description: "For `kafkatest run`: an environment variable instead."
+                                type: string
+                              file:
+                                description: "For `kafkatest run`: a file instead."
+                                type: string
+                              key:
+                                description: The key in it.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              secret:
+                                description: >-
+                                  A Secret in the test's namespace, whose name matches the install's
+                                  `allowedSecrets`.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs secret and key; file and env are only for kafkatest run
+                              rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
+                          key:
+                            description: Its private key, in PEM.
+                            properties:
+                              env:
+                                description: "For `kafkatest run`: an environment variable instead."
+                                type: string
+                              file:
+                                description: "For `kafkatest run`: a file instead."
+                                type: string
+                              key:
+                                description: The key in it.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              secret:
+                                description: >-
+                                  A Secret in the test's namespace, whose name matches the install's
+                                  `allowedSecrets`.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs secret and key; file and env are only for kafkatest run
+                              rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
+                          keyPassword:
+                            description: That key's password, if it is encrypted.
+                            properties:
+                              env:
+                                description: "For `kafkatest run`: an environment variable instead."
+                                type: string
+                              file:
+                                description: "For `kafkatest run`: a file instead."
+                                type: string
+                              key:
+                                description: The key in it.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              secret:
+                                description: >-
+                                  A Secret in the test's namespace, whose name matches the install's
+                                  `allowedSecrets`.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs secret and key; file and env are only for kafkatest run
+                              rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
+                          skipHostnameCheck:
+                            description: >-
+                              Take a trusted certificate that does not name the broker. Anyone who has one
+                              can then pose as it.
+                            type: boolean
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set one of bootstrapServers and strimzi
+                      rule: has(self.bootstrapServers) != has(self.strimzi)
+                  patience:
+                    description: "After the load, how long to wait when none of the missing records arrives. Default: 2m."
+                    maxLength: 40
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                      rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                  topic:
+                    description: "A topic that exists, and is only read. Default: `topic.name`."
+                    maxLength: 249
+                    minLength: 1
+                    pattern: ^[a-zA-Z0-9._-]+$
+                    type: string
+                type: object
               rerun:
                 description: >-
                   Exists only to be changed, which runs the test again. A release's version fits
@@ -2472,6 +3038,9 @@ spec:
                     minimum: 0.0
                     type: integer
                 type: object
+              notRuledOut:
+                description: What the run had no right to look at, and so could not rule out.
+                type: string
               observedGeneration:
                 description: >-
                   The generation that this status describes; -1 until the operator has seen the
@@ -2598,12 +3167,23 @@ spec:
                     description: When it left the queue.
                     format: date-time
                     type: string
+                  awaitsKafkaSince:
+                    description: Since when it has waited for those resources.
+                    format: date-time
+                    type: string
                   bootstrapServers:
                     description: The brokers that it starts from.
                     type: string
                   cleanupDone:
                     description: True when no more will be done about `leftovers` for this run.
                     type: boolean
+                  connections:
+                    additionalProperties:
+                      type: string
+                    description: >-
+                      For `cluster` and `readFrom`, what Strimzi's resources came to, as JSON. It
+                      holds no credential.
+                    type: object
                   createdAt:
                     description: When the operator took it up.
                     format: date-time
@@ -2632,6 +3212,9 @@ spec:
                     description: >-
                       Set once the Job exists, so that a deleted Job is never taken for one not yet
                       made.
+                    type: string
+                  kafkaVersion:
+                    description: The version that Strimzi gave for its Kafka.
                     type: string
                   message:
                     description: The same, for people.
@@ -3031,6 +3614,9 @@ rules:
   - apiGroups: [kafkatest.dev]
     resources: [kafkatests/status]
     verbs: [update]
+  - apiGroups: [kafka.strimzi.io]
+    resources: [kafkas, kafkausers]
+    verbs: [get]
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list, watch, create, patch, delete]
@@ -3175,12 +3761,14 @@ spec:
             - --reaper-interval=30s
             - --reaper-start-timeout=5m
             - --reaper-silence-timeout=2m
+            - --reaper-kafka-timeout=2h
             - --scheduler-interval=2s
             - --runs-per-cluster=3
             - --lease=kafkatest
             - --listen=0.0.0.0:8080
             - --log-format=json
             - "--allowed-service-account=kafkatest*"
+            - "--allowed-secret=kafkatest*"
           env:
             - name: RUST_LOG
               value: "info"

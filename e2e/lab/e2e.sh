@@ -17,17 +17,19 @@ build() {
   cargo test --locked --profile "$PROFILE" --test e2e --no-run
 }
 
+fetch_tools() { "$LAB/install.sh" kafka lua promtool && KAFKA_VERSION=3.9.1 "$LAB/install.sh" kafka; }
+
 if [[ ${KAFKATEST_BOOTSTRAP_SERVERS:-}${KAFKATEST_IMAGE:-} ]]; then
   [[ ${KAFKATEST_BOOTSTRAP_SERVERS:-} && ${KAFKATEST_IMAGE:-} ]] ||
     die "set both KAFKATEST_BOOTSTRAP_SERVERS and KAFKATEST_IMAGE for your own cluster, or neither for the lab"
   { has kubectl && has helm; } || die "the tests need kubectl and helm on PATH"
-  "$LAB/install.sh" kafka lua promtool
+  fetch_tools
   build
   exec "${TESTS[@]}"
 fi
 
 "$LAB/lab.sh" check
-{ "$LAB/lab.sh" install && "$LAB/install.sh" lua promtool; } &
+{ "$LAB/lab.sh" install && fetch_tools; } &
 installing=$!
 trap wait EXIT
 build

@@ -50,6 +50,7 @@ END
   if ((id == 0)); then
     echo process.roles=controller
     echo "listeners=CONTROLLER://127.0.0.1:$PORT"
+    grep -E '^(authorizer\.|super\.users)' "${KAFKA_EXTRA:-/dev/null}" || true
   else
     echo process.roles=broker
     echo "listeners=PLAINTEXT://$HOST:$((PORT + id))"

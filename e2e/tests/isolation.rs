@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use kafkatest::{
     api::{FINISH_ANNOTATION, Reason},
-    kafka::{Cluster, Outgoing},
+    kafka::{Cluster, Outgoing, access::Access},
     plan::ClientProperties,
 };
 use rdkafka::{
@@ -49,7 +49,9 @@ fn a_topic_with_five_million_foreign_records_is_refused_or_else_not_read() {
     const FOREIGN: usize = 5_000_000;
     let kafka = Kafka::shared();
     let topic = kafka.plain_topic(2, &[]);
-    let mut producer = Cluster::new(&kafka.servers).producer(&topic, &ClientProperties::default()).unwrap();
+    let mut producer = Cluster::new(Access { servers: kafka.servers.clone(), ..Access::default() })
+        .producer(&topic, &ClientProperties::default())
+        .unwrap();
     let (orders, mut sent) = (vec![Outgoing { key: &[], value: Some(b"an order") }; 10_000], 0);
     while sent < FOREIGN {
         let taken =
@@ -158,4 +160,10 @@ fn an_applications_group_is_refused_and_undisturbed_whether_it_runs_or_has_stopp
     drop(application);
     cli::run(&spec).expect(Reason::GroupInUse, "an application's offsets");
     assert_eq!((kafka.committed(&group, &topic), kafka.ends(&topic)), (vec![Some(7), None], ends));
+}
+
+#[test]
+fn the_live_read_works_under_the_newer_group_protocol() {
+    let status = cli::run("load: {records: 3000}, consumer: {count: 2, config: {group.protocol: consumer}}");
+    Kafka::shared().expect_nothing_left(status.expect_pass(3_000));
 }

@@ -164,3 +164,17 @@ fn retention_that_overtakes_the_audit_is_inconclusive() {
     let records = status.expect(Reason::RecordsExpired, "retention").records();
     assert_eq!((records.lost, records.expired + records.verified), (0, 1_600));
 }
+
+#[test]
+fn an_exactly_once_run_whose_cluster_dies_can_still_be_stopped() {
+    let mut brokers = Brokers::take();
+    let spec = "load: {rate: 500, duration: 10m}, producer: {transactions: {records: 5, exactlyOnce: true}}";
+    let mut runs = [(); 4].map(|()| cli::start(&format!("{}, {spec}", brokers.cluster())));
+    runs.iter_mut().for_each(|run| run.await_log("Producing"));
+    until("the processors to commit", || {
+        brokers.kafka.groups().iter().filter(|group| group.contains("-input-")).count() >= 4
+    });
+    brokers.kill(&[1, 2, 3]);
+    runs.iter().for_each(|run| run.signal(rustix::process::Signal::INT));
+    runs.into_iter().for_each(|run| _ = run.finished().expect(Reason::Interrupted, ""));
+}

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::support::{
     BRIEF, Expect, manifest, setting,
-    space::{LocalOperator, Space, block_on},
+    space::{LocalProcess, Space, block_on},
     unique, until,
 };
 
@@ -65,7 +65,7 @@ fn a_test_takes_at_most_a_second_longer_than_a_bare_job() {
     assert!(ours <= bare + 1.0);
 }
 
-fn peak_mib(operator: &LocalOperator) -> u64 {
+fn peak_mib(operator: &LocalProcess) -> u64 {
     let status = fs::read_to_string(format!("/proc/{}/status", operator.0.id())).unwrap();
     status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse::<u64>().unwrap() / 1024
 }

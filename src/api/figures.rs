@@ -59,6 +59,8 @@ pub struct Figures {
     pub catch_up: Option<CatchUp>,
     #[schemars(skip)]
     pub details: Option<Box<Details>>,
+    /// What the run had no right to look at, and so could not rule out.
+    pub not_ruled_out: Option<String>,
     /// What went wrong, gravest first, also where a limit allowed it. The status holds 20.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub violations: Vec<Violation>,

@@ -1,5 +1,6 @@
 //! The types that users, the operator and the runner all see.
 
+mod cluster;
 pub mod crd;
 pub mod events;
 mod faults;
@@ -16,6 +17,7 @@ pub mod text;
 mod values;
 mod workloads;
 
+pub use cluster::*;
 pub use faults::*;
 pub use figures::*;
 pub use load::*;

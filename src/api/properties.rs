@@ -79,6 +79,8 @@ pub const CONSUMER: &[Property] = &[
     number("fetch.max.bytes", &[], 1_000_000, 1_000_000_000),
     number("fetch.min.bytes", &[], 1, 100_000_000),
     number("fetch.wait.max.ms", &["fetch.max.wait.ms"], 0, 10_000),
+    one_of("group.protocol", &[], &["classic", "consumer"]),
+    one_of("group.remote.assignor", &[], &["uniform", "range"]),
     number("heartbeat.interval.ms", &[], 1, HOUR_MS),
     one_of("isolation.level", &[], &["read_committed", "read_uncommitted"]),
     number("max.partition.fetch.bytes", &["fetch.message.max.bytes"], 1, 1_000_000_000),

@@ -67,8 +67,30 @@ pub enum Reason {
 
     /// The spec cannot run. The message names the field and the cure.
     InvalidSpec,
-    /// No broker answered. Check the address in the message, the brokers' advertised listeners and network policies.
+    /// A Secret, file or variable that the spec names is missing or does not hold what it should.
+    CredentialsUnusable,
+    /// Strimzi's Kafka or KafkaUser did not become Ready in time.
+    KafkaNotReady,
+    /// No bootstrap name is in DNS. Check its spelling, and its namespace.
+    NameNotResolved,
+    /// No broker answered. Check the address in the message, and network policies.
     Unreachable,
+    /// The listener speaks TLS and the test does not, or the other way round. Add or remove `cluster.tls`.
+    ProtocolMismatch,
+    /// The broker's certificate is not from a trusted root, or has expired. Set `cluster.tls.ca`.
+    CertificateUntrusted,
+    /// The broker's certificate does not name the host that was dialled. Use a name that it has.
+    HostnameMismatch,
+    /// The broker wants a client certificate, or does not take this one. Check `cluster.tls.certificate`.
+    ClientCertificateRefused,
+    /// The SASL login failed or is missing, or no token could be had. The message has the broker's or the provider's
+    /// words.
+    AuthenticationFailed,
+    /// A bootstrap broker answered, but a broker cannot be reached at the address that it advertises. Use another
+    /// listener, or mend `advertised.listeners`.
+    AdvertisedListenerUnreachable,
+    /// The replication factor is above the number of brokers. Lower `topic.replicationFactor`.
+    TooFewBrokers,
     /// The cluster refused a request for lack of rights. Grant what the message names.
     AccessDenied,
     /// The topic could not be created, or its partitions did not get leaders. The message has the cluster's words.
@@ -90,6 +112,9 @@ pub enum Reason {
     /// The audit could not read to the end, or could not write the marker that tells missing records from lost ones.
     /// Run again when the cluster is healthy.
     AuditIncomplete,
+    /// With `readFrom`: records stopped arriving, and so did the marker that would prove them lost. The message says how
+    /// far the mirror got.
+    MirrorIncomplete,
     /// Someone else's open transaction holds `read_committed` readers back. End it, or wait for its timeout;
     /// `kafka-transactions.sh describe-producers` shows whose it is.
     OpenTransaction,
@@ -144,6 +169,8 @@ pub enum Reason {
     Suspended,
     /// The run waits for others on the same Kafka cluster. Its timeout has not begun.
     Queued,
+    /// The run waits for Strimzi's Kafka or KafkaUser to be Ready.
+    WaitingForKafka,
     /// The runner is preparing the topic and joining its group.
     Preparing,
     /// The runner is sending records and reading them live.

@@ -12,6 +12,8 @@ pub const ASSIGNMENT_VARIABLE: &str = "KAFKATEST_ASSIGNMENT";
 pub const COMMAND_ANNOTATION: &str = "kafkatest.dev/command";
 pub const COMMAND_FOLDER: &str = "/etc/kafkatest";
 pub const COMMAND_FILE: &str = "command";
+/// Where a runner finds each Secret, as a folder of its keys.
+pub const SECRETS_FOLDER: &str = "/var/run/kafkatest";
 
 /// Everything that a runner needs to know.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +29,8 @@ pub struct Assignment {
     /// What earlier runs of the test left behind, for this one to remove.
     pub leftovers: Vec<Leftover>,
     pub baseline: Option<Baseline>,
+    /// It holds a folder for each Secret.
+    pub secrets: Option<std::path::PathBuf>,
 }
 
 impl Assignment {
@@ -36,9 +40,10 @@ impl Assignment {
             topic: run.topic.clone().unwrap_or_default(),
             groups: run.groups().cloned().collect(),
             input: run.input.clone(),
-            spec: spec.clone(),
+            spec: run.resolve(spec),
             leftovers,
             baseline: None,
+            secrets: None,
         }
     }
 }
@@ -115,7 +120,11 @@ impl Outcome {
     /// The verdict and the counts, small enough for a termination message.
     pub fn brief(&self) -> Self {
         let cause = self.cause.reason.because(text::line(&self.cause.message, 400));
-        Self { cause, figures: self.figures.brief(), leftovers: self.leftovers.clone() }
+        Self {
+            cause,
+            figures: Figures { not_ruled_out: None, ..self.figures.brief() },
+            leftovers: self.leftovers.clone(),
+        }
     }
 }
 

@@ -11,7 +11,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{FaultsSpec, LoadSpec, ModelSpec, RegressionSpec, Scalar, Span, Status, TuneSpec, properties};
+use super::{
+    ClusterSpec, FaultsSpec, LoadSpec, ModelSpec, ReadFromSpec, RegressionSpec, Scalar, Span, Status, TuneSpec,
+    properties,
+};
 
 pub const MAX_PARTITIONS: u32 = 10_000;
 pub const MAX_PRODUCERS: u32 = 16;
@@ -77,6 +80,8 @@ pub struct Spec {
     /// Where the records go. By default, a fresh topic of the run's own, which it removes.
     #[serde(default)]
     pub topic: TopicSpec,
+    /// Verify the records somewhere else than they are written: behind a mirror, or at the end of a pipeline.
+    pub read_from: Option<ReadFromSpec>,
     /// What to send. The load ends at `records` or `duration`, whichever comes first.
     #[serde(default)]
     pub load: LoadSpec,
@@ -131,6 +136,8 @@ impl Spec {
             let problem = plain.iter().fold(error.inner().to_string(), |problem, (rust, words)| {
                 problem.replace(&format!("expected {rust}"), &format!("expected {words}"))
             });
+            // What stands where a reference belongs is probably the credential itself.
+            let problem = problem.find("expected a reference").map_or(problem.as_str(), |at| &problem[at..]);
             match error.path().to_string().as_str() {
                 "." => format!("spec: {problem}"),
                 path => format!("spec.{path}: {problem}"),
@@ -161,14 +168,6 @@ pub enum TestType {
     Capacity,
     Tune,
     Model,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct ClusterSpec {
-    /// Brokers to start from, as `host:port` with commas between. The port defaults to 9092.
-    #[schemars(length(min = 1, max = 4096))]
-    pub bootstrap_servers: String,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -238,6 +237,9 @@ pub struct ConsumerSpec {
     /// refused. Default: a group of the run's own, which it removes.
     #[schemars(length(min = 1, max = 249))]
     pub group: Option<String>,
+    /// Read by assignment, in no group, so that no right on a group is needed.
+    #[serde(default)]
+    pub assign: bool,
     /// Groups that each read every record. All but the first are the run's own. Default: 1.
     #[schemars(range(min = 1, max = MAX_GROUPS))]
     pub groups: Option<u32>,

@@ -1,5 +1,7 @@
 //! The status of a KafkaTest. Phase, verdict and conditions change only together, through the methods here.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use schemars::JsonSchema;
@@ -115,6 +117,13 @@ pub struct Run {
     pub pod: Option<String>,
     /// The ConfigMap with the run's events and its whole report.
     pub report: Option<String>,
+    /// The version that Strimzi gave for its Kafka.
+    pub kafka_version: Option<String>,
+    /// For `cluster` and `readFrom`, what Strimzi's resources came to, as JSON. It holds no credential.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub connections: BTreeMap<String, String>,
+    /// Since when it has waited for those resources.
+    pub awaits_kafka_since: Option<Timestamp>,
     /// The brokers that it starts from.
     pub bootstrap_servers: Option<String>,
     /// The topic that it writes to.
@@ -146,7 +155,20 @@ pub struct Run {
     pub settled: Option<bool>,
 }
 
+/// Where a spec has clusters: a key of [`Run::connections`], and its JSON pointer.
+pub const CLUSTERS: [(&str, &str); 2] = [("cluster", "/cluster"), ("readFrom", "/readFrom/cluster")];
+
 impl Run {
+    /// The spec, with Strimzi's resources replaced by what they came to.
+    pub fn resolve(&self, spec: &serde_json::Value) -> serde_json::Value {
+        let mut spec = spec.clone();
+        for (key, pointer) in CLUSTERS {
+            let resolved = self.connections.get(key).and_then(|json| serde_json::from_str(json).ok());
+            spec.pointer_mut(pointer).zip(resolved).into_iter().for_each(|(cluster, resolved)| *cluster = resolved);
+        }
+        spec
+    }
+
     pub fn groups(&self) -> impl Iterator<Item = &String> {
         self.group.iter().chain(&self.more_groups)
     }

@@ -236,12 +236,12 @@ impl Case<'_> {
     }
 }
 
-fn sent(account: &Account) -> Sequences {
+pub(super) fn sent(account: &Account) -> Sequences {
     (account.sent > 0).then_some(0..account.sent).into_iter().collect()
 }
 
 /// Those of the records that are certainly at one of these offsets.
-fn located_in(records: &Sequences, placement: &Placement, offsets: &Offsets) -> Sequences {
+pub(super) fn located_in(records: &Sequences, placement: &Placement, offsets: &Offsets) -> Sequences {
     let located = |piece: Piece| match piece.exact {
         true => ranges::within(offsets, &piece.offsets).map(|there| piece.sequences_at(there)).collect(),
         false if offsets.gaps(&piece.offsets).next().is_none() => vec![piece.sequences],

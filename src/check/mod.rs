@@ -5,6 +5,7 @@
 
 mod examine;
 mod ledger;
+pub mod mirror;
 mod placement;
 mod ranges;
 pub mod record;

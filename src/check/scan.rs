@@ -62,8 +62,8 @@ pub struct Scan {
     /// Retention took the offsets below this before they were read.
     pub(super) expired_below: Option<i64>,
     pub(super) overflowed: bool,
-    /// The newest marker met.
-    marker: Option<u64>,
+    /// The newest marker met, by the partition that it was sent to.
+    markers: BTreeMap<i32, u64>,
     /// Whether records may be seen only once they are released.
     gated: bool,
 }
@@ -83,7 +83,7 @@ impl Scan {
             foreign: 0,
             expired_below: None,
             overflowed: false,
-            marker: None,
+            markers: BTreeMap::new(),
             gated: false,
         }
     }
@@ -102,7 +102,12 @@ impl Scan {
 
     /// Whether the read has met the marker of this round of auditing, before which the log is final.
     pub fn marked(&self, round: u64) -> bool {
-        self.marker >= Some(round)
+        self.markers.values().any(|&newest| newest >= round)
+    }
+
+    /// Whether it has met a marker that was sent to this partition, wherever that is.
+    pub(super) fn has_marker_of(&self, partition: i32) -> bool {
+        self.markers.contains_key(&partition)
     }
 
     /// From now on, a record that is seen before [`Self::release`] has been called for it is a violation.
@@ -198,7 +203,8 @@ impl Scan {
     fn open_run(&mut self, first_offset: i64, Header { stream, sequence, due_us }: Header) -> Option<u64> {
         self.close_run();
         if stream.lane == Lane::MARKER {
-            self.marker = self.marker.max(Some(sequence));
+            let newest = self.markers.entry(stream.partition).or_default();
+            *newest = sequence.max(*newest);
             return None;
         }
         let fresh_from = self.traces.get(&stream).map_or(0, |trace| trace.high);

@@ -24,6 +24,7 @@ pub fn partitions(plan: &Plan) -> anyhow::Result<u32> {
         "spec.producer.transactions: the embedded broker shows aborted records"
     );
     ensure!(!plan.faults.sweep, "spec.faults.sweep: needs a real cluster");
+    ensure!(plan.read_from.is_none(), "spec.readFrom: needs a real cluster");
     ensure!(plan.trials.is_none(), "spec.type: this type measures a real cluster");
     ensure!(
         plan.load.record.keys.is_none(),

@@ -19,6 +19,11 @@ pub struct Manifest {
 
 /// `-` is standard input.
 pub fn read(path: &Path) -> anyhow::Result<Vec<Manifest>> {
+    parse(&read_text(path)?)
+        .with_context(|| if path == "-" { "standard input".into() } else { path.display().to_string() })
+}
+
+pub fn read_text(path: &Path) -> anyhow::Result<String> {
     let (source, shown): (Box<dyn Read>, _) = match path.to_str() {
         Some("-") => (Box::new(std::io::stdin()), "standard input".to_owned()),
         _ => (
@@ -33,7 +38,7 @@ pub fn read(path: &Path) -> anyhow::Result<Vec<Manifest>> {
         .read_to_string(&mut text)
         .with_context(|| format!("cannot read {shown} as UTF-8 or UTF-16 text"))?;
     ensure!(text.len() as u64 <= MAX_BYTES, "{shown} is larger than the limit of 4 MiB");
-    parse(&text).context(shown)
+    Ok(text)
 }
 
 fn parse(text: &str) -> anyhow::Result<Vec<Manifest>> {

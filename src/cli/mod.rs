@@ -1,7 +1,10 @@
 //! The command line. Each command has a file.
 
+mod check;
+mod client_properties;
 mod cluster;
 mod embedded;
+mod local;
 mod manifest;
 mod operator;
 mod run;
@@ -36,6 +39,8 @@ struct Cli {
 enum Command {
     /// Run the KafkaTests in a file here, with no Kubernetes
     Run(run::Options),
+    /// See that the tests in a file can connect and have their rights, and send nothing
+    Check(check::Options),
     /// Apply the KafkaTests in a file to a Kubernetes cluster
     Submit(steer::Submit),
     /// Run a test again
@@ -67,6 +72,7 @@ enum LogFormat {
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run(options) => run::main(&options),
+        Command::Check(options) => check::main(&options),
         Command::Submit(options) => block_on(steer::submit(&options)),
         Command::Rerun(options) => block_on(steer::rerun(&options)),
         Command::Finish(options) => block_on(steer::annotate(&options, FINISH_ANNOTATION)),

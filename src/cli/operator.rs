@@ -29,6 +29,12 @@ pub struct Options {
     /// A service account that tests may use, with * and ? as wildcards; may be repeated [default: none]
     #[arg(long, value_name = "PATTERN")]
     allowed_service_account: Vec<String>,
+    /// A Secret whose credentials tests may use, with * and ? as wildcards; may be repeated [default: none]
+    #[arg(long, value_name = "PATTERN")]
+    allowed_secret: Vec<String>,
+    /// How long a run may wait for Strimzi's Kafka to be Ready
+    #[arg(long, value_name = "TIME", default_value = "2h", value_parser = time)]
+    reaper_kafka_timeout: Duration,
     /// How often to look for stuck runs, or off
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = timer)]
     reaper_interval: Timer,
@@ -74,6 +80,8 @@ pub fn main(options: Options) -> anyhow::Result<u8> {
         pull_policy: options.runner_image_pull_policy,
         pull_secrets: options.runner_image_pull_secret,
         allowed_service_accounts: options.allowed_service_account,
+        allowed_secrets: options.allowed_secret,
+        kafka_timeout: options.reaper_kafka_timeout,
         start_timeout: options.reaper_start_timeout,
         silence_timeout: options.reaper_silence_timeout,
         runs_per_cluster: options.runs_per_cluster.into(),

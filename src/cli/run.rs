@@ -1,7 +1,5 @@
 //! `kafkatest run`
 
-use std::path::PathBuf;
-
 use anyhow::Context;
 use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -10,29 +8,26 @@ use serde_json::json;
 
 use super::{
     LogFormat, embedded,
-    manifest::{self, Manifest},
+    local::{Input, Test},
     supervise::Supervisor,
 };
 use crate::{
-    api::{Assignment, Outcome, Reason, Run, SCHEDULING_FIELDS, Status, text},
+    api::{Outcome, Reason, Run, SCHEDULING_FIELDS, Status, text},
     engine::{self, Control, Target},
     kafka::EmbeddedBroker,
-    plan::{Plan, names},
+    plan::{Connection, Plan},
     report::terminal,
 };
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A YAML or JSON file with one or more KafkaTests, which run in turn; - reads standard input
-    file: PathBuf,
+    #[command(flatten)]
+    input: Input,
     /// Print each resource with its status, instead of a summary
     #[arg(long, short, value_name = "FORMAT")]
     output: Option<Format>,
-    /// Test this cluster, whatever the file says
-    #[arg(long, alias = "bootstrap-server", value_name = "HOST:PORT,...")]
-    bootstrap_servers: Option<String>,
     /// Run on a broker inside this process: a first try that needs no Kafka, and proves nothing about one
-    #[arg(long, conflicts_with = "bootstrap_servers")]
+    #[arg(long, conflicts_with_all = ["bootstrap_servers", "command_config"])]
     embedded: bool,
     /// Print each test's plan, with every default and the bytes that it would write, and connect to nothing
     #[arg(long)]
@@ -54,21 +49,9 @@ impl Format {
     }
 }
 
-struct Test {
-    manifest: Manifest,
-    plan: Plan,
-    /// The topic's size, for a test on the embedded broker.
-    embedded_partitions: Option<u32>,
-}
-
-/// Every test is checked before the first one runs.
 pub fn main(options: &Options) -> anyhow::Result<u8> {
     super::start_logging(LogFormat::Text, "error");
-    let prepare = |manifest: Manifest| {
-        let name = text::line(&manifest.name, 300);
-        prepare(manifest, options).with_context(|| format!("KafkaTest {name}"))
-    };
-    let tests = manifest::read(&options.file)?.into_iter().map(prepare).collect::<anyhow::Result<Vec<_>>>()?;
+    let mut tests = options.input.read(options.embedded.then_some("embedded"))?;
     if options.dry_run {
         let plan = |(index, test): (usize, &Test)| {
             options
@@ -78,10 +61,13 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
         };
         return tests.iter().enumerate().map(plan).try_for_each(|text| super::print(&text?)).map(|()| 0);
     }
+    for test in &mut tests {
+        prepare(test, options).with_context(|| test.context())?;
+    }
     let mut supervisor = Supervisor::new()?;
     let mut verdicts = Vec::new();
     for mut test in tests {
-        let status = run(&mut test, &mut supervisor)?;
+        let status = run(&mut test, options, &mut supervisor)?;
         let mut resource = test.manifest.resource;
         resource["status"] = json!(status);
         let first = verdicts.is_empty();
@@ -97,41 +83,28 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
     Ok(super::exit_code(verdicts))
 }
 
-fn prepare(mut manifest: Manifest, options: &Options) -> anyhow::Result<Test> {
-    if let Some(servers) = options.bootstrap_servers.as_deref().or(options.embedded.then_some("embedded")) {
-        match &mut manifest.resource["spec"]["cluster"] {
-            cluster if cluster.is_object() || cluster.is_null() => cluster["bootstrapServers"] = json!(servers),
-            _ => {}
-        }
-    }
-    let mut plan = Plan::new(&manifest.resource["spec"])?;
-    if plan.load.workers > 1 && !options.dry_run {
+fn prepare(test: &mut Test, options: &Options) -> anyhow::Result<()> {
+    if std::mem::replace(&mut test.plan.load.workers, 1) > 1 {
         eprintln!("note: spec.load.workers is left out, so this one process sends the whole load");
-        plan.load.workers = 1;
     }
-    let spec = &manifest.resource["spec"];
     for field in ["pod", "thresholds/regression"].into_iter().chain(SCHEDULING_FIELDS) {
-        if spec.pointer(&format!("/{field}")).is_some() && !options.dry_run {
+        if test.manifest.resource["spec"].pointer(&format!("/{field}")).is_some() {
             eprintln!("note: spec.{} is left out, since only the operator has a use for it", field.replace('/', "."));
         }
     }
-    let embedded_partitions = options.embedded.then(|| embedded::partitions(&plan)).transpose()?;
-    Ok(Test { manifest, plan, embedded_partitions })
+    if options.embedded { embedded::partitions(&test.plan).map(drop) } else { options.input.check_access(test) }
 }
 
-fn run(test: &mut Test, supervisor: &mut Supervisor) -> anyhow::Result<Status> {
-    let (name, started_at) = (&test.manifest.name, Timestamp::now());
-    let run =
-        Run { number: 1, id: format!("{:016x}", fastrand::u64(..)), started_at: Some(started_at), ..Run::default() };
-    let run = names::name_run(run, &test.plan, name, started_at);
-    let assignment = Assignment::new(&run, &test.manifest.resource["spec"], Vec::new());
+fn run(test: &mut Test, options: &Options, supervisor: &mut Supervisor) -> anyhow::Result<Status> {
+    let ((run, assignment), name) = (options.input.begin(test), &test.manifest.name);
     let (mut target, mut _broker) = (Target::Real, None);
-    if let Some(partitions) = test.embedded_partitions {
+    if options.embedded {
         let broker = EmbeddedBroker::start()?;
         // It holds every fetch for the whole wait, even once records have come.
         test.plan.consumer.properties.default_to("fetch.wait.max.ms", 5);
-        broker.create_topic(&assignment.topic, partitions)?;
-        (test.plan.bootstrap_servers, target, _broker) = (broker.address(), Target::Embedded, Some(broker));
+        broker.create_topic(&assignment.topic, embedded::partitions(&test.plan)?)?;
+        test.plan.connection = Connection { servers: broker.address(), ..Connection::default() };
+        (target, _broker) = (Target::Embedded, Some(broker));
     }
 
     let (plan, bar) = (&test.plan, progress_bar(name));

@@ -33,8 +33,12 @@ use crate::{
 /// With no order, the load is the whole plan's, and begins at once.
 pub fn run(context: &Context, admin: &mut Admin, site: &Site, order: Option<Order>) -> Evidence {
     let (plan, meter, enough) = (context.plan, Meter::new(context), AtomicBool::new(false));
-    let mut evidence =
-        Evidence { weak_settings: site.topic.weak_settings(plan), offsets: site.offsets(), ..Evidence::default() };
+    let mut evidence = Evidence {
+        weak_settings: site.written().weak_settings(plan),
+        not_ruled_out: site.not_ruled_out(),
+        offsets: site.offsets(),
+        ..Evidence::default()
+    };
     evidence.halt = gather(context, admin, site, (&meter, &enough), order, &mut evidence).err();
     evidence.faults = plan.is_seeded().then(|| context.faults.figures());
     evidence.unfired = context.faults.unfired();
@@ -76,7 +80,7 @@ fn gather<'a>(
     evidence: &mut Evidence,
 ) -> Result<(), Cause> {
     let plan = context.plan;
-    let ledger = Mutex::new(Ledger::new(site.topic.starts.len(), Bounds::shared_by(site.spread.partitions.len())));
+    let ledger = Mutex::new(Ledger::new(site.written().starts.len(), Bounds::shared_by(site.spread.partitions.len())));
     let shadow = plan
         .model
         .map(|model| Mutex::new(Shadow::new(context.author, model.keys, plan.producer.transactions.is_some())));
@@ -92,6 +96,9 @@ fn gather<'a>(
         let _processing = processor.as_ref().map(|processor| processor.start(scope)).transpose()?;
         live.await_ready()?;
         senders.iter_mut().try_for_each(Sender::await_ready)?;
+        if context.only_checks {
+            return Ok(());
+        }
         evidence.skew = order.map_or(Ok(Duration::ZERO), |order| await_start(context, order))?;
         context.cluster.take_throttles();
         Rounds { shared, admin, senders: &mut senders, processor: processor.as_ref(), evidence }.run()
@@ -217,8 +224,11 @@ impl Rounds<'_, '_> {
         let Findings { records, partitions, violations, overflowed, .. } = audit.findings();
         for offsets in &mut self.evidence.offsets {
             let index = offsets.partition as usize;
-            (offsets.end, offsets.acked, offsets.verified) =
-                (audit.ends().get(index).copied(), partitions[index].acked, partitions[index].verified);
+            (offsets.end, offsets.acked, offsets.verified) = (
+                audit.ends().get(index).copied().filter(|_| context.plan.read_from.is_none()),
+                partitions[index].acked,
+                partitions[index].verified,
+            );
         }
         let is_clean = records.verified + records.superseded + records.aborted == records.sent && violations.is_empty();
         self.evidence.proof =

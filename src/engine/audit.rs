@@ -13,30 +13,37 @@ use std::{
 };
 
 use super::{
-    context::{Context, OUTAGE_PATIENCE, Patience},
+    context::{Context, OUTAGE_PATIENCE, Patience, denied},
     follower::observe,
     live::Live,
+    markers::Markers,
     send::Shared,
     site::Site,
     topic::Topic,
 };
 use crate::{
-    api::{Cause, Operation, Reason, text::counted},
+    api::{
+        Cause, Operation, Reason, Span,
+        text::{count, counted},
+    },
     check::{
         self, Bounds, Findings, Ledger, Rules, Scan,
-        record::{Header, Lane, Stream},
         shadow::{NewestValues, Shadow},
     },
-    kafka::{Admin, Edge, Error, Outgoing, Producer, Read},
-    plan::{ClientProperties, Isolation, faults::Point, sweep::Actor},
+    kafka::{Admin, Edge, Read},
+    plan::{
+        Isolation,
+        faults::Point,
+        rights::{Act, Resource},
+        sweep::Actor,
+    },
 };
 
 const LIMIT: (Reason, Duration) = (Reason::AuditIncomplete, OUTAGE_PATIENCE);
 const POLL: Duration = Duration::from_millis(20);
-/// After this long with nothing read, the log may have become shorter, or the marker been lost.
+/// After this long with nothing read, the log may have become shorter.
 const RETHINK: Duration = Duration::from_secs(5);
 
-const MARKER_KEY: &[u8] = b"kafkatest-marker";
 /// A Model test keeps this many of its mismatches.
 const MISMATCH_LIMIT: usize = 1_000;
 
@@ -60,11 +67,11 @@ pub struct Audit<'a> {
 }
 
 /// How far a read goes.
-enum Until<'u> {
+enum Until<'u, 'a> {
     /// Exactly to the ends, or until the flag says that the load is over.
     WindowEnds(&'u AtomicBool),
     Ends,
-    Markers(&'u mut dyn Producer),
+    Markers(&'u mut Markers<'a>),
 }
 
 impl<'a> Audit<'a> {
@@ -111,8 +118,10 @@ impl<'a> Audit<'a> {
             round: self.round,
         };
         let ledger = self.ledger.lock().unwrap();
-        let by_group =
-            self.live.scans(witness).map(|mut live| check::examine(&ledger, &mut self.scans, &mut live, rules));
+        let by_group = self.live.scans(witness).map(|mut live| match plan.read_from {
+            Some(_) => check::mirror::examine(&ledger, &mut self.scans, &mut live),
+            None => check::examine(&ledger, &mut self.scans, &mut live, rules),
+        });
         let mut findings = by_group.reduce(Findings::or).expect("there is a group");
         let mismatches = self.shadow.map(|shadow| shadow.lock().unwrap().mismatches(&ledger, &self.newest));
         for mismatch in mismatches.into_iter().flatten().take(MISMATCH_LIMIT) {
@@ -130,7 +139,7 @@ impl<'a> Audit<'a> {
     /// without meeting it.
     pub fn read_window(&mut self, admin: &mut Admin, ends: Vec<i64>, over: &AtomicBool) -> Result<bool, Cause> {
         (self.windowed, self.ends) = (true, ends);
-        let read = self.read(admin, self.site.spread.partitions.clone().collect(), Until::WindowEnds(over));
+        let read = self.read(admin, self.site.read.clone().collect(), Until::WindowEnds(over));
         self.ends.clear();
         read.map(|()| check::passed_over(&self.ledger.lock().unwrap(), &mut self.scans))
     }
@@ -141,35 +150,72 @@ impl<'a> Audit<'a> {
         if let Some(shot) = self.shadow.is_none().then(|| faults.reach(Actor::Auditor, point)).flatten() {
             faults.fail_reads(Actor::Auditor, shot, self.topic);
         }
-        let own: BTreeSet<_> = self.site.spread.partitions.clone().collect();
+        let own: BTreeSet<_> = self.site.read.clone().collect();
         self.restart(admin, if self.windowed { const { &BTreeSet::new() } } else { &own })?;
-        own.iter().for_each(|&number| self.scans[number as usize].expect(&self.ledger.lock().unwrap(), number));
-        self.read(admin, own, Until::Ends)?;
+        self.expect(&own);
+        self.read(admin, own.clone(), Until::Ends)?;
 
         let findings = self.examine(true);
-        let doubtful = self.topic.partitions().zip(&findings.partitions).filter(|(_, found)| found.missing > 0);
+        let doubtful = (0..).zip(&findings.partitions).filter(|(_, found)| found.missing > 0);
         let doubtful: BTreeSet<_> = doubtful.map(|(partition, _)| partition).collect();
         if doubtful.is_empty() || findings.overflowed {
             return Ok(());
         }
         self.site.check_unchanged(admin)?;
         tracing::info!("records are missing from {}; writing markers", counted(doubtful.len() as u64, "partition"));
-        // A fresh producer, since the load's may be weaker, or stuck on a sequence that the log no longer has.
-        let mut properties = ClientProperties::default();
-        properties.set("acks", "all");
-        properties.set("linger.ms", 0);
-        properties.set("delivery.timeout.ms", RETHINK.as_millis());
-        let markers = self.context.cluster.producer(&self.site.written().name, &properties);
-        let mut markers = markers.map_err(|error| self.cannot("write a marker", &error))?;
-        self.read(admin, doubtful, Until::Markers(markers.as_mut()))
+        let unread = if self.is_mirrored() { own } else { doubtful.clone() };
+        self.read(
+            admin,
+            unread,
+            Until::Markers(&mut Markers::new(self.context, self.site.written(), doubtful, self.round)?),
+        )
+    }
+
+    fn is_mirrored(&self) -> bool {
+        self.context.plan.read_from.is_some()
+    }
+
+    fn expect(&mut self, partitions: &BTreeSet<i32>) {
+        if !self.is_mirrored() {
+            partitions
+                .iter()
+                .for_each(|&number| self.scans[number as usize].expect(&self.ledger.lock().unwrap(), number));
+        }
+    }
+
+    /// Whether the marker for this partition of the topic that was written has been read.
+    fn is_marked(&self, partition: i32) -> bool {
+        if self.is_mirrored() {
+            check::mirror::is_marked(&self.scans, partition)
+        } else {
+            self.scans[partition as usize].marked(self.round)
+        }
+    }
+
+    fn give_up(&mut self, admin: &mut Admin, doing: &str, partition: i32) -> Cause {
+        let diagnosis = self.site.written().diagnose(admin).map(|found| format!("; {found}")).unwrap_or_default();
+        if let Some(mirror) = &self.context.plan.read_from {
+            let records = self.findings().records;
+            let (arrived, all, patience) =
+                (count(records.verified), counted(records.acked, "record"), Span(mirror.patience));
+            let message = format!(
+                "{arrived} of {all} have reached topic {}, and no more for {patience}{diagnosis}",
+                mirror.topic
+            );
+            return Reason::MirrorIncomplete.because(self.context.explain(message));
+        }
+        let position = self.scans[partition as usize].position();
+        let message = format!("gave up while {doing}, at offset {position} of partition {partition}{diagnosis}");
+        Reason::AuditIncomplete.because(self.context.explain(message))
     }
 
     /// After a truncation, the run's records may lie below its start.
     fn fresh_scan(&self, partition: i32, oldest: i64, end: i64) -> Scan {
         let start = self.topic.starts[partition as usize];
-        let from = self.ledger.lock().unwrap().lowest_offset(partition).unwrap_or(start).min(start).min(end);
-        let mut scan =
-            Scan::new(self.context.expected_author(), from, Bounds::shared_by(self.site.spread.partitions.len()));
+        let acknowledged_at =
+            (!self.is_mirrored()).then(|| self.ledger.lock().unwrap().lowest_offset(partition)).flatten();
+        let from = acknowledged_at.unwrap_or(start).min(start).min(end);
+        let mut scan = Scan::new(self.context.expected_author(), from, Bounds::shared_by(self.site.read.len()));
         if from < oldest {
             scan.expire_below(oldest);
         }
@@ -201,32 +247,37 @@ impl<'a> Audit<'a> {
         let (context, to_marker) = (self.context, matches!(until, Until::Markers(_)));
         let in_window = matches!(until, Until::WindowEnds(_));
         let doing = if to_marker { "the audit was waiting for its marker" } else { "the audit was reading" };
-        let cluster =
-            if self.shadow.is_some() { context.cluster.clone() } else { context.cluster_under(context.faults.clone()) };
+        let cluster = if self.shadow.is_some() {
+            context.cluster.clone()
+        } else {
+            context.cluster_under(self.topic, context.faults.clone())
+        };
         let isolation =
             context.plan.producer.transactions.map_or(context.plan.consumer.isolation, |_| Isolation::Committed);
-        let (mut patience, mut rethink) = (Patience::new(OUTAGE_PATIENCE), Patience::new(RETHINK));
-        let (mut reader, mut marked_at, mut rethink_after) = (None, Patience::new(Duration::ZERO), RETHINK);
+        let patience =
+            context.plan.read_from.as_ref().filter(|_| to_marker).map_or(OUTAGE_PATIENCE, |mirror| mirror.patience);
+        let (mut patience, mut rethink) = (Patience::new(patience), Patience::new(RETHINK));
+        let (mut reader, mut rethink_after) = (None, RETHINK);
         loop {
-            unread.retain(|&partition| match &self.scans[partition as usize] {
-                scan if to_marker => !scan.marked(self.round),
-                scan => scan.position() < self.ends[partition as usize],
-            });
+            // Other writers' records are no progress towards a marker that cannot be written.
+            let mut progress = self.read;
+            match &mut until {
+                Until::WindowEnds(over) if over.load(Relaxed) => return Ok(()),
+                Until::Markers(markers) => {
+                    markers.awaited.retain(|&partition| !self.is_marked(partition));
+                    // Behind a mirror, any partition may get any marker.
+                    unread
+                        .retain(|it| markers.awaited.contains(it) || self.is_mirrored() && !markers.awaited.is_empty());
+                    progress = markers.awaited.len() as u64 + 2 * self.own_read;
+                    markers.write()?;
+                }
+                _ => unread
+                    .retain(|&partition| self.scans[partition as usize].position() < self.ends[partition as usize]),
+            }
             let Some(&first) = unread.first() else { return Ok(()) };
             context.go_on(doing)?;
-            // Other writers' records are no progress towards a marker that cannot be written.
-            let progress = if to_marker { unread.len() as u64 + 2 * self.own_read } else { self.read };
             if patience.is_over_at(progress) {
-                let position = self.scans[first as usize].position();
-                let diagnosis =
-                    self.site.written().diagnose(admin).map(|found| format!("; {found}")).unwrap_or_default();
-                let message = format!("gave up while {doing}, at offset {position} of partition {first}{diagnosis}");
-                return Err(Reason::AuditIncomplete.because(context.explain(message)));
-            }
-            match &mut until {
-                Until::Markers(markers) => self.write_markers(*markers, &unread, &mut marked_at)?,
-                Until::WindowEnds(over) if over.load(Relaxed) => return Ok(()),
-                _ => {}
+                return Err(self.give_up(admin, doing, first));
             }
             if rethink.is_over_at(self.read) {
                 self.site.check_unchanged(admin)?;
@@ -241,23 +292,29 @@ impl<'a> Audit<'a> {
                     let from: Vec<_> =
                         unread.iter().map(|&number| (number, self.scans[number as usize].position())).collect();
                     let opened = cluster.reader(&self.topic.name, &from, &isolation.properties());
-                    reader.insert(opened.map_err(|error| self.cannot("start the audit", &error))?)
+                    reader.insert(opened.map_err(|error| context.failed(LIMIT.0, "start the audit", &error))?)
                 }
             };
-            let mut displaced = BTreeSet::new();
+            let (mut displaced, mut is_denied) = (BTreeSet::new(), false);
             reading.poll(POLL, &mut |partition, read| {
+                if let Read::Denied(_) = read {
+                    return is_denied = true;
+                }
                 let limit = if in_window { self.ends[partition as usize] } else { i64::MAX };
                 if self.take_in(partition as usize, read, limit) {
                     displaced.insert(partition);
                 }
             });
+            if is_denied {
+                return Err(denied(Act::Read, Resource::Topic, &self.topic.name));
+            }
             if !in_window {
                 context.control.show(Reason::Auditing, format!("{} read again", counted(self.read, "record")));
             }
             if !displaced.is_empty() {
                 self.restart(admin, &displaced)?;
-                for &number in displaced.iter().filter(|_| !in_window) {
-                    self.scans[number as usize].expect(&self.ledger.lock().unwrap(), number);
+                if !in_window {
+                    self.expect(&displaced);
                 }
                 unread.extend(displaced);
                 reader = None;
@@ -283,44 +340,17 @@ impl<'a> Audit<'a> {
             }
             Read::End(offset) => scan.reach(offset.min(limit)),
             Read::Displaced => return true,
+            Read::Denied(_) => {}
         }
         false
     }
 
     fn lower_ends(&mut self, admin: &mut Admin) {
         let partitions: Vec<_> = self.topic.partitions().collect();
-        let now = admin.offsets(&self.topic.name, &partitions, Edge::End, Duration::from_secs(2));
+        let now =
+            admin.at(&self.topic.cluster).offsets(&self.topic.name, &partitions, Edge::End, Duration::from_secs(2));
         for (end, now) in self.ends.iter_mut().zip(now.unwrap_or_default()) {
             *end = now.min(*end);
         }
-    }
-
-    /// Writes them again now and then, since a marker can be lost like any other record.
-    fn write_markers(
-        &self,
-        producer: &mut dyn Producer,
-        partitions: &BTreeSet<i32>,
-        last: &mut Patience,
-    ) -> Result<(), Cause> {
-        let mut failure = None;
-        if last.is_over() {
-            *last = Patience::new(RETHINK);
-            for &partition in partitions {
-                let header =
-                    Header { stream: Stream { lane: Lane::MARKER, partition }, sequence: self.round, due_us: 0 };
-                let value = self.context.author.bare(MARKER_KEY, header);
-                failure =
-                    producer.send(partition, 0, &[Outgoing { key: MARKER_KEY, value: Some(&value) }]).err().or(failure);
-            }
-        }
-        producer.poll(Duration::ZERO, &mut |delivery| failure = delivery.result.err().or(failure.take()));
-        match failure {
-            Some(error) if error.is_final() => Err(self.cannot("write a marker", &error)),
-            _ => Ok(()),
-        }
-    }
-
-    fn cannot(&self, what: &str, error: &Error) -> Cause {
-        self.context.failed(Reason::AuditIncomplete, what, error)
     }
 }

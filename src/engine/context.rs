@@ -11,13 +11,18 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{Target, faults::Faults};
+use super::{Target, faults::Faults, topic::Topic};
 use crate::{
     api::{Assignment, Cause, Figures, LeftoverKind, Order, Progress, Reason, Span},
     check::record::Author,
     judge::Evidence,
-    kafka::{Admin, Cluster, Error, ErrorKind, Tap},
-    plan::{Plan, faults::FaultPlan, spread::Worker},
+    kafka::{Admin, Cluster, Error, ErrorKind, Tap, access::Access},
+    plan::{
+        Plan,
+        faults::FaultPlan,
+        rights::{self, Act, Resource},
+        spread::Worker,
+    },
 };
 
 /// How long the cluster may go without any progress once the run is under way.
@@ -109,6 +114,21 @@ impl Drop for RaiseOnDrop<'_> {
     }
 }
 
+/// Adds the right that was missing, if that is why a request failed.
+pub fn needing(act: Act, resource: Resource, name: &str) -> impl FnOnce(Cause) -> Cause {
+    move |cause| match cause.reason {
+        Reason::AccessDenied => {
+            cause.reason.because(format!("{}; {}", cause.message, rights::needs(act, resource, name)))
+        }
+        _ => cause,
+    }
+}
+
+pub fn denied(act: Act, resource: Resource, name: &str) -> Cause {
+    Reason::AccessDenied
+        .because(format!("the cluster does not authorize the run: {}", rights::needs(act, resource, name)))
+}
+
 /// A limit on waiting, which progress renews.
 pub struct Patience {
     length: Duration,
@@ -145,6 +165,10 @@ pub struct Context<'a> {
     pub worker: Worker,
     pub control: &'a Control,
     pub cluster: Cluster,
+    /// The same, unless `readFrom` names another.
+    pub read_cluster: Cluster,
+    /// For `kafkatest check`, which sends nothing and keeps nothing.
+    pub only_checks: bool,
     pub author: Author,
     pub faults: Arc<Faults>,
     /// When the first record was due, on the run's clock. A pause in the load moves it on.
@@ -164,23 +188,31 @@ impl<'a> Context<'a> {
         target: Target,
         worker: Worker,
         control: &'a Control,
-    ) -> Self {
+    ) -> Result<Self, Cause> {
         let run = u64::from_str_radix(&assignment.run_id, 16).expect("a run id is hexadecimal");
-        Self {
+        let load = |connection| {
+            Access::load(connection, assignment.secrets.as_deref())
+                .map_err(|why| Reason::CredentialsUnusable.because(why))
+        };
+        let cluster = Cluster::new(load(&plan.connection)?).with_headers(&plan.load.record.headers);
+        let other = plan.connections().nth(1).map(load).transpose()?;
+        Ok(Self {
             plan,
             assignment,
             target,
             worker,
             first_load_us: Arc::default(),
             control,
-            cluster: Cluster::new(&plan.bootstrap_servers).with_headers(&plan.load.record.headers),
+            read_cluster: other.map_or(cluster.clone(), |access| cluster.beside(access)),
+            cluster,
+            only_checks: false,
             author: Author { run, incarnation: fastrand::u32(..) },
             faults: Faults::new(plan.faults.clone(), plan.faults.seed.unwrap_or_else(|| fastrand::u32(..1_000_000))),
             load_began_us: AtomicU64::new(0),
             made: Arc::default(),
             began: Instant::now(),
             began_at: Timestamp::now(),
-        }
+        })
     }
 
     /// For another load of the same run, whose records are strangers to this one's.
@@ -188,6 +220,7 @@ impl<'a> Context<'a> {
         Context {
             plan,
             cluster: self.cluster.clone(),
+            read_cluster: self.read_cluster.clone(),
             author: Author { incarnation: fastrand::u32(..), ..self.author },
             faults: self.faults.clone(),
             load_began_us: AtomicU64::new(0),
@@ -207,8 +240,8 @@ impl<'a> Context<'a> {
     }
 
     /// For clients that faults may strike.
-    pub fn cluster_under(&self, tap: Arc<dyn Tap>) -> Cluster {
-        if self.faults.plan.is_empty() { self.cluster.clone() } else { self.cluster.tapped(tap) }
+    pub fn cluster_under(&self, topic: &Topic, tap: Arc<dyn Tap>) -> Cluster {
+        if self.faults.plan.is_empty() { topic.cluster.clone() } else { topic.cluster.tapped(tap) }
     }
 
     pub fn may_have_made(&self, kind: LeftoverKind, name: &str) {
@@ -268,7 +301,8 @@ impl<'a> Context<'a> {
     /// Adds where the cluster is, and what its clients last met.
     pub fn explain(&self, message: String) -> String {
         let trouble = self.cluster.latest_trouble().map(|trouble| format!("; last error: {trouble}"));
-        format!("{message} (Kafka at {}{})", self.plan.bootstrap_servers, trouble.unwrap_or_default())
+        let servers: Vec<_> = self.plan.connections().map(|it| it.servers.as_str()).collect();
+        format!("{message} (Kafka at {}{})", servers.join(" and "), trouble.unwrap_or_default())
     }
 
     /// `what` completes "could not ...".

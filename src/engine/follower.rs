@@ -14,7 +14,7 @@ use std::{
 };
 
 use super::{
-    context::{Context, OUTAGE_PATIENCE, Patience, RaiseOnDrop, SETUP_PATIENCE},
+    context::{Context, OUTAGE_PATIENCE, Patience, RaiseOnDrop, SETUP_PATIENCE, denied},
     flight::{Parcel, StallWatch},
     meter::{Meter, Times},
     site::Site,
@@ -24,7 +24,10 @@ use crate::{
     api::{Cause, LeftoverKind, Reason},
     check::{Bounds, Scan},
     kafka::{Admin, Edge, Member, Read, Reader, Rebalance, Record},
-    plan::Isolation,
+    plan::{
+        Isolation,
+        rights::{Act, Resource},
+    },
 };
 
 const POLL: Duration = Duration::from_millis(20);
@@ -62,8 +65,10 @@ pub fn observe(scan: &mut Scan, &Record { offset, key, value, stripped }: &Recor
 
 impl<'a> Follower<'a> {
     pub fn new(context: &'a Context<'a>, site: &'a Site, meter: &'a Meter<'a>, group: Option<&'a str>) -> Self {
-        let (own, mut from) = (site.spread.partitions.clone(), site.topic.starts.clone());
-        for offsets in site.offsets().iter().filter(|_| group == context.plan.consumer.group.as_deref()) {
+        let (own, mut from) = (site.read.clone(), site.topic.starts.clone());
+        for offsets in
+            site.offsets().iter().filter(|_| group.is_some() && group == context.plan.consumer.group.as_deref())
+        {
             from[offsets.partition as usize] = offsets.resumed_from.unwrap_or(offsets.start);
         }
         let partition = |from| {
@@ -195,6 +200,10 @@ impl<'a> Follower<'a> {
         } else {
             reader.poll(POLL, &mut |partition, read| match read {
                 Read::Displaced => displaced.push(partition),
+                Read::Denied(resource) => {
+                    let name = self.group.filter(|_| resource == Resource::Group).unwrap_or(&self.topic.name);
+                    self.failure.get_or_init(|| denied(Act::Read, resource, name));
+                }
                 read => self.receive(partition, read, due_times),
             });
         }
@@ -204,7 +213,7 @@ impl<'a> Follower<'a> {
     /// Reads one member's share of the partitions, until the read stops or one of them needs a fresh start.
     fn read_assigned(&self, member: usize, share: &AtomicUsize) -> Result<(), Cause> {
         let held: Vec<_> = self.own.clone().skip(member).step_by(self.shares.len()).collect();
-        let cluster = self.context.cluster_under(self.context.faults.clone());
+        let cluster = self.context.cluster_under(self.topic, self.context.faults.clone());
         let reader = cluster.reader(&self.topic.name, &self.positions(&held), &self.context.plan.consumer.properties);
         let (mut reader, mut displaced, mut due_times) = (reader.map_err(Self::refused)?, Vec::new(), Times::new());
         share.store(held.len(), Relaxed);
@@ -216,7 +225,7 @@ impl<'a> Follower<'a> {
 
     /// The same, as a member of the group.
     fn take_part(&self, group: &str, share: &AtomicUsize) -> Result<(), Cause> {
-        let cluster = self.context.cluster_under(self.context.faults.clone());
+        let cluster = self.context.cluster_under(self.topic, self.context.faults.clone());
         let member = Member::join(&cluster, &self.topic.name, group, &self.context.plan.consumer.properties);
         let mut member = member.map_err(Self::refused)?;
         let (mut held, mut displaced, mut due_times) = (BTreeSet::new(), Vec::new(), Times::new());
@@ -267,7 +276,7 @@ impl<'a> Follower<'a> {
                 }
             }
             Read::End(offset) => partition.scan.reach(offset),
-            Read::Displaced => {}
+            Read::Displaced | Read::Denied(_) => {}
         }
         if let Some(&(first_due_us, _)) = due_times.first() {
             self.meter.delivered(due_times, partition.stall.progress(number, first_due_us, now_us, true), now_us);
@@ -279,7 +288,7 @@ impl<'a> Follower<'a> {
         if displaced.is_empty() {
             return Ok(());
         }
-        let (context, mut admin) = (self.context, Admin::new(&self.context.cluster));
+        let (context, mut admin) = (self.context, Admin::new(&self.topic.cluster));
         let mut edges = |edge| {
             let limit = (Reason::LiveReadIncomplete, OUTAGE_PATIENCE);
             context.ask(&mut admin, limit, "find the live read's place in the log", |admin, wait| {

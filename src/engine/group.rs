@@ -4,11 +4,12 @@ use std::{thread, time::Duration};
 
 use super::{
     Target,
-    context::{Context, Patience, SETUP_PATIENCE},
+    context::{Context, Patience, SETUP_PATIENCE, needing},
 };
 use crate::{
     api::{Cause, Reason, properties::CLIENT_ID},
     kafka::{Admin, CommittedOffset},
+    plan::rights::{Act, Resource},
 };
 
 const LIMIT: (Reason, Duration) = (Reason::LiveReadIncomplete, SETUP_PATIENCE);
@@ -25,7 +26,9 @@ pub fn claim(context: &Context, admin: &mut Admin) -> Result<Vec<CommittedOffset
     let patience = Patience::new(context.plan.consumer.session_timeout + Duration::from_secs(5));
     loop {
         let what = format!("describe group {group}");
-        let members = context.ask(admin, LIMIT, &what, |admin, wait| admin.group_members(group, wait))?;
+        let members = context
+            .ask(admin, LIMIT, &what, |admin, wait| admin.group_members(group, wait))
+            .map_err(needing(Act::Read, Resource::Group, group))?;
         let mut offsets = context.ask(admin, LIMIT, &what, |admin, wait| admin.group_offsets(group, wait))?;
         if let Some(unmarked) = offsets.iter().find(|offset| !offset.marked) {
             return in_use(format!("has an application's offsets on topic {}", unmarked.topic));

@@ -6,7 +6,7 @@
 use std::{collections::BTreeMap, sync::Arc, thread, time::Duration};
 
 use super::{
-    context::{Context, OUTAGE_PATIENCE, Patience},
+    context::{Context, OUTAGE_PATIENCE, Patience, needing},
     faults::AnswerCut,
     topic::Topic,
 };
@@ -18,6 +18,7 @@ use crate::{
         ClientProperties,
         faults::{Point, Shot},
         names,
+        rights::{Act, Resource},
         sweep::Actor,
     },
 };
@@ -61,7 +62,7 @@ impl<'a> Link<'a> {
         if transactional {
             properties.set(
                 "transactional.id",
-                names::transactional_id(&context.assignment.run_id, context.worker.index, writer(actor)),
+                names::transactional_id(context.plan, &context.assignment.run_id, context.worker.index, writer(actor)),
             );
         }
         let cut = AnswerCut::new(&context.faults, actor);
@@ -97,13 +98,12 @@ impl<'a> Link<'a> {
         let patience = Patience::new(OUTAGE_PATIENCE);
         loop {
             let mut producer = open(self.context, self.topic, &self.cut, properties)?;
-            if properties.get("transactional.id").is_none() {
-                return Ok(producer);
-            }
+            let Some(id) = properties.get("transactional.id") else { return Ok(producer) };
             match persist(self.context, producer.as_mut(), Transact::Init, &patience)? {
                 Ok(()) => return Ok(producer),
                 Err(error) if patience.is_over() || error.is_final() => {
-                    return Err(self.context.failed(Reason::TransactionsUnavailable, "start transactions", &error));
+                    let cause = self.context.failed(Reason::TransactionsUnavailable, "start transactions", &error);
+                    return Err(needing(Act::Write, Resource::TransactionalId, id)(cause));
                 }
                 Err(_) => thread::sleep(SLICE),
             }
@@ -216,7 +216,7 @@ fn open(
     cut: &Arc<AnswerCut>,
     properties: &ClientProperties,
 ) -> Result<Box<dyn Producer>, Cause> {
-    let producer = context.cluster_under(cut.clone()).producer(&topic.name, properties);
+    let producer = context.cluster_under(topic, cut.clone()).producer(&topic.name, properties);
     producer.map_err(|error| Reason::InvalidSpec.because(format!("spec.producer.config: {error}")))
 }
 

@@ -15,12 +15,15 @@ mod follower;
 mod group;
 mod link;
 mod live;
+mod markers;
 mod meter;
 mod operations;
 mod pace;
 mod payload;
+mod preflight;
 mod processor;
 mod send;
+mod setup;
 mod site;
 mod sweep;
 mod topic;
@@ -36,7 +39,7 @@ use jiff::Timestamp;
 use site::Site;
 
 use crate::{
-    api::{Assignment, Cause, Order, Outcome, Reason},
+    api::{Assignment, Cause, Figures, Order, Outcome, Reason},
     judge::{self, Evidence},
     kafka::Admin,
     plan::{Plan, spread::Worker},
@@ -51,10 +54,29 @@ pub enum Target {
 
 /// The whole of a run that has one worker.
 pub fn run(plan: &Plan, assignment: &Assignment, target: Target, control: &Control) -> Outcome {
-    let context = Context::new(plan, assignment, target, Worker::LONE, control);
+    Context::new(plan, assignment, target, Worker::LONE, control).map_or_else(Outcome::from, run_alone)
+}
+
+/// Does all that a run does before its load, and cleans up.
+pub fn check(plan: &Plan, assignment: &Assignment, control: &Control) -> Outcome {
+    let context = Context::new(plan, assignment, Target::Real, Worker::LONE, control);
+    context.map_or_else(Outcome::from, |mut context| {
+        context.only_checks = true;
+        run_alone(context)
+    })
+}
+
+fn run_alone(context: Context) -> Outcome {
+    let (plan, target, control) = (context.plan, context.target, context.control);
     let (mut admin, mut evidence) = (Admin::new(&context.cluster), Evidence::default());
     let mut outcome = match prepare(&context, &mut admin, &mut evidence) {
         Err(cause) => cause.into(),
+        Ok(site) if context.only_checks => {
+            let Evidence { halt, not_ruled_out, .. } = attempt::run(&context, &mut admin, &site, None);
+            let cause =
+                halt.unwrap_or(Reason::Verified.because("it connects, logs in, and has its topic and its rights"));
+            Outcome { figures: Figures { not_ruled_out, ..Figures::default() }, ..cause.into() }
+        }
         Ok(site) if plan.faults.sweep => sweep::run(&context, &mut admin, site),
         Ok(mut site) => {
             while let Some(order) = judge::next_order(plan, &evidence, Timestamp::now()) {
@@ -66,14 +88,17 @@ pub fn run(plan: &Plan, assignment: &Assignment, target: Target, control: &Contr
     outcome.figures.cluster = evidence.cluster;
     if target == Target::Real {
         control.show(Reason::CleaningUp, "removing the run's topic and group");
-        outcome.leftovers = cleanup::after_run(&context, &mut admin, &outcome);
+        cleanup::after_run(&context, &mut admin, &mut outcome);
     }
     outcome
 }
 
 /// One of several workers. The operator steers it through `control`, judges, and cleans up.
 pub fn work(plan: &Plan, assignment: &Assignment, worker: Worker, control: &Control) -> Evidence {
-    let context = Context::new(plan, assignment, Target::Real, worker, control);
+    let context = match Context::new(plan, assignment, Target::Real, worker, control) {
+        Ok(context) => context,
+        Err(cause) => return cause.into(),
+    };
     let (mut admin, mut evidence) = (Admin::new(&context.cluster), Evidence::default());
     let worked = prepare(&context, &mut admin, &mut evidence).and_then(|mut site| {
         control.report_ready(Evidence::default());
@@ -92,7 +117,7 @@ pub fn work(plan: &Plan, assignment: &Assignment, worker: Worker, control: &Cont
 }
 
 fn prepare(context: &Context, admin: &mut Admin, evidence: &mut Evidence) -> Result<Site, Cause> {
-    let brokers = evidence.cluster.insert(site::reach(context, admin)?).brokers;
+    let brokers = evidence.cluster.insert(preflight::reach(context, admin, &context.cluster)?).brokers;
     Site::prepare(context, admin, brokers)
 }
 

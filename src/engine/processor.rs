@@ -15,7 +15,7 @@ use std::{
 };
 
 use super::{
-    context::{Context, OUTAGE_PATIENCE, Patience, RaiseOnDrop},
+    context::{Context, OUTAGE_PATIENCE, Patience, RaiseOnDrop, needing},
     link::Link,
     topic::Topic,
 };
@@ -26,7 +26,11 @@ use crate::{
         record::{self, HEADER_BYTES, Reading},
     },
     kafka::{Admin, Outgoing, Read, Record, Transact},
-    plan::{Isolation, TransactionPlan, sweep::Actor},
+    plan::{
+        Isolation, TransactionPlan,
+        rights::{Act, Resource},
+        sweep::Actor,
+    },
 };
 
 const POLL: Duration = Duration::from_millis(20);
@@ -102,14 +106,14 @@ impl<'a> Processor<'a> {
     fn process(&self, link: &mut Link, admin: &mut Admin, begun: &mut u64) -> Result<(), Cause> {
         let (context, group) = (self.context, self.input.name.as_str());
         let mut from: Vec<_> = self.input.partitions().zip(self.input.starts.iter().copied()).collect();
-        for committed in
-            context.ask(admin, LIMIT, "read the processor's offsets", |admin, wait| admin.group_offsets(group, wait))?
-        {
+        let committed =
+            context.ask(admin, LIMIT, "read the processor's offsets", |admin, wait| admin.group_offsets(group, wait));
+        for committed in committed.map_err(needing(Act::Read, Resource::Group, group))? {
             from[committed.partition as usize].1 = from[committed.partition as usize].1.max(committed.offset);
         }
         let mut consumed: u64 =
             from.iter().zip(&self.input.starts).map(|((_, offset), start)| offset.abs_diff(*start)).sum();
-        let reader = context.cluster_under(context.faults.clone()).reader(
+        let reader = context.cluster_under(self.input, context.faults.clone()).reader(
             &self.input.name,
             &from,
             &Isolation::Committed.properties(),
@@ -137,7 +141,7 @@ impl<'a> Processor<'a> {
                     consumed += records.len() as u64;
                     items.extend(records.iter().filter_map(|record| self.transform(partition, record)));
                 }
-                Read::End(_) => {}
+                Read::End(_) | Read::Denied(_) => {}
                 Read::Displaced => displaced = true,
             });
             if displaced {

@@ -13,7 +13,7 @@ use std::{
 
 use super::{
     books::{Books, Transaction, UNREPORTED},
-    context::{Context, Patience},
+    context::{Context, Patience, needing},
     flight::Parcel,
     link::{Ending, Link},
     live::Live,
@@ -32,7 +32,11 @@ use crate::{
         shadow::{self, Shadow, Write},
     },
     kafka::{ErrorKind, Outgoing, Request},
-    plan::{faults::Shot, sweep::Actor},
+    plan::{
+        faults::Shot,
+        rights::{Act, Resource},
+        sweep::Actor,
+    },
 };
 
 const POLL: Duration = Duration::from_millis(20);
@@ -307,7 +311,10 @@ impl<'a> Sender<'a> {
                 self.lane = self.lane.renewed();
                 self.link.renew()
             }
-            Some(error) => Err(self.shared.context.failed(Reason::RecordsRejected, "write to the topic", &error)),
+            Some(error) => {
+                let cause = self.shared.context.failed(Reason::RecordsRejected, "write to the topic", &error);
+                Err(needing(Act::Write, Resource::Topic, &self.shared.site.written().name)(cause))
+            }
         }
     }
 

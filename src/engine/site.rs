@@ -1,42 +1,73 @@
 //! Where a run takes place: its cluster, its topics and its group, and where it starts in them.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, ops::Range};
 
-use super::{Target, context::Context, group, topic::Topic};
+use super::{context::Context, group, preflight, setup, topic::Topic};
 use crate::{
-    api::{Cause, ClusterFacts, PartitionOffsets, Reason},
+    api::{Cause, PartitionOffsets},
     kafka::Admin,
-    plan::{TopicPlan, spread::Spread},
+    plan::{
+        TopicPlan,
+        rights::{Act, Resource, needs},
+        spread::Spread,
+    },
 };
-
-const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Site {
     /// What the live read and the audit read.
     pub topic: Topic,
     /// What the load is written to, where that is not the same.
     pub input: Option<Topic>,
-    /// This worker's partitions, and how the load falls on them.
+    /// The partitions that this worker writes, and how the load falls on them.
     pub spread: Spread,
+    /// Those that it reads. They are the same, except behind a mirror.
+    pub read: Range<i32>,
+    is_mirrored: bool,
     /// A named group's offsets.
     committed: BTreeMap<i32, i64>,
-}
-
-pub fn reach(context: &Context, admin: &mut Admin) -> Result<ClusterFacts, Cause> {
-    let limit = (Reason::Unreachable, CONNECT_PATIENCE);
-    let cluster = context.ask(admin, limit, "reach any broker", Admin::describe_cluster)?;
-    Ok(ClusterFacts { embedded: (context.target == Target::Embedded).then_some(true), ..cluster })
 }
 
 impl Site {
     pub fn prepare(context: &Context, admin: &mut Admin, brokers: usize) -> Result<Self, Cause> {
         let committed =
             group::claim(context, admin)?.into_iter().map(|entry| (entry.partition, entry.offset)).collect();
-        let topic = Topic::prepare(context, admin, brokers, &context.assignment.topic, &context.plan.topic)?;
-        let alike = TopicPlan { name: None, partitions: Some(topic.starts.len() as u32), ..context.plan.topic.clone() };
-        let input = context.assignment.input.as_ref().map(|name| Topic::prepare(context, admin, brokers, name, &alike));
+        let topic = setup::prepare(context, admin, brokers, &context.assignment.topic, &context.plan.topic)?;
         let spread = Spread::new(context.plan.load.record.keys, topic.starts.len(), context.worker);
-        Ok(Self { topic, input: input.transpose()?, spread, committed })
+        if let Some(mirror) = &context.plan.read_from {
+            preflight::reach(context, admin, &context.read_cluster)?;
+            let copy = setup::open_mirrored(context, admin, &mirror.topic)?;
+            return Ok(Self {
+                read: copy.partitions(),
+                topic: copy,
+                input: Some(topic),
+                spread,
+                is_mirrored: true,
+                committed,
+            });
+        }
+        let alike = TopicPlan { name: None, partitions: Some(topic.starts.len() as u32), ..context.plan.topic.clone() };
+        let input = context.assignment.input.as_ref().map(|name| setup::prepare(context, admin, brokers, name, &alike));
+        Ok(Self {
+            topic,
+            input: input.transpose()?,
+            read: spread.partitions.clone(),
+            spread,
+            is_mirrored: false,
+            committed,
+        })
+    }
+
+    /// What it could not look at, and what may therefore be so.
+    pub fn not_ruled_out(&self) -> Option<String> {
+        let unread: Vec<_> = self.input.iter().chain([&self.topic]).filter(|topic| topic.config.is_none()).collect();
+        let needs: Vec<_> =
+            unread.iter().map(|topic| needs(Act::DescribeConfigs, Resource::Topic, &topic.name)).collect();
+        (!needs.is_empty()).then(|| {
+            format!(
+                "a low min.insync.replicas, unclean leader election and short retention; to see those {}",
+                needs.join(", and ")
+            )
+        })
     }
 
     pub fn written(&self) -> &Topic {
@@ -52,7 +83,7 @@ impl Site {
     /// Where the run starts in each of its partitions, and where its group does.
     pub fn offsets(&self) -> Vec<PartitionOffsets> {
         let offsets = |partition: i32| {
-            let start = self.topic.starts[partition as usize];
+            let start = if self.is_mirrored { self.written() } else { &self.topic }.starts[partition as usize];
             // An offset past the end belongs to an earlier topic of this name.
             let resumed_from = self.committed.get(&partition).copied().filter(|offset| (0..=start).contains(offset));
             PartitionOffsets { partition, start, resumed_from, ..PartitionOffsets::default() }

@@ -34,7 +34,7 @@ pub fn keep_ahead(Shared { context, site, enough, .. }: Shared, audit: &mut Audi
             continue;
         }
         look = Patience::new(LOOK);
-        let Ok(ends) = admin.offsets(&topic.name, &partitions, Edge::End, LOOK * 4) else {
+        let Ok(ends) = admin.at(&topic.cluster).offsets(&topic.name, &partitions, Edge::End, LOOK * 4) else {
             admin.forget();
             continue;
         };
@@ -43,7 +43,10 @@ pub fn keep_ahead(Shared { context, site, enough, .. }: Shared, audit: &mut Audi
             marked_at = Instant::now();
             let passed_over = audit.read_window(&mut admin, std::mem::replace(&mut marked, ends), over);
             // Days more of load could not make the run pass.
-            if passed_over == Ok(true) && plan.thresholds.max_lost.or(plan.thresholds.max_corrupted).is_none() {
+            if passed_over == Ok(true)
+                && plan.read_from.is_none()
+                && plan.thresholds.max_lost.or(plan.thresholds.max_corrupted).is_none()
+            {
                 enough.store(true, Relaxed);
             }
         }

@@ -90,6 +90,10 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
         let (records_per_second, bytes_per_second) = (whole(rate), plan.load.record.bytes(rate));
         CatchUp { backlog: it.backlog, seconds: seconds(it.took), records_per_second, bytes_per_second }
     });
+    let lag = figures.latency.and_then(|latency| latency.end_to_end).filter(|_| plan.read_from.is_some());
+    remarks.extend(
+        lag.map(|lag| format!("replication lag was {}ms at the median and {}ms at p99", lag.p50_ms, lag.p99_ms)),
+    );
     remarks.extend(figures.spike.map(|spike| match spike.recovery_seconds {
         Some(seconds) => format!("back at the baseline {seconds} s after the burst"),
         None => "not back at the baseline when the load ended".to_owned(),

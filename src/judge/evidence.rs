@@ -14,6 +14,7 @@ pub struct Evidence {
     pub cluster: Option<ClusterFacts>,
     /// Settings under which Kafka promises less, such as `acks=1`.
     pub weak_settings: Vec<String>,
+    pub not_ruled_out: Option<String>,
     pub offsets: Vec<PartitionOffsets>,
     pub proof: Proof,
     /// Those whose load began.
@@ -117,6 +118,7 @@ impl Evidence {
         }
         self.skew = self.skew.max(other.skew);
         self.cluster = self.cluster.take().or(other.cluster);
+        self.not_ruled_out = self.not_ruled_out.take().or(other.not_ruled_out);
         self.model = self.model.or(other.model);
         self.faults = self.faults.take().or(other.faults);
         self.unfired = self.unfired.take().or(other.unfired);

@@ -63,8 +63,8 @@ fn next_step(plan: &Plan, evidence: &Evidence) -> Option<Step> {
 }
 
 pub fn judge(plan: &Plan, evidence: &Evidence) -> Outcome {
-    let Evidence { cluster, offsets, faults, transactions, model, proof, .. } = evidence.clone();
-    let mut figures = Figures { cluster, offsets, faults, transactions, model, ..Figures::default() };
+    let Evidence { cluster, offsets, faults, transactions, model, proof, not_ruled_out, .. } = evidence.clone();
+    let mut figures = Figures { cluster, offsets, faults, transactions, model, not_ruled_out, ..Figures::default() };
     if evidence.steps.is_empty() {
         let cause =
             evidence.halt.clone().unwrap_or_else(|| Reason::NothingAcknowledged.because("the load never began"));

@@ -1,13 +1,19 @@
 //! The one boundary between the engine and Kafka. Everything crosses it in batches: a run of records goes out, a
 //! range is acknowledged, a slice of records comes in.
 
+pub mod access;
 #[allow(unsafe_code)]
 mod librdkafka;
+pub mod probe;
+mod tls;
+mod tokens;
 mod troubles;
 
 use std::{ops::Range, time::Duration};
 
 pub use librdkafka::{Admin, Cluster, EmbeddedBroker, Member, Rebalance};
+
+use crate::plan::rights::{Act, Resource};
 
 /// The metadata on each offset that we commit. It tells our groups from an application's.
 pub const COMMIT_MARK: &str = "kafkatest";
@@ -129,6 +135,8 @@ pub enum Read<'a> {
     Records(&'a [Record<'a>]),
     /// Nothing more is visible below this offset. That is not proof that the log ends here.
     End(i64),
+    /// The reader has no right to read the topic, or its group.
+    Denied(Resource),
     /// The reader's position is no longer in the log, and it has stopped reading the partition.
     Displaced,
 }
@@ -144,6 +152,8 @@ pub struct TopicFacts {
     /// Changes when the topic is deleted and made again.
     pub id: String,
     pub partitions: Vec<PartitionFacts>,
+    /// Of Read and Write, those that the broker says are not allowed.
+    pub denied: Vec<Act>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -19,17 +19,25 @@ pub struct Troubles(Mutex<Inner>);
 struct Inner {
     logged: BTreeSet<String>,
     latest: Option<(Instant, String)>,
+    login_refusal: Option<String>,
 }
 
 impl Troubles {
-    pub fn note(&self, trouble: &str) {
+    pub fn note(&self, trouble: &str, is_login: bool) {
         // What follows is a time in state and a count of repeats, which differ each time.
         let trouble = text::line(trouble.split(" (after ").next().unwrap_or(trouble), 300);
         let mut inner = self.0.lock().unwrap();
         if inner.logged.len() < LOGGED_LIMIT && inner.logged.insert(trouble.clone()) {
             tracing::warn!("Kafka client: {trouble}");
         }
+        if is_login {
+            inner.login_refusal = Some(trouble.clone());
+        }
         inner.latest = Some((Instant::now(), trouble));
+    }
+
+    pub fn login_refusal(&self) -> Option<String> {
+        self.0.lock().unwrap().login_refusal.clone()
     }
 
     pub fn latest(&self) -> Option<String> {

@@ -107,7 +107,11 @@ fn transition(old: &Status, new: &Status) -> Option<Event> {
         _ if run.admitted_at.is_some() => {
             (EventType::Normal, "Created".into(), format!("as Job {}", run.job.as_ref()?))
         }
-        _ => (EventType::Normal, "Queued".into(), run.message.as_ref().or(new.message.as_ref())?.clone()),
+        _ => (
+            EventType::Normal,
+            run.reason.or(new.reason)?.to_string(),
+            run.message.as_ref().or(new.message.as_ref())?.clone(),
+        ),
     };
     // The recorder folds Events that differ only in their note, so the action carries the run's number.
     let action = format!("Run{}", run.number);

@@ -13,9 +13,9 @@ use super::{Settings, observe::Test};
 use crate::{
     api::{
         ASSIGNMENT_VARIABLE, Assignment, COMMAND_ANNOTATION, COMMAND_FILE, COMMAND_FOLDER, Command, KafkaTest,
-        Leftover, Run, events::digest,
+        Leftover, Run, SECRETS_FOLDER, events::digest,
     },
-    plan::{Plan, names},
+    plan::{Connection, Plan, connection::Source, names},
 };
 
 pub const CONTAINER: &str = "runner";
@@ -125,12 +125,25 @@ fn assignment(test: &Test, run: &Run, plan: &Plan) -> String {
         .status
         .leftovers
         .iter()
-        .filter(|leftover| leftover.bootstrap_servers.as_ref() == Some(&plan.bootstrap_servers));
+        .filter(|leftover| leftover.bootstrap_servers.as_ref() == Some(&plan.connection.servers));
     let leftovers = here.map(|leftover| Leftover { bootstrap_servers: None, ..leftover.clone() }).collect();
-    let assignment =
-        Assignment { baseline: test.status.baseline.clone(), ..Assignment::new(run, &test.spec, leftovers) };
+    let assignment = Assignment {
+        secrets: Some(SECRETS_FOLDER.into()),
+        baseline: test.status.baseline.clone(),
+        ..Assignment::new(run, &test.spec, leftovers)
+    };
     // The kubelet would expand `$(NAME)` in the user's text.
     json!(assignment).to_string().replace('$', "\\u0024")
+}
+
+/// Only the keys that the test names. One that is missing is for the runner to report, at once.
+fn secrets(plan: &Plan) -> Vec<serde_json::Value> {
+    let keys = plan.connections().flat_map(Connection::sources).filter_map(|(source, _)| match source {
+        Source::Secret { name, key } => Some((name, key)),
+        _ => None,
+    });
+    let source = |(name, key)| json!({"secret": {"name": name, "optional": true, "items": [{"key": key, "path": format!("{name}/{key}")}]}});
+    keys.collect::<std::collections::BTreeSet<_>>().into_iter().map(source).collect()
 }
 
 fn build(
@@ -158,10 +171,13 @@ fn build(
         "image": settings.runner_image,
         "imagePullPolicy": settings.pull_policy,
         "args": [command],
-        "env": [{"name": ASSIGNMENT_VARIABLE, "value": assignment(test, run, plan)}],
+        "env": [{"name": ASSIGNMENT_VARIABLE, "value": assignment(test, run, plan)},
+            // The node's AWS role is no test's to use.
+            {"name": "AWS_EC2_METADATA_DISABLED", "value": "true"},
+        ],
         "resources": pod.resources.map_or(default_resources, |resources| json!(resources)),
         "terminationMessagePolicy": "FallbackToLogsOnError",
-        "volumeMounts": [{"name": "command", "mountPath": COMMAND_FOLDER, "readOnly": true}],
+        "volumeMounts": [{"name": "command", "mountPath": COMMAND_FOLDER, "readOnly": true}, {"name": "secrets", "mountPath": SECRETS_FOLDER, "readOnly": true}],
         "securityContext": {
             "allowPrivilegeEscalation": false,
             "readOnlyRootFilesystem": true,
@@ -185,7 +201,9 @@ fn build(
             "imagePullSecrets": settings.pull_secrets.iter().map(|name| json!({"name": name})).collect::<Vec<_>>(),
             "securityContext": {"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}},
             "containers": [container],
-            "volumes": [{"name": "command", "downwardAPI": {"items": [{"path": COMMAND_FILE, "fieldRef": command_field}]}}],
+            "volumes": [{"name": "command", "downwardAPI": {"items": [{"path": COMMAND_FILE, "fieldRef": command_field}]}},
+                {"name": "secrets", "projected": {"sources": secrets(plan)}},
+            ],
         },
     });
     let spec = json!({

@@ -36,6 +36,9 @@ pub struct Settings {
     pub pull_secrets: Vec<String>,
     /// Patterns with `*` and `?`.
     pub allowed_service_accounts: Vec<String>,
+    pub allowed_secrets: Vec<String>,
+    /// How long a run waits for Strimzi's resources.
+    pub kafka_timeout: Duration,
     pub start_timeout: Duration,
     pub silence_timeout: Duration,
     pub runs_per_cluster: usize,

@@ -1,7 +1,7 @@
 //! Reads all that a decision needs. Reads go to the API server and not to a cache, and a read that fails ends the
 //! reconcile: it is never taken for absence.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::Context;
 use futures::StreamExt;
@@ -13,7 +13,7 @@ use k8s_openapi::api::{
 };
 use kube::{
     Api, Client, Resource, ResourceExt,
-    api::{ListParams, LogParams, ObjectMeta},
+    api::{ApiResource, DynamicObject, GroupVersionKind, ListParams, LogParams, ObjectMeta},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -23,6 +23,7 @@ use crate::api::{
     KafkaTest, Run, Status,
     events::{self, Body},
 };
+use crate::plan::Plan;
 
 /// Progress reaches the status no more often than this.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(3);
@@ -94,6 +95,8 @@ pub struct Observed {
     /// The Job controller's words on why there is no pod.
     pub no_pod: Option<String>,
     pub refusal: Option<Refusal>,
+    /// Strimzi's resources, by kind and name. Read only before a run has its turn.
+    pub strimzi: BTreeMap<(&'static str, String), Value>,
     /// Other tests' runs that hold or await a turn. Filled in only when this one may need one.
     pub peers: Vec<Peer>,
 }
@@ -127,7 +130,32 @@ pub(super) async fn observe(
             reads.news(&mut observed, role, now).await?;
         }
     }
+    if observed.test.status.run.as_ref().is_none_or(|run| run.admitted_at.is_none() || run.settled.is_some()) {
+        for plan in
+            Plan::new(&observed.test.spec).iter().flat_map(Plan::connections).filter_map(|it| it.strimzi.as_ref())
+        {
+            for (kind, resource) in
+                [("Kafka", &plan.kafka)].into_iter().chain(plan.user.iter().map(|user| ("KafkaUser", user)))
+            {
+                observed.strimzi.extend(
+                    strimzi(client, &name.namespace, kind, resource).await?.map(|it| ((kind, resource.clone()), it)),
+                );
+            }
+        }
+    }
     Ok(Some(observed))
+}
+
+/// In whichever version is served. Strimzi that is not installed looks like a resource that is missing.
+async fn strimzi(client: &Client, namespace: &str, kind: &str, name: &str) -> kube::Result<Option<Value>> {
+    for version in ["v1", "v1beta2"] {
+        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk("kafka.strimzi.io", version, kind));
+        match Api::<DynamicObject>::namespaced_with(client.clone(), namespace, &resource).get(name).await {
+            Err(kube::Error::Api(status)) if status.code == 404 => {}
+            found => return found.map(|found| Some(serde_json::json!(found))),
+        }
+    }
+    Ok(None)
 }
 
 struct Reads<'a> {

@@ -15,6 +15,10 @@ pub(super) const TRANSACTION_RECORDS: u64 = 100;
 /// A processor holds one transaction's records in memory.
 const MAX_PROCESSED_BYTES: u64 = 64 << 20;
 
+const CLASSIC_ONLY: [&str; 3] = ["session.timeout.ms", "heartbeat.interval.ms", "partition.assignment.strategy"];
+/// The default of `group.consumer.session.timeout.ms`.
+const BROKERS_SESSION_MS: u64 = 45_000;
+
 /// Properties by their one canonical name, since librdkafka picks at random between two names for one thing.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ClientProperties(BTreeMap<&'static str, String>);
@@ -209,6 +213,7 @@ impl Isolation {
 pub struct ConsumerPlan {
     pub isolation: Isolation,
     pub group: Option<String>,
+    pub assign: bool,
     pub groups: u32,
     pub count: u32,
     pub properties: ClientProperties,
@@ -224,11 +229,26 @@ impl ConsumerPlan {
             names::check_group(group).or_else(|problem| invalid("consumer.group", problem))?;
         }
         let mut properties = ClientProperties::check(FIELD, &consumer.config, properties::CONSUMER)?;
-        // Short, because a killed runner's group cannot be removed until its session has run out.
-        let session_ms = properties.number_or("session.timeout.ms", 10_000);
-        if properties.number_or("heartbeat.interval.ms", (session_ms / 10).max(1)) >= session_ms {
-            return invalid(FIELD, "heartbeat.interval.ms must be below session.timeout.ms");
-        }
+        let session_ms = match properties.get("group.protocol") {
+            Some("consumer") if CLASSIC_ONLY.iter().any(|name| properties.get(name).is_some()) => {
+                return invalid(
+                    FIELD,
+                    format!("with group.protocol=consumer the broker decides {}", CLASSIC_ONLY.join(", ")),
+                );
+            }
+            Some("consumer") => BROKERS_SESSION_MS,
+            _ if properties.get("group.remote.assignor").is_some() => {
+                return invalid(FIELD, "group.remote.assignor needs group.protocol=consumer");
+            }
+            _ => {
+                // Short, because a killed runner's group cannot be removed until its session has run out.
+                let session_ms = properties.number_or("session.timeout.ms", 10_000);
+                if properties.number_or("heartbeat.interval.ms", (session_ms / 10).max(1)) >= session_ms {
+                    return invalid(FIELD, "heartbeat.interval.ms must be below session.timeout.ms");
+                }
+                session_ms
+            }
+        };
         if properties.number_or("max.poll.interval.ms", session_ms.max(300_000)) < session_ms {
             return invalid(FIELD, "max.poll.interval.ms must be at least session.timeout.ms");
         }
@@ -236,6 +256,7 @@ impl ConsumerPlan {
         Ok(Self {
             isolation: if uncommitted { Isolation::Uncommitted } else { Isolation::Committed },
             group: consumer.group.clone(),
+            assign: consumer.assign,
             groups: consumer.groups.unwrap_or(1),
             count: consumer.count.unwrap_or(1),
             properties,

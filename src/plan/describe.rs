@@ -3,7 +3,7 @@
 use bytesize::ByteSize;
 use serde_json::{Value, json};
 
-use super::{ClientProperties, Plan, Stage, Trials};
+use super::{ClientProperties, Connection, Plan, Stage, Trials};
 use crate::api::{Span, events::digest};
 
 /// Raise this when a change makes new figures unlike old ones, so that no baseline spans it.
@@ -33,7 +33,9 @@ impl Plan {
             "writesAtMost": self.planned_bytes().map_or("what the cluster takes in the time given".into(), |it| ByteSize(it).to_string()),
             "writesAtMostBytes": self.planned_bytes(),
             "timeout": Span(std::time::Duration::from_secs(self.timeout.as_secs())),
-            "cluster": {"bootstrapServers": self.bootstrap_servers},
+            "cluster": cluster(&self.connection),
+            "prefix": self.prefix,
+            "readFrom": self.read_from.as_ref().map(|it| json!({"cluster": it.connection.as_ref().map(cluster), "topic": it.topic, "patience": Span(it.patience)})),
             "topic": {"name": topic.name, "partitions": topic.partitions, "replicationFactor": topic.replication_factor, "config": topic.config},
             "load": {
                 "stages": stages, "firstTrial": trial, "maxRate": load.max_rate.map(number), "workers": load.workers,
@@ -46,7 +48,7 @@ impl Plan {
                 "transactions": self.producer.transactions,
             },
             "consumer": {
-                "group": self.consumer.group, "groups": self.consumer.groups, "count": self.consumer.count,
+                "assign": self.reads_by_assignment(), "group": self.consumer.group, "groups": self.consumer.groups, "count": self.consumer.count,
                 "config": config(&self.consumer.properties),
             },
             "model": self.model,
@@ -74,6 +76,17 @@ impl Plan {
         plan["pod"] = json!(self.pod.as_ref().and_then(|pod| pod.resources.as_ref()));
         plan.sort_all_objects();
         digest(&format!("{METHOD} {plan}"))
+    }
+}
+
+/// Strimzi's resources are named and not resolved, so that a new address or certificate makes no new workload.
+fn cluster(connection: &Connection) -> Value {
+    let mechanism = connection.sasl.as_ref().map(|sasl| sasl.mechanism);
+    match &connection.strimzi {
+        Some(strimzi) => json!({"strimzi": strimzi}),
+        None => {
+            json!({"bootstrapServers": connection.servers, "protocol": connection.protocol(), "mechanism": mechanism})
+        }
     }
 }
 

@@ -3,13 +3,16 @@
 //! The schema refuses what it can at `kubectl apply`; all of that is checked here too, for `kafkatest run`.
 
 mod clients;
+pub mod connection;
 mod describe;
 pub mod faults;
 mod load;
+mod mirror;
 mod model;
 pub mod names;
 mod presets;
 mod records;
+pub mod rights;
 pub mod schedule;
 pub mod spread;
 pub mod sweep;
@@ -20,8 +23,10 @@ pub mod trials;
 use std::{collections::BTreeMap, fmt::Display, ops::RangeInclusive, time::Duration};
 
 pub use clients::{Acks, ClientProperties, ConsumerPlan, Isolation, ProducerPlan, TransactionPlan};
+pub use connection::Connection;
 use faults::FaultPlan;
 pub use load::{LoadPlan, Stage};
+pub use mirror::MirrorPlan;
 pub use model::ModelPlan;
 pub use records::RecordPlan;
 use serde_json::Value;
@@ -60,8 +65,10 @@ fn first_conflict<const N: usize>(conflicts: [(bool, &str, &str); N]) -> Result<
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub test_type: TestType,
-    /// `host:port`, with commas between.
-    pub bootstrap_servers: String,
+    pub connection: Connection,
+    /// Of the run's own names in Kafka.
+    pub prefix: String,
+    pub read_from: Option<MirrorPlan>,
     pub topic: TopicPlan,
     pub load: LoadPlan,
     pub producer: ProducerPlan,
@@ -109,7 +116,9 @@ impl Plan {
         let halting = !faults.is_empty() || producer.transactions.is_some() || model.is_some();
         let plan = Self {
             test_type: spec.test_type,
-            bootstrap_servers: bootstrap_servers(&spec.cluster.bootstrap_servers)?,
+            connection: Connection::new("cluster", &spec.cluster)?,
+            prefix: names::prefix(spec.cluster.prefix)?,
+            read_from: spec.read_from.as_ref().map(|it| MirrorPlan::new(it, &topic)).transpose()?,
             timeout: timeout(spec.timeout, &load, trials.as_ref(), halting)?,
             thresholds: if searches { trials::with_search_defaults(spec.thresholds) } else { spec.thresholds },
             consumer,
@@ -128,6 +137,14 @@ impl Plan {
 
     pub fn assigned(assignment: &Assignment) -> Result<Self, Invalid> {
         Ok(Self { baseline: assignment.baseline.clone(), ..Self::new(&assignment.spec)? })
+    }
+
+    pub fn connections(&self) -> impl Iterator<Item = &Connection> {
+        [&self.connection].into_iter().chain(self.read_from.iter().filter_map(|it| it.connection.as_ref()))
+    }
+
+    pub fn reads_by_assignment(&self) -> bool {
+        self.consumer.assign || self.load.workers > 1 || self.read_from.is_some()
     }
 
     pub fn is_exactly_once(&self) -> bool {
@@ -197,9 +214,16 @@ impl Plan {
                 "must be 1 with faults, exactlyOnce or type: Model",
             ),
             (
-                has_workers && self.consumer.group.is_some(),
-                "consumer.group",
-                "several workers read by assignment, in no group: remove it",
+                self.reads_by_assignment()
+                    && (self.consumer.group.is_some() || self.consumer.properties.get("group.protocol").is_some()),
+                "consumer",
+                "group and group.protocol have no effect with assign, readFrom or several workers, which read in no group",
+            ),
+            (
+                self.read_from.is_some()
+                    && (has_workers || is_model || self.producer.transactions.is_some() || !self.faults.is_empty()),
+                "readFrom",
+                "does not work with workers, transactions, faults or type: Model",
             ),
             (
                 self.topic.partitions.is_some_and(|partitions| partitions < readers),
@@ -271,30 +295,6 @@ impl TopicPlan {
         }
         let TopicSpec { name, partitions, replication_factor, allow_foreign_records, .. } = topic;
         Ok(Self { name, partitions, replication_factor, allow_foreign_records, config })
-    }
-}
-
-fn bootstrap_servers(typed: &str) -> Result<String, Invalid> {
-    const FIELD: &str = "cluster.bootstrapServers";
-    let server = |typed: &str| {
-        let address = match typed.split_once("://") {
-            Some((scheme, address)) if scheme.eq_ignore_ascii_case("plaintext") => address,
-            Some((scheme, _)) => return invalid(FIELD, format!("only PLAINTEXT listeners work, not {scheme:?}")),
-            None => typed,
-        };
-        let (host, port) = address.rsplit_once(':').filter(|_| !address.ends_with(']')).unwrap_or((address, "9092"));
-        let is_name = !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || ".-_".contains(c));
-        let is_ipv6 = host.strip_prefix('[').and_then(|host| host.strip_suffix(']'));
-        let is_ipv6 = is_ipv6.is_some_and(|host| host.parse::<std::net::Ipv6Addr>().is_ok());
-        match port.parse::<u16>() {
-            Ok(port @ 1..) if is_name || is_ipv6 => Ok(format!("{host}:{port}")),
-            _ => invalid(FIELD, format!("{typed:?} is not a host:port, such as kafka:9092")),
-        }
-    };
-    let servers = typed.split(|c: char| c == ',' || c.is_whitespace()).filter(|server| !server.is_empty());
-    match servers.map(server).collect::<Result<Vec<_>, _>>()? {
-        servers if servers.is_empty() => invalid(FIELD, "needs at least one host:port, such as kafka:9092"),
-        servers => Ok(servers.join(",")),
     }
 }
 

@@ -1,13 +1,13 @@
-//! Names in Kafka. A run's own topic and group are `kafkatest-TEST-RUNID-EXPIRY`, and only such names are ever deleted.
+//! Names in Kafka. A run's own topic and group are `TEST-RUNID-EXPIRY` after a prefix, and only such names are ever deleted.
 
 use std::time::Duration;
 
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 
-use super::Plan;
+use super::{Invalid, Plan, invalid};
 use crate::api::Run;
 
-const PREFIX: &str = "kafkatest-";
+const DEFAULT_PREFIX: &str = "kafkatest-";
 const EXPIRY_FORMAT: &str = "%Y%m%dT%H%MZ";
 /// How long past its timeout a run's leftovers are safe from other runs.
 pub const KEEP: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -16,25 +16,32 @@ pub const KEEP: Duration = Duration::from_secs(7 * 24 * 3600);
 pub fn name_run(run: Run, plan: &Plan, test: &str, now: Timestamp) -> Run {
     let expiry = (now + plan.timeout + KEEP).strftime(EXPIRY_FORMAT);
     let workers = Some(plan.load.workers).filter(|&workers| workers > 1);
-    let own = |part: &str| format!("{PREFIX}{}{part}-{}-{expiry}", label(test, 40), run.id);
+    let in_groups = !plan.reads_by_assignment();
+    let own = |part: &str| format!("{}{}{part}-{}-{expiry}", plan.prefix, label(test, 40), run.id);
     Run {
         topic: Some(plan.topic.name.clone().unwrap_or_else(|| own(""))),
-        group: workers.is_none().then(|| plan.consumer.group.clone().unwrap_or_else(|| own(""))),
-        more_groups: (2..=plan.consumer.groups)
-            .filter(|_| workers.is_none())
-            .map(|it| own(&format!("-{it}")))
-            .collect(),
+        group: in_groups.then(|| plan.consumer.group.clone().unwrap_or_else(|| own(""))),
+        more_groups: (2..=plan.consumer.groups).filter(|_| in_groups).map(|it| own(&format!("-{it}"))).collect(),
         workers,
         input: plan.is_exactly_once().then(|| own("-input")),
-        bootstrap_servers: Some(plan.bootstrap_servers.clone()),
+        bootstrap_servers: Some(plan.connection.servers.clone()),
         timeout_seconds: Some(plan.timeout.as_secs()),
         ..run.clone()
     }
 }
 
-/// No field of a spec enters it, so no test can aim a fault at someone else's producer.
-pub fn transactional_id(run_id: &str, worker: u32, writer: u32) -> String {
-    format!("{PREFIX}{run_id}-{worker}-{writer}")
+/// It holds the run's id, which no field can set, so no test can aim a fault at someone else's producer.
+pub fn transactional_id(plan: &Plan, run_id: &str, worker: u32, writer: u32) -> String {
+    format!("{}{run_id}-{worker}-{writer}", plan.prefix)
+}
+
+pub(super) fn prefix(asked: Option<String>) -> Result<String, Invalid> {
+    let prefix = asked.unwrap_or(DEFAULT_PREFIX.to_owned());
+    match check_topic(&format!("{prefix}x")) {
+        Err(problem) => invalid("cluster.prefix", problem),
+        Ok(()) if !(1..=100).contains(&prefix.len()) => invalid("cluster.prefix", "must have 1 to 100 characters"),
+        Ok(()) => Ok(prefix),
+    }
 }
 
 /// The start of a test's name, fit for any name in Kafka or Kubernetes.
@@ -46,7 +53,7 @@ pub fn label(test: &str, limit: usize) -> String {
 
 /// When a run's own topic or group expires. `None` for every other name.
 pub fn expiry(name: &str) -> Option<Timestamp> {
-    let mut parts = name.strip_prefix(PREFIX)?.rsplitn(3, '-');
+    let mut parts = name.rsplitn(3, '-');
     let (expiry, run_id, _test) = (parts.next()?, parts.next()?, parts.next()?);
     let is_run_id = run_id.len() == 16 && run_id.bytes().all(|byte| byte.is_ascii_hexdigit());
     let expiry = DateTime::strptime(EXPIRY_FORMAT, expiry).ok().filter(|_| is_run_id)?;

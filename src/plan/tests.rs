@@ -76,10 +76,14 @@ fn the_timeout_follows_the_plan() {
 
 #[test]
 fn addresses_are_read_as_people_type_them() {
+    let bootstrap_servers = |typed| {
+        let mut connection = Connection::default();
+        connection.set_servers(typed).map(|()| connection.servers)
+    };
     let read = |typed| bootstrap_servers(typed).unwrap();
     assert_eq!(read("PLAINTEXT://a:1, b:2 ,\n c,"), "a:1,b:2,c:9092");
     assert_eq!(read("[::1]:9093,[::1]"), "[::1]:9093,[::1]:9092");
-    for bad in ["", " , ", "a:b", "a:0", "a:70000", "SSL://a:1", "a:1;b:2", ":9092"] {
+    for bad in ["", " , ", "a:b", "a:0", "a:70000", "SASL_SSL://a:1", "a:1;b:2", ":9092"] {
         assert!(bootstrap_servers(bad).is_err(), "{bad}");
     }
 }
@@ -152,6 +156,28 @@ fn a_bad_spec_is_refused_by_its_field() {
 }
 
 #[test]
+fn a_bad_connection_is_refused_by_its_field_and_a_typed_password_is_not_repeated() {
+    for (cluster, start) in [
+        ("sasl: {mechanism: PLAIN, username: a, password: hunter2}", "spec.cluster.sasl.password: "),
+        ("sasl: {mechanism: PLAIN, username: a, password: 7654321}", "spec.cluster.sasl.password: "),
+        ("sasl: {mechanism: PLAIN, username: a}", "spec.cluster.sasl: needs both"),
+        ("sasl: {mechanism: AWS_MSK_IAM}", "spec.cluster.sasl: AWS_MSK_IAM needs a region"),
+        ("tls: {key: {env: KEY}}", "spec.cluster.tls: mutual TLS needs"),
+        ("tls: {ca: {secret: .., key: token}}", "spec.cluster.tls.ca: must be one of"),
+        ("prefix: a/b", "spec.cluster.prefix: "),
+    ] {
+        let error =
+            Plan::new(&serde_saphyr::from_str(&format!("cluster: {{bootstrapServers: a, {cluster}}}")).unwrap())
+                .unwrap_err()
+                .0;
+        assert!(
+            error.starts_with(start) && !error.contains("hunter2") && !error.contains("7654321"),
+            "{cluster}: {error}"
+        );
+    }
+}
+
+#[test]
 fn only_a_runs_own_names_have_an_expiry() {
     let now: Timestamp = "2027-01-02T03:04:00Z".parse().unwrap();
     let run = crate::api::Run { id: "0123456789abcdef".into(), ..Default::default() };
@@ -160,7 +186,7 @@ fn only_a_runs_own_names_have_an_expiry() {
     assert_eq!(names::expiry(&topic), "2027-01-09T04:04:00Z".parse().ok());
     assert!(topic == group && topic.len() < 100);
     assert!(Plan::new(&spec(&format!("topic: {{name: {topic}}}"))).is_err());
-    for other in ["orders", "kafkatest-orders", "kafkatest-a-b-20200101T0000Z", &format!("mirror.{topic}")] {
+    for other in ["orders", "kafkatest-orders", "kafkatest-a-b-20200101T0000Z"] {
         assert_eq!(names::expiry(other), None, "{other}");
     }
 }

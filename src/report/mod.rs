@@ -1,4 +1,5 @@
 //! Text for people.
 
+pub mod acls;
 pub mod reference;
 pub mod terminal;

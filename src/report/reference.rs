@@ -13,6 +13,13 @@ use crate::api::{
 const NOT_EXPANDED: &[&str] = &[
     "spec.pod.affinity",
     "spec.pod.tolerations",
+    "spec.cluster.sasl.oauth.ca",
+    "spec.cluster.sasl.usernameFrom",
+    "spec.cluster.tls.ca",
+    "spec.cluster.tls.certificate",
+    "spec.cluster.tls.key",
+    "spec.cluster.tls.keyPassword",
+    "spec.readFrom.cluster",
     "spec.thresholds.maxEndToEndLatency",
     "status.conditions",
     "status.history[].latency",

@@ -76,6 +76,7 @@ fn facts(status: &Status) -> Vec<(&'static str, String)> {
         figures.latency.and_then(|latency| latency.longest_stall_ms).map(|ms| ("stall", format!("at most {ms} ms"))),
     );
     facts.extend(figures.bottleneck.clone().map(|bottleneck| ("bottleneck", bottleneck)));
+    facts.extend(figures.not_ruled_out.clone().map(|what| ("not ruled out", what)));
     for (label, found) in [("capacity", &figures.capacity), ("knee", &figures.knee)] {
         facts.extend(found.as_ref().map(|it| {
             let least = it.at_least.map_or("", |_| "at least ");

@@ -49,6 +49,7 @@ spec:
             - --reaper-interval={{ .Values.reaper.interval | default "off" }}
             - --reaper-start-timeout={{ .Values.reaper.startTimeout }}
             - --reaper-silence-timeout={{ .Values.reaper.silenceTimeout }}
+            - --reaper-kafka-timeout={{ .Values.reaper.kafkaTimeout }}
             - --scheduler-interval={{ .Values.scheduler.interval | default "off" }}
             - --runs-per-cluster={{ .Values.runsPerCluster }}
             - --lease={{ include "kafkatest.name" . }}
@@ -59,6 +60,9 @@ spec:
             - --log-format={{ .Values.log.format }}
             {{- range .Values.allowedServiceAccounts }}
             - {{ print "--allowed-service-account=" . | quote }}
+            {{- end }}
+            {{- range .Values.allowedSecrets }}
+            - {{ print "--allowed-secret=" . | quote }}
             {{- end }}
           env:
             - name: RUST_LOG

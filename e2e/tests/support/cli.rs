@@ -22,6 +22,11 @@ pub fn run(spec: &str) -> Status {
     start(spec).finished()
 }
 
+/// With the Secrets of the secured Kafka.
+pub fn start_secured(spec: &str) -> CliRun {
+    CliRun::start(&["-o", "json", &super::secured::SECURED.option()], &manifest("cli", spec).to_string())
+}
+
 pub fn start(spec: &str) -> CliRun {
     CliRun::start(&["-o", "json"], &manifest("cli", spec).to_string())
 }

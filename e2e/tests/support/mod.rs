@@ -5,6 +5,7 @@ pub mod cli;
 pub mod cuts;
 pub mod kafka;
 pub mod relay;
+pub mod secured;
 pub mod space;
 pub mod wire;
 

@@ -83,6 +83,12 @@ impl Call<'_> {
     }
 }
 
+/// One request, straight to a broker.
+pub fn ask<R: Request>(broker: &str, version: i16, request: &R) -> R::Response {
+    let header = RequestHeader::default().with_request_api_key(R::KEY).with_request_api_version(version);
+    Call { header, body: Bytes::new(), broker: &mut TcpStream::connect(broker).unwrap() }.ask(request).unwrap()
+}
+
 type Lie = dyn Fn(&mut Call) -> Option<io::Result<Bytes>> + Send + Sync;
 
 pub struct Relay {

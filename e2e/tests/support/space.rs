@@ -192,7 +192,7 @@ impl Space {
     }
 
     /// An operator outside the cluster, which a test can kill.
-    pub fn local_operator(&self, options: &str) -> LocalOperator {
+    pub fn local_operator(&self, options: &str) -> LocalProcess {
         let mut command = Command::new(BINARY);
         command.args(["operator", "--namespace", &self.name]).args(options.split_whitespace());
         if !options.contains("--listen=") {
@@ -201,7 +201,7 @@ impl Space {
         if !options.contains("--runner-image=") {
             command.args(["--runner-image", &setting("KAFKATEST_IMAGE")]);
         }
-        LocalOperator(command.env("RUST_LOG", "error").spawn().unwrap())
+        LocalProcess(command.env("RUST_LOG", "error").spawn().unwrap())
     }
 }
 
@@ -221,9 +221,9 @@ impl Drop for Space {
 }
 
 /// Killed outright when it is dropped.
-pub struct LocalOperator(pub Child);
+pub struct LocalProcess(pub Child);
 
-impl Drop for LocalOperator {
+impl Drop for LocalProcess {
     fn drop(&mut self) {
         _ = self.0.kill();
         _ = self.0.wait();

@@ -18,6 +18,8 @@ pub fn settings() -> Settings {
         pull_policy: None,
         pull_secrets: Vec::new(),
         allowed_service_accounts: Vec::new(),
+        allowed_secrets: Vec::new(),
+        kafka_timeout: Duration::from_secs(3_600),
         start_timeout: Duration::from_secs(3_600),
         silence_timeout: Duration::from_secs(3_600),
         runs_per_cluster: 1_000,

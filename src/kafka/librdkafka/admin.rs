@@ -19,7 +19,7 @@ use super::{
 use crate::{
     api::ClusterFacts,
     kafka::{COMMIT_MARK, CommittedOffset, Edge, Error, ErrorKind, PartitionFacts, TopicFacts},
-    plan::ClientProperties,
+    plan::{ClientProperties, rights::Act},
 };
 
 type Request = (*mut c::rd_kafka_t, *mut c::rd_kafka_AdminOptions_t, *mut c::rd_kafka_queue_t);
@@ -27,6 +27,11 @@ type Request = (*mut c::rd_kafka_t, *mut c::rd_kafka_AdminOptions_t, *mut c::rd_
 pub struct Admin {
     cluster: Cluster,
     handle: Option<Handle>,
+    other: Option<Box<Admin>>,
+}
+
+fn address(host: &str, port: i32) -> String {
+    if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
 }
 
 fn transient(text: impl ToString) -> Error {
@@ -45,12 +50,21 @@ unsafe fn made<T>(ptr: *mut T, destroy: unsafe extern "C" fn(*mut T)) -> Result<
 // it. Each answer is read only through its own getters, while its event lives.
 impl Admin {
     pub fn new(cluster: &Cluster) -> Self {
-        Self { cluster: cluster.clone(), handle: None }
+        Self { cluster: cluster.clone(), handle: None, other: None }
+    }
+
+    /// For either of a run's clusters.
+    pub fn at(&mut self, cluster: &Cluster) -> &mut Self {
+        if std::sync::Arc::ptr_eq(&self.cluster.access, &cluster.access) {
+            self
+        } else {
+            self.other.get_or_insert_with(|| Box::new(Self::new(cluster)))
+        }
     }
 
     /// Makes the next call start from nothing. A client can hold on to stale metadata for a minute and more.
     pub fn forget(&mut self) {
-        self.handle = None;
+        (self.handle, self.other) = (None, None);
     }
 
     fn handle(&mut self) -> Result<&mut Handle, Error> {
@@ -89,15 +103,24 @@ impl Admin {
         }
     }
 
+    /// Each broker's id and advertised address, from the first bootstrap broker that answers.
+    pub fn advertised(&mut self, topic: &str, wait: Duration) -> Result<Vec<(i32, String)>, Error> {
+        let handle = self.handle()?;
+        let metadata = handle.client().fetch_metadata(Some(topic), wait);
+        handle.drain();
+        Ok(metadata.map_err(transient)?.brokers().iter().map(|it| (it.id(), address(it.host(), it.port()))).collect())
+    }
+
     pub fn describe_cluster(&mut self, wait: Duration) -> Result<ClusterFacts, Error> {
         unsafe {
             let answer =
                 self.call(wait, |(client, options, queue)| c::rd_kafka_DescribeCluster(client, options, queue))?;
             let nodes = items(c::rd_kafka_DescribeCluster_result_nodes, answer.ptr);
-            self.cluster.learn(nodes.iter().map(|&node| match text(c::rd_kafka_Node_host(node)) {
-                host if host.contains(':') => format!("[{host}]:{}", c::rd_kafka_Node_port(node)),
-                host => format!("{host}:{}", c::rd_kafka_Node_port(node)),
-            }));
+            self.cluster.learn(
+                nodes
+                    .iter()
+                    .map(|&node| address(&text(c::rd_kafka_Node_host(node)), c::rd_kafka_Node_port(node).into())),
+            );
             let id = text(c::rd_kafka_DescribeCluster_result_cluster_id(answer.ptr));
             Ok(ClusterFacts { id, brokers: nodes.len(), embedded: None })
         }
@@ -109,6 +132,10 @@ impl Admin {
             let topics = c::rd_kafka_TopicCollection_of_topic_names(&mut name.as_ptr(), 1);
             let topics = made(topics, c::rd_kafka_TopicCollection_destroy)?;
             let answer = self.call(wait, |(client, options, queue)| {
+                drop(Owned::new(
+                    c::rd_kafka_AdminOptions_set_include_authorized_operations(options, 1),
+                    c::rd_kafka_error_destroy,
+                ));
                 c::rd_kafka_DescribeTopics(client, topics.ptr, options, queue)
             })?;
             let topic = only(items(c::rd_kafka_DescribeTopics_result_topics, answer.ptr))?;
@@ -121,7 +148,19 @@ impl Admin {
                 in_sync: items(c::rd_kafka_TopicPartitionInfo_isr, partition).len(),
             };
             let id = text(c::rd_kafka_Uuid_base64str(c::rd_kafka_TopicDescription_topic_id(topic)));
-            Ok(TopicFacts { id, partitions: partitions.into_iter().map(facts).collect() })
+            let mut count = 0;
+            let allowed = ffi::slice(c::rd_kafka_TopicDescription_authorized_operations(topic, &mut count), count);
+            // A broker that does not say gives none.
+            let acts = [
+                (Act::Read, c::rd_kafka_AclOperation_t::RD_KAFKA_ACL_OPERATION_READ),
+                (Act::Write, c::rd_kafka_AclOperation_t::RD_KAFKA_ACL_OPERATION_WRITE),
+            ];
+            let denied = acts
+                .into_iter()
+                .filter(|(_, it)| !allowed.is_empty() && !allowed.contains(it))
+                .map(|(act, _)| act)
+                .collect();
+            Ok(TopicFacts { id, partitions: partitions.into_iter().map(facts).collect(), denied })
         }
     }
 
@@ -147,6 +186,7 @@ impl Admin {
         topic: &str,
         (partitions, replicas): (u32, u32),
         config: &BTreeMap<String, String>,
+        only_validate: bool,
         wait: Duration,
     ) -> Result<(), Error> {
         unsafe {
@@ -157,6 +197,7 @@ impl Admin {
                 c::rd_kafka_NewTopic_set_config(new.ptr, c_string(name).as_ptr(), c_string(value).as_ptr());
             }
             let answer = self.call(wait, |(client, options, queue)| {
+                c::rd_kafka_AdminOptions_set_validate_only(options, only_validate.into(), ptr::null_mut(), 0);
                 c::rd_kafka_CreateTopics(client, [new.ptr].as_mut_ptr(), 1, options, queue)
             })?;
             check_topic(only(items(c::rd_kafka_CreateTopics_result_topics, answer.ptr))?)
@@ -246,7 +287,7 @@ impl Admin {
         let config =
             self.cluster.config(&[("group.id", group), ("enable.auto.commit", "false")], &ClientProperties::default());
         let handle = Some(Handle::new(&self.cluster, RDKafkaType::RD_KAFKA_CONSUMER, config)?);
-        Self { cluster: self.cluster.clone(), handle }.list_offsets_of(group, wait)
+        Self { handle, ..Self::new(&self.cluster) }.list_offsets_of(group, wait)
     }
 
     fn list_offsets_of(&mut self, group: &str, wait: Duration) -> Result<Vec<CommittedOffset>, Error> {

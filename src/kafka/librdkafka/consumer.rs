@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     kafka::{COMMIT_MARK, Error, Read, Reader, Record},
-    plan::ClientProperties,
+    plan::{ClientProperties, rights::Resource},
 };
 
 const BATCH: usize = 2048;
@@ -56,6 +56,7 @@ pub struct Member {
     handle: Handle,
     topic: String,
     headers: Headers,
+    joined: bool,
 }
 
 /// Runs inside a poll. It leaves the decision to the caller, who first deals with the records already taken.
@@ -96,7 +97,7 @@ unsafe fn change_assignment(client: *mut c::rd_kafka_t, list: *const c::rd_kafka
 
 impl Member {
     pub fn join(cluster: &Cluster, topic: &str, group: &str, properties: &ClientProperties) -> Result<Self, Error> {
-        let member = Self::new(cluster, topic, group, properties)?;
+        let member = Self { joined: true, ..Self::new(cluster, topic, group, properties)? };
         let mut topics = TopicPartitionList::new();
         topics.add_topic_unassigned(topic);
         // SAFETY: the client and the list are valid.
@@ -127,6 +128,7 @@ impl Member {
             handle,
             topic: topic.to_owned(),
             headers: cluster.headers.clone(),
+            joined: false,
         })
     }
 
@@ -219,10 +221,19 @@ impl Reader for Member {
                     on(partition, Read::Records(&records));
                 }
                 Ok(Code::RD_KAFKA_RESP_ERR__PARTITION_EOF) => on(partition, Read::End(record(&last).offset)),
-                code => {
-                    self.handle.troubles.note(&unsafe { ffi::text(c::rd_kafka_message_errstr(last)) });
-                    if code == Ok(Code::RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
-                        on(partition, Read::Displaced);
+                // A reader by assignment needs no right on its group, which librdkafka asks for all the same.
+                Ok(Code::RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED) if !self.joined => {}
+                known => {
+                    self.handle.note(code, &unsafe { ffi::text(c::rd_kafka_message_errstr(last)) });
+                    match known {
+                        Ok(Code::RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) => on(partition, Read::Displaced),
+                        Ok(Code::RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) => {
+                            on(partition, Read::Denied(Resource::Topic))
+                        }
+                        Ok(Code::RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED) => {
+                            on(partition, Read::Denied(Resource::Group))
+                        }
+                        _ => {}
                     }
                 }
             }

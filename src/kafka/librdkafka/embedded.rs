@@ -23,7 +23,7 @@ impl EmbeddedBroker {
 
     /// Listens on loopback.
     pub fn start() -> Result<Self, Error> {
-        let host = Handle::new(&Cluster::new(""), RDKafkaType::RD_KAFKA_PRODUCER, ClientConfig::new())?;
+        let host = Handle::new(&Cluster::new(Default::default()), RDKafkaType::RD_KAFKA_PRODUCER, ClientConfig::new())?;
         // SAFETY: the client is valid, and the cluster is ours to destroy.
         let mock = unsafe { Owned::new(c::rd_kafka_mock_cluster_new(host.ptr(), 1), c::rd_kafka_mock_cluster_destroy) };
         let mock = mock.ok_or(Error { kind: ErrorKind::Fatal, text: "the embedded broker did not start".into() })?;

@@ -19,12 +19,17 @@ use super::{
     consumer::{self, Rebalance},
     ffi::{self, Owned},
 };
-use crate::kafka::{Error, ErrorKind, Tap, Throttled, troubles::Troubles};
+use crate::kafka::{
+    Error, ErrorKind, Tap, Throttled,
+    access::{Access, Login},
+    troubles::Troubles,
+};
 
 pub type Event = Owned<c::rd_kafka_event_t>;
 
 /// What C callbacks can reach.
 pub struct Shared {
+    pub access: Arc<Access>,
     pub tap: Option<Arc<dyn Tap>>,
     throttles: Arc<Mutex<Vec<Throttled>>>,
     writing: bool,
@@ -54,13 +59,13 @@ unsafe extern "C" fn on_throttle(
 pub struct Handle {
     // Declared first, since it must be destroyed before the client.
     queue: Owned<c::rd_kafka_queue_t>,
-    pub troubles: Arc<Troubles>,
+    troubles: Arc<Troubles>,
     pub has_producer_id: bool,
     client: Detached,
 }
 
 /// Destroying a client waits for its brokers with no time limit, so a thread of its own does that.
-struct Detached(Option<Client<Shared>>);
+struct Detached(Option<Arc<Client<Shared>>>);
 
 impl Drop for Detached {
     fn drop(&mut self) {
@@ -73,13 +78,20 @@ impl Drop for Detached {
 
 impl Handle {
     pub fn new(cluster: &Cluster, kind: RDKafkaType, mut config: ClientConfig) -> Result<Self, Error> {
-        let rejected = |error: rdkafka::error::KafkaError| Error { kind: ErrorKind::Rejected, text: error.to_string() };
+        let rejected = |error: rdkafka::error::KafkaError| Error {
+            kind: ErrorKind::Rejected,
+            text: cluster.access.scrub(&error.to_string()),
+        };
+        let uses_tokens = matches!(cluster.access.login, Some(Login::Token(_)));
         config.set_log_level(RDKafkaLogLevel::Debug);
         let native = config.create_native_config().map_err(rejected)?;
         // SAFETY: the configuration is valid, and the callback takes the opaque pointer for what `Client` makes it.
         unsafe {
             c::rd_kafka_conf_set_events(native.ptr(), c::RD_KAFKA_EVENT_DR | c::RD_KAFKA_EVENT_ERROR);
             c::rd_kafka_conf_set_throttle_cb(native.ptr(), Some(on_throttle));
+            if uses_tokens {
+                super::security::install_token_callback(native.ptr());
+            }
             if cluster.tap.is_some() {
                 super::tap::install(native.ptr());
             }
@@ -88,23 +100,28 @@ impl Handle {
             }
         }
         let shared = Shared {
+            access: cluster.access.clone(),
             tap: cluster.tap.clone(),
             throttles: cluster.throttles.clone(),
             writing: kind == RDKafkaType::RD_KAFKA_PRODUCER,
             rebalances: Mutex::new(Some(Vec::new())),
         };
         let client = Client::new(&config, native, kind, shared).map_err(rejected)?;
+        if uses_tokens {
+            // SAFETY: the callback was installed above.
+            unsafe { super::security::serve_token_callback(client.native_ptr()) };
+        }
         // SAFETY: the client is valid, and this is a new reference to its queue.
         let queue = unsafe { Owned::new(c::rd_kafka_queue_get_main(client.native_ptr()), c::rd_kafka_queue_destroy) };
         Ok(Self {
             queue: queue.expect("every client has a main queue"),
             troubles: cluster.troubles.clone(),
             has_producer_id: false,
-            client: Detached(Some(client)),
+            client: Detached(Some(Arc::new(client))),
         })
     }
 
-    pub fn client(&self) -> &Client<Shared> {
+    pub fn client(&self) -> &Arc<Client<Shared>> {
         self.client.0.as_ref().expect("taken only on drop")
     }
 
@@ -121,10 +138,10 @@ impl Handle {
                 let event = Owned::new(event, c::rd_kafka_event_destroy)?;
                 match c::rd_kafka_event_type(event.ptr) {
                     c::RD_KAFKA_EVENT_ERROR => {
-                        // That one only counts brokers; the error before it names an address.
-                        if ffi::rd_kafka_event_error(event.ptr) != Code::RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN as c_int {
-                            self.troubles.note(&ffi::text(c::rd_kafka_event_error_string(event.ptr)));
-                        }
+                        self.note(
+                            ffi::rd_kafka_event_error(event.ptr),
+                            &ffi::text(c::rd_kafka_event_error_string(event.ptr)),
+                        );
                     }
                     c::RD_KAFKA_EVENT_LOG => {
                         let (mut facility, mut line, mut level) = (ptr::null(), ptr::null(), 0);
@@ -132,12 +149,20 @@ impl Handle {
                         let line = ffi::text(line);
                         // librdkafka has no call that tells whether an idempotent producer has its id.
                         self.has_producer_id |= line.ends_with("-> Assigned");
-                        tracing::debug!(target: "librdkafka", "{line}");
+                        tracing::debug!(target: "librdkafka", "{}", self.client().context().access.scrub(&line));
                     }
                     _ => return Some(event),
                 }
             }
             wait = Duration::ZERO;
+        }
+    }
+
+    pub fn note(&self, code: c_int, words: &str) {
+        // That one only counts brokers; the error before it names an address.
+        if code != Code::RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN as c_int {
+            let is_login = code == Code::RD_KAFKA_RESP_ERR__AUTHENTICATION as c_int;
+            self.troubles.note(&self.client().context().access.scrub(words), is_login);
         }
     }
 

@@ -8,6 +8,7 @@ mod ffi;
 mod handle;
 mod headers;
 mod producer;
+mod security;
 mod tap;
 
 use std::{
@@ -20,12 +21,13 @@ pub use consumer::{Member, Rebalance};
 pub use embedded::EmbeddedBroker;
 use rdkafka::ClientConfig;
 
-use super::{Error, Producer, Reader, Tap, Throttled, troubles::Troubles};
+use super::{Error, Producer, Reader, Tap, Throttled, access::Access, troubles::Troubles};
 use crate::{api::properties::CLIENT_ID, plan::ClientProperties};
 
 /// Makes the clients of one run.
 #[derive(Clone, Debug)]
 pub struct Cluster {
+    pub access: Arc<Access>,
     /// The user's, and then every broker found, so that a new client gets in even if the first broker has died.
     addresses: Arc<Mutex<Vec<String>>>,
     troubles: Arc<Troubles>,
@@ -35,10 +37,21 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn new(bootstrap_servers: &str) -> Self {
-        let addresses = bootstrap_servers.split(',').map(str::to_owned).collect();
+    pub fn new(access: Access) -> Self {
+        let addresses = Arc::new(Mutex::new(access.servers.split(',').map(str::to_owned).collect()));
         let (troubles, throttles, headers) = Default::default();
-        Self { addresses: Arc::new(Mutex::new(addresses)), troubles, throttles, tap: None, headers }
+        Self { access: Arc::new(access), addresses, troubles, throttles, tap: None, headers }
+    }
+
+    /// Another cluster of the same run.
+    pub fn beside(&self, access: Access) -> Self {
+        let Self { access, addresses, .. } = Self::new(access);
+        Self { access, addresses, ..self.clone() }
+    }
+
+    /// A broker's words, if it has refused a login.
+    pub fn login_refusal(&self) -> Option<String> {
+        self.troubles.login_refusal()
     }
 
     /// Its producers put these on every record, and its readers look for them.
@@ -101,6 +114,7 @@ impl Cluster {
         let eager =
             eager.into_iter().filter(|_| self.tap.is_some() && properties.get("reconnect.backoff.ms").is_none());
         let mut config = ClientConfig::new();
+        security::configure(&mut config, &self.access);
         for (name, value) in common.into_iter().chain(eager).chain(defaults.iter().copied()).chain(properties.iter()) {
             config.set(name, value);
         }

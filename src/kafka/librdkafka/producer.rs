@@ -1,6 +1,12 @@
 //! Sends runs of records with one call, and folds delivery reports into ranges.
 
-use std::{ffi::c_int, ptr, time::Duration};
+use std::{
+    ffi::c_int,
+    ptr,
+    sync::mpsc::{self, Receiver},
+    thread,
+    time::Duration,
+};
 
 use rdkafka::{
     bindings as c,
@@ -18,6 +24,8 @@ use crate::{
     plan::ClientProperties,
 };
 
+const OFFSETS_TIMEOUT_MS: c_int = 5_000;
+
 pub struct BatchProducer {
     // Declared first, since it must be destroyed before the client.
     topic: Owned<c::rd_kafka_topic_t>,
@@ -26,6 +34,8 @@ pub struct BatchProducer {
     idempotent: bool,
     headers: Headers,
     messages: Messages,
+    /// The answer to an offsets step that is still under way.
+    offsets: Option<Receiver<Result<(), Error>>>,
 }
 
 struct Messages(Vec<c::rd_kafka_message_t>);
@@ -53,6 +63,7 @@ impl BatchProducer {
             idempotent,
             headers: cluster.headers.clone(),
             messages: Messages(Vec::new()),
+            offsets: None,
         })
     }
 
@@ -61,6 +72,24 @@ impl BatchProducer {
             Some((_, text)) if error.kind != ErrorKind::Denied => Error { kind: ErrorKind::Fatal, text },
             _ => error,
         })
+    }
+
+    /// librdkafka ignores this call's timeout while the coordinator is down, so a thread of its own makes it.
+    fn send_offsets(&self, group: &str, topic: &str, positions: &[(i32, i64)]) -> Receiver<Result<(), Error>> {
+        let (client, group, (answer, answered)) = (self.handle.client().clone(), ffi::c_string(group), mpsc::channel());
+        let positions = ffi::positions(topic, positions, COMMIT_MARK);
+        // SAFETY: the client is kept alive, each argument outlives its call, and any error is ours to destroy.
+        thread::spawn(move || unsafe {
+            let group = c::rd_kafka_consumer_group_metadata_new(group.as_ptr());
+            let group = Owned::new(group, c::rd_kafka_consumer_group_metadata_destroy).expect("it only allocates");
+            answer.send(outcome(c::rd_kafka_send_offsets_to_transaction(
+                client.native_ptr(),
+                positions.ptr(),
+                group.ptr,
+                OFFSETS_TIMEOUT_MS,
+            )))
+        });
+        answered
     }
 
     /// Hands over one report, which covers one partition.
@@ -179,33 +208,42 @@ impl Producer for BatchProducer {
     }
 
     fn transact(&mut self, step: Transact, wait: Duration) -> Result<(), Error> {
-        let (client, wait) = (self.handle.ptr(), ffi::millis(wait));
-        // SAFETY: the client is valid, each argument outlives its call, and any error is ours to destroy.
-        unsafe {
-            let error = match step {
-                Transact::Init => c::rd_kafka_init_transactions(client, wait),
-                Transact::Begin => c::rd_kafka_begin_transaction(client),
-                Transact::Offsets { group, topic, positions } => {
-                    let group = c::rd_kafka_consumer_group_metadata_new(ffi::c_string(group).as_ptr());
-                    let group =
-                        Owned::new(group, c::rd_kafka_consumer_group_metadata_destroy).expect("it only allocates");
-                    let positions = ffi::positions(topic, positions, COMMIT_MARK);
-                    c::rd_kafka_send_offsets_to_transaction(client, positions.ptr(), group.ptr, wait)
-                }
-                Transact::Commit => c::rd_kafka_commit_transaction(client, wait),
-                Transact::Abort => c::rd_kafka_abort_transaction(client, wait),
+        let (client, wait_ms) = (self.handle.ptr(), ffi::millis(wait));
+        let unanswered = |kind| Err(Error { kind, text: "the transaction coordinator has not answered".into() });
+        // SAFETY: the client is valid, and any error is ours to destroy.
+        let answer = match (step, self.offsets.take()) {
+            (Transact::Offsets { group, topic, positions }, under_way) => {
+                let answered = under_way.unwrap_or_else(|| self.send_offsets(group, topic, positions));
+                answered.recv_timeout(wait).unwrap_or_else(|_| {
+                    self.offsets = Some(answered);
+                    unanswered(ErrorKind::Transient)
+                })
+            }
+            (_, Some(_)) => unanswered(ErrorKind::Fatal),
+            (Transact::Init, _) => unsafe { outcome(c::rd_kafka_init_transactions(client, wait_ms)) },
+            (Transact::Begin, _) => unsafe { outcome(c::rd_kafka_begin_transaction(client)) },
+            (Transact::Commit, _) => unsafe { outcome(c::rd_kafka_commit_transaction(client, wait_ms)) },
+            (Transact::Abort, _) => unsafe { outcome(c::rd_kafka_abort_transaction(client, wait_ms)) },
+        };
+        self.handle.drain();
+        answer
+    }
+}
+
+/// # Safety
+/// `error` must be null, or a transaction's error that is ours to destroy.
+unsafe fn outcome(error: *mut c::rd_kafka_error_t) -> Result<(), Error> {
+    // SAFETY: as promised.
+    unsafe {
+        let Some(error) = Owned::new(error, c::rd_kafka_error_destroy) else { return Ok(()) };
+        ffi::check_error(error.ptr).map_err(|found| {
+            let kind = match found.kind {
+                ErrorKind::Denied | ErrorKind::Rejected => found.kind,
+                _ if c::rd_kafka_error_txn_requires_abort(error.ptr) != 0 => ErrorKind::Abortable,
+                _ if c::rd_kafka_error_is_retriable(error.ptr) != 0 => ErrorKind::Transient,
+                _ => ErrorKind::Fatal,
             };
-            self.handle.drain();
-            let Some(error) = Owned::new(error, c::rd_kafka_error_destroy) else { return Ok(()) };
-            ffi::check_error(error.ptr).map_err(|found| {
-                let kind = match found.kind {
-                    ErrorKind::Denied | ErrorKind::Rejected => found.kind,
-                    _ if c::rd_kafka_error_txn_requires_abort(error.ptr) != 0 => ErrorKind::Abortable,
-                    _ if c::rd_kafka_error_is_retriable(error.ptr) != 0 => ErrorKind::Transient,
-                    _ => ErrorKind::Fatal,
-                };
-                Error { kind, ..found }
-            })
-        }
+            Error { kind, ..found }
+        })
     }
 }

@@ -33,7 +33,8 @@ impl Step<'_> {
             self.agenda.schedule = shown;
         }
         if changed {
-            let (rerun, is_valid) = (spec.get("rerun").map(|rerun| digest(&rerun.to_string())), self.plan().is_ok());
+            let (rerun, is_valid) =
+                (spec.get("rerun").map(|rerun| digest(&rerun.to_string())), self.allowed(spec).is_ok());
             let was_asked_for = !is_new && rerun != self.agenda.rerun || in_progress && self.run.scheduled.is_none();
             if was_asked_for || !is_valid {
                 self.agenda.due = Some(true);

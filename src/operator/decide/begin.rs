@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
-use super::{Step, queue};
+use super::{Step, queue, strimzi};
 use crate::{
-    api::{Figures, Phase, Reason, Run, events::digest},
+    api::{CLUSTERS, Cause, Figures, Phase, Reason, Run, events::digest},
     operator::job,
-    plan::{Plan, names},
+    plan::names,
 };
 
 /// How often a waiting run looks again: at the front of the queue, and further back.
 const QUEUE_INTERVALS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(10)];
+const KAFKA_INTERVAL: Duration = Duration::from_secs(3);
 
 impl Step<'_> {
     pub(super) fn begin(&mut self, scheduled: bool) {
@@ -28,27 +29,53 @@ impl Step<'_> {
         let earlier = std::mem::replace(&mut self.run, run);
         let plan = match self.plan().and_then(|plan| self.learn(&plan).map(|()| plan)) {
             Ok(plan) => plan,
-            Err(invalid) => {
-                self.run.settled = Some(true);
-                return self.conclude(&Reason::InvalidSpec.because(invalid.0).into(), self.now);
-            }
+            Err(invalid) => return self.refuse(Reason::InvalidSpec.because(invalid.0)),
         };
         let job = job::name(test, number);
-        let met = test
-            .status
-            .figures
-            .cluster
-            .as_ref()
-            .filter(|_| earlier.bootstrap_servers.as_ref() == Some(&plan.bootstrap_servers));
-        self.run.seat = queue::seat(&plan, test.namespace(), met.map(|cluster| cluster.id.as_str()));
         (self.run.report, self.run.job, self.run.workload) =
             (Some(format!("{job}-report")), Some(job), Some(plan.workload()));
-        self.await_turn(&plan);
+        let met = test.status.figures.cluster.as_ref().map(|cluster| cluster.id.as_str());
+        self.await_turn(earlier.bootstrap_servers.as_deref().zip(met));
     }
 
-    /// Its names in Kafka end in a time, so they are chosen only when its turn has come.
-    pub(super) fn await_turn(&mut self, plan: &Plan) {
+    fn refuse(&mut self, cause: Cause) {
+        (self.run.settled, self.run.job, self.run.report) = (Some(true), None, None);
+        self.conclude(&cause.into(), self.now);
+    }
+
+    /// It is done again while the run waits, since Kafka may begin an upgrade meanwhile.
+    fn resolve_strimzi(&mut self) -> Result<(), Cause> {
+        self.run.connections.clear();
+        for (key, pointer) in CLUSTERS {
+            let mut cluster = self.observed.test.spec.pointer(pointer).cloned().unwrap_or_default();
+            if let Ok(asked) = serde_json::from_value(cluster["strimzi"].clone()) {
+                let version = strimzi::resolve(&mut cluster, &asked, &self.observed.strimzi)?;
+                self.run.kafka_version = if key == CLUSTERS[0].0 { version } else { self.run.kafka_version.take() };
+                self.run.connections.insert(key.into(), cluster.to_string());
+            }
+        }
+        Ok(())
+    }
+
+    /// Its names in Kafka end in a time, so they are chosen only when its turn has come. `met` is the addresses that the
+    /// last run used, and the cluster id that it found there.
+    pub(super) fn await_turn(&mut self, met: Option<(&str, &str)>) {
         let (test, limit) = (&self.observed.test, self.settings.runs_per_cluster);
+        let plan = match self
+            .resolve_strimzi()
+            .and_then(|()| self.plan().map_err(|invalid| Reason::InvalidSpec.because(invalid.0)))
+        {
+            Ok(plan) => plan,
+            Err(cause) if cause.reason == Reason::InvalidSpec => return self.refuse(cause),
+            Err(cause) => {
+                (self.run.seat, self.run.awaits_kafka_since) = (None, self.run.awaits_kafka_since.or(Some(self.now)));
+                self.wake_within(KAFKA_INTERVAL);
+                return self.show_run(Phase::Pending, cause, Figures::default());
+            }
+        };
+        let id = met.filter(|(servers, _)| *servers == plan.connection.servers).map(|(_, id)| id);
+        (self.run.seat, self.run.awaits_kafka_since) =
+            (self.run.seat.take().or(queue::seat(&plan, test.namespace(), id)), None);
         let cause = match queue::waits_for(&test.full_name(), &self.run, &self.observed.peers, limit) {
             Some((words, ahead)) => {
                 self.wake_within(QUEUE_INTERVALS[usize::from(ahead >= limit.max(3))]);
@@ -57,7 +84,7 @@ impl Step<'_> {
             None => {
                 self.run = Run {
                     admitted_at: Some(self.now),
-                    ..names::name_run(self.run.clone(), plan, test.name(), self.now)
+                    ..names::name_run(self.run.clone(), &plan, test.name(), self.now)
                 };
                 Reason::Starting.because("starting the runner")
             }

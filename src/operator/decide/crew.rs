@@ -170,7 +170,11 @@ impl<'a> Step<'a> {
         if outcome.verdict() == Verdict::Failed && plan.topic.name.is_none() {
             outcome.leftovers.iter_mut().for_each(|it| it.evidence = is_own_topic(it.kind, &it.name));
         }
-        if all.cluster.is_none() && all.halt.is_some_and(|halt| halt.reason == Reason::Unreachable) {
+        if all.cluster.is_none()
+            && all.halt.is_some_and(|halt| {
+                (Reason::CredentialsUnusable..=Reason::AdvertisedListenerUnreachable).contains(&halt.reason)
+            })
+        {
             outcome.leftovers.retain(|it| !is_own_topic(it.kind, &it.name));
         }
         outcome

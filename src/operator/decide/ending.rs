@@ -108,6 +108,10 @@ impl Step<'_> {
 
     fn stuck(&self) -> Option<Cause> {
         let (observed, run, settings) = (self.observed, &self.run, self.settings);
+        if since(run.awaits_kafka_since, self.now) > settings.kafka_timeout {
+            let why = run.message.as_ref().or(observed.test.status.message.as_ref())?;
+            return Some(Reason::KafkaNotReady.because(format!("after {}, {why}", Span(settings.kafka_timeout))));
+        }
         if run.started_at.is_none() {
             // From the release, so that time that the operator was away does not count.
             let released_at = observed.job.as_ref().map(job::released_at);

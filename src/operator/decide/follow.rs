@@ -40,7 +40,7 @@ impl Step<'_> {
             return self.store_report(archive, outcome);
         }
         if self.run.admitted_at.is_none() {
-            return self.plan().into_iter().for_each(|plan| self.await_turn(&plan));
+            return self.await_turn(None);
         }
         if archive != observed.archive {
             self.store(&archive);

@@ -13,6 +13,7 @@ mod ending;
 mod follow;
 mod queue;
 mod settle;
+mod strimzi;
 #[cfg(test)]
 mod tests;
 
@@ -26,7 +27,7 @@ use super::{Role, Settings, observe::Observed};
 use crate::{
     api::{Agenda, Cause, Command, Figures, Outcome, PastRun, Phase, Run, Status, Verdict, text},
     judge::regression,
-    plan::{Invalid, Plan, names, schedule::Scheduling},
+    plan::{Connection, Invalid, Plan, connection::Source, names, schedule::Scheduling},
 };
 
 const MAX_LEFTOVERS: usize = 16;
@@ -106,18 +107,46 @@ impl Step<'_> {
         self.decision.wake = Some(self.decision.wake.map_or(time, |sooner| sooner.min(time)));
     }
 
-    /// The plan of the test as it stands, if this install lets it run.
+    /// The plan of the test as it stands, with what the run has found of Strimzi's.
     fn plan(&self) -> Result<Plan, Invalid> {
-        let plan = Plan::new(&self.observed.test.spec)?;
-        let allowed = &self.settings.allowed_service_accounts;
-        match plan.pod.as_ref().and_then(|pod| pod.service_account_name.as_ref()) {
-            Some(account) if !allowed.iter().any(|pattern| WildMatch::new(pattern).matches(account)) => {
-                Err(Invalid(format!(
-                    "spec.pod.serviceAccountName: {account:?} is not among the install's allowedServiceAccounts, {allowed:?}"
-                )))
-            }
-            _ => Ok(plan),
+        let spec = &self.observed.test.spec;
+        self.allowed(&if self.run.superseded.or(self.run.settled).is_none() {
+            self.run.resolve(spec)
+        } else {
+            spec.clone()
+        })
+    }
+
+    /// The plan of a spec, if this install lets it run.
+    fn allowed(&self, spec: &serde_json::Value) -> Result<Plan, Invalid> {
+        let (plan, settings) = (Plan::new(spec)?, self.settings);
+        let check = |what: &str, name: &String, value: &str, allowed: &[String]| match allowed
+            .iter()
+            .any(|it| WildMatch::new(it).matches(name))
+        {
+            true => Ok(()),
+            false => Err(Invalid(format!("{what} {name:?} is not among the install's {value}, {allowed:?}"))),
+        };
+        for account in plan.pod.iter().filter_map(|pod| pod.service_account_name.as_ref()) {
+            check(
+                "spec.pod.serviceAccountName:",
+                account,
+                "allowedServiceAccounts",
+                &settings.allowed_service_accounts,
+            )?;
         }
+        for (source, is_root) in plan.connections().flat_map(Connection::sources) {
+            match source {
+                Source::Secret { name, .. } if !is_root => {
+                    check("spec.cluster: Secret", name, "allowedSecrets", &settings.allowed_secrets)?
+                }
+                Source::File(_) | Source::Variable(_) => {
+                    return Err(Invalid("spec.cluster: a pod takes credentials only from Secrets".into()));
+                }
+                _ => {}
+            }
+        }
+        Ok(plan)
     }
 
     /// Shows a run that has not ended. A scheduled one leaves the last verdict standing.

@@ -34,7 +34,7 @@ pub fn seat(plan: &Plan, namespace: &str, cluster_id: Option<&str>) -> Option<Se
             name => name.to_owned(),
         }
     };
-    let addresses: BTreeSet<_> = plan.bootstrap_servers.split(',').map(address).collect();
+    let addresses: BTreeSet<_> = plan.connection.servers.split(',').map(address).collect();
     let id = cluster_id.filter(|id| !id.is_empty()).map(|id| format!("id {id}"));
     Some(Seat { cluster: addresses.into_iter().take(MAX_ADDRESSES).chain(id).collect(), exclusive })
 }
@@ -71,11 +71,15 @@ mod tests {
     use super::*;
     use crate::plan::tests::plan;
 
+    fn at(servers: &str, spec: &str) -> Plan {
+        let mut plan = plan(spec);
+        plan.connection.servers = servers.into();
+        plan
+    }
+
     #[test]
     fn a_cluster_is_known_by_any_spelling_of_its_service() {
-        let names = |servers: &str, namespace| {
-            seat(&Plan { bootstrap_servers: servers.into(), ..plan("") }, namespace, None).unwrap().cluster
-        };
+        let names = |servers: &str, namespace| seat(&at(servers, ""), namespace, None).unwrap().cluster;
         assert_eq!(names("kafka:9092", "a"), names("Kafka.a.svc.cluster.local.:9093", "b"));
         assert_ne!(names("kafka:9092", "a"), names("kafka:9092", "b"));
         assert_ne!(names("10.0.0.1:9092", "a"), names("10.0.0.1:9093", "a"));
@@ -90,7 +94,7 @@ mod tests {
         // The first is running, and the others wait in this order.
         let waits = |specs: &[&str]| {
             let run = |(index, spec): (usize, &&str)| Run {
-                seat: seat(&Plan { bootstrap_servers: "kafka.x:1".into(), ..plan(spec) }, "n", None),
+                seat: seat(&at("kafka.x:1", spec), "n", None),
                 created_at: Timestamp::from_second(index as i64).ok(),
                 admitted_at: (index == 0).then_some(Timestamp::UNIX_EPOCH),
                 ..Run::default()

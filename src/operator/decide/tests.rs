@@ -85,6 +85,8 @@ impl World {
             pull_policy: None,
             pull_secrets: Vec::new(),
             allowed_service_accounts: vec!["kafkatest*".into()],
+            allowed_secrets: vec!["kafkatest*".into()],
+            kafka_timeout: Duration::from_secs(7_200),
             start_timeout: Duration::from_secs(300),
             silence_timeout: Duration::from_secs(120),
             runs_per_cluster: 1,

@@ -1,0 +1,141 @@
+//! `readFrom`, through MirrorMaker 2 and through a pipeline that drops records; and Kafka 3.9.
+
+use std::{
+    process::{Command, Stdio},
+    sync::{
+        LazyLock,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use kafkatest::api::Reason;
+use rdkafka::{
+    Message, Offset, TopicPartitionList,
+    consumer::Consumer,
+    producer::{BaseProducer, BaseRecord},
+};
+
+use crate::support::{
+    Expect,
+    brokers::{host, script},
+    cli,
+    kafka::Kafka,
+    lab_host,
+    space::{LocalProcess, Space},
+    succeed, until,
+};
+
+const PORT: u16 = 30090;
+
+/// Only this release's jars bring MirrorMaker.
+fn old_script() -> Command {
+    let mut command = script(PORT);
+    command.env("KAFKA_VERSION", "3.9.1");
+    command
+}
+
+static OLD: LazyLock<Kafka> = LazyLock::new(|| {
+    succeed(old_script().args(["up", "1"]));
+    Kafka { servers: format!("{}:{}", host(), PORT + 1) }
+});
+
+#[test]
+fn the_smallest_manifest_passes_on_kafka_3_9() {
+    let spec = format!("cluster: {{bootstrapServers: '{}'}}", OLD.servers);
+    let status = if lab_host().is_some() { Space::new("").apply("smoke", &spec).settled() } else { cli::run(&spec) };
+    OLD.expect_nothing_left(status.expect_pass(100_000));
+}
+
+#[test]
+fn a_run_passes_through_mirror_maker_and_is_inconclusive_when_that_stops() {
+    let (new, topic) = (Kafka::shared(), OLD.plain_topic(2, &[]));
+    let settings = tempfile::NamedTempFile::new().unwrap();
+    let storage = ["config.storage", "offset.storage", "status.storage", "offset-syncs.topic"]
+        .map(|it| format!("{it}.replication.factor=1\n"))
+        .concat();
+    let flow = format!(
+        "old->new.enabled=true\nold->new.topics={topic}\nreplication.factor=1\n{storage}offset.storage.partitions=1\nstatus.storage.partitions=1"
+    );
+    let quiet = "emit.heartbeats.enabled=false\nemit.checkpoints.enabled=false\nsync.topic.acls.enabled=false";
+    std::fs::write(
+        &settings,
+        format!(
+            "clusters=old,new\nold.bootstrap.servers={}\nnew.bootstrap.servers={}\n{flow}\n{quiet}",
+            OLD.servers, new.servers
+        ),
+    )
+    .unwrap();
+    let mut command = old_script();
+    command
+        .args(["tool", "org.apache.kafka.connect.mirror.MirrorMaker"])
+        .arg(settings.path())
+        .args(["--clusters", "new"]);
+    let mirror = LocalProcess(
+        command.current_dir(crate::support::ROOT).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),
+    );
+    let copy = format!("old.{topic}");
+    until("the mirror's topic", || new.topics().contains(&copy));
+
+    let start = |load: &str, patience: &str| {
+        let read_from = format!(
+            "readFrom: {{cluster: {{bootstrapServers: '{}'}}, topic: {copy}, patience: {patience}}}",
+            new.servers
+        );
+        cli::start(&format!(
+            "cluster: {{bootstrapServers: '{}'}}, topic: {{name: {topic}}}, {read_from}, load: {{{load}}}",
+            OLD.servers
+        ))
+    };
+    start("records: 3000, rate: 1000", "2m").finished().expect_pass(3_000).expect(Reason::Verified, "replication lag");
+    let (run, before) = (start("records: 3000, rate: 200", "5s"), new.ends(&copy));
+    until("records to cross", || new.ends(&copy) != before);
+    drop(mirror);
+    let status = run.finished();
+    let records = status.records();
+    status.expect(
+        Reason::MirrorIncomplete,
+        &format!("{} of 3,000 records have reached", kafkatest::api::text::count(records.verified)),
+    );
+    assert!((1..3_000).contains(&records.verified) && records.lost == 0);
+}
+
+#[test]
+fn a_pipeline_may_repartition_but_not_drop() {
+    let kafka = Kafka::shared();
+    for dropped in [0..0, 40..47] {
+        let (input, output, over) = (kafka.plain_topic(2, &[]), kafka.plain_topic(3, &[]), AtomicBool::new(false));
+        let pipeline = || {
+            let (consumer, mut from, producer) = (
+                kafka.consumer("pipeline"),
+                TopicPartitionList::new(),
+                kafka.config().create::<BaseProducer>().unwrap(),
+            );
+            from.add_partition_range(&input, 0, 1);
+            from.set_all_offsets(Offset::Beginning).and_then(|()| consumer.assign(&from)).unwrap();
+            while !over.load(Relaxed) {
+                producer.poll(Duration::ZERO);
+                let Some(Ok(record)) = consumer.poll(Duration::from_millis(20)) else { continue };
+                if record.partition() == 0 || !dropped.contains(&record.offset()) {
+                    producer
+                        .send(BaseRecord::to(&output).key(record.key().unwrap()).payload(record.payload().unwrap()))
+                        .unwrap();
+                }
+            }
+        };
+        let status = std::thread::scope(|scope| {
+            scope.spawn(pipeline);
+            let run = std::panic::catch_unwind(|| {
+                cli::run(&format!(
+                    "topic: {{name: {input}}}, readFrom: {{topic: {output}}}, load: {{records: 600, keys: {{count: 50}}}}"
+                ))
+            });
+            over.store(true, Relaxed);
+            run.unwrap()
+        });
+        match dropped.is_empty() {
+            true => _ = status.expect_pass(600),
+            false => assert_eq!(status.expect(Reason::DataLoss, "partition 1, offsets 40-46").records().verified, 593),
+        }
+    }
+}

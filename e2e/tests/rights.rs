@@ -1,0 +1,74 @@
+//! The least ACLs, on a Kafka whose authorizer is on.
+
+use std::process::Command;
+
+use kafkatest::{api::Reason, plan::Plan};
+
+use crate::support::{
+    BINARY, BRIEF, Expect, attempt,
+    brokers::tool,
+    cli, manifest,
+    secured::{SECURED, login},
+    succeed,
+};
+
+fn spec(user: usize, rest: &str) -> String {
+    let cluster = login("PLAIN", &format!("limited{user}"), "password").replacen("{", "{prefix: team-a., ", 1);
+    format!("{cluster}, {BRIEF}, {rest}")
+}
+
+fn check(spec: &str, options: &[&str]) -> Command {
+    let file = tempfile::NamedTempFile::new_in(&SECURED.secrets).unwrap().keep().unwrap().1;
+    std::fs::write(&file, manifest("cli", spec).to_string()).unwrap();
+    let mut command = Command::new(BINARY);
+    command.args(["check", &SECURED.option()]).arg(file).args(options);
+    command
+}
+
+#[test]
+fn the_printed_acls_suffice_and_each_that_is_missing_is_named() {
+    const WHOLE: &str = "producer: {transactions: {}}";
+    for flags in succeed(&mut check(&spec(0, WHOLE), &["--print-acls", "--principal=limited0"])).lines() {
+        tool(
+            "org.apache.kafka.tools.AclCommand",
+            &format!("--bootstrap-server {} {}", SECURED.kafka.servers, flags.replace('\'', "")),
+        );
+    }
+    let rights = Plan::new(&manifest("cli", &spec(0, WHOLE))["spec"]).unwrap().rights();
+    let each = rights.iter().enumerate().flat_map(|(index, right)| right.acts.iter().map(move |&act| (index, act)));
+    let start = |(user, (index, act)): (usize, (usize, _))| {
+        let mut fewer: Vec<_> = rights.clone();
+        fewer[index].acts.retain(|&it| it != act);
+        SECURED.grant(&format!("limited{user}"), &fewer);
+        (cli::start_secured(&spec(user, WHOLE)), format!("it needs {act:?} on {} team-a.", fewer[index].resource))
+    };
+    let runs: Vec<_> = (1..).zip(each).map(start).collect();
+    assert_eq!(runs.len(), 8);
+    SECURED.kafka.expect_nothing_left(cli::start_secured(&spec(0, WHOLE)).finished().expect_pass(600));
+    for (run, words) in runs {
+        let status = run.finished();
+        // Clean-up that is denied changes no verdict.
+        status.expect(if words.contains("Delete") { Reason::Verified } else { Reason::AccessDenied }, &words);
+        assert!(!words.contains("Delete") || status.leftovers.len() == 1);
+    }
+    assert!(
+        succeed(&mut check(&spec(0, WHOLE), &[])).contains("ready")
+            && attempt(&mut check(&spec(2, WHOLE), &[])).is_err()
+    );
+}
+
+#[test]
+fn an_existing_topic_needs_only_read_and_write_and_no_group() {
+    let rest = format!("topic: {{name: {}}}, consumer: {{assign: true, count: 2}}", SECURED.kafka.plain_topic(2, &[]));
+    let rights = Plan::new(&manifest("cli", &spec(10, &rest))["spec"]).unwrap().rights();
+    assert_eq!(
+        rights.iter().map(|right| format!("{} {:?}", right.resource, right.acts)).collect::<Vec<_>>(),
+        ["topic [Read, Write]"]
+    );
+    SECURED.grant("limited10", &rights);
+    let status = cli::start_secured(&spec(10, &rest)).finished();
+    assert!(status.expect_pass(600).figures.not_ruled_out.as_ref().unwrap().contains("DescribeConfigs"));
+    // Compaction could then pass for loss.
+    let keyed = spec(10, &rest).replace("records: 600", "records: 600, keys: {count: 5}");
+    cli::start_secured(&keyed).finished().expect(Reason::AccessDenied, "DescribeConfigs");
+}

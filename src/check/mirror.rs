@@ -1,0 +1,123 @@
+//! Compares what was acknowledged in one topic with what was read in another, whose offsets and partitions are its own.
+//!
+//! Loss is reported where the records were written. All else is reported where they were found.
+
+use super::{
+    Findings, Ledger, PartitionFindings, Scan,
+    examine::{located_in, sent},
+    ranges::{Sequences, count, minus},
+    record::Stream,
+    tally::Tally,
+};
+use crate::api::{Reason, Records};
+
+/// Whether a marker has followed this partition's records to everywhere that they went. One that took another way
+/// proves nothing, since only one partition's records keep their order.
+pub fn is_marked(audit: &[Scan], partition: i32) -> bool {
+    let holds_records =
+        |scan: &Scan| scan.traces.iter().any(|(stream, trace)| stream.partition == partition && !trace.seen.is_empty());
+    audit.iter().any(|scan| scan.has_marker_of(partition))
+        && audit.iter().all(|scan| scan.has_marker_of(partition) || !holds_records(scan))
+}
+
+/// `audit` and `live` hold a scan for each partition of the topic that was read. The findings' partitions are those of
+/// the topic that was written.
+pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan]) -> Findings {
+    audit.iter_mut().chain(live.iter_mut()).for_each(Scan::settle);
+    let overflowed = audit.iter().chain(live.iter()).any(|scan| scan.overflowed) || ledger.overflowed();
+    let expired = audit.iter().any(|scan| scan.expired_below.is_some());
+    let mut findings = Findings { overflowed, ..Findings::default() };
+    let mut there: Vec<_> = audit.iter().map(|_| Tally::default()).collect();
+    for (partition, accounts) in (0..).zip(&ledger.partitions) {
+        let mut here = Tally::default();
+        for (&lane, account) in accounts {
+            let (stream, mut found, mut claimed) = (Stream { lane, partition }, Sequences::new(), Sequences::new());
+            for ((audit, live), tally) in audit.iter().zip(&*live).zip(&mut there) {
+                let Some(trace) = audit.traces.get(&stream) else { continue };
+                tally.point_at(Reason::Duplicates, &trace.copies);
+                tally.accuse(Reason::Duplicates, &(&trace.seen & &found), &trace.placement);
+                tally.accuse(Reason::Reordering, &(&trace.late & &account.acked), &trace.placement);
+                tally.accuse(Reason::PhantomRecords, &minus(&trace.seen, &sent(account)), &trace.placement);
+                let unseen = minus(
+                    &minus(&trace.seen, &trace.repeated),
+                    &live.traces.get(&stream).map(|it| it.seen.clone()).unwrap_or_default(),
+                );
+                if !overflowed {
+                    tally.accuse(
+                        Reason::SkippedRecords,
+                        &located_in(&unseen, &trace.placement, &minus(&live.covered, &live.damaged)),
+                        &trace.placement,
+                    );
+                }
+                (found, claimed) = (&found | &trace.seen, &claimed | &trace.claimed);
+            }
+            let (acked, missing) = (count(&account.acked), minus(&minus(&account.acked, &found), &claimed));
+            let verified = count(&(&account.acked & &found));
+            here.records +=
+                Records { sent: account.sent, acked, unknown: account.sent - acked, verified, ..Records::default() };
+            match is_marked(audit, partition) && !overflowed {
+                // Nothing says at which offsets they lay there, so retention may have taken any of them.
+                _ if expired => here.records.expired += count(&missing),
+                true => _ = here.accuse(Reason::DataLoss, &missing, &account.placement),
+                false => here.missing += count(&missing),
+            }
+        }
+        here.add_to(&mut findings, partition);
+    }
+    let written: Vec<PartitionFindings> = std::mem::take(&mut findings.partitions);
+    for (partition, (mut tally, (audit, live))) in (0..).zip(there.into_iter().zip(audit.iter().zip(&*live))) {
+        tally.point_at(Reason::Corruption, &(&audit.damaged | &live.damaged));
+        tally.point_at(Reason::ReadWentBack, &(&audit.went_back | &live.went_back));
+        tally.records.foreign = audit.foreign;
+        tally.add_to(&mut findings, partition);
+    }
+    findings.violations.sort_by_key(|violation| (violation.invariant, violation.partition));
+    Findings { partitions: written, ..findings }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::check::{
+        Bounds, Fate,
+        record::{Author, Header, Lane},
+    };
+
+    const AUTHOR: Author = Author { run: 1, incarnation: 2 };
+    const MARKER: u64 = 99;
+
+    /// Six records were acknowledged in one partition. These are what each partition behind the mirror holds.
+    fn found(partitions: [&[u64]; 2]) -> (u64, Vec<(Reason, u64)>) {
+        let (bounds, stream) = (Bounds::shared_by(2), Stream { lane: Lane::of(0), partition: 0 });
+        let mut ledger = Ledger::new(1, bounds);
+        ledger.sent(stream, 6);
+        ledger.settle(stream, 0..6, Fate::Acked);
+        let mut scans = partitions.map(|sequences| {
+            let mut scan = Scan::new(AUTHOR, 50, bounds);
+            for (offset, &sequence) in (50..).zip(sequences) {
+                let stream = if sequence == MARKER { Stream { lane: Lane::MARKER, ..stream } } else { stream };
+                scan.observe(offset, &[], Some(&AUTHOR.bare(&[], Header { stream, sequence, due_us: 0 })));
+            }
+            scan
+        });
+        let findings = examine(&ledger, &mut scans.clone(), &mut scans);
+        (
+            findings.partitions[0].missing,
+            findings.violations.iter().map(|it| (it.invariant, it.count.unwrap())).collect(),
+        )
+    }
+
+    #[test]
+    fn records_may_go_to_any_partition_but_once_and_in_order() {
+        assert_eq!(found([&[1, 3, 5], &[0, 2, 4]]), (0, vec![]));
+        assert_eq!(found([&[1, 3, 5], &[0, 2, 3, 4]]), (0, vec![(Reason::Duplicates, 1)]));
+        assert_eq!(found([&[3, 1, 5], &[0, 2, 4]]), (0, vec![(Reason::Reordering, 1)]));
+    }
+
+    #[test]
+    fn a_record_is_lost_only_once_a_marker_has_gone_everywhere_that_the_others_did() {
+        assert_eq!(found([&[1, 3, 5, MARKER], &[0, 2]]), (1, vec![]));
+        assert_eq!(found([&[1, 3, 5, MARKER], &[0, 2, MARKER]]), (0, vec![(Reason::DataLoss, 1)]));
+        assert_eq!(found([&[], &[MARKER]]), (0, vec![(Reason::DataLoss, 6)]));
+    }
+}

@@ -1,0 +1,86 @@
+//! `kafkatest check`
+
+use anyhow::Context;
+use clap::ValueEnum;
+
+use super::{
+    LogFormat,
+    local::{Input, Test},
+    supervise::Supervisor,
+};
+use crate::{
+    api::{Outcome, Verdict, text},
+    engine,
+    report::acls,
+};
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    input: Input,
+    /// Connect to nothing, and print the least rights that the tests need
+    #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "flags")]
+    print_acls: Option<Form>,
+    /// Whose rights those are
+    #[arg(long, value_name = "NAME", default_value = "kafkatest", requires = "print_acls")]
+    principal: String,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Form {
+    /// For kafka-acls.sh
+    Flags,
+    /// A Strimzi KafkaUser
+    Strimzi,
+    /// A policy for Amazon MSK
+    Iam,
+}
+
+pub fn main(options: &Options) -> anyhow::Result<u8> {
+    super::start_logging(LogFormat::Text, "error");
+    let mut tests = options.input.read(None)?;
+    if let Some(form) = options.print_acls {
+        return print_acls(&tests, form, &options.principal).map(|()| 0);
+    }
+    tests.iter().try_for_each(|test| options.input.check_access(test).with_context(|| test.context()))?;
+    let (mut supervisor, mut verdicts) = (Supervisor::new()?, Vec::new());
+    for test in &mut tests {
+        test.plan.load.workers = 1;
+        let (_, assignment) = options.input.begin(test);
+        let outcome: Outcome = supervisor.run(|control| engine::check(&test.plan, &assignment, control), |_| {});
+        let word = if outcome.verdict() == Verdict::Passed {
+            "ready".to_owned()
+        } else {
+            format!("not ready ({})", outcome.cause.reason)
+        };
+        let unseen =
+            outcome.figures.not_ruled_out.as_ref().map(|what| format!("  not ruled out: {what}\n")).unwrap_or_default();
+        super::print(&format!(
+            "{}: {word}\n  {}\n{unseen}",
+            text::line(&test.manifest.name, 300),
+            text::line(&outcome.cause.message, 2_000)
+        ))?;
+        verdicts.push(outcome.verdict());
+        if supervisor.interrupted {
+            break;
+        }
+    }
+    Ok(super::exit_code(verdicts))
+}
+
+fn print_acls(tests: &[Test], form: Form, principal: &str) -> anyhow::Result<()> {
+    let mut rights = Vec::new();
+    for Test { plan, .. } in tests {
+        rights.extend(plan.rights().into_iter().filter(|right| !rights.contains(right)).collect::<Vec<_>>());
+        if let Some(right) = plan.rights_to_read().filter(|_| plan.connections().count() > 1) {
+            eprintln!("note: on the cluster of readFrom it needs {:?} on topic {}", right.acts, right.name);
+        }
+    }
+    let kafka =
+        tests.iter().find_map(|test| test.plan.connection.strimzi.as_ref()).map_or("my-cluster", |it| &it.kafka);
+    super::print(&match form {
+        Form::Flags => acls::flags(&rights, principal),
+        Form::Strimzi => super::to_yaml(&acls::kafka_user(&rights, principal, kafka))?,
+        Form::Iam => format!("{:#}\n", acls::iam_policy(&rights)),
+    })
+}

@@ -1,0 +1,105 @@
+//! What `run` and `check` share: a file's tests, with the connection that the command line gives them.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::{
+    client_properties,
+    manifest::{self, Manifest},
+};
+use crate::{
+    api::{Assignment, Run, text},
+    kafka::access::Access,
+    plan::{Connection, Plan, names},
+};
+
+#[derive(clap::Args)]
+pub struct Input {
+    /// A YAML or JSON file with one or more KafkaTests; - reads standard input
+    file: PathBuf,
+    /// Test this cluster, whatever the file says
+    #[arg(long, alias = "bootstrap-server", value_name = "HOST:PORT,...")]
+    bootstrap_servers: Option<String>,
+    /// Connect as this client.properties says, whatever the file says
+    #[arg(long, value_name = "FILE")]
+    command_config: Option<PathBuf>,
+    /// Read each Secret that a test names from DIR/SECRET/KEY
+    #[arg(long, value_name = "DIR")]
+    secrets: Option<PathBuf>,
+}
+
+pub struct Test {
+    pub manifest: Manifest,
+    pub plan: Plan,
+}
+
+impl Test {
+    pub fn context(&self) -> String {
+        format!("KafkaTest {}", text::line(&self.manifest.name, 300))
+    }
+}
+
+impl Input {
+    /// Every test is checked before the first one runs. `servers` stands in for an address that nothing gives.
+    pub fn read(&self, servers: Option<&str>) -> anyhow::Result<Vec<Test>> {
+        let given = self.command_config.as_deref().map(client_properties::read).transpose()?;
+        if let Some((_, left_out)) = given.as_ref().filter(|(_, left_out)| !left_out.is_empty()) {
+            eprintln!("note: only the connection is taken from --command-config, and not {}", left_out.join(", "));
+        }
+        let given = given.map(|(connection, _)| connection);
+        let test = |manifest: Manifest| {
+            let name = text::line(&manifest.name, 300);
+            self.plan(manifest, given.as_ref(), servers).with_context(|| format!("KafkaTest {name}"))
+        };
+        manifest::read(&self.file)?.into_iter().map(test).collect()
+    }
+
+    fn plan(&self, mut manifest: Manifest, given: Option<&Connection>, servers: Option<&str>) -> anyhow::Result<Test> {
+        let in_properties = given.map(|it| it.servers.as_str()).filter(|servers| !servers.is_empty());
+        let (cluster, servers) = (
+            &mut manifest.resource["spec"]["cluster"],
+            self.bootstrap_servers.as_deref().or(in_properties).or(servers),
+        );
+        let mut connection = given.cloned();
+        if let Some(servers) = servers.filter(|_| cluster.is_object() || cluster.is_null()) {
+            connection
+                .iter_mut()
+                .try_for_each(|it| it.set_servers(servers))
+                .map_err(|problem| anyhow::anyhow!("--bootstrap-servers: {problem}"))?;
+            cluster["bootstrapServers"] = json!(connection.as_ref().map_or(servers, |it| &it.servers));
+        }
+        let mut plan = Plan::new(&manifest.resource["spec"])?;
+        if let Some(connection) = connection {
+            plan.connection = Connection { servers: plan.connection.servers, ..connection };
+        }
+        Ok(Test { manifest, plan })
+    }
+
+    /// Refuses a test that cannot connect from here.
+    pub fn check_access(&self, test: &Test) -> anyhow::Result<()> {
+        for connection in test.plan.connections() {
+            ensure!(
+                !connection.servers.is_empty(),
+                "only the operator reads Strimzi's resources: give --bootstrap-servers and --command-config"
+            );
+            Access::load(connection, self.secrets.as_deref()).map_err(anyhow::Error::msg)?;
+        }
+        Ok(())
+    }
+
+    /// A run of the test that begins now.
+    pub fn begin(&self, test: &Test) -> (Run, Assignment) {
+        let (id, now) = (format!("{:016x}", fastrand::u64(..)), Timestamp::now());
+        let run = names::name_run(
+            Run { number: 1, id, started_at: Some(now), ..Run::default() },
+            &test.plan,
+            &test.manifest.name,
+            now,
+        );
+        let assignment = Assignment::new(&run, &test.manifest.resource["spec"], Vec::new());
+        (run, Assignment { secrets: self.secrets.clone(), ..assignment })
+    }
+}

@@ -1,0 +1,90 @@
+//! The first contact with a cluster. When it fails, this names the layer, within seconds.
+
+use std::{thread, time::Duration};
+
+use super::{
+    Target,
+    context::{Context, Patience},
+};
+use crate::{
+    api::{Cause, ClusterFacts, Reason},
+    kafka::{Admin, Cluster, access::Login, probe},
+};
+
+/// Longer than a dead broker stays listed by default.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// A refusal that has lasted this long is no broker that happened to be stopping.
+const REFUSAL_PATIENCE: Duration = Duration::from_secs(3);
+const ATTEMPT: Duration = Duration::from_millis(1_500);
+const MAX_PROBES: usize = 64;
+
+pub fn reach(context: &Context, admin: &mut Admin, cluster: &Cluster) -> Result<ClusterFacts, Cause> {
+    if let Some(Login::Token(tokens)) = &cluster.access.login {
+        tokens.get().map_err(|error| Reason::AuthenticationFailed.because(error))?;
+    }
+    let (patience, refusal, admin) = (Patience::new(PATIENCE), Patience::new(REFUSAL_PATIENCE), admin.at(cluster));
+    loop {
+        context.go_on("trying to reach any broker")?;
+        let cause = match attempt(context, admin, cluster) {
+            Ok(facts) => {
+                return Ok(ClusterFacts { embedded: (context.target == Target::Embedded).then_some(true), ..facts });
+            }
+            Err(cause) => cause,
+        };
+        let may_pass = matches!(
+            cause.reason,
+            Reason::NameNotResolved | Reason::Unreachable | Reason::AdvertisedListenerUnreachable
+        );
+        // The client's own words are worth a wait.
+        let trouble = cluster.latest_trouble();
+        if patience.is_over() || !may_pass && trouble.is_some() && refusal.is_over() {
+            let trouble = trouble
+                .filter(|trouble| !cause.message.contains(trouble))
+                .map(|it| format!(" (the client says: {it})"));
+            return Err(cause.reason.because(cause.message + &trouble.unwrap_or_default()));
+        }
+        thread::sleep(Duration::from_millis(200));
+    }
+}
+
+fn attempt(context: &Context, admin: &mut Admin, cluster: &Cluster) -> Result<ClusterFacts, Cause> {
+    let Ok(brokers) = admin.advertised(&context.assignment.topic, ATTEMPT) else {
+        return Err(diagnose(cluster, &cluster.access.servers.split(',').collect::<Vec<_>>()));
+    };
+    let addresses: Vec<_> = brokers.iter().map(|(_, address)| address.as_str()).collect();
+    let answers = each(&addresses, |address| probe::connect(address).map(drop));
+    if let Some(((id, _), Err(cause))) = brokers.iter().zip(answers).find(|(_, answer)| answer.is_err()) {
+        let message = format!("broker {id} advertises an address that cannot be reached from here: {}", cause.message);
+        return Err(
+            Reason::AdvertisedListenerUnreachable.because(message + "; use a listener that is meant for this network")
+        );
+    }
+    admin.describe_cluster(ATTEMPT * 2).map_err(|_| diagnose(cluster, &addresses))
+}
+
+fn each<T: Send>(addresses: &[&str], probe: impl Fn(&str) -> T + Sync) -> Vec<T> {
+    thread::scope(|scope| {
+        let probes: Vec<_> = addresses.iter().take(MAX_PROBES).map(|address| scope.spawn(|| probe(address))).collect();
+        probes.into_iter().map(|probe| probe.join().expect("a probe panicked")).collect()
+    })
+}
+
+/// Why none of these serves the client. The address that got furthest says the most.
+fn diagnose(cluster: &Cluster, addresses: &[&str]) -> Cause {
+    if let Some(words) = cluster.login_refusal() {
+        return Reason::AuthenticationFailed
+            .because(format!("{words}; check the mechanism and the credentials under sasl"));
+    }
+    let was_cut_off = cluster.latest_trouble().is_some_and(|trouble| trouble.contains("Disconnected"));
+    let cause = |(address, probed): (&&str, Result<(), Cause>)| match probed {
+        Err(cause) => cause,
+        Ok(()) if cluster.access.login.is_none() && was_cut_off => Reason::AuthenticationFailed.because(format!(
+            "{address} greets the client and then hangs up, so it wants a login: add sasl to the cluster"
+        )),
+        Ok(()) => {
+            Reason::Unreachable.because(format!("{address} greets the client, but does not describe its cluster"))
+        }
+    };
+    let causes = addresses.iter().zip(each(addresses, |address| probe::check(address, &cluster.access))).map(cause);
+    causes.max_by_key(|cause| cause.reason).unwrap_or(Reason::Unreachable.because("the cluster lists no broker"))
+}

@@ -1,0 +1,78 @@
+//! Finds the layer at which a connection to one address fails. A client only says that it was disconnected.
+
+use std::{
+    io::{self, Read, Write},
+    net::{SocketAddr, TcpStream, ToSocketAddrs},
+    time::Duration,
+};
+
+use super::{
+    access::Access,
+    tls::{self, Refusal},
+};
+use crate::api::{Cause, Reason};
+
+const WAIT: Duration = Duration::from_millis(1_500);
+/// ApiVersions, version 0, which every broker answers before any login.
+const GREETING: [u8; 14] = [0, 0, 0, 10, 0, 18, 0, 0, 0, 0, 0, 7, 0xff, 0xff];
+const TLS_ALERT: [u8; 2] = [0x15, 0x03];
+
+pub fn connect(address: &str) -> Result<TcpStream, Cause> {
+    let found: Vec<SocketAddr> = address
+        .to_socket_addrs()
+        .map_err(|error| Reason::NameNotResolved.because(format!("{address} is not in DNS: {error}")))?
+        .collect();
+    let mut attempts = found.iter().take(2).map(|found| TcpStream::connect_timeout(found, WAIT));
+    let stream = attempts
+        .next()
+        .unwrap_or(Err(io::ErrorKind::NotFound.into()))
+        .or_else(|error| attempts.next().unwrap_or(Err(error)));
+    let stream = stream.and_then(|stream| stream.set_read_timeout(Some(WAIT)).map(|()| stream));
+    stream.map_err(|error| Reason::Unreachable.because(format!("no TCP connection to {address}: {error}")))
+}
+
+/// The start of the answer.
+fn greet(stream: &mut (impl Read + Write)) -> io::Result<[u8; 7]> {
+    let mut answer = [0; 7];
+    stream.write_all(&GREETING).and_then(|()| stream.read_exact(&mut answer)).map(|()| answer)
+}
+
+fn is_kafka(answer: [u8; 7]) -> bool {
+    answer[0] == 0 && answer[4..] == [0; 3]
+}
+
+/// `Ok` if a broker answers there, as far as can be seen without logging in. No password is sent.
+pub fn check(address: &str, access: &Access) -> Result<(), Cause> {
+    let mismatch = |words| Reason::ProtocolMismatch.because(format!("{address} {words}"));
+    let silent = |error: &dyn std::fmt::Display| {
+        Reason::Unreachable.because(format!("{address} takes connections, but no broker answers: {error}"))
+    };
+    let Some((settings, connector)) = &access.tls else {
+        return match greet(&mut connect(address)?) {
+            Ok(answer) if is_kafka(answer) => Ok(()),
+            Ok(answer) if answer.starts_with(&TLS_ALERT) => {
+                Err(mismatch("speaks TLS, and the test does not: add tls to its cluster"))
+            }
+            Ok(_) => Err(mismatch("does not speak Kafka's protocol: check the port")),
+            Err(error) => Err(silent(&error)),
+        };
+    };
+    let greeted =
+        tls::handshake(settings, connector, address, connect(address)?).and_then(|mut stream| Ok(greet(&mut stream)?));
+    let Err(error) = greeted else { return Ok(()) };
+    let says = |words: [&str; 2]| words.iter().all(|word| error.to_string().contains(word));
+    let (reason, cure) = match error {
+        Refusal::Misnamed => (Reason::HostnameMismatch, "dial a name that the certificate has"),
+        Refusal::Untrusted(_) => {
+            (Reason::CertificateUntrusted, "set tls.ca to the root that signed the brokers' certificates")
+        }
+        _ if says(["alert", "certificate"]) || says(["alert", "unknown ca"]) => {
+            (Reason::ClientCertificateRefused, "set tls.certificate and tls.key to a pair that the brokers trust")
+        }
+        _ if greet(&mut connect(address)?).is_ok_and(is_kafka) => {
+            return Err(mismatch("does not speak TLS, and the test does: remove tls, or use another port"));
+        }
+        _ => return Err(silent(&error)),
+    };
+    Err(reason.because(format!("{address}: {error}; {cure}")))
+}

@@ -1,0 +1,243 @@
+//! How to reach a cluster: its addresses, and where its credentials are. Nothing is read here.
+
+use std::{collections::BTreeMap, fmt, path::PathBuf};
+
+use super::{Invalid, invalid};
+use crate::api::{ClusterSpec, Mechanism, SaslSpec, SourceSpec, StrimziSpec, TlsSpec};
+
+#[derive(Clone, PartialEq)]
+pub enum Source {
+    Secret { name: String, key: String },
+    File(PathBuf),
+    Variable(String),
+    Text(String),
+}
+
+/// Says where it is, and never what it holds.
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Secret { name, key } => write!(f, "key {key} of Secret {name}"),
+            Self::File(path) => write!(f, "file {}", path.display()),
+            Self::Variable(name) => write!(f, "environment variable {name}"),
+            Self::Text(_) => f.write_str("the text given"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tls {
+    pub ca: Option<Source>,
+    /// A certificate and its key.
+    pub identity: Option<(Source, Source)>,
+    pub key_password: Option<Source>,
+    pub skip_hostname_check: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sasl {
+    pub mechanism: Mechanism,
+    /// A name and its secret.
+    pub login: Option<(Source, Source)>,
+    pub oauth: Option<Oauth>,
+    pub region: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Oauth {
+    pub token_endpoint: String,
+    pub scope: Option<String>,
+    pub audience: Option<String>,
+    pub extensions: BTreeMap<String, String>,
+    pub ca: Option<Source>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Connection {
+    /// `host:port`, with commas between. Empty until Strimzi's resources have been read.
+    pub servers: String,
+    pub strimzi: Option<StrimziSpec>,
+    pub tls: Option<Tls>,
+    pub sasl: Option<Sasl>,
+}
+
+impl Connection {
+    pub(super) fn new(field: &str, spec: &ClusterSpec) -> Result<Self, Invalid> {
+        let tls = spec.tls.as_ref().map(|tls| Tls::new(&format!("{field}.tls"), tls)).transpose()?;
+        let sasl = spec.sasl.as_ref().map(|sasl| Sasl::new(&format!("{field}.sasl"), sasl)).transpose()?;
+        let mut connection = Self { servers: String::new(), strimzi: spec.strimzi.clone(), tls, sasl };
+        if connection.sasl.as_ref().is_some_and(|sasl| sasl.mechanism == Mechanism::MskIam) {
+            connection.tls.get_or_insert_default();
+        }
+        let names = spec.strimzi.iter().flat_map(|strimzi| [&strimzi.kafka].into_iter().chain(&strimzi.user));
+        if let Some(name) = names.into_iter().find(|name| !is_name(name)) {
+            return invalid(&format!("{field}.strimzi"), format!("{name:?} is not the name of a resource"));
+        }
+        match &spec.bootstrap_servers {
+            Some(typed) => connection
+                .set_servers(typed)
+                .or_else(|problem| invalid(&format!("{field}.bootstrapServers"), problem))?,
+            None if spec.strimzi.is_none() => {
+                return invalid(field, "needs bootstrapServers, such as kafka:9092, or strimzi");
+            }
+            None => {}
+        }
+        Ok(connection)
+    }
+
+    /// As Kafka names it.
+    pub fn protocol(&self) -> &'static str {
+        match (self.sasl.is_some(), self.tls.is_some()) {
+            (false, false) => "PLAINTEXT",
+            (false, true) => "SSL",
+            (true, false) => "SASL_PLAINTEXT",
+            (true, true) => "SASL_SSL",
+        }
+    }
+
+    /// `SSL://` and `SASL_SSL://` before an address switch TLS on.
+    pub fn set_servers(&mut self, typed: &str) -> Result<(), String> {
+        let mut servers = Vec::new();
+        for typed in typed.split(|c: char| c == ',' || c.is_whitespace()).filter(|server| !server.is_empty()) {
+            let (scheme, address) = typed.split_once("://").unwrap_or(("", typed));
+            if ["SSL", "SASL_SSL"].contains(&scheme.to_uppercase().as_str()) {
+                self.tls.get_or_insert_default();
+            }
+            if !scheme.is_empty() && !scheme.eq_ignore_ascii_case(self.protocol()) {
+                return Err(format!(
+                    "starts with {scheme:?}, but tls and sasl make this connection {}",
+                    self.protocol()
+                ));
+            }
+            let (host, port) =
+                address.rsplit_once(':').filter(|_| !address.ends_with(']')).unwrap_or((address, "9092"));
+            let ipv6 = host.strip_prefix('[').and_then(|host| host.strip_suffix(']'));
+            match port.parse::<u16>() {
+                Ok(port @ 1..) if is_name(host) || ipv6.is_some_and(|it| it.parse::<std::net::Ipv6Addr>().is_ok()) => {
+                    servers.push(format!("{host}:{port}"))
+                }
+                _ => return Err(format!("{typed:?} is not a host:port, such as kafka:9092")),
+            }
+        }
+        self.servers = servers.join(",");
+        if servers.is_empty() { Err("needs at least one host:port, such as kafka:9092".into()) } else { Ok(()) }
+    }
+
+    /// Each with whether it is only a root to trust, which is no secret.
+    pub fn sources(&self) -> Vec<(&Source, bool)> {
+        let (tls, sasl) = (self.tls.as_ref(), self.sasl.as_ref());
+        let roots = tls
+            .and_then(|tls| tls.ca.as_ref())
+            .into_iter()
+            .chain(sasl.and_then(|sasl| sasl.oauth.as_ref()?.ca.as_ref()));
+        let pairs =
+            tls.and_then(|tls| tls.identity.as_ref()).into_iter().chain(sasl.and_then(|sasl| sasl.login.as_ref()));
+        let secrets =
+            pairs.flat_map(|(first, second)| [first, second]).chain(tls.and_then(|tls| tls.key_password.as_ref()));
+        roots.map(|root| (root, true)).chain(secrets.map(|secret| (secret, false))).collect()
+    }
+}
+
+/// Safe as one part of a path or a URL.
+fn is_name(name: &str) -> bool {
+    !name.is_empty()
+        && !name.starts_with("..")
+        && name != "."
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || ".-_".contains(c))
+}
+
+fn source(field: &str, name: &str, spec: &Option<SourceSpec>) -> Result<Option<Source>, Invalid> {
+    let Some(SourceSpec { secret, key, file, env }) = spec.clone() else { return Ok(None) };
+    Ok(Some(match (secret, key, file, env) {
+        (Some(name), Some(key), None, None) if is_name(&name) && is_name(&key) => Source::Secret { name, key },
+        (None, None, Some(file), None) => Source::File(file.into()),
+        (None, None, None, Some(variable)) => Source::Variable(variable),
+        _ => {
+            return invalid(
+                &format!("{field}.{name}"),
+                "must be one of {secret: NAME, key: KEY}, {file: PATH} and {env: NAME}",
+            );
+        }
+    }))
+}
+
+impl Tls {
+    fn new(field: &str, spec: &TlsSpec) -> Result<Self, Invalid> {
+        let (certificate, key) = (source(field, "certificate", &spec.certificate)?, source(field, "key", &spec.key)?);
+        super::first_conflict([
+            (spec.ca.is_some() && spec.ca_pem.is_some(), field, "set ca or caPem, not both"),
+            (certificate.is_some() != key.is_some(), field, "mutual TLS needs both certificate and key"),
+            (spec.key_password.is_some() && key.is_none(), field, "keyPassword has no effect without key"),
+        ])?;
+        Ok(Self {
+            ca: source(field, "ca", &spec.ca)?.or(spec.ca_pem.clone().map(Source::Text)),
+            identity: certificate.zip(key),
+            key_password: source(field, "keyPassword", &spec.key_password)?,
+            skip_hostname_check: spec.skip_hostname_check,
+        })
+    }
+}
+
+impl Sasl {
+    fn new(field: &str, spec: &SaslSpec) -> Result<Self, Invalid> {
+        let name = source(field, "usernameFrom", &spec.username_from)?
+            .or(spec.username.clone().map(|name| Source::Text(name.0)));
+        let password = source(field, "password", &spec.password)?;
+        super::first_conflict([
+            (spec.username.is_some() && spec.username_from.is_some(), field, "set username or usernameFrom, not both"),
+            (name.is_some() != password.is_some(), field, "needs both username and password"),
+        ])?;
+        let oauth = spec.oauth.clone().map(|it| {
+            let ca = source(field, "oauth.ca", &it.ca)?;
+            Ok(Oauth {
+                token_endpoint: it.token_endpoint.trim().to_owned(),
+                scope: it.scope,
+                audience: it.audience,
+                extensions: it.extensions,
+                ca,
+            })
+        });
+        let sasl = Self {
+            mechanism: spec.mechanism,
+            login: name.zip(password),
+            oauth: oauth.transpose()?,
+            region: spec.region.clone(),
+        };
+        sasl.check().map_or(Ok(sasl.clone()), |problem| invalid(field, problem))
+    }
+
+    /// What is wrong with it.
+    pub fn check(&self) -> Option<&'static str> {
+        let (is_oauth, is_iam) = (self.mechanism == Mechanism::OauthBearer, self.mechanism == Mechanism::MskIam);
+        let is_url = |url: &str| {
+            ["https://", "http://"]
+                .iter()
+                .filter_map(|scheme| url.strip_prefix(scheme))
+                .any(|rest| !rest.split('/').next().unwrap_or_default().contains('@'))
+        };
+        let problems = [
+            (self.login.is_none() && !is_iam, "needs a username and a password"),
+            (
+                self.oauth.is_some() != is_oauth,
+                "OAUTHBEARER needs oauth.tokenEndpoint, and no other mechanism takes oauth",
+            ),
+            (
+                self.oauth.as_ref().is_some_and(|oauth| !is_url(&oauth.token_endpoint)),
+                "oauth.tokenEndpoint must be an https or http URL with no login in it",
+            ),
+            (
+                self.oauth
+                    .iter()
+                    .flat_map(|oauth| &oauth.extensions)
+                    .any(|(key, value)| format!("{key}{value}").contains(char::is_control)),
+                "oauth.extensions must be plain text",
+            ),
+            (self.region.is_some() != is_iam, "AWS_MSK_IAM needs a region, and no other mechanism takes one"),
+            (
+                self.region.as_ref().is_some_and(|region| !is_name(region) || region.contains('.')),
+                "region must be a name such as eu-west-1",
+            ),
+        ];
+        problems.into_iter().find(|(is_wrong, _)| *is_wrong).map(|(_, problem)| problem)
+    }
+}
