@@ -35,13 +35,8 @@ pub fn reach(context: &Context, admin: &mut Admin, cluster: &Cluster) -> Result<
             cause.reason,
             Reason::NameNotResolved | Reason::Unreachable | Reason::AdvertisedListenerUnreachable
         );
-        // The client's own words are worth a wait.
-        let trouble = cluster.latest_trouble();
-        if patience.is_over() || !may_pass && trouble.is_some() && refusal.is_over() {
-            let trouble = trouble
-                .filter(|trouble| !cause.message.contains(trouble))
-                .map(|it| format!(" (the client says: {it})"));
-            return Err(cause.reason.because(cause.message + &trouble.unwrap_or_default()));
+        if patience.is_over() || !may_pass && refusal.is_over() {
+            return Err(cause);
         }
         thread::sleep(Duration::from_millis(200));
     }
@@ -75,15 +70,11 @@ fn diagnose(cluster: &Cluster, addresses: &[&str]) -> Cause {
         return Reason::AuthenticationFailed
             .because(format!("{words}; check the mechanism and the credentials under sasl"));
     }
-    let was_cut_off = cluster.latest_trouble().is_some_and(|trouble| trouble.contains("Disconnected"));
+    let trouble = cluster.latest_trouble().map(|trouble| format!(": {trouble}")).unwrap_or_default();
     let cause = |(address, probed): (&&str, Result<(), Cause>)| match probed {
         Err(cause) => cause,
-        Ok(()) if cluster.access.login.is_none() && was_cut_off => Reason::AuthenticationFailed.because(format!(
-            "{address} greets the client and then hangs up, so it wants a login: add sasl to the cluster"
-        )),
-        Ok(()) => {
-            Reason::Unreachable.because(format!("{address} greets the client, but does not describe its cluster"))
-        }
+        Ok(()) => Reason::Unreachable
+            .because(format!("{address} greets the client, but does not describe its cluster{trouble}")),
     };
     let causes = addresses.iter().zip(each(addresses, |address| probe::check(address, &cluster.access))).map(cause);
     causes.max_by_key(|cause| cause.reason).unwrap_or(Reason::Unreachable.because("the cluster lists no broker"))

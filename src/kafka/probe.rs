@@ -15,6 +15,8 @@ use crate::api::{Cause, Reason};
 const WAIT: Duration = Duration::from_millis(1_500);
 /// ApiVersions, version 0, which every broker answers before any login.
 const GREETING: [u8; 14] = [0, 0, 0, 10, 0, 18, 0, 0, 0, 0, 0, 7, 0xff, 0xff];
+/// Metadata, version 1, of no topic. A broker that wants a login hangs up at this.
+const QUESTION: [u8; 18] = [0, 0, 0, 14, 0, 3, 0, 1, 0, 0, 0, 8, 0xff, 0xff, 0, 0, 0, 0];
 const TLS_ALERT: [u8; 2] = [0x15, 0x03];
 
 pub fn connect(address: &str) -> Result<TcpStream, Cause> {
@@ -37,6 +39,21 @@ fn greet(stream: &mut (impl Read + Write)) -> io::Result<[u8; 7]> {
     stream.write_all(&GREETING).and_then(|()| stream.read_exact(&mut answer)).map(|()| answer)
 }
 
+/// For a broker that has begun to answer the greeting.
+fn check_login(address: &str, access: &Access, stream: &mut (impl Read + Write), answer: [u8; 7]) -> Result<(), Cause> {
+    let length = u32::from_be_bytes(*answer.first_chunk().expect("it starts with its length"));
+    let mut ask = || {
+        io::copy(&mut stream.take(u64::from(length).saturating_sub(3)), &mut io::sink())?;
+        stream.write_all(&QUESTION).and_then(|()| stream.read_exact(&mut [0]))
+    };
+    match access.login.is_none() && ask().is_err_and(|error| error.kind() != io::ErrorKind::WouldBlock) {
+        true => Err(Reason::AuthenticationFailed.because(format!(
+            "{address} greets the client and then hangs up, so it wants a login: add sasl to the cluster"
+        ))),
+        false => Ok(()),
+    }
+}
+
 fn is_kafka(answer: [u8; 7]) -> bool {
     answer[0] == 0 && answer[4..] == [0; 3]
 }
@@ -48,8 +65,9 @@ pub fn check(address: &str, access: &Access) -> Result<(), Cause> {
         Reason::Unreachable.because(format!("{address} takes connections, but no broker answers: {error}"))
     };
     let Some((settings, connector)) = &access.tls else {
-        return match greet(&mut connect(address)?) {
-            Ok(answer) if is_kafka(answer) => Ok(()),
+        let mut stream = connect(address)?;
+        return match greet(&mut stream) {
+            Ok(answer) if is_kafka(answer) => check_login(address, access, &mut stream, answer),
             Ok(answer) if answer.starts_with(&TLS_ALERT) => {
                 Err(mismatch("speaks TLS, and the test does not: add tls to its cluster"))
             }
@@ -57,9 +75,12 @@ pub fn check(address: &str, access: &Access) -> Result<(), Cause> {
             Err(error) => Err(silent(&error)),
         };
     };
-    let greeted =
-        tls::handshake(settings, connector, address, connect(address)?).and_then(|mut stream| Ok(greet(&mut stream)?));
-    let Err(error) = greeted else { return Ok(()) };
+    let greeted = tls::handshake(settings, connector, address, connect(address)?)
+        .and_then(|mut stream| Ok((greet(&mut stream)?, stream)));
+    let error = match greeted {
+        Ok((answer, mut stream)) => return check_login(address, access, &mut stream, answer),
+        Err(error) => error,
+    };
     let says = |words: [&str; 2]| words.iter().all(|word| error.to_string().contains(word));
     let (reason, cure) = match error {
         Refusal::Misnamed => (Reason::HostnameMismatch, "dial a name that the certificate has"),
