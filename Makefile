@@ -2,7 +2,7 @@ LAB := e2e/lab
 SCRIPTS := .ci/run $(wildcard config/*/*.sh $(LAB)/*.sh)
 IMAGE ?= kafkatest:0.1.0
 
-.PHONY: help demo down test lint unit e2e installable soak accuracy overhead bench generate image
+.PHONY: help demo down test lint unit e2e installable soak fuzz accuracy overhead bench generate image
 # Cargo already uses every core, and there is one lab.
 .NOTPARALLEL:
 
@@ -34,8 +34,11 @@ e2e: ## Run the end-to-end tests; ONLY=word picks those whose name holds it
 installable: ## Install the last commit from git and as a package, and run a sample with each
 	$(LAB)/installable.sh
 
-soak: ## Run SEEDS (200) tests with random faults while brokers are killed
-	KAFKATEST_SEEDS=$(or $(SEEDS),200) $(LAB)/e2e.sh soak:: --ignored --nocapture
+soak: ## Run SEEDS (200) tests on each client while brokers are killed; ONLY=native or librdkafka picks one
+	KAFKATEST_SEEDS=$(or $(SEEDS),200) $(LAB)/e2e.sh soak::$(ONLY) --ignored --nocapture
+
+fuzz: ## Feed the Native client damaged frames for ten minutes
+	cargo test --locked --lib fuzzing -- --ignored --nocapture
 
 accuracy: ## Measure how exact rates, latencies and searches are; ONLY=word picks those that start with it
 	KAFKATEST_TIMED=1 $(LAB)/e2e.sh accuracy::$(ONLY) --ignored --nocapture
@@ -43,9 +46,10 @@ accuracy: ## Measure how exact rates, latencies and searches are; ONLY=word pick
 overhead: ## Measure the operator's own time and memory
 	KAFKATEST_TIMED=1 $(LAB)/e2e.sh overhead:: --ignored --nocapture
 
-bench: ## Measure our speed beside Kafka's own performance tools
-	$(LAB)/install.sh kafka
-	cargo bench --locked --bench speed
+bench: ## Measure both clients beside franz-go and Kafka's own tools; ONLY=words picks cells, such as "100 B"
+	$(LAB)/install.sh kafka go
+	cargo bench --locked --bench speed -- '$(ONLY)'
+	$(if $(ONLY),,KAFKATEST_TIMED=1 $(LAB)/e2e.sh speed:: --ignored --nocapture)
 
 generate: ## Write the CRD, the field reference and the plain manifest
 	config/install/generate.sh write

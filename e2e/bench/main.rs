@@ -1,130 +1,99 @@
-//! `make bench`: records for each CPU-second, beside Kafka's own performance tools, on one broker on loopback.
-//!
-//! Our figure is for the whole job: produce, live read, audit, and a check of every record in both reads. Theirs is
-//! for one produce and one unchecked read. Rounds are interleaved, and the median is shown.
+//! `make bench`: records for each CPU-second, beside franz-go and Kafka's own tools. docs/benchmarks.md has the method.
 
-use std::{
-    fs,
-    process::{Command, Stdio},
-};
+mod broker;
+mod jobs;
 
-use comfy_table::{Table, presets};
-use serde_json::json;
-use wait4::Wait4;
+use broker::Broker;
+use jobs::{Cell, Contender, Contender::*, Cost};
 
-const PORT: u16 = 39090;
-const SERVER: &str = "127.0.0.1:39091";
 const ROUNDS: usize = 3;
-const PARTITIONS: &str = "6";
-/// Bytes of a record, and how many.
-const CELLS: [(u64, u64); 2] = [(100, 12_000_000), (1024, 1_800_000)];
-const GOAL_RATIO: f64 = 1.5;
-const GOAL_MIB: f64 = 128.0;
+/// Bytes of a record, its name, and how many.
+const SIZES: [(u64, &str, u64); 3] =
+    [(100, "100 B", 12_000_000), (1024, "1 KiB", 1_800_000), (102_400, "100 KiB", 18_000)];
+const SHAPES: [(i32, &str); 5] = [(6, "plain"), (600, "plain"), (6, "TLS"), (6, "lz4"), (6, "zstd")];
+const CONTENDERS: [Contender; 4] = [Native, FranzGo, Librdkafka, KafkasTools];
 
-#[derive(Clone, Copy)]
-struct Cost {
-    cpu_seconds: f64,
-    peak_mib: f64,
-}
-
-fn kafka(arguments: &[&str]) -> Command {
-    let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/lab/kafka.sh"));
-    // The lab's default holds the JVM's compiler back, which would flatter us.
-    command.env("KAFKA_PORT", PORT.to_string()).env("KAFKA_JAVA_OPTS", "").args(arguments);
-    command
-}
-
-fn measure(command: &mut Command) -> Cost {
-    let used = command.stdout(Stdio::null()).spawn().unwrap().wait4().unwrap();
-    assert!(used.status.success(), "{command:?} failed");
+/// The median times, and the highest peak.
+fn typical(costs: &[Cost]) -> Cost {
+    let sorted = |of: fn(&Cost) -> f64| {
+        let mut values: Vec<_> = costs.iter().map(of).collect();
+        values.sort_by(f64::total_cmp);
+        values
+    };
+    let (middle, last) = (costs.len() / 2, costs.len() - 1);
     Cost {
-        cpu_seconds: (used.rusage.utime + used.rusage.stime).as_secs_f64(),
-        peak_mib: used.rusage.maxrss as f64 / f64::from(1 << 20),
+        cpu_seconds: sorted(|it| it.cpu_seconds)[middle],
+        broker_seconds: sorted(|it| it.broker_seconds)[middle],
+        peak_mib: sorted(|it| it.peak_mib)[last],
     }
 }
 
-fn tool(class: &str, arguments: &str) -> Cost {
-    measure(kafka(&["tool", &format!("org.apache.kafka.tools.{class}")]).args(arguments.split_whitespace()))
-}
-
-fn kafkas_tools(size: u64, records: u64) -> Cost {
-    let topic = format!("--bootstrap-server {SERVER} --topic bench-{}", fastrand::u32(..));
-    tool("TopicCommand", &format!("{topic} --create --partitions {PARTITIONS}"));
-    let tuning = "--command-property acks=all batch.size=500000 linger.ms=10";
-    let produce = tool(
-        "ProducerPerformance",
-        &format!("{topic} --num-records {records} --record-size {size} --throughput -1 {tuning}"),
+/// Prints the cell's row, and returns the least that it must reach and did not.
+fn compare(broker: &Broker, name: &str, cell: Cell) -> Vec<String> {
+    let is_headline = cell.size <= 1024 && (cell.partitions, cell.wire) == SHAPES[0];
+    let mut costs = CONTENDERS.map(|_| Vec::new());
+    for round in 0..ROUNDS {
+        let contenders = CONTENDERS.into_iter().zip(&mut costs).take(if is_headline || round == 0 { 4 } else { 2 });
+        contenders.for_each(|(contender, costs)| costs.push(jobs::run(broker, contender, cell)));
+    }
+    let all @ [native, franz, librdkafka, java] = costs.map(|costs| typical(&costs));
+    let (lead, broker_cost) = (franz.cpu_seconds / native.cpu_seconds, native.broker_seconds / franz.broker_seconds);
+    let rates = all.map(|cost| format!("{:.1}", cell.records as f64 / cost.cpu_seconds / 1e3)).join(" | ");
+    println!(
+        "| {name} | {rates} | {lead:.2} | {broker_cost:.2} | {} |",
+        all.map(|cost| format!("{:.0}", cost.peak_mib)).join(", ")
     );
-    let consume = tool("ConsumerPerformance", &format!("{topic} --num-records {records}"));
-    tool("TopicCommand", &format!("{topic} --delete"));
-    Cost { cpu_seconds: produce.cpu_seconds + consume.cpu_seconds, peak_mib: produce.peak_mib.max(consume.peak_mib) }
+    let least_lead = if !is_headline {
+        1.0
+    } else if cell.size == 100 {
+        2.5
+    } else {
+        1.3
+    };
+    let floors = [
+        (cell.wire == "plain" && lead < least_lead, "Native's lead over franz-go"),
+        (cell.partitions == 6 && native.peak_mib >= 64.0, "64 MiB for Native"),
+        (is_headline && java.cpu_seconds < 1.5 * librdkafka.cpu_seconds, "librdkafka's lead over Kafka's tools"),
+        (is_headline && librdkafka.peak_mib >= 128.0, "128 MiB for librdkafka"),
+    ];
+    floors.into_iter().filter(|(is_missed, _)| *is_missed).map(|(_, floor)| format!("{name}: {floor}")).collect()
 }
 
-fn kafkatest(size: u64, records: u64) -> Cost {
-    let spec = json!({
-        "cluster": {"bootstrapServers": SERVER},
-        "topic": {"partitions": PARTITIONS.parse::<u32>().unwrap()},
-        "load": {"records": records, "recordSize": size, "rate": "unlimited"},
-    });
-    let manifest = json!({"apiVersion": "kafkatest.dev/v1alpha1", "kind": "KafkaTest", "metadata": {"name": "bench"}, "spec": spec});
-    let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&file, manifest.to_string()).unwrap();
-    measure(Command::new(env!("CARGO_BIN_EXE_kafkatest")).arg("run").arg(file.path()))
-}
-
-/// The median CPU time, and the highest peak.
-fn typical(mut costs: Vec<Cost>) -> Cost {
-    costs.sort_by(|a, b| a.cpu_seconds.total_cmp(&b.cpu_seconds));
-    Cost { peak_mib: costs.iter().map(|cost| cost.peak_mib).fold(0.0, f64::max), ..costs[costs.len() / 2] }
-}
-
-/// Stops the broker, also after a failure.
-struct Broker;
-
-impl Drop for Broker {
-    fn drop(&mut self) {
-        _ = kafka(&["down"]).status();
-    }
+fn scale(broker: &Broker, client: Contender) -> Option<String> {
+    let cell = |records| Cell { size: 100, records, partitions: 6, wire: "plain" };
+    let [small, large] = [2_400_000, 24_000_000]
+        .map(|records| typical(&[(); ROUNDS].map(|()| jobs::run(broker, client, cell(records)))));
+    let (cpu, memory) = (large.cpu_seconds / small.cpu_seconds, large.peak_mib / small.peak_mib);
+    println!("{client:?}, ten times the records: {cpu:.1} times the CPU, {memory:.2} times the memory");
+    (cpu > 10.0 || memory > 1.2).then(|| format!("{client:?}: ten times the records"))
 }
 
 fn main() {
-    measure(&mut kafka(&["up", "1"]));
-    let _broker = Broker;
+    let only = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    let broker = Broker::start();
+    jobs::build_peer(&broker);
     // Warms the broker's compiler and the page cache.
-    kafkatest(CELLS[1].0, CELLS[1].1);
-
-    let mut table = Table::new();
-    table.load_style(presets::ASCII_MARKDOWN);
-    table.set_header([
-        "record",
-        "kafkatest, records/CPU-s",
-        "Kafka's tools",
-        "ratio",
-        "kafkatest, peak MiB",
-        "Kafka's tools",
-    ]);
-    let mut met = true;
-    for (size, records) in CELLS {
-        let (ours, theirs) = (0..ROUNDS).map(|_| (kafkatest(size, records), kafkas_tools(size, records))).unzip();
-        let (ours, theirs) = (typical(ours), typical(theirs));
-        let ratio = theirs.cpu_seconds / ours.cpu_seconds;
-        met &= ratio >= GOAL_RATIO && ours.peak_mib < GOAL_MIB;
-        let rate = |cost: Cost| format!("{:.2} M", records as f64 / cost.cpu_seconds / 1e6);
-        let peak = |cost: Cost| format!("{:.0}", cost.peak_mib);
-        table.add_row([
-            format!("{size} B"),
-            rate(ours),
-            rate(theirs),
-            format!("{ratio:.1}x"),
-            peak(ours),
-            peak(theirs),
-        ]);
+    for (size, _, records) in SIZES {
+        jobs::run(&broker, FranzGo, Cell { size, records, partitions: 6, wire: "plain" });
     }
-    println!("{table}");
-    let [small, large] =
-        [1, 10].map(|times| typical((0..ROUNDS).map(|_| kafkatest(CELLS[0].0, times * CELLS[0].1 / 5)).collect()));
-    let (cpu, memory) = (large.cpu_seconds / small.cpu_seconds, large.peak_mib / small.peak_mib);
-    println!("ten times the records: {cpu:.1} times the CPU, {memory:.2} times the memory");
-    assert!(cpu <= 10.0 && memory <= 1.2, "the goal is 10 times the CPU and 1.2 times the memory");
-    assert!(met, "the goal is {GOAL_RATIO}x in under {GOAL_MIB} MiB");
+    println!("| cell | Native | franz-go | librdkafka | Kafka's tools | Native's lead | broker's CPU | peak MiB |");
+    let mut missed = Vec::new();
+    for ((partitions, wire), (size, words, records)) in
+        SHAPES.into_iter().flat_map(|shape| SIZES.map(|size| (shape, size)))
+    {
+        let name = format!("{words}, {partitions}, {wire}");
+        missed.extend(
+            name.contains(&only)
+                .then(|| compare(&broker, &name, Cell { size, records, partitions, wire }))
+                .into_iter()
+                .flatten(),
+        );
+    }
+    missed.extend(
+        [Native, Librdkafka]
+            .into_iter()
+            .filter(|_| "scale".contains(&only))
+            .filter_map(|client| scale(&broker, client)),
+    );
+    assert!(missed.is_empty(), "missed: {missed:#?}");
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the named parts lack. It says what that is, and checks that it can, before it changes anything.
 #
-#   install.sh kafka|kubernetes|helm|shellcheck|lua|promtool...
+#   install.sh kafka|kubernetes|helm|shellcheck|lua|promtool|go...
 source "$(dirname "$0")/common.sh"
 
 debs=''   # missing Debian packages
@@ -33,6 +33,7 @@ plan() {
   shellcheck) conda "$SHELLCHECK_HOME" shellcheck="$SHELLCHECK_VERSION" ;;
   # Argo CD's Lua is 5.1.
   lua) conda "$LUA_HOME" lua=5.1 ;;
+  go) deb golang-go go ;;
   promtool) deb prometheus promtool ;;
   *) usage ;;
   esac

@@ -21,12 +21,13 @@ use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use crate::support::{
     Expect, cli,
     kafka::{Kafka, WAIT, header_field},
+    on_both_clients,
     relay::{self, Record},
     until,
 };
 
 /// 104 records in one partition and 96 in the other, in batches of 10. The live read has a name of its own.
-const LOAD: &str = "topic: {partitions: 2}, load: {records: 200, recordSize: 100, rate: unlimited}, consumer: {config: {client.id: live}}";
+const LOAD: &str = "topic: {partitions: 2}, load: {records: 200, recordSize: 100, rate: unlimited}, consumer: {count: 1, config: {client.id: live}}";
 const BATCHES: &str = "batch.num.messages: 10, linger.ms: 200";
 
 #[track_caller]
@@ -41,7 +42,7 @@ fn expect_only(status: &Status, reason: Reason, expected: &[(i32, u64, &str)]) {
 /// Runs the load with the records of these clients' fetches edited.
 fn with_records(clients: &'static [&str], edit: fn(i32, &mut Vec<Record>)) -> Status {
     let relay = relay::start(move |call| clients.contains(&call.client()).then(|| call.edit_records(edit))?);
-    cli::run(&format!("{relay}, {LOAD}, producer: {{config: {{{BATCHES}}}}}"))
+    cli::run(&format!("{relay}, {LOAD}, producer: {{count: 1, config: {{{BATCHES}}}}}"))
 }
 
 const BOTH_READS: &[&str] = &["live", "kafkatest"];
@@ -50,12 +51,10 @@ fn is_marker(record: &Record) -> bool {
     record.key.is_some()
 }
 
-#[test]
 fn a_relay_that_tells_the_truth_changes_nothing() {
     with_records(BOTH_READS, |_, _| {}).expect_pass(200);
 }
 
-#[test]
 fn a_hidden_first_record_last_record_and_whole_partition_are_data_loss() {
     let status = with_records(BOTH_READS, |partition, records| records.retain(|it| (partition, it.offset) != (0, 0)));
     expect_only(&status, Reason::DataLoss, &[(0, 1, "0")]);
@@ -67,7 +66,6 @@ fn a_hidden_first_record_last_record_and_whole_partition_are_data_loss() {
     assert_eq!((status.records().lost, status.records().verified), (96, 104));
 }
 
-#[test]
 fn a_record_that_only_the_audit_misses_is_data_loss_and_one_that_only_the_live_read_misses_is_skipped() {
     let hide: fn(i32, &mut Vec<Record>) =
         |partition, records| records.retain(|it| partition == 0 || !(40..43).contains(&it.offset));
@@ -75,7 +73,6 @@ fn a_record_that_only_the_audit_misses_is_data_loss_and_one_that_only_the_live_r
     expect_only(&with_records(&["live"], hide), Reason::SkippedRecords, &[(1, 3, "40-42")]);
 }
 
-#[test]
 fn damage_to_a_body_a_header_or_a_whole_record_is_corruption_and_not_loss() {
     let status = with_records(BOTH_READS, |partition, records| {
         for record in records.iter_mut().filter(|_| partition == 0) {
@@ -93,7 +90,6 @@ fn damage_to_a_body_a_header_or_a_whole_record_is_corruption_and_not_loss() {
     assert_eq!((status.records().lost, status.records().verified), (0, 196));
 }
 
-#[test]
 fn swapped_records_are_reordering() {
     let status = with_records(BOTH_READS, |partition, records| {
         if partition == 1 && records[0].offset == 0 {
@@ -104,7 +100,6 @@ fn swapped_records_are_reordering() {
     expect_only(&status, Reason::Reordering, &[(1, 1, "1")]);
 }
 
-#[test]
 fn a_record_delivered_twice_at_one_offset_is_a_read_that_went_back() {
     let status = with_records(&["live"], |partition, records| {
         if partition == 0 && records[0].offset == 0 {
@@ -122,26 +117,25 @@ fn with_first_produce(
 ) -> Status {
     let told = AtomicBool::new(false);
     let relay = relay::start(move |call| {
-        let produce =
-            call.answer(|call, request: ProduceRequest| match request.topic_data[0].partition_data[0].index {
-                0 if !told.swap(true, Relaxed) => lie(call, request),
-                _ => call.ask(&request),
-            });
+        let produce = call.answer_each_write(|call, request| match request.topic_data[0].partition_data[0].index {
+            0 if !told.swap(true, Relaxed) => lie(call, request),
+            _ => call.ask(&request),
+        });
         let hide =
             |partition, records: &mut Vec<Record>| records.retain(|it| partition == 1 || it.offset >= hide_at_audit);
         produce.or_else(|| (call.client() != "live").then(|| call.edit_records(hide))?)
     });
-    cli::run(&format!("{relay}, {spec}, producer: {{config: {{{BATCHES}, enable.idempotence: false, retries: 0}}}}"))
+    cli::run(&format!(
+        "{relay}, {spec}, producer: {{count: 1, config: {{{BATCHES}, enable.idempotence: false, retries: 0}}}}"
+    ))
 }
 
-#[test]
 fn a_repeated_batch_is_duplicates_and_not_reordering() {
     let status = with_first_produce(LOAD, |call, request| call.ask(&request).and(call.ask(&request)), 0);
     expect_only(&status, Reason::Duplicates, &[(0, 10, "10-19")]);
     assert_eq!((status.figures.violations.len(), status.records().verified), (1, 200));
 }
 
-#[test]
 fn an_acknowledgement_with_another_offset_is_inconsistent() {
     let lie = |call: &mut relay::Call, request: ProduceRequest| {
         let mut response = call.ask(&request)?;
@@ -151,7 +145,6 @@ fn an_acknowledgement_with_another_offset_is_inconsistent() {
     expect_only(&with_first_produce(LOAD, lie, 0), Reason::InconsistentOffsets, &[(0, 10, "0-9")]);
 }
 
-#[test]
 fn a_batch_that_is_sent_to_another_partition_is_there_and_not_lost() {
     let topic = Kafka::shared().topic(&[&[1], &[1]], &[]);
     let lie = |call: &mut relay::Call, mut request: ProduceRequest| {
@@ -170,7 +163,6 @@ fn a_batch_that_is_sent_to_another_partition_is_there_and_not_lost() {
     assert_eq!(status.records().lost, 0);
 }
 
-#[test]
 fn an_unacknowledged_write_may_be_there_but_not_be_read_and_then_vanish() {
     let lie = |call: &mut relay::Call, request: ProduceRequest| {
         let mut response = call.ask(&request)?;
@@ -186,7 +178,6 @@ fn an_unacknowledged_write_may_be_there_but_not_be_read_and_then_vanish() {
     expect_only(&with_first_produce(&spec, lie, 10), Reason::VanishedRecords, &[(0, 10, "0-9")]);
 }
 
-#[test]
 fn a_forged_record_of_the_run_is_a_phantom() {
     let kafka = Kafka::shared();
     let (topic, forged) = (kafka.plain_topic(1, &[]), Arc::new(OnceLock::new()));
@@ -208,6 +199,19 @@ fn a_forged_record_of_the_run_is_a_phantom() {
     producer.flush(WAIT).unwrap();
     forged.set(()).unwrap();
     expect_only(&run.finished(), Reason::PhantomRecords, &[(0, 1, "1")]);
+}
+
+#[test]
+fn what_only_the_native_client_finds_is_no_verdict_on_kafka() {
+    let run = |edit: fn(i32, &mut Vec<Record>)| {
+        // librdkafka fetches with a newer version.
+        let relay = relay::start(move |call| {
+            (call.client() == "kafkatest" && call.version() == 12).then(|| call.edit_records(edit))?
+        });
+        cli::run(&format!("{relay}, client: Native, {LOAD}"))
+    };
+    run(|_, records| records.retain(|it| it.offset != 7)).expect_pass(200);
+    run(|_, records| records[0].value.as_mut().unwrap()[99] ^= 1).expect(Reason::AuditIncomplete, "two reads disagree");
 }
 
 const TRANSACTIONS: &str = "topic: {partitions: 1}, load: {records: 40, recordSize: 100, rate: unlimited}";
@@ -297,3 +301,17 @@ fn an_input_that_is_missing_from_a_processors_output_is_data_loss() {
         cli::run(&format!("{relay}, {TRANSACTIONS}, producer: {{transactions: {{records: 10, exactlyOnce: true}}}}"));
     assert_eq!((status.expect(Reason::DataLoss, "").records().lost, status.records().verified), (1, 39));
 }
+
+on_both_clients!(
+    a_relay_that_tells_the_truth_changes_nothing,
+    a_hidden_first_record_last_record_and_whole_partition_are_data_loss,
+    a_record_that_only_the_audit_misses_is_data_loss_and_one_that_only_the_live_read_misses_is_skipped,
+    damage_to_a_body_a_header_or_a_whole_record_is_corruption_and_not_loss,
+    swapped_records_are_reordering,
+    a_record_delivered_twice_at_one_offset_is_a_read_that_went_back,
+    a_repeated_batch_is_duplicates_and_not_reordering,
+    an_acknowledgement_with_another_offset_is_inconsistent,
+    a_batch_that_is_sent_to_another_partition_is_there_and_not_lost,
+    an_unacknowledged_write_may_be_there_but_not_be_read_and_then_vanish,
+    a_forged_record_of_the_run_is_a_phantom,
+);

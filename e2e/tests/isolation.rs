@@ -13,9 +13,8 @@ use rdkafka::{
 };
 use rustix::process::Signal;
 
-use crate::support::{BRIEF, ENDLESS, Expect, cli, kafka::Kafka, space::Space, unique, until};
+use crate::support::{BRIEF, ENDLESS, Expect, cli, kafka::Kafka, on_both_clients, space::Space, unique, until};
 
-#[test]
 fn a_long_and_a_short_run_on_one_topic_each_count_only_their_own_records() {
     let (space, topic) = (Space::new(""), unique("overlap"));
     let long = space.apply("long", &format!("topic: {{name: {topic}}}, {ENDLESS}"));
@@ -29,7 +28,6 @@ fn a_long_and_a_short_run_on_one_topic_each_count_only_their_own_records() {
     assert_eq!(long.expect_pass(in_log as u64 - 3_000).records().foreign, 3_000);
 }
 
-#[test]
 fn two_runs_whose_reads_overlap_each_count_only_their_own_records() {
     let (space, topic) = (Space::new(""), unique("overlap"));
     let tests = ["one", "two"]
@@ -44,7 +42,6 @@ fn two_runs_whose_reads_overlap_each_count_only_their_own_records() {
     assert_eq!((records[0].verified + records[1].verified) as i64, Kafka::shared().ends(&topic).iter().sum::<i64>());
 }
 
-#[test]
 fn a_topic_with_five_million_foreign_records_is_refused_or_else_not_read() {
     const FOREIGN: usize = 5_000_000;
     let kafka = Kafka::shared();
@@ -75,7 +72,6 @@ fn a_topic_with_five_million_foreign_records_is_refused_or_else_not_read() {
     assert!(allowed.figures.throughput.unwrap().consumed_records_per_second.unwrap() <= 20_100);
 }
 
-#[test]
 fn a_topic_that_contradicts_the_spec_is_left_as_it_is() {
     let kafka = Kafka::shared();
     let topic = kafka.plain_topic(2, &[("max.message.bytes", "5000")]);
@@ -94,7 +90,6 @@ fn a_topic_that_contradicts_the_spec_is_left_as_it_is() {
     cli::run(&format!("topic: {{name: {compacted}}}")).expect(Reason::TopicMismatch, "compacted");
 }
 
-#[test]
 fn a_log_append_time_topic_loses_nothing() {
     cli::run("topic: {config: {message.timestamp.type: LogAppendTime}}, load: {records: 5000}").expect_pass(5_000);
 }
@@ -167,3 +162,11 @@ fn the_live_read_works_under_the_newer_group_protocol() {
     let status = cli::run("load: {records: 3000}, consumer: {count: 2, config: {group.protocol: consumer}}");
     Kafka::shared().expect_nothing_left(status.expect_pass(3_000));
 }
+
+on_both_clients!(
+    a_long_and_a_short_run_on_one_topic_each_count_only_their_own_records,
+    two_runs_whose_reads_overlap_each_count_only_their_own_records,
+    a_topic_with_five_million_foreign_records_is_refused_or_else_not_read,
+    a_topic_that_contradicts_the_spec_is_left_as_it_is,
+    a_log_append_time_topic_loses_nothing,
+);

@@ -21,7 +21,7 @@ use crate::support::{
     brokers::{host, script},
     cli,
     kafka::Kafka,
-    lab_host,
+    lab_host, on_both_clients,
     space::{LocalProcess, Space},
     succeed, until,
 };
@@ -40,7 +40,6 @@ static OLD: LazyLock<Kafka> = LazyLock::new(|| {
     Kafka { servers: format!("{}:{}", host(), PORT + 1) }
 });
 
-#[test]
 fn the_smallest_manifest_passes_on_kafka_3_9() {
     let spec = format!("cluster: {{bootstrapServers: '{}'}}", OLD.servers);
     let status = if lab_host().is_some() { Space::new("").apply("smoke", &spec).settled() } else { cli::run(&spec) };
@@ -100,7 +99,6 @@ fn a_run_passes_through_mirror_maker_and_is_inconclusive_when_that_stops() {
     assert!((1..3_000).contains(&records.verified) && records.lost == 0);
 }
 
-#[test]
 fn a_pipeline_may_repartition_but_not_drop() {
     let kafka = Kafka::shared();
     for dropped in [0..0, 40..47] {
@@ -139,3 +137,5 @@ fn a_pipeline_may_repartition_but_not_drop() {
         }
     }
 }
+
+on_both_clients!(the_smallest_manifest_passes_on_kafka_3_9, a_pipeline_may_repartition_but_not_drop,);

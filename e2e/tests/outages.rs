@@ -14,7 +14,7 @@ use crate::support::{
     brokers::Brokers,
     cli,
     kafka::{Kafka, header_field},
-    lab_host,
+    lab_host, on_both_clients,
     space::Space,
     until,
 };
@@ -56,7 +56,6 @@ fn lose_records(producer: &str) -> Status {
     status
 }
 
-#[test]
 fn real_loss_is_data_loss_with_the_count_of_an_independent_read() {
     let status = lose_records("producer: {config: {acks: 1}}");
     status.expect(Reason::DataLoss, "acks=1");
@@ -68,7 +67,6 @@ fn real_loss_is_data_loss_with_the_count_of_an_independent_read() {
     assert!(violation.offsets.is_some() && status.records().lost > 1_000);
 }
 
-#[test]
 fn records_above_the_high_watermark_are_not_lost() {
     let mut brokers = Brokers::take();
     for (timeout, thaw) in [("2m", true), ("25s", false)] {
@@ -89,7 +87,6 @@ fn records_above_the_high_watermark_are_not_lost() {
     }
 }
 
-#[test]
 fn a_topic_below_min_isr_is_unavailable_and_a_killed_leader_loses_nothing_at_acks_all() {
     let mut brokers = Brokers::take();
     let (safe, strict) =
@@ -109,7 +106,6 @@ fn a_topic_below_min_isr_is_unavailable_and_a_killed_leader_loses_nothing_at_ack
     assert!(records.unknown == records.sent && records.lost == 0);
 }
 
-#[test]
 fn brokers_that_are_gone_before_the_audit_leave_it_inconclusive() {
     let mut brokers = Brokers::take();
     for kill in [false, true] {
@@ -126,7 +122,7 @@ fn brokers_that_are_gone_before_the_audit_leave_it_inconclusive() {
         let status = run.finished();
         let records = status.expect(Reason::AuditIncomplete, &brokers.kafka.servers).records();
         assert!(records.acked > 0 && records.lost == 0);
-        assert_eq!(status.leftovers.len(), 1, "its group");
+        assert_eq!(status.leftovers.len(), status.run.unwrap().groups().count());
     }
 }
 
@@ -141,7 +137,6 @@ fn brokers_that_are_unreachable_from_the_start_are_named() {
     }
 }
 
-#[test]
 fn a_topic_that_is_deleted_or_replaced_mid_run_is_inconclusive() {
     let kafka = Kafka::shared();
     for replace in [false, true] {
@@ -156,7 +151,6 @@ fn a_topic_that_is_deleted_or_replaced_mid_run_is_inconclusive() {
     }
 }
 
-#[test]
 fn retention_that_overtakes_the_audit_is_inconclusive() {
     let retention = "retention.ms: 500, segment.ms: 500, file.delete.delay.ms: 0";
     let status =
@@ -178,3 +172,12 @@ fn an_exactly_once_run_whose_cluster_dies_can_still_be_stopped() {
     runs.iter().for_each(|run| run.signal(rustix::process::Signal::INT));
     runs.into_iter().for_each(|run| _ = run.finished().expect(Reason::Interrupted, ""));
 }
+
+on_both_clients!(
+    real_loss_is_data_loss_with_the_count_of_an_independent_read,
+    records_above_the_high_watermark_are_not_lost,
+    a_topic_below_min_isr_is_unavailable_and_a_killed_leader_loses_nothing_at_acks_all,
+    brokers_that_are_gone_before_the_audit_leave_it_inconclusive,
+    a_topic_that_is_deleted_or_replaced_mid_run_is_inconclusive,
+    retention_that_overtakes_the_audit_is_inconclusive,
+);

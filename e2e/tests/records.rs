@@ -14,10 +14,9 @@ use crate::support::{
     brokers::Brokers,
     cli,
     kafka::{Kafka, WAIT},
-    relay, until,
+    on_both_clients, relay, until,
 };
 
-#[test]
 fn keys_sizes_and_headers_are_as_asked_and_keys_lie_where_the_java_partitioner_puts_them() {
     let kafka = Kafka::shared();
     let (topic, twin) = (kafka.plain_topic(5, &[]), kafka.plain_topic(5, &[]));
@@ -47,7 +46,6 @@ fn keys_sizes_and_headers_are_as_asked_and_keys_lie_where_the_java_partitioner_p
     );
 }
 
-#[test]
 fn records_that_lose_their_headers_are_corrupted() {
     // The relay writes records back with no headers.
     let relay = relay::start(|call| call.edit_records(|_, _| {}));
@@ -65,7 +63,6 @@ fn several_producers_share_the_load_and_each_group_reads_all_of_it() {
     until("the groups to go", || !kafka.groups().iter().any(|group| group.contains(&run.id)));
 }
 
-#[test]
 fn a_record_that_only_the_second_group_misses_is_skipped() {
     let told = std::sync::atomic::AtomicU32::new(0);
     let relay = relay::start(move |call| {
@@ -100,3 +97,9 @@ fn compressibility_is_the_ratio_on_the_brokers_disk() {
         assert!((ratio / (1.0 - compressibility) - 1.0).abs() < 0.1);
     }
 }
+
+on_both_clients!(
+    keys_sizes_and_headers_are_as_asked_and_keys_lie_where_the_java_partitioner_puts_them,
+    records_that_lose_their_headers_are_corrupted,
+    a_record_that_only_the_second_group_misses_is_skipped,
+);

@@ -7,7 +7,7 @@ use kafkatest::{api::Reason, plan::Plan};
 use crate::support::{
     BINARY, BRIEF, Expect, attempt,
     brokers::tool,
-    cli, manifest,
+    cli, manifest, on_both_clients,
     secured::{SECURED, login},
     succeed,
 };
@@ -57,7 +57,6 @@ fn the_printed_acls_suffice_and_each_that_is_missing_is_named() {
     );
 }
 
-#[test]
 fn an_existing_topic_needs_only_read_and_write_and_no_group() {
     let rest = format!("topic: {{name: {}}}, consumer: {{assign: true, count: 2}}", SECURED.kafka.plain_topic(2, &[]));
     let rights = Plan::new(&manifest("cli", &spec(10, &rest))["spec"]).unwrap().rights();
@@ -72,3 +71,5 @@ fn an_existing_topic_needs_only_read_and_write_and_no_group() {
     let keyed = spec(10, &rest).replace("records: 600", "records: 600, keys: {count: 5}");
     cli::start_secured(&keyed).finished().expect(Reason::AccessDenied, "DescribeConfigs");
 }
+
+on_both_clients!(an_existing_topic_needs_only_read_and_write_and_no_group,);

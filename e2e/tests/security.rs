@@ -6,7 +6,7 @@ use kafkatest::api::{Reason, Status};
 use serde_json::json;
 
 use crate::support::{
-    BINARY, BRIEF, Expect, attempt, cli, manifest,
+    BINARY, BRIEF, Expect, attempt, cli, manifest, on_both_clients,
     secured::{Listener, MARKER, SECURED, cluster, login, secret, trust},
     space::Space,
     succeed,
@@ -21,7 +21,6 @@ fn identity(name: &str) -> String {
     )
 }
 
-#[test]
 fn every_login_and_codec_works_in_the_image_while_tokens_and_sessions_expire_and_no_password_leaks() {
     let space = Space::new("log.level=debug");
     SECURED.copy_into(&space, "kafkatest-lab");
@@ -168,3 +167,5 @@ fn faults_strike_under_tls_too() {
     assert_eq!(run(false).expect(Reason::Duplicates, "").records().duplicated, 100);
     run(true).expect_pass(800).expect(Reason::Verified, "under 2 faults");
 }
+
+on_both_clients!(every_login_and_codec_works_in_the_image_while_tokens_and_sessions_expire_and_no_password_leaks,);

@@ -9,14 +9,15 @@ use std::{
     thread,
 };
 
+use kafka_protocol::messages::ProduceRequest;
 use kafkatest::api::{Reason, Verdict};
 use serde_json::json;
 
-use crate::support::{brokers::Brokers, cli, setting};
+use crate::support::{brokers::Brokers, cli, relay, setting};
 
 const AT_ONCE: usize = 20;
 
-fn spec(seed: u32) -> String {
+fn with_faults(seed: u32) -> String {
     let mut random = fastrand::Rng::with_seed(seed.into());
     let transactions = format!("records: {}, abortPercent: {}", random.u32(20..200), random.u32(..30));
     let workload = match random.u8(..5) {
@@ -36,12 +37,46 @@ fn spec(seed: u32) -> String {
     )
 }
 
+/// The Native client has no faults of its own, so a relay cuts its connections.
+fn on_native(seed: u32) -> String {
+    let mut random = fastrand::Rng::with_seed(seed.into());
+    let load = format!("records: 8000, rate: 500, recordSize: {}", random.choice([100, 1024]).unwrap());
+    let producer = format!(
+        "count: {}, config: {{linger.ms: {}, batch.num.messages: {}}}",
+        random.u8(1..3),
+        random.u8(..20),
+        random.u32(2..100)
+    );
+    format!(
+        "client: Native, topic: {{partitions: {}, config: {{min.insync.replicas: 2}}}}, load: {{{load}}}, producer: {{{producer}}}",
+        random.u8(1..7)
+    )
+}
+
 #[test]
 #[ignore = "it takes a long time: `make soak`"]
-fn seeded_runs_with_faults_and_broker_kills_never_fail_or_hang() {
+fn librdkafka_with_faults_and_broker_kills_never_fails_or_hangs() {
+    soak(with_faults, Brokers::cluster);
+}
+
+#[test]
+#[ignore = "it takes a long time: `make soak`"]
+fn native_with_cut_connections_and_broker_kills_never_fails_or_hangs() {
+    let cut = || Err(std::io::ErrorKind::ConnectionReset.into());
+    soak(on_native, |brokers| {
+        relay::start_to(&brokers.kafka, move |call| match fastrand::u8(..200) {
+            0 => Some(cut()),
+            // The broker has the write, and the client never hears so.
+            1 => call.answer(|call, request: ProduceRequest| call.ask(&request)).map(|_| cut()),
+            _ => None,
+        })
+    });
+}
+
+fn soak(spec: fn(u32) -> String, cluster: impl FnOnce(&Brokers) -> String) {
     let (seeds, next): (u32, _) = (setting("KAFKATEST_SEEDS").parse().unwrap(), AtomicU32::new(1));
     let (mut brokers, outcomes) = (Brokers::take(), Mutex::new(BTreeMap::<Reason, Vec<u32>>::new()));
-    let (cluster, mut kills, broken) = (brokers.cluster(), 0, AtomicU32::new(0));
+    let (cluster, mut kills, broken) = (cluster(&brokers), 0, AtomicU32::new(0));
     thread::scope(|scope| {
         let work = || {
             while let Some(seed) = Some(next.fetch_add(1, Relaxed)).filter(|&seed| seed <= seeds) {

@@ -37,7 +37,7 @@ impl fmt::Display for Operation {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(extend("x-kubernetes-validations" = [{
     "rule": "!has(self.sweep) || !self.sweep || !(has(self.preset) || has(self.rates) || has(self.once))",
@@ -70,7 +70,7 @@ pub enum FaultPreset {
     All,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase", deny_unknown_fields)]
 pub struct FaultRates {
     /// The broker applies a `produce`, `commit` or `abort`, and its answer is thrown away.
@@ -87,7 +87,7 @@ pub struct FaultRates {
     pub read_error: Option<f64>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct OnceSpec {
     /// `CommitUnknown`, `Conflict`, `TransactionTooOld` or `ReadError`.

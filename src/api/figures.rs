@@ -20,6 +20,8 @@ const STATUS_VIOLATIONS: usize = 20;
 pub struct Figures {
     /// The cluster that answered.
     pub cluster: Option<ClusterFacts>,
+    /// The client that ran: `Librdkafka` or `Native`.
+    pub client: Option<super::Client>,
     /// What became of the run's records.
     pub records: Option<Records>,
     /// How its transactions ended.

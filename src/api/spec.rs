@@ -85,6 +85,10 @@ pub struct Spec {
     /// What to send. The load ends at `records` or `duration`, whichever comes first.
     #[serde(default)]
     pub load: LoadSpec,
+    /// `Librdkafka`, which applications use; `Native`, which is several times as fast and has no groups, transactions or
+    /// faults; or `Auto`, the default: Native where the rate is unlimited or searched for, unless the test needs more.
+    #[serde(default)]
+    pub client: Client,
     /// How to send it.
     #[serde(default)]
     pub producer: ProducerSpec,
@@ -146,6 +150,14 @@ impl Spec {
     }
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum Client {
+    #[default]
+    Auto,
+    Librdkafka,
+    Native,
+}
+
 fn first_blank(value: &Value) -> Option<String> {
     match value {
         Value::Object(fields) => {
@@ -202,7 +214,7 @@ pub struct TopicSpec {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(extend("x-kubernetes-validations" = [properties::rule(properties::PRODUCER)]))]
 pub struct ProducerSpec {
-    /// Producers in each worker, which share its rate. Default: 1.
+    /// Producers in each worker, which share its rate. Default: 1, or with the Native client one for every two cores.
     #[schemars(range(min = 1, max = MAX_PRODUCERS))]
     pub count: Option<u32>,
     /// Client properties from the list of those allowed, by their librdkafka or Java names. Default: `acks: all`,
@@ -243,7 +255,7 @@ pub struct ConsumerSpec {
     /// Groups that each read every record. All but the first are the run's own. Default: 1.
     #[schemars(range(min = 1, max = MAX_GROUPS))]
     pub groups: Option<u32>,
-    /// Members of each group in each worker, no more than the worker has partitions. Default: 1.
+    /// Members of each group in each worker, no more than the worker has partitions. Default: as for producers.
     #[schemars(range(min = 1, max = MAX_CONSUMERS))]
     pub count: Option<u32>,
     /// Client properties from the list of those allowed, by their librdkafka or Java names.

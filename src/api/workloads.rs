@@ -136,6 +136,8 @@ pub struct PlaceFigures {
 pub struct Details {
     /// The spec with every default filled in.
     pub plan: Value,
+    /// What a lone runner used, from its start to its verdict.
+    pub cpu_seconds: Option<f64>,
     pub partitions: Vec<PlaceFigures>,
     /// The length of each sample.
     pub sample_seconds: f64,

@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     api::{
-        Cause, Operation, Reason, Span,
+        Cause, Client, Operation, Reason, Span, Violation,
         text::{count, counted},
     },
     check::{
@@ -64,6 +64,8 @@ pub struct Audit<'a> {
     own_read: u64,
     /// Whether windows have been read during the load, which the last read goes on from.
     windowed: bool,
+    /// Once the Native client has met anything amiss, librdkafka does all the reading.
+    client: Client,
 }
 
 /// How far a read goes.
@@ -92,6 +94,7 @@ impl<'a> Audit<'a> {
             read: 0,
             own_read: 0,
             windowed: false,
+            client: context.plan.client.kind,
         };
         audit.scans = topic.partitions().map(|partition| audit.fresh_scan(partition, 0, i64::MAX)).collect();
         audit
@@ -139,9 +142,36 @@ impl<'a> Audit<'a> {
     /// without meeting it.
     pub fn read_window(&mut self, admin: &mut Admin, ends: Vec<i64>, over: &AtomicBool) -> Result<bool, Cause> {
         (self.windowed, self.ends) = (true, ends);
-        let read = self.read(admin, self.site.read.clone().collect(), Until::WindowEnds(over));
+        let passed_over = |audit: &mut Self| check::passed_over(&audit.ledger.lock().unwrap(), &mut audit.scans);
+        let read = self.read_confirmed(
+            |audit| audit.read(admin, audit.site.read.clone().collect(), Until::WindowEnds(over)),
+            passed_over,
+        );
         self.ends.clear();
-        read.map(|()| check::passed_over(&self.ledger.lock().unwrap(), &mut self.scans))
+        read.map(|_| passed_over(self))
+    }
+
+    /// What the Native client finds amiss is read again through librdkafka, and that read counts. Returns the
+    /// violations that only the first read met.
+    fn read_confirmed(
+        &mut self,
+        mut read: impl FnMut(&mut Self) -> Result<(), Cause>,
+        lacks_records: impl Fn(&mut Self) -> bool,
+    ) -> Result<Vec<Violation>, Cause> {
+        if self.client != Client::Native {
+            return read(self).map(|()| Vec::new());
+        }
+        let (before, first_read) = (self.scans.clone(), read(self));
+        let mut violations = self.findings().violations;
+        if violations.is_empty() && (first_read.is_err() || !lacks_records(self)) {
+            return first_read.map(|()| violations);
+        }
+        tracing::info!("reading again through librdkafka");
+        (self.scans, self.client) = (before, Client::Librdkafka);
+        read(self)?;
+        let confirmed = self.findings().violations;
+        violations.retain(|first| confirmed.iter().all(|second| second.invariant != first.invariant));
+        Ok(violations)
     }
 
     pub fn run(&mut self, admin: &mut Admin) -> Result<(), Cause> {
@@ -153,7 +183,15 @@ impl<'a> Audit<'a> {
         let own: BTreeSet<_> = self.site.read.clone().collect();
         self.restart(admin, if self.windowed { const { &BTreeSet::new() } } else { &own })?;
         self.expect(&own);
-        self.read(admin, own.clone(), Until::Ends)?;
+        let lacks_records = |audit: &mut Self| {
+            audit.findings().partitions.iter().any(|found| found.missing > 0) && !audit.is_mirrored()
+        };
+        if let Some(Violation { actual, .. }) =
+            self.read_confirmed(|audit| audit.read(admin, own.clone(), Until::Ends), lacks_records)?.first()
+        {
+            return Err(Reason::AuditIncomplete
+                .because(format!("two reads disagree: the Native client found {actual}, and librdkafka did not")));
+        }
 
         let findings = self.examine(true);
         let doubtful = (0..).zip(&findings.partitions).filter(|(_, found)| found.missing > 0);
@@ -163,6 +201,7 @@ impl<'a> Audit<'a> {
         }
         self.site.check_unchanged(admin)?;
         tracing::info!("records are missing from {}; writing markers", counted(doubtful.len() as u64, "partition"));
+        self.client = Client::Librdkafka;
         let unread = if self.is_mirrored() { own } else { doubtful.clone() };
         self.read(
             admin,
@@ -250,7 +289,7 @@ impl<'a> Audit<'a> {
         let cluster = if self.shadow.is_some() {
             context.cluster.clone()
         } else {
-            context.cluster_under(self.topic, context.faults.clone())
+            context.cluster_under(self.topic, context.faults.clone()).through(self.client)
         };
         let isolation =
             context.plan.producer.transactions.map_or(context.plan.consumer.isolation, |_| Isolation::Committed);

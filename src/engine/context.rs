@@ -239,9 +239,13 @@ impl<'a> Context<'a> {
         if self.plan.is_exactly_once() { self.author.downstream() } else { self.author }
     }
 
-    /// For clients that faults may strike.
+    /// For the clients of the load and its reads, which faults may strike.
     pub fn cluster_under(&self, topic: &Topic, tap: Arc<dyn Tap>) -> Cluster {
-        if self.faults.plan.is_empty() { topic.cluster.clone() } else { topic.cluster.tapped(tap) }
+        if self.faults.plan.is_empty() {
+            topic.cluster.clone().through(self.plan.client.kind)
+        } else {
+            topic.cluster.tapped(tap)
+        }
     }
 
     pub fn may_have_made(&self, kind: LeftoverKind, name: &str) {

@@ -67,7 +67,7 @@ pub fn check(plan: &Plan, assignment: &Assignment, control: &Control) -> Outcome
 }
 
 fn run_alone(context: Context) -> Outcome {
-    let (plan, target, control) = (context.plan, context.target, context.control);
+    let (plan, target, control, began) = (context.plan, context.target, context.control, usage::Usage::now());
     let (mut admin, mut evidence) = (Admin::new(&context.cluster), Evidence::default());
     let mut outcome = match prepare(&context, &mut admin, &mut evidence) {
         Err(cause) => cause.into(),
@@ -86,6 +86,9 @@ fn run_alone(context: Context) -> Outcome {
         }
     };
     outcome.figures.cluster = evidence.cluster;
+    if let Some(details) = &mut outcome.figures.details {
+        details.cpu_seconds = Some(usage::Usage::now().cpu.saturating_sub(began.cpu).as_secs_f64());
+    }
     if target == Target::Real {
         control.show(Reason::CleaningUp, "removing the run's topic and group");
         cleanup::after_run(&context, &mut admin, &mut outcome);
@@ -122,7 +125,8 @@ fn prepare(context: &Context, admin: &mut Admin, evidence: &mut Evidence) -> Res
 }
 
 fn carry_out(context: &Context, admin: &mut Admin, site: &mut Site, order: Order) -> Evidence {
-    let plan = context.plan.for_step(order.step);
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let plan = context.plan.for_step(order.step).on_cores(cores, site.read.len());
     let context = context.again(&plan);
     match (order.number > 1).then(|| site.start_again(&context, admin)) {
         Some(Err(cause)) => cause.into(),

@@ -242,6 +242,10 @@ impl<'a> Sender<'a> {
     fn emit(&mut self, mut due: Due, key: &[u8], delete: bool, taken: &mut dyn FnMut(&Parcel)) -> Result<(), Cause> {
         while due.count > 0 && !self.transaction_has_failed() {
             self.recover()?;
+            if !self.link.producer.has_room() {
+                self.wait_for_room()?;
+                continue;
+            }
             let lane = if self.doomed { self.lane.doomed() } else { self.lane };
             let stream = Stream { lane: if delete { lane.deleting() } else { lane }, partition: due.partition };
             let first_sequence = self.shared.ledger.lock().unwrap().next_sequence(stream);
@@ -260,8 +264,7 @@ impl<'a> Sender<'a> {
                 taken(&parcel);
             }
             if count < offered as u64 {
-                self.shared.context.go_on("waiting for room to send")?;
-                self.wait_for_kafka();
+                self.wait_for_room()?;
             }
             due = due.part(count, due.count - count);
         }
@@ -354,6 +357,10 @@ impl<'a> Sender<'a> {
         self.held_us += self.shared.context.now_us() - began_us;
         self.held_back = true;
         result
+    }
+
+    fn wait_for_room(&mut self) -> Result<(), Cause> {
+        self.shared.context.go_on("waiting for room to send").map(|()| self.wait_for_kafka())
     }
 
     fn wait_for_kafka(&mut self) {

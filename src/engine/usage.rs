@@ -16,7 +16,7 @@ const CPU_STAT: [&str; 2] = ["/sys/fs/cgroup/cpu.stat", "/sys/fs/cgroup/cpu/cpu.
 
 pub struct Usage {
     at: Instant,
-    cpu: Duration,
+    pub cpu: Duration,
     periods: u64,
     throttled: u64,
 }

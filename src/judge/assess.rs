@@ -103,6 +103,7 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
     );
     figures.details = Some(Box::new(Details {
         plan: plan.describe(),
+        cpu_seconds: None,
         partitions: breakdown.partitions.iter().map(|(&id, place)| place.figures(id)).collect(),
         sample_seconds: seconds(width),
         series: moments.iter().map(|moment| moment.sample()).collect(),

@@ -14,7 +14,7 @@ const SLOW_FACTOR: u32 = 3;
 const SLOW_MARGIN: Duration = Duration::from_millis(50);
 
 pub fn find(plan: &Plan, speed: &Speed, breakdown: &Breakdown) -> Option<String> {
-    quota(plan, speed).or_else(|| speed.strain.limited.then(|| runner(speed))).or_else(|| slow_broker(breakdown))
+    quota(plan, speed).or_else(|| speed.strain.limited.then(|| runner(plan, speed))).or_else(|| slow_broker(breakdown))
 }
 
 pub fn quota(plan: &Plan, speed: &Speed) -> Option<String> {
@@ -31,15 +31,21 @@ pub fn quota(plan: &Plan, speed: &Speed) -> Option<String> {
 }
 
 /// What shows that the runner was the limit, and the cure.
-pub fn runner(speed: &Speed) -> String {
+pub fn runner(plan: &Plan, speed: &Speed) -> String {
     let (cpu, throttled) = (speed.strain.cpu * 100.0, speed.strain.throttled * 100.0);
     let late = millis(speed.lateness.at(0.99).unwrap_or_default());
+    let client = plan
+        .client
+        .kept_by
+        .iter()
+        .map(|field| format!("; spec.{field} kept the run from the faster spec.client: Native"))
+        .collect::<String>();
     match throttled >= 1.0 {
         true => format!(
-            "the runner: its CPU limit held it back in {throttled:.0}% of periods; raise spec.pod.resources.limits.cpu or spec.load.workers"
+            "the runner: its CPU limit held it back in {throttled:.0}% of periods; raise spec.pod.resources.limits.cpu or spec.load.workers{client}"
         ),
         false => format!(
-            "the runner: it used {cpu:.0}% of its CPUs, and sent up to {late}ms late; give it more CPU, or raise spec.producer.count or spec.load.workers"
+            "the runner: it used {cpu:.0}% of its CPUs, and sent up to {late}ms late; give it more CPU, or raise spec.producer.count or spec.load.workers{client}"
         ),
     }
 }

@@ -64,7 +64,16 @@ fn next_step(plan: &Plan, evidence: &Evidence) -> Option<Step> {
 
 pub fn judge(plan: &Plan, evidence: &Evidence) -> Outcome {
     let Evidence { cluster, offsets, faults, transactions, model, proof, not_ruled_out, .. } = evidence.clone();
-    let mut figures = Figures { cluster, offsets, faults, transactions, model, not_ruled_out, ..Figures::default() };
+    let mut figures = Figures {
+        client: Some(plan.client.kind),
+        cluster,
+        offsets,
+        faults,
+        transactions,
+        model,
+        not_ruled_out,
+        ..Figures::default()
+    };
     if evidence.steps.is_empty() {
         let cause =
             evidence.halt.clone().unwrap_or_else(|| Reason::NothingAcknowledged.because("the load never began"));
@@ -166,7 +175,7 @@ fn judge_service(plan: &Plan, evidence: &Evidence, assessment: Assessment, figur
         match miss {
             Miss::Kafkas(violation) => violations.push(violation),
             Miss::Generators(_) => {
-                let message = format!("{words}; but the limit was {}", bottleneck::runner(&assessment.speed));
+                let message = format!("{words}; but the limit was {}", bottleneck::runner(plan, &assessment.speed));
                 doubt.get_or_insert(Reason::GeneratorLimited.because(message));
             }
             Miss::Unmeasured(cause) => _ = doubt.get_or_insert(cause),

@@ -52,7 +52,7 @@ pub fn distress(plan: &Plan, trial: &Measured) -> Option<Distress> {
         }
         None => return None,
     };
-    let words = if by_runner { format!("{words}, because of {}", bottleneck::runner(speed)) } else { words };
+    let words = if by_runner { format!("{words}, because of {}", bottleneck::runner(plan, speed)) } else { words };
     Some(Distress { words, by_runner, by_quota: false })
 }
 

@@ -2,8 +2,10 @@
 //! range is acknowledged, a slice of records comes in.
 
 pub mod access;
+mod cluster;
 #[allow(unsafe_code)]
 mod librdkafka;
+mod native;
 pub mod probe;
 mod tls;
 mod tokens;
@@ -11,7 +13,8 @@ mod troubles;
 
 use std::{ops::Range, time::Duration};
 
-pub use librdkafka::{Admin, Cluster, EmbeddedBroker, Member, Rebalance};
+pub use cluster::Cluster;
+pub use librdkafka::{Admin, EmbeddedBroker, Member, Rebalance};
 
 use crate::plan::rights::{Act, Resource};
 
@@ -70,6 +73,11 @@ pub struct Throttled {
 pub trait Producer: Send {
     /// Whether a send would leave at once, with no handshake to count in its latency.
     fn is_ready(&self) -> bool;
+    /// False if it is known that a send would take nothing.
+    fn has_room(&self) -> bool {
+        true
+    }
+
     /// Queues as many of the records as there is room for, from the first, and returns how many. Each comes back in
     /// a [`Delivery`] under its token; they count up from `first_token`.
     fn send(&mut self, partition: i32, first_token: u64, records: &[Outgoing]) -> Result<usize, Error>;
@@ -180,4 +188,8 @@ pub struct CommittedOffset {
     pub offset: i64,
     /// Whether it bears [`COMMIT_MARK`].
     pub marked: bool,
+}
+
+fn address(host: &str, port: i32) -> String {
+    if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
 }

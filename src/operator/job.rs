@@ -12,7 +12,7 @@ use serde_json::json;
 use super::{Settings, observe::Test};
 use crate::{
     api::{
-        ASSIGNMENT_VARIABLE, Assignment, COMMAND_ANNOTATION, COMMAND_FILE, COMMAND_FOLDER, Command, KafkaTest,
+        ASSIGNMENT_VARIABLE, Assignment, COMMAND_ANNOTATION, COMMAND_FILE, COMMAND_FOLDER, Client, Command, KafkaTest,
         Leftover, Run, SECRETS_FOLDER, events::digest,
     },
     plan::{Connection, Plan, connection::Source, names},
@@ -98,9 +98,11 @@ pub fn plan_of(job: &Job) -> Option<Plan> {
 
 /// Each client has a queue, and each queue, fetch and pool must hold the largest record.
 fn memory_limit(plan: &Plan) -> String {
+    let each_mib = if plan.client.kind == Client::Native { 24 } else { 64 };
+    let plan = &plan.clone().on_cores(1 << 10, 1 << 10);
     let (clients, record_mib) =
         (plan.writers() + plan.consumer.groups * plan.consumer.count, (plan.load.record.largest() >> 20) as u32);
-    format!("{}Mi", 384 + clients * (64 + 8 * record_mib))
+    format!("{}Mi", 384 + clients * (each_mib + 8 * record_mib))
 }
 
 /// Removes what the run could not. It does no harm if it runs twice, so it is not created suspended.

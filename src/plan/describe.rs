@@ -35,6 +35,7 @@ impl Plan {
             "timeout": Span(std::time::Duration::from_secs(self.timeout.as_secs())),
             "cluster": cluster(&self.connection),
             "prefix": self.prefix,
+            "client": self.client.kind,
             "readFrom": self.read_from.as_ref().map(|it| json!({"cluster": it.connection.as_ref().map(cluster), "topic": it.topic, "patience": Span(it.patience)})),
             "topic": {"name": topic.name, "partitions": topic.partitions, "replicationFactor": topic.replication_factor, "config": topic.config},
             "load": {

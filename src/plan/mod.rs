@@ -2,6 +2,7 @@
 //!
 //! The schema refuses what it can at `kubectl apply`; all of that is checked here too, for `kafkatest run`.
 
+pub mod choice;
 mod clients;
 pub mod connection;
 mod describe;
@@ -33,8 +34,8 @@ use serde_json::Value;
 pub use trials::Trials;
 
 use crate::api::{
-    Assignment, Baseline, MAX_BASELINE_RUNS, MAX_PARTITIONS, Operation, PodOptions, Span, Spec, TestType, Thresholds,
-    TopicSpec, text::count,
+    Assignment, Baseline, Client, MAX_BASELINE_RUNS, MAX_PARTITIONS, Operation, PodOptions, Span, Spec, TestType,
+    Thresholds, TopicSpec, text::count,
 };
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(100 * 24 * 3600);
@@ -66,6 +67,7 @@ fn first_conflict<const N: usize>(conflicts: [(bool, &str, &str); N]) -> Result<
 pub struct Plan {
     pub test_type: TestType,
     pub connection: Connection,
+    pub client: choice::ClientChoice,
     /// Of the run's own names in Kafka.
     pub prefix: String,
     pub read_from: Option<MirrorPlan>,
@@ -106,8 +108,10 @@ impl Plan {
         let producer = ProducerPlan::new(&spec.producer, spec.test_type, &load)?;
         let consumer = ConsumerPlan::new(&spec.consumer, &topic)?;
         let trials = Trials::new(&spec, &load, &topic)?;
-        let faults = FaultPlan::new(spec.faults, &operations(&producer, model.is_some()))?;
+        let faults = FaultPlan::new(spec.faults.clone(), &operations(&producer, model.is_some()))?;
         let searches = matches!(trials, Some(Trials::Search { .. }));
+        let client =
+            choice::ClientChoice::new(&spec, searches || load.stages.iter().any(|stage| stage.rates.is_none()))?;
         check_thresholds(
             &spec.thresholds,
             if searches { (load.max_rate, "load.maxRate") } else { (load.rate(), "load.rate") },
@@ -124,6 +128,7 @@ impl Plan {
             consumer,
             trials,
             baseline: None,
+            client,
             pod: spec.pod,
             topic,
             load,
@@ -144,7 +149,7 @@ impl Plan {
     }
 
     pub fn reads_by_assignment(&self) -> bool {
-        self.consumer.assign || self.load.workers > 1 || self.read_from.is_some()
+        self.consumer.assign || self.client.kind == Client::Native || self.load.workers > 1 || self.read_from.is_some()
     }
 
     pub fn is_exactly_once(&self) -> bool {

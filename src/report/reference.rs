@@ -85,7 +85,7 @@ fn reasons(page: &mut String) {
 
 fn client_properties(page: &mut String) {
     page.push_str(
-        "\n## Client properties\n\nEach means what it does in librdkafka; `buffer.memory` is in bytes, as in Java.\n",
+        "\n## Client properties\n\nEach means what it does in librdkafka; `buffer.memory` is in bytes, as in Java. A star marks those that the Native client has too.\n",
     );
     let lists = [
         ("`producer.config`", properties::PRODUCER),
@@ -101,7 +101,8 @@ fn client_properties(page: &mut String) {
                 Accepts::OneOf(choices) => choices.join(", "),
                 Accepts::Text => "text".to_owned(),
             };
-            _ = writeln!(page, "| {names} | {values} |");
+            let star = if crate::plan::choice::NATIVE_PROPERTIES.contains(&property.name) { " \\*" } else { "" };
+            _ = writeln!(page, "| {names}{star} | {values} |");
         }
     }
 }

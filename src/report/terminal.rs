@@ -40,6 +40,7 @@ fn facts(status: &Status) -> Vec<(&'static str, String)> {
         Some(true) => ("cluster", "the embedded broker, which says nothing about a real cluster".to_owned()),
         _ => ("cluster", format!("{}, {}", cluster.id, counted(cluster.brokers as u64, "broker"))),
     }));
+    facts.extend(figures.client.map(|client| ("client", format!("{client:?}"))));
     let partitions = (figures.offsets.len() + figures.offsets_omitted.unwrap_or(0)) as u64;
     let topic = status.run.as_ref().and_then(|run| run.topic.as_ref()).filter(|_| partitions > 0);
     facts.extend(topic.map(|topic| ("topic", format!("{topic}, {}", counted(partitions, "partition")))));

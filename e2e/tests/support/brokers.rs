@@ -110,9 +110,13 @@ impl Brokers {
         });
     }
 
-    /// The size of a broker's copy of partition 0, whether or not it is below the high watermark.
+    /// The first segment of a broker's copy of partition 0.
+    pub fn log_file(&self, id: i32, topic: &str) -> PathBuf {
+        PathBuf::from(succeed(script(PORT).arg("dir")).trim()).join(format!("data-{id}/{topic}-0/{:020}.log", 0))
+    }
+
+    /// Its size, whether or not it is below the high watermark.
     pub fn log_bytes(&self, id: i32, topic: &str) -> u64 {
-        let folder = PathBuf::from(succeed(script(PORT).arg("dir")).trim());
-        std::fs::metadata(folder.join(format!("data-{id}/{topic}-0/{:020}.log", 0))).map_or(0, |file| file.len())
+        std::fs::metadata(self.log_file(id, topic)).map_or(0, |file| file.len())
     }
 }

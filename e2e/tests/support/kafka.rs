@@ -141,7 +141,10 @@ impl Kafka {
     /// Whether the run's topic, and its group, exist.
     pub fn holds(&self, status: &Status) -> (bool, bool) {
         let run = status.run.as_ref().unwrap();
-        (self.topics().contains(run.topic.as_ref().unwrap()), self.groups().contains(run.group.as_ref().unwrap()))
+        (
+            self.topics().contains(run.topic.as_ref().unwrap()),
+            run.group.as_ref().is_some_and(|group| self.groups().contains(group)),
+        )
     }
 
     /// A broker hears of a deletion a moment after the controller has confirmed it.

@@ -14,7 +14,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use kafkatest::api::{Reason, Records, Status};
+use kafkatest::api::{Client, Reason, Records, Status};
 use serde_json::{Value, json};
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
@@ -71,11 +71,41 @@ pub fn yaml(text: &str) -> Value {
     serde_saphyr::from_str(text).unwrap_or_else(|error| panic!("{error}"))
 }
 
+thread_local! {
+    /// The `spec.client` of this thread's manifests.
+    pub static CLIENT: std::cell::Cell<Option<Client>> = const { std::cell::Cell::new(None) };
+}
+
+/// Makes two tests of each of these functions, one on each client.
+macro_rules! on_both_clients {
+    ($($body:ident),+ $(,)?) => {$(
+        mod $body {
+            use kafkatest::api::Client;
+
+            #[test]
+            fn librdkafka() {
+                crate::support::CLIENT.set(Some(Client::Librdkafka));
+                super::$body();
+            }
+
+            #[test]
+            fn native() {
+                crate::support::CLIENT.set(Some(Client::Native));
+                super::$body();
+            }
+        }
+    )+};
+}
+pub(crate) use on_both_clients;
+
 /// A KafkaTest from the YAML of its spec. Unless that names a cluster, it tests the shared one.
 pub fn manifest(name: &str, spec: &str) -> Value {
     let mut spec = yaml(&format!("{{{spec}}}"));
     if spec["cluster"].is_null() {
         spec["cluster"] = json!({"bootstrapServers": setting("KAFKATEST_BOOTSTRAP_SERVERS")});
+    }
+    if let Some(client) = CLIENT.get() {
+        spec["client"] = json!(client);
     }
     json!({"apiVersion": "kafkatest.dev/v1alpha1", "kind": "KafkaTest", "metadata": {"name": name}, "spec": spec})
 }
@@ -116,6 +146,7 @@ impl Expect for Status {
     fn expect_pass(&self, records: u64) -> &Self {
         self.expect(Reason::Verified, "");
         let expected = Records { sent: records, acked: records, verified: records, ..Records::default() };
+        assert!(CLIENT.get().is_none_or(|client| self.figures.client == Some(client)));
         assert_eq!(Records { foreign: 0, ..self.records() }, expected);
         self
     }

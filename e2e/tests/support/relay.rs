@@ -13,7 +13,10 @@ use std::{
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use integer_encoding::{VarInt, VarIntReader};
 use kafka_protocol::{
-    messages::{FetchRequest, FindCoordinatorRequest, MetadataRequest, ProduceRequest, RequestHeader, ResponseHeader},
+    messages::{
+        FetchRequest, FindCoordinatorRequest, MetadataRequest, ProduceRequest, ProduceResponse, RequestHeader,
+        ResponseHeader,
+    },
     protocol::{Decodable, Encodable, HeaderVersion, Request, StrBytes, decode_request_header_from_buffer},
 };
 
@@ -31,6 +34,10 @@ impl Call<'_> {
         self.header.client_id.as_deref().unwrap_or_default()
     }
 
+    pub fn version(&self) -> i16 {
+        self.header.request_api_version
+    }
+
     /// If this is that kind of request, returns the frame of the answer that `answer` makes for it.
     pub fn answer<R: Request>(
         &mut self,
@@ -46,6 +53,23 @@ impl Call<'_> {
             response.encode(&mut frame, version).unwrap();
             frame.freeze()
         }))
+    }
+
+    /// If this is a write, asks `answer` about each of its partitions as if it had come alone.
+    pub fn answer_each_write(
+        &mut self,
+        mut answer: impl FnMut(&mut Self, ProduceRequest) -> io::Result<ProduceResponse>,
+    ) -> Option<io::Result<Bytes>> {
+        self.answer(|call, mut request: ProduceRequest| {
+            let (mut whole, mut partitions) = (ProduceResponse::default(), Vec::new());
+            for partition in std::mem::take(&mut request.topic_data[0].partition_data) {
+                request.topic_data[0].partition_data = vec![partition];
+                whole = answer(call, request.clone())?;
+                partitions.append(&mut whole.responses[0].partition_responses);
+            }
+            whole.responses[0].partition_responses = partitions;
+            Ok(whole)
+        })
     }
 
     /// The broker's true answer.
@@ -100,9 +124,14 @@ pub struct Relay {
 /// Starts a relay to the shared Kafka, and returns the start of a spec that goes through it. Requests that `lie` does
 /// not answer pass unchanged.
 pub fn start(lie: impl Fn(&mut Call) -> Option<io::Result<Bytes>> + Send + Sync + 'static) -> String {
+    start_to(&Kafka::shared(), lie)
+}
+
+pub fn start_to(kafka: &Kafka, lie: impl Fn(&mut Call) -> Option<io::Result<Bytes>> + Send + Sync + 'static) -> String {
     let relay = Arc::new(Relay { lie: Box::new(lie), ports: Mutex::default() });
-    let port = relay.port_for(Kafka::shared().servers.split(',').next().unwrap().to_owned());
-    format!("cluster: {{bootstrapServers: '{}:{port}'}}", host())
+    let servers: Vec<_> =
+        kafka.servers.split(',').map(|broker| format!("{}:{}", host(), relay.port_for(broker.to_owned()))).collect();
+    format!("cluster: {{bootstrapServers: '{}'}}", servers.join(","))
 }
 
 impl Relay {
@@ -186,7 +215,7 @@ pub fn batch_size(batch: &[u8]) -> u64 {
 }
 
 /// Each batch keeps its header, so a reader moves past it whatever is left inside. Its CRC goes stale, which
-/// librdkafka does not check.
+/// neither client checks.
 fn edit_batches(mut batches: Bytes, edit: impl Fn(&mut Vec<Record>)) -> Bytes {
     let mut edited = BytesMut::new();
     while batches.len() >= BATCH_HEADER && batches.len() >= 12 + (&batches[8..]).get_u32() as usize {

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     api::ClusterFacts,
-    kafka::{COMMIT_MARK, CommittedOffset, Edge, Error, ErrorKind, PartitionFacts, TopicFacts},
+    kafka::{COMMIT_MARK, CommittedOffset, Edge, Error, ErrorKind, PartitionFacts, TopicFacts, address},
     plan::{ClientProperties, rights::Act},
 };
 
@@ -28,10 +28,6 @@ pub struct Admin {
     cluster: Cluster,
     handle: Option<Handle>,
     other: Option<Box<Admin>>,
-}
-
-fn address(host: &str, port: i32) -> String {
-    if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
 }
 
 fn transient(text: impl ToString) -> Error {

@@ -106,7 +106,7 @@ impl Member {
     }
 
     /// librdkafka wants a group's name even here. With no commit, the group never comes to exist.
-    pub(super) fn assigned(
+    pub(in crate::kafka) fn assigned(
         cluster: &Cluster,
         topic: &str,
         from: &[(i32, i64)],
@@ -127,7 +127,7 @@ impl Member {
             queue: queue.expect("a consumer with a group has a queue"),
             handle,
             topic: topic.to_owned(),
-            headers: cluster.headers.clone(),
+            headers: Headers::new(&cluster.headers),
             joined: false,
         })
     }

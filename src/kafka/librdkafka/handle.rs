@@ -19,19 +19,13 @@ use super::{
     consumer::{self, Rebalance},
     ffi::{self, Owned},
 };
-use crate::kafka::{
-    Error, ErrorKind, Tap, Throttled,
-    access::{Access, Login},
-    troubles::Troubles,
-};
+use crate::kafka::{Error, ErrorKind, Throttled, access::Login};
 
 pub type Event = Owned<c::rd_kafka_event_t>;
 
 /// What C callbacks can reach.
 pub struct Shared {
-    pub access: Arc<Access>,
-    pub tap: Option<Arc<dyn Tap>>,
-    throttles: Arc<Mutex<Vec<Throttled>>>,
+    pub cluster: Cluster,
     writing: bool,
     /// Rebalances that wait for the application. `None` once the client is closing.
     pub rebalances: Mutex<Option<Vec<Rebalance>>>,
@@ -48,18 +42,17 @@ unsafe extern "C" fn on_throttle(
 ) {
     // SAFETY: librdkafka passes the context of the client.
     let shared = unsafe { &*opaque.cast::<Shared>() };
-    let (mut all, time) = (shared.throttles.lock().unwrap(), Duration::from_millis(millis.max(0) as u64));
-    match all.iter_mut().find(|it| (it.broker, it.writing) == (broker, shared.writing)) {
-        Some(earlier) => earlier.time += time,
-        None if time.is_zero() => {}
-        None => all.push(Throttled { broker, writing: shared.writing, time }),
-    }
+    shared.cluster.throttled(Throttled {
+        broker,
+        writing: shared.writing,
+        time: Duration::from_millis(millis.max(0) as u64),
+    });
 }
 
 pub struct Handle {
     // Declared first, since it must be destroyed before the client.
     queue: Owned<c::rd_kafka_queue_t>,
-    troubles: Arc<Troubles>,
+
     pub has_producer_id: bool,
     client: Detached,
 }
@@ -100,9 +93,7 @@ impl Handle {
             }
         }
         let shared = Shared {
-            access: cluster.access.clone(),
-            tap: cluster.tap.clone(),
-            throttles: cluster.throttles.clone(),
+            cluster: cluster.clone(),
             writing: kind == RDKafkaType::RD_KAFKA_PRODUCER,
             rebalances: Mutex::new(Some(Vec::new())),
         };
@@ -115,7 +106,7 @@ impl Handle {
         let queue = unsafe { Owned::new(c::rd_kafka_queue_get_main(client.native_ptr()), c::rd_kafka_queue_destroy) };
         Ok(Self {
             queue: queue.expect("every client has a main queue"),
-            troubles: cluster.troubles.clone(),
+
             has_producer_id: false,
             client: Detached(Some(Arc::new(client))),
         })
@@ -149,7 +140,7 @@ impl Handle {
                         let line = ffi::text(line);
                         // librdkafka has no call that tells whether an idempotent producer has its id.
                         self.has_producer_id |= line.ends_with("-> Assigned");
-                        tracing::debug!(target: "librdkafka", "{}", self.client().context().access.scrub(&line));
+                        tracing::debug!(target: "librdkafka", "{}", self.client().context().cluster.access.scrub(&line));
                     }
                     _ => return Some(event),
                 }
@@ -162,7 +153,7 @@ impl Handle {
         // That one only counts brokers; the error before it names an address.
         if code != Code::RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN as c_int {
             let is_login = code == Code::RD_KAFKA_RESP_ERR__AUTHENTICATION as c_int;
-            self.troubles.note(&self.client().context().access.scrub(words), is_login);
+            self.client().context().cluster.note(words, is_login);
         }
     }
 

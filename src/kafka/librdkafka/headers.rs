@@ -1,13 +1,12 @@
 //! The headers that each of a run's records carries.
 
-use std::{collections::BTreeMap, ffi::CString, ptr, sync::Arc};
+use std::{collections::BTreeMap, ffi::CString, ptr};
 
 use rdkafka::{bindings as c, types::RDKafkaRespErr as Code};
 
 use super::ffi;
 
-#[derive(Clone, Debug, Default)]
-pub struct Headers(Arc<[(CString, String)]>);
+pub struct Headers(Vec<(CString, String)>);
 
 impl Headers {
     pub fn new(headers: &BTreeMap<String, String>) -> Self {

@@ -61,7 +61,7 @@ impl BatchProducer {
             topic_name,
             handle,
             idempotent,
-            headers: cluster.headers.clone(),
+            headers: Headers::new(&cluster.headers),
             messages: Messages(Vec::new()),
             offsets: None,
         })

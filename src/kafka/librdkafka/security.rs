@@ -57,7 +57,7 @@ pub unsafe fn serve_token_callback(client: *mut c::rd_kafka_t) {
 
 unsafe extern "C" fn on_token_wanted(client: *mut c::rd_kafka_t, _: *const c_char, opaque: *mut c_void) {
     // SAFETY: promised to `install_token_callback`.
-    let Some(Login::Token(tokens)) = &unsafe { &*opaque.cast::<Shared>() }.access.login else { return };
+    let Some(Login::Token(tokens)) = &unsafe { &*opaque.cast::<Shared>() }.cluster.access.login else { return };
     let text = |text: &str| CString::new(text.replace('\0', "")).expect("it has no NUL");
     let extensions: Vec<_> =
         tokens.extensions().into_iter().flat_map(|(key, value)| [text(key), text(value)]).collect();

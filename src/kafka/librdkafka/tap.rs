@@ -56,7 +56,7 @@ unsafe extern "C" fn on_request_sent(
     };
     // SAFETY: promised to `install`. This runs on the thread that owns the socket, so that stays open.
     let (shared, socket) = unsafe { (&*c::rd_kafka_opaque(client).cast::<Shared>(), BorrowedFd::borrow_raw(socket)) };
-    if let Some((request, tap)) = request.zip(shared.tap.as_ref()) {
+    if let Some((request, tap)) = request.zip(shared.cluster.tap.as_ref()) {
         tap.sent(request, broker, &|| cut(socket, request != Request::Fetch).unwrap_or(false));
     }
     Code::RD_KAFKA_RESP_ERR_NO_ERROR

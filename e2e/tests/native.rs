@@ -1,0 +1,110 @@
+//! The Native client beside librdkafka and Kafka's own tools. Tests of verdicts run on both clients where they stand.
+
+use std::time::Duration;
+
+use kafkatest::{
+    api::{Client, Reason},
+    check::record::{Author, Reading},
+    kafka::{Cluster, Read, access::Access},
+    plan::Isolation,
+};
+use rdkafka::{
+    Message,
+    producer::{BaseProducer, BaseRecord, Producer},
+};
+
+use crate::support::{
+    Expect,
+    brokers::{Brokers, tool},
+    cli,
+    kafka::{Kafka, WAIT},
+    unique, until,
+};
+
+/// The offsets and values of partition 0.
+fn read_natively(kafka: &Kafka, topic: &str, isolation: Isolation) -> Vec<(i64, Vec<u8>)> {
+    let cluster = Cluster::new(Access { servers: kafka.servers.clone(), ..Access::default() }).through(Client::Native);
+    let (mut reader, end) = (cluster.reader(topic, &[(0, 0)], &isolation.properties()).unwrap(), kafka.ends(topic)[0]);
+    let (mut records, mut is_at_end) = (Vec::new(), false);
+    until("the topic's end", || {
+        reader.poll(Duration::from_millis(100), &mut |_, read| match read {
+            Read::Records(read) => records.extend(read.iter().map(|it| (it.offset, it.value.unwrap().to_vec()))),
+            other => is_at_end = matches!(other, Read::End(offset) if offset == end),
+        });
+        is_at_end
+    });
+    records
+}
+
+fn read(kafka: &Kafka, topic: &str) -> Vec<(i64, Vec<u8>)> {
+    kafka.read(topic).iter().map(|it| (it.offset(), it.payload().unwrap().to_vec())).collect()
+}
+
+#[test]
+fn what_either_client_writes_with_any_codec_is_intact_for_the_other_and_for_dump_log_segments() {
+    let brokers = Brokers::take();
+    let (kafka, topic) = (&brokers.kafka, brokers.kafka.topic(&[&[1]], &[]));
+    for (client, codec) in ["Native", "Librdkafka"]
+        .into_iter()
+        .flat_map(|client| ["none", "gzip", "snappy", "lz4", "zstd"].map(|it| (client, it)))
+    {
+        let load = "load: {records: 300, compressibility: 0.5, headers: {a: b}}";
+        cli::run(&format!("{}, client: {client}, topic: {{name: {topic}}}, {load}, producer: {{config: {{compression.type: {codec}}}}}", brokers.cluster())).expect_pass(300);
+    }
+    let (records, stranger) = (read(kafka, &topic), Author { run: 0, incarnation: 0 });
+    assert_eq!(
+        records.iter().filter(|(_, value)| stranger.read(&[], Some(value)) == Reading::OtherTest).count(),
+        3_000
+    );
+    assert!(read_natively(kafka, &topic, Isolation::Committed) == records);
+
+    let dump = tool(
+        "org.apache.kafka.tools.DumpLogSegments",
+        &format!("--deep-iteration --files {}", brokers.log_file(1, &topic).display()),
+    );
+    assert_eq!(dump.matches("headerKeys: [a]").count(), 3_000);
+    assert!(
+        !dump.contains("isvalid: false") && ["gzip", "snappy", "lz4", "zstd"].iter().all(|codec| dump.contains(codec))
+    );
+}
+
+#[test]
+fn batches_that_the_broker_has_packed_again_are_read() {
+    for codec in ["gzip", "snappy", "lz4", "zstd"] {
+        cli::run(&format!(
+            "client: Native, topic: {{config: {{compression.type: {codec}}}}}, load: {{records: 2000, rate: unlimited}}"
+        ))
+        .expect_pass(2_000);
+    }
+}
+
+#[test]
+fn a_strangers_markers_and_aborted_records_are_passed_over() {
+    let kafka = Kafka::shared();
+    let (topic, producer) = (
+        kafka.plain_topic(1, &[]),
+        kafka.config().set("transactional.id", unique("id")).create::<BaseProducer>().unwrap(),
+    );
+    producer.init_transactions(WAIT * 12).unwrap();
+    for commit in [false, true, false, true, false] {
+        producer.begin_transaction().unwrap();
+        producer.send(BaseRecord::<(), _>::to(&topic).payload(&commit.to_string())).unwrap();
+        producer.flush(WAIT * 12).unwrap();
+        if commit { producer.commit_transaction(WAIT * 12) } else { producer.abort_transaction(WAIT * 12) }.unwrap();
+    }
+    until("the last marker", || kafka.ends(&topic) == [10]);
+    assert_eq!(read_natively(&kafka, &topic, Isolation::Committed), [2, 6].map(|offset| (offset, b"true".to_vec())));
+    assert_eq!(read_natively(&kafka, &topic, Isolation::Uncommitted).len(), 5);
+}
+
+#[test]
+fn a_quota_is_named_and_acks_0_proves_nothing() {
+    let id = Kafka::shared().client_with_quota(200_000);
+    let status = cli::run(&format!(
+        "topic: {{partitions: 1}}, load: {{records: 3000, rate: unlimited}}, producer: {{config: {{client.id: {id}, batch.size: 100000}}}}"
+    ));
+    assert!(status.expect_pass(3_000).figures.bottleneck.as_ref().unwrap().contains(&id));
+    assert_eq!(status.figures.client, Some(Client::Native));
+    cli::run("client: Native, load: {records: 500}, producer: {config: {acks: 0}}")
+        .expect(Reason::NothingAcknowledged, "500 records sent");
+}

@@ -1,0 +1,209 @@
+//! Kafka's record batch, written and read in place. Nothing is allocated for a record.
+
+use std::{collections::BTreeMap, io};
+
+use bytes::{Buf, BufMut};
+use crc_fast::{CrcAlgorithm, Digest};
+
+use super::{
+    codec::{CODECS, Codec},
+    malformed,
+};
+use crate::kafka::{Outgoing, Record};
+
+pub const HEAD_BYTES: usize = 61;
+/// The base offset and the length, which the length leaves out.
+const LEAD_BYTES: usize = 12;
+/// The checksum covers what follows it.
+const CHECKSUM: std::ops::Range<usize> = 17..21;
+const MAGIC: u8 = 2;
+const TRANSACTIONAL: u16 = 0x10;
+const CONTROL: u16 = 0x20;
+/// The most that a record's own framing takes.
+pub const FRAMING_BYTES: usize = 24;
+
+#[inline(always)]
+fn zigzag(number: i64) -> u64 {
+    ((number << 1) ^ (number >> 63)) as u64
+}
+
+#[inline(always)]
+fn varint_bytes(number: i64) -> usize {
+    (zigzag(number) | 1).ilog2() as usize / 7 + 1
+}
+
+#[inline(always)]
+fn put_varint(into: &mut Vec<u8>, number: i64) {
+    let mut rest = zigzag(number);
+    while rest >= 0x80 {
+        into.push(rest as u8 | 0x80);
+        rest >>= 7;
+    }
+    into.push(rest as u8);
+}
+
+#[inline(always)]
+fn varint(bytes: &mut &[u8]) -> Option<i64> {
+    let mut raw = 0;
+    for shift in (0..64).step_by(7) {
+        let byte = *bytes.split_off_first()?;
+        raw |= u64::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return Some((raw >> 1) as i64 ^ -((raw & 1) as i64));
+        }
+    }
+    None
+}
+
+/// Bytes after their length. The inner `None` is Kafka's null.
+#[inline(always)]
+fn field<'a>(bytes: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
+    match usize::try_from(varint(bytes)?) {
+        Ok(length) => bytes.split_off(..length).map(Some),
+        Err(_) => Some(None),
+    }
+}
+
+/// The headers of each of a run's records, and how they end a record.
+pub struct Headers {
+    pairs: BTreeMap<String, String>,
+    pub encoded: Vec<u8>,
+}
+
+impl Headers {
+    pub fn new(pairs: &BTreeMap<String, String>) -> Self {
+        let mut encoded = Vec::new();
+        put_varint(&mut encoded, pairs.len() as i64);
+        for text in pairs.iter().flat_map(|(name, value)| [name, value]) {
+            put_varint(&mut encoded, text.len() as i64);
+            encoded.extend(text.as_bytes());
+        }
+        Self { pairs: pairs.clone(), encoded }
+    }
+
+    /// Others may have been added on the way, as tracing does.
+    #[inline]
+    fn are_in(&self, found: &[u8]) -> bool {
+        let has = |(name, value): (&String, &String)| {
+            let mut rest = found;
+            varint(&mut rest);
+            let pairs = std::iter::from_fn(|| Some((field(&mut rest)??, field(&mut rest)?)));
+            pairs
+                .filter(|pair| pair.0 == name.as_bytes())
+                .last()
+                .is_some_and(|pair| pair.1.unwrap_or_default() == value.as_bytes())
+        };
+        self.pairs.is_empty() || found == self.encoded || self.pairs.iter().all(has)
+    }
+}
+
+/// Adds a batch's record with this index. All bear the batch's own time.
+#[inline]
+pub fn put_record(body: &mut Vec<u8>, index: u64, &Outgoing { key, value }: &Outgoing, headers: &Headers) {
+    let key_length = if key.is_empty() { -1 } else { key.len() as i64 };
+    let (value_length, value) = value.map_or((-1, &[][..]), |value| (value.len() as i64, value));
+    let numbers = varint_bytes(index as i64) + varint_bytes(key_length) + varint_bytes(value_length);
+    put_varint(body, (2 + numbers + key.len() + value.len() + headers.encoded.len()) as i64);
+    body.extend_from_slice(&[0, 0]);
+    put_varint(body, index as i64);
+    put_varint(body, key_length);
+    if !key.is_empty() {
+        body.extend_from_slice(key);
+    }
+    put_varint(body, value_length);
+    body.extend_from_slice(value);
+    match headers.encoded[..] {
+        [none] => body.push(none),
+        ref some => body.extend_from_slice(some),
+    }
+}
+
+/// What lets a broker drop a batch that it has already.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stamp {
+    pub producer: i64,
+    pub epoch: i16,
+    pub sequence: i32,
+}
+
+impl Stamp {
+    pub const NONE: Self = Self { producer: -1, epoch: -1, sequence: -1 };
+}
+
+/// What goes before a body. It is apart so that the body is never copied, even when its stamp changes.
+pub fn put_head(into: &mut Vec<u8>, (body, codec): (&[u8], Codec), records: u64, time_ms: i64, stamp: Stamp) {
+    let start = into.len();
+    into.put_i64(0);
+    into.put_u32((HEAD_BYTES - LEAD_BYTES + body.len()) as u32);
+    into.put_i32(-1);
+    into.put_u8(MAGIC);
+    into.put_u32(0);
+    into.put_u16(codec as u16);
+    into.put_u32(records as u32 - 1);
+    into.put_i64(time_ms);
+    into.put_i64(time_ms);
+    into.put_i64(stamp.producer);
+    into.put_i16(stamp.epoch);
+    into.put_i32(stamp.sequence);
+    into.put_u32(records as u32);
+    let (head, mut checksum) = (&mut into[start..], Digest::new(CrcAlgorithm::Crc32Iscsi));
+    checksum.update(&head[CHECKSUM.end..]);
+    checksum.update(body);
+    head[CHECKSUM].copy_from_slice(&(checksum.finalize() as u32).to_be_bytes());
+}
+
+/// A batch in a fetch's answer. Its checksum is not looked at, since each of a run's records has its own.
+pub struct Fetched<'a> {
+    pub offsets: std::ops::Range<i64>,
+    pub leader_epoch: i32,
+    pub producer: i64,
+    pub is_transactional: bool,
+    pub is_control: bool,
+    pub codec: Codec,
+    count: u32,
+    pub body: &'a [u8],
+}
+
+impl<'a> Fetched<'a> {
+    /// `None` at the end, where a broker may have cut a batch short.
+    pub fn next(bytes: &mut &'a [u8]) -> io::Result<Option<Self>> {
+        let Some(mut lead) = bytes.get(..LEAD_BYTES) else { return Ok(None) };
+        let (first, length) = (lead.get_i64(), lead.get_u32() as usize);
+        let Some(whole) = bytes.split_off(..LEAD_BYTES + length) else { return Ok(None) };
+        let parts = whole.split_at_checked(HEAD_BYTES).filter(|(head, _)| head[CHECKSUM.start - 1] == MAGIC);
+        let (head, body) = parts.ok_or_else(|| malformed("a batch is not in Kafka's format 2"))?;
+        let (attributes, last) = ((&head[21..]).get_u16(), (&head[23..]).get_u32());
+        let end = first.checked_add(i64::from(last) + 1).filter(|_| first >= 0);
+        Ok(Some(Self {
+            offsets: first..end.ok_or_else(|| malformed("a batch's offsets are out of range"))?,
+            leader_epoch: (&head[12..]).get_i32(),
+            producer: (&head[43..]).get_i64(),
+            is_transactional: attributes & TRANSACTIONAL != 0,
+            is_control: attributes & CONTROL != 0,
+            codec: CODECS.get(usize::from(attributes & 7)).ok_or_else(|| malformed("a batch has an unknown codec"))?.1,
+            count: (&head[57..]).get_u32(),
+            body,
+        }))
+    }
+
+    /// `plain` is the body, unpacked.
+    #[inline]
+    pub fn each_record<'p>(
+        &self,
+        mut plain: &'p [u8],
+        headers: &Headers,
+        mut on: impl FnMut(Record<'p>),
+    ) -> io::Result<()> {
+        for _ in 0..self.count {
+            let mut record = || {
+                let mut rest = field(&mut plain)??.get(1..)?;
+                let (_time, index) = (varint(&mut rest)?, varint(&mut rest)?);
+                let offset = self.offsets.start.checked_add(index).filter(|offset| self.offsets.contains(offset))?;
+                let (key, value) = (field(&mut rest)?.unwrap_or_default(), field(&mut rest)?);
+                Some(Record { offset, key, value, stripped: !headers.are_in(rest) })
+            };
+            on(record().ok_or_else(|| malformed("a record does not fit its batch"))?);
+        }
+        Ok(())
+    }
+}
