@@ -62,7 +62,7 @@ fn remove_expired(admin: &mut Admin, prefix: &str) {
     let found =
         found.into_iter().flat_map(|(kind, names)| names.unwrap_or_default().into_iter().map(move |name| (kind, name)));
     let expired =
-        found.filter(|(_, name)| name.starts_with(prefix) && names::expiry(name).is_some_and(|expiry| expiry < now));
+        found.filter(|(_, name)| name.strip_prefix(prefix).and_then(names::expiry).is_some_and(|expiry| expiry < now));
     let leftover = |(kind, name)| Leftover { kind, name, bootstrap_servers: None, evidence: false };
     remove(admin, expired.map(leftover).collect(), ATTEMPT);
 }

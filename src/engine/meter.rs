@@ -133,7 +133,9 @@ impl<'a> Meter<'a> {
             (speed.delivered, slot.delivered, backlog.delivered) =
                 (speed.delivered + count, slot.delivered + count, backlog.delivered + count);
             speed.last_delivery = self.context.since_load_began(now_us);
-            let counted = alike.iter().filter(|(due_us, _)| *due_us >= excused_until_us);
+            // A poll that began before the pause can still bring its first records.
+            let is_paused = self.context.plan.load.stages[stage].pause_consumers;
+            let counted = alike.iter().filter(|(due_us, _)| *due_us >= excused_until_us && !is_paused);
             waits.clear();
             waits.extend(counted.map(|&(due_us, count)| (now_us.saturating_sub(due_us), count)));
             speed.end_to_end.record_all(waits);

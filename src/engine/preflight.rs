@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     api::{Cause, ClusterFacts, Reason},
-    kafka::{Admin, Cluster, access::Login, probe},
+    kafka::{Admin, Cluster, Survey, access::Login, probe},
 };
 
 /// Longer than a dead broker stays listed by default.
@@ -46,15 +46,19 @@ fn attempt(context: &Context, admin: &mut Admin, cluster: &Cluster) -> Result<Cl
     let Ok(brokers) = admin.advertised(&context.assignment.topic, ATTEMPT) else {
         return Err(diagnose(cluster, &cluster.access.servers.split(',').collect::<Vec<_>>()));
     };
+    check_listeners(&brokers)?;
+    let addresses: Vec<_> = brokers.iter().map(|(_, address)| address.as_str()).collect();
+    admin.describe_cluster(ATTEMPT * 2).map_err(|_| diagnose(cluster, &addresses))
+}
+
+fn check_listeners(brokers: &[(i32, String)]) -> Result<(), Cause> {
     let addresses: Vec<_> = brokers.iter().map(|(_, address)| address.as_str()).collect();
     let answers = each(&addresses, |address| probe::connect(address).map(drop));
-    if let Some(((id, _), Err(cause))) = brokers.iter().zip(answers).find(|(_, answer)| answer.is_err()) {
-        let message = format!("broker {id} advertises an address that cannot be reached from here: {}", cause.message);
-        return Err(
-            Reason::AdvertisedListenerUnreachable.because(message + "; use a listener that is meant for this network")
-        );
-    }
-    admin.describe_cluster(ATTEMPT * 2).map_err(|_| diagnose(cluster, &addresses))
+    let Some(((id, _), Err(cause))) = brokers.iter().zip(answers).find(|(_, answer)| answer.is_err()) else {
+        return Ok(());
+    };
+    let message = format!("broker {id} advertises an address that cannot be reached from here: {}", cause.message);
+    Err(Reason::AdvertisedListenerUnreachable.because(message + "; use a listener that is meant for this network"))
 }
 
 fn each<T: Send>(addresses: &[&str], probe: impl Fn(&str) -> T + Sync) -> Vec<T> {
@@ -76,6 +80,11 @@ fn diagnose(cluster: &Cluster, addresses: &[&str]) -> Cause {
         Ok(()) => Reason::Unreachable
             .because(format!("{address} greets the client, but does not describe its cluster{trouble}")),
     };
-    let causes = addresses.iter().zip(each(addresses, |address| probe::check(address, &cluster.access))).map(cause);
+    // librdkafka lets go of a bootstrap broker as soon as it hears of an advertised one, so it cannot say this.
+    let probe = |address: &str| {
+        probe::check(address, &cluster.access)?;
+        check_listeners(&Survey::open(&cluster.access, address).and_then(|mut it| it.brokers()).unwrap_or_default())
+    };
+    let causes = addresses.iter().zip(each(addresses, probe)).map(cause);
     causes.max_by_key(|cause| cause.reason).unwrap_or(Reason::Unreachable.because("the cluster lists no broker"))
 }

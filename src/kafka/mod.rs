@@ -15,6 +15,7 @@ use std::{ops::Range, time::Duration};
 
 pub use cluster::Cluster;
 pub use librdkafka::{Admin, EmbeddedBroker, Member, Rebalance};
+pub use native::Survey;
 
 use crate::plan::rights::{Act, Resource};
 

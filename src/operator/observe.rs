@@ -175,6 +175,14 @@ impl Reads<'_> {
         // Jobs first: a pod that their status counts is then certain to be in the list, unless it is gone.
         let mut jobs = self.api::<Job>().list(&of_run).await?.items;
         let mut pods = self.api::<Pod>().list(&of_run).await?.items;
+        if !jobs.is_empty() && (pods.is_empty() || pods.iter().any(|pod| pod.metadata.deletion_timestamp.is_some())) {
+            // A Job that was deleted between the two reads is why its pod is going.
+            let later = self.api::<Job>().list(&of_run).await?.items;
+            jobs.retain_mut(|job| {
+                let same = later.iter().find(|it| it.uid() == job.uid());
+                same.map(|same| job.metadata.deletion_timestamp.clone_from(&same.metadata.deletion_timestamp)).is_some()
+            });
+        }
         jobs.retain(|job| job.owner_references().iter().any(|owner| Some(&owner.uid) == test_uid.as_ref()));
         pods.sort_by_key(|pod| (pod.metadata.name != run.pod, pod.creation_timestamp()));
 

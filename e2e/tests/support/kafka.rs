@@ -111,9 +111,9 @@ impl Kafka {
 
     /// Every committed record, in order within each partition.
     pub fn read(&self, topic: &str) -> Vec<OwnedMessage> {
-        let (consumer, mut unread) = (self.consumer("a-reader"), self.ends(topic).len());
+        let (consumer, mut unread) = (self.consumer("a-reader"), Vec::from_iter(0..self.ends(topic).len() as i32));
         let mut partitions = TopicPartitionList::new();
-        partitions.add_partition_range(topic, 0, unread as i32 - 1);
+        partitions.add_partition_range(topic, 0, unread.len() as i32 - 1);
         partitions.set_all_offsets(Offset::Beginning).unwrap();
         consumer.assign(&partitions).unwrap();
         let mut records = Vec::new();
@@ -121,11 +121,11 @@ impl Kafka {
             while let Some(read) = consumer.poll(Duration::from_millis(50)) {
                 match read {
                     Ok(record) => records.push(record.detach()),
-                    Err(KafkaError::PartitionEOF(_)) => unread -= 1,
+                    Err(KafkaError::PartitionEOF(ended)) => unread.retain(|&it| it != ended),
                     Err(_) => {}
                 }
             }
-            unread == 0
+            unread.is_empty()
         });
         records
     }

@@ -12,11 +12,13 @@ mod producer;
 mod queue;
 mod reader;
 mod routes;
+mod survey;
 #[cfg(test)]
 mod tests;
 
 pub use producer::NativeProducer;
 pub use reader::NativeReader;
+pub use survey::Survey;
 
 fn malformed(what: impl ToString) -> std::io::Error {
     std::io::Error::new(std::io::ErrorKind::InvalidData, what.to_string())
