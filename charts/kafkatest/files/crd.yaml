@@ -53,6 +53,13 @@ spec:
               The test. A change to anything but `schedule`, `timeZone`, `suspend` and
               `historyLimit` cancels the run in progress and clears the verdict.
             properties:
+              client:
+                description: "`Librdkafka`, which applications use; `Native`, which is several times as fast and has no groups, transactions or faults; or `Auto`, the default: Native where the rate is unlimited or searched for, unless the test needs more."
+                enum:
+                - Auto
+                - Librdkafka
+                - Native
+                type: string
               cluster:
                 description: The Kafka cluster to test.
                 properties:
@@ -346,7 +353,7 @@ spec:
                       names.
                     type: object
                   count:
-                    description: "Members of each group in each worker, no more than the worker has partitions. Default: 1."
+                    description: "Members of each group in each worker, no more than the worker has partitions. Default: as for producers."
                     format: int64
                     maximum: 32.0
                     minimum: 1.0
@@ -1622,7 +1629,7 @@ spec:
                     description: "Client properties from the list of those allowed, by their librdkafka or Java names. Default: `acks: all`, idempotent."
                     type: object
                   count:
-                    description: "Producers in each worker, which share its rate. Default: 1."
+                    description: "Producers in each worker, which share its rate. Default: 1, or with the Native client one for every two cores."
                     format: int64
                     maximum: 16.0
                     minimum: 1.0
@@ -2543,6 +2550,13 @@ spec:
                     format: double
                     type: number
                 type: object
+              client:
+                description: "The client that ran: `Librdkafka` or `Native`."
+                enum:
+                - Auto
+                - Librdkafka
+                - Native
+                type: string
               cluster:
                 description: The cluster that answered.
                 properties:
