@@ -36,6 +36,14 @@ allowedServiceAccounts: ["kafkatest*"]
 # The same for the Secrets whose credentials it may use. Its author can read those: see docs/security.md.
 allowedSecrets: ["kafkatest*"]
 
+# The Kafka clusters that tests may break. The operator gets rights over their pods: see docs/disruptions.md.
+disruptions: []
+#  - name: staging
+#    namespace: kafka
+#    selector: strimzi.io/cluster=my-cluster,strimzi.io/broker-role=true
+#    from: [release-tests]
+#    cluster: {bootstrapServers: "my-cluster-kafka-bootstrap:9092"}
+
 log:
   # json or text.
   format: json

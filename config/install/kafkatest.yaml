@@ -390,6 +390,243 @@ spec:
                     retry.backoff.max.ms, socket.keepalive.enable, socket.nagle.disable, socket.receive.buffer.bytes,
                     socket.send.buffer.bytes, socket.timeout.ms
                   rule: "!has(dyn(self).config) || size(dyn(self).config) == size([\"fetch.max.bytes\",\"fetch.min.bytes\",\"fetch.wait.max.ms\",\"fetch.max.wait.ms\",\"group.protocol\",\"group.remote.assignor\",\"heartbeat.interval.ms\",\"isolation.level\",\"max.partition.fetch.bytes\",\"fetch.message.max.bytes\",\"max.poll.interval.ms\",\"partition.assignment.strategy\",\"queued.max.messages.kbytes\",\"queued.min.messages\",\"session.timeout.ms\",\"client.id\",\"client.rack\",\"connections.max.idle.ms\",\"metadata.max.age.ms\",\"reconnect.backoff.ms\",\"reconnect.backoff.max.ms\",\"retry.backoff.ms\",\"retry.backoff.max.ms\",\"socket.keepalive.enable\",\"socket.nagle.disable\",\"socket.receive.buffer.bytes\",\"receive.buffer.bytes\",\"socket.send.buffer.bytes\",\"send.buffer.bytes\",\"socket.timeout.ms\"].filter(name, dyn(self).config[?name].hasValue()))"
+              disruptionOptions:
+                description: For all of those steps.
+                properties:
+                  cluster:
+                    description: >-
+                      One of the install's `disruptions`, by name. Needed only if several allow the
+                      test's namespace.
+                    maxLength: 40
+                    minLength: 1
+                    type: string
+                  dryRun:
+                    description: >-
+                      List what each step would hit, and whether the guard allows it. Nothing is
+                      touched, and the run is Inconclusive.
+                    type: boolean
+                  patience:
+                    description: "How long to wait for a healthy cluster, before a strike and after it. Default: 5m."
+                    maxLength: 40
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                      rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                type: object
+              disruptions:
+                description: >-
+                  Break the cluster under the load, one step after another. An administrator must
+                  have allowed it. The load, 1,000 records a second by default, lasts until the
+                  last step has recovered.
+                items:
+                  properties:
+                    action:
+                      description: "`Crash` kills a broker's process with SIGKILL. `Freeze` stops it for a while, which to its peers is a network partition. `Evict` has its pod replaced gracefully. `Roll` evicts each broker in turn. `CrashZone` crashes all that share the target's `broker.rack`."
+                      enum:
+                      - Crash
+                      - Freeze
+                      - Evict
+                      - Roll
+                      - CrashZone
+                      type: string
+                    after:
+                      description: "Undisturbed load before each strike, and after the last. Default: 15s."
+                      maxLength: 40
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                        rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                    duration:
+                      description: "For `Freeze`: how long, up to 10m. Kafka notices only after `broker.session.timeout.ms`, 9s by default."
+                      maxLength: 40
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                        rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                    repeat:
+                      description: "How many times, up to 10. The target is found anew each time. Default: 1."
+                      format: int64
+                      maximum: 10.0
+                      minimum: 1.0
+                      type: integer
+                    target:
+                      description: "Which broker, found when the step fires. Default: the leader of partition 0."
+                      maxProperties: 1
+                      minProperties: 1
+                      properties:
+                        broker:
+                          description: The broker with this id.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        coordinator:
+                          description: The coordinator of the run's `Group`, or of its first producer's `Transaction`.
+                          enum:
+                          - Group
+                          - Transaction
+                          type: string
+                        leaderOf:
+                          description: The leader of this partition of the run's topic.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        random:
+                          description: Any broker, picked with this seed.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        zone:
+                          description: "For `CrashZone`: this `broker.rack`."
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                      type: object
+                    thresholds:
+                      description: What each of its strikes may cost.
+                      properties:
+                        maxConsumeStall:
+                          description: The longest that any partition may deliver nothing.
+                          maxLength: 40
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                            rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                        maxIsrRecovery:
+                          description: How long the broker may be out of any in-sync set.
+                          maxLength: 40
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                            rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                        maxLag:
+                          description: The most records that may be acknowledged and not yet read.
+                          format: int64
+                          minimum: 0.0
+                          nullable: true
+                          type: integer
+                        maxLatencyAfter:
+                          description: Ack latency from then until the next strike.
+                          minProperties: 1
+                          nullable: true
+                          properties:
+                            max:
+                              description: The slowest record.
+                              maxLength: 40
+                              nullable: true
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                                rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                            p50:
+                              description: The median.
+                              maxLength: 40
+                              nullable: true
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                                rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                            p95:
+                              description: The 95th percentile.
+                              maxLength: 40
+                              nullable: true
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                                rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                            p99:
+                              description: The 99th percentile.
+                              maxLength: 40
+                              nullable: true
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                                rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                            p999:
+                              description: The 99.9th percentile.
+                              maxLength: 40
+                              nullable: true
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                                rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                          type: object
+                        maxLatencyDuring:
+                          description: Ack latency from the strike until the cluster has recovered.
+                          minProperties: 1
+                          nullable: true
+                          properties:
+                            max:
+                              description: The slowest record.
+                              maxLength: 40
+                              nullable: true
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                                rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                            p50:
+                              description: The median.
+                              maxLength: 40
+                              nullable: true
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                                rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                            p95:
+                              description: The 95th percentile.
+                              maxLength: 40
+                              nullable: true
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                                rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                            p99:
+                              description: The 99th percentile.
+                              maxLength: 40
+                              nullable: true
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                                rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                            p999:
+                              description: The 99.9th percentile.
+                              maxLength: 40
+                              nullable: true
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                                rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                          type: object
+                        maxProduceStall:
+                          description: The longest that any partition may acknowledge nothing.
+                          maxLength: 40
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                            rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                        maxRpo:
+                          description: >-
+                            The age of the oldest lost record. It matters only where `thresholds.maxLost`
+                            allows a loss.
+                          maxLength: 40
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                            rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                      type: object
+                  required:
+                  - action
+                  type: object
+                  x-kubernetes-validations:
+                  - message: Freeze needs a duration, and no other action takes one
+                    rule: has(self.duration) == (self.action == 'Freeze')
+                  - message: "Roll restarts every broker: remove target"
+                    rule: "!has(self.target) || self.action != 'Roll'"
+                maxItems: 16
+                type: array
               faults:
                 description: >-
                   Faults on the client's side of the wire. They need no privileges, and touch
@@ -2640,6 +2877,272 @@ spec:
                 format: int64
                 minimum: 0.0
                 type: integer
+              disruptions:
+                description: Each strike of `spec.disruptions`, and what it cost. The status holds 64.
+                items:
+                  description: One blow to one broker or zone.
+                  properties:
+                    action:
+                      description: That step's action.
+                      enum:
+                      - Crash
+                      - Freeze
+                      - Evict
+                      - Roll
+                      - CrashZone
+                      type: string
+                    after:
+                      description: Latency after that.
+                      properties:
+                        ack:
+                          description: Until the acknowledgement.
+                          properties:
+                            maxMs:
+                              description: The slowest record.
+                              format: double
+                              type: number
+                            p50Ms:
+                              description: The median, in milliseconds.
+                              format: double
+                              type: number
+                            p95Ms:
+                              description: The 95th percentile.
+                              format: double
+                              type: number
+                            p999Ms:
+                              description: The 99.9th percentile.
+                              format: double
+                              type: number
+                            p99Ms:
+                              description: The 99th percentile.
+                              format: double
+                              type: number
+                          type: object
+                        endToEnd:
+                          description: Until the live read received the record.
+                          properties:
+                            maxMs:
+                              description: The slowest record.
+                              format: double
+                              type: number
+                            p50Ms:
+                              description: The median, in milliseconds.
+                              format: double
+                              type: number
+                            p95Ms:
+                              description: The 95th percentile.
+                              format: double
+                              type: number
+                            p999Ms:
+                              description: The 99.9th percentile.
+                              format: double
+                              type: number
+                            p99Ms:
+                              description: The 99th percentile.
+                              format: double
+                              type: number
+                          type: object
+                        longestStallMs:
+                          description: >-
+                            The longest time that any partition, with records due, acknowledged or
+                            delivered nothing.
+                          format: double
+                          type: number
+                      type: object
+                    aimedAt:
+                      description: When the guard allowed it. This is recorded before anything is touched.
+                      format: date-time
+                      type: string
+                    atSeconds:
+                      description: When the runner was told of it, in seconds from the load's start.
+                      format: double
+                      type: number
+                    before:
+                      description: Latency before it.
+                      properties:
+                        ack:
+                          description: Until the acknowledgement.
+                          properties:
+                            maxMs:
+                              description: The slowest record.
+                              format: double
+                              type: number
+                            p50Ms:
+                              description: The median, in milliseconds.
+                              format: double
+                              type: number
+                            p95Ms:
+                              description: The 95th percentile.
+                              format: double
+                              type: number
+                            p999Ms:
+                              description: The 99.9th percentile.
+                              format: double
+                              type: number
+                            p99Ms:
+                              description: The 99th percentile.
+                              format: double
+                              type: number
+                          type: object
+                        endToEnd:
+                          description: Until the live read received the record.
+                          properties:
+                            maxMs:
+                              description: The slowest record.
+                              format: double
+                              type: number
+                            p50Ms:
+                              description: The median, in milliseconds.
+                              format: double
+                              type: number
+                            p95Ms:
+                              description: The 95th percentile.
+                              format: double
+                              type: number
+                            p999Ms:
+                              description: The 99.9th percentile.
+                              format: double
+                              type: number
+                            p99Ms:
+                              description: The 99th percentile.
+                              format: double
+                              type: number
+                          type: object
+                        longestStallMs:
+                          description: >-
+                            The longest time that any partition, with records due, acknowledged or
+                            delivered nothing.
+                          format: double
+                          type: number
+                      type: object
+                    consumeStallMs:
+                      description: The longest that any partition delivered nothing.
+                      format: double
+                      type: number
+                    during:
+                      description: Latency until the recovery.
+                      properties:
+                        ack:
+                          description: Until the acknowledgement.
+                          properties:
+                            maxMs:
+                              description: The slowest record.
+                              format: double
+                              type: number
+                            p50Ms:
+                              description: The median, in milliseconds.
+                              format: double
+                              type: number
+                            p95Ms:
+                              description: The 95th percentile.
+                              format: double
+                              type: number
+                            p999Ms:
+                              description: The 99.9th percentile.
+                              format: double
+                              type: number
+                            p99Ms:
+                              description: The 99th percentile.
+                              format: double
+                              type: number
+                          type: object
+                        endToEnd:
+                          description: Until the live read received the record.
+                          properties:
+                            maxMs:
+                              description: The slowest record.
+                              format: double
+                              type: number
+                            p50Ms:
+                              description: The median, in milliseconds.
+                              format: double
+                              type: number
+                            p95Ms:
+                              description: The 95th percentile.
+                              format: double
+                              type: number
+                            p999Ms:
+                              description: The 99.9th percentile.
+                              format: double
+                              type: number
+                            p99Ms:
+                              description: The 99th percentile.
+                              format: double
+                              type: number
+                          type: object
+                        longestStallMs:
+                          description: >-
+                            The longest time that any partition, with records due, acknowledged or
+                            delivered nothing.
+                          format: double
+                          type: number
+                      type: object
+                    isrRecoveryMs:
+                      description: >-
+                        From when Kafka first showed a victim as gone until it was back in every
+                        in-sync set.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    peakLag:
+                      description: The most records that were acknowledged and not yet read.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    produceStallMs:
+                      description: The longest that any partition acknowledged nothing.
+                      format: double
+                      type: number
+                    proof:
+                      description: How it is known to have taken effect.
+                      type: string
+                    recoveredAt:
+                      description: When the cluster was seen healthy again.
+                      format: date-time
+                      type: string
+                    rpoMs:
+                      description: "The age of the oldest lost record: how much of one partition's load is gone, as time. 0 if none is."
+                      format: double
+                      type: number
+                    seconds:
+                      description: From then until it was told of the recovery.
+                      format: double
+                      type: number
+                    step:
+                      description: Its step's index in `spec.disruptions`.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    struckAt:
+                      description: When it was carried out.
+                      format: date-time
+                      type: string
+                    victims:
+                      description: What it hit, or in a dry run would hit.
+                      items:
+                        properties:
+                          broker:
+                            description: The broker's id.
+                            format: int32
+                            type: integer
+                          container:
+                            description: Its container's id, for the same reason.
+                            type: string
+                          outMs:
+                            description: How long it had been out of in-sync sets in this run before.
+                            format: int64
+                            minimum: 0.0
+                            type: integer
+                          pod:
+                            description: Its pod.
+                            type: string
+                          uid:
+                            description: That pod's uid, so that its successor is never hit.
+                            type: string
+                        type: object
+                      type: array
+                  type: object
+                type: array
               drift:
                 description: What an Endurance test found.
                 properties:
@@ -3188,6 +3691,292 @@ spec:
                   bootstrapServers:
                     description: The brokers that it starts from.
                     type: string
+                  campaign:
+                    description: Where its disruptions stand.
+                    properties:
+                      calmSince:
+                        description: Since when the load has run undisturbed.
+                        format: date-time
+                        type: string
+                      cluster:
+                        description: Which of the install's `disruptions` it breaks.
+                        type: string
+                      message:
+                        description: The same, for people.
+                        type: string
+                      reason:
+                        description: "Why there will be no more strikes: `Verified` if all are done."
+                        type: string
+                      released:
+                        description: True once any freeze is undone, and the probe and the Lease are given up.
+                        type: boolean
+                      strikes:
+                        description: Those so far.
+                        items:
+                          description: One blow to one broker or zone.
+                          properties:
+                            action:
+                              description: That step's action.
+                              enum:
+                              - Crash
+                              - Freeze
+                              - Evict
+                              - Roll
+                              - CrashZone
+                              type: string
+                            after:
+                              description: Latency after that.
+                              properties:
+                                ack:
+                                  description: Until the acknowledgement.
+                                  properties:
+                                    maxMs:
+                                      description: The slowest record.
+                                      format: double
+                                      type: number
+                                    p50Ms:
+                                      description: The median, in milliseconds.
+                                      format: double
+                                      type: number
+                                    p95Ms:
+                                      description: The 95th percentile.
+                                      format: double
+                                      type: number
+                                    p999Ms:
+                                      description: The 99.9th percentile.
+                                      format: double
+                                      type: number
+                                    p99Ms:
+                                      description: The 99th percentile.
+                                      format: double
+                                      type: number
+                                  type: object
+                                endToEnd:
+                                  description: Until the live read received the record.
+                                  properties:
+                                    maxMs:
+                                      description: The slowest record.
+                                      format: double
+                                      type: number
+                                    p50Ms:
+                                      description: The median, in milliseconds.
+                                      format: double
+                                      type: number
+                                    p95Ms:
+                                      description: The 95th percentile.
+                                      format: double
+                                      type: number
+                                    p999Ms:
+                                      description: The 99.9th percentile.
+                                      format: double
+                                      type: number
+                                    p99Ms:
+                                      description: The 99th percentile.
+                                      format: double
+                                      type: number
+                                  type: object
+                                longestStallMs:
+                                  description: >-
+                                    The longest time that any partition, with records due, acknowledged or
+                                    delivered nothing.
+                                  format: double
+                                  type: number
+                              type: object
+                            aimedAt:
+                              description: When the guard allowed it. This is recorded before anything is touched.
+                              format: date-time
+                              type: string
+                            atSeconds:
+                              description: When the runner was told of it, in seconds from the load's start.
+                              format: double
+                              type: number
+                            before:
+                              description: Latency before it.
+                              properties:
+                                ack:
+                                  description: Until the acknowledgement.
+                                  properties:
+                                    maxMs:
+                                      description: The slowest record.
+                                      format: double
+                                      type: number
+                                    p50Ms:
+                                      description: The median, in milliseconds.
+                                      format: double
+                                      type: number
+                                    p95Ms:
+                                      description: The 95th percentile.
+                                      format: double
+                                      type: number
+                                    p999Ms:
+                                      description: The 99.9th percentile.
+                                      format: double
+                                      type: number
+                                    p99Ms:
+                                      description: The 99th percentile.
+                                      format: double
+                                      type: number
+                                  type: object
+                                endToEnd:
+                                  description: Until the live read received the record.
+                                  properties:
+                                    maxMs:
+                                      description: The slowest record.
+                                      format: double
+                                      type: number
+                                    p50Ms:
+                                      description: The median, in milliseconds.
+                                      format: double
+                                      type: number
+                                    p95Ms:
+                                      description: The 95th percentile.
+                                      format: double
+                                      type: number
+                                    p999Ms:
+                                      description: The 99.9th percentile.
+                                      format: double
+                                      type: number
+                                    p99Ms:
+                                      description: The 99th percentile.
+                                      format: double
+                                      type: number
+                                  type: object
+                                longestStallMs:
+                                  description: >-
+                                    The longest time that any partition, with records due, acknowledged or
+                                    delivered nothing.
+                                  format: double
+                                  type: number
+                              type: object
+                            consumeStallMs:
+                              description: The longest that any partition delivered nothing.
+                              format: double
+                              type: number
+                            during:
+                              description: Latency until the recovery.
+                              properties:
+                                ack:
+                                  description: Until the acknowledgement.
+                                  properties:
+                                    maxMs:
+                                      description: The slowest record.
+                                      format: double
+                                      type: number
+                                    p50Ms:
+                                      description: The median, in milliseconds.
+                                      format: double
+                                      type: number
+                                    p95Ms:
+                                      description: The 95th percentile.
+                                      format: double
+                                      type: number
+                                    p999Ms:
+                                      description: The 99.9th percentile.
+                                      format: double
+                                      type: number
+                                    p99Ms:
+                                      description: The 99th percentile.
+                                      format: double
+                                      type: number
+                                  type: object
+                                endToEnd:
+                                  description: Until the live read received the record.
+                                  properties:
+                                    maxMs:
+                                      description: The slowest record.
+                                      format: double
+                                      type: number
+                                    p50Ms:
+                                      description: The median, in milliseconds.
+                                      format: double
+                                      type: number
+                                    p95Ms:
+                                      description: The 95th percentile.
+                                      format: double
+                                      type: number
+                                    p999Ms:
+                                      description: The 99.9th percentile.
+                                      format: double
+                                      type: number
+                                    p99Ms:
+                                      description: The 99th percentile.
+                                      format: double
+                                      type: number
+                                  type: object
+                                longestStallMs:
+                                  description: >-
+                                    The longest time that any partition, with records due, acknowledged or
+                                    delivered nothing.
+                                  format: double
+                                  type: number
+                              type: object
+                            isrRecoveryMs:
+                              description: >-
+                                From when Kafka first showed a victim as gone until it was back in every
+                                in-sync set.
+                              format: int64
+                              minimum: 0.0
+                              type: integer
+                            peakLag:
+                              description: The most records that were acknowledged and not yet read.
+                              format: int64
+                              minimum: 0.0
+                              type: integer
+                            produceStallMs:
+                              description: The longest that any partition acknowledged nothing.
+                              format: double
+                              type: number
+                            proof:
+                              description: How it is known to have taken effect.
+                              type: string
+                            recoveredAt:
+                              description: When the cluster was seen healthy again.
+                              format: date-time
+                              type: string
+                            rpoMs:
+                              description: "The age of the oldest lost record: how much of one partition's load is gone, as time. 0 if none is."
+                              format: double
+                              type: number
+                            seconds:
+                              description: From then until it was told of the recovery.
+                              format: double
+                              type: number
+                            step:
+                              description: Its step's index in `spec.disruptions`.
+                              format: int64
+                              minimum: 0.0
+                              type: integer
+                            struckAt:
+                              description: When it was carried out.
+                              format: date-time
+                              type: string
+                            victims:
+                              description: What it hit, or in a dry run would hit.
+                              items:
+                                properties:
+                                  broker:
+                                    description: The broker's id.
+                                    format: int32
+                                    type: integer
+                                  container:
+                                    description: Its container's id, for the same reason.
+                                    type: string
+                                  outMs:
+                                    description: How long it had been out of in-sync sets in this run before.
+                                    format: int64
+                                    minimum: 0.0
+                                    type: integer
+                                  pod:
+                                    description: Its pod.
+                                    type: string
+                                  uid:
+                                    description: That pod's uid, so that its successor is never hit.
+                                    type: string
+                                type: object
+                              type: array
+                          type: object
+                        type: array
+                    type: object
                   cleanupDone:
                     description: True when no more will be done about `leftovers` for this run.
                     type: boolean

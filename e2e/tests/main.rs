@@ -5,6 +5,7 @@ mod chart;
 mod cleanup;
 mod command_line;
 mod crash_sweep;
+mod disruption;
 mod faults;
 mod gitops;
 mod invariants;

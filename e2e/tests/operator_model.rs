@@ -225,7 +225,7 @@ fn the_operator_agrees_with_the_model_whatever_users_do_and_whichever_calls_fail
         (number("KAFKATEST_FIRST_SEED", 1), Space::empty(), Watches::default(), Arc::default());
     let (next, end, failures) = (AtomicU64::new(first), first + number("KAFKATEST_SEEDS", 50), Mutex::new(Vec::new()));
     let shared = watches.clone();
-    let _operator = wire::start(&space.name, move |call| pass(shared.clone(), Arc::clone(&runs), call));
+    let _operator = wire::start(&space.name, Vec::new(), move |call| pass(shared.clone(), Arc::clone(&runs), call));
     let lane = || {
         while let Some(seed) = Some(next.fetch_add(1, Relaxed)).filter(|&seed| seed < end) {
             watches.lock().unwrap().insert(seed, Watch::new(seed));

@@ -13,6 +13,7 @@ pub fn definition() -> Value {
     adapt(schema);
     let fields = &mut schema["properties"];
     keep_blanks(&mut fields["spec"]["properties"]["thresholds"]);
+    keep_blanks(&mut fields["spec"]["properties"]["disruptions"]["items"]["properties"]["thresholds"]);
     // For the printer column. No other field has a default: adding one later would change every test's hash.
     fields["spec"]["properties"]["type"]["default"] = json!("Integrity");
     // To kstatus, a resource with no status at all is healthy.

@@ -28,11 +28,29 @@ pub struct Event {
 #[serde(rename_all = "camelCase")]
 pub enum Body {
     Progress(Progress),
+    Notice(Notice),
     Result(Outcome),
     /// One of several workers is ready for its next order. This is what it learned from the last, in brief.
     Ready(serde_json::Value),
     /// One of several workers has ended. This is all that it learned.
     Evidence(serde_json::Value),
+    /// From the guard's probe.
+    Sighting(super::survey::Sighting),
+}
+
+/// Something that happened once.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    pub about: Subject,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Subject {
+    Stage,
+    Fault,
+    Disruption,
+    Violation,
 }
 
 /// The time between progress events. It grows with the run's age, so that a month's run writes fewer than 5,000

@@ -146,3 +146,9 @@ pub struct SweepFigures {
     /// Those that the run recovered from.
     pub recovered: u64,
 }
+
+impl std::fmt::Display for FiredFault {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{:?} at {} {}", self.fault, self.operation, self.occurrence)
+    }
+}

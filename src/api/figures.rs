@@ -59,6 +59,9 @@ pub struct Figures {
     pub drift: Option<Drift>,
     /// How the live read caught up after it was paused.
     pub catch_up: Option<CatchUp>,
+    /// Each strike of `spec.disruptions`, and what it cost. The status holds 64.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub disruptions: Vec<super::Strike>,
     #[schemars(skip)]
     pub details: Option<Box<Details>>,
     /// What the run had no right to look at, and so could not rule out.
@@ -83,6 +86,7 @@ impl Figures {
     pub fn cut_to(mut self, rows: usize, violations: usize) -> Self {
         self.stages.truncate(rows);
         self.brokers.truncate(rows);
+        self.disruptions.truncate(rows);
         if self.offsets.len() > rows {
             let offending: BTreeSet<_> = self.violations.iter().filter_map(|violation| violation.partition).collect();
             self.offsets.sort_by_key(|offsets| (!offending.contains(&offsets.partition), offsets.partition));
@@ -250,6 +254,18 @@ impl Violation {
             broker: None,
             acked_at: None,
         }
+    }
+}
+
+impl std::fmt::Display for Violation {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let mut line = format!("{}: {}", self.invariant, self.actual);
+        line.extend(
+            self.partition.filter(|_| self.count.is_some()).map(|partition| format!(" in partition {partition}")),
+        );
+        line.extend(self.offsets.as_ref().map(|offsets| format!(", offsets {offsets}")));
+        line.extend(self.broker.zip(self.acked_at).map(|(broker, at)| format!(", from broker {broker} at {at:.3}")));
+        write!(f, "{line} (expected: {})", self.expected)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod cluster;
 pub mod crd;
+mod disruptions;
 pub mod events;
 mod faults;
 mod figures;
@@ -13,11 +14,13 @@ mod regression;
 mod report;
 mod spec;
 mod status;
+pub mod survey;
 pub mod text;
 mod values;
 mod workloads;
 
 pub use cluster::*;
+pub use disruptions::*;
 pub use faults::*;
 pub use figures::*;
 pub use load::*;

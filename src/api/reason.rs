@@ -53,14 +53,20 @@ pub enum Reason {
     /// The cluster did not acknowledge writes within `delivery.timeout.ms`. The message has its last error. Look for
     /// partitions below `min.insync.replicas` or without a leader.
     Unavailable,
-    /// `thresholds.maxStall` was passed.
+    /// `thresholds.maxStall`, or a disruption's `maxProduceStall` or `maxConsumeStall`, was passed.
     StallTooLong,
     /// `thresholds.minThroughput` was missed, or a search found no rate that held.
     ThroughputTooLow,
-    /// `thresholds.maxAckLatency` was passed.
+    /// `thresholds.maxAckLatency`, or a disruption's `maxLatencyDuring` or `maxLatencyAfter`, was passed.
     AckLatencyTooHigh,
     /// `thresholds.maxEndToEndLatency` was passed.
     EndToEndLatencyTooHigh,
+    /// A disruption's `maxRpo` was passed. Use `acks: all`.
+    RpoTooHigh,
+    /// A disruption's `maxLag` was passed. Look at its consume stall.
+    LagTooHigh,
+    /// A disruption's `maxIsrRecovery` was passed. Look at how long the broker takes to start and to catch up.
+    RecoveryTooSlow,
     /// The run was slower than `status.baseline` allows. Find the cause, or accept the new level with
     /// `thresholds.regression.acceptRun`.
     Regression,
@@ -123,6 +129,15 @@ pub enum Reason {
     /// A fault that was asked for never fired, so the run did not test it. Choose an earlier occurrence, a higher rate
     /// or a longer load.
     FaultNotFired,
+    /// The guard did not allow a disruption, and that step touched nothing. The message says what stands in its way.
+    DisruptionRefused,
+    /// A disruption was not seen to take effect, or the load ended before the last had. Freeze for longer, or raise
+    /// `load.duration`.
+    DisruptionIneffective,
+    /// The cluster was not healthy again within `disruptionOptions.patience`. Look at the broker in the message now.
+    NotRecovered,
+    /// `disruptionOptions.dryRun` is set. `status.disruptions` lists what would be hit.
+    DryRun,
     /// A run of a sweep did not repeat its baseline up to the cut, or the load needs too many cuts. Send fewer records,
     /// on a quiet cluster.
     SweepUnsound,

@@ -54,6 +54,7 @@ pub enum Command {
     Cancel,
     Finish,
     Step(Order),
+    Mark(super::Mark),
 }
 
 impl Command {
@@ -99,6 +100,9 @@ pub struct Progress {
     pub cause: Cause,
     #[serde(flatten)]
     pub figures: Figures,
+    /// While a disrupted load runs: the stretch that it is in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stretch: Option<usize>,
 }
 
 /// How a run ended. A failed test is one of these, not an error.

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    ClusterSpec, FaultsSpec, LoadSpec, ModelSpec, ReadFromSpec, RegressionSpec, Scalar, Span, Status, TuneSpec,
-    properties,
+    ClusterSpec, DisruptionOptions, DisruptionSpec, FaultsSpec, LoadSpec, MAX_DISRUPTIONS, ModelSpec, ReadFromSpec,
+    RegressionSpec, Scalar, Span, Status, TuneSpec, properties,
 };
 
 pub const MAX_PARTITIONS: u32 = 10_000;
@@ -102,6 +102,13 @@ pub struct Spec {
     /// Faults on the client's side of the wire. They need no privileges, and touch nobody else's traffic.
     #[serde(default)]
     pub faults: FaultsSpec,
+    /// Break the cluster under the load, one step after another. An administrator must have allowed it. The load, 1,000
+    /// records a second by default, lasts until the last step has recovered.
+    #[serde(default)]
+    #[schemars(length(max = MAX_DISRUPTIONS))]
+    pub disruptions: Vec<DisruptionSpec>,
+    /// For all of those steps.
+    pub disruption_options: Option<DisruptionOptions>,
     /// What the cluster must achieve.
     #[serde(default)]
     pub thresholds: Thresholds,
@@ -131,8 +138,13 @@ impl Spec {
     /// The error names the field.
     pub fn decode(spec: &Value) -> Result<Self, String> {
         // A template's unset variable would otherwise switch a gate off.
-        if let Some(path) = spec.get("thresholds").filter(|thresholds| !thresholds.is_null()).and_then(first_blank) {
-            return Err(format!("spec.thresholds{path}: is blank; give it a value, or remove it"));
+        let steps = spec["disruptions"].as_array().into_iter().flatten().enumerate();
+        for (holder, fields) in
+            steps.map(|(index, step)| (format!("disruptions[{index}]."), step)).chain([(String::new(), spec)])
+        {
+            if let Some(path) = Some(&fields["thresholds"]).filter(|it| !it.is_null()).and_then(first_blank) {
+                return Err(format!("spec.{holder}thresholds{path}: is blank; give it a value, or remove it"));
+            }
         }
         const WHOLE: &str = "a whole number with no sign, quotes or commas, such as 1000";
         serde_path_to_error::deserialize(spec).map_err(|error| {

@@ -126,6 +126,8 @@ pub struct Run {
     pub awaits_kafka_since: Option<Timestamp>,
     /// The brokers that it starts from.
     pub bootstrap_servers: Option<String>,
+    /// Where its disruptions stand.
+    pub campaign: Option<super::Campaign>,
     /// The topic that it writes to.
     pub topic: Option<String>,
     /// The group of its live read. Several workers read by assignment, and have none.

@@ -19,10 +19,20 @@ pub struct Findings {
     pub partitions: Vec<PartitionFindings>,
     /// Gravest first. Each is proved, even if the audit did not finish.
     pub violations: Vec<Violation>,
+    pub losses: Vec<Loss>,
     /// Values that compaction has removed.
     pub compacted_away: u64,
     /// Some anomalies were not kept, so nothing is known to be absent.
     pub overflowed: bool,
+}
+
+/// Consecutive records that are lost.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Loss {
+    pub partition: i32,
+    pub count: u64,
+    /// About when the first was acknowledged, and not later.
+    pub at: jiff::Timestamp,
 }
 
 impl Findings {
@@ -188,6 +198,14 @@ impl Case<'_> {
         if self.audit.marked(self.rules.round) && !self.overflowed {
             let lost = self.tally.accuse(Reason::DataLoss, &missing, &account.placement);
             lost.receipt = lost.receipt.or_else(|| account.receipt(missing.first()?.start));
+            let loss = |range: &std::ops::Range<u64>| {
+                Some(Loss {
+                    partition: self.partition,
+                    count: range.end - range.start,
+                    at: account.receipt(range.start)?.at,
+                })
+            };
+            self.tally.losses.extend(missing.iter().filter_map(loss));
             self.tally.accuse(Reason::TornTransaction, &torn, &account.placement);
             self.tally.accuse(Reason::VanishedRecords, &vanished, &live.placement);
         } else {

@@ -22,6 +22,7 @@ pub struct Offenders {
 pub struct Tally {
     pub records: Records,
     pub missing: u64,
+    pub losses: Vec<super::examine::Loss>,
     pub compacted_away: u64,
     /// Offsets at which one of ours was acknowledged, and something unrecognisable lies.
     pub wrecked: Offsets,
@@ -52,6 +53,7 @@ impl Tally {
         self.records.reordered = of(Reason::Reordering);
         self.records.corrupted = of(Reason::Corruption);
         findings.records += self.records;
+        findings.losses.append(&mut self.losses);
         findings.compacted_away += self.compacted_away;
         let Records { acked, verified, .. } = self.records;
         findings.partitions.push(PartitionFindings { acked, verified, missing: self.missing });

@@ -9,6 +9,7 @@ mod manifest;
 mod operator;
 mod run;
 mod runner;
+mod signal;
 mod steer;
 mod supervise;
 
@@ -61,6 +62,12 @@ enum Command {
     /// What a clean-up Job's pod runs
     #[command(hide = true)]
     Cleanup,
+    /// What the guard's probe runs
+    #[command(hide = true)]
+    Survey,
+    /// What a pod on a broker's node runs
+    #[command(hide = true)]
+    Signal(signal::Options),
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -82,6 +89,8 @@ pub fn main() -> ExitCode {
         Command::Reference => print(&reference::page()).map(|()| 0),
         Command::Runner => runner::run(),
         Command::Cleanup => runner::clean_up(),
+        Command::Survey => runner::survey(),
+        Command::Signal(options) => signal::main(&options),
     };
     let code = result.unwrap_or_else(|error| {
         let lines: Vec<_> = format!("{error:#}").lines().map(|line| line.replace(char::is_control, " ")).collect();

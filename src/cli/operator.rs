@@ -50,6 +50,9 @@ pub struct Options {
     /// How many runs may load one Kafka cluster at a time
     #[arg(long, value_name = "COUNT", default_value = "3", value_parser = clap::value_parser!(u16).range(1..))]
     runs_per_cluster: u16,
+    /// A Kafka cluster that tests may disrupt, as JSON with the fields of the chart's `disruptions`; may be repeated [default: none]
+    #[arg(long, value_name = "JSON")]
+    allow_disruption: Vec<operator::Grant>,
     /// Work only while holding this Lease, in the operator's own namespace [default: work at once]
     #[arg(long, value_name = "NAME")]
     lease: Option<String>,
@@ -85,6 +88,7 @@ pub fn main(options: Options) -> anyhow::Result<u8> {
         start_timeout: options.reaper_start_timeout,
         silence_timeout: options.reaper_silence_timeout,
         runs_per_cluster: options.runs_per_cluster.into(),
+        grants: options.allow_disruption,
     };
     super::block_on(async {
         let client = kube::Client::try_default().await.context("found no Kubernetes cluster; set KUBECONFIG")?;

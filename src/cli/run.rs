@@ -84,6 +84,10 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
 }
 
 fn prepare(test: &mut Test, options: &Options) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        test.plan.disruptions.is_none(),
+        "spec.disruptions: only the operator breaks brokers; use kafkatest submit"
+    );
     if std::mem::replace(&mut test.plan.load.workers, 1) > 1 {
         eprintln!("note: spec.load.workers is left out, so this one process sends the whole load");
     }

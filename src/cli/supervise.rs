@@ -43,7 +43,7 @@ impl Supervisor {
                 let mut ticks = tokio::time::interval(TICK);
                 loop {
                     let by = tokio::select! {
-                        outcome = &mut outcome => return outcome,
+                        outcome = &mut outcome => { tick(control); return outcome }
                         _ = ticks.tick() => { tick(control); continue }
                         _ = interrupt.recv() => if self.interrupted { std::process::exit(INCONCLUSIVE) } else { "Ctrl-C" },
                         _ = terminate.recv() => "SIGTERM",

@@ -42,6 +42,8 @@ pub fn run(context: &Context, admin: &mut Admin, site: &Site, order: Option<Orde
     evidence.halt = gather(context, admin, site, (&meter, &enough), order, &mut evidence).err();
     evidence.faults = plan.is_seeded().then(|| context.faults.figures());
     evidence.unfired = context.faults.unfired();
+    context.announce_faults();
+    evidence.stretches = meter.stretches();
 
     let (stages, breakdown, catch_up) = meter.into_parts();
     evidence.breakdown = breakdown;
@@ -50,7 +52,7 @@ pub fn run(context: &Context, admin: &mut Admin, site: &Site, order: Option<Orde
             step: order.map_or(Step::Whole, |order| order.step),
             at: plan.trials.as_ref().map_or(Duration::ZERO, |_| context.since_first_load(context.load_began_us())),
             workers: 1,
-            finished_early: context.control.should_finish(),
+            finished_early: context.control.should_finish() && plan.disruptions.is_none(),
             gave_up: enough.into_inner(),
             throttled: stages.iter().any(|it| !it.throttles.is_empty()) || !context.cluster.take_throttles().is_empty(),
             stages,
@@ -221,7 +223,12 @@ impl Rounds<'_, '_> {
         if audited.is_ok() {
             self.evidence.live_halt = live.await_positions(&audit.positions(), !failed).err();
         }
-        let Findings { records, partitions, violations, overflowed, .. } = audit.findings();
+        let Findings { records, partitions, violations, overflowed, losses, .. } = audit.findings();
+        let since_start = |at: Timestamp| {
+            at.duration_since(context.wall_time(context.load_began_us())).try_into().unwrap_or_default()
+        };
+        let losses = losses.iter().filter(|_| context.plan.disruptions.is_some());
+        self.evidence.losses = losses.map(|it| (it.partition, it.count, since_start(it.at))).collect();
         for offsets in &mut self.evidence.offsets {
             let index = offsets.partition as usize;
             (offsets.end, offsets.acked, offsets.verified) = (

@@ -13,7 +13,10 @@ use jiff::Timestamp;
 
 use super::{Target, faults::Faults, topic::Topic};
 use crate::{
-    api::{Assignment, Cause, Figures, LeftoverKind, Order, Progress, Reason, Span},
+    api::{
+        Assignment, Cause, Figures, LeftoverKind, Mark, Order, Progress, Reason, Span,
+        events::{Notice, Subject},
+    },
     check::record::Author,
     judge::Evidence,
     kafka::{Admin, Cluster, Error, ErrorKind, Tap, access::Access},
@@ -39,13 +42,16 @@ pub struct Control {
     /// For one of several workers: its latest order, and what it has to report before the next.
     order: Mutex<Option<Order>>,
     ready: Mutex<Option<Evidence>>,
+    mark: Mutex<Mark>,
+    notices: Mutex<Vec<Notice>>,
 }
 
 impl Default for Control {
     fn default() -> Self {
-        let progress = Progress { cause: Reason::Preparing.because("connecting"), figures: Figures::default() };
-        let (stop, finish, order, ready) = Default::default();
-        Self { stop, finish, progress: Mutex::new(progress), order, ready }
+        let progress =
+            Progress { cause: Reason::Preparing.because("connecting"), figures: Figures::default(), stretch: None };
+        let (stop, finish, order, ready, mark, notices) = Default::default();
+        Self { stop, finish, progress: Mutex::new(progress), order, ready, mark, notices }
     }
 }
 
@@ -62,6 +68,26 @@ impl Control {
 
     pub fn order(&self, order: Order) {
         *self.order.lock().unwrap() = Some(order);
+    }
+
+    pub fn mark(&self, mark: Mark) {
+        *self.mark.lock().unwrap() = mark;
+    }
+
+    pub fn take_notices(&self) -> Vec<Notice> {
+        std::mem::take(&mut self.notices.lock().unwrap())
+    }
+
+    pub(super) fn notice(&self, about: Subject, message: String) {
+        self.notices.lock().unwrap().push(Notice { about, message });
+    }
+
+    pub(super) fn latest_mark(&self) -> Mark {
+        *self.mark.lock().unwrap()
+    }
+
+    pub(super) fn show_stretch(&self, stretch: Option<usize>) {
+        self.progress.lock().unwrap().stretch = stretch;
     }
 
     pub fn take_ready(&self) -> Option<Evidence> {
@@ -101,7 +127,8 @@ impl Control {
     }
 
     pub(super) fn show_figures(&self, figures: Figures) {
-        self.progress.lock().unwrap().figures = figures;
+        let shown = &mut self.progress.lock().unwrap().figures;
+        *shown = Figures { cluster: figures.cluster.clone().or(shown.cluster.take()), ..figures };
     }
 }
 
@@ -246,6 +273,10 @@ impl<'a> Context<'a> {
         } else {
             topic.cluster.tapped(tap)
         }
+    }
+
+    pub fn announce_faults(&self) {
+        self.faults.take_news().iter().for_each(|fired| self.control.notice(Subject::Fault, fired.to_string()));
     }
 
     pub fn may_have_made(&self, kind: LeftoverKind, name: &str) {

@@ -33,6 +33,7 @@ pub struct Faults {
 struct State {
     fired: u64,
     log: Vec<FiredFault>,
+    announced: usize,
     fired_once: BTreeSet<Point>,
     trace: Vec<(Actor, Mark)>,
     outages: Vec<Outage>,
@@ -82,6 +83,12 @@ impl Faults {
     pub fn figures(&self) -> FaultFigures {
         let state = self.state.lock().unwrap();
         FaultFigures { seed: self.seed, fired: state.fired, log: state.log.clone(), sweep: None }
+    }
+
+    /// Those of the log that are new since the last call.
+    pub fn take_news(&self) -> Vec<FiredFault> {
+        let State { log, announced, .. } = &mut *self.state.lock().unwrap();
+        log[std::mem::replace(announced, log.len())..].to_vec()
     }
 
     pub fn trace(&self) -> Vec<(Actor, Mark)> {

@@ -5,10 +5,10 @@ use std::{
     time::Duration,
 };
 
-use super::{backlog::Backlog, context::Context, flight::Parcel};
+use super::{backlog::Backlog, context::Context, flight::Parcel, stretches::Stretches};
 use crate::{
     check::Fate,
-    judge::{Breakdown, CaughtUp, Speed, Stall, Strain, Throttle},
+    judge::{Breakdown, CaughtUp, Speed, Stall, Strain, Stretch, Throttle},
 };
 
 /// Times in microseconds, each with the number of records that it holds for.
@@ -25,6 +25,7 @@ struct State {
     stages: Vec<Speed>,
     breakdown: Breakdown,
     backlog: Backlog,
+    stretches: Stretches,
     loading: bool,
     waits: Times,
 }
@@ -66,6 +67,10 @@ impl<'a> Meter<'a> {
         (speed.sent, speed.began) = (speed.sent + count, Some(self.starts[stage]));
         speed.lateness.record(late_us, count);
         state.breakdown.series.slot(self.context.since_first_load(parcel.sent_us)).sent += count;
+        if let Some(Stretch { speed, .. }) = state.stretches.of(self.context.since_load_began(parcel.due.first_us)) {
+            speed.sent += count;
+            speed.lateness.record(late_us, count);
+        }
     }
 
     /// Records that the load's end left unsent have waited at least this long. Leaving them out would hide a stall.
@@ -91,7 +96,7 @@ impl<'a> Meter<'a> {
     /// `failure` is why they were not acknowledged, where that is the cluster's doing.
     pub fn settled(&self, parcel: &Parcel, fate: Fate, failure: Option<&str>, stall: Stall, now_us: u64) {
         let (context, count) = (self.context, parcel.due.count);
-        let State { stages, breakdown, backlog, waits, .. } = &mut *self.state();
+        let State { stages, breakdown, backlog, waits, stretches, .. } = &mut *self.state();
         let speed = &mut stages[self.stage_at(parcel.due.first_us)];
         let slot = breakdown.series.slot(context.since_first_load(now_us));
         match fate {
@@ -110,11 +115,19 @@ impl<'a> Meter<'a> {
             speed.failure.get_or_insert_with(|| failure.to_owned());
         }
         speed.ack_stall = speed.ack_stall.max(stall);
+        if let Some(Stretch { speed, peak_lag, .. }) = stretches.of(context.since_load_began(parcel.due.first_us)) {
+            speed.ack_stall = speed.ack_stall.max(stall);
+            *peak_lag = (backlog.owed.saturating_sub(backlog.delivered) / u64::from(context.plan.consumer.groups))
+                .max(*peak_lag);
+            if fate == Fate::Acked {
+                speed.ack.record_all(waits);
+            }
+        }
     }
 
     /// The live read has received records that were due at these times.
     pub fn delivered(&self, due: &Times, stall: Stall, now_us: u64) {
-        let State { stages, breakdown, backlog, waits, .. } = &mut *self.state();
+        let State { stages, breakdown, backlog, waits, stretches, .. } = &mut *self.state();
         let (slot, excused_until_us) =
             (breakdown.series.slot(self.context.since_first_load(now_us)), backlog.excused_until_us());
         let began_us = self.context.load_began_us();
@@ -143,8 +156,22 @@ impl<'a> Meter<'a> {
             if due[0].0 >= excused_until_us && rest.len() == due.len() {
                 speed.delivery_stall = speed.delivery_stall.max(stall);
             }
+            if let Some(Stretch { speed, .. }) = stretches.of(self.context.since_load_began(first_us)) {
+                speed.end_to_end.record_all(waits);
+                speed.delivery_stall = speed.delivery_stall.max(stall);
+            }
             rest = after;
         }
+    }
+
+    /// Takes up the operator's latest mark, and returns the stretch that the load is in.
+    pub fn stretch(&self) -> Option<usize> {
+        let (context, now) = (self.context, self.context.since_load_began(self.context.now_us()));
+        context.plan.disruptions.as_ref().map(|_| self.state().stretches.follow(context.control.latest_mark(), now))
+    }
+
+    pub fn stretches(&self) -> Vec<Stretch> {
+        self.state().stretches.0.clone()
     }
 
     /// Whether the live read is to hold off now.

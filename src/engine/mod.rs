@@ -15,6 +15,7 @@ mod follower;
 mod group;
 mod link;
 mod live;
+pub mod lookout;
 mod markers;
 mod meter;
 mod operations;
@@ -25,6 +26,7 @@ mod processor;
 mod send;
 mod setup;
 mod site;
+mod stretches;
 mod sweep;
 mod topic;
 mod usage;
@@ -121,6 +123,7 @@ pub fn work(plan: &Plan, assignment: &Assignment, worker: Worker, control: &Cont
 
 fn prepare(context: &Context, admin: &mut Admin, evidence: &mut Evidence) -> Result<Site, Cause> {
     let brokers = evidence.cluster.insert(preflight::reach(context, admin, &context.cluster)?).brokers;
+    context.control.show_figures(Figures { cluster: evidence.cluster.clone(), ..Figures::default() });
     Site::prepare(context, admin, brokers)
 }
 

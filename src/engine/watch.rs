@@ -6,18 +6,31 @@ use super::{context::Patience, send::Shared};
 use crate::{
     api::{
         Figures, LatencyLimits, Reason,
+        events::Subject,
         text::{count, counted},
     },
     judge::Speed,
     kafka::Admin,
+    plan::Stage,
 };
 
 pub fn until(shared: Shared, admin: &mut Admin, is_done: impl Fn() -> bool) {
     let Shared { context, site, meter, enough, .. } = shared;
     let plan = context.plan;
     let (mut quiet, mut shown) = (Patience::new(Duration::from_secs(2)), Patience::new(Duration::ZERO));
+    let mut announced = None;
     while !is_done() {
+        context.control.show_stretch(meter.stretch());
         thread::sleep(Duration::from_millis(10));
+        let stage = meter.stage_at(context.now_us());
+        if announced.replace(stage) != Some(stage) && (plan.load.stages.len() > 1 || plan.trials.is_some()) {
+            let Stage { name, .. } = &plan.load.stages[stage];
+            let rate = plan.load.stages[stage]
+                .mean_rate()
+                .map(|rate| format!(", at {} a second", counted(rate as u64, "record")));
+            context.control.notice(Subject::Stage, format!("{name}{}", rate.unwrap_or_default()));
+        }
+        context.announce_faults();
         let throttled = meter.note_throttles();
         if plan.is_search() && (throttled || is_far_behind(shared)) {
             enough.store(true, Relaxed);
@@ -26,7 +39,7 @@ pub fn until(shared: Shared, admin: &mut Admin, is_done: impl Fn() -> bool) {
             continue;
         }
         shown = Patience::new(Duration::from_millis(200));
-        let (speed, stage) = (meter.total(), &plan.load.stages[meter.stage_at(context.now_us())]);
+        let (speed, stage) = (meter.total(), &plan.load.stages[stage]);
         let faults = plan.is_seeded().then(|| context.faults.figures());
         context.control.show_figures(Figures { faults, ..speed.figures(&plan.load.record) }.cut_to(0, 0));
         let mut message = format!("{} acknowledged", counted(speed.acked, "record"));
@@ -45,6 +58,7 @@ pub fn until(shared: Shared, admin: &mut Admin, is_done: impl Fn() -> bool) {
             shown = Patience::new(Duration::from_secs(1));
         }
     }
+    context.control.show_stretch(None);
     meter.note_throttles();
 }
 

@@ -71,6 +71,7 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
     let (regressions, remark) = regression::compare(plan, &speed, at_least);
     misses.extend(regressions);
     remarks.extend(remark);
+    misses.extend(super::strikes::measure(plan, evidence, figures));
     let (breakdown, total) = (&evidence.breakdown, evidence.total());
     (figures.throughput, figures.latency) = (speed.throughput(&plan.load.record), speed.latency());
     figures.bottleneck = bottleneck::find(plan, &speed, breakdown).or_else(|| bottleneck::quota(plan, &total));

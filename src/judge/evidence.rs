@@ -20,6 +20,12 @@ pub struct Evidence {
     /// Those whose load began.
     pub steps: Vec<Measured>,
     pub breakdown: Breakdown,
+    /// Only of a disrupted load, which has one step and one worker.
+    #[serde(skip)]
+    pub stretches: Vec<Stretch>,
+    /// The same: each loss's partition, its count, and when it was acknowledged.
+    #[serde(skip)]
+    pub losses: Vec<(i32, u64, Duration)>,
     pub transactions: Option<Transactions>,
     pub model: Option<ModelFigures>,
     pub faults: Option<FaultFigures>,
@@ -31,6 +37,17 @@ pub struct Evidence {
     pub halt: Option<Cause>,
     /// Why the live read did not get every record that the audit did.
     pub live_halt: Option<Cause>,
+}
+
+/// Part of a disrupted load. Odd ones are strikes, and even ones the calm around them.
+#[derive(Clone, Debug, Default)]
+pub struct Stretch {
+    /// Its step's index in the plan.
+    pub step: usize,
+    /// From the load's start.
+    pub at: Duration,
+    pub speed: Speed,
+    pub peak_lag: u64,
 }
 
 /// What the audits found.
@@ -113,6 +130,8 @@ impl Evidence {
         proof.violations.extend(other.proof.violations);
         proof.violations.sort_by_key(|violation| violation.invariant);
         self.breakdown.merge(other.breakdown);
+        self.stretches.extend(other.stretches);
+        self.losses.extend(other.losses);
         if let Some(more) = other.transactions {
             *self.transactions.get_or_insert_default() += more;
         }

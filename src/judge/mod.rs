@@ -6,10 +6,12 @@ mod assess;
 mod bottleneck;
 mod breakdown;
 mod evidence;
+pub mod health;
 pub mod regression;
 mod search;
 mod shapes;
 mod speed;
+pub mod strikes;
 #[cfg(test)]
 mod tests;
 mod thresholds;
@@ -22,7 +24,7 @@ use std::time::Duration;
 
 use assess::Assessment;
 pub use breakdown::Breakdown;
-pub use evidence::{CaughtUp, Evidence, Measured, Proof};
+pub use evidence::{CaughtUp, Evidence, Measured, Proof, Stretch};
 use jiff::Timestamp;
 pub use speed::{Speed, Stall, Strain, Throttle};
 use thresholds::Miss;
@@ -89,7 +91,16 @@ pub fn judge(plan: &Plan, evidence: &Evidence) -> Outcome {
         };
     }
     (figures.records, figures.violations) = (Some(proof.records), proof.violations);
+    let gave_up =
+        |cause: &Cause| cause.reason == Reason::Duplicates && plan.producer.idempotent && evidence.total().failed > 0;
+    let explained = |cause: Cause| match gave_up(&cause) {
+        true => cause.reason.because(
+            cause.message + "; sends timed out first, after which a client repeats the rest under a new epoch",
+        ),
+        false => cause,
+    };
     let cause = integrity_failure(&plan.thresholds, &figures.violations, &evidence.weak_settings)
+        .map(explained)
         .or_else(|| unfinished(evidence))
         .unwrap_or_else(|| judge_service(plan, evidence, assessment, &mut figures));
     Outcome { figures, ..cause.into() }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    speed::{Speed, whole},
+    speed::{Speed, Stall, whole},
     timings::{Timings, millis},
 };
 use crate::api::{Cause, LatencyLimits, Reason, Span, Thresholds, Violation, text::count};
@@ -20,8 +20,18 @@ impl Miss {
         if by_generator { Self::Generators(violation) } else { Self::Kafkas(violation) }
     }
 
-    fn unmeasured(what: &str) -> Self {
+    pub fn unmeasured(what: &str) -> Self {
         Self::Unmeasured(Reason::NothingAcknowledged.because(format!("{what} could not be measured")))
+    }
+
+    /// Says where it happened.
+    pub fn at(mut self, place: &str) -> Self {
+        match &mut self {
+            Self::Kafkas(violation) | Self::Generators(violation) => &mut violation.actual,
+            Self::Unmeasured(cause) => &mut cause.message,
+        }
+        .insert_str(0, &format!("{place}, "));
+        self
     }
 
     pub fn words(&self) -> String {
@@ -39,14 +49,8 @@ pub fn misses(thresholds: &Thresholds, speed: &Speed) -> Vec<Miss> {
     let lateness = |quantile| speed.lateness.at(quantile).unwrap_or_default();
     let mut misses = Vec::new();
 
-    let stall = speed.stall();
-    if let Some(limit) = thresholds.max_stall.filter(|limit| stall.length > limit.0) {
-        let verb = if stall == speed.ack_stall { "acknowledged" } else { "delivered" };
-        let actual = format!("partition {} {verb} nothing for {}", stall.partition, shown(stall.length));
-        let violation = Violation::new(Reason::StallTooLong, format!("no stall above {limit}"), actual);
-        let violation = Violation { partition: Some(stall.partition), ..violation };
-        misses.push(Miss::new(violation, stall.length <= limit.0 + lateness(1.0)));
-    }
+    let verb = if speed.stall() == speed.ack_stall { "acknowledged" } else { "delivered" };
+    misses.extend(stalled(thresholds.max_stall, speed.stall(), verb, speed));
 
     match (thresholds.min_throughput, speed.records_per_second().map(whole)) {
         (Some(least), Some(reached)) if reached < least => {
@@ -74,6 +78,14 @@ pub fn misses(thresholds: &Thresholds, speed: &Speed) -> Vec<Miss> {
     let limits = &thresholds.max_end_to_end_latency;
     latency(Reason::EndToEndLatencyTooHigh, "end-to-end latency", limits, &speed.end_to_end);
     misses
+}
+
+pub fn stalled(limit: Option<Span>, stall: Stall, verb: &str, speed: &Speed) -> Option<Miss> {
+    let limit = limit.filter(|limit| stall.length > limit.0)?;
+    let actual = format!("partition {} {verb} nothing for {}", stall.partition, shown(stall.length));
+    let violation = Violation::new(Reason::StallTooLong, format!("no stall above {limit}"), actual);
+    let violation = Violation { partition: Some(stall.partition), ..violation };
+    Some(Miss::new(violation, stall.length <= limit.0 + speed.lateness.at(1.0).unwrap_or_default()))
 }
 
 pub fn too_slow(what: &str, reached: u64, least: u64) -> Violation {

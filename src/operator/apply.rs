@@ -14,12 +14,27 @@ use serde_json::json;
 use super::{
     Operator,
     decide::{Decision, Effect},
+    disrupt::Rebuff,
     job::RELEASED_ANNOTATION,
     observe::{Observed, Refusal, Test},
 };
 use crate::api::{COMMAND_ANNOTATION, Run, Status, Verdict};
 
 impl Operator {
+    /// Stops at the first that fails, and returns why. Giving things up goes on regardless.
+    pub(super) async fn apply_acts(&self, decision: &Decision) -> Option<Rebuff> {
+        let campaign = decision.status.run.as_ref()?.campaign.as_ref()?;
+        let grant = self.settings.grant(&campaign.cluster)?;
+        for act in &decision.acts {
+            match act.apply(&self.client, grant).await {
+                Err(rebuff) if campaign.released.is_none() => return Some(rebuff),
+                Err(rebuff) => tracing::warn!(namespace = grant.namespace, "this is left to expire: {}", rebuff.words),
+                Ok(()) => {}
+            }
+        }
+        None
+    }
+
     /// Stops at a Job that the API server refuses, and returns why.
     pub(super) async fn apply_effects(&self, observed: &Observed, effects: &[Effect]) -> kube::Result<Option<Refusal>> {
         for effect in effects {

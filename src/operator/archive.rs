@@ -14,7 +14,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::api::{
     Progress, Report,
-    events::{Body, Event},
+    events::{Body, Event, Notice, Subject},
 };
 
 const FORMAT: &str = "1";
@@ -37,8 +37,16 @@ pub struct Archive {
 impl Archive {
     /// Adds an event under the run's own sequence.
     pub fn push(&mut self, at: Timestamp, body: Body) {
-        if self.events.len() < MAX_EVENTS || matches!(body, Body::Result(_)) {
+        if self.events.len() < MAX_EVENTS || !matches!(body, Body::Progress(_)) {
             self.events.push(Event { seq: self.events.len() as u64 + 1, at, body });
+        }
+    }
+
+    /// Adds a notice, unless it is there already.
+    pub fn note(&mut self, at: Timestamp, about: Subject, message: String) {
+        let body = Body::Notice(Notice { about, message });
+        if self.events.iter().all(|event| event.body != body) {
+            self.push(at, body);
         }
     }
 

@@ -13,7 +13,7 @@ use super::{Settings, observe::Test};
 use crate::{
     api::{
         ASSIGNMENT_VARIABLE, Assignment, COMMAND_ANNOTATION, COMMAND_FILE, COMMAND_FOLDER, Client, Command, KafkaTest,
-        Leftover, Run, SECRETS_FOLDER, events::digest,
+        Leftover, PodOptions, Run, SECRETS_FOLDER, events::digest,
     },
     plan::{Connection, Plan, connection::Source, names},
 };
@@ -60,7 +60,8 @@ pub fn child_metadata(test: &Test, run: &Run, name: &str) -> ObjectMeta {
 /// The run's Job, suspended.
 pub fn runner(test: &Test, run: &Run, plan: &Plan, settings: &Settings) -> Job {
     let deadline = settings.start_timeout + plan.timeout + WIND_DOWN;
-    let mut job = build(test, run, plan, settings, run.job.as_deref().unwrap_or_default(), "runner", deadline);
+    let metadata = child_metadata(test, run, run.job.as_deref().unwrap_or_default());
+    let mut job = build(metadata, launch(test, run, plan, "runner", deadline), settings);
     let spec = job.spec.get_or_insert_default();
     spec.suspend = Some(true);
     if let Some(workers) = run.workers.map(|workers| workers as i32) {
@@ -97,18 +98,19 @@ pub fn plan_of(job: &Job) -> Option<Plan> {
 }
 
 /// Each client has a queue, and each queue, fetch and pool must hold the largest record.
-fn memory_limit(plan: &Plan) -> String {
+fn memory_mib(plan: &Plan) -> u32 {
     let each_mib = if plan.client.kind == Client::Native { 24 } else { 64 };
     let plan = &plan.clone().on_cores(1 << 10, 1 << 10);
     let (clients, record_mib) =
         (plan.writers() + plan.consumer.groups * plan.consumer.count, (plan.load.record.largest() >> 20) as u32);
-    format!("{}Mi", 384 + clients * (each_mib + 8 * record_mib))
+    384 + clients * (each_mib + 8 * record_mib)
 }
 
 /// Removes what the run could not. It does no harm if it runs twice, so it is not created suspended.
 pub fn cleanup(test: &Test, run: &Run, plan: &Plan, settings: &Settings) -> Job {
     let deadline = settings.start_timeout + plan.consumer.session_timeout + WIND_DOWN;
-    build(test, run, plan, settings, &cleanup_name(run.job.as_deref().unwrap_or_default()), "cleanup", deadline)
+    let metadata = child_metadata(test, run, &cleanup_name(run.job.as_deref().unwrap_or_default()));
+    build(metadata, launch(test, run, plan, "cleanup", deadline), settings)
 }
 
 pub fn released_at(job: &Job) -> Option<jiff::Timestamp> {
@@ -122,7 +124,18 @@ pub fn condition<'a>(job: &'a Job, kinds: &[&str]) -> Option<&'a str> {
     Some(found.reason.as_deref().unwrap_or_default())
 }
 
-fn assignment(test: &Test, run: &Run, plan: &Plan) -> String {
+/// What a pod is to do, and what it needs for that.
+#[derive(Default)]
+pub struct Launch<'a> {
+    pub arguments: Vec<String>,
+    pub assignment: serde_json::Value,
+    pub connections: Vec<&'a Connection>,
+    pub pod: PodOptions,
+    pub memory_mib: u32,
+    pub deadline: Duration,
+}
+
+fn launch<'a>(test: &Test, run: &Run, plan: &'a Plan, command: &str, deadline: Duration) -> Launch<'a> {
     let here = test
         .status
         .leftovers
@@ -134,13 +147,19 @@ fn assignment(test: &Test, run: &Run, plan: &Plan) -> String {
         baseline: test.status.baseline.clone(),
         ..Assignment::new(run, &test.spec, leftovers)
     };
-    // The kubelet would expand `$(NAME)` in the user's text.
-    json!(assignment).to_string().replace('$', "\\u0024")
+    Launch {
+        arguments: vec![command.into()],
+        assignment: json!(assignment),
+        connections: plan.connections().collect(),
+        pod: plan.pod.clone().unwrap_or_default(),
+        memory_mib: memory_mib(plan),
+        deadline,
+    }
 }
 
 /// Only the keys that the test names. One that is missing is for the runner to report, at once.
-fn secrets(plan: &Plan) -> Vec<serde_json::Value> {
-    let keys = plan.connections().flat_map(Connection::sources).filter_map(|(source, _)| match source {
+fn secrets(connections: Vec<&Connection>) -> Vec<serde_json::Value> {
+    let keys = connections.into_iter().flat_map(Connection::sources).filter_map(|(source, _)| match source {
         Source::Secret { name, key } => Some((name, key)),
         _ => None,
     });
@@ -148,17 +167,10 @@ fn secrets(plan: &Plan) -> Vec<serde_json::Value> {
     keys.collect::<std::collections::BTreeSet<_>>().into_iter().map(source).collect()
 }
 
-fn build(
-    test: &Test,
-    run: &Run,
-    plan: &Plan,
-    settings: &Settings,
-    name: &str,
-    command: &str,
-    deadline: Duration,
-) -> Job {
-    let metadata = child_metadata(test, run, name);
-    let pod = plan.pod.clone().unwrap_or_default();
+pub fn build(metadata: ObjectMeta, launch: Launch, settings: &Settings) -> Job {
+    let Launch { arguments, assignment, connections, pod, memory_mib, deadline } = launch;
+    // The kubelet would expand `$(NAME)` in the user's text.
+    let assignment = assignment.to_string().replace('$', "\\u0024");
     let merged = |users: &BTreeMap<String, String>, ours: &Option<BTreeMap<String, String>>| {
         users
             .iter()
@@ -167,13 +179,13 @@ fn build(
             .collect::<BTreeMap<_, _>>()
     };
     let default_resources =
-        json!({"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"memory": memory_limit(plan)}});
+        json!({"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"memory": format!("{memory_mib}Mi")}});
     let container = json!({
         "name": CONTAINER,
         "image": settings.runner_image,
         "imagePullPolicy": settings.pull_policy,
-        "args": [command],
-        "env": [{"name": ASSIGNMENT_VARIABLE, "value": assignment(test, run, plan)},
+        "args": arguments,
+        "env": [{"name": ASSIGNMENT_VARIABLE, "value": assignment},
             // The node's AWS role is no test's to use.
             {"name": "AWS_EC2_METADATA_DISABLED", "value": "true"},
         ],
@@ -204,7 +216,7 @@ fn build(
             "securityContext": {"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}},
             "containers": [container],
             "volumes": [{"name": "command", "downwardAPI": {"items": [{"path": COMMAND_FILE, "fieldRef": command_field}]}},
-                {"name": "secrets", "projected": {"sources": secrets(plan)}},
+                {"name": "secrets", "projected": {"sources": secrets(connections)}},
             ],
         },
     });

@@ -6,6 +6,7 @@
 mod apply;
 pub mod archive;
 mod decide;
+mod disrupt;
 mod job;
 mod leader;
 pub mod metrics;
@@ -18,6 +19,7 @@ mod watch;
 use std::time::{Duration, Instant};
 
 use anyhow::Context as _;
+pub use disrupt::Grant;
 use jiff::Timestamp;
 use kube::{Client, runtime::events::Recorder};
 pub use leader::as_leader;
@@ -42,6 +44,13 @@ pub struct Settings {
     pub start_timeout: Duration,
     pub silence_timeout: Duration,
     pub runs_per_cluster: usize,
+    pub grants: Vec<Grant>,
+}
+
+impl Settings {
+    fn grant(&self, name: &str) -> Option<&Grant> {
+        self.grants.iter().find(|grant| grant.name == name)
+    }
 }
 
 /// A KafkaTest's namespace and name.
@@ -104,7 +113,9 @@ impl Operator {
     async fn step(&self, test: &TestName, role: Role, now: Timestamp) -> anyhow::Result<Option<Duration>> {
         let began = Instant::now();
         let step = async {
-            let Some(mut observed) = observe::observe(&self.client, test, role, now).await? else { return Ok(None) };
+            let Some(mut observed) = observe::observe(&self.client, &self.settings, test, role, now).await? else {
+                return Ok(None);
+            };
             // Nothing is awaited from here until a turn is noted, so no other step can take the same one.
             let before = observed.test.status.run.clone().unwrap_or_default();
             if before.admitted_at.is_none() || before.settled.is_some() {
@@ -116,6 +127,12 @@ impl Operator {
             if role == Role::Reaper && !decision.reaped || role == Role::Scheduler && after.number == before.number {
                 return Ok(None);
             }
+            // Only a disruptive run has acts, and it has its turn only once its Lease is written.
+            observed.rebuff = self.apply_acts(&decision).await;
+            if observed.rebuff.is_some() {
+                decision = decide::decide(&observed, &self.settings, role, now);
+            }
+            let after = decision.status.run.clone().unwrap_or_default();
             if after.admitted_at.is_some() && after.admitted_at != before.admitted_at {
                 self.tests.admit(test.clone(), observed.test.metadata.uid.clone(), &after);
             }

@@ -18,7 +18,14 @@ use kube::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Role, TestName, archive::Archive, job, peers::Peer, runner};
+use super::{
+    Role, Settings, TestName,
+    archive::Archive,
+    disrupt::{Rebuff, Scene},
+    job,
+    peers::Peer,
+    runner,
+};
 use crate::api::{
     KafkaTest, Run, Status,
     events::{self, Body},
@@ -27,6 +34,7 @@ use crate::plan::Plan;
 
 /// Progress reaches the status no more often than this.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(3);
+const MARK_INTERVAL: Duration = Duration::from_secs(1);
 const LOG_TIMEOUT: Duration = Duration::from_secs(10);
 const LOG_LIMIT_BYTES: i64 = 16 << 20;
 const LOGS_AT_ONCE: usize = 4;
@@ -95,6 +103,9 @@ pub struct Observed {
     /// The Job controller's words on why there is no pod.
     pub no_pod: Option<String>,
     pub refusal: Option<Refusal>,
+    /// The brokers' namespace, for a run that disrupts; or why it could not be read.
+    pub scene: Option<Result<Scene, String>>,
+    pub rebuff: Option<Rebuff>,
     /// Strimzi's resources, by kind and name. Read only before a run has its turn.
     pub strimzi: BTreeMap<(&'static str, String), Value>,
     /// Other tests' runs that hold or await a turn. Filled in only when this one may need one.
@@ -114,6 +125,7 @@ pub fn since(time: Option<Timestamp>, now: Timestamp) -> Duration {
 /// `None` if the test is gone or going; its Jobs and reports go with it.
 pub(super) async fn observe(
     client: &Client,
+    settings: &Settings,
     name: &TestName,
     role: Role,
     now: Timestamp,
@@ -128,6 +140,11 @@ pub(super) async fn observe(
         }
         if run.finished_at.is_none() {
             reads.news(&mut observed, role, now).await?;
+        }
+        if let Some(grant) =
+            run.campaign.as_ref().filter(|it| it.released.is_none()).and_then(|it| settings.grant(&it.cluster))
+        {
+            observed.scene = Some(Scene::read(client, grant, run.started_at.and(Some(&run))).await);
         }
     }
     if observed.test.status.run.as_ref().is_none_or(|run| run.admitted_at.is_none() || run.settled.is_some()) {
@@ -232,6 +249,8 @@ impl Reads<'_> {
 
     async fn log(&self, pod: &Pod, role: Role, now: Timestamp) -> Log {
         let due = self.run.heard_at.is_none() || since(self.run.heard_at, now) >= log_interval(self.run, now);
+        // The next strike waits for the runner to confirm its mark.
+        let due = due || self.run.campaign.is_some() && since(self.run.heard_at, now) >= MARK_INTERVAL;
         match runner::state(pod) {
             runner::Runner::Ended(_) => {}
             runner::Runner::Running if due || role == Role::Reaper || runner::removal(pod).is_some() => {}

@@ -62,7 +62,7 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub(super) fn new(field: &str, spec: &ClusterSpec) -> Result<Self, Invalid> {
+    pub fn new(field: &str, spec: &ClusterSpec) -> Result<Self, Invalid> {
         let tls = spec.tls.as_ref().map(|tls| Tls::new(&format!("{field}.tls"), tls)).transpose()?;
         let sasl = spec.sasl.as_ref().map(|sasl| Sasl::new(&format!("{field}.sasl"), sasl)).transpose()?;
         let mut connection = Self { servers: String::new(), strimzi: spec.strimzi.clone(), tls, sasl };

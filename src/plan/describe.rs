@@ -3,8 +3,8 @@
 use bytesize::ByteSize;
 use serde_json::{Value, json};
 
-use super::{ClientProperties, Connection, Plan, Stage, Trials};
-use crate::api::{Span, events::digest};
+use super::{ClientProperties, Connection, Plan, Stage, Trials, disruptions::Disruption};
+use crate::api::{Action, Span, events::digest};
 
 /// Raise this when a change makes new figures unlike old ones, so that no baseline spans it.
 const METHOD: u32 = 1;
@@ -58,6 +58,8 @@ impl Plan {
                 "seed": faults.seed, "rates": faults.rates, "sweep": faults.sweep,
                 "once": faults.once.iter().map(ToString::to_string).collect::<Vec<_>>(),
             },
+            "disruptions": self.disruptions.iter().flat_map(|it| &it.steps).map(disruption).collect::<Vec<_>>(),
+            "disruptionOptions": self.disruptions.as_ref().map(|it| json!({"cluster": it.cluster, "dryRun": it.dry_run, "patience": Span(it.patience)})),
             "thresholds": self.thresholds,
         });
         prune(&mut plan);
@@ -100,6 +102,13 @@ fn stage(stage: &Stage) -> Value {
         "rampTo": stage.rates.filter(|(from, to)| from != to).map(|(_, to)| number(to)),
         "warmUp": stage.warm_up,
         "pauseConsumers": stage.pause_consumers,
+    })
+}
+
+fn disruption(step: &Disruption) -> Value {
+    json!({
+        "action": step.action, "target": (step.action != Action::Roll).then_some(&step.target), "after": Span(step.after),
+        "duration": (!step.duration.is_zero()).then_some(Span(step.duration)), "repeat": step.repeat, "thresholds": step.thresholds,
     })
 }
 

@@ -59,8 +59,9 @@ pub struct LoadPlan {
 }
 
 impl LoadPlan {
-    pub(super) fn new(spec: &Spec) -> Result<Self, Invalid> {
-        let (load, preset) = (&spec.load, Preset::of(spec));
+    /// `disrupted_for` is the longest that its disruptions may take.
+    pub(super) fn new(spec: &Spec, disrupted_for: Option<Duration>) -> Result<Self, Invalid> {
+        let (load, preset) = (&spec.load, disrupted_for.map_or(Preset::of(spec), Preset::disrupted));
         within("load.records", load.records, 1..=MAX_RECORDS)?;
         within("load.workers", load.workers, 1..=MAX_WORKERS)?;
         check_fields(spec.test_type, load)?;

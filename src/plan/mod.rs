@@ -6,6 +6,7 @@ pub mod choice;
 mod clients;
 pub mod connection;
 mod describe;
+pub mod disruptions;
 pub mod faults;
 mod load;
 mod mirror;
@@ -78,6 +79,7 @@ pub struct Plan {
     pub model: Option<ModelPlan>,
     pub trials: Option<Trials>,
     pub faults: FaultPlan,
+    pub disruptions: Option<disruptions::DisruptionPlan>,
     pub thresholds: Thresholds,
     /// For `thresholds.regression`. Only the operator has one to give.
     pub baseline: Option<Baseline>,
@@ -99,7 +101,8 @@ impl Plan {
     pub fn new(spec: &Value) -> Result<Self, Invalid> {
         let (spec, scheduling) = (Spec::decode(spec).map_err(Invalid)?, schedule::Scheduling::new(spec));
         scheduling?;
-        let load = LoadPlan::new(&spec)?;
+        let disruptions = disruptions::DisruptionPlan::new(&spec)?;
+        let load = LoadPlan::new(&spec, disruptions.as_ref().map(|it| it.longest()))?;
         let model = ModelPlan::new(spec.test_type, spec.model.clone())?;
         if model.is_some() && spec.producer.count.is_some() {
             return invalid("producer.count", "a Model test has its own: set model.writers");
@@ -135,8 +138,10 @@ impl Plan {
             producer,
             model,
             faults,
+            disruptions,
         };
         plan.check_combinations()?;
+        plan.check_targets()?;
         Ok(plan)
     }
 

@@ -31,6 +31,17 @@ impl Preset {
         Self { record_size: kib << 10, rate, records, duration, ceiling_bytes: gib << 30 }
     }
 
+    /// The operator ends this load.
+    pub fn disrupted(longest: Duration) -> Self {
+        Self {
+            record_size: 1 << 10,
+            rate: Some(1_000),
+            records: None,
+            duration: Some(longest),
+            ceiling_bytes: 32 << 30,
+        }
+    }
+
     /// Slower for larger records, and for transactions, of which there are at most 20 a second.
     pub fn fit(mut self, record_size: f64, transaction: Option<u64>, sweep: bool) -> Self {
         if let Some(full_rate) = self.rate {

@@ -11,6 +11,12 @@ use crate::api::{
 
 /// Fields that hold Kubernetes' own types, or repeat another part of the page.
 const NOT_EXPANDED: &[&str] = &[
+    "spec.disruptions[].thresholds.maxLatencyAfter",
+    "spec.disruptions[].thresholds.maxLatencyDuring",
+    "status.disruptions[].after",
+    "status.disruptions[].before",
+    "status.disruptions[].during",
+    "status.run.campaign.strikes",
     "spec.pod.affinity",
     "spec.pod.tolerations",
     "spec.cluster.sasl.oauth.ca",

@@ -64,6 +64,9 @@ spec:
             {{- range .Values.allowedSecrets }}
             - {{ print "--allowed-secret=" . | quote }}
             {{- end }}
+            {{- range .Values.disruptions }}
+            - {{ print "--allow-disruption=" (toJson . | replace "$" "\\u0024") | quote }}
+            {{- end }}
           env:
             - name: RUST_LOG
               value: {{ .Values.log.level | quote }}

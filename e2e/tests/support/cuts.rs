@@ -10,7 +10,10 @@ use std::{
 
 use http::Method;
 use jiff::Timestamp;
-use kafkatest::{api::Status, operator::TestName};
+use kafkatest::{
+    api::{COMMAND_ANNOTATION, Command, Status},
+    operator::{Grant, TestName},
+};
 use serde_json::Value;
 
 use super::{
@@ -41,11 +44,17 @@ struct Log {
     cut: Option<Cut>,
     /// How many writes had taken effect at the cut.
     cut_at: Option<usize>,
+    /// With any, it is also cut once before and once after each write of a disruption.
+    grants: Vec<Grant>,
+    disruption_cuts: Vec<(String, bool)>,
 }
 
 /// Writes whose number depends on timing have no name. One that this does not know gets its method and resource.
 fn name(call: &Call, before: &Status) -> Option<String> {
     let (body, resource) = (call.json(), call.target().0);
+    if let Some(write) = disruption_write(call, before) {
+        return Some(format!("{DISRUPTION}{write}"));
+    }
     let name = match (call.head.method.as_str(), resource) {
         ("GET", _) | (_, "events") => return None,
         (_, "kafkatests") => return status_write(before, &serde_json::from_value(body["status"].clone()).unwrap()),
@@ -56,6 +65,49 @@ fn name(call: &Call, before: &Status) -> Option<String> {
         ("POST" | "PUT", "configmaps") => body["binaryData"].get("report.json.gz").and(Some("store report"))?,
         ("DELETE", "configmaps") => "delete report",
         (method, _) => return Some(format!("{method} {resource}")),
+    };
+    Some(name.to_owned())
+}
+
+const DISRUPTION: &str = "disruption: ";
+
+fn disruption_write(call: &Call, before: &Status) -> Option<String> {
+    let campaign = |status: &Status| status.run.clone().and_then(|run| run.campaign).unwrap_or_default();
+    let (body, path, was) = (call.json(), call.head.uri.path(), campaign(before));
+    let of_strike = |what: &str| Some(format!("{what} {}", was.strikes.len()));
+    let name = match (call.head.method.as_str(), call.target()) {
+        _ if path.ends_with("/exec") => return of_strike("exec"),
+        ("GET", _) => return None,
+        _ if path.ends_with("/eviction") => return of_strike("evict"),
+        ("POST", ("leases", _)) => "take Lease",
+        ("PUT", ("leases", _)) => "renew Lease",
+        ("DELETE", ("leases", _)) => "yield Lease",
+        ("DELETE", ("jobs", "")) => "dismiss helpers",
+        ("POST", ("jobs", _)) => match body["spec"]["template"]["spec"]["containers"][0]["args"][0].as_str()? {
+            "survey" => "launch probe",
+            "signal" => return of_strike("launch signal"),
+            _ => return None,
+        },
+        ("PATCH", ("pods", _)) if !was.cluster.is_empty() => {
+            match Command::from_text(body["metadata"]["annotations"][COMMAND_ANNOTATION].as_str()?)? {
+                Command::Mark(mark) => return Some(format!("mark {}", mark.stretch)),
+                _ => "end load",
+            }
+        }
+        (_, ("kafkatests", _)) => {
+            let is = campaign(&serde_json::from_value(body["status"].clone()).unwrap());
+            let [(was_struck, was_over), (is_struck, is_over)] =
+                [&was, &is].map(|it| it.strikes.last().map_or((None, None), |it| (it.struck_at, it.recovered_at)));
+            match () {
+                () if is.strikes.len() > was.strikes.len() => return Some(format!("record aim {}", is.strikes.len())),
+                () if is_struck != was_struck => return of_strike("record strike"),
+                () if is_over != was_over => return of_strike("record recovery"),
+                () if is.reason != was.reason => "record end",
+                () if is.released != was.released => "record release",
+                () => return None,
+            }
+        }
+        _ => return None,
     };
     Some(name.to_owned())
 }
@@ -90,6 +142,18 @@ impl Cuttable {
     pub fn start(test: TestName, cut: Option<Cut>, bug: Option<Bug>) -> Self {
         let log = Arc::new(Mutex::new(Log { cut, ..Log::default() }));
         Self { running: Mutex::new(launch(&test, bug, &log)), test, bug, log }
+    }
+
+    /// It is cut at every write of its disruptions.
+    pub fn disrupting(test: TestName, grant: &Value) -> Self {
+        let log = Arc::new(Mutex::new(Log { grants: vec![grant.to_string().parse().unwrap()], ..Log::default() }));
+        Self { running: Mutex::new(launch(&test, None, &log)), test, bug: None, log }
+    }
+
+    /// Those at which it has been cut both before and after.
+    pub fn swept(&self) -> Vec<String> {
+        let cuts = &self.log.lock().unwrap().disruption_cuts;
+        cuts.iter().filter(|(_, after)| *after).map(|(write, _)| write.clone()).collect()
     }
 
     /// Starts a new operator if the last was cut.
@@ -128,9 +192,9 @@ impl Cuttable {
 }
 
 fn launch(test: &TestName, bug: Option<Bug>, log: &Arc<Mutex<Log>>) -> (InProcess, Arc<AtomicBool>) {
-    let (log, dead) = (log.clone(), Arc::new(AtomicBool::new(false)));
-    let wire = Wire { log, dead: dead.clone(), bug, salt: format!("-x{:04x}", fastrand::u16(..)) };
-    (wire::start(&test.namespace, move |call| wire.clone().pass(call)), dead)
+    let dead = Arc::new(AtomicBool::new(false));
+    let wire = Wire { log: log.clone(), dead: dead.clone(), bug, salt: format!("-x{:04x}", fastrand::u16(..)) };
+    (wire::start(&test.namespace, log.lock().unwrap().grants.clone(), move |call| wire.clone().pass(call)), dead)
 }
 
 #[derive(Clone)]
@@ -153,7 +217,7 @@ impl Wire {
         } else {
             call.clone().send().await
         }?;
-        if answer.status().is_success() && call.is_write() {
+        if answer.status().is_success() && call.is_write() || answer.status().is_informational() {
             {
                 let mut log = self.log.lock().unwrap();
                 log.writes.extend(write.clone());
@@ -177,6 +241,11 @@ impl Wire {
                 .is_some()
             {
                 log.cut_at = Some(log.writes.len());
+                self.dead.store(true, Relaxed);
+            }
+            let point = write.and_then(|it| it.strip_prefix(DISRUPTION)).map(|write| (write.to_owned(), after));
+            if let Some(point) = point.filter(|it| !log.disruption_cuts.contains(it) && !self.dead.load(Relaxed)) {
+                log.disruption_cuts.push(point);
                 self.dead.store(true, Relaxed);
             }
         }

@@ -1,5 +1,6 @@
 //! What the tests share.
 
+pub mod broker_pods;
 pub mod brokers;
 pub mod cli;
 pub mod cuts;

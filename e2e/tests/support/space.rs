@@ -208,9 +208,11 @@ impl Space {
 impl Drop for Space {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            for show in
-                ["get kafkatests,jobs,pods -o wide", "logs --tail=30 -l app.kubernetes.io/managed-by", "get events"]
-            {
+            for show in [
+                "get kafkatests,jobs,pods -o wide",
+                "logs --tail=30 --limit-bytes=6000 -l app.kubernetes.io/managed-by",
+                "get events",
+            ] {
                 println!("{}", attempt(&mut self.kubectl(show)).unwrap_or_else(|error| error));
             }
         }
@@ -305,14 +307,22 @@ impl Test<'_> {
     }
 }
 
-/// Signals the process of one of the lab's pods, which has these words in its environment and its command.
-pub fn signal_process(environment: &str, command: &str, signal: Signal) {
+/// The folder in `/proc` of one of the lab's pods' processes, which has these words in its environment.
+pub fn find_process(environment: &str, is_command: impl Fn(&str) -> bool) -> std::path::PathBuf {
     let is_it = |entry: &fs::DirEntry| {
         let read = |file| String::from_utf8_lossy(&fs::read(entry.path().join(file)).unwrap_or_default()).into_owned();
-        read("environ").contains(environment) && read("cmdline").contains(command)
+        read("environ").contains(environment) && is_command(&read("cmdline"))
     };
-    let process = fs::read_dir("/proc").unwrap().flatten().find(is_it).expect("the pod's process");
-    kill_process(Pid::from_raw(process.file_name().to_str().unwrap().parse().unwrap()).unwrap(), signal).unwrap();
+    fs::read_dir("/proc").unwrap().flatten().find(is_it).expect("the pod's process").path()
+}
+
+pub fn signal_found(process: &std::path::Path, signal: Signal) {
+    kill_process(Pid::from_raw(process.file_name().unwrap().to_str().unwrap().parse().unwrap()).unwrap(), signal)
+        .unwrap();
+}
+
+pub fn signal_process(environment: &str, command: &str, signal: Signal) {
+    signal_found(&find_process(environment, |line| line.contains(command)), signal);
 }
 
 pub fn await_no_runners(space: &Space) {

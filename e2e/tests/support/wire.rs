@@ -23,6 +23,7 @@ pub fn settings() -> Settings {
         start_timeout: Duration::from_secs(3_600),
         silence_timeout: Duration::from_secs(3_600),
         runs_per_cluster: 1_000,
+        grants: Vec::new(),
     }
 }
 
@@ -74,6 +75,7 @@ pub struct InProcess {
 /// Its timers are off.
 pub fn start<F: Future<Output = Answer> + Send + 'static>(
     namespace: &str,
+    grants: Vec<operator::Grant>,
     handle: impl Fn(Call) -> F + Clone + Send + 'static,
 ) -> InProcess {
     let service = tower::service_fn(move |request: Request<Body>| {
@@ -87,7 +89,10 @@ pub fn start<F: Future<Output = Answer> + Send + 'static>(
             handle(call).await
         }
     });
-    let operator = Arc::new(Operator::new(space::block_on(async { Client::new(service, namespace) }), settings()));
+    let operator = Arc::new(Operator::new(
+        space::block_on(async { Client::new(service, namespace) }),
+        Settings { grants, ..settings() },
+    ));
     let (served, namespaces) = (operator.clone(), [namespace.to_owned()]);
     let task =
         space::spawn(

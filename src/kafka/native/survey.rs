@@ -1,14 +1,23 @@
 //! Questions to one chosen broker, which librdkafka cannot ask.
 
-use std::io;
+use std::{collections::BTreeMap, io};
 
-use kafka_protocol::messages::MetadataRequest;
-
-use super::connection::Connection;
-use crate::{
-    api::properties::CLIENT_ID,
-    kafka::{access::Access, address},
+use kafka_protocol::messages::{
+    BrokerId, DescribeConfigsRequest, DescribeQuorumRequest, FindCoordinatorRequest, MetadataRequest, TopicName,
+    describe_configs_request::DescribeConfigsResource,
+    describe_quorum_request::{PartitionData, TopicData},
 };
+
+use super::{connection::Connection, malformed};
+use crate::{
+    api::{Coordinator, properties::CLIENT_ID},
+    judge::health::{Layout, Replicas, TopicLayout},
+    kafka::{access::Access, address, librdkafka::check_code},
+};
+
+const TOPIC_RESOURCE: i8 = 2;
+/// A controller that last had all of the log longer ago than this is behind.
+const VOTER_LAG_MS: i64 = 3_000;
 
 pub struct Survey(Connection);
 
@@ -22,4 +31,82 @@ impl Survey {
         let metadata = self.0.call(&MetadataRequest::default().with_topics(Some(Vec::new())), 4..=12)?;
         Ok(metadata.brokers.iter().map(|it| (it.node_id.0, address(&it.host, it.port))).collect())
     }
+
+    /// The brokers, also with their addresses, and every partition. It has no voters and no minimums yet.
+    pub fn layout(&mut self) -> io::Result<(Layout, Vec<String>)> {
+        let metadata = self.0.call(&MetadataRequest::default().with_topics(None), 4..=12)?;
+        let ids = |ids: &[BrokerId]| ids.iter().map(|id| id.0).collect();
+        let topics = metadata.topics.iter().map(|topic| {
+            let name = topic.name.as_ref().map(|name| name.to_string()).unwrap_or_default();
+            answered(&format!("topic {name}"), topic.error_code)?;
+            let partitions = topic.partitions.iter().map(|it| Replicas {
+                partition: it.partition_index,
+                leader: it.leader_id.0,
+                all: ids(&it.replica_nodes),
+                in_sync: ids(&it.isr_nodes),
+            });
+            Ok(TopicLayout { name, min_isr: 0, partitions: partitions.collect() })
+        });
+        let brokers = metadata
+            .brokers
+            .iter()
+            .map(|it| (it.node_id.0, (it.host.to_string(), it.rack.as_ref().map(ToString::to_string))));
+        let layout = Layout {
+            cluster_id: metadata.cluster_id.as_ref().map(ToString::to_string).unwrap_or_default(),
+            brokers: brokers.collect(),
+            topics: topics.collect::<io::Result<_>>()?,
+            voters: Vec::new(),
+        };
+        Ok((layout, metadata.brokers.iter().map(|it| address(&it.host, it.port)).collect()))
+    }
+
+    /// The value in force, which may be the cluster's default.
+    pub fn min_isr<'a>(&mut self, topics: impl Iterator<Item = &'a String>) -> io::Result<BTreeMap<String, usize>> {
+        let resource = |topic: &String| {
+            let resource = DescribeConfigsResource::default().with_resource_type(TOPIC_RESOURCE);
+            resource
+                .with_resource_name(topic.clone().into())
+                .with_configuration_keys(Some(vec!["min.insync.replicas".into()]))
+        };
+        let answer =
+            self.0.call(&DescribeConfigsRequest::default().with_resources(topics.map(resource).collect()), 1..=4)?;
+        let minimums = answer.results.iter().map(|it| {
+            let what = format!("min.insync.replicas of {}", it.resource_name.as_str());
+            answered(&what, it.error_code)?;
+            let value = it.configs.first().and_then(|config| config.value.as_ref()?.parse().ok());
+            Ok((it.resource_name.to_string(), value.ok_or_else(|| malformed(format!("{what} is not given")))?))
+        });
+        minimums.collect()
+    }
+
+    /// The controllers, each with whether it keeps up. The times are all their leader's.
+    pub fn voters(&mut self) -> io::Result<Vec<(i32, bool)>> {
+        let log = TopicData::default()
+            .with_topic_name(TopicName("__cluster_metadata".into()))
+            .with_partitions(vec![PartitionData::default()]);
+        let answer = self.0.call(&DescribeQuorumRequest::default().with_topics(vec![log]), 1..=1)?;
+        answered("the quorum", answer.error_code)?;
+        let quorum = answer
+            .topics
+            .first()
+            .and_then(|it| it.partitions.first())
+            .ok_or_else(|| malformed("no quorum is given"))?;
+        answered("the quorum", quorum.error_code)?;
+        let now = quorum.current_voters.iter().map(|it| it.last_caught_up_timestamp).max().unwrap_or_default();
+        Ok(quorum
+            .current_voters
+            .iter()
+            .map(|it| (it.replica_id.0, now - it.last_caught_up_timestamp < VOTER_LAG_MS))
+            .collect())
+    }
+
+    pub fn coordinator(&mut self, kind: Coordinator, key: &str) -> io::Result<Option<i32>> {
+        let request = FindCoordinatorRequest::default().with_key(key.to_owned().into());
+        let answer = self.0.call(&request.with_key_type((kind == Coordinator::Transaction).into()), 1..=3)?;
+        Ok((answer.error_code == 0).then_some(answer.node_id.0))
+    }
+}
+
+fn answered(what: &str, code: i16) -> io::Result<()> {
+    check_code(code).map_err(|error| io::Error::other(format!("{what}: {error}")))
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::{Step, queue, strimzi};
 use crate::{
-    api::{CLUSTERS, Cause, Figures, Phase, Reason, Run, events::digest},
-    operator::job,
+    api::{CLUSTERS, Campaign, Cause, Figures, Phase, Reason, Run, events::digest},
+    operator::{Grant, job, observe::since},
     plan::names,
 };
 
@@ -31,6 +31,16 @@ impl Step<'_> {
             Ok(plan) => plan,
             Err(invalid) => return self.refuse(Reason::InvalidSpec.because(invalid.0)),
         };
+        let grant = plan
+            .disruptions
+            .as_ref()
+            .map(|it| Grant::choose(&self.settings.grants, test.namespace(), it.cluster.as_ref()));
+        match grant.transpose() {
+            Ok(grant) => {
+                self.run.campaign = grant.map(|it| Campaign { cluster: it.name.clone(), ..Campaign::default() })
+            }
+            Err(cause) => return self.refuse(cause),
+        }
         let job = job::name(test, number);
         (self.run.report, self.run.job, self.run.workload) =
             (Some(format!("{job}-report")), Some(job), Some(plan.workload()));
@@ -76,7 +86,18 @@ impl Step<'_> {
         let id = met.filter(|(servers, _)| *servers == plan.connection.servers).map(|(_, id)| id);
         (self.run.seat, self.run.awaits_kafka_since) =
             (self.run.seat.take().or(queue::seat(&plan, test.namespace(), id)), None);
-        let cause = match queue::waits_for(&test.full_name(), &self.run, &self.observed.peers, limit) {
+        let mut wait = queue::waits_for(&test.full_name(), &self.run, &self.observed.peers, limit);
+        if wait.is_none() && plan.disruptions.as_ref().is_some_and(|it| !it.dry_run) {
+            let is_forbidden = self.observed.rebuff.as_ref().filter(|it| it.is_final).map(|it| &it.words);
+            let has_waited =
+                plan.disruptions.as_ref().is_some_and(|it| since(self.run.created_at, self.now) > it.patience);
+            let is_blind = self.observed.scene.as_ref().and_then(|it| it.as_ref().err()).filter(|_| has_waited);
+            if let Some(why) = is_forbidden.or(is_blind) {
+                return self.refuse(Reason::DisruptionRefused.because(why));
+            }
+            wait = self.hold_lease().err().map(|why| (why, 0));
+        }
+        let cause = match wait {
             Some((words, ahead)) => {
                 self.wake_within(QUEUE_INTERVALS[usize::from(ahead >= limit.max(3))]);
                 Reason::Queued.because(words)

@@ -184,7 +184,7 @@ impl<'a> Step<'a> {
 /// Counts and rates add up. Percentiles do not, and wait for the end.
 fn combined<'p>(parts: impl Iterator<Item = &'p Progress>, workers: usize) -> Progress {
     let (mut step, mut records, mut throughput) = (Reason::Auditing, Records::default(), Throughput::default());
-    for Progress { cause, figures } in parts {
+    for Progress { cause, figures, .. } in parts {
         step = step.min(cause.reason);
         records += figures.records.unwrap_or_default();
         let part = figures.throughput.unwrap_or_default();
@@ -196,5 +196,6 @@ fn combined<'p>(parts: impl Iterator<Item = &'p Progress>, workers: usize) -> Pr
     Progress {
         cause: step.because(format!("{workers} workers: {} acknowledged", counted(records.acked, "record"))),
         figures,
+        stretch: None,
     }
 }

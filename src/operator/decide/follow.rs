@@ -9,8 +9,9 @@ use super::{Effect, Step};
 use crate::{
     api::{
         CANCEL_ANNOTATION, Cause, Command, FINISH_ANNOTATION, Outcome, Phase, Reason, Report, Run,
-        events::{self, Body},
+        events::{self, Body, Subject},
     },
+    judge::strikes,
     operator::{
         archive::Archive,
         job,
@@ -21,6 +22,7 @@ use crate::{
 
 /// How often to look at a run that waits for something that no watch reports.
 const PENDING_INTERVAL: Duration = Duration::from_secs(3);
+const NOTED_VIOLATIONS: usize = 20;
 
 impl Step<'_> {
     pub(super) fn follow(&mut self) {
@@ -42,12 +44,13 @@ impl Step<'_> {
         if self.run.admitted_at.is_none() {
             return self.await_turn(None);
         }
+        let doing = self.disrupt(&mut archive);
         if archive != observed.archive {
             self.store(&archive);
         }
         self.start_job();
         self.steer();
-        self.show_progress(&archive);
+        self.show_progress(&archive, doing);
     }
 
     /// Returns the runner's result, if it has come.
@@ -73,6 +76,13 @@ impl Step<'_> {
 
     fn store_report(&mut self, mut archive: Archive, outcome: Outcome) {
         let test = &self.observed.test;
+        let outcome = match &self.run.campaign {
+            Some(campaign) => strikes::conclude(self.plan().ok().as_ref(), campaign, outcome),
+            None => outcome,
+        };
+        for violation in outcome.figures.violations.iter().take(NOTED_VIOLATIONS) {
+            archive.note(self.now, Subject::Violation, violation.to_string());
+        }
         archive.push(self.now, Body::Result(outcome.brief()));
         archive.report = Some(Report {
             test: test.name().to_owned(),
@@ -152,7 +162,7 @@ impl Step<'_> {
         }
     }
 
-    fn show_progress(&mut self, archive: &Archive) {
+    fn show_progress(&mut self, archive: &Archive, disruption: Option<String>) {
         let (phase, mut cause) = if self.run.started_at.is_some() {
             let interval = log_interval(&self.run, self.now);
             let wait = interval.saturating_sub(since(self.run.heard_at, self.now));
@@ -169,6 +179,7 @@ impl Step<'_> {
             let hindrance = self.hindrance().filter(|cause| is_slow || cause.reason != Reason::ContainerNotStarted);
             (Phase::Pending, hindrance.unwrap_or(Reason::Starting.because("starting the runner")))
         };
+        cause.message.extend(disruption.map(|doing| format!("; {doing}")));
         let is_no_run = |run: &&String| !run.trim().bytes().all(|byte| byte.is_ascii_hexdigit()) || run.is_empty();
         for key in [CANCEL_ANNOTATION, FINISH_ANNOTATION] {
             if self.observed.test.annotations().get(key).filter(is_no_run).is_some() {

@@ -8,6 +8,7 @@
 
 mod agenda;
 mod begin;
+mod campaign;
 mod crew;
 mod ending;
 mod follow;
@@ -23,7 +24,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::{batch::v1::Job, core::v1::ConfigMap};
 use wildmatch::WildMatch;
 
-use super::{Role, Settings, observe::Observed};
+use super::{Role, Settings, disrupt::Act, observe::Observed};
 use crate::{
     api::{Agenda, Cause, Command, Figures, Outcome, PastRun, Phase, Run, Status, Verdict, text},
     judge::regression,
@@ -44,6 +45,8 @@ pub enum Effect {
 
 #[derive(Clone, Debug, Default)]
 pub struct Decision {
+    /// In the brokers' namespace. They come first, and one that fails has the step decided again.
+    pub acts: Vec<Act>,
     /// To be carried out before the status is written.
     pub effects: Vec<Effect>,
     pub status: Status,

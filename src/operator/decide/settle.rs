@@ -23,6 +23,7 @@ impl Step<'_> {
     pub(super) fn settle(&mut self) {
         let observed = self.observed;
         self.decision.wake = Some(RECHECK);
+        self.release();
         if let Some(job) = &observed.job {
             return self.delete(job);
         }

@@ -35,7 +35,7 @@ impl World {
     fn running(yaml: &str) -> Self {
         let mut world = Self::new(yaml);
         let figures = Figures { records: Some(Records { acked: 7, ..Records::default() }), ..Figures::default() };
-        world.say(1, Body::Progress(Progress { cause: Reason::Producing.because("7"), figures }));
+        world.say(1, Body::Progress(Progress { cause: Reason::Producing.because("7"), figures, stretch: None }));
         world.container(json!({"running": {"startedAt": world.now}}));
         world
     }
@@ -90,6 +90,7 @@ impl World {
             start_timeout: Duration::from_secs(300),
             silence_timeout: Duration::from_secs(120),
             runs_per_cluster: 1,
+            grants: Vec::new(),
         };
         let decision = decide(&self.observed, &settings, role, self.now);
         let changed = !decision.effects.is_empty() || decision.status != *self.status();

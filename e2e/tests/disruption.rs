@@ -1,0 +1,253 @@
+//! Brokers in pods, broken under load. The scenarios share one Kafka, so they are one test and take turns.
+
+use std::{
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    thread,
+    time::{Duration, Instant},
+};
+
+use kafkatest::{
+    api::{CANCEL_ANNOTATION, Reason, Status, Strike},
+    operator::TestName,
+};
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use crate::support::{
+    Expect, attempt,
+    broker_pods::BrokerPods,
+    cuts::Cuttable,
+    eventually,
+    kafka::Kafka,
+    lab_host,
+    space::{Space, block_on, kubectl, signal_found},
+    succeed, until, yaml,
+};
+
+const LOAD: &str = "load: {rate: 300, recordSize: 100}";
+/// With these, a client finds a new leader as soon as there is one.
+const PROMPT: [(&str, &str); 2] = [("retry.backoff.max.ms", "200"), ("reconnect.backoff.max.ms", "200")];
+
+#[test]
+fn a_kafka_in_pods_is_broken_safely_and_the_cost_is_measured() {
+    if lab_host().is_none() {
+        return;
+    }
+    let pods = BrokerPods::start();
+    let scenarios: [(&str, fn(&BrokerPods)); 5] = [
+        ("refusals", what_is_not_safe_is_refused_with_nothing_touched),
+        ("stall", a_roll_and_a_crash_lose_nothing_and_stall_as_another_client_finds),
+        ("loss", a_crash_under_acks_1_loses_records_and_has_an_rpo),
+        ("sweep", an_operator_that_is_cut_at_every_write_strikes_once),
+        ("undo", a_freeze_ends_with_no_operator_and_tests_take_turns),
+    ];
+    let only = std::env::var("KAFKATEST_SCENARIO").unwrap_or_default();
+    for (name, scenario) in scenarios.into_iter().filter(|(name, _)| only.is_empty() || only.contains(name)) {
+        let began = Instant::now();
+        scenario(&pods);
+        pods.await_health();
+        assert_eq!(pods.litter(), "");
+        println!("{name}: {:.0?}", began.elapsed());
+    }
+}
+
+/// With the chart's operator, under the chart's RBAC.
+fn install(grants: impl FnOnce(&Space) -> Value) -> Space {
+    let space = Space::empty();
+    let mut helm = space.helm_install(&format!("watchNamespaces={{{}}},crd.install=false,replicas=1", space.name));
+    succeed(helm.arg("--set-json").arg(format!("disruptions={}", grants(&space))));
+    space
+}
+
+fn strikes(status: &Status) -> Vec<Strike> {
+    status.run.clone().and_then(|run| run.campaign).unwrap_or_default().strikes
+}
+
+fn what_is_not_safe_is_refused_with_nothing_touched(pods: &BrokerPods) {
+    let (lives, here, crash) =
+        (pods.lives(), pods.cluster(), "disruptions: [{action: Crash, after: 1s, target: {broker: 0}}]");
+    let space = Space::new("");
+    space
+        .apply("test", &format!("{here}, {crash}"))
+        .finished()
+        .expect(Reason::DisruptionRefused, "may not disrupt any cluster");
+    let account = format!("--as=system:serviceaccount:{}:operator-kafkatest", space.name);
+    for right in ["delete pods", "create pods --subresource=eviction", "create pods --subresource=exec", "create jobs"]
+    {
+        assert!(attempt(&mut kubectl(&format!("-n {} auth can-i {right} {account}", pods.namespace))).is_err());
+    }
+
+    let grants = ["", "name: theirs, from: [another]", "name: wide, selector: team=kafkatest"];
+    let space = install(|space| json!(grants.map(|fields| pods.grant(space, fields))));
+    let run = |spec: &str, options: &str| {
+        space.apply("test", &format!("{spec}, {LOAD}, disruptionOptions: {{{options}}}")).settled()
+    };
+    let usual = format!("{here}, {crash}");
+    run(&usual, "cluster: theirs").expect(Reason::DisruptionRefused, "may not disrupt cluster \"theirs\"");
+    run(&usual, "dryRun: false").expect(Reason::InvalidSpec, "spec.disruptionOptions.cluster");
+    run(crash, "cluster: lab").expect(Reason::DisruptionRefused, "is another");
+    run(&usual, "cluster: wide, patience: 10s").expect(Reason::DisruptionRefused, "bystander, which is not a broker");
+    run(&format!("{usual}, topic: {{replicationFactor: 2}}"), "cluster: lab")
+        .expect(Reason::DisruptionRefused, "below its min.insync.replicas of 2");
+    run(&usual, "cluster: lab").expect(Reason::DisruptionRefused, "first process");
+    let steps = "disruptions: [{action: Roll}, {action: CrashZone, target: {zone: zone-2}}, {action: Evict, target: {coordinator: Group}}]";
+    let dry = run(&format!("{here}, {steps}"), "cluster: lab, dryRun: true");
+    assert_eq!(dry.expect(Reason::DryRun, "CrashZone of broker 2 (pod kafka-2)").figures.disruptions.len(), 5);
+
+    let topic = pods.kafka().topic(&[&[0, 1]], &[("min.insync.replicas", "1")]);
+    let degraded = format!("{usual}, topic: {{name: {topic}}}, consumer: {{assign: true}}");
+    signal_found(&pods.process(2), Signal::STOP);
+    until("broker 2 to be missed", || pods.health().is_some_and(|(brokers, _)| brokers == 2));
+    let status = run(&degraded, "cluster: lab, patience: 15s");
+    signal_found(&pods.process(2), Signal::CONT);
+    status.expect(Reason::DisruptionRefused, "broker 2 is not in sync");
+    block_on(pods.kafka().admin().delete_topics(&[&topic], &Default::default())).unwrap();
+    assert_eq!(pods.lives(), lives);
+}
+
+/// The longest that a plain producer waited for an acknowledgement from this partition.
+fn longest_wait(kafka: &Kafka, topic: &str, partition: i32, stop: &AtomicBool) -> Duration {
+    let producer: BaseProducer =
+        PROMPT.iter().fold(&mut kafka.config(), |config, (name, value)| config.set(*name, *value)).create().unwrap();
+    let wait = || {
+        let began = Instant::now();
+        producer.send(BaseRecord::<(), _>::to(topic).partition(partition).payload("ping")).unwrap();
+        while producer.in_flight_count() > 0 {
+            producer.poll(Duration::from_millis(20));
+        }
+        began.elapsed()
+    };
+    std::iter::repeat_with(wait).take_while(|_| !stop.load(Relaxed)).max().unwrap()
+}
+
+fn a_roll_and_a_crash_lose_nothing_and_stall_as_another_client_finds(pods: &BrokerPods) {
+    let space = install(|space| json!([pods.grant(space, "signals: node")]));
+    let config = PROMPT.map(|(name, value)| format!("{name}: {value}")).join(", ");
+    for (action, count) in [("Roll", 3), ("Crash", 1)] {
+        let (kafka, lives, stop) = (pods.kafka(), pods.lives(), AtomicBool::new(false));
+        let topic = kafka.topic(&[&[0, 1, 2], &[1, 2, 0], &[2, 0, 1]], &[]);
+        let spec = format!(
+            "{}, {LOAD}, topic: {{name: {topic}, allowForeignRecords: true}}, producer: {{config: {{{config}}}}}, \
+             disruptions: [{{action: {action}, after: 2s, thresholds: {{maxProduceStall: 1m, maxIsrRecovery: 2m}}}}]",
+            pods.cluster()
+        );
+        let (status, theirs) = thread::scope(|scope| {
+            let waits = [0, 1, 2].map(|partition| {
+                let (kafka, topic, stop) = (&kafka, &topic, &stop);
+                scope.spawn(move || longest_wait(kafka, topic, partition, stop))
+            });
+            let test = space.apply(&action.to_lowercase(), &spec);
+            let status = scope.spawn(move || {
+                (1..count).for_each(|done| {
+                    drop(test.wait("a strike", |status| strikes(status).len() > done || status.verdict.is_some()))
+                });
+                test.settled()
+            });
+            let status = status.join();
+            stop.store(true, Relaxed);
+            (status.unwrap(), waits.map(|wait| wait.join().unwrap()).into_iter().max().unwrap().as_secs_f64() * 1e3)
+        });
+        status.expect_pass(status.records().sent).expect(Reason::Verified, &format!("recovered from {count} strike"));
+        let all = &status.figures.disruptions;
+        let ours = all.iter().map(|it| it.cost.produce_stall_ms.unwrap()).fold(0.0, f64::max);
+        println!("{action}: a stall of {ours} ms, and {theirs:.0} ms for another client; {}", json!(all));
+        // A graceful move takes a few of the clients' retries, so there they differ by those.
+        assert!((ours - theirs).abs() <= (0.2 * theirs).max(1_500.0));
+        assert!(
+            all.iter().all(|it| it.isr_recovery_ms > Some(0) && it.cost.rpo_ms == Some(0.0) && it.cost.after.is_some())
+        );
+        let unclean = ["kafka-0", "kafka-1", "kafka-2"].map(|pod| pods.log(pod).contains("no clean shutdown file"));
+        let replaced: Vec<_> = pods.lives().iter().zip(&lives).map(|(now, then)| now.0 != then.0).collect();
+        assert_eq!((unclean, replaced), ([action == "Crash", false, false], vec![action == "Roll"; 3]));
+    }
+}
+
+fn a_crash_under_acks_1_loses_records_and_has_an_rpo(pods: &BrokerPods) {
+    let (space, topic) = (install(|space| json!([pods.grant(space, "")])), pods.kafka().topic(&[&[1, 2, 0]], &[]));
+    let spec = format!(
+        "{}, load: {{rate: 2000, recordSize: 100}}, topic: {{name: {topic}}}, producer: {{config: {{acks: 1, linger.ms: 0}}}}, \
+         disruptions: [{{action: Crash, after: 2s, repeat: 2}}], thresholds: {{maxDuplicated: 100000, maxReordered: 100000}}",
+        pods.cluster()
+    );
+    let status = space.apply("loss", &spec).settled();
+    status.expect(Reason::DataLoss, "acks=1").expect(Reason::DataLoss, "the RPO was");
+    let rpo_ms: f64 = status.figures.disruptions.iter().map(|it| it.cost.rpo_ms.unwrap()).sum();
+    println!("{}", status.message.as_ref().unwrap());
+    assert!((rpo_ms * 2.0 / status.records().lost as f64 - 1.0).abs() < 0.1, "{rpo_ms}");
+}
+
+fn an_operator_that_is_cut_at_every_write_strikes_once(pods: &BrokerPods) {
+    let reviewed = yaml(include_str!("disruption_writes.yaml"));
+    let freeze = "{action: Freeze, after: 1s, duration: 12s, target: {broker: 2}}";
+    let by_exec = format!(
+        "{{action: Evict, after: 1s, target: {{broker: 1}}}}, {{action: Crash, after: 1s, target: {{broker: 1}}}}, {freeze}"
+    );
+    for (signals, steps) in [("exec", by_exec.as_str()), ("node", freeze)] {
+        let (space, before) = (Space::empty(), pods.lives());
+        let name = TestName { namespace: space.name.clone(), name: "cut".into() };
+        let operator = Cuttable::disrupting(name, &pods.grant(&space, &format!("signals: {signals}")));
+        let test = space.apply("cut", &format!("{}, {LOAD}, disruptions: [{steps}]", pods.cluster()));
+        let (mut freezes, mut was_frozen) = (0, false);
+        let mut wait = |holds: &dyn Fn(&Status) -> bool| {
+            eventually("the disruptions to go on", || {
+                operator.revive();
+                let is_frozen = pods.is_frozen(2);
+                freezes += usize::from(is_frozen && !std::mem::replace(&mut was_frozen, is_frozen));
+                was_frozen = is_frozen;
+                test.status().filter(holds)
+            })
+        };
+        wait(&|status| strikes(status).len() > 1 || status.verdict.is_some());
+        let status = wait(&|status| status.run.as_ref().is_some_and(|run| run.settled.is_some()));
+        status.expect_pass(status.records().sent);
+        let mut swept = operator.swept();
+        // When that falls due depends on timing.
+        assert!(swept.extract_if(.., |write| write == "renew Lease").count() == 1);
+        assert_eq!(json!(swept), reviewed[signals]);
+        let lives = pods.lives();
+        assert_eq!(
+            (&lives[0], lives[1].1, &lives[2], freezes, pods.is_frozen(2)),
+            (&before[0], 1, &before[2], 1, false)
+        );
+    }
+}
+
+fn a_freeze_ends_with_no_operator_and_tests_take_turns(pods: &BrokerPods) {
+    let freeze = |duration| {
+        format!(
+            "{}, {LOAD}, disruptions: [{{action: Freeze, after: 1s, duration: {duration}, target: {{broker: 2}}}}]",
+            pods.cluster()
+        )
+    };
+    for signals in ["exec", "node"] {
+        let spaces = [Space::empty(), Space::empty()];
+        let start = |space: &Space| {
+            space.local_operator(&format!("--allow-disruption={}", pods.grant(space, &format!("signals: {signals}"))))
+        };
+        let [first_operator, _second_operator] = spaces.each_ref().map(start);
+        let first = spaces[0].apply("first", &freeze("3s"));
+        first.wait("the first to have its turn", |status| {
+            status.run.as_ref().is_some_and(|run| run.admitted_at.is_some())
+        });
+        let second = spaces[1].apply("second", &freeze("10m"));
+        second.wait("the second to queue", |status| {
+            status.message.as_ref().is_some_and(|it| it.contains("holds the Lease"))
+        });
+        until("the freeze", || pods.is_frozen(2));
+        drop(first_operator);
+        until("the freeze to end by itself", || !pods.is_frozen(2));
+
+        let _first_operator = start(&spaces[0]);
+        let first = first.settled();
+        first.expect(Reason::DisruptionIneffective, "never left an in-sync set");
+        let run =
+            second.wait("its strike", |status| strikes(status).iter().any(|it| it.struck_at.is_some())).run.unwrap();
+        assert!(run.admitted_at > first.run.unwrap().finished_at);
+        until("the freeze", || pods.is_frozen(2));
+        second.annotate(CANCEL_ANNOTATION, "1");
+        until("the cancel to end the freeze", || !pods.is_frozen(2));
+        second.settled().expect(Reason::Cancelled, "");
+        pods.await_health();
+    }
+}

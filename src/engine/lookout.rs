@@ -1,0 +1,101 @@
+//! The guard's probe: watches a cluster on the administrator's connection, and remembers how long each broker was out.
+
+use std::{
+    collections::BTreeMap,
+    io,
+    time::{Duration, Instant},
+};
+
+use super::context::Patience;
+use crate::{
+    api::{
+        Coordinator,
+        survey::{Inquiry, SeenBroker, Sighting},
+    },
+    judge::health::Layout,
+    kafka::{Survey, access::Access},
+};
+
+/// How long a topic's minimum is trusted.
+const SETTINGS_LIFE: Duration = Duration::from_secs(5);
+
+pub struct Lookout {
+    inquiry: Inquiry,
+    access: Access,
+    /// The first is asked, until it fails.
+    addresses: Vec<String>,
+    survey: Option<Survey>,
+    min_isr: (BTreeMap<String, usize>, Patience),
+    brokers: BTreeMap<i32, SeenBroker>,
+    looked_at: Instant,
+    sighting: Sighting,
+}
+
+impl Lookout {
+    pub fn new(inquiry: Inquiry, access: Access) -> Self {
+        let (addresses, min_isr) =
+            (access.servers.split(',').map(str::to_owned).collect(), (BTreeMap::new(), Patience::new(SETTINGS_LIFE)));
+        let (survey, brokers, sighting) = Default::default();
+        Self { inquiry, access, addresses, survey, min_isr, brokers, looked_at: Instant::now(), sighting }
+    }
+
+    pub fn look(&mut self) -> Sighting {
+        if let Err(error) = self.ask() {
+            let words = self.access.scrub(&error.to_string());
+            self.sighting.trouble = Some(format!("the probe cannot read {}: {words}", self.addresses[0]));
+            self.addresses.rotate_left(1);
+        }
+        Sighting { brokers: self.brokers.values().cloned().collect(), ..self.sighting.clone() }
+    }
+
+    fn ask(&mut self) -> io::Result<()> {
+        let mut survey = self.survey.take().map_or_else(|| Survey::open(&self.access, &self.addresses[0]), Ok)?;
+        let (mut layout, addresses) = survey.layout()?;
+        let news: Vec<_> = addresses.into_iter().filter(|it| !self.addresses.contains(it)).collect();
+        self.addresses.extend(news);
+        self.note_who_is_out(&layout);
+
+        if self.min_isr.1.is_over() || layout.topics.iter().any(|topic| !self.min_isr.0.contains_key(&topic.name)) {
+            self.min_isr =
+                (survey.min_isr(layout.topics.iter().map(|topic| &topic.name))?, Patience::new(SETTINGS_LIFE));
+        }
+        layout
+            .topics
+            .iter_mut()
+            .for_each(|topic| topic.min_isr = self.min_isr.0.get(&topic.name).copied().unwrap_or(usize::MAX));
+        layout.voters = survey.voters()?;
+        for broker in self.brokers.values_mut() {
+            let rack: Vec<_> =
+                layout.brokers.iter().filter(|(_, (_, rack))| *rack == broker.rack).map(|(&id, _)| id).collect();
+            (broker.harm, broker.rack_harm) = (layout.harm(&[broker.id]), layout.harm(&rack));
+        }
+        let Inquiry { topic, group, transactional_id, partitions, .. } = &self.inquiry;
+        let mut coordinator =
+            |kind, key: &Option<String>| key.as_ref().map_or(Ok(None), |key| survey.coordinator(kind, key));
+        let own = layout.topics.iter().find(|it| it.name == *topic);
+        let leaders = own.iter().flat_map(|it| &it.partitions).map(|it| (it.partition as u32, it.leader));
+        self.sighting = Sighting {
+            has_topic: own.is_some(),
+            trouble: layout.trouble(),
+            brokers: Vec::new(),
+            leaders: leaders.filter(|(partition, _)| partitions.contains(partition)).collect(),
+            group_coordinator: coordinator(Coordinator::Group, group)?,
+            transaction_coordinator: coordinator(Coordinator::Transaction, transactional_id)?,
+            cluster_id: layout.cluster_id,
+        };
+        self.survey = Some(survey);
+        Ok(())
+    }
+
+    fn note_who_is_out(&mut self, layout: &Layout) {
+        let (out, since) = (layout.out(), std::mem::replace(&mut self.looked_at, Instant::now()).elapsed());
+        for (&id, (host, rack)) in &layout.brokers {
+            let broker = self.brokers.entry(id).or_default();
+            (broker.id, broker.host, broker.rack) = (id, host.clone(), rack.clone());
+        }
+        for (id, broker) in &mut self.brokers {
+            broker.out_ms += if broker.is_out { since.as_millis().max(1) as u64 } else { 0 };
+            broker.is_out = out.contains_key(id) || !layout.brokers.contains_key(id);
+        }
+    }
+}

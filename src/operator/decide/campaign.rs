@@ -1,0 +1,398 @@
+//! A run's disruptions, one strike at a time: calm, mark, aim, strike, recovery.
+//!
+//! The runner confirms each mark while its load runs, so no strike falls outside the load. An aim is durable before
+//! its act, and the act does nothing a second time. A freeze carries its own end with it.
+
+use std::time::Duration;
+
+use kube::ResourceExt;
+
+use super::Step;
+use crate::{
+    api::{
+        Action, Campaign, Cause, Command, MAX_STRIKES, Mark, Progress, Reason, Span, Strike, Victim, events::Subject,
+        text::counted,
+    },
+    operator::{
+        archive::Archive,
+        disrupt::{
+            self, Act, Grant, Scene, Signals, container_of,
+            guard::{Guard, Veto},
+            lease_holder,
+        },
+        job,
+        observe::since,
+    },
+    plan::{
+        Plan,
+        disruptions::{Disruption, DisruptionPlan},
+    },
+};
+
+const INTERVAL: Duration = Duration::from_secs(1);
+const RENEWAL: Duration = Duration::from_secs(15);
+/// Past this, what the guard saw is too old to act on.
+const AIM_LIFE: Duration = Duration::from_secs(60);
+/// How long after a freeze Kafka may take to show that it noticed.
+const NOTICE: Duration = Duration::from_secs(10);
+/// A process that ends with one of these was not killed.
+const CLEAN_EXITS: [i32; 2] = [0, 143];
+
+/// What the campaign is doing, or why it is over.
+type Turn = Result<String, Cause>;
+
+struct Setting<'a> {
+    plan: &'a DisruptionPlan,
+    grant: &'a Grant,
+    progress: &'a Progress,
+    /// The guard and the scene, or why they cannot be had.
+    view: Result<(Guard<'a>, &'a Scene), String>,
+}
+
+impl<'a> Step<'a> {
+    fn grant(&self) -> Option<&'a Grant> {
+        self.settings
+            .grant(&self.run.campaign.as_ref()?.cluster)
+            .filter(|it| it.from.iter().any(|from| from == self.observed.test.namespace()))
+    }
+
+    fn campaign(&mut self) -> &mut Campaign {
+        self.run.campaign.get_or_insert_default()
+    }
+
+    fn scene(&self) -> Result<&'a Scene, String> {
+        self.observed
+            .scene
+            .as_ref()
+            .map_or(Err("looking at the brokers' namespace".into()), |it| it.as_ref().map_err(String::clone))
+    }
+
+    fn act(&mut self, act: Act) {
+        self.decision.acts.push(act);
+    }
+
+    fn holder(&self) -> String {
+        format!("{}/{}", self.observed.test.namespace(), self.run.job.as_deref().unwrap_or_default())
+    }
+
+    /// Takes or keeps the cluster's Lease, or says why not. The write comes before any other act, and stops them.
+    pub(super) fn hold_lease(&mut self) -> Result<(), String> {
+        let (lease, holder) = (self.scene()?.lease.as_ref(), self.holder());
+        match (lease.and_then(|lease| lease_holder(lease, self.now)), &self.observed.rebuff) {
+            (Some((other, _)), _) if other != holder => {
+                Err("another test holds the Lease to disrupt this cluster".into())
+            }
+            (Some((_, age)), _) if age < RENEWAL => Ok(()),
+            (_, Some(rebuff)) => Err(rebuff.words.clone()),
+            (_, None) => {
+                self.act(Act::Hold { holder, version: lease.and_then(ResourceExt::resource_version), now: self.now });
+                Ok(())
+            }
+        }
+    }
+
+    /// Returns what the campaign is doing, for the status.
+    pub(super) fn disrupt(&mut self, archive: &mut Archive) -> Option<String> {
+        let plan = self.observed.job.as_ref().filter(|_| self.run.campaign.is_some()).and_then(job::plan_of)?;
+        self.wake_within(INTERVAL);
+        let held = if plan.disruptions.as_ref()?.dry_run { Ok(()) } else { self.hold_lease() };
+        if self.wanted().is_some() {
+            return None;
+        }
+        // Only once the reason is durable, so that no load ends with nothing on record.
+        if self.campaign().reason.is_some() {
+            self.command(Command::Finish);
+            return None;
+        }
+        let turn = self.take_turn(&plan, held, archive.latest_progress()?);
+        for (number, strike) in (1..).zip(&self.campaign().strikes) {
+            let news = [
+                strike.struck_at.map(|_| strike.title()),
+                strike.recovered_at.and(strike.proof.as_ref()).map(|it| format!("recovered; {it}")),
+            ];
+            let times = [strike.struck_at, strike.recovered_at];
+            for (words, at) in news.into_iter().zip(times).filter_map(|(words, at)| words.zip(at)) {
+                archive.note(at, Subject::Disruption, format!("strike {number}: {words}"));
+            }
+        }
+        turn.map_err(|Cause { reason, message }| {
+            (self.campaign().reason, self.campaign().message) = (Some(reason), Some(message))
+        })
+        .ok()?
+    }
+
+    fn take_turn(
+        &mut self,
+        plan: &Plan,
+        held: Result<(), String>,
+        progress: &Progress,
+    ) -> Result<Option<String>, Cause> {
+        let grant =
+            self.grant().ok_or(Reason::DisruptionRefused.because("the install no longer allows this disruption"))?;
+        let (Some(plan_of_steps), Some(_)) = (&plan.disruptions, progress.stretch) else { return Ok(None) };
+        if self.scene().is_ok_and(|scene| !scene.has_probe) && self.campaign().strikes.is_empty() {
+            self.act(Act::Launch(Box::new(disrupt::probe(grant, &self.run, plan, self.settings))));
+        }
+        let view = held.and(self.scene()).and_then(|scene| {
+            let sighting = scene
+                .sighting(&self.run)
+                .map_err(|why| self.observed.rebuff.as_ref().map_or(why, |it| it.words.clone()))?;
+            Ok((Guard { grant, sighting, pods: &scene.brokers }, scene))
+        });
+        let setting = Setting { plan: plan_of_steps, grant, progress, view };
+        match self.campaign().strikes.last().cloned() {
+            Some(strike) if strike.struck_at.is_none() => self.strike(&setting, &strike),
+            Some(strike) if strike.recovered_at.is_none() => self.await_recovery(&setting, strike),
+            _ => self.await_next(&setting),
+        }
+        .map(Some)
+    }
+
+    fn await_next(&mut self, setting: &Setting) -> Turn {
+        let (Setting { plan, progress, view, .. }, now) = (setting, self.now);
+        let strikes = self.campaign().strikes.clone();
+        let (calm, last) = (2 * strikes.len(), strikes.last().map_or(0, |it| it.step));
+        if progress.stretch < Some(calm) {
+            self.command(Command::Mark(Mark { stretch: calm, step: last }));
+            return Ok("the cluster has recovered".into());
+        }
+        let calm_for = since(Some(*self.campaign().calm_since.get_or_insert(now)), now);
+        let brokers = view.as_ref().map(|(guard, _)| guard.sighting.brokers.len()).ok();
+        let (index, done) = next(plan, &strikes, brokers);
+        let step = plan.steps.get(index).unwrap_or(&plan.steps[last]);
+        let after = if plan.dry_run { Duration::ZERO } else { step.after };
+        match index < plan.steps.len() {
+            true if calm_for < after => return Ok(format!("waiting before strike {}", strikes.len() + 1)),
+            false if calm_for < after => return Ok("measuring after the last strike".into()),
+            false => {
+                return Err(Reason::Verified
+                    .because(format!("the cluster recovered from {}", counted(strikes.len() as u64, "strike"))));
+            }
+            true => {}
+        }
+        let cluster_id = progress.figures.cluster.as_ref().map_or("", |it| &it.id);
+        let aim = |strikes: &[Strike], (index, done): (usize, usize)| {
+            let (step, (guard, _)) =
+                (&plan.steps[index], view.as_ref().map_err(|why| (index, Veto::ForNow(why.clone())))?);
+            let victims = match strikes.len() < MAX_STRIKES {
+                true => guard.aim(step, done, cluster_id),
+                false => Err(Veto::Final(format!("it would pass the limit of {MAX_STRIKES} strikes"))),
+            };
+            Ok(Strike {
+                step: index,
+                action: step.action,
+                victims: victims.map_err(|veto| (index, veto))?,
+                ..Strike::default()
+            })
+        };
+        let refused = |(index, veto): (usize, Veto)| match veto {
+            Veto::ForNow(why) if calm_for < after + plan.patience => Ok(format!("waiting to strike: {why}")),
+            Veto::ForNow(why) => Err(Reason::DisruptionRefused
+                .because(format!("disruptions[{index}] waited {} and was refused: {why}", Span(plan.patience)))),
+            Veto::Final(why) => {
+                Err(Reason::DisruptionRefused.because(format!("disruptions[{index}] was refused: {why}")))
+            }
+        };
+        if plan.dry_run {
+            let mut listed = Vec::new();
+            while let Some(place) = Some(next(plan, &listed, brokers)).filter(|place| place.0 < plan.steps.len()) {
+                match aim(&listed, place) {
+                    Ok(strike) => listed.push(strike),
+                    Err(veto) => return refused(veto),
+                }
+            }
+            let titles: Vec<_> = listed.iter().map(Strike::title).collect();
+            self.campaign().strikes = listed;
+            return Err(
+                Reason::DryRun.because(format!("nothing was touched; the guard allows {}", titles.join(", then ")))
+            );
+        }
+        let strike = match aim(&strikes, (index, done)) {
+            Ok(strike) => strike,
+            Err(veto) => return refused(veto),
+        };
+        let title = strike.title();
+        if progress.stretch == Some(calm + 1) {
+            self.campaign().calm_since = None;
+            self.campaign().strikes.push(Strike { aimed_at: Some(now), ..strike });
+        } else {
+            self.command(Command::Mark(Mark { stretch: calm + 1, step: index }));
+        }
+        Ok(format!("next: {title}"))
+    }
+
+    fn strike(&mut self, Setting { plan, grant, view, .. }: &Setting, strike: &Strike) -> Turn {
+        let (number, step, rebuff) =
+            (self.campaign().strikes.len(), &plan.steps[strike.step], self.observed.rebuff.as_ref());
+        let refused =
+            |why: &str| Reason::DisruptionRefused.because(format!("the {} was not carried out: {why}", strike.title()));
+        // The victims may be down already, if the operator died after the act.
+        let clear = view
+            .as_ref()
+            .map_err(String::clone)
+            .and_then(|(guard, scene)| guard.trouble(&strike.victims).map_or(Ok(scene), Err));
+        let scene = match (clear, rebuff) {
+            (_, Some(rebuff)) if rebuff.is_final => return Err(refused(&rebuff.words)),
+            (Ok(scene), None) if since(strike.aimed_at, self.now) < AIM_LIFE => scene,
+            (clear, rebuff) => {
+                let why = clear.err().or(rebuff.map(|it| it.words.clone())).unwrap_or("the operator was away".into());
+                if since(strike.aimed_at, self.now) < AIM_LIFE {
+                    return Ok(format!("waiting to strike: {why}"));
+                }
+                return Err(Reason::DisruptionIneffective
+                    .because(format!("the {} was not confirmed in time: {why}", strike.title())));
+            }
+        };
+        for victim in &strike.victims {
+            let Some((pod, container)) = intact(scene, grant, victim) else { continue };
+            let (name, node) =
+                (victim.pod.clone(), pod.spec.as_ref().and_then(|it| it.node_name.as_deref()).unwrap_or_default());
+            self.act(match grant.signals {
+                _ if step.action.evicts() => Act::Evict { pod: name, uid: victim.uid.clone() },
+                Signals::Node => Act::Launch(Box::new(disrupt::signal(
+                    &self.run,
+                    number,
+                    (victim, node),
+                    step.duration,
+                    self.settings,
+                ))),
+                Signals::Exec => {
+                    let signal = if step.action == Action::Freeze { "STOP" } else { "KILL" };
+                    let arguments = [
+                        signal.into(),
+                        format!("kafkatest-{}-{number}", self.run.id),
+                        step.duration.as_millis().div_ceil(1_000).to_string(),
+                    ];
+                    Act::Exec { pod: name, container: container.to_owned(), arguments: arguments.into() }
+                }
+            });
+        }
+        self.campaign().strikes[number - 1].struck_at = Some(self.now);
+        Ok(strike.title())
+    }
+
+    fn await_recovery(&mut self, Setting { plan, grant, view, .. }: &Setting, mut strike: Strike) -> Turn {
+        let (number, step, waited) =
+            (self.campaign().strikes.len(), &plan.steps[strike.step], since(strike.struck_at, self.now));
+        let (title, is_late) = (strike.title(), waited > step.duration + plan.patience);
+        let not_yet = |why: String| match is_late {
+            true => Err(Reason::NotRecovered.because(format!("{} after the {title}, {why}", Span(plan.patience)))),
+            false => Ok(format!("after the {title}: {why}")),
+        };
+        let (guard, scene) = match view {
+            Ok(view) => view,
+            Err(why) => return not_yet(why.clone()),
+        };
+        let out_for = |victim: &Victim| {
+            let seen = guard.sighting.brokers.iter().find(|it| it.id == victim.broker);
+            seen.map_or(0, |it| it.out_ms.saturating_sub(victim.out_ms))
+        };
+        let proofs: Result<Vec<_>, _> =
+            strike.victims.iter().map(|victim| proof(scene, grant, step, victim, out_for(victim))).collect();
+        let proofs = match proofs {
+            Ok(proofs) => proofs,
+            Err(lack) => {
+                let by_node = strike.victims.iter().filter(|_| grant.signals == Signals::Node && !step.action.evicts());
+                let hindrance = by_node.filter_map(|it| scene.signal_trouble(&self.run, number, it.broker)).next();
+                let has_passed = step.action == Action::Freeze
+                    && waited > step.duration + NOTICE
+                    && hindrance.is_none()
+                    && !scene.is_signalling(&self.run);
+                return match is_late || has_passed {
+                    true => Err(Reason::DisruptionIneffective
+                        .because(format!("the {title} did not bite: {}", hindrance.unwrap_or(lack)))),
+                    false => Ok(format!("waiting for the {title} to bite")),
+                };
+            }
+        };
+        let trouble = guard.trouble(&[]);
+        if trouble.is_none() || is_late {
+            (strike.proof, strike.isr_recovery_ms) =
+                (Some(proofs.join("; ")), strike.victims.iter().map(out_for).max());
+            self.campaign().strikes[number - 1] =
+                Strike { recovered_at: trouble.is_none().then_some(self.now), ..strike };
+        }
+        trouble.map_or(Ok("the cluster has recovered".into()), not_yet)
+    }
+
+    /// For a run that has ended. It is tried once: all that it gives up also ends by itself.
+    pub(super) fn release(&mut self) {
+        if self.run.campaign.as_ref().is_none_or(|it| it.released.is_some()) {
+            return;
+        }
+        self.campaign().released = Some(true);
+        let (Some(grant), Ok(scene)) = (self.grant(), self.scene()) else { return };
+        let frozen = self
+            .campaign()
+            .strikes
+            .last()
+            .filter(|it| it.action == Action::Freeze && it.aimed_at.is_some() && it.recovered_at.is_none())
+            .cloned();
+        for victim in frozen.iter().flat_map(|it| &it.victims).filter(|_| grant.signals == Signals::Exec) {
+            if let Some((_, container)) = intact(scene, grant, victim) {
+                self.act(Act::Exec {
+                    pod: victim.pod.clone(),
+                    container: container.to_owned(),
+                    arguments: vec!["CONT".into(), "thaw".into()],
+                });
+            }
+        }
+        self.act(Act::Dismiss(self.run.id.clone()));
+        if let Some(lease) = scene
+            .lease
+            .as_ref()
+            .filter(|it| it.spec.as_ref().and_then(|it| it.holder_identity.clone()) == Some(self.holder()))
+        {
+            self.act(Act::Yield { version: lease.resource_version() });
+        }
+    }
+}
+
+/// The index of the step whose turn it is, and its strikes so far. A roll goes on while its brokers are not known.
+fn next(plan: &DisruptionPlan, strikes: &[Strike], brokers: Option<usize>) -> (usize, usize) {
+    let Some(index) = strikes.last().map(|it| it.step) else { return (0, 0) };
+    let (step, done) = (&plan.steps[index], strikes.iter().filter(|it| it.step == index).count());
+    let each = if step.action == Action::Roll { brokers.unwrap_or(MAX_STRIKES) } else { 1 };
+    if done < each * step.repeat as usize { (index, done) } else { (index + 1, 0) }
+}
+
+/// The victim's pod and the name of its container, if they are still the ones that were aimed at.
+fn intact<'a>(
+    scene: &'a Scene,
+    grant: &Grant,
+    victim: &Victim,
+) -> Option<(&'a k8s_openapi::api::core::v1::Pod, &'a str)> {
+    let pod = scene
+        .brokers
+        .iter()
+        .find(|pod| pod.metadata.uid.as_ref() == Some(&victim.uid) && pod.metadata.deletion_timestamp.is_none())?;
+    let container = container_of(pod, grant.container.as_deref())?;
+    let is_running = container.state.as_ref().is_some_and(|state| state.running.is_some());
+    (is_running && container.container_id.as_ref() == Some(&victim.container)).then_some((pod, &container.name))
+}
+
+/// How a strike is known to have hit this victim, or what is missing for that.
+fn proof(scene: &Scene, grant: &Grant, step: &Disruption, victim: &Victim, out_ms: u64) -> Result<String, String> {
+    let Victim { broker, pod: name, .. } = victim;
+    let pod = scene.brokers.iter().find(|pod| pod.metadata.uid.as_ref() == Some(&victim.uid));
+    let states = pod
+        .and_then(|pod| container_of(pod, grant.container.as_deref()))
+        .into_iter()
+        .flat_map(|it| [&it.state, &it.last_state]);
+    let ends: Vec<_> = states.filter_map(|state| state.as_ref()?.terminated.as_ref()).collect();
+    let end = ends.iter().find(|end| end.container_id.as_ref() == Some(&victim.container)).map(|end| end.exit_code);
+    let seen = match (step.action, end) {
+        (Action::Freeze, _) => format!("broker {broker} was stopped"),
+        (action, _) if action.evicts() && pod.is_some() => return Err(format!("pod {name} is still there")),
+        (action, _) if action.evicts() => format!("pod {name} was replaced"),
+        (_, Some(code)) if CLEAN_EXITS.contains(&code) => {
+            return Err(format!("broker {broker} stopped cleanly, which is no crash"));
+        }
+        (_, Some(code)) => format!("the container of pod {name} ended with exit code {code}"),
+        (_, None) => return Err(format!("the container of pod {name} was not seen to be killed")),
+    };
+    match out_ms {
+        0 => Err(format!("broker {broker} never left an in-sync set; a freeze must outlast broker.session.timeout.ms")),
+        _ => Ok(format!("{seen}, and the in-sync sets shrank")),
+    }
+}

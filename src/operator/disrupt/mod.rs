@@ -1,0 +1,90 @@
+//! Breaking brokers: the administrator's grants, and the reads and writes in the brokers' namespace.
+//!
+//! What to do next is decided in `decide::campaign`, and whether it is safe in [`guard`].
+
+mod act;
+pub mod guard;
+mod jobs;
+mod scene;
+
+pub use act::{Act, Rebuff};
+pub use jobs::{probe, signal};
+pub use scene::{Scene, container_of, lease_holder};
+use serde::Deserialize;
+
+use crate::{
+    api::{Cause, ClusterSpec, Reason, events::digest},
+    plan::{Connection, names},
+};
+
+/// On the Jobs and pods of a run's disruptions, with its id.
+const LABEL: &str = "kafkatest.dev/disruption";
+
+/// An administrator's leave to disrupt one Kafka cluster.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Grant {
+    pub name: String,
+    /// Where its pods are.
+    pub namespace: String,
+    /// It must match the brokers' pods, and no others.
+    pub selector: String,
+    /// The namespaces whose tests may disrupt it.
+    pub from: Vec<String>,
+    /// For the probe, whose Secrets are in `namespace`.
+    pub cluster: ClusterSpec,
+    #[serde(default)]
+    pub signals: Signals,
+    /// Default: `kafka`, or else the first.
+    pub container: Option<String>,
+    /// How many one strike may hit. Default: 1.
+    pub max_brokers: Option<usize>,
+    /// Allows a strike that takes a partition below its minimum, or the controllers below their quorum.
+    #[serde(default)]
+    pub allow_outage: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Signals {
+    #[default]
+    Exec,
+    Node,
+}
+
+impl std::str::FromStr for Grant {
+    type Err = String;
+
+    fn from_str(json: &str) -> Result<Self, String> {
+        let grant: Self = serde_json::from_str(json).map_err(|error| error.to_string())?;
+        match Connection::new("cluster", &grant.cluster).map_err(|invalid| invalid.0)? {
+            connection if connection.servers.is_empty() => Err("cluster: needs bootstrapServers".into()),
+            _ if grant.selector.trim().is_empty() => Err("selector: must not be empty".into()),
+            _ => Ok(grant),
+        }
+    }
+}
+
+impl Grant {
+    /// The one that a test in this namespace means.
+    pub fn choose<'a>(grants: &'a [Self], namespace: &str, name: Option<&String>) -> Result<&'a Self, Cause> {
+        let open =
+            |it: &&Self| it.from.iter().any(|from| from == namespace) && name.is_none_or(|name| *name == it.name);
+        match grants.iter().filter(open).collect::<Vec<_>>()[..] {
+            [grant] => Ok(grant),
+            [] => Err(Reason::DisruptionRefused.because(format!(
+                "tests in namespace {namespace} may not disrupt {}: an administrator must add it to the install's disruptions",
+                name.map_or("any cluster".into(), |name| format!("cluster {name:?}"))
+            ))),
+            ref several => Err(Reason::InvalidSpec.because(format!(
+                "spec.disruptionOptions.cluster: must be one of {:?}",
+                several.iter().map(|it| &it.name).collect::<Vec<_>>()
+            ))),
+        }
+    }
+
+    /// Grants with one selector share it.
+    fn lease(&self) -> String {
+        format!("kafkatest-{}-{}", names::label(&self.selector, 30), &digest(&self.selector)[..8])
+    }
+}
