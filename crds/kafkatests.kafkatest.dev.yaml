@@ -4361,6 +4361,11 @@ spec:
                       description: Where, if it concerns one partition.
                       format: int32
                       type: integer
+                    threshold:
+                      description: >-
+                        The field of the spec that set the limit, such as
+                        `thresholds.maxAckLatency.p99`.
+                      type: string
                   required:
                   - actual
                   - expected

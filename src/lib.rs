@@ -17,6 +17,7 @@ pub mod cli;
 pub mod engine;
 pub mod judge;
 pub mod kafka;
+mod kates;
 pub mod operator;
 pub mod plan;
 pub mod report;

@@ -153,7 +153,7 @@ fn a_roll_and_a_crash_lose_nothing_and_stall_as_another_client_finds(pods: &Brok
         let ours = all.iter().map(|it| it.cost.produce_stall_ms.unwrap()).fold(0.0, f64::max);
         println!("{action}: a stall of {ours} ms, and {theirs:.0} ms for another client; {}", json!(all));
         // A graceful move takes a few of the clients' retries, so there they differ by those.
-        assert!((ours - theirs).abs() <= (0.2 * theirs).max(1_500.0));
+        assert!((ours - theirs).abs() <= (0.2 * theirs).max(1_000.0));
         assert!(
             all.iter().all(|it| it.isr_recovery_ms > Some(0) && it.cost.rpo_ms == Some(0.0) && it.cost.after.is_some())
         );

@@ -1,6 +1,7 @@
 //! End-to-end tests, on a real API server, kubelet and Kafka. `make e2e` starts the lab and runs them.
 
 mod accuracy;
+mod attach;
 mod chart;
 mod cleanup;
 mod command_line;
@@ -20,6 +21,7 @@ mod overhead;
 mod reaper;
 mod records;
 mod replicas;
+mod reports;
 mod rights;
 mod scheduling;
 mod security;

@@ -109,3 +109,42 @@ fn five_thousand_finished_tests_cost_no_writes_little_memory_and_no_time() {
     );
     assert!(small < 20 && peak_mib(&operator) < 100 && many <= few + 0.5);
 }
+
+#[test]
+#[ignore = "timed"]
+fn commands_answer_at_once_and_the_largest_report_renders_quickly() {
+    let (space, file) = (Space::new(""), tempfile::Builder::new().suffix(".json").tempfile().unwrap());
+    space.apply("test", "load: {rate: 2000, duration: 5s}").settled();
+    let millis = |command: &str| {
+        let time = |_| {
+            let began = Instant::now();
+            crate::support::succeed(&mut space.cli(command));
+            began.elapsed().as_millis()
+        };
+        let slowest = (0..5).map(time).max().unwrap();
+        println!("{command}: {slowest} ms");
+        slowest
+    };
+    fs::write(&file, manifest("other", &format!("{BRIEF}, suspend: true")).to_string()).unwrap();
+    let submit = format!("submit {}", file.path().display());
+    for command in ["report test", "report test -o html", "compare test", "attach test", &submit, "rerun other"] {
+        assert!(millis(command) < 200);
+    }
+
+    // However long a run is, its series has at most 600 samples.
+    let mut large: serde_json::Value =
+        serde_json::from_str(&crate::support::succeed(&mut space.cli("report test -o json"))).unwrap();
+    for (list, key, count, step) in [
+        ("/offsets", "partition", 10_000, 1),
+        ("/details/partitions", "id", 10_000, 1),
+        ("/details/series", "atSeconds", 600, 432),
+    ] {
+        let rows = large["status"].pointer_mut(list).unwrap();
+        *rows = (0..count).map(|index| (rows[0][key] = json!(index * step), rows[0].clone()).1).collect();
+    }
+    large["status"]["details"]["sampleSeconds"] = json!(432);
+    fs::write(&file, large.to_string()).unwrap();
+    for format in ["text", "json", "yaml", "junit", "markdown", "csv", "html"] {
+        assert!(millis(&format!("report {} -o {format}", file.path().display())) < 2_000);
+    }
+}

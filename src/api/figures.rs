@@ -222,6 +222,8 @@ pub struct Violation {
     /// What was violated: one of the reasons for Failed.
     #[schemars(with = "String")]
     pub invariant: Reason,
+    /// The field of the spec that set the limit, such as `thresholds.maxAckLatency.p99`.
+    pub threshold: Option<String>,
     /// Where, if it concerns one partition.
     pub partition: Option<i32>,
     /// The first few ranges of offsets, such as `88100-89303`. Bounds start with `within`.
@@ -241,10 +243,15 @@ pub struct Violation {
 }
 
 impl Violation {
+    pub fn of_threshold(self, field: impl Into<String>) -> Self {
+        Self { threshold: Some(field.into()), ..self }
+    }
+
     pub fn new(invariant: Reason, expected: impl Into<String>, actual: impl Into<String>) -> Self {
         let (expected, actual) = (expected.into(), actual.into());
         Self {
             invariant,
+            threshold: None,
             partition: None,
             offsets: None,
             key: None,

@@ -34,6 +34,13 @@ pub struct RegressionSpec {
     pub percentile: Option<Percentile>,
 }
 
+impl RegressionSpec {
+    /// For throughput, and for latency.
+    pub fn percents(&self) -> (u32, u32) {
+        (self.throughput_percent.unwrap_or(10), self.latency_percent.unwrap_or(50))
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Percentile {

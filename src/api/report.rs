@@ -1,10 +1,11 @@
 //! What the operator hands a runner, and what comes back.
 
 use jiff::Timestamp;
+use kube::Resource;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Baseline, Cause, Figures, Leftover, Run, Verdict, text};
+use super::{Baseline, Cause, Figures, KafkaTest, Leftover, PastRun, Run, Status, Verdict, text};
 
 /// The environment variable that carries a pod's [`Assignment`].
 pub const ASSIGNMENT_VARIABLE: &str = "KAFKATEST_ASSIGNMENT";
@@ -148,4 +149,32 @@ pub struct Report {
     pub outcome: Outcome,
     /// Absent if the test had changed by the time that the run ended.
     pub spec: Option<Value>,
+}
+
+impl Report {
+    /// Of a status that has a verdict. It holds no more than that does.
+    pub fn of_status(test: &str, spec: Option<Value>, status: Status) -> Option<Self> {
+        let cause = status.reason?.because(status.message?);
+        let outcome = Outcome { cause, figures: status.figures, leftovers: status.leftovers };
+        Some(Self { test: test.to_owned(), run: status.run?, verdict: status.verdict?, outcome, spec })
+    }
+
+    /// The test with its status. Nothing is cut from that.
+    pub fn resource(&self) -> Value {
+        let mut status = Status { observed_generation: 1, run: Some(self.run.clone()), ..Status::default() };
+        status.show_outcome(&self.outcome, self.run.finished_at.unwrap_or_default());
+        let status =
+            Status { figures: self.outcome.figures.clone(), leftovers: self.outcome.leftovers.clone(), ..status };
+        serde_json::json!({
+            "apiVersion": KafkaTest::api_version(&()),
+            "kind": KafkaTest::kind(&()),
+            "metadata": {"name": self.test},
+            "spec": self.spec,
+            "status": status,
+        })
+    }
+
+    pub fn past(&self) -> PastRun {
+        PastRun::new(&self.run, &self.outcome, self.run.finished_at.unwrap_or_default())
+    }
 }

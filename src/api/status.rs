@@ -222,6 +222,15 @@ pub struct PastRun {
     pub latency: Option<Latencies>,
 }
 
+impl PastRun {
+    pub fn new(run: &Run, outcome: &Outcome, finished_at: Timestamp) -> Self {
+        let Figures { records, throughput, latency, .. } = outcome.figures;
+        let (verdict, reason, workload, report) =
+            (outcome.verdict(), outcome.cause.reason, run.workload.clone(), run.report.clone());
+        Self { number: run.number, verdict, reason, finished_at, workload, report, records, throughput, latency }
+    }
+}
+
 impl Status {
     /// Shows a run that has no verdict yet.
     pub fn show_unfinished(&mut self, phase: Phase, cause: &Cause, now: Timestamp) {

@@ -25,6 +25,11 @@ pub fn line(text: &str, limit: usize) -> String {
     line
 }
 
+/// One word for a POSIX shell.
+pub fn quoted(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -138,6 +138,10 @@ pub struct Details {
     pub plan: Value,
     /// What a lone runner used, from its start to its verdict.
     pub cpu_seconds: Option<f64>,
+    /// When a lone runner's load began, by its clock.
+    pub began_at: Option<jiff::Timestamp>,
+    /// Whether every speed threshold that has no violation was met.
+    pub is_speed_decided: bool,
     pub partitions: Vec<PlaceFigures>,
     /// The length of each sample.
     pub sample_seconds: f64,
@@ -160,4 +164,7 @@ pub struct Sample {
     pub lag: u64,
     pub ack: Option<Percentiles>,
     pub end_to_end: Option<Percentiles>,
+    /// Acknowledgements by their latency. Band `n` begins at 2^(n/2) microseconds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub bands: Vec<(u32, u64)>,
 }

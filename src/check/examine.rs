@@ -171,12 +171,26 @@ impl Case<'_> {
         let moved = &moved(&single, &account.placement, audit) | &moved(&single, first_seen, audit);
         self.tally.accuse(Reason::InconsistentOffsets, &moved, &audit.placement);
 
+        let damaged =
+            &located_in(&account.acked, &account.placement, &self.audit.damaged) | &(&audit.claimed & &account.acked);
+        for (invariant, records) in [
+            (Reason::AbortedRead, &(&read & &account.aborted)),
+            (Reason::UncommittedRead, &premature),
+            (Reason::Duplicates, &audit.repeated),
+            (Reason::Reordering, &(&audit.late & &account.acked)),
+            (Reason::InconsistentOffsets, &moved),
+            (Reason::Corruption, &damaged),
+        ] {
+            self.tally.trace(invariant, records, account);
+        }
+
         // Where the log was cut back, the live read passed offsets that now hold other records. And replicas compact
         // on their own, so the audit's may still have what the live read's had removed.
         if !cut_back && !self.overflowed && !self.rules.compacted {
             let passed = minus(&self.live.covered, &self.live.damaged);
             let skipped = located_in(&minus(&single, &live.seen), &audit.placement, &passed);
             self.tally.accuse(Reason::SkippedRecords, &skipped, &audit.placement);
+            self.tally.trace(Reason::SkippedRecords, &skipped, account);
         }
     }
 
@@ -196,8 +210,9 @@ impl Case<'_> {
         let (vanished, _) = self.unexplained(&minus(&witnessed, found), &live.placement, audit);
         let absent = count(&missing) + count(&torn) + count(&vanished);
         if self.audit.marked(self.rules.round) && !self.overflowed {
-            let lost = self.tally.accuse(Reason::DataLoss, &missing, &account.placement);
-            lost.receipt = lost.receipt.or_else(|| account.receipt(missing.first()?.start));
+            self.tally.accuse(Reason::DataLoss, &missing, &account.placement);
+            self.tally.trace(Reason::DataLoss, &missing, account);
+            self.tally.trace(Reason::TornTransaction, &torn, account);
             let loss = |range: &std::ops::Range<u64>| {
                 Some(Loss {
                     partition: self.partition,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     Findings, PartitionFindings, Receipt,
+    ledger::Account,
     placement::Placement,
     ranges::{self, Offsets, Sequences, count},
 };
@@ -15,7 +16,7 @@ pub struct Offenders {
     count: u64,
     offsets: Offsets,
     only_bounds: bool,
-    pub receipt: Option<Receipt>,
+    receipt: Option<Receipt>,
 }
 
 #[derive(Default)]
@@ -30,14 +31,21 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn accuse(&mut self, invariant: Reason, records: &Sequences, placement: &Placement) -> &mut Offenders {
+    pub fn accuse(&mut self, invariant: Reason, records: &Sequences, placement: &Placement) {
         let offenders = self.offenders.entry(invariant).or_default();
         offenders.count += count(records);
         for piece in placement.locate(records) {
             offenders.only_bounds |= !piece.exact;
             offenders.offsets.insert(piece.offsets);
         }
-        offenders
+    }
+
+    /// Names the broker and the time of the first of these records, for a violation that has none yet.
+    pub(super) fn trace(&mut self, invariant: Reason, records: &Sequences, account: &Account) {
+        if let Some(first) = records.first() {
+            let offenders = self.offenders.entry(invariant).or_default();
+            offenders.receipt = offenders.receipt.or(account.receipt(first.start));
+        }
     }
 
     pub fn point_at(&mut self, invariant: Reason, offsets: &Offsets) {

@@ -3,19 +3,23 @@
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::Context;
+use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{
     Api, Client, Config,
     api::{ApiResource, DynamicObject},
     config::{KubeConfigOptions, Kubeconfig},
 };
 
-use crate::api::{KafkaTest, Status};
+use crate::{
+    api::{KafkaTest, PastRun, Report, Status},
+    operator::archive::Archive,
+};
 
-const POLL: Duration = Duration::from_millis(500);
+pub const POLL: Duration = Duration::from_millis(500);
 /// Failed reads in a row that a wait outlasts, such as those of an API server that is being upgraded.
-const READ_RETRIES: u32 = 240;
+pub const READ_RETRIES: u32 = 240;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Place {
     /// The namespace [default: the context's]
     #[arg(long, short, value_name = "NAME")]
@@ -37,6 +41,8 @@ impl Place {
             (None, None) => Config::infer().await.context("found no Kubernetes cluster; set KUBECONFIG")?,
         };
         config.default_namespace = self.namespace.clone().unwrap_or(config.default_namespace);
+        let is_label = config.default_namespace.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+        anyhow::ensure!(is_label, "{:?} is not the name of a namespace", config.default_namespace);
         config.read_timeout = Some(Duration::from_secs(30));
         Ok(Client::try_from(config)?)
     }
@@ -65,12 +71,56 @@ impl Handle {
     pub async fn open(place: &Place, name: &str) -> anyhow::Result<Self> {
         let client = place.client().await?;
         let api = tests(&client, client.default_namespace());
+        let is_name =
+            |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
         let name = ["kafkatest/", "kt/"].iter().find_map(|kind| name.strip_prefix(kind)).unwrap_or(name);
+        anyhow::ensure!(is_name(name), "{name:?} is not the name of a KafkaTest");
         Ok(Self { resource: api.get(name).await.map_err(plainly)?, api, name: name.to_owned() })
     }
 
     pub fn status(&self) -> Status {
         serde_json::from_value(self.resource.data["status"].clone()).unwrap_or_default()
+    }
+
+    pub fn archives(&self) -> Api<ConfigMap> {
+        Api::namespaced(self.api.clone().into_client(), self.resource.metadata.namespace.as_deref().unwrap_or_default())
+    }
+
+    /// By default the latest that has finished.
+    pub fn past(&self, number: Option<u32>) -> anyhow::Result<PastRun> {
+        let history = self.status().history;
+        let kept: Vec<_> = history.iter().map(|past| past.number).collect();
+        history.into_iter().find(|past| number.is_none_or(|number| number == past.number)).with_context(|| match number
+        {
+            Some(number) if !kept.is_empty() => {
+                format!("{} has no finished run {number}; its history has {kept:?}", self.name)
+            }
+            _ => format!("no run of {0} has finished yet; kafkatest attach {0} follows one", self.name),
+        })
+    }
+
+    /// A run that was refused has only its status, and so has one for a reader who may not read ConfigMaps.
+    pub async fn report(&self, number: Option<u32>) -> anyhow::Result<Report> {
+        let (past, status) = (self.past(number)?, self.status());
+        let stored = match &past.report {
+            Some(name) => self
+                .archives()
+                .get(name)
+                .await
+                .map_err(plainly)
+                .and_then(|map| Archive::report_in(&map)?.context("it is empty")),
+            None => Err(anyhow::anyhow!("it ended as {} before it began", past.reason)),
+        };
+        let shown = Report::of_status(&self.name, Some(self.resource.data["spec"].clone()), status)
+            .filter(|it| it.run.number == past.number);
+        match (stored, shown) {
+            (Err(error), Some(shown)) => {
+                past.report
+                    .inspect(|_| eprintln!("note: this is only the status, since the report cannot be read: {error}"));
+                Ok(shown)
+            }
+            (stored, _) => stored.with_context(|| format!("run {} of {} has no report", past.number, self.name)),
+        }
     }
 
     /// Waits for a status of the present spec. It fails if the spec changes, since the answer would be another test's.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::api::KafkaTest;
 
-const MAX_BYTES: u64 = 4 << 20;
+const MAX_MIB: u64 = 4;
 
 /// A KafkaTest as it was written, with a name and no status.
 #[derive(Debug)]
@@ -24,6 +24,10 @@ pub fn read(path: &Path) -> anyhow::Result<Vec<Manifest>> {
 }
 
 pub fn read_text(path: &Path) -> anyhow::Result<String> {
+    read_up_to(path, MAX_MIB)
+}
+
+pub fn read_up_to(path: &Path, mib: u64) -> anyhow::Result<String> {
     let (source, shown): (Box<dyn Read>, _) = match path.to_str() {
         Some("-") => (Box::new(std::io::stdin()), "standard input".to_owned()),
         _ => (
@@ -34,20 +38,25 @@ pub fn read_text(path: &Path) -> anyhow::Result<String> {
     let mut text = String::new();
     let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).bom_override(true).build(source);
     decoded
-        .take(MAX_BYTES + 1)
+        .take((mib << 20) + 1)
         .read_to_string(&mut text)
         .with_context(|| format!("cannot read {shown} as UTF-8 or UTF-16 text"))?;
-    ensure!(text.len() as u64 <= MAX_BYTES, "{shown} is larger than the limit of 4 MiB");
+    ensure!(text.len() as u64 <= mib << 20, "{shown} is larger than the limit of {mib} MiB");
     Ok(text)
 }
 
+/// YAML or JSON.
+pub fn documents(text: &str) -> anyhow::Result<Vec<Value>> {
+    serde_saphyr::from_multiple(text)
+        .map_err(|error| anyhow::anyhow!(error.render_with_formatter(&serde_saphyr::UserMessageFormatter)))
+}
+
 fn parse(text: &str) -> anyhow::Result<Vec<Manifest>> {
-    let documents: Vec<Value> = serde_saphyr::from_multiple(text)
-        .map_err(|error| anyhow::anyhow!(error.render_with_formatter(&serde_saphyr::UserMessageFormatter)))?;
-    let listed = documents.into_iter().flat_map(|mut document| match document.get_mut("items").map(Value::take) {
-        Some(Value::Array(items)) => items,
-        _ => vec![document],
-    });
+    let listed =
+        documents(text)?.into_iter().flat_map(|mut document| match document.get_mut("items").map(Value::take) {
+            Some(Value::Array(items)) => items,
+            _ => vec![document],
+        });
     let mut manifests = Vec::new();
     for (number, document) in (1..).zip(listed.filter(|document| !document.is_null())) {
         manifests.extend(manifest(document).with_context(|| format!("document {number}"))?);

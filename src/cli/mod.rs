@@ -1,12 +1,18 @@
 //! The command line. Each command has a file.
 
+mod attach;
 mod check;
 mod client_properties;
 mod cluster;
 mod embedded;
+mod import;
+mod live;
 mod local;
 mod manifest;
+mod mcp;
 mod operator;
+mod output;
+mod recall;
 mod run;
 mod runner;
 mod signal;
@@ -18,7 +24,7 @@ use std::{
     process::ExitCode,
 };
 
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use tracing_subscriber::EnvFilter;
 
 use crate::{
@@ -44,12 +50,24 @@ enum Command {
     Check(check::Options),
     /// Apply the KafkaTests in a file to a Kubernetes cluster
     Submit(steer::Submit),
+    /// Show a run's events, live or finished; the exit code is its verdict
+    Attach(attach::Options),
+    /// Print finished runs, as text, JSON, JUnit, Markdown, CSV or HTML
+    Report(recall::Reports),
+    /// Set runs side by side with the noise band, or show a test's trend
+    Compare(recall::Comparison),
     /// Run a test again
     Rerun(steer::Steer),
     /// End the load of a test's run now, and have it audited and judged
     Finish(steer::Steer),
     /// Stop a test's run, with no verdict on Kafka
     Cancel(steer::Steer),
+    /// Turn a Kates file into KafkaTests
+    Import(import::Options),
+    /// Serve runs to an assistant, read-only, by MCP on standard input and output
+    Mcp(cluster::Place),
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
     /// Run the controller and its timers, in a pod or with KUBECONFIG
     Operator(operator::Options),
     /// Print the CustomResourceDefinition
@@ -81,6 +99,16 @@ pub fn main() -> ExitCode {
         Command::Run(options) => run::main(&options),
         Command::Check(options) => check::main(&options),
         Command::Submit(options) => block_on(steer::submit(&options)),
+        Command::Attach(options) => block_on(attach::main(&options)),
+        Command::Report(options) => block_on(recall::report(&options)),
+        Command::Compare(options) => block_on(recall::compare(&options)),
+        Command::Import(options) => import::main(&options),
+        Command::Mcp(place) => block_on(mcp::main(place)),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "kafkatest", &mut script);
+            print(&String::from_utf8_lossy(&script)).map(|()| 0)
+        }
         Command::Rerun(options) => block_on(steer::rerun(&options)),
         Command::Finish(options) => block_on(steer::annotate(&options, FINISH_ANNOTATION)),
         Command::Cancel(options) => block_on(steer::annotate(&options, CANCEL_ANNOTATION)),

@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 use super::{
     cluster::{self, Handle, Place, plainly},
     manifest,
+    output::Output,
 };
 use crate::{
     api::{Reason, Status, text},
     plan::Plan,
-    report::terminal,
 };
 
 #[derive(clap::Args)]
@@ -31,6 +31,8 @@ pub struct Submit {
     #[arg(long, conflicts_with = "wait")]
     until_producing: bool,
     #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
     place: Place,
 }
 
@@ -41,6 +43,8 @@ pub struct Steer {
     /// Wait for the verdict, print it, and make it the exit code
     #[arg(long)]
     wait: bool,
+    #[command(flatten)]
+    output: Output,
     #[command(flatten)]
     place: Place,
 }
@@ -54,16 +58,29 @@ fn is_answered(status: &Status) -> bool {
     status.verdict.is_some() || matches!(status.reason, Some(Reason::Scheduled | Reason::Suspended))
 }
 
-fn conclude(results: &[(String, Status)]) -> anyhow::Result<u8> {
-    for (name, status) in results {
-        let why = status.message.as_deref().unwrap_or_default();
-        ensure!(status.verdict.is_some(), "{name} has no verdict, and no run is on its way: {why}");
-        super::print(&terminal::summary(name, status))?;
+/// For tests whose status is an answer.
+async fn conclude(tests: &[Handle], output: &Output) -> anyhow::Result<u8> {
+    let mut reports = Vec::new();
+    for test in tests {
+        let Status { verdict, message, .. } = test.status();
+        ensure!(
+            verdict.is_some(),
+            "{} has no verdict, and no run is on its way: {}",
+            test.name,
+            message.unwrap_or_default()
+        );
+        reports.push(test.report(None).await?);
     }
-    Ok(super::exit_code(results.iter().filter_map(|(_, status)| status.verdict)))
+    output.all(&reports)
+}
+
+fn check_output(output: &Output, waits: bool) -> anyhow::Result<()> {
+    ensure!(waits || output.is_default(), "--output and --save have no effect without --wait");
+    Ok(())
 }
 
 pub async fn submit(options: &Submit) -> anyhow::Result<u8> {
+    check_output(&options.output, options.wait)?;
     let manifests = manifest::read(&options.file)?;
     for manifest in &manifests {
         let (name, asked) = (text::line(&manifest.name, 300), options.place.namespace.as_deref());
@@ -98,9 +115,9 @@ pub async fn submit(options: &Submit) -> anyhow::Result<u8> {
     let mut results = Vec::new();
     for mut handle in handles.into_iter().filter(|_| options.wait || options.until_producing) {
         let status = handle.wait(|status| is_answered(status) || flows(status)).await?;
-        results.extend(is_answered(&status).then_some((handle.name, status)));
+        results.extend(is_answered(&status).then_some(handle));
     }
-    let code = conclude(&results)?;
+    let code = conclude(&results, &options.output).await?;
     ensure!(
         code > 0 || !options.until_producing || results.is_empty(),
         "the run is over already: use --again, or a longer load"
@@ -109,15 +126,21 @@ pub async fn submit(options: &Submit) -> anyhow::Result<u8> {
 }
 
 pub async fn rerun(options: &Steer) -> anyhow::Result<u8> {
+    check_output(&options.output, options.wait)?;
     let mut test = Handle::open(&options.place, &options.name).await?;
     let patch = Patch::Merge(json!({"spec": {"rerun": fresh_rerun()}}));
     test.resource = test.api.patch(&test.name, &PatchParams::default(), &patch).await.map_err(plainly)?;
     eprintln!("kafkatest/{} will run again", test.name);
-    if options.wait { conclude(&[(test.name.clone(), test.wait(is_answered).await?)]) } else { Ok(0) }
+    if !options.wait {
+        return Ok(0);
+    }
+    test.wait(is_answered).await?;
+    conclude(&[test], &options.output).await
 }
 
 /// Sets the finish or the cancel annotation for the run in progress.
 pub async fn annotate(options: &Steer, annotation: &str) -> anyhow::Result<u8> {
+    check_output(&options.output, options.wait)?;
     let mut test = Handle::open(&options.place, &options.name).await?;
     let is_current = |status: &Status| status.run.as_ref().is_some_and(|run| run.superseded.is_none());
     let run = test.wait(|status| is_answered(status) || is_current(status)).await?.run;
@@ -128,5 +151,9 @@ pub async fn annotate(options: &Steer, annotation: &str) -> anyhow::Result<u8> {
     test.api.patch(&test.name, &PatchParams::default(), &patch).await.map_err(plainly)?;
     eprintln!("kafkatest/{}: run {} will end", test.name, run.number);
     let has_ended = |status: &Status| status.history.iter().any(|past| past.number >= run.number);
-    if options.wait { conclude(&[(test.name.clone(), test.wait(has_ended).await?)]) } else { Ok(0) }
+    if !options.wait {
+        return Ok(0);
+    }
+    test.wait(has_ended).await?;
+    conclude(&[test], &options.output).await
 }

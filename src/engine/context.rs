@@ -304,6 +304,10 @@ impl<'a> Context<'a> {
         self.first_load_us.get_or_init(|| at_us);
     }
 
+    pub fn first_load_at(&self) -> Option<Timestamp> {
+        self.first_load_us.get().map(|&micros| self.wall_time(micros))
+    }
+
     pub fn load_began_us(&self) -> u64 {
         self.load_began_us.load(Ordering::Relaxed)
     }

@@ -1,7 +1,7 @@
 //! The guard's probe: watches a cluster on the administrator's connection, and remembers how long each broker was out.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     io,
     time::{Duration, Instant},
 };
@@ -28,6 +28,8 @@ pub struct Lookout {
     min_isr: (BTreeMap<String, usize>, Patience),
     brokers: BTreeMap<i32, SeenBroker>,
     looked_at: Instant,
+    /// Those that led any partition then.
+    leading: BTreeSet<i32>,
     sighting: Sighting,
 }
 
@@ -36,7 +38,17 @@ impl Lookout {
         let (addresses, min_isr) =
             (access.servers.split(',').map(str::to_owned).collect(), (BTreeMap::new(), Patience::new(SETTINGS_LIFE)));
         let (survey, brokers, sighting) = Default::default();
-        Self { inquiry, access, addresses, survey, min_isr, brokers, looked_at: Instant::now(), sighting }
+        Self {
+            inquiry,
+            access,
+            addresses,
+            survey,
+            min_isr,
+            brokers,
+            looked_at: Instant::now(),
+            leading: BTreeSet::new(),
+            sighting,
+        }
     }
 
     pub fn look(&mut self) -> Sighting {
@@ -93,9 +105,16 @@ impl Lookout {
             let broker = self.brokers.entry(id).or_default();
             (broker.id, broker.host, broker.rack) = (id, host.clone(), rack.clone());
         }
+        let led = std::mem::replace(
+            &mut self.leading,
+            layout.topics.iter().flat_map(|it| &it.partitions).map(|it| it.leader).collect(),
+        );
         for (id, broker) in &mut self.brokers {
-            broker.out_ms += if broker.is_out { since.as_millis().max(1) as u64 } else { 0 };
-            broker.is_out = out.contains_key(id) || !layout.brokers.contains_key(id);
+            let is_out = out.contains_key(id) || !layout.brokers.contains_key(id);
+            // One that went and came back between two looks has lost all that it led.
+            let was_out = std::mem::replace(&mut broker.is_out, is_out)
+                || !is_out && led.contains(id) && !self.leading.contains(id);
+            broker.out_ms += if was_out { since.as_millis().max(1) as u64 } else { 0 };
         }
     }
 }

@@ -89,6 +89,7 @@ fn run_alone(context: Context) -> Outcome {
     };
     outcome.figures.cluster = evidence.cluster;
     if let Some(details) = &mut outcome.figures.details {
+        details.began_at = context.first_load_at();
         details.cpu_seconds = Some(usage::Usage::now().cpu.saturating_sub(began.cpu).as_secs_f64());
     }
     if target == Target::Real {

@@ -104,11 +104,11 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
     );
     figures.details = Some(Box::new(Details {
         plan: plan.describe(),
-        cpu_seconds: None,
         partitions: breakdown.partitions.iter().map(|(&id, place)| place.figures(id)).collect(),
         sample_seconds: seconds(width),
         series: moments.iter().map(|moment| moment.sample()).collect(),
         curves: [("ack".into(), speed.ack.curve()), ("endToEnd".into(), speed.end_to_end.curve())].into(),
+        ..Details::default()
     }));
     Assessment { speed, misses, remarks }
 }

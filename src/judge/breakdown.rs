@@ -136,6 +136,7 @@ impl Moment {
             lag: self.lag,
             ack: ack.percentiles(),
             end_to_end: end_to_end.percentiles(),
+            bands: ack.bands(),
         }
     }
 }

@@ -7,6 +7,7 @@ mod bottleneck;
 mod breakdown;
 mod evidence;
 pub mod health;
+pub mod noise;
 pub mod regression;
 mod search;
 mod shapes;
@@ -106,7 +107,7 @@ pub fn judge(plan: &Plan, evidence: &Evidence) -> Outcome {
     Outcome { figures, ..cause.into() }
 }
 
-fn limit(thresholds: &Thresholds, invariant: Reason) -> u64 {
+pub fn limit(thresholds: &Thresholds, invariant: Reason) -> u64 {
     let limit = match invariant {
         Reason::DataLoss | Reason::VanishedRecords => thresholds.max_lost,
         Reason::Corruption => thresholds.max_corrupted,
@@ -180,6 +181,9 @@ fn judge_service(plan: &Plan, evidence: &Evidence, assessment: Assessment, figur
         doubt.get_or_insert(
             Reason::WorkersOutOfStep.because(format!("a worker began its load {skew} from the time agreed")),
         );
+    }
+    if let Some(details) = &mut figures.details {
+        details.is_speed_decided = !out_of_step && assessment.misses.iter().all(|miss| matches!(miss, Miss::Kafkas(_)));
     }
     for miss in assessment.misses.into_iter().filter(|_| !out_of_step) {
         let words = miss.words();

@@ -19,7 +19,7 @@ use crate::{
 /// The band's half-width, in standard deviations. With five runs, one in a hundred unchanged runs lies beyond it on
 /// noise alone, and the percentages then let most of those pass.
 const DEVIATIONS: f64 = 4.0;
-const LATENCY_FLOOR_MS: f64 = 2.0;
+pub(super) const LATENCY_FLOOR_MS: f64 = 2.0;
 
 fn wanted(gate: &RegressionSpec) -> usize {
     if gate.pinned_run.is_some() { 1 } else { gate.runs.unwrap_or(5) as usize }
@@ -61,7 +61,7 @@ pub fn learn(plan: &Plan, so_far: Option<&Baseline>, history: &[PastRun]) -> Res
 }
 
 /// The mean, and how far from it noise or the percentage reaches.
-fn band(values: Vec<f64>, percent: u32) -> Option<(f64, f64)> {
+pub(super) fn band(values: Vec<f64>, percent: u32) -> Option<(f64, f64)> {
     let count = Some(values.len() as f64).filter(|&count| count > 0.0)?;
     let mean = values.iter().sum::<f64>() / count;
     let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0).max(1.0);
@@ -77,12 +77,10 @@ fn set_limits(baseline: &mut Baseline, gate: &RegressionSpec) {
         Percentile::P99 => latency.p99_ms,
     };
     let highest = |latency: fn(&BaselineRun) -> Option<Percentiles>| {
-        let (mean, reach) =
-            band(runs.iter().filter_map(latency).map(at).collect(), gate.latency_percent.unwrap_or(50))?;
+        let (mean, reach) = band(runs.iter().filter_map(latency).map(at).collect(), gate.percents().1)?;
         Some(((mean + reach.max(LATENCY_FLOOR_MS)) * 10.0).ceil() / 10.0)
     };
-    baseline.min_throughput =
-        band(rates, gate.throughput_percent.unwrap_or(10)).map(|(mean, reach)| (mean - reach) as u64);
+    baseline.min_throughput = band(rates, gate.percents().0).map(|(mean, reach)| (mean - reach) as u64);
     baseline.max_ack_ms = highest(|run| run.latency.ack);
     baseline.max_end_to_end_ms = highest(|run| run.latency.end_to_end);
 }
@@ -119,6 +117,7 @@ pub fn compare(plan: &Plan, speed: &Speed, at_least: bool) -> (Vec<Miss>, Option
     let source = format!("the baseline of run{} {}", if numbers.len() == 1 { "" } else { "s" }, numbers.join(", "));
     let regressed = |it: Violation| Violation {
         invariant: Reason::Regression,
+        threshold: Some("thresholds.regression".into()),
         expected: format!("{}, by {source}", it.expected),
         ..it
     };

@@ -37,18 +37,31 @@ pub(super) fn measure(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -
             misses(&Thresholds { max_ack_latency: limits.clone(), ..Thresholds::default() }, &stretch.speed)
         };
         let mut missed = latency(&limits.max_latency_during, during);
-        missed.extend(stalled(limits.max_produce_stall, speed.ack_stall, "acknowledged", speed));
-        missed.extend(stalled(limits.max_consume_stall, speed.delivery_stall, "delivered", speed));
+        missed.extend(stalled(
+            ("thresholds.maxProduceStall", limits.max_produce_stall),
+            speed.ack_stall,
+            "acknowledged",
+            speed,
+        ));
+        missed.extend(stalled(
+            ("thresholds.maxConsumeStall", limits.max_consume_stall),
+            speed.delivery_stall,
+            "delivered",
+            speed,
+        ));
         missed.extend(limits.max_rpo.zip(rpo).filter(|(limit, rpo)| *rpo > limit.0).map(|(limit, rpo)| {
-            Miss::Kafkas(Violation::new(
-                Reason::RpoTooHigh,
-                format!("at most {limit}"),
-                format!("the RPO was {}ms", millis(rpo)),
-            ))
+            let actual = format!("the RPO was {}ms", millis(rpo));
+            Miss::Kafkas(
+                Violation::new(Reason::RpoTooHigh, format!("at most {limit}"), actual)
+                    .of_threshold("thresholds.maxRpo"),
+            )
         }));
         missed.extend(limits.max_lag.filter(|limit| peak_lag > limit).map(|limit| {
             let actual = format!("the lag reached {}", counted(*peak_lag, "record"));
-            Miss::Kafkas(Violation::new(Reason::LagTooHigh, format!("at most {}", count(limit)), actual))
+            Miss::Kafkas(
+                Violation::new(Reason::LagTooHigh, format!("at most {}", count(limit)), actual)
+                    .of_threshold("thresholds.maxLag"),
+            )
         }));
         let stalls =
             [(limits.max_produce_stall, cost.produce_stall_ms), (limits.max_consume_stall, cost.consume_stall_ms)];
@@ -57,8 +70,10 @@ pub(super) fn measure(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -
         );
         let (number, later) =
             (index.div_ceil(2), after.into_iter().flat_map(|after| latency(&limits.max_latency_after, after)));
-        all.extend(missed.into_iter().map(|miss| miss.at(&format!("in strike {number}"))));
-        all.extend(later.map(|miss| miss.at(&format!("after strike {number}"))));
+        all.extend(
+            missed.into_iter().map(|miss| miss.at(&format!("in strike {number}"), during.step, "maxLatencyDuring")),
+        );
+        all.extend(later.map(|miss| miss.at(&format!("after strike {number}"), during.step, "maxLatencyAfter")));
         figures.disruptions.push(Strike { step: during.step, action: step.action, cost, ..Strike::default() });
     }
     all
@@ -99,7 +114,10 @@ pub fn conclude(plan: Option<&Plan>, campaign: &Campaign, mut outcome: Outcome) 
             limit.zip(strike.isr_recovery_ms.map(Duration::from_millis)).filter(|(limit, took)| *took > limit.0)
         {
             let actual = format!("in strike {number}, a broker was out of sync for {}", Span(took));
-            figures.violations.push(Violation::new(Reason::RecoveryTooSlow, format!("at most {limit}"), actual));
+            figures.violations.push(
+                Violation::new(Reason::RecoveryTooSlow, format!("at most {limit}"), actual)
+                    .of_threshold(format!("disruptions[{}].thresholds.maxIsrRecovery", strike.step)),
+            );
         }
     }
     let worst =

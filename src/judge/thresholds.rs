@@ -24,10 +24,16 @@ impl Miss {
         Self::Unmeasured(Reason::NothingAcknowledged.because(format!("{what} could not be measured")))
     }
 
-    /// Says where it happened.
-    pub fn at(mut self, place: &str) -> Self {
+    /// Makes it a disruption's: says where it happened, and puts `field` in place of `thresholds.maxAckLatency`.
+    pub fn at(mut self, place: &str, step: usize, field: &str) -> Self {
         match &mut self {
-            Self::Kafkas(violation) | Self::Generators(violation) => &mut violation.actual,
+            Self::Kafkas(violation) | Self::Generators(violation) => {
+                violation.threshold = violation
+                    .threshold
+                    .take()
+                    .map(|it| format!("disruptions[{step}].{}", it.replace("maxAckLatency", field)));
+                &mut violation.actual
+            }
             Self::Unmeasured(cause) => &mut cause.message,
         }
         .insert_str(0, &format!("{place}, "));
@@ -50,7 +56,7 @@ pub fn misses(thresholds: &Thresholds, speed: &Speed) -> Vec<Miss> {
     let mut misses = Vec::new();
 
     let verb = if speed.stall() == speed.ack_stall { "acknowledged" } else { "delivered" };
-    misses.extend(stalled(thresholds.max_stall, speed.stall(), verb, speed));
+    misses.extend(stalled(("thresholds.maxStall", thresholds.max_stall), speed.stall(), verb, speed));
 
     match (thresholds.min_throughput, speed.records_per_second().map(whole)) {
         (Some(least), Some(reached)) if reached < least => {
@@ -60,12 +66,13 @@ pub fn misses(thresholds: &Thresholds, speed: &Speed) -> Vec<Miss> {
         _ => {}
     }
 
-    let mut latency = |reason, what, limits: &Option<LatencyLimits>, timings: &Timings| {
+    let mut latency = |reason, (what, field), limits: &Option<LatencyLimits>, timings: &Timings| {
         for (name, quantile, Span(limit)) in limits.iter().flat_map(LatencyLimits::quantiles) {
             match timings.at(quantile) {
                 Some(actual) if actual > limit => {
                     let expected = format!("{name} of at most {}", Span(limit));
-                    let violation = Violation::new(reason, expected, format!("{what} {name} was {}", shown(actual)));
+                    let violation = Violation::new(reason, expected, format!("{what} {name} was {}", shown(actual)))
+                        .of_threshold(format!("thresholds.{field}.{name}"));
                     // At an unlimited rate a saturated runner's own queue is part of every record's wait.
                     misses.push(Miss::new(violation, actual <= limit + lateness(quantile) || speed.strain.limited));
                 }
@@ -74,23 +81,24 @@ pub fn misses(thresholds: &Thresholds, speed: &Speed) -> Vec<Miss> {
             }
         }
     };
-    latency(Reason::AckLatencyTooHigh, "ack latency", &thresholds.max_ack_latency, &speed.ack);
+    latency(Reason::AckLatencyTooHigh, ("ack latency", "maxAckLatency"), &thresholds.max_ack_latency, &speed.ack);
     let limits = &thresholds.max_end_to_end_latency;
-    latency(Reason::EndToEndLatencyTooHigh, "end-to-end latency", limits, &speed.end_to_end);
+    latency(Reason::EndToEndLatencyTooHigh, ("end-to-end latency", "maxEndToEndLatency"), limits, &speed.end_to_end);
     misses
 }
 
-pub fn stalled(limit: Option<Span>, stall: Stall, verb: &str, speed: &Speed) -> Option<Miss> {
+pub fn stalled((field, limit): (&str, Option<Span>), stall: Stall, verb: &str, speed: &Speed) -> Option<Miss> {
     let limit = limit.filter(|limit| stall.length > limit.0)?;
     let actual = format!("partition {} {verb} nothing for {}", stall.partition, shown(stall.length));
     let violation = Violation::new(Reason::StallTooLong, format!("no stall above {limit}"), actual);
-    let violation = Violation { partition: Some(stall.partition), ..violation };
+    let violation = Violation { partition: Some(stall.partition), ..violation }.of_threshold(field);
     Some(Miss::new(violation, stall.length <= limit.0 + speed.lateness.at(1.0).unwrap_or_default()))
 }
 
 pub fn too_slow(what: &str, reached: u64, least: u64) -> Violation {
     let expected = format!("at least {} records a second", count(least));
     Violation::new(Reason::ThroughputTooLow, expected, format!("{what} was {} records a second", count(reached)))
+        .of_threshold("thresholds.minThroughput")
 }
 
 fn shown(time: Duration) -> String {

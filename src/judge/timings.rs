@@ -96,6 +96,16 @@ impl<const FIGURES: u8> Timings<FIGURES> {
         })
     }
 
+    /// Counts in bands of half an octave.
+    pub fn bands(&self) -> Vec<(u32, u64)> {
+        let mut bands = std::collections::BTreeMap::new();
+        for step in self.0.iter_recorded() {
+            *bands.entry(u128::from(step.value_iterated_to().max(1)).pow(2).ilog2()).or_default() +=
+                step.count_at_value();
+        }
+        bands.into_iter().collect()
+    }
+
     /// Quantiles and their milliseconds, eight for each nine, as far as the samples reach.
     pub fn curve(&self) -> Vec<(f64, f64)> {
         let tails =

@@ -58,15 +58,22 @@ impl Archive {
     }
 
     pub fn from_config_map(map: &ConfigMap) -> anyhow::Result<Self> {
-        let text = |key| map.data.as_ref().and_then(|data| data.get(key)).map(String::as_str);
-        let packed = |key| map.binary_data.as_ref().and_then(|data| data.get(key));
-        anyhow::ensure!(text("format") == Some(FORMAT), "its format is not {FORMAT}");
+        let cursors = map.data.as_ref().and_then(|data| data.get("cursors"));
         Ok(Self {
             resource_version: map.metadata.resource_version.clone(),
-            cursors: serde_json::from_str(text("cursors").context("it has no cursors")?)?,
-            events: packed(EVENTS_KEY).map(unpack).transpose()?.unwrap_or_default(),
-            report: packed(REPORT_KEY).map(unpack).transpose()?,
+            events: packed(map, EVENTS_KEY)?.unwrap_or_default(),
+            report: Self::report_in(map)?,
+            cursors: serde_json::from_str(cursors.context("it has no cursors")?)?,
         })
+    }
+
+    /// Each event as it is stored, so that one which a reader cannot decode costs it no other.
+    pub fn raw_events(map: &ConfigMap) -> anyhow::Result<Vec<serde_json::Value>> {
+        Ok(packed(map, EVENTS_KEY)?.unwrap_or_default())
+    }
+
+    pub fn report_in(map: &ConfigMap) -> anyhow::Result<Option<Report>> {
+        packed(map, REPORT_KEY)
     }
 
     pub fn to_config_map(&self, metadata: ObjectMeta) -> ConfigMap {
@@ -86,7 +93,12 @@ fn pack(value: &impl Serialize) -> ByteString {
     ByteString(encoder.write_all(&json).and_then(|()| encoder.finish()).expect("memory takes every write"))
 }
 
-fn unpack<T: DeserializeOwned>(packed: &ByteString) -> anyhow::Result<T> {
+fn packed<T: DeserializeOwned>(map: &ConfigMap, key: &str) -> anyhow::Result<Option<T>> {
+    anyhow::ensure!(
+        map.data.as_ref().and_then(|data| data.get("format")).is_some_and(|it| it == FORMAT),
+        "its format is not {FORMAT}"
+    );
+    let Some(packed) = map.binary_data.as_ref().and_then(|data| data.get(key)) else { return Ok(None) };
     let mut json = Vec::new();
     GzDecoder::new(packed.0.as_slice()).take(MAX_JSON_BYTES).read_to_end(&mut json)?;
     Ok(serde_json::from_slice(&json)?)

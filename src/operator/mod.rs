@@ -21,6 +21,7 @@ use std::time::{Duration, Instant};
 use anyhow::Context as _;
 pub use disrupt::Grant;
 use jiff::Timestamp;
+pub use job::RUN_LABEL;
 use kube::{Client, runtime::events::Recorder};
 pub use leader::as_leader;
 use metrics::Metrics;

@@ -2,11 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::plan::rights::{Act, Resource, Right};
+use crate::{
+    api::text::quoted,
+    plan::rights::{Act, Resource, Right},
+};
 
 /// One line of `kafka-acls.sh` flags for each resource.
 pub fn flags(rights: &[Right], principal: &str) -> String {
-    let quoted = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
     let line = |Right { resource, name, is_prefix, acts }: &Right| {
         let operations: String = acts.iter().map(|act| format!(" --operation {act:?}")).collect();
         let pattern = if *is_prefix { " --resource-pattern-type prefixed" } else { "" };

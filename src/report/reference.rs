@@ -48,7 +48,7 @@ pub fn page() -> String {
         _ = write!(page, "\n## {title}\n\n{}\n\n| field | meaning |\n|---|---|\n", description(schema));
         fields(&mut page, part, schema);
     }
-    reasons(&mut page);
+    reason_tables(&mut page);
     client_properties(&mut page);
     page
 }
@@ -68,11 +68,18 @@ fn fields(page: &mut String, path: &str, schema: &Value) {
     }
 }
 
-fn reasons(page: &mut String) {
+/// Each with what it means, and what to do.
+pub fn reasons() -> Vec<(Reason, String)> {
     let schema = schemars::schema_for!(Reason).to_value();
+    let reason = |choice: &Value| {
+        (serde_json::from_value(choice["const"].clone()).expect("each choice is a reason"), description(choice))
+    };
+    schema["oneOf"].as_array().into_iter().flatten().map(reason).collect()
+}
+
+fn reason_tables(page: &mut String) {
     let mut section = "";
-    for choice in schema["oneOf"].as_array().into_iter().flatten() {
-        let reason: Reason = serde_json::from_value(choice["const"].clone()).expect("each choice is a reason");
+    for (reason, meaning) in reasons() {
         let title = match reason.verdict() {
             _ if reason >= Reason::Starting => "Before the verdict",
             Verdict::Passed => "Passed",
@@ -85,7 +92,7 @@ fn reasons(page: &mut String) {
         if std::mem::replace(&mut section, title) != title {
             _ = write!(page, "\n### {title}\n\n| reason | what it means, and what to do |\n|---|---|\n");
         }
-        _ = writeln!(page, "| `{reason}` | {} |", description(choice));
+        _ = writeln!(page, "| `{reason}` | {meaning} |");
     }
 }
 

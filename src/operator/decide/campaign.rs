@@ -16,17 +16,15 @@ use crate::{
     operator::{
         archive::Archive,
         disrupt::{
-            self, Act, Grant, Scene, Signals, container_of,
+            self, Act, Grant, Scene, Signals,
             guard::{Guard, Veto},
             lease_holder,
+            victim::{intact, proof},
         },
         job,
         observe::since,
     },
-    plan::{
-        Plan,
-        disruptions::{Disruption, DisruptionPlan},
-    },
+    plan::{Plan, disruptions::DisruptionPlan},
 };
 
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -35,8 +33,6 @@ const RENEWAL: Duration = Duration::from_secs(15);
 const AIM_LIFE: Duration = Duration::from_secs(60);
 /// How long after a freeze Kafka may take to show that it noticed.
 const NOTICE: Duration = Duration::from_secs(10);
-/// A process that ends with one of these was not killed.
-const CLEAN_EXITS: [i32; 2] = [0, 143];
 
 /// What the campaign is doing, or why it is over.
 type Turn = Result<String, Cause>;
@@ -354,45 +350,4 @@ fn next(plan: &DisruptionPlan, strikes: &[Strike], brokers: Option<usize>) -> (u
     let (step, done) = (&plan.steps[index], strikes.iter().filter(|it| it.step == index).count());
     let each = if step.action == Action::Roll { brokers.unwrap_or(MAX_STRIKES) } else { 1 };
     if done < each * step.repeat as usize { (index, done) } else { (index + 1, 0) }
-}
-
-/// The victim's pod and the name of its container, if they are still the ones that were aimed at.
-fn intact<'a>(
-    scene: &'a Scene,
-    grant: &Grant,
-    victim: &Victim,
-) -> Option<(&'a k8s_openapi::api::core::v1::Pod, &'a str)> {
-    let pod = scene
-        .brokers
-        .iter()
-        .find(|pod| pod.metadata.uid.as_ref() == Some(&victim.uid) && pod.metadata.deletion_timestamp.is_none())?;
-    let container = container_of(pod, grant.container.as_deref())?;
-    let is_running = container.state.as_ref().is_some_and(|state| state.running.is_some());
-    (is_running && container.container_id.as_ref() == Some(&victim.container)).then_some((pod, &container.name))
-}
-
-/// How a strike is known to have hit this victim, or what is missing for that.
-fn proof(scene: &Scene, grant: &Grant, step: &Disruption, victim: &Victim, out_ms: u64) -> Result<String, String> {
-    let Victim { broker, pod: name, .. } = victim;
-    let pod = scene.brokers.iter().find(|pod| pod.metadata.uid.as_ref() == Some(&victim.uid));
-    let states = pod
-        .and_then(|pod| container_of(pod, grant.container.as_deref()))
-        .into_iter()
-        .flat_map(|it| [&it.state, &it.last_state]);
-    let ends: Vec<_> = states.filter_map(|state| state.as_ref()?.terminated.as_ref()).collect();
-    let end = ends.iter().find(|end| end.container_id.as_ref() == Some(&victim.container)).map(|end| end.exit_code);
-    let seen = match (step.action, end) {
-        (Action::Freeze, _) => format!("broker {broker} was stopped"),
-        (action, _) if action.evicts() && pod.is_some() => return Err(format!("pod {name} is still there")),
-        (action, _) if action.evicts() => format!("pod {name} was replaced"),
-        (_, Some(code)) if CLEAN_EXITS.contains(&code) => {
-            return Err(format!("broker {broker} stopped cleanly, which is no crash"));
-        }
-        (_, Some(code)) => format!("the container of pod {name} ended with exit code {code}"),
-        (_, None) => return Err(format!("the container of pod {name} was not seen to be killed")),
-    };
-    match out_ms {
-        0 => Err(format!("broker {broker} never left an in-sync set; a freeze must outlast broker.session.timeout.ms")),
-        _ => Ok(format!("{seen}, and the in-sync sets shrank")),
-    }
 }

@@ -46,6 +46,12 @@ impl<'a> Step<'a> {
         if crew.iter().zip(&standings).all(|(member, standing)| start(member).is_some() || !is_working(standing)) {
             self.run.started_at = self.run.started_at.or(crew.iter().filter_map(start).max());
         }
+        // All go through the same stages, so the first speaks for them.
+        for event in crew[0].events.iter().flatten() {
+            if let Body::Notice(notice) = &event.body {
+                archive.note(event.at, notice.about, notice.message.clone());
+            }
+        }
         if !standings.iter().any(is_working) {
             return Some(self.judge_crew(&plan, standings));
         }

@@ -183,20 +183,7 @@ impl Step<'_> {
             };
             status.last_passed_at = (verdict == Verdict::Passed).then_some(finished_at).or(status.last_passed_at);
         }
-        let Figures { records, throughput, latency, .. } = outcome.figures;
-        let (reason, workload, report) = (outcome.cause.reason, run.workload.clone(), run.report.clone());
-        let past = PastRun {
-            number: run.number,
-            verdict,
-            reason,
-            finished_at,
-            workload,
-            report,
-            records,
-            throughput,
-            latency,
-        };
-        status.history.insert(0, past);
+        status.history.insert(0, PastRun::new(run, outcome, finished_at));
         self.replace_leftovers(&outcome.leftovers);
         // At once, so that the status shows the limits that the next run will be held to.
         if let Ok(plan) = self.plan() {

@@ -6,10 +6,12 @@ mod act;
 pub mod guard;
 mod jobs;
 mod scene;
+pub mod victim;
 
 pub use act::{Act, Rebuff};
 pub use jobs::{probe, signal};
-pub use scene::{Scene, container_of, lease_holder};
+use scene::container_of;
+pub use scene::{Scene, lease_holder};
 use serde::Deserialize;
 
 use crate::{

@@ -1,0 +1,113 @@
+use super::*;
+
+fn read(yaml: &str) -> anyhow::Result<Vec<Imported>> {
+    import(serde_saphyr::from_multiple(yaml).unwrap(), "file", "k:1")
+}
+
+fn one(yaml: &str) -> Imported {
+    read(yaml).unwrap().remove(0)
+}
+
+fn refusal(yaml: &str) -> String {
+    format!("{:#}", read(yaml).err().unwrap())
+}
+
+#[test]
+fn both_vocabularies_make_the_same_test() {
+    let file = one(
+        "scenarios: [{name: My Gate, type: load, spec: {records: 5e4, recordSizeBytes: 512, durationSeconds: 60, targetThroughput: '2000', parallelProducers: 2, acks: -1}}]",
+    );
+    let api = one(
+        "{name: My Gate, type: LOAD, spec: {numRecords: 50000, recordSize: 512, durationMs: 60000, throughput: 2000, numProducers: 2, acks: all}}",
+    );
+    assert_eq!((&file.name, &file.spec, file.notes.len()), (&"my-gate".to_owned(), &api.spec, 0));
+    assert_eq!(file.spec["load"], json!({"records": 50_000, "recordSize": 512, "duration": "1m", "rate": 2_000}));
+    assert!(refusal("{type: LOAD, spec: {records: 1, numRecords: 2}}").contains("spec.numRecords and spec.records"));
+    assert!(refusal("{type: LOAD, spec: {records: '1,000'}}").contains("spec.records: must be a plain number"));
+}
+
+#[test]
+fn every_type_becomes_a_test_that_can_run_or_is_refused_by_name() {
+    for kind in [
+        "LOAD",
+        "STRESS",
+        "SPIKE",
+        "ENDURANCE",
+        "VOLUME",
+        "CAPACITY",
+        "round-trip",
+        "INTEGRITY",
+        "TUNE_ACKS",
+        "TUNE_BATCHING",
+        "TUNE_COMPRESSION",
+    ] {
+        let spec = "{records: 1000, durationSeconds: 60, targetThroughput: 500, consumerGroup: g, fetchMaxWaitMs: 9, numConsumers: 64}";
+        for spec in ["{}", spec] {
+            assert!(
+                Plan::new(&one(&format!("{{type: {kind}, spec: {spec}, validate: {{maxP99LatencyMs: 50}}}}")).spec)
+                    .is_ok()
+            );
+        }
+    }
+    for kind in ["TUNE_PARTITIONS", "TUNE_REPLICATION", "INTEGRATION_CDC", "LAOD"] {
+        assert!(refusal(&format!("type: {kind}")).contains(kind));
+    }
+}
+
+#[test]
+fn gates_become_thresholds_and_the_rest_is_named() {
+    let gates = "maxP99LatencyMs: 12.5, minThroughputRecPerSec: 900, maxDataLossPercent: 0.1, maxErrorRate: 0.01, maxRtoMs: 0, maxAvgLatencyMs: 5, perTask: true";
+    let test =
+        one(&format!("{{type: INTEGRITY, spec: {{records: 10000, lingerMS: 3}}, validate: {{{gates}}}, colour: red}}"));
+    assert_eq!(
+        test.spec["thresholds"],
+        json!({"maxAckLatency": {"p99": "12ms500us"}, "minThroughput": 900, "maxLost": 10, "maxUnacknowledged": 100})
+    );
+    let named = |field| test.notes.iter().any(|note| note.starts_with(field));
+    assert!(
+        ["spec.lingerMS", "maxAvgLatencyMs", "validate.perTask", "colour"].into_iter().all(named)
+            && test.notes.len() == 4
+    );
+}
+
+#[test]
+fn phases_become_stages() {
+    let phases = "[{phaseType: WARMUP, durationMs: 1000, targetThroughput: 10}, {name: up, phaseType: ramp, durationMs: 2000, targetThroughput: 50}, {phaseType: SPIKE, durationMs: 500}]";
+    let stages = json!([
+        {"name": "warmup", "rate": 10, "duration": "1s", "warmUp": true},
+        {"name": "up", "rate": 10, "rampTo": 50, "duration": "2s"},
+        {"name": "spike", "rate": "unlimited", "duration": "500ms"},
+    ]);
+    assert_eq!(one(&format!("scenario: {{baseSpec: {{acks: 1}}, phases: {phases}}}")).spec["load"]["stages"], stages);
+}
+
+#[test]
+fn faults_become_disruptions_and_a_file_of_only_others_is_refused() {
+    let run = |fault: &str| {
+        format!(
+            "{{testRequest: {{type: LOAD, spec: {{numRecords: 9}}}}, chaosSpec: {{{fault}}}, steadyStateSec: 20, probes: [a]}}"
+        )
+    };
+    let test =
+        one(&run("experimentName: cut, disruptionType: NETWORK_PARTITION, targetBrokerId: 2, delayBeforeSec: 5"));
+    assert_eq!(
+        test.spec["disruptions"],
+        json!([{"action": "Freeze", "after": "25s", "duration": "30s", "target": {"broker": 2}}])
+    );
+    assert!(
+        test.name == "cut"
+            && ["probes", "testRequest.spec.numRecords"]
+                .iter()
+                .all(|field| test.notes.iter().any(|note| note.starts_with(field)))
+    );
+    assert!(refusal(&run("disruptionType: CPU_STRESS")).contains("CPU_STRESS has no equivalent"));
+
+    let plan = one(
+        "{sla: {maxRpoMs: 1000}, steps: [{faultSpec: {disruptionType: LEADER_ELECTION}}, {faultSpec: {disruptionType: DISK_FILL}}]}",
+    );
+    assert_eq!(
+        plan.spec["disruptions"],
+        json!([{"action": "Crash", "target": {"leaderOf": 0}, "thresholds": {"maxRpo": "1s"}}])
+    );
+    assert!(plan.notes.iter().any(|note| note.contains("DISK_FILL")));
+}

@@ -1,0 +1,74 @@
+use serde_json::json;
+
+use super::*;
+
+const HOSTILE: &str = "=1+1 <script>alert(1)</script> | [a](http://b) @all ]]> \u{1b}[31m\u{9b}\n# \"'";
+
+/// A failed run with these words wherever a user's or a broker's can be.
+fn report(reason: &str, words: &str) -> Report {
+    let loss = json!({"invariant": "DataLoss", "partition": 2, "offsets": "10-19", "count": 10, "expected": "all", "actual": words});
+    let slow = json!({"invariant": "AckLatencyTooHigh", "threshold": "thresholds.maxAckLatency.p99", "expected": "1ms", "actual": "2ms"});
+    let thresholds =
+        json!({"maxAckLatency": {"p50": "1ms", "p99": "1ms"}, "maxLost": if reason == "DataLoss" { 9 } else { 10 }});
+    serde_json::from_value(json!({
+        "test": words, "verdict": "Failed", "reason": reason, "message": words, "bottleneck": words,
+        "run": {"topic": words, "bootstrapServers": "k:1"},
+        "records": {"acked": 100, "verified": 90, "lost": 10},
+        "stages": [{"name": words, "seconds": 1.0, "distress": words}],
+        "violations": if reason == "DataLoss" { json!([loss]) } else { json!([loss, slow]) },
+        "details": {
+            "plan": {"thresholds": thresholds, "name": words}, "isSpeedDecided": reason != "DataLoss",
+            "sampleSeconds": 1.0, "series": [{"acked": 1, "bands": [[20, 1]]}],
+        },
+    }))
+    .unwrap()
+}
+
+#[test]
+fn markup_formulas_and_escapes_stay_text_in_every_format() {
+    let shown = |format: Format| format.render(&[report("DataLoss", HOSTILE)]).unwrap();
+    for format in [Format::Text, Format::Yaml, Format::Junit, Format::Markdown, Format::Csv, Format::Html, Format::Json]
+    {
+        let text = shown(format);
+        assert!(
+            text.contains("alert") && !text.contains(|c: char| c.is_control() && c != '\n'),
+            "{format:?}: {text:?}"
+        );
+    }
+    assert!(!shown(Format::Html).contains("<script") && !shown(Format::Junit).contains("<script"));
+    let prose = shown(Format::Markdown).lines().filter(|line| !line.starts_with("    ")).collect::<Vec<_>>().join("\n");
+    assert!(
+        [" <script", "[a](", "@all", "http://", "> | ", "\n# "].iter().all(|live| !prose.contains(live)),
+        "{prose}"
+    );
+    let cells: Vec<_> =
+        ::csv::Reader::from_reader(shown(Format::Csv).as_bytes()).into_records().map(Result::unwrap).collect();
+    assert!(cells.iter().flatten().all(|cell| !cell.starts_with('=')) && cells[1][3].starts_with("'=1+1"));
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(&shown(Format::Json)).unwrap()["status"]["stages"][0]["name"],
+        HOSTILE
+    );
+}
+
+#[test]
+fn junit_passes_only_what_was_decided() {
+    let outcomes = |reason| {
+        let read =
+            quick_junit::Report::deserialize_from_str(&Format::Junit.render(&[report(reason, "words")]).unwrap())
+                .unwrap();
+        let of = |name: &str| {
+            let case = read.test_suites[0].test_cases.iter().find(|case| case.name.as_str() == name).unwrap();
+            format!("{:?}", case.status).split(' ').next().unwrap().to_owned()
+        };
+        ["verdict", "no DataLoss", "no Duplicates", "thresholds.maxAckLatency.p50", "thresholds.maxAckLatency.p99"]
+            .map(of)
+    };
+    assert_eq!(outcomes("DataLoss"), ["NonSuccess", "NonSuccess", "Success", "Skipped", "Skipped"]);
+    assert_eq!(outcomes("AckLatencyTooHigh"), ["NonSuccess", "Success", "Success", "Success", "NonSuccess"]);
+}
+
+#[test]
+fn a_violation_has_a_command_that_a_shell_reads_as_meant() {
+    let text = Format::Text.render(&[report("DataLoss", "it's $(x)")]).unwrap();
+    assert!(text.contains(r"--topic 'it'\''s $(x)' --partition 2 --offset 8 "), "{text}");
+}
