@@ -82,11 +82,19 @@ impl Broker {
     }
 
     /// Does the job on a fresh topic. Also returns the broker's CPU time during it.
-    pub fn on_topic<T>(&self, partitions: i32, job: impl FnOnce(&str) -> T) -> (T, f64) {
+    pub fn on_topic<T>(&self, partitions: i32, bytes: u64, job: impl FnOnce(&str) -> T) -> (T, f64) {
         let (topic, options) = (format!("bench-{:08x}", fastrand::u32(..)), AdminOptions::new());
         let new = NewTopic::new(&topic, partitions, TopicReplication::Fixed(1));
         block_on(self.admin.create_topics([&new], &options)).unwrap().remove(0).unwrap();
         self.await_logs(&topic, partitions as usize);
+        // A virtual machine gives idle memory back, and whoever first touches it again pays for that.
+        let ballast = self.state.join("ballast");
+        succeed(
+            Command::new("head")
+                .args(["-c", &(bytes * 5 / 4).to_string(), "/dev/zero"])
+                .stdout(fs::File::create(&ballast).unwrap()),
+        );
+        fs::remove_file(ballast).unwrap();
         let before = self.cpu_seconds();
         let done = (job(&topic), self.cpu_seconds() - before);
         block_on(self.admin.delete_topics(&[&topic], &options)).unwrap().remove(0).unwrap();

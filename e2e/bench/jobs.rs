@@ -52,7 +52,7 @@ pub fn build_peer(broker: &Broker) {
 }
 
 pub fn run(broker: &Broker, contender: Contender, cell: Cell) -> Cost {
-    let (mut cost, broker_seconds) = broker.on_topic(cell.partitions, |topic| {
+    let (mut cost, broker_seconds) = broker.on_topic(cell.partitions, cell.size * cell.records, |topic| {
         let commands = match contender {
             Contender::Native | Contender::Librdkafka => vec![kafkatest(broker, contender, cell, topic)],
             Contender::FranzGo => ["produce", "consume"].map(|job| franz_go(broker, cell, topic, job)).into(),

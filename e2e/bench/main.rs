@@ -33,7 +33,8 @@ fn compare(broker: &Broker, name: &str, cell: Cell) -> Vec<String> {
     let is_headline = cell.size <= 1024 && (cell.partitions, cell.wire) == SHAPES[0];
     let mut costs = CONTENDERS.map(|_| Vec::new());
     for round in 0..ROUNDS {
-        let contenders = CONTENDERS.into_iter().zip(&mut costs).take(if is_headline || round == 0 { 4 } else { 2 });
+        let contenders =
+            CONTENDERS.into_iter().zip(&mut costs).take(if round == 0 { 4 } else { 2 + usize::from(is_headline) });
         contenders.for_each(|(contender, costs)| costs.push(jobs::run(broker, contender, cell)));
     }
     let all @ [native, franz, librdkafka, java] = costs.map(|costs| typical(&costs));
@@ -52,6 +53,7 @@ fn compare(broker: &Broker, name: &str, cell: Cell) -> Vec<String> {
     };
     let floors = [
         (cell.wire == "plain" && lead < least_lead, "Native's lead over franz-go"),
+        (cell.wire == "plain" && broker_cost > 1.2, "the broker's CPU"),
         (cell.partitions == 6 && native.peak_mib >= 64.0, "64 MiB for Native"),
         (is_headline && java.cpu_seconds < 1.5 * librdkafka.cpu_seconds, "librdkafka's lead over Kafka's tools"),
         (is_headline && librdkafka.peak_mib >= 128.0, "128 MiB for librdkafka"),
@@ -83,7 +85,8 @@ fn main() {
     {
         let name = format!("{words}, {partitions}, {wire}");
         missed.extend(
-            name.contains(&only)
+            only.split(';')
+                .any(|words| name.contains(words))
                 .then(|| compare(&broker, &name, Cell { size, records, partitions, wire }))
                 .into_iter()
                 .flatten(),
@@ -92,7 +95,7 @@ fn main() {
     missed.extend(
         [Native, Librdkafka]
             .into_iter()
-            .filter(|_| "scale".contains(&only))
+            .filter(|_| only.split(';').any(|words| "scale".contains(words)))
             .filter_map(|client| scale(&broker, client)),
     );
     assert!(missed.is_empty(), "missed: {missed:#?}");

@@ -110,13 +110,15 @@ impl Author {
     #[inline]
     pub fn stamp(&self, key: &[u8], value: &mut [u8], header: Header, body_hash: u64) {
         let head: &mut [u8; HEADER_BYTES] = value.first_chunk_mut().expect("a value holds its header");
-        head[0..4].copy_from_slice(&MAGIC);
-        head[4..12].copy_from_slice(&self.run.to_le_bytes());
-        head[12..16].copy_from_slice(&self.incarnation.to_le_bytes());
-        head[16..20].copy_from_slice(&header.stream.lane.0.to_le_bytes());
-        head[20..24].copy_from_slice(&header.stream.partition.to_le_bytes());
-        head[24..32].copy_from_slice(&header.sequence.to_le_bytes());
-        head[32..40].copy_from_slice(&header.due_us.to_le_bytes());
+        // In the words that the hash reads, since a load that spans several fresh stores stalls the processor.
+        let words = [
+            u64::from(u32::from_le_bytes(MAGIC)) | self.run << 32,
+            self.run >> 32 | u64::from(self.incarnation) << 32,
+            u64::from(header.stream.lane.0) | u64::from(header.stream.partition as u32) << 32,
+            header.sequence,
+            header.due_us,
+        ];
+        head.as_chunks_mut().0.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
         let checksum = checksum(head, key, body_hash);
         head[CHECKSUM_AT..].copy_from_slice(&checksum);
     }

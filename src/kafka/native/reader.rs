@@ -61,7 +61,7 @@ impl NativeReader {
         let request = FetchRequest::default()
             .with_max_wait_ms(number("fetch.wait.max.ms", 100))
             .with_min_bytes(number("fetch.min.bytes", 1))
-            .with_max_bytes(number("fetch.max.bytes", 4 << 20))
+            .with_max_bytes(number("fetch.max.bytes", 2 << 20))
             .with_isolation_level((properties.get("isolation.level") != Some("read_uncommitted")).into());
         let partition = |&(number, offset)| {
             let cursor = Cursor { offset, epoch: -1 };
