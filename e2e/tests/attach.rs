@@ -85,8 +85,9 @@ fn the_sequence_is_whole_across_cuts_a_restart_and_the_pods_removal() {
 
     let cuts = Arc::new(AtomicU32::new(0));
     let config = unreliable_kubeconfig(cuts.clone());
-    let mut attach = space.cli("attach test --after 2 -o json --kubeconfig");
-    let mut attach = LocalProcess(attach.arg(config.path()).stdout(Stdio::piped()).spawn().unwrap());
+    let mut attach = space.cli("attach test --after 2 -o json");
+    let mut attach =
+        LocalProcess(attach.arg("--kubeconfig").arg(config.path()).stdout(Stdio::piped()).spawn().unwrap());
     let mut lines = BufReader::new(attach.0.stdout.take().unwrap())
         .lines()
         .map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
