@@ -154,9 +154,9 @@ fn a_roll_and_a_crash_lose_nothing_and_stall_as_another_client_finds(pods: &Brok
         println!("{action}: a stall of {ours} ms, and {theirs:.0} ms for another client; {}", json!(all));
         // A graceful move takes a few of the clients' retries, so there they differ by those.
         assert!((ours - theirs).abs() <= (0.2 * theirs).max(1_000.0));
-        assert!(
-            all.iter().all(|it| it.isr_recovery_ms > Some(0) && it.cost.rpo_ms == Some(0.0) && it.cost.after.is_some())
-        );
+        assert!(all.iter().all(|it| it.isr_recovery_ms > Some(if action == "Crash" { 4_000 } else { 0 })
+            && it.cost.rpo_ms == Some(0.0)
+            && it.cost.after.is_some()));
         let unclean = ["kafka-0", "kafka-1", "kafka-2"].map(|pod| pods.log(pod).contains("no clean shutdown file"));
         let replaced: Vec<_> = pods.lives().iter().zip(&lives).map(|(now, then)| now.0 != then.0).collect();
         assert_eq!((unclean, replaced), ([action == "Crash", false, false], vec![action == "Roll"; 3]));

@@ -120,3 +120,9 @@ fn a_sweep_stops_at_the_cut_that_a_weak_producer_does_not_survive() {
     let status = cli::run("producer: {config: {enable.idempotence: false}}, faults: {sweep: true}");
     assert_eq!(status.expect(Reason::Duplicates, "with CommitUnknown at produce 1").records().duplicated, 1);
 }
+
+#[test]
+fn a_sweep_passes_where_a_cut_leaves_nothing_committed() {
+    let status = cli::run("producer: {transactions: {records: 1, abortPercent: 50}}, faults: {sweep: true}");
+    assert!(status.expect(Reason::Verified, "recovered from each").figures.transactions.unwrap().aborted > 0);
+}

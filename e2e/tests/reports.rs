@@ -75,7 +75,7 @@ fn a_tests_runs_are_reported_compared_and_served() {
     assert!(succeed(&mut space.cli("report kt/gate@2")).starts_with("gate: Passed"));
 
     let (trend, pair) = (succeed(&mut space.cli("compare gate")), succeed(&mut space.cli("compare gate@1 gate@4")));
-    assert!(trend.matches("Verified").count() == 4 && trend.contains("Another workload"), "{trend}");
+    assert!(trend.matches("Verified").count() == 4 && trend.contains("workload was different"), "{trend}");
     assert!(pair.contains("noise band") && pair.contains("from runs 1, 2, 3."), "{pair}");
 
     let calls = [

@@ -63,7 +63,11 @@ pub struct SourceSpec {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(
+    rename_all = "camelCase",
+    deny_unknown_fields,
+    expecting = "fields such as ca, or {} to trust the system's roots"
+)]
 pub struct TlsSpec {
     /// The roots to trust, in PEM. This may be in any Secret. Default: the system's.
     pub ca: Option<SourceSpec>,

@@ -91,7 +91,7 @@ pub struct StrikeThresholds {
     pub max_consume_stall: Option<Span>,
     /// The age of the oldest lost record. It matters only where `thresholds.maxLost` allows a loss.
     pub max_rpo: Option<Span>,
-    /// How long the broker may be out of any in-sync set.
+    /// How long the broker may take to be back in every in-sync set.
     pub max_isr_recovery: Option<Span>,
     /// The most records that may be acknowledged and not yet read.
     pub max_lag: Option<u64>,
@@ -108,7 +108,7 @@ pub struct DisruptionOptions {
     /// One of the install's `disruptions`, by name. Needed only if several allow the test's namespace.
     #[schemars(length(min = 1, max = 40))]
     pub cluster: Option<String>,
-    /// List what each step would hit, and whether the guard allows it. Nothing is touched, and the run is Inconclusive.
+    /// List what each step would hit, and whether the guard allows it. No broker is touched, and the run is Inconclusive.
     #[serde(default)]
     pub dry_run: bool,
     /// How long to wait for a healthy cluster, before a strike and after it. Default: 5m.
@@ -134,7 +134,7 @@ pub struct Strike {
     pub recovered_at: Option<Timestamp>,
     /// How it is known to have taken effect.
     pub proof: Option<String>,
-    /// From when Kafka first showed a victim as gone until it was back in every in-sync set.
+    /// From when a victim last answered, or left an in-sync set, until it was back in all of them.
     pub isr_recovery_ms: Option<u64>,
     #[serde(flatten)]
     pub cost: Cost,

@@ -50,7 +50,7 @@ pub struct FaultsSpec {
     /// `None`; `RetryHeavy`, 5% of CommitUnknown and Conflict; `RetryVeryHeavy`, 20% of both; or `All`, 5% of every
     /// fault but 2% of TransactionTooOld. Faults that need transactions are left out of a test that has none.
     pub preset: Option<FaultPreset>,
-    /// The chance of each fault at each operation that it can strike, over the preset's.
+    /// The chance of each fault at each operation that it can strike, from 0 to 0.5, over the preset's.
     #[serde(default)]
     pub rates: FaultRates,
     /// Up to 100 faults that fire once, each at a named point.

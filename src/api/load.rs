@@ -19,7 +19,7 @@ pub const MAX_REPEATS: u32 = 5;
 #[schemars(extend("x-kubernetes-validations" = [{
     "rule": "!has(self.stages) || !(has(self.records) || has(self.duration) || has(self.rate) || has(self.maxRate) \
              || has(self.maxBytes))",
-    "message": "stages say it all: remove records, duration, rate, maxRate and maxBytes",
+    "message": "stages give the whole load: remove records, duration, rate, maxRate and maxBytes",
 }]))]
 pub struct LoadSpec {
     /// How many records to send. With neither this nor `duration`, the type decides.
@@ -79,7 +79,7 @@ pub struct StageSpec {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "fields such as {count: 100}")]
 pub struct KeysSpec {
     /// How many different keys, up to 1,000,000.
     #[schemars(range(min = 1, max = MAX_RECORD_KEYS))]

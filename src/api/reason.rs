@@ -53,19 +53,19 @@ pub enum Reason {
     /// The cluster did not acknowledge writes within `delivery.timeout.ms`. The message has its last error. Look for
     /// partitions below `min.insync.replicas` or without a leader.
     Unavailable,
-    /// `thresholds.maxStall`, or a disruption's `maxProduceStall` or `maxConsumeStall`, was passed.
+    /// `thresholds.maxStall`, or a disruption's `maxProduceStall` or `maxConsumeStall`, was exceeded.
     StallTooLong,
     /// `thresholds.minThroughput` was missed, or a search found no rate that held.
     ThroughputTooLow,
-    /// `thresholds.maxAckLatency`, or a disruption's `maxLatencyDuring` or `maxLatencyAfter`, was passed.
+    /// `thresholds.maxAckLatency`, or a disruption's `maxLatencyDuring` or `maxLatencyAfter`, was exceeded.
     AckLatencyTooHigh,
-    /// `thresholds.maxEndToEndLatency` was passed.
+    /// `thresholds.maxEndToEndLatency` was exceeded.
     EndToEndLatencyTooHigh,
-    /// A disruption's `maxRpo` was passed. Use `acks: all`.
+    /// A disruption's `maxRpo` was exceeded. Use `acks: all`.
     RpoTooHigh,
-    /// A disruption's `maxLag` was passed. Look at its consume stall.
+    /// A disruption's `maxLag` was exceeded. Look at its consume stall.
     LagTooHigh,
-    /// A disruption's `maxIsrRecovery` was passed. Look at how long the broker takes to start and to catch up.
+    /// A disruption's `maxIsrRecovery` was exceeded. Look at how long the broker takes to start and to catch up.
     RecoveryTooSlow,
     /// The run was slower than `status.baseline` allows. Find the cause, or accept the new level with
     /// `thresholds.regression.acceptRun`.

@@ -85,7 +85,7 @@ pub struct Spec {
     /// What to send. The load ends at `records` or `duration`, whichever comes first.
     #[serde(default)]
     pub load: LoadSpec,
-    /// `Librdkafka`, which applications use; `Native`, which is several times as fast and has no groups, transactions or
+    /// `Librdkafka`, which applications use; `Native`, which is several times as fast and joins no group and has no transactions or
     /// faults; or `Auto`, the default: Native where the rate is unlimited or searched for, unless the test needs more.
     #[serde(default)]
     pub client: Client,
@@ -239,12 +239,16 @@ pub struct ProducerSpec {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(
+    rename_all = "camelCase",
+    deny_unknown_fields,
+    expecting = "fields such as {records: 100}, or {} for the defaults"
+)]
 pub struct TransactionsSpec {
-    /// Records in each, spread over up to three partitions. Default: 100.
+    /// Records in each, up to 100,000, spread over up to three partitions. Default: 100.
     #[schemars(range(min = 1, max = MAX_TRANSACTION_RECORDS))]
     pub records: Option<u64>,
-    /// The share that is aborted on purpose, and must never be read. Default: 0.
+    /// The share that is aborted on purpose, up to 90, and must never be read. Default: 0.
     #[schemars(range(max = MAX_ABORT_PERCENT))]
     pub abort_percent: Option<u64>,
     /// Write to an input topic of the run's own, and have a processor consume it, transform it and produce it to

@@ -105,7 +105,7 @@ pub struct CatchUp {
     pub backlog: u64,
     /// How long it took to reach the log's end.
     pub seconds: f64,
-    /// Records read a second meanwhile.
+    /// Records read a second meanwhile, in all groups. If it took under a second, this is a lower bound.
     pub records_per_second: u64,
     /// The same, in bytes of values.
     pub bytes_per_second: u64,

@@ -131,6 +131,9 @@ impl Follower<'_> {
                 self.show(seq, event, (plan.as_ref(), age.unwrap_or_default()))?;
                 self.cursor = seq;
             }
+            if run.is_none() && self.options.after >= events.len() as u64 {
+                eprintln!("note: the run has ended, and its last event is {}", events.len());
+            }
             self.version = map.resource_version();
         }
         if let Some(bar) = self.bar.as_ref().filter(|_| self.version.is_none()) {

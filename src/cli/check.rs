@@ -11,6 +11,7 @@ use super::{
 use crate::{
     api::{Outcome, Verdict, text},
     engine,
+    plan::connection::Source,
     report::acls,
 };
 
@@ -21,9 +22,9 @@ pub struct Options {
     /// Connect to nothing, and print the least rights that the tests need
     #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "flags")]
     print_acls: Option<Form>,
-    /// Whose rights those are
-    #[arg(long, value_name = "NAME", default_value = "kafkatest", requires = "print_acls")]
-    principal: String,
+    /// Whose rights those are [default: the test's SASL user, or else kafkatest]
+    #[arg(long, value_name = "NAME", requires = "print_acls")]
+    principal: Option<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -40,7 +41,13 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
     super::start_logging(LogFormat::Text, "error");
     let mut tests = options.input.read(None)?;
     if let Some(form) = options.print_acls {
-        return print_acls(&tests, form, &options.principal).map(|()| 0);
+        let own = tests.iter().find_map(|test| match test.plan.connection.sasl.as_ref()?.login.as_ref()? {
+            (Source::Text(name), _) => Some(name),
+            _ => None,
+        });
+        let principal =
+            options.principal.as_ref().or(own).map_or("kafkatest", |it| it.strip_prefix("User:").unwrap_or(it));
+        return print_acls(&tests, form, principal).map(|()| 0);
     }
     tests.iter().try_for_each(|test| options.input.check_access(test).with_context(|| test.context()))?;
     let (mut supervisor, mut verdicts) = (Supervisor::new()?, Vec::new());

@@ -35,6 +35,11 @@ fn parse(text: &str) -> anyhow::Result<(Connection, Vec<String>)> {
     let read = java_properties::read(escaped.as_bytes())
         .map_err(|error| anyhow::anyhow!("line {} is not a property", error.line_number().unwrap_or(0)))?;
     let mut properties = Properties(read.into_iter().map(|(name, value)| (name, value.trim().to_owned())).collect());
+    let is_secured = properties.0.keys().any(|name| name.starts_with("sasl.") || name.starts_with("ssl."));
+    ensure!(
+        !is_secured || properties.0.contains_key("security.protocol"),
+        "security.protocol: is missing, so the sasl and ssl properties would have no effect; set it, such as to SASL_SSL"
+    );
     let protocol = properties.take("security.protocol").unwrap_or("PLAINTEXT".into()).to_uppercase();
     ensure!(
         ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"].contains(&protocol.as_str()),
@@ -68,8 +73,7 @@ impl Properties {
     fn store(&mut self, which: &str) -> anyhow::Result<Option<Source>> {
         let kind = self.take(&format!("ssl.{which}.type")).unwrap_or("JKS".into());
         let Some(path) = self.take(&format!("ssl.{which}.location")) else { return Ok(None) };
-        let (file, only) =
-            (format!("'{}'", path.replace('\'', r"'\''")), if which == "truststore" { "-nokeys" } else { "-nodes" });
+        let (file, only) = (crate::api::text::quoted(&path), if which == "truststore" { "-nokeys" } else { "-nodes" });
         ensure!(
             kind.eq_ignore_ascii_case("PEM"),
             "ssl.{which}.location: a JKS or PKCS12 store cannot be read. Convert it:\n  \

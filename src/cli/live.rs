@@ -19,7 +19,7 @@ pub fn bar(name: &str) -> ProgressBar {
 pub fn words(Progress { cause, figures, .. }: &Progress) -> String {
     let mut words = cause.message.clone();
     if let Some(throughput) = figures.throughput.filter(|_| cause.reason == Reason::Producing) {
-        words += &format!(", {}/s", text::count(throughput.records_per_second));
+        words += &format!("; so far {}/s", text::count(throughput.records_per_second));
         words.extend(figures.latency.and_then(|latency| latency.ack).map(|ack| format!(", p99 {} ms", ack.p99_ms)));
     }
     text::line(&words, text::MESSAGE_LIMIT)

@@ -70,6 +70,10 @@ fn manifest(mut resource: Value) -> anyhow::Result<Option<Manifest>> {
     tidy(&mut resource, false);
     let (api_version, kind) = (KafkaTest::api_version(&()), KafkaTest::kind(&()));
     let (Some(their_version), Some(their_kind)) = (resource["apiVersion"].as_str(), resource["kind"].as_str()) else {
+        ensure!(
+            resource.get("scenarios").or(resource.get("testRequest")).is_none(),
+            "is a Kates file: convert it with kafkatest import"
+        );
         bail!("needs \"apiVersion: {api_version}\" and \"kind: {kind}\"");
     };
     // Skipping a mistyped test would pass a release that it should have stopped.

@@ -53,6 +53,10 @@ pub async fn open_run(place: &Place, typed: &str) -> anyhow::Result<(Handle, Opt
 }
 
 async fn open(place: &Place, typed: &str) -> anyhow::Result<Source> {
+    ensure!(
+        Format::of_file(Path::new(typed)).is_none_or(|format| format == Format::Json) || !Path::new(typed).is_file(),
+        "{typed}: of saved reports only .json can be read; write one with --save FILE.json"
+    );
     if typed != "-" && Format::of_file(Path::new(typed)) != Some(Format::Json) {
         return open_run(place, typed).await.map(|(test, number)| Source::Cluster(Box::new(test), number));
     }

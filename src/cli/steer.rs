@@ -130,7 +130,7 @@ pub async fn rerun(options: &Steer) -> anyhow::Result<u8> {
     let mut test = Handle::open(&options.place, &options.name).await?;
     let patch = Patch::Merge(json!({"spec": {"rerun": fresh_rerun()}}));
     test.resource = test.api.patch(&test.name, &PatchParams::default(), &patch).await.map_err(plainly)?;
-    eprintln!("kafkatest/{} will run again", test.name);
+    eprintln!("kafkatest/{}: another run is asked for", test.name);
     if !options.wait {
         return Ok(0);
     }

@@ -49,7 +49,7 @@ impl Supervisor {
                         _ = terminate.recv() => "SIGTERM",
                     };
                     self.interrupted = true;
-                    control.stop(Reason::Interrupted.because(format!("stopped by {by} before the audit had finished")));
+                    control.stop(Reason::Interrupted.because(format!("stopped by {by} before it had finished")));
                 }
             });
             // Joined here, so that its panic ends in a verdict and not in this thread.

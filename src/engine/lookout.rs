@@ -3,6 +3,8 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     io,
+    sync::{Arc, Mutex},
+    thread,
     time::{Duration, Instant},
 };
 
@@ -19,14 +21,43 @@ use crate::{
 /// How long a topic's minimum is trusted.
 const SETTINGS_LIFE: Duration = Duration::from_secs(5);
 
+const PULSE_INTERVAL: Duration = Duration::from_millis(250);
+
+/// Kafka lists a dead broker as in sync until its session has run out. This tells since when it has been dead.
+#[derive(Default)]
+struct Pulse {
+    address: String,
+    answered_at: Option<Instant>,
+}
+
+impl Pulse {
+    fn start(access: Arc<Access>) -> Arc<Mutex<Self>> {
+        let pulse = Arc::new(Mutex::new(Self::default()));
+        let (own, mut line) = (pulse.clone(), None::<Survey>);
+        thread::spawn(move || {
+            loop {
+                thread::sleep(PULSE_INTERVAL);
+                let address = own.lock().unwrap().address.clone();
+                line = line
+                    .or_else(|| Survey::open(&access, &address).ok())
+                    .and_then(|mut line| line.brokers().ok().map(|_| line));
+                line.as_ref().inspect(|_| own.lock().unwrap().answered_at = Some(Instant::now()));
+            }
+        });
+        pulse
+    }
+}
+
 pub struct Lookout {
     inquiry: Inquiry,
-    access: Access,
+    access: Arc<Access>,
     /// The first is asked, until it fails.
     addresses: Vec<String>,
     survey: Option<Survey>,
     min_isr: (BTreeMap<String, usize>, Patience),
     brokers: BTreeMap<i32, SeenBroker>,
+    /// Each with when it had last answered, as of the last look.
+    pulses: BTreeMap<i32, (Arc<Mutex<Pulse>>, Option<Instant>)>,
     looked_at: Instant,
     /// Those that led any partition then.
     leading: BTreeSet<i32>,
@@ -40,8 +71,9 @@ impl Lookout {
         let (survey, brokers, sighting) = Default::default();
         Self {
             inquiry,
-            access,
+            access: Arc::new(access),
             addresses,
+            pulses: BTreeMap::new(),
             survey,
             min_isr,
             brokers,
@@ -63,8 +95,16 @@ impl Lookout {
     fn ask(&mut self) -> io::Result<()> {
         let mut survey = self.survey.take().map_or_else(|| Survey::open(&self.access, &self.addresses[0]), Ok)?;
         let (mut layout, addresses) = survey.layout()?;
-        let news: Vec<_> = addresses.into_iter().filter(|it| !self.addresses.contains(it)).collect();
-        self.addresses.extend(news);
+        for (id, address) in addresses {
+            self.addresses.extend(Some(address.clone()).filter(|it| !self.addresses.contains(it)));
+            self.pulses
+                .entry(id)
+                .or_insert_with(|| (Pulse::start(self.access.clone()), None))
+                .0
+                .lock()
+                .unwrap()
+                .address = address;
+        }
         self.note_who_is_out(&layout);
 
         if self.min_isr.1.is_over() || layout.topics.iter().any(|topic| !self.min_isr.0.contains_key(&topic.name)) {
@@ -112,9 +152,15 @@ impl Lookout {
         for (id, broker) in &mut self.brokers {
             let is_out = out.contains_key(id) || !layout.brokers.contains_key(id);
             // One that went and came back between two looks has lost all that it led.
-            let was_out = std::mem::replace(&mut broker.is_out, is_out)
-                || !is_out && led.contains(id) && !self.leading.contains(id);
-            broker.out_ms += if was_out { since.as_millis().max(1) as u64 } else { 0 };
+            let has_left = is_out || led.contains(id) && !self.leading.contains(id);
+            let (pulse, answered_at) = self.pulses.get_mut(id).expect("each broker that was listed has one");
+            let answered_at = std::mem::replace(answered_at, pulse.lock().unwrap().answered_at);
+            let out_for = match std::mem::replace(&mut broker.is_out, is_out) {
+                true => since,
+                false if has_left => answered_at.map_or(since, |at| at.elapsed()),
+                false => continue,
+            };
+            broker.out_ms += out_for.as_millis().max(1) as u64;
         }
     }
 }

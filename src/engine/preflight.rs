@@ -71,8 +71,13 @@ fn each<T: Send>(addresses: &[&str], probe: impl Fn(&str) -> T + Sync) -> Vec<T>
 /// Why none of these serves the client. The address that got furthest says the most.
 fn diagnose(cluster: &Cluster, addresses: &[&str]) -> Cause {
     if let Some(words) = cluster.login_refusal() {
-        return Reason::AuthenticationFailed
-            .because(format!("{words}; check the mechanism and the credentials under sasl"));
+        let has_none = words.contains("not valid in current SASL state");
+        let cure = if has_none {
+            "this listener takes no login: remove sasl, or use another port"
+        } else {
+            "check the mechanism and the credentials under sasl"
+        };
+        return Reason::AuthenticationFailed.because(format!("{words}; {cure}"));
     }
     let trouble = cluster.latest_trouble().map(|trouble| format!(": {trouble}")).unwrap_or_default();
     let cause = |(address, probed): (&&str, Result<(), Cause>)| match probed {

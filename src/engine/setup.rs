@@ -70,7 +70,13 @@ pub fn prepare(
 /// The topic that `readFrom` names. A mirror may take a while to make it.
 pub fn open_mirrored(context: &Context, admin: &mut Admin, name: &str) -> Result<Topic, Cause> {
     context.control.show(Reason::Preparing, format!("looking for topic {name}"));
-    let mut topic = open(context, admin, &context.read_cluster, name, &[Act::Read])?;
+    let explained = |cause: Cause| match cause.reason {
+        Reason::TopicUnavailable => cause
+            .reason
+            .because(cause.message + "; readFrom.topic must exist, or be made by the mirror within a minute"),
+        _ => cause,
+    };
+    let mut topic = open(context, admin, &context.read_cluster, name, &[Act::Read]).map_err(explained)?;
     if topic.config.is_none() && context.plan.load.record.keys.is_some() {
         return Err(denied(Act::DescribeConfigs, Resource::Topic, name));
     }

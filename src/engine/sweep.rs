@@ -53,8 +53,11 @@ fn cut(
     let context = context.again(context.plan).under(FaultPlan { once: vec![shot.clone()], ..FaultPlan::default() });
     site.start_again(&context, admin)?;
     let Outcome { cause, figures, .. } = judge(context.plan, &attempt::run(&context, admin, site, None));
+    // A cut may abort the only transaction that was to commit. The audit has then shown that none of it is read.
+    let is_all_aborted =
+        cause.reason == Reason::NothingAcknowledged && figures.records.is_some_and(|it| it.aborted == it.sent);
     add(total, figures);
-    if cause.reason != Reason::Verified {
+    if cause.reason != Reason::Verified && !is_all_aborted {
         return Err(cause);
     }
     sweep::check_cut(baseline, shot.point, &context.faults.trace())

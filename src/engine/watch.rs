@@ -54,7 +54,7 @@ pub fn until(shared: Shared, admin: &mut Admin, is_done: impl Fn() -> bool) {
         } else if let Err(changed) = site.check_unchanged(admin) {
             context.control.stop(changed);
         } else {
-            context.control.show(Reason::Producing, context.explain(format!("{message}, and none of late")));
+            context.control.show(Reason::Producing, context.explain(format!("{message}, and no more for now")));
             shown = Patience::new(Duration::from_secs(1));
         }
     }

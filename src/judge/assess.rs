@@ -19,6 +19,8 @@ use crate::{
 
 /// Below this share of the rate asked, a pass says so.
 const RATE_MET: f64 = 0.9;
+/// A quicker one times only what the client had fetched already.
+const SHORTEST_CATCH_UP: std::time::Duration = std::time::Duration::from_secs(1);
 
 pub struct Assessment {
     /// What the run's throughput and latency are taken from.
@@ -37,6 +39,7 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
             let speed = Speed::merged(stages.filter(|(_, stage)| !stage.warm_up).map(|(speed, _)| speed));
             misses = thresholds::misses(&plan.thresholds, &speed);
             remarks.extend(shortfall(plan, &speed));
+            remarks.extend(plan.load.is_shortened.then(|| "the load was shortened to fit load.maxBytes".to_owned()));
             speed
         }
         Some(Trials::Search { confirms }) => {
@@ -87,9 +90,14 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
         _ => {}
     }
     figures.catch_up = evidence.steps[0].catch_up.map(|it| {
-        let rate = per_second(it.read, it.took).unwrap_or_default();
+        let rate = per_second(it.read, it.took.max(SHORTEST_CATCH_UP)).unwrap_or_default();
         let (records_per_second, bytes_per_second) = (whole(rate), plan.load.record.bytes(rate));
-        CatchUp { backlog: it.backlog, seconds: seconds(it.took), records_per_second, bytes_per_second }
+        CatchUp {
+            backlog: it.backlog / u64::from(plan.consumer.groups),
+            seconds: seconds(it.took),
+            records_per_second,
+            bytes_per_second,
+        }
     });
     let lag = figures.latency.and_then(|latency| latency.end_to_end).filter(|_| plan.read_from.is_some());
     remarks.extend(
@@ -99,9 +107,10 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
         Some(seconds) => format!("back at the baseline {seconds} s after the burst"),
         None => "not back at the baseline when the load ended".to_owned(),
     }));
-    remarks.extend(
-        figures.catch_up.map(|it| format!("caught up at {} a second", counted(it.records_per_second, "record"))),
-    );
+    remarks.extend(figures.catch_up.map(|it| match it.seconds < SHORTEST_CATCH_UP.as_secs_f64() {
+        true => "caught up within a second".to_owned(),
+        false => format!("caught up at {} a second", counted(it.records_per_second, "record")),
+    }));
     figures.details = Some(Box::new(Details {
         plan: plan.describe(),
         partitions: breakdown.partitions.iter().map(|(&id, place)| place.figures(id)).collect(),
@@ -137,7 +146,9 @@ fn stages(plan: &Plan, step: &Measured) -> Vec<StageFigures> {
 fn shortfall(plan: &Plan, speed: &Speed) -> Option<String> {
     let (asked, reached) = (plan.load.rate()?, speed.sent as f64 / speed.elapsed().as_secs_f64());
     // In a short run the last acknowledgement's wait is a large part of the whole.
-    let is_telling = speed.elapsed().as_secs() >= 2 && speed.elapsed() > plan.load.length()? && plan.faults.is_empty();
+    let is_telling = speed.elapsed().as_secs() >= 2
+        && speed.elapsed() > plan.load.length()? + std::time::Duration::from_secs(1)
+        && plan.faults.is_empty();
     (is_telling && reached < asked * RATE_MET).then(|| {
         let limit = if speed.strain.limited { "the runner" } else { "Kafka" };
         format!("{limit} held the rate to {} of the {} a second asked", count(whole(reached)), count(whole(asked)))

@@ -14,7 +14,9 @@ const SLOW_FACTOR: u32 = 3;
 const SLOW_MARGIN: Duration = Duration::from_millis(50);
 
 pub fn find(plan: &Plan, speed: &Speed, breakdown: &Breakdown) -> Option<String> {
-    quota(plan, speed).or_else(|| speed.strain.limited.then(|| runner(plan, speed))).or_else(|| slow_broker(breakdown))
+    // After a strike, the broker that takes over the stalled records would look slow.
+    let slow_broker = || slow_broker(breakdown).filter(|_| plan.disruptions.is_none());
+    quota(plan, speed).or_else(|| speed.strain.limited.then(|| runner(plan, speed))).or_else(slow_broker)
 }
 
 pub fn quota(plan: &Plan, speed: &Speed) -> Option<String> {

@@ -44,7 +44,7 @@ pub fn learn(plan: &Plan, so_far: Option<&Baseline>, history: &[PastRun]) -> Res
     match (gate.pinned_run, gate.accept_run) {
         (Some(run), _) if runs.is_empty() => {
             return Err(Invalid(format!(
-                "spec.thresholds.regression.pinnedRun: status.history has no Passed run {run} of this workload"
+                "spec.thresholds.regression.pinnedRun: status.history has no Passed run {run} of this workload; pin another, or remove the pin"
             )));
         }
         // A number that is far ahead would switch the gate off in silence.

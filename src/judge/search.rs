@@ -11,7 +11,10 @@ use super::{
     thresholds::{self, Miss},
 };
 use crate::{
-    api::{Capacity, Reason, Step, Thresholds, Violation, text::count},
+    api::{
+        Capacity, Reason, Step, Thresholds, Violation,
+        text::{count, counted},
+    },
     plan::{
         Plan,
         trials::{CONFIRM_FACTOR, MAX_TRIALS},
@@ -160,7 +163,7 @@ impl<'a> Search<'a> {
         let bound = self.bound().map(|index| &self.trials[index]);
         let bound = bound.and_then(|trial| Some((trial.rate, trial.distress.as_ref()?)));
         let at =
-            |(rate, distress): (u64, &Distress)| format!("at {} records a second, {}", count(rate), distress.words);
+            |(rate, distress): (u64, &Distress)| format!("at {} a second, {}", counted(rate, "record"), distress.words);
         let unfinished = |words: String| Miss::Unmeasured(Reason::SearchUnfinished.because(words));
         let Some(best) = self.best().filter(|best| best.confirming || !self.confirms) else {
             let miss = match bound {
@@ -169,7 +172,7 @@ impl<'a> Search<'a> {
                     Violation::new(
                         Reason::ThroughputTooLow,
                         "a rate that holds",
-                        format!("no rate held: {}", at(bound)),
+                        format!("no rate held ({})", at(bound)),
                     ),
                     bound.1.by_runner,
                 ),

@@ -101,8 +101,10 @@ fn rpo(evidence: &Evidence, stretch: usize) -> Option<Duration> {
 pub fn conclude(plan: Option<&Plan>, campaign: &Campaign, mut outcome: Outcome) -> Outcome {
     let costs = std::mem::take(&mut outcome.figures.disruptions);
     let mut costs = costs.into_iter().map(|measured| measured.cost);
-    let strikes =
-        campaign.strikes.iter().map(|strike| Strike { cost: costs.next().unwrap_or_default(), ..strike.clone() });
+    let strikes = campaign.strikes.iter().map(|strike| Strike {
+        cost: costs.next().filter(|_| strike.struck_at.is_some()).unwrap_or_default(),
+        ..strike.clone()
+    });
     outcome.figures.disruptions = strikes.collect();
     let (figures, steps) =
         (&mut outcome.figures, plan.and_then(|plan| plan.disruptions.as_ref()).map_or(&[][..], |it| &it.steps));

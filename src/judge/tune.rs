@@ -32,7 +32,8 @@ pub fn rank<'a>(plan: &Plan, tune: &TunePlan, evidence: &'a Evidence) -> Option<
         let repeats = repeats.map(|step| step.stages.last().and_then(|speed| Some((score(speed)?, speed))));
         let mut repeats = repeats.collect::<Option<Vec<_>>>()?;
         repeats.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (score, median) = repeats[repeats.len() / 2];
+        // Of two in the middle, the worse.
+        let (score, median) = repeats[(repeats.len() - usize::from(tune.goal == Goal::Throughput)) / 2];
         let ranked = Ranked {
             rank: 1,
             settings: combination.settings.clone(),

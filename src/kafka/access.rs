@@ -47,11 +47,21 @@ fn read(source: &Source, secrets: Option<&Path>) -> Result<String, String> {
             .strip_bom(true)
             .bom_override(true)
             .build(std::fs::File::open(path)?);
-        decoded.take(MAX_BYTES).read_to_string(&mut text).map(|_| text)
+        decoded.take(MAX_BYTES).read_to_string(&mut text).map(|_| text).map_err(|error| match error.kind() {
+            std::io::ErrorKind::InvalidData => {
+                std::io::Error::other("it is not text; certificates and keys must be in PEM")
+            }
+            _ => error,
+        })
     };
     let text = match (source, secrets) {
         (Source::Secret { name, key }, Some(folder)) => {
-            from_file(&folder.join(name).join(key)).map_err(|error| error.to_string())
+            from_file(&folder.join(name).join(key)).map_err(|error| match error.kind() {
+                std::io::ErrorKind::NotFound => {
+                    "there is no such Secret in the test's namespace, or it has no such key".into()
+                }
+                _ => error.to_string(),
+            })
         }
         (Source::Secret { .. }, None) => {
             Err("only a pod has Secrets: use file or env, --secrets or --command-config".into())

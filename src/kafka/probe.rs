@@ -48,7 +48,7 @@ fn check_login(address: &str, access: &Access, stream: &mut (impl Read + Write),
     };
     match access.login.is_none() && ask().is_err_and(|error| error.kind() != io::ErrorKind::WouldBlock) {
         true => Err(Reason::AuthenticationFailed.because(format!(
-            "{address} greets the client and then hangs up, so it wants a login: add sasl to the cluster"
+            "{address} greets the client and then hangs up, so it wants a login, or is a controller: add sasl to the cluster, or use a broker's port"
         ))),
         false => Ok(()),
     }
@@ -84,9 +84,10 @@ pub fn check(address: &str, access: &Access) -> Result<(), Cause> {
     let says = |words: [&str; 2]| words.iter().all(|word| error.to_string().contains(word));
     let (reason, cure) = match error {
         Refusal::Misnamed => (Reason::HostnameMismatch, "dial a name that the certificate has"),
-        Refusal::Untrusted(_) => {
-            (Reason::CertificateUntrusted, "set tls.ca to the root that signed the brokers' certificates")
-        }
+        Refusal::Untrusted(_) => (
+            Reason::CertificateUntrusted,
+            "set tls.ca, or the truststore of --command-config, to the root that signed the brokers' certificates",
+        ),
         _ if says(["alert", "certificate"]) || says(["alert", "unknown ca"]) => {
             (Reason::ClientCertificateRefused, "set tls.certificate and tls.key to a pair that the brokers trust")
         }

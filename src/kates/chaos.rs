@@ -29,7 +29,7 @@ impl Imported {
         self.notes
             .extend(lacking.iter().map(|kind| format!("the step with {kind} has no equivalent, and is left out")));
         if !steps.is_empty() {
-            self.note("which pods may be hit is the administrator's choice, in the install's disruptions");
+            self.note("any targetLabel is left out: which pods may be hit is the administrator's choice, in the install's disruptions");
         }
         Ok(steps)
     }
@@ -37,7 +37,13 @@ impl Imported {
     /// The inner error names a fault that we lack.
     fn read_fault(&mut self, mut fault: Fields, calm: Option<f64>) -> anyhow::Result<Result<Value, String>> {
         let kind = fault.word("disruptionType")?.context("disruptionType: is required, such as POD_KILL")?;
+        let stranger = fault
+            .text(&["targetLabel"])?
+            .filter(|label| !["kafka", "broker", "strimzi"].iter().any(|word| label.contains(word)));
         let action = match kind.as_str() {
+            _ if stranger.is_some() => {
+                return Ok(Err(format!("{kind} of pods that are not brokers ({})", stranger.unwrap_or_default())));
+            }
             "ROLLING_RESTART" => "Roll",
             _ if fault.flag("targetAll")? == Some(true) => return Ok(Err(format!("{kind} of all pods at once"))),
             "POD_KILL" | "LEADER_ELECTION" => "Crash",
@@ -59,7 +65,10 @@ impl Imported {
             step["after"] = json!(span(seconds * 1e3));
         }
         if action == "Freeze" {
-            step["duration"] = json!(span(fault.positive(&["chaosDurationSec"])?.unwrap_or(30.0) * 1e3));
+            let seconds = fault.positive(&["chaosDurationSec"])?.unwrap_or(30.0);
+            (seconds > 600.0)
+                .then(|| self.note(format!("chaosDurationSec: {seconds} is lowered to 600, the longest freeze")));
+            step["duration"] = json!(span(seconds.min(600.0) * 1e3));
         }
         if action != "Roll" {
             step["target"] = self.read_target(&mut fault, kind == "LEADER_ELECTION")?;

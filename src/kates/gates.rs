@@ -1,6 +1,6 @@
 //! A Kates test's `validate` or `sla` block.
 
-use super::{Imported, fields::Fields, span};
+use super::{Imported, fields::Fields, span, workload::OUR_RATE};
 use crate::api::MAX_RECORDS;
 
 impl Imported {
@@ -14,6 +14,12 @@ impl Imported {
             self.note(format!("maxAvgLatencyMs: {mean} is left out, since only percentiles are gated; thresholds.{latency}.p50 is the nearest"));
         }
         let mut least = gates.positive(&["minThroughputRecPerSec"])?.map(f64::ceil);
+        let is_our_rate = self.notes.iter().any(|note| note == OUR_RATE);
+        if let Some(least) = least.filter(|&it| is_our_rate && Some(it) >= self.spec["load"]["rate"].as_f64()) {
+            self.notes.retain(|note| note != OUR_RATE);
+            self.note("the rate is 25% above minThroughputRecPerSec, since a disruption needs a steady load");
+            self.set("load/rate", Some((least * 1.25) as u64));
+        }
         if least.is_some() && least == self.spec["load"]["rate"].as_f64() {
             self.note(
                 "minThroughputRecPerSec is lowered by 1%, since a run can only come near the rate that it sends at",
@@ -36,6 +42,9 @@ impl Imported {
             ("maxErrorRate", "maxUnacknowledged", records),
         ] {
             let allowed = match (gates.number(&[gate])?.filter(|&it| it != 0.0), unit) {
+                (Some(share), _) if gate == "maxErrorRate" && share > 1.0 => {
+                    anyhow::bail!("maxErrorRate: is a fraction, such as 0.01 for 1%, and not {share}")
+                }
                 (Some(..0.0), _) => {
                     self.note(format!("{gate} is switched off, so thresholds.{field} allows any number"));
                     Some(MAX_RECORDS)

@@ -41,11 +41,11 @@ pub fn import(documents: Vec<Value>, name: &str, servers: &str) -> anyhow::Resul
                 notes: std::mem::take(&mut notes),
             };
             test.read(entry).with_context(|| format!("scenario {} {:?}", all.len() + 1, test.name))?;
-            let label = [&test.name, name, "imported"]
-                .map(|it| names::label(it, 50))
-                .into_iter()
-                .find(|it| !it.is_empty())
-                .unwrap_or_default();
+            let label =
+                [&test.name, name, "imported"].map(slug).into_iter().find(|it| !it.is_empty()).unwrap_or_default();
+            if test.name.contains(|c: char| !c.is_ascii()) {
+                test.notes.push(format!("name: {} becomes {label}, since a resource's name is plain ASCII", test.name));
+            }
             let numbered = (1..).map(|number| if number == 1 { label.clone() } else { format!("{label}-{number}") });
             test.name =
                 numbered.into_iter().find(|name| all.iter().all(|other| other.name != *name)).unwrap_or_default();
@@ -80,7 +80,13 @@ impl Imported {
         gates.extend([request.part(&["validate"])?, request.part(&["sla"])?]);
         gates.into_iter().try_for_each(|gates| self.read_gates(gates, records))?;
         request.close(&mut self.notes);
-        Plan::new(&self.spec).context("it would make a KafkaTest that cannot run")?;
+        let plan = Plan::new(&self.spec).context("it would make a KafkaTest that cannot run")?;
+        if plan.trials.is_some() {
+            self.note(format!(
+                "its trials may write up to {}; load.maxBytes lowers that",
+                bytesize::ByteSize(plan.load.ceiling_bytes)
+            ));
+        }
         Ok(())
     }
 
@@ -94,6 +100,10 @@ impl Imported {
     fn note(&mut self, note: impl Into<String>) {
         self.notes.push(note.into());
     }
+}
+
+fn slug(name: &str) -> String {
+    names::label(name, 50).split('-').filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
 }
 
 fn span(millis: f64) -> String {

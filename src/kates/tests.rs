@@ -20,7 +20,7 @@ fn both_vocabularies_make_the_same_test() {
     let api = one(
         "{name: My Gate, type: LOAD, spec: {numRecords: 50000, recordSize: 512, durationMs: 60000, throughput: 2000, numProducers: 2, acks: all}}",
     );
-    assert_eq!((&file.name, &file.spec, file.notes.len()), (&"my-gate".to_owned(), &api.spec, 0));
+    assert_eq!((&file.name, &file.spec, file.notes.len()), (&"my-gate".to_owned(), &api.spec, 1));
     assert_eq!(file.spec["load"], json!({"records": 50_000, "recordSize": 512, "duration": "1m", "rate": 2_000}));
     assert!(refusal("{type: LOAD, spec: {records: 1, numRecords: 2}}").contains("spec.numRecords and spec.records"));
     assert!(refusal("{type: LOAD, spec: {records: '1,000'}}").contains("spec.records: must be a plain number"));

@@ -8,6 +8,7 @@ use crate::api::{MAX_PRODUCERS, TestType};
 
 const RATE: &[&str] = &["throughput", "targetThroughput"];
 const DISRUPTED_RATE: i64 = 1_000;
+pub const OUR_RATE: &str = "the rate is 1,000 records a second, since a disruption needs a steady load";
 
 /// What Kates runs where a file is silent. Its gates were set against these.
 struct Defaults {
@@ -106,9 +107,7 @@ impl Imported {
         }
         if is_disrupted {
             let steady = asked.or(defaults.rate).filter(|&it| it > 0);
-            steady
-                .is_none()
-                .then(|| self.note("the rate is 1,000 records a second, since a disruption needs a steady load"));
+            steady.is_none().then(|| self.note(OUR_RATE));
             duration.inspect(|_| {
                 self.note("the duration is left out: the load lasts until the last disruption has recovered")
             });
@@ -146,7 +145,10 @@ impl Imported {
         self.read_settings(&mut spec, &defaults, test_type)?;
         for name in tune.as_object().into_iter().flat_map(|it| it.keys()) {
             self.spec["producer"]["config"].as_object_mut().and_then(|config| config.remove(name));
-            self.note(format!("{name} is what this test varies, so any one value of it is left out"));
+            self.note(format!(
+                "{name} is what this test varies, over {}, so any one value of it is left out",
+                tune[name]
+            ));
         }
         self.set("tune/producer", Some(tune).filter(Value::is_object));
         spec.close(&mut self.notes);
@@ -154,15 +156,20 @@ impl Imported {
     }
 
     fn read_settings(&mut self, spec: &mut Fields, defaults: &Defaults, test_type: TestType) -> anyhow::Result<()> {
-        let (partitions, copies) =
-            (spec.whole(&["partitions"])?.unwrap_or(defaults.partitions), spec.whole(&["replicationFactor"])?);
+        let targets = self.spec["disruptions"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|step| step["target"]["leaderOf"].as_i64());
+        let partitions =
+            spec.whole(&["partitions"])?.unwrap_or(targets.fold(defaults.partitions, |most, it| most.max(it + 1)));
+        let (copies, least) = (spec.whole(&["replicationFactor"])?.unwrap_or(3), spec.whole(&["minInsyncReplicas"])?);
+        (least.is_none() && copies < 2)
+            .then(|| self.note("Kates' default min ISR of 2 is lowered to 1, since there is one replica"));
         self.set("topic/name", spec.text(&["topic"])?);
         self.set("topic/partitions", Some(partitions));
-        self.set("topic/replicationFactor", copies);
-        self.set(
-            "topic/config/min.insync.replicas",
-            spec.whole(&["minInsyncReplicas"])?.or(Some(copies.unwrap_or(3).min(2))),
-        );
+        self.set("topic/replicationFactor", Some(copies));
+        self.set("topic/config/min.insync.replicas", least.or(Some(copies.min(2))));
 
         let (batch, linger, codec) = defaults.batching;
         let acks = spec.text(&["acks"])?.map_or(defaults.acks.into(), |acks| acks.to_lowercase());
@@ -186,6 +193,10 @@ impl Imported {
             count
                 .filter(|&it| it > most)
                 .inspect(|it| self.note(format!("{} of {it} is lowered to {most}, the most that can work", names[0])));
+            let is_ignored = field == "consumer" || !matches!(test_type, TestType::Stress | TestType::Capacity);
+            count
+                .filter(|_| is_ignored)
+                .inspect(|it| self.note(format!("{} of {it} takes effect here, where Kates runs one", names[0])));
             self.set(&format!("{field}/count"), count.map(|it| it.min(most)));
         }
         if !matches!(test_type, TestType::Stress | TestType::Capacity | TestType::Tune) {
@@ -205,8 +216,12 @@ impl Imported {
         let (mut stages, count) = (Vec::<Value>::new(), phases.len());
         for (index, mut phase) in phases.into_iter().enumerate() {
             let (kind, mut own) = (phase.word("phaseType")?.unwrap_or("STEADY".into()), phase.part(&["spec"])?);
-            let target =
-                phase.whole(RATE)?.filter(|&it| it > 0).or(own.whole(RATE)?).or(base_rate).filter(|&it| it > 0);
+            let target = phase
+                .whole(RATE)?
+                .filter(|&it| it > 0)
+                .or(own.whole(RATE)?)
+                .or(base_rate.filter(|_| kind != "SPIKE"))
+                .filter(|&it| it > 0);
             let length = millis(&mut phase)?
                 .or(millis(&mut own)?)
                 .or(base_millis)

@@ -105,7 +105,13 @@ impl TransactionPlan {
         let most =
             if spec.exactly_once { (MAX_PROCESSED_BYTES / load.record.max_size as u64).max(1) } else { u64::MAX };
         let records = spec.records.unwrap_or(TRANSACTION_RECORDS);
-        within("producer.transactions.records", Some(records), 1..=MAX_TRANSACTION_RECORDS.min(most))?;
+        within("producer.transactions.records", Some(records), 1..=MAX_TRANSACTION_RECORDS)?;
+        if records > most {
+            return invalid(
+                "producer.transactions.records",
+                format!("must be at most {most} at this recordSize, since exactlyOnce holds up to 64 MiB"),
+            );
+        }
         within("producer.transactions.abortPercent", spec.abort_percent, 0..=MAX_ABORT_PERCENT)?;
         Ok(Self { records, abort_percent: spec.abort_percent.unwrap_or(0), exactly_once: spec.exactly_once })
     }

@@ -3,8 +3,8 @@
 use bytesize::ByteSize;
 use serde_json::{Value, json};
 
-use super::{ClientProperties, Connection, Plan, Stage, Trials, disruptions::Disruption};
-use crate::api::{Action, Span, events::digest};
+use super::{ClientProperties, Connection, Plan, Stage, Trials, choice::NATIVE_PROPERTIES, disruptions::Disruption};
+use crate::api::{Action, Client, Span, events::digest};
 
 /// Raise this when a change makes new figures unlike old ones, so that no baseline spans it.
 const METHOD: u32 = 1;
@@ -14,7 +14,11 @@ impl Plan {
     pub fn describe(&self) -> Value {
         let (load, record, topic) = (&self.load, &self.load.record, &self.topic);
         let config = |properties: &ClientProperties| {
-            properties.iter().map(|(name, value)| (name, json!(value))).collect::<Value>()
+            properties
+                .iter()
+                .filter(|(name, _)| self.client.kind != Client::Native || NATIVE_PROPERTIES.contains(name))
+                .map(|(name, value)| (name, json!(value)))
+                .collect::<Value>()
         };
         let tune = match &self.trials {
             Some(Trials::Tune(tune)) => {
@@ -32,6 +36,7 @@ impl Plan {
             "type": self.test_type,
             "writesAtMost": self.planned_bytes().map_or("what the cluster takes in the time given".into(), |it| ByteSize(it).to_string()),
             "writesAtMostBytes": self.planned_bytes(),
+            "shortenedByMaxBytes": load.is_shortened,
             "timeout": Span(std::time::Duration::from_secs(self.timeout.as_secs())),
             "cluster": cluster(&self.connection),
             "prefix": self.prefix,

@@ -138,7 +138,10 @@ fn shot(spec: OnceSpec, operations: &[Operation]) -> Result<Shot, String> {
         let names: Vec<_> = strikable.iter().map(ToString::to_string).collect();
         return Err(match names.is_empty() {
             true => format!("{fault:?} cannot strike this test; does it need producer.transactions?"),
-            false => format!("in this test {fault:?} can strike only {}, not {operation}", names.join(", ")),
+            false => format!(
+                "in this test {fault:?} can strike only {}, not {operation}; the others need producer.transactions, and abort its abortPercent",
+                names.join(", ")
+            ),
         });
     }
     if fault != Fault::ReadError && (!partitions.is_empty() || duration.is_some() || forever) {

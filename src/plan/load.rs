@@ -56,6 +56,8 @@ pub struct LoadPlan {
     /// For a type that has trials, the bytes that all of them may write.
     pub ceiling_bytes: u64,
     pub workers: u32,
+    /// Whether its ceiling made it shorter than asked.
+    pub is_shortened: bool,
 }
 
 impl LoadPlan {
@@ -87,6 +89,12 @@ impl LoadPlan {
         };
         let whole = Stage { name: "load".into(), records, duration, rates: rate.zip(rate), ..Stage::default() };
         let (length, base) = (duration.unwrap_or_default(), rate.unwrap_or_default());
+        let is_shortened = std::cell::Cell::new(false);
+        let shortened = |stages: Vec<Stage>, most| {
+            let fitted = shortened(stages.clone(), most);
+            is_shortened.set(fitted != stages);
+            fitted
+        };
         let stages = match (&load.stages, spec.test_type) {
             (Some(stages), _) => typed_stages(stages, &per_second)?,
             (None, TestType::Spike) => shortened(
@@ -105,9 +113,19 @@ impl LoadPlan {
                 most,
             ),
             (None, TestType::Stress | TestType::Capacity | TestType::Tune) => vec![whole],
-            (None, _) => vec![Stage { records: records.into_iter().chain(most).min(), ..whole }],
+            (None, _) => {
+                is_shortened.set(most.is_some_and(|most| whole.planned_records() > Some(most)));
+                vec![Stage { records: records.into_iter().chain(most).min(), ..whole }]
+            }
         };
-        let plan = Self { stages, record, max_rate, ceiling_bytes, workers: load.workers.unwrap_or(1) };
+        let plan = Self {
+            stages,
+            record,
+            max_rate,
+            ceiling_bytes,
+            workers: load.workers.unwrap_or(1),
+            is_shortened: is_shortened.get() && disrupted_for.is_none(),
+        };
         if plan.length().is_some_and(|length| length > MAX_LENGTH) {
             return invalid("load", "would take more than the limit of 30 days: lower records or duration");
         }
@@ -179,7 +197,7 @@ fn check_fields(test_type: TestType, load: &LoadSpec) -> Result<(), Invalid> {
         (
             has_stages && beside_stages.contains(&true),
             "load.stages",
-            "say it all: remove records, duration, rate, maxRate and maxBytes",
+            "give the whole load, so load.records, duration, rate, maxRate and maxBytes cannot stand beside them: remove those",
         ),
         (
             load.max_rate.is_some() && !is(&[Stress, Capacity, Spike]),

@@ -115,9 +115,15 @@ impl Plan {
         let searches = matches!(trials, Some(Trials::Search { .. }));
         let client =
             choice::ClientChoice::new(&spec, searches || load.stages.iter().any(|stage| stage.rates.is_none()))?;
+        let aborted = producer.transactions.filter(|it| !it.exactly_once).map_or(0, |it| it.abort_percent);
+        let committed = (100 - aborted) as f64 / 100.0;
         check_thresholds(
             &spec.thresholds,
-            if searches { (load.max_rate, "load.maxRate") } else { (load.rate(), "load.rate") },
+            if searches {
+                (load.max_rate, "load.maxRate")
+            } else {
+                (load.rate().map(|rate| rate * committed), "load.rate")
+            },
         )?;
         spec.pod.as_ref().map(check_pod).transpose()?;
         let halting = !faults.is_empty() || producer.transactions.is_some() || model.is_some();
@@ -190,6 +196,12 @@ impl Plan {
         let (has_workers, first) = (self.load.workers > 1, &self.load.stages[0]);
         let readers = self.load.workers * self.consumer.count;
         let timeout_ms = self.producer.properties.number("transaction.timeout.ms");
+        let is_past_a_limit = |open_ms: u64| {
+            let latencies = self.thresholds.max_ack_latency.iter().chain(&self.thresholds.max_end_to_end_latency);
+            let mut limits =
+                latencies.flat_map(|it| it.quantiles()).chain(self.thresholds.max_stall.map(|limit| ("", 1.0, limit)));
+            limits.any(|(_, quantile, limit)| Duration::from_millis(open_ms).mul_f64(quantile) > limit.0)
+        };
         first_conflict([
             (
                 self.faults.seed.is_some() && !self.is_seeded(),
@@ -240,6 +252,15 @@ impl Plan {
                 "topic.partitions",
                 "must be at least load.workers times consumer.count",
             ),
+            (
+                self.faults
+                    .once
+                    .iter()
+                    .flat_map(|shot| &shot.partitions)
+                    .any(|&it| self.topic.partitions.is_some_and(|all| it >= all)),
+                "faults.once",
+                "names a partition that the topic does not have: they count from 0",
+            ),
             (self.faults.sweep && has_speed, "thresholds", "a sweep measures no speed: remove those thresholds"),
             (
                 self.faults.sweep && first.duration.is_some(),
@@ -260,7 +281,20 @@ impl Plan {
             (
                 open_ms.zip(timeout_ms).is_some_and(|(open, timeout)| open > timeout / 2),
                 "producer.transactions.records",
-                "at this rate a transaction would be open for over half of transaction.timeout.ms: lower it, or raise load.rate",
+                "at this rate a transaction would be open for over half of transaction.timeout.ms: use fewer records, or raise load.rate",
+            ),
+            (
+                open_ms
+                    .filter(|_| self.load_transactions().is_some() && self.trials.is_none())
+                    .is_some_and(is_past_a_limit),
+                "producer.transactions.records",
+                "at this rate, filling a transaction alone would miss a latency or stall threshold: use fewer records, or raise load.rate",
+            ),
+            (
+                self.thresholds.max_end_to_end_latency.is_some()
+                    && self.load.stages.iter().all(|it| it.pause_consumers || it.warm_up),
+                "thresholds.maxEndToEndLatency",
+                "cannot be measured while every stage has pauseConsumers: add one without",
             ),
         ])
     }
@@ -313,8 +347,10 @@ fn check_thresholds(thresholds: &Thresholds, (rate, field): (Option<f64>, &str))
     if let Some((least, rate)) = thresholds.min_throughput.zip(rate)
         && least as f64 >= rate
     {
-        let problem =
-            format!("must be below the {} records a second that the run sends: raise {field}", count(rate as u64));
+        let problem = format!(
+            "must be below the {} records a second that the run can have acknowledged: raise {field}",
+            count(rate as u64)
+        );
         return invalid("thresholds.minThroughput", problem);
     }
     if let Some(gate) = thresholds.regression {

@@ -21,7 +21,10 @@ impl ModelPlan {
         };
         let keys = spec.keys.unwrap_or(1_000);
         within("model.keys", spec.keys, 1..=MAX_KEYS)?;
-        within("model.writers", spec.writers, 1..=MAX_WRITERS.min(keys))?;
+        within("model.writers", spec.writers, 1..=MAX_WRITERS)?;
+        if spec.writers > Some(keys) {
+            return invalid("model.writers", "must be at most model.keys, since each owns some of them");
+        }
         within("model.verifyEvery", spec.verify_every, 1..=MAX_VERIFY_EVERY)?;
         if spec.weights.put_new == 0 {
             return invalid("model.weights.putNew", "must be above 0, or no key would ever have a value");

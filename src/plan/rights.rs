@@ -42,7 +42,9 @@ impl fmt::Display for Resource {
 
 /// How a message names a right that is missing.
 pub fn needs(act: Act, resource: Resource, name: &str) -> String {
-    format!("it needs {act:?} on {resource} {name}")
+    let grant = super::names::expiry(name)
+        .map(|_| ", a name that changes with each run: kafkatest check --print-acls grants its prefix");
+    format!("it needs {act:?} on {resource} {name}{}", grant.unwrap_or_default())
 }
 
 impl Plan {

@@ -164,7 +164,11 @@ impl Plan {
                 let each = self.for_step(Step::Combination(0)).load.planned_records()?;
                 Some(self.load.record.bytes(each as f64 * (tune.combinations.len() * tune.repeats) as f64))
             }
-            None => self.load.planned_records().map(|records| self.load.record.bytes(records as f64)),
+            None => {
+                let times = (1 + usize::from(self.is_exactly_once()))
+                    * if self.faults.sweep { 1 + super::sweep::MAX_CUTS } else { 1 };
+                self.load.planned_records().map(|records| self.load.record.bytes(records as f64 * times as f64))
+            }
         }
     }
 }

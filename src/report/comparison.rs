@@ -37,9 +37,12 @@ pub fn remarks(runs: &[(String, Assessment)]) -> Vec<String> {
         true => format!("There is no noise band for {name}: that takes three earlier Passed runs of its workload."),
         false => format!("The noise band is that of {name}, from runs {}.", numbers.join(", ")),
     };
-    let unlike: Vec<_> =
-        runs.iter().filter(|(_, it)| it.run.workload != last.run.workload).map(|(name, _)| name.as_str()).collect();
-    let unlike = (!unlike.is_empty()).then(|| format!("Another workload than its own ran in {}.", unlike.join(", ")));
+    let unlike: Vec<_> = runs
+        .iter()
+        .filter(|(_, it)| it.run.workload.is_some() && it.run.workload != last.run.workload)
+        .map(|(name, _)| name.as_str())
+        .collect();
+    let unlike = (!unlike.is_empty()).then(|| format!("The workload was different in {}.", unlike.join(", ")));
     [source].into_iter().chain(unlike).collect()
 }
 

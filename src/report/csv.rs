@@ -26,6 +26,9 @@ struct Row {
     end_to_end_p50_ms: Option<f64>,
     end_to_end_p99_ms: Option<f64>,
     stall_ms: Option<f64>,
+    produce_stall_ms: Option<f64>,
+    rpo_ms: Option<f64>,
+    isr_recovery_ms: Option<u64>,
     message: String,
 }
 
@@ -77,6 +80,9 @@ fn rows(report: &Report) -> Vec<Row> {
         at_seconds: it.cost.at_seconds,
         seconds: it.cost.seconds,
         lag: it.cost.peak_lag,
+        produce_stall_ms: it.cost.produce_stall_ms,
+        rpo_ms: it.cost.rpo_ms,
+        isr_recovery_ms: it.isr_recovery_ms,
         message: cell(it.proof.as_deref().unwrap_or_default()),
         ..row("strike", &it.title(), it.cost.during)
     }));

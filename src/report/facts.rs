@@ -63,7 +63,7 @@ pub fn facts(report: &Report) -> Vec<(&'static str, String)> {
     facts.extend(figures.faults.as_ref().map(|faults| {
         let first = faults.log.iter().take(3).map(ToString::to_string);
         let first = first
-            .chain((faults.fired > 3).then(|| "…".to_owned()))
+            .chain((faults.fired > 3).then(|| "and more in -o json".to_owned()))
             .map(|fired| format!(", {fired}"))
             .collect::<String>();
         ("faults", format!("seed {}; {} fired{}", faults.seed, count(faults.fired), first.replacen(',', ":", 1)))
@@ -73,7 +73,10 @@ pub fn facts(report: &Report) -> Vec<(&'static str, String)> {
         ("throughput", format!("{records} records/s, {bytes}/s"))
     }));
     facts.extend(
-        figures.latency.and_then(|latency| latency.longest_stall_ms).map(|ms| ("stall", format!("at most {ms} ms"))),
+        figures
+            .latency
+            .and_then(|latency| latency.longest_stall_ms)
+            .map(|ms| ("stall", format!("at most {ms} ms, of writes or reads"))),
     );
     facts.extend(figures.bottleneck.clone().map(|bottleneck| ("bottleneck", bottleneck)));
     facts.extend(figures.not_ruled_out.clone().map(|what| ("not ruled out", what)));

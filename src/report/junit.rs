@@ -64,7 +64,7 @@ fn suite(report: &Report) -> TestSuite {
     }
     let is_decided = report.verdict == Verdict::Passed
         || report.verdict == Verdict::Failed
-            && figures.disruptions.is_empty()
+            && report.run.campaign.as_ref().is_none_or(|it| it.reason == Some(Reason::Verified))
             && figures.details.as_ref().is_some_and(|it| it.is_speed_decided);
     let regression = report
         .spec

@@ -38,10 +38,11 @@ pub fn table(Table { header, rows, numbers, .. }: &Table) -> String {
 
 /// A word joiner keeps a forge from making a mention, a reference or a link of it.
 pub fn plain(text: &str) -> String {
-    let escaped = |c| match c {
-        '@' | '#' => format!("\\{c}&#8288;"),
+    let starts_word = |at: usize| !text[..at].ends_with(|c: char| c.is_ascii_alphanumeric());
+    let escaped = |(at, c)| match c {
+        '@' | '#' if c == '#' || starts_word(at) => format!("\\{c}&#8288;"),
         '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '~' | '&' | '$' | '!' => format!("\\{c}"),
         _ => c.to_string(),
     };
-    text.chars().map(escaped).collect::<String>().replace("://", ":&#8288;//").replace("www.", "www&#8288;.")
+    text.char_indices().map(escaped).collect::<String>().replace("://", ":&#8288;//").replace("www.", "www&#8288;.")
 }

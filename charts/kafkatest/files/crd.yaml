@@ -54,7 +54,7 @@ spec:
               `historyLimit` cancels the run in progress and clears the verdict.
             properties:
               client:
-                description: "`Librdkafka`, which applications use; `Native`, which is several times as fast and has no groups, transactions or faults; or `Auto`, the default: Native where the rate is unlimited or searched for, unless the test needs more."
+                description: "`Librdkafka`, which applications use; `Native`, which is several times as fast and joins no group and has no transactions or faults; or `Auto`, the default: Native where the rate is unlimited or searched for, unless the test needs more."
                 enum:
                 - Auto
                 - Librdkafka
@@ -394,7 +394,7 @@ spec:
                     type: string
                   dryRun:
                     description: >-
-                      List what each step would hit, and whether the guard allows it. Nothing is
+                      List what each step would hit, and whether the guard allows it. No broker is
                       touched, and the run is Inconclusive.
                     type: boolean
                   patience:
@@ -485,7 +485,7 @@ spec:
                           - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                             rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                         maxIsrRecovery:
-                          description: How long the broker may be out of any in-sync set.
+                          description: How long the broker may take to be back in every in-sync set.
                           maxLength: 40
                           nullable: true
                           type: string
@@ -685,8 +685,8 @@ spec:
                     type: string
                   rates:
                     description: >-
-                      The chance of each fault at each operation that it can strike, over the
-                      preset's.
+                      The chance of each fault at each operation that it can strike, from 0 to 0.5,
+                      over the preset's.
                     properties:
                       CommitUnknown:
                         description: >-
@@ -886,7 +886,7 @@ spec:
                     type: integer
                 type: object
                 x-kubernetes-validations:
-                - message: "stages say it all: remove records, duration, rate, maxRate and maxBytes"
+                - message: "stages give the whole load: remove records, duration, rate, maxRate and maxBytes"
                   rule: "!has(self.stages) || !(has(self.records) || has(self.duration) || has(self.rate) || has(self.maxRate) || has(self.maxBytes))"
               model:
                 description: "For `type: Model`, whose `load.records` and `load.rate` count operations."
@@ -1877,7 +1877,7 @@ spec:
                       when its commit is. The default rate is then at most 20 transactions a second.
                     properties:
                       abortPercent:
-                        description: "The share that is aborted on purpose, and must never be read. Default: 0."
+                        description: "The share that is aborted on purpose, up to 90, and must never be read. Default: 0."
                         format: int64
                         maximum: 90.0
                         minimum: 0.0
@@ -1889,7 +1889,7 @@ spec:
                           output must hold each input exactly once.
                         type: boolean
                       records:
-                        description: "Records in each, spread over up to three partitions. Default: 100."
+                        description: "Records in each, up to 100,000, spread over up to three partitions. Default: 100."
                         format: int64
                         maximum: 100000.0
                         minimum: 1.0
@@ -2778,7 +2778,9 @@ spec:
                     minimum: 0.0
                     type: integer
                   recordsPerSecond:
-                    description: Records read a second meanwhile.
+                    description: >-
+                      Records read a second meanwhile, in all groups. If it took under a second, this
+                      is a lower bound.
                     format: int64
                     minimum: 0.0
                     type: integer
@@ -3071,8 +3073,8 @@ spec:
                       type: object
                     isrRecoveryMs:
                       description: >-
-                        From when Kafka first showed a victim as gone until it was back in every
-                        in-sync set.
+                        From when a victim last answered, or left an in-sync set, until it was back in
+                        all of them.
                       format: int64
                       minimum: 0.0
                       type: integer
@@ -3904,8 +3906,8 @@ spec:
                               type: object
                             isrRecoveryMs:
                               description: >-
-                                From when Kafka first showed a victim as gone until it was back in every
-                                in-sync set.
+                                From when a victim last answered, or left an in-sync set, until it was back in
+                                all of them.
                               format: int64
                               minimum: 0.0
                               type: integer

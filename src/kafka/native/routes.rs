@@ -17,7 +17,7 @@ use kafka_protocol::{
 use super::connection::{self, Connection};
 use crate::{
     api::properties::CLIENT_ID,
-    kafka::{Cluster, Throttled, address, librdkafka::check_code},
+    kafka::{Cluster, Throttled, librdkafka::check_code},
     plan::ClientProperties,
 };
 
@@ -213,8 +213,7 @@ impl<T> Routes<T> {
     }
 
     fn learn(&mut self, metadata: MetadataResponse, now: Instant) {
-        let addresses: BTreeMap<_, _> =
-            metadata.brokers.iter().map(|it| (it.node_id.0, address(&it.host, it.port))).collect();
+        let addresses: BTreeMap<_, _> = super::survey::addresses(&metadata).into_iter().collect();
         self.cluster.learn(addresses.values().cloned());
         let partitions = metadata.topics.first().map_or(&[][..], |topic| &topic.partitions);
         self.stale |= partitions.is_empty();

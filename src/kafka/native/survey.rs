@@ -3,7 +3,8 @@
 use std::{collections::BTreeMap, io};
 
 use kafka_protocol::messages::{
-    BrokerId, DescribeConfigsRequest, DescribeQuorumRequest, FindCoordinatorRequest, MetadataRequest, TopicName,
+    BrokerId, DescribeConfigsRequest, DescribeQuorumRequest, FindCoordinatorRequest, MetadataRequest, MetadataResponse,
+    TopicName,
     describe_configs_request::DescribeConfigsResource,
     describe_quorum_request::{PartitionData, TopicData},
 };
@@ -29,11 +30,11 @@ impl Survey {
     /// Each one's id and advertised address.
     pub fn brokers(&mut self) -> io::Result<Vec<(i32, String)>> {
         let metadata = self.0.call(&MetadataRequest::default().with_topics(Some(Vec::new())), 4..=12)?;
-        Ok(metadata.brokers.iter().map(|it| (it.node_id.0, address(&it.host, it.port))).collect())
+        Ok(addresses(&metadata))
     }
 
     /// The brokers, also with their addresses, and every partition. It has no voters and no minimums yet.
-    pub fn layout(&mut self) -> io::Result<(Layout, Vec<String>)> {
+    pub fn layout(&mut self) -> io::Result<(Layout, Vec<(i32, String)>)> {
         let metadata = self.0.call(&MetadataRequest::default().with_topics(None), 4..=12)?;
         let ids = |ids: &[BrokerId]| ids.iter().map(|id| id.0).collect();
         let topics = metadata.topics.iter().map(|topic| {
@@ -57,7 +58,7 @@ impl Survey {
             topics: topics.collect::<io::Result<_>>()?,
             voters: Vec::new(),
         };
-        Ok((layout, metadata.brokers.iter().map(|it| address(&it.host, it.port)).collect()))
+        Ok((layout, addresses(&metadata)))
     }
 
     /// The value in force, which may be the cluster's default.
@@ -105,6 +106,10 @@ impl Survey {
         let answer = self.0.call(&request.with_key_type((kind == Coordinator::Transaction).into()), 1..=3)?;
         Ok((answer.error_code == 0).then_some(answer.node_id.0))
     }
+}
+
+pub(super) fn addresses(metadata: &MetadataResponse) -> Vec<(i32, String)> {
+    metadata.brokers.iter().map(|it| (it.node_id.0, address(&it.host, it.port))).collect()
 }
 
 fn answered(what: &str, code: i16) -> io::Result<()> {

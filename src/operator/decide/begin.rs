@@ -71,6 +71,14 @@ impl Step<'_> {
     /// last run used, and the cluster id that it found there.
     pub(super) fn await_turn(&mut self, met: Option<(&str, &str)>) {
         let (test, limit) = (&self.observed.test, self.settings.runs_per_cluster);
+        if self.scheduling.suspend {
+            (self.run.seat, self.run.awaits_kafka_since) = (None, None);
+            return self.show_run(
+                Phase::Pending,
+                Reason::Suspended.because("spec.suspend is true"),
+                Figures::default(),
+            );
+        }
         let plan = match self
             .resolve_strimzi()
             .and_then(|()| self.plan().map_err(|invalid| Reason::InvalidSpec.because(invalid.0)))

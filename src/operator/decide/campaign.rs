@@ -194,13 +194,13 @@ impl<'a> Step<'a> {
             while let Some(place) = Some(next(plan, &listed, brokers)).filter(|place| place.0 < plan.steps.len()) {
                 match aim(&listed, place) {
                     Ok(strike) => listed.push(strike),
-                    Err(veto) => return refused(veto),
+                    Err(veto) => return refused(veto).inspect_err(|_| self.campaign().strikes = listed),
                 }
             }
             let titles: Vec<_> = listed.iter().map(Strike::title).collect();
             self.campaign().strikes = listed;
             return Err(
-                Reason::DryRun.because(format!("nothing was touched; the guard allows {}", titles.join(", then ")))
+                Reason::DryRun.because(format!("no broker was touched; the guard allows {}", titles.join(", then ")))
             );
         }
         let strike = match aim(&strikes, (index, done)) {

@@ -88,9 +88,9 @@ impl<'a> Guard<'a> {
             _ if brokers.len() > limit => {
                 Err(Veto::Final(format!("it would hit brokers {ids}, and the install's maxBrokers is {limit}")))
             }
-            Some((ids, harm)) if !self.grant.allow_outage => {
-                Err(Veto::Final(format!("losing broker {ids} would {harm}")))
-            }
+            Some((ids, harm)) if !self.grant.allow_outage => Err(Veto::Final(format!(
+                "losing broker {ids} would {harm}; add replicas, or have the install set allowOutage"
+            ))),
             _ => brokers.into_iter().map(|broker| self.victim(broker)).collect(),
         }
     }
@@ -98,7 +98,13 @@ impl<'a> Guard<'a> {
     fn target(&self, step: &Disruption, done: usize) -> Result<&'a SeenBroker, Veto> {
         let Sighting { brokers, leaders, group_coordinator, transaction_coordinator, .. } = self.sighting;
         let with_id = |id: Option<i32>| brokers.iter().find(|it| Some(it.id) == id);
-        let lacking = |what: String| Veto::Final(format!("there is no {what}"));
+        let known = |it: &SeenBroker| it.rack.as_ref().map_or(it.id.to_string(), |rack| format!("{} in {rack}", it.id));
+        let lacking = |what: String| {
+            Veto::Final(format!(
+                "there is no {what}; the brokers are {}",
+                brokers.iter().map(known).collect::<Vec<_>>().join(", ")
+            ))
+        };
         match &step.target {
             _ if step.action == Action::Roll => Ok(&brokers[done % brokers.len()]),
             TargetSpec { leader_of: Some(partition), .. } => {

@@ -70,18 +70,17 @@ impl std::str::FromStr for Grant {
 impl Grant {
     /// The one that a test in this namespace means.
     pub fn choose<'a>(grants: &'a [Self], namespace: &str, name: Option<&String>) -> Result<&'a Self, Cause> {
-        let open =
-            |it: &&Self| it.from.iter().any(|from| from == namespace) && name.is_none_or(|name| *name == it.name);
-        match grants.iter().filter(open).collect::<Vec<_>>()[..] {
-            [grant] => Ok(grant),
-            [] => Err(Reason::DisruptionRefused.because(format!(
-                "tests in namespace {namespace} may not disrupt {}: an administrator must add it to the install's disruptions",
-                name.map_or("any cluster".into(), |name| format!("cluster {name:?}"))
+        let open: Vec<_> = grants.iter().filter(|it| it.from.iter().any(|from| from == namespace)).collect();
+        let names: Vec<_> = open.iter().map(|it| &it.name).collect();
+        match (name, &open[..]) {
+            (None, [grant]) => Ok(grant),
+            (_, []) => Err(Reason::DisruptionRefused.because(format!(
+                "tests in namespace {namespace} may not disrupt any cluster: an administrator must add it to the install's disruptions"
             ))),
-            ref several => Err(Reason::InvalidSpec.because(format!(
-                "spec.disruptionOptions.cluster: must be one of {:?}",
-                several.iter().map(|it| &it.name).collect::<Vec<_>>()
-            ))),
+            (None, _) => Err(Reason::InvalidSpec.because(format!("spec.disruptionOptions.cluster: must be one of {names:?}"))),
+            (Some(name), _) => open.iter().copied().find(|it| it.name == *name).ok_or_else(|| {
+                Reason::DisruptionRefused.because(format!("tests in namespace {namespace} may not disrupt cluster {name:?}, only {names:?}"))
+            }),
         }
     }
 

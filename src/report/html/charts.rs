@@ -90,7 +90,7 @@ fn marks(figures: &Figures, details: &Details, x: &Axis) -> Marks {
             @for (left, fault) in &faults { line.fault x1=(left) x2=(left) y1="95" y2="100" { title { (fault) } } }
         },
         html! {
-            @for (_, left, width, name) in spans.iter().filter(|span| span.2 >= 9.0) {
+            @for (_, left, width, name) in spans.iter().filter(|span| span.2 >= 1.6 * span.3.chars().count().min(12) as f64) {
                 span.tag style={"left:" (left) "%;max-width:" (width) "%"} title=(name) { (name) }
             }
         },

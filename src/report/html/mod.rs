@@ -88,7 +88,7 @@ fn violations(report: &Report) -> Markup {
     let all = &report.outcome.figures.violations;
     let list = |violations: &[crate::api::Violation]| {
         html! { @for it in violations {
-            .violation { (text::line(&it.to_string(), 1_000)) @if let Some(command) = facts::spot(report, it) { pre { (command) } } }
+            .violation { (text::line(&it.to_string(), 1_000)) @if let Some(command) = facts::spot(report, it) { pre.command { (command) } } }
         } }
     };
     let (open, folded) = all.split_at(all.len().min(OPEN_VIOLATIONS));
@@ -105,10 +105,12 @@ fn violations(report: &Report) -> Markup {
 
 fn table(Table { title, header, rows, numbers }: &Table) -> Markup {
     let class = |column| numbers.contains(&column).then_some("n");
+    // On a phone a row that has a name becomes a paragraph.
+    let is_stacked = numbers.start > 0;
     let part = |rows: &[Vec<String>]| {
-        html! { .scroll { table {
+        html! { .scroll { table.stacked[is_stacked] {
             tr { @for (column, name) in header.iter().enumerate() { th class=[class(column)] { (name) } } }
-            @for row in rows { tr { @for (column, cell) in row.iter().enumerate() { td class=[class(column)] { (cell) } } } }
+            @for row in rows { tr { @for (column, cell) in row.iter().enumerate() { td class=[class(column)] data-name=[is_stacked.then(|| &header[column])] { (cell) } } } }
         } } }
     };
     let (open, folded) = rows.split_at(if rows.len() > 3 * OPEN_ROWS { OPEN_ROWS } else { rows.len() });
