@@ -58,7 +58,10 @@ pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan]) -> Findin
             match is_marked(audit, partition) && !overflowed {
                 // Nothing says at which offsets they lay there, so retention may have taken any of them.
                 _ if expired => here.records.expired += count(&missing),
-                true => _ = here.accuse(Reason::DataLoss, &missing, &account.placement),
+                true => {
+                    here.accuse(Reason::DataLoss, &missing, &account.placement);
+                    here.trace(Reason::DataLoss, &missing, account);
+                }
                 false => here.missing += count(&missing),
             }
         }

@@ -148,7 +148,10 @@ impl Follower<'_> {
         }
         let event = Event::deserialize(raw).ok();
         let (kind, words) = match (event.as_ref().map(|it| &it.body), &self.bar) {
-            (Some(Body::Progress(progress)), Some(bar)) => return Ok(live::show(bar, plan, progress, age)),
+            (Some(Body::Progress(progress)), Some(bar)) => {
+                live::show(bar, plan, progress, age);
+                return Ok(());
+            }
             (Some(Body::Result(_)), Some(_)) => return Ok(()),
             (Some(Body::Progress(progress)), None) => (progress.cause.reason.to_string(), live::words(progress)),
             (Some(Body::Notice(notice)), _) => (format!("{:?}", notice.about), notice.message.clone()),

@@ -34,6 +34,9 @@ pub struct Leader {
     pub epoch: i32,
 }
 
+/// With a producer id, if one was asked for.
+type Surveyed = (MetadataResponse, Option<i64>);
+
 /// What became of a request.
 pub enum Reply<R> {
     Answered(R),
@@ -62,7 +65,7 @@ pub struct Routes<T> {
     request_timeout: Duration,
     leaders: BTreeMap<i32, Leader>,
     lines: BTreeMap<i32, Line<T>>,
-    survey: Option<JoinHandle<io::Result<(MetadataResponse, Option<i64>)>>>,
+    survey: Option<JoinHandle<io::Result<Surveyed>>>,
     surveyed_at: Option<Instant>,
     /// Whether the leaders are to be looked up again.
     pub stale: bool,
@@ -248,7 +251,7 @@ impl<T> Routes<T> {
     }
 }
 
-fn survey(mut connection: Connection, topic: TopicName, with_id: bool) -> io::Result<(MetadataResponse, Option<i64>)> {
+fn survey(mut connection: Connection, topic: TopicName, with_id: bool) -> io::Result<Surveyed> {
     let topics = vec![MetadataRequestTopic::default().with_name(Some(topic))];
     let metadata = connection
         .call(&MetadataRequest::default().with_topics(Some(topics)).with_allow_auto_topic_creation(false), 4..=12)?;
