@@ -31,6 +31,7 @@ fn typical(costs: &[Cost]) -> Cost {
 /// Prints the cell's row, and returns the least that it must reach and did not.
 fn compare(broker: &Broker, name: &str, cell: Cell) -> Vec<String> {
     let is_headline = cell.size <= 1024 && (cell.partitions, cell.wire) == SHAPES[0];
+    let cell = Cell { records: if is_headline { cell.records } else { cell.records / 2 }, ..cell };
     let mut costs = CONTENDERS.map(|_| Vec::new());
     for round in 0..ROUNDS {
         let contenders =

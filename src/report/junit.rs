@@ -13,7 +13,10 @@ use crate::{
 const ALLOWANCES: [&str; 5] = ["maxLost", "maxDuplicated", "maxReordered", "maxCorrupted", "maxUnacknowledged"];
 
 pub fn document(reports: &[Report]) -> anyhow::Result<String> {
-    Ok(quick_junit::Report::new("kafkatest").add_test_suites(reports.iter().map(suite)).to_string()?)
+    let mut all = quick_junit::Report::new("kafkatest");
+    all.add_test_suites(reports.iter().map(suite));
+    // Jenkins' schema does not allow this count on the root.
+    Ok(all.to_string()?.replacen(&format!(" skipped=\"{}\"", all.skipped), "", 1))
 }
 
 fn status(kind: NonSuccessKind, reason: Reason, words: &str) -> TestCaseStatus {
