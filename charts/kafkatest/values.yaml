@@ -75,7 +75,7 @@ networkPolicy:
   # NetworkPolicy peers. Empty means anyone.
   metricsFrom: []
 
-# ClusterRoles to bind for people: RELEASE-viewer and RELEASE-editor.
+# ClusterRoles to bind for people: the Deployment's name, with -viewer and -editor.
 userRoles:
   enabled: false
   # Add them to Kubernetes' own view and edit roles.

@@ -65,7 +65,7 @@ impl Broker {
         Self { state: succeed(&mut script(&["dir"])).trim().into(), admin, folder }
     }
 
-    fn cpu_seconds(&self) -> f64 {
+    pub fn cpu_seconds(&self) -> f64 {
         let stat =
             fs::read_to_string(format!("/proc/{}/stat", fs::read_to_string(self.state.join("1.pid")).unwrap().trim()))
                 .unwrap();
@@ -81,8 +81,8 @@ impl Broker {
         }
     }
 
-    /// Does the job on a fresh topic. Also returns the broker's CPU time during it.
-    pub fn on_topic<T>(&self, partitions: i32, bytes: u64, job: impl FnOnce(&str) -> T) -> (T, f64) {
+    /// Does the job on a fresh topic.
+    pub fn on_topic<T>(&self, partitions: i32, bytes: u64, job: impl FnOnce(&str) -> T) -> T {
         let (topic, options) = (format!("bench-{:08x}", fastrand::u32(..)), AdminOptions::new());
         let new = NewTopic::new(&topic, partitions, TopicReplication::Fixed(1));
         block_on(self.admin.create_topics([&new], &options)).unwrap().remove(0).unwrap();
@@ -95,8 +95,7 @@ impl Broker {
                 .stdout(fs::File::create(&ballast).unwrap()),
         );
         fs::remove_file(ballast).unwrap();
-        let before = self.cpu_seconds();
-        let done = (job(&topic), self.cpu_seconds() - before);
+        let done = job(&topic);
         block_on(self.admin.delete_topics(&[&topic], &options)).unwrap().remove(0).unwrap();
         self.await_logs(&topic, 0);
         done

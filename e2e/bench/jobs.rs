@@ -41,6 +41,8 @@ pub enum Contender {
 pub struct Cost {
     pub cpu_seconds: f64,
     pub broker_seconds: f64,
+    /// Of those, in the last process, which for a peer is its read.
+    pub broker_last_seconds: f64,
     pub peak_mib: f64,
 }
 
@@ -52,25 +54,26 @@ pub fn build_peer(broker: &Broker) {
 }
 
 pub fn run(broker: &Broker, contender: Contender, cell: Cell) -> Cost {
-    let (mut cost, broker_seconds) = broker.on_topic(cell.partitions, cell.size * cell.records, |topic| {
+    broker.on_topic(cell.partitions, cell.size * cell.records, |topic| {
         let commands = match contender {
             Contender::Native | Contender::Librdkafka => vec![kafkatest(broker, contender, cell, topic)],
             Contender::FranzGo => ["produce", "consume"].map(|job| franz_go(broker, cell, topic, job)).into(),
             Contender::KafkasTools => kafkas_tools(broker, cell, topic).into(),
         };
         commands.into_iter().fold(Cost::default(), |so_far, mut command| {
+            let before = broker.cpu_seconds();
             let used = command.current_dir(&broker.folder).stdout(Stdio::null()).spawn().unwrap().wait4().unwrap();
             assert!(used.status.success(), "{command:?} failed");
+            let broker_last_seconds = broker.cpu_seconds() - before;
             let cpu_seconds = so_far.cpu_seconds + (used.rusage.utime + used.rusage.stime).as_secs_f64();
             Cost {
                 cpu_seconds,
                 peak_mib: so_far.peak_mib.max(used.rusage.maxrss as f64 / f64::from(1 << 20)),
-                ..so_far
+                broker_seconds: so_far.broker_seconds + broker_last_seconds,
+                broker_last_seconds,
             }
         })
-    });
-    cost.broker_seconds = broker_seconds;
-    cost
+    })
 }
 
 fn kafkatest(broker: &Broker, client: Contender, cell: Cell, topic: &str) -> Command {

@@ -24,6 +24,7 @@ fn typical(costs: &[Cost]) -> Cost {
     Cost {
         cpu_seconds: sorted(|it| it.cpu_seconds)[middle],
         broker_seconds: sorted(|it| it.broker_seconds)[middle],
+        broker_last_seconds: sorted(|it| it.broker_last_seconds)[middle],
         peak_mib: sorted(|it| it.peak_mib)[last],
     }
 }
@@ -40,9 +41,11 @@ fn compare(broker: &Broker, name: &str, cell: Cell) -> Vec<String> {
     }
     let all @ [native, franz, librdkafka, java] = costs.map(|costs| typical(&costs));
     let (lead, broker_cost) = (franz.cpu_seconds / native.cpu_seconds, native.broker_seconds / franz.broker_seconds);
+    // We read every record twice.
+    let for_equal_work = native.broker_seconds / (franz.broker_seconds + franz.broker_last_seconds);
     let rates = all.map(|cost| format!("{:.1}", cell.records as f64 / cost.cpu_seconds / 1e3)).join(" | ");
     println!(
-        "| {name} | {rates} | {lead:.2} | {broker_cost:.2} | {} |",
+        "| {name} | {rates} | {lead:.2} | {broker_cost:.2}, {for_equal_work:.2} | {} |",
         all.map(|cost| format!("{:.0}", cost.peak_mib)).join(", ")
     );
     let least_lead = if !is_headline {
@@ -54,7 +57,7 @@ fn compare(broker: &Broker, name: &str, cell: Cell) -> Vec<String> {
     };
     let floors = [
         (cell.wire == "plain" && lead < least_lead, "Native's lead over franz-go"),
-        (cell.wire == "plain" && broker_cost > 1.2, "the broker's CPU"),
+        (cell.wire == "plain" && for_equal_work > 1.2, "the broker's CPU"),
         (cell.partitions == 6 && native.peak_mib >= 64.0, "64 MiB for Native"),
         (is_headline && java.cpu_seconds < 1.5 * librdkafka.cpu_seconds, "librdkafka's lead over Kafka's tools"),
         (is_headline && librdkafka.peak_mib >= 128.0, "128 MiB for librdkafka"),

@@ -199,6 +199,8 @@ pub struct Campaign {
     /// Those so far.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub strikes: Vec<Strike>,
+    /// Since when the Lease could not be read or written.
+    pub obstructed_since: Option<Timestamp>,
     /// Since when the load has run undisturbed.
     pub calm_since: Option<Timestamp>,
     /// Why there will be no more strikes: `Verified` if all are done.

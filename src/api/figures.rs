@@ -12,7 +12,7 @@ use super::{
 };
 
 const STATUS_ROWS: usize = 64;
-const STATUS_VIOLATIONS: usize = 20;
+pub const STATUS_VIOLATIONS: usize = 20;
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

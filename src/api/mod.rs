@@ -1,5 +1,6 @@
 //! The types that users, the operator and the runner all see.
 
+mod assignment;
 mod cluster;
 pub mod crd;
 mod disruptions;
@@ -19,6 +20,7 @@ pub mod text;
 mod values;
 mod workloads;
 
+pub use assignment::*;
 pub use cluster::*;
 pub use disruptions::*;
 pub use faults::*;

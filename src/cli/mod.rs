@@ -18,6 +18,7 @@ mod runner;
 mod signal;
 mod steer;
 mod supervise;
+mod survey;
 
 use std::{
     io::{IsTerminal, Write},
@@ -33,6 +34,7 @@ use crate::{
 };
 
 const BAD_USAGE: u8 = 2;
+const INCONCLUSIVE: u8 = 3;
 
 /// Does this Kafka cluster keep every record that it acknowledged, at the speed you need?
 #[derive(Parser)]
@@ -117,7 +119,7 @@ pub fn main() -> ExitCode {
         Command::Reference => print(&reference::page()).map(|()| 0),
         Command::Runner => runner::run(),
         Command::Cleanup => runner::clean_up(),
-        Command::Survey => runner::survey(),
+        Command::Survey => survey::main(),
         Command::Signal(options) => signal::main(&options),
     };
     let code = result.unwrap_or_else(|error| {
@@ -131,7 +133,11 @@ pub fn main() -> ExitCode {
 /// Failed outweighs Inconclusive.
 fn exit_code(verdicts: impl IntoIterator<Item = Verdict>) -> u8 {
     let verdicts: Vec<_> = verdicts.into_iter().collect();
-    if verdicts.contains(&Verdict::Failed) { 1 } else { 3 * u8::from(verdicts.contains(&Verdict::Inconclusive)) }
+    if verdicts.contains(&Verdict::Failed) {
+        1
+    } else {
+        INCONCLUSIVE * u8::from(verdicts.contains(&Verdict::Inconclusive))
+    }
 }
 
 fn block_on(command: impl Future<Output = anyhow::Result<u8>>) -> anyhow::Result<u8> {

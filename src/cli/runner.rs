@@ -14,21 +14,18 @@ use serde_json::json;
 use super::{LogFormat, supervise::Supervisor};
 use crate::{
     api::{
-        ASSIGNMENT_VARIABLE, Assignment, COMMAND_FILE, COMMAND_FOLDER, Command, Reason, SECRETS_FOLDER,
+        ASSIGNMENT_VARIABLE, Assignment, COMMAND_FILE, COMMAND_FOLDER, Command, Reason,
         events::{Body, Event, progress_interval},
-        survey::Inquiry,
     },
-    engine::{self, Control, Target, cleanup, lookout::Lookout},
-    kafka::access::Access,
-    plan::{Connection, Plan, spread::Worker},
+    engine::{self, Control, Target, cleanup},
+    plan::{Plan, spread::Worker},
 };
 
 const TERMINATION_MESSAGE: &str = "/dev/termination-log";
 /// Keeps the log small enough that the kubelet never rotates it.
 const MAX_NOTICES: usize = 1_500;
-const PROBE_PATIENCE: Duration = Duration::from_secs(120);
 
-fn assigned() -> anyhow::Result<String> {
+pub fn assigned() -> anyhow::Result<String> {
     std::env::var(ASSIGNMENT_VARIABLE).context("only the operator's Jobs run this command")
 }
 
@@ -59,7 +56,7 @@ pub fn run() -> anyhow::Result<u8> {
 }
 
 /// The runner's end of its line to the operator.
-struct Line {
+pub struct Line {
     seq: u64,
     began: Instant,
     next_progress: Duration,
@@ -68,11 +65,11 @@ struct Line {
 }
 
 impl Line {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self { seq: 0, began: Instant::now(), next_progress: Duration::ZERO, stretch: None, notices: 0 }
     }
 
-    fn emit(&mut self, body: Body) -> anyhow::Result<()> {
+    pub fn emit(&mut self, body: Body) -> anyhow::Result<()> {
         self.seq += 1;
         Event { seq: self.seq, at: Timestamp::now(), body }.to_lines().iter().try_for_each(|line| super::print(line))
     }
@@ -103,28 +100,6 @@ impl Line {
             _ = self.emit(Body::Notice(notice));
         }
     }
-}
-
-/// What the guard's probe runs. It ends when the run's topic has gone, which is how it learns of a deleted test.
-pub fn survey() -> anyhow::Result<u8> {
-    let inquiry: Inquiry = serde_json::from_str(&assigned()?)?;
-    let access = Access::load(&Connection::new("cluster", &inquiry.cluster)?, Some(SECRETS_FOLDER.as_ref()));
-    let (mut lookout, mut line) = (Lookout::new(inquiry, access.map_err(anyhow::Error::msg)?), Line::new());
-    let watch = |control: &Control| {
-        let mut topic_seen_at = Instant::now();
-        while control.stopped().is_none() && topic_seen_at.elapsed() < PROBE_PATIENCE {
-            let (began, sighting) = (Instant::now(), lookout.look());
-            if sighting.has_topic {
-                topic_seen_at = began;
-            }
-            _ = line.emit(Body::Sighting(sighting));
-            // Describing a large cluster is work for its brokers.
-            std::thread::sleep((began.elapsed() * 4).clamp(Duration::from_millis(250), Duration::from_secs(1)));
-        }
-        Reason::Cancelled.because("the run is over")
-    };
-    Supervisor::new()?.run(watch, |_| {});
-    Ok(0)
 }
 
 pub fn clean_up() -> anyhow::Result<u8> {

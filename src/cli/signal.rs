@@ -18,9 +18,12 @@ pub struct Options {
     /// Stop it for this many milliseconds, instead of killing it
     #[arg(long)]
     freeze: Option<u64>,
+    /// Past this, what the guard saw is too old
+    #[arg(long)]
+    not_after: jiff::Timestamp,
 }
 
-pub fn main(Options { container, freeze }: &Options) -> anyhow::Result<u8> {
+pub fn main(Options { container, freeze, not_after }: &Options) -> anyhow::Result<u8> {
     let id = container.rsplit('/').next().unwrap_or_default();
     ensure!(id.len() >= 32, "{container:?} is not a container's id");
     let is_broker = |entry: &fs::DirEntry| {
@@ -34,6 +37,11 @@ pub fn main(Options { container, freeze }: &Options) -> anyhow::Result<u8> {
     let send = |signal| brokers.iter().try_for_each(|&broker| kill_process(broker, signal));
     let (mut supervisor, is_first_try) = (Supervisor::new()?, fs::File::create_new(ONCE).is_ok());
     if is_first_try {
+        if jiff::Timestamp::now() > *not_after {
+            // It may stand in for a pod that was lost during its freeze.
+            _ = send(Signal::CONT);
+            anyhow::bail!("it started too long after the guard had looked");
+        }
         ensure!(!brokers.is_empty(), "the container has no kafka.Kafka process");
         send(if freeze.is_some() { Signal::STOP } else { Signal::KILL })?;
     }

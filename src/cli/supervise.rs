@@ -10,7 +10,6 @@ use crate::{
 };
 
 const TICK: Duration = Duration::from_millis(100);
-const INCONCLUSIVE: i32 = 3;
 
 pub struct Supervisor {
     runtime: tokio::runtime::Runtime,
@@ -45,7 +44,7 @@ impl Supervisor {
                     let by = tokio::select! {
                         outcome = &mut outcome => { tick(control); return outcome }
                         _ = ticks.tick() => { tick(control); continue }
-                        _ = interrupt.recv() => if self.interrupted { std::process::exit(INCONCLUSIVE) } else { "Ctrl-C" },
+                        _ = interrupt.recv() => if self.interrupted { std::process::exit(super::INCONCLUSIVE.into()) } else { "Ctrl-C" },
                         _ = terminate.recv() => "SIGTERM",
                     };
                     self.interrupted = true;

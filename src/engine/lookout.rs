@@ -22,6 +22,7 @@ use crate::{
 const SETTINGS_LIFE: Duration = Duration::from_secs(5);
 
 const PULSE_INTERVAL: Duration = Duration::from_millis(250);
+const SILENCE: Duration = Duration::from_secs(2);
 
 /// Kafka lists a dead broker as in sync until its session has run out. This tells since when it has been dead.
 #[derive(Default)]
@@ -126,9 +127,11 @@ impl Lookout {
             |kind, key: &Option<String>| key.as_ref().map_or(Ok(None), |key| survey.coordinator(kind, key));
         let own = layout.topics.iter().find(|it| it.name == *topic);
         let leaders = own.iter().flat_map(|it| &it.partitions).map(|it| (it.partition as u32, it.leader));
+        let is_silent = |id: &&i32| self.pulses[id].1.is_none_or(|at| at.elapsed() > SILENCE);
+        let silent = layout.brokers.keys().find(is_silent);
         self.sighting = Sighting {
             has_topic: own.is_some(),
-            trouble: layout.trouble(),
+            trouble: layout.trouble().or(silent.map(|id| format!("broker {id} does not answer the probe"))),
             brokers: Vec::new(),
             leaders: leaders.filter(|(partition, _)| partitions.contains(partition)).collect(),
             group_coordinator: coordinator(Coordinator::Group, group)?,

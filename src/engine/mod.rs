@@ -9,6 +9,7 @@ mod backlog;
 mod books;
 pub mod cleanup;
 mod context;
+mod control;
 mod faults;
 mod flight;
 mod follower;
@@ -36,7 +37,7 @@ mod windows;
 use std::{thread, time::Duration};
 
 use context::Context;
-pub use context::Control;
+pub use control::Control;
 use jiff::Timestamp;
 use site::Site;
 

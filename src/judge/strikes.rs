@@ -20,8 +20,9 @@ pub(super) fn measure(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -
     let (stretches, mut all) = (&evidence.stretches, Vec::new());
     for (index, during) in stretches.iter().enumerate().skip(1).step_by(2) {
         let Some(step) = plan.disruptions.as_ref().and_then(|it| it.steps.get(during.step)) else { continue };
-        let (Stretch { speed, peak_lag, .. }, after, limits) = (during, stretches.get(index + 1), &step.thresholds);
-        let rpo = rpo(evidence, index);
+        let (speed, after, limits) = (&during.speed, stretches.get(index + 1), &step.thresholds);
+        // Consumers can stall for longer than the cluster does.
+        let (rpo, peak_lag) = (rpo(evidence, index), &during.peak_lag.max(after.map_or(0, |it| it.peak_lag)));
         let cost = Cost {
             at_seconds: Some(seconds(during.at)),
             seconds: after.map(|after| seconds(after.at - during.at)),
@@ -109,6 +110,12 @@ pub fn conclude(plan: Option<&Plan>, campaign: &Campaign, mut outcome: Outcome) 
     let (figures, steps) =
         (&mut outcome.figures, plan.and_then(|plan| plan.disruptions.as_ref()).map_or(&[][..], |it| &it.steps));
 
+    // The runner may have been told of a strike that the guard then refused.
+    let unstruck = format!("in strike {},", campaign.strikes.iter().filter(|it| it.struck_at.is_some()).count() + 1);
+    figures.violations.retain(|violation| !violation.actual.starts_with(&unstruck));
+    if outcome.cause.message.starts_with(&unstruck) {
+        outcome.cause.reason = Reason::Verified;
+    }
     let first_new = figures.violations.len();
     for (number, strike) in (1..).zip(&figures.disruptions) {
         let limit = steps.get(strike.step).and_then(|step| step.thresholds.max_isr_recovery);
@@ -195,7 +202,7 @@ mod tests {
         for (threshold, words) in [
             ("maxProduceStall: 3s", "in strike 2, partition 0 acknowledged nothing for 4000ms"),
             ("maxRpo: 200ms", "in strike 2, the RPO was 300ms"),
-            ("maxLag: 20", "in strike 2, the lag reached 30 records"),
+            ("maxLag: 20", "in strike 2, the lag reached 40 records"),
             ("maxLatencyDuring: {p99: 3ms}", "in strike 2, ack latency p99 was 4ms"),
             ("maxLatencyAfter: {p99: 4ms}", "after strike 2, ack latency p99 was 5ms"),
             ("maxConsumeStall: 1h", "in strike 1, a stall could not be measured"),
@@ -218,6 +225,10 @@ mod tests {
         assert_eq!(verdict(Reason::Verified, Some(Reason::Verified), 5_001), Reason::RecoveryTooSlow);
         assert_eq!(verdict(Reason::Verified, None, 0), Reason::DisruptionIneffective);
         assert_eq!(verdict(Reason::Verified, Some(Reason::NotRecovered), 0), Reason::NotRecovered);
+        let refused =
+            Campaign { reason: Some(Reason::DisruptionRefused), message: Some(String::new()), ..Campaign::default() };
+        let stalled = Reason::StallTooLong.because("in strike 1, partition 0 acknowledged nothing");
+        assert_eq!(conclude(Some(&plan), &refused, stalled.into()).cause.reason, Reason::DisruptionRefused);
         assert_eq!(verdict(Reason::DataLoss, Some(Reason::NotRecovered), 0), Reason::DataLoss);
     }
 }

@@ -3,7 +3,7 @@
 use bytesize::ByteSize;
 
 use crate::api::{
-    Leftover, Records, Report, Transactions, Violation,
+    Leftover, Records, Report, STATUS_VIOLATIONS, Transactions, Violation,
     text::{self, count, counted, quoted},
 };
 
@@ -14,6 +14,13 @@ pub fn headline(report: &Report) -> String {
 
 pub fn message(report: &Report) -> String {
     text::line(&report.outcome.cause.message, 2_000)
+}
+
+/// The first of them, and how many more there are.
+pub fn violations(report: &Report) -> (&[Violation], usize) {
+    let figures = &report.outcome.figures;
+    let (first, rest) = figures.violations.split_at(figures.violations.len().min(STATUS_VIOLATIONS));
+    (first, rest.len() + figures.violations_omitted.unwrap_or(0))
 }
 
 /// A command that shows the log around a violation's first offset.

@@ -6,9 +6,8 @@ use super::{
 };
 use crate::api::{Report, Verdict, text};
 
-const VIOLATIONS: usize = 10;
-
 pub fn page(report: &Report) -> String {
+    let (violations, more) = facts::violations(report);
     let figures = &report.outcome.figures;
     let sign = match report.verdict {
         Verdict::Passed => '✅',
@@ -17,12 +16,12 @@ pub fn page(report: &Report) -> String {
     };
     let mut page = format!("### {sign} {}\n\n{}\n\n", plain(&facts::headline(report)), plain(&facts::message(report)));
     page.extend(facts::facts(report).iter().map(|(label, fact)| format!("- **{label}:** {}\n", plain(fact))));
-    for violation in figures.violations.iter().take(VIOLATIONS) {
+    for violation in violations {
         page += &format!("\n**Violation:** {}\n", plain(&text::line(&violation.to_string(), 1_000)));
         // Nothing in an indented block can end it.
         page.extend(facts::spot(report, violation).map(|command| format!("\n    {command}\n")));
     }
-    let more = figures.violations.len().saturating_sub(VIOLATIONS) + figures.violations_omitted.unwrap_or(0);
+
     page.extend((more > 0).then(|| format!("\nAnd {more} more violations.\n")));
     page.extend(tables::main(figures).iter().map(|it| format!("\n{}", table(it))));
     page

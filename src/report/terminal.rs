@@ -7,13 +7,11 @@ use comfy_table::{CellAlignment, presets};
 use super::{facts, tables};
 use crate::api::{Report, text};
 
-const VIOLATIONS: usize = 20;
-
 pub fn summary(report: &Report) -> String {
+    let (violations, more) = facts::violations(report);
     let (figures, mut facts) = (&report.outcome.figures, facts::facts(report));
-    facts
-        .extend(figures.violations.iter().take(VIOLATIONS).map(|it| ("violation", text::line(&it.to_string(), 1_000))));
-    let more = figures.violations.len().saturating_sub(VIOLATIONS) + figures.violations_omitted.unwrap_or(0);
+    facts.extend(violations.iter().map(|it| ("violation", text::line(&it.to_string(), 1_000))));
+
     facts.extend((more > 0).then(|| ("violation", format!("and {more} more; -o json has them all"))));
     facts.extend(
         figures.violations.first().and_then(|first| facts::spot(report, first)).map(|command| ("see it", command)),

@@ -28,7 +28,11 @@ rules:
     verbs: [get, create, deletecollection]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, create, update, delete]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kafkatest-disruption]
+    verbs: [get, update, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

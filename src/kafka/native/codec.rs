@@ -38,21 +38,21 @@ impl Packer {
         Self { codec, zstd: Default::default() }
     }
 
-    pub fn pack(&mut self, plain: Vec<u8>) -> Vec<u8> {
+    pub fn pack(&mut self, plain: &[u8]) -> Vec<u8> {
         let room = || Vec::with_capacity(plain.len() + 64);
         let packed = match self.codec {
-            Codec::None => return plain,
+            Codec::None => return plain.to_vec(),
             Codec::Gzip => {
                 let mut encoder = flate2::write::GzEncoder::new(room(), Default::default());
-                encoder.write_all(&plain).and_then(|()| encoder.finish())
+                encoder.write_all(plain).and_then(|()| encoder.finish())
             }
-            Codec::Snappy => snap::raw::Encoder::new().compress_vec(&plain).map_err(Into::into),
+            Codec::Snappy => snap::raw::Encoder::new().compress_vec(plain).map_err(Into::into),
             Codec::Lz4 => {
                 let blocks = lz4_flex::frame::FrameInfo::new().block_size(lz4_flex::frame::BlockSize::Max64KB);
                 let mut encoder = lz4_flex::frame::FrameEncoder::with_frame_info(blocks, room());
-                encoder.write_all(&plain).and_then(|()| Ok(encoder.finish()?))
+                encoder.write_all(plain).and_then(|()| Ok(encoder.finish()?))
             }
-            Codec::Zstd => self.zstd.compress(&plain),
+            Codec::Zstd => self.zstd.compress(plain),
         };
         packed.expect("memory takes every write")
     }

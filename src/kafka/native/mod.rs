@@ -1,4 +1,4 @@
-//! The boundary on our own sockets: Produce and Fetch, and nothing else. It has no groups and no transactions.
+//! The boundary on our own sockets: Produce and Fetch, and a few questions. It has no groups and no transactions.
 //!
 //! A client does all its reading and writing on its caller's thread, without blocking. Only connecting and looking
 //! for leaders have threads of their own, so that one dead broker holds up no other.

@@ -48,6 +48,8 @@ pub struct NativeProducer {
     /// The partitions with something unsent, those that have waited longest first.
     waiting: VecDeque<i32>,
     queued_bytes: usize,
+    /// The memory of full batches that are done with. The allocator would keep twice as much.
+    spares: Vec<Vec<u8>>,
     swept_at: Instant,
     ended: Vec<Delivery>,
 }
@@ -84,14 +86,25 @@ impl NativeProducer {
         routes.needs_producer_id = settings.idempotent;
         let codec = CODECS.iter().find(|(name, _)| Some(*name) == properties.get("compression.type"));
         let (packer, headers) = (Packer::new(codec.map_or(Codec::None, |it| it.1)), Headers::new(&cluster.headers));
-        let (queues, waiting, ended) = Default::default();
-        Self { settings, routes, headers, packer, queues, waiting, queued_bytes: 0, swept_at: Instant::now(), ended }
+        let (queues, waiting, ended, spares) = Default::default();
+        Self {
+            settings,
+            routes,
+            headers,
+            packer,
+            queues,
+            waiting,
+            queued_bytes: 0,
+            swept_at: Instant::now(),
+            ended,
+            spares,
+        }
     }
 
     /// Sends at most one request to each broker. Returns whether it sent any, and when a batch ends its lingering.
     fn dispatch(&mut self, now: Instant) -> (bool, Option<Instant>) {
         let is_pressed = !self.has_room();
-        let Self { settings, routes, queues, packer, waiting, .. } = self;
+        let Self { settings, routes, queues, packer, waiting, spares, .. } = self;
         let (mut drafts, mut served, mut wake) = (BTreeMap::<i32, Draft>::new(), Vec::new(), None::<Instant>);
         waiting.retain(|&partition| {
             let queue = queues.get_mut(&partition).expect("a waiting partition has a queue");
@@ -109,7 +122,15 @@ impl NativeProducer {
                 return true;
             }
             let (batch, stamp) = queue.launch(broker, routes.producer_id);
-            let body = batch.sealed.get_or_insert_with(|| packer.pack(std::mem::take(&mut batch.plain)).into()).clone();
+            let seal = || {
+                let mut body = std::mem::take(&mut batch.plain);
+                if packer.codec != Codec::None {
+                    let packed = packer.pack(&body);
+                    spare(spares, std::mem::replace(&mut body, packed), settings);
+                }
+                body.into()
+            };
+            let body = batch.sealed.get_or_insert_with(seal).clone();
             let mut head = Vec::with_capacity(8 + batch::HEAD_BYTES);
             head.put_i32(partition);
             head.put_u32((batch::HEAD_BYTES + body.len()) as u32);
@@ -184,6 +205,9 @@ impl NativeProducer {
 
     fn end(&mut self, partition: i32, batch: Batch, broker: i32, result: Result<Option<i64>, Error>) {
         self.queued_bytes -= batch.bytes;
+        if let Some(body) = batch.sealed.filter(|body| body.is_unique() && self.packer.codec == Codec::None) {
+            spare(&mut self.spares, body.into(), &self.settings);
+        }
         self.ended.push(Delivery { partition, tokens: batch.tokens, broker, result });
     }
 
@@ -210,6 +234,12 @@ impl NativeProducer {
     }
 }
 
+fn spare(spares: &mut Vec<Vec<u8>>, memory: Vec<u8>, settings: &Settings) {
+    if memory.capacity() == settings.batch.bytes && spares.len() * memory.capacity() < settings.memory_bytes {
+        spares.push(memory);
+    }
+}
+
 impl Producer for NativeProducer {
     fn is_ready(&self) -> bool {
         self.routes.is_ready()
@@ -225,7 +255,8 @@ impl Producer for NativeProducer {
         }
         let queue = self.queues.entry(partition).or_default();
         self.waiting.extend((!queue.has_unsent()).then_some(partition));
-        self.queued_bytes += queue.append(first_token, records, &self.headers, self.settings.batch, Instant::now());
+        self.queued_bytes +=
+            queue.append(first_token, records, &self.headers, self.settings.batch, Instant::now(), &mut self.spares);
         Ok(records.len())
     }
 

@@ -59,6 +59,7 @@ impl Queue {
         headers: &Headers,
         most: Capacity,
         now: Instant,
+        spares: &mut Vec<Vec<u8>>,
     ) -> usize {
         let size = |it: &Outgoing| {
             it.key.len() + it.value.map_or(0, <[u8]>::len) + headers.encoded.len() + batch::FRAMING_BYTES
@@ -91,7 +92,14 @@ impl Queue {
             // A batch that is offered this much will probably fill, and growing would copy it.
             let offered = size(first) * records.len();
             let room = most.bytes.saturating_sub(batch.plain.len());
-            batch.plain.reserve(if offered > most.bytes / 4 { room } else { offered.min(room) });
+            let will_fill = offered > most.bytes / 4;
+            if will_fill && batch.plain.capacity() < most.bytes {
+                let start = std::mem::replace(&mut batch.plain, spares.pop().unwrap_or_default());
+                batch.plain.clear();
+                batch.plain.reserve_exact(most.bytes);
+                batch.plain.extend_from_slice(&start);
+            }
+            batch.plain.reserve(offered.min(room));
             let mut taken = 0;
             while let Some(record) = records.get(taken).filter(|record| taken == 0 || fits(batch, record)) {
                 let index = batch.records();

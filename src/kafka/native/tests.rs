@@ -86,7 +86,7 @@ fn what_we_write_is_what_kafka_protocol_reads() {
                 &Headers::new(&pairs()),
             );
         }
-        let (body, mut bytes) = (Packer::new(codec).pack(body), Vec::new());
+        let (body, mut bytes) = (Packer::new(codec).pack(&body), Vec::new());
         batch::put_head(&mut bytes, (&body, codec), count as u64, 1_000, Stamp { producer: 7, epoch: 2, sequence: 40 });
         bytes.extend(body);
         assert!(RecordBatchDecoder::decode(&mut Bytes::from(bytes.clone())).unwrap().records == theirs, "seed {seed}");
@@ -218,7 +218,7 @@ fn whatever_fails_or_expires_each_acknowledged_batch_is_in_the_log_once_and_in_o
         let (mut random, mut queue, mut log, now) =
             (Rng::with_seed(seed), Queue::default(), Log::default(), Instant::now());
         let records = [Outgoing { key: &[], value: None }; 60];
-        queue.append(0, &records, &Headers::new(&pairs()), Capacity { bytes: 1_000, records: 1 }, now);
+        queue.append(0, &records, &Headers::new(&pairs()), Capacity { bytes: 1_000, records: 1 }, now, &mut Vec::new());
         let (mut answers, mut acked, mut expired) = (VecDeque::new(), Vec::new(), 0);
         while queue.oldest().is_some() {
             if answers.len() < 5 && random.u8(..4) > 0 && queue.next(1, true, now).is_some() {

@@ -5,7 +5,10 @@ use std::time::Duration;
 use super::{Step, queue, strimzi};
 use crate::{
     api::{CLUSTERS, Campaign, Cause, Figures, Phase, Reason, Run, events::digest},
-    operator::{Grant, job, observe::since},
+    operator::{
+        Grant, job,
+        observe::{Observed, since},
+    },
     plan::names,
 };
 
@@ -96,11 +99,12 @@ impl Step<'_> {
             (self.run.seat.take().or(queue::seat(&plan, test.namespace(), id)), None);
         let mut wait = queue::waits_for(&test.full_name(), &self.run, &self.observed.peers, limit);
         if wait.is_none() && plan.disruptions.as_ref().is_some_and(|it| !it.dry_run) {
-            let is_forbidden = self.observed.rebuff.as_ref().filter(|it| it.is_final).map(|it| &it.words);
-            let has_waited =
-                plan.disruptions.as_ref().is_some_and(|it| since(self.run.created_at, self.now) > it.patience);
-            let is_blind = self.observed.scene.as_ref().and_then(|it| it.as_ref().err()).filter(|_| has_waited);
-            if let Some(why) = is_forbidden.or(is_blind) {
+            let (Observed { scene, rebuff, .. }, now) = (self.observed, self.now);
+            let obstacle = rebuff.as_ref().map(|it| &it.words).or(scene.as_ref().and_then(|it| it.as_ref().err()));
+            let began = &mut self.run.campaign.get_or_insert_default().obstructed_since;
+            *began = obstacle.map(|_| began.unwrap_or(now));
+            let has_waited = plan.disruptions.as_ref().is_some_and(|it| since(*began, now) > it.patience);
+            if let Some(why) = obstacle.filter(|_| has_waited || rebuff.as_ref().is_some_and(|it| it.is_final)) {
                 return self.refuse(Reason::DisruptionRefused.because(why));
             }
             wait = self.hold_lease().err().map(|why| (why, 0));

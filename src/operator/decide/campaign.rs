@@ -222,11 +222,16 @@ impl<'a> Step<'a> {
             (self.campaign().strikes.len(), &plan.steps[strike.step], self.observed.rebuff.as_ref());
         let refused =
             |why: &str| Reason::DisruptionRefused.because(format!("the {} was not carried out: {why}", strike.title()));
-        // The victims may be down already, if the operator died after the act.
-        let clear = view
-            .as_ref()
-            .map_err(String::clone)
-            .and_then(|(guard, scene)| guard.trouble(&strike.victims).map_or(Ok(scene), Err));
+        let clear = view.as_ref().map_err(String::clone).and_then(|(guard, scene)| {
+            // The victims are down already if the operator died after the act.
+            let is_hit = |victim: &Victim| intact(scene, grant, victim).is_none() || guard.out_for(victim) > 0;
+            let trouble = if strike.victims.iter().any(is_hit) {
+                guard.trouble(&strike.victims)
+            } else {
+                guard.objection(strike)
+            };
+            trouble.map_or(Ok(scene), Err)
+        });
         let scene = match (clear, rebuff) {
             (_, Some(rebuff)) if rebuff.is_final => return Err(refused(&rebuff.words)),
             (Ok(scene), None) if since(strike.aimed_at, self.now) < AIM_LIFE => scene,
@@ -240,7 +245,14 @@ impl<'a> Step<'a> {
             }
         };
         for victim in &strike.victims {
-            let Some((pod, container)) = intact(scene, grant, victim) else { continue };
+            let (pod, container) = match intact(scene, grant, victim) {
+                Some(found) => found,
+                None if step.action != Action::Freeze => continue,
+                None => {
+                    return Err(Reason::DisruptionIneffective
+                        .because(format!("the {} met a broker that was restarting", strike.title())));
+                }
+            };
             let (name, node) =
                 (victim.pod.clone(), pod.spec.as_ref().and_then(|it| it.node_name.as_deref()).unwrap_or_default());
             self.act(match grant.signals {
@@ -249,6 +261,7 @@ impl<'a> Step<'a> {
                     &self.run,
                     number,
                     (victim, node),
+                    strike.aimed_at.unwrap_or(self.now) + AIM_LIFE,
                     step.duration,
                     self.settings,
                 ))),
@@ -279,35 +292,31 @@ impl<'a> Step<'a> {
             Ok(view) => view,
             Err(why) => return not_yet(why.clone()),
         };
-        let out_for = |victim: &Victim| {
-            let seen = guard.sighting.brokers.iter().find(|it| it.id == victim.broker);
-            seen.map_or(0, |it| it.out_ms.saturating_sub(victim.out_ms))
-        };
+        let by_node = strike.victims.iter().filter(|_| grant.signals == Signals::Node && !step.action.evicts());
+        let hindrance = by_node.filter_map(|it| scene.signal_trouble(&self.run, number, it.broker)).next();
         let proofs: Result<Vec<_>, _> =
-            strike.victims.iter().map(|victim| proof(scene, grant, step, victim, out_for(victim))).collect();
-        let proofs = match proofs {
-            Ok(proofs) => proofs,
-            Err(lack) => {
-                let by_node = strike.victims.iter().filter(|_| grant.signals == Signals::Node && !step.action.evicts());
-                let hindrance = by_node.filter_map(|it| scene.signal_trouble(&self.run, number, it.broker)).next();
+            strike.victims.iter().map(|victim| proof(scene, grant, step, victim, guard.out_for(victim))).collect();
+        let is_frozen = step.action == Action::Freeze && (waited < step.duration || scene.is_signalling(&self.run));
+        // It is kept, since a second restart of the container would erase it.
+        strike.proof = match (strike.proof.take(), hindrance.clone().map_or(proofs, Err)) {
+            (Some(proof), _) => Some(proof),
+            (None, Ok(proofs)) => Some(proofs.join("; ")),
+            (None, Err(lack)) => {
                 let has_passed = step.action == Action::Freeze
+                    && !is_frozen
                     && waited > step.duration + NOTICE
-                    && hindrance.is_none()
-                    && !scene.is_signalling(&self.run);
+                    && hindrance.is_none();
                 return match is_late || has_passed {
-                    true => Err(Reason::DisruptionIneffective
-                        .because(format!("the {title} did not bite: {}", hindrance.unwrap_or(lack)))),
+                    true => Err(Reason::DisruptionIneffective.because(format!("the {title} did not bite: {lack}"))),
                     false => Ok(format!("waiting for the {title} to bite")),
                 };
             }
         };
-        let trouble = guard.trouble(&[]);
+        let trouble = guard.trouble(&[]).or(is_frozen.then(|| "it is still frozen".into()));
         if trouble.is_none() || is_late {
-            (strike.proof, strike.isr_recovery_ms) =
-                (Some(proofs.join("; ")), strike.victims.iter().map(out_for).max());
-            self.campaign().strikes[number - 1] =
-                Strike { recovered_at: trouble.is_none().then_some(self.now), ..strike };
+            strike.isr_recovery_ms = strike.victims.iter().map(|victim| guard.out_for(victim)).max();
         }
+        self.campaign().strikes[number - 1] = Strike { recovered_at: trouble.is_none().then_some(self.now), ..strike };
         trouble.map_or(Ok("the cluster has recovered".into()), not_yet)
     }
 
@@ -317,6 +326,7 @@ impl<'a> Step<'a> {
             return;
         }
         self.campaign().released = Some(true);
+        self.act(Act::Dismiss(self.run.id.clone()));
         let (Some(grant), Ok(scene)) = (self.grant(), self.scene()) else { return };
         let frozen = self
             .campaign()
@@ -333,7 +343,6 @@ impl<'a> Step<'a> {
                 });
             }
         }
-        self.act(Act::Dismiss(self.run.id.clone()));
         if let Some(lease) = scene
             .lease
             .as_ref()

@@ -8,7 +8,7 @@ use kube::ResourceExt;
 use super::{Effect, Step};
 use crate::{
     api::{
-        CANCEL_ANNOTATION, Cause, Command, FINISH_ANNOTATION, Outcome, Phase, Reason, Report, Run,
+        CANCEL_ANNOTATION, Cause, Command, FINISH_ANNOTATION, Outcome, Phase, Reason, Report, Run, STATUS_VIOLATIONS,
         events::{self, Body, Subject},
     },
     judge::strikes,
@@ -22,7 +22,6 @@ use crate::{
 
 /// How often to look at a run that waits for something that no watch reports.
 const PENDING_INTERVAL: Duration = Duration::from_secs(3);
-const NOTED_VIOLATIONS: usize = 20;
 
 impl Step<'_> {
     pub(super) fn follow(&mut self) {
@@ -77,10 +76,14 @@ impl Step<'_> {
     fn store_report(&mut self, mut archive: Archive, outcome: Outcome) {
         let test = &self.observed.test;
         let outcome = match &self.run.campaign {
-            Some(campaign) => strikes::conclude(self.plan().ok().as_ref(), campaign, outcome),
+            Some(campaign) => strikes::conclude(
+                self.observed.job.as_ref().and_then(job::plan_of).or(self.plan().ok()).as_ref(),
+                campaign,
+                outcome,
+            ),
             None => outcome,
         };
-        for violation in outcome.figures.violations.iter().take(NOTED_VIOLATIONS) {
+        for violation in outcome.figures.violations.iter().take(STATUS_VIOLATIONS) {
             archive.note(self.now, Subject::Violation, violation.to_string());
         }
         archive.push(self.now, Body::Result(outcome.brief()));

@@ -18,7 +18,7 @@ use kube::{
 use serde_json::json;
 use tokio::io::AsyncReadExt;
 
-use super::{Grant, LABEL};
+use super::{Grant, LABEL, LEASE};
 use crate::api::text;
 
 const LEASE_SECONDS: i32 = 60;
@@ -80,11 +80,8 @@ impl Act {
         let (pods, post) = (Api::<Pod>::namespaced(client.clone(), &grant.namespace), PostParams::default());
         let written = match self {
             Self::Hold { holder, version, now } => {
-                let metadata = ObjectMeta {
-                    name: Some(grant.lease()),
-                    resource_version: version.clone(),
-                    ..ObjectMeta::default()
-                };
+                let metadata =
+                    ObjectMeta { name: Some(LEASE.into()), resource_version: version.clone(), ..ObjectMeta::default() };
                 let spec = LeaseSpec {
                     holder_identity: Some(holder.clone()),
                     lease_duration_seconds: Some(LEASE_SECONDS),
@@ -93,7 +90,7 @@ impl Act {
                 };
                 let lease = Lease { metadata, spec: Some(spec) };
                 let held = if version.is_some() {
-                    leases.replace(&grant.lease(), &post, &lease).await
+                    leases.replace(LEASE, &post, &lease).await
                 } else {
                     leases.create(&post, &lease).await
                 };
@@ -115,7 +112,7 @@ impl Act {
             Self::Yield { version } => {
                 let unchanged = DeleteParams::default()
                     .preconditions(Preconditions { resource_version: version.clone(), uid: None });
-                leases.delete(&grant.lease(), &unchanged).await.map(drop)
+                leases.delete(LEASE, &unchanged).await.map(drop)
             }
         };
         match written {

@@ -6,7 +6,7 @@ use kube::ResourceExt;
 use super::{Grant, container_of};
 use crate::{
     api::{
-        Action, Coordinator, TargetSpec, Victim,
+        Action, Coordinator, Strike, TargetSpec, Victim,
         survey::{SeenBroker, Sighting},
     },
     plan::disruptions::Disruption,
@@ -48,6 +48,23 @@ impl<'a> Guard<'a> {
                 stranger.name_any()
             ))
         })
+    }
+
+    /// What now stands against a strike that was allowed, and has not been carried out.
+    pub fn objection(&self, strike: &Strike) -> Option<String> {
+        let seen = self.sighting.brokers.iter().filter(|it| strike.victims.iter().any(|victim| victim.broker == it.id));
+        let mut harms = seen
+            .filter_map(|it| if strike.action == Action::CrashZone { it.rack_harm.as_ref() } else { it.harm.as_ref() });
+        self.trouble(&[]).or(harms.find(|_| !self.grant.allow_outage).map(|harm| format!("it would {harm}")))
+    }
+
+    /// Milliseconds since it was aimed at.
+    pub fn out_for(&self, victim: &Victim) -> u64 {
+        self.sighting
+            .brokers
+            .iter()
+            .find(|it| it.id == victim.broker)
+            .map_or(0, |it| it.out_ms.saturating_sub(victim.out_ms))
     }
 
     /// `cluster_id` is what the run found, and `done` counts this step's strikes so far.

@@ -62,8 +62,15 @@ pub fn probe(grant: &Grant, run: &Run, plan: &Plan, settings: &Settings) -> Job 
 }
 
 /// It sees the node's processes, and may signal them. A `freeze` of zero is a kill.
-pub fn signal(run: &Run, strike: usize, (victim, node): (&Victim, &str), freeze: Duration, settings: &Settings) -> Job {
-    let mut arguments = vec!["signal".into(), victim.container.clone()];
+pub fn signal(
+    run: &Run,
+    strike: usize,
+    (victim, node): (&Victim, &str),
+    not_after: jiff::Timestamp,
+    freeze: Duration,
+    settings: &Settings,
+) -> Job {
+    let mut arguments = vec!["signal".into(), victim.container.clone(), format!("--not-after={not_after}")];
     arguments.extend((!freeze.is_zero()).then(|| format!("--freeze={}", freeze.as_millis())));
     let launch = Launch { arguments, memory_mib: 128, deadline: freeze + job::WIND_DOWN, ..Launch::default() };
     let mut job = json!(build(signal_name(run, strike, victim.broker), run, launch, settings));

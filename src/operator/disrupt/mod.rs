@@ -15,12 +15,15 @@ pub use scene::{Scene, lease_holder};
 use serde::Deserialize;
 
 use crate::{
-    api::{Cause, ClusterSpec, Reason, events::digest},
-    plan::{Connection, names},
+    api::{Cause, ClusterSpec, Reason},
+    plan::Connection,
 };
 
 /// On the Jobs and pods of a run's disruptions, with its id.
 const LABEL: &str = "kafkatest.dev/disruption";
+
+/// One for the brokers' namespace, so that no two ways to name a cluster can hold it at once.
+const LEASE: &str = "kafkatest-disruption";
 
 /// An administrator's leave to disrupt one Kafka cluster.
 #[derive(Clone, Debug, Deserialize)]
@@ -82,10 +85,5 @@ impl Grant {
                 Reason::DisruptionRefused.because(format!("tests in namespace {namespace} may not disrupt cluster {name:?}, only {names:?}"))
             }),
         }
-    }
-
-    /// Grants with one selector share it.
-    fn lease(&self) -> String {
-        format!("kafkatest-{}-{}", names::label(&self.selector, 30), &digest(&self.selector)[..8])
     }
 }

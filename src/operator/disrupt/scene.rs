@@ -13,7 +13,7 @@ use kube::{
     api::{ListParams, LogParams},
 };
 
-use super::{Grant, LABEL, jobs};
+use super::{Grant, LABEL, LEASE, jobs};
 use crate::{
     api::{
         Run,
@@ -52,7 +52,7 @@ impl Scene {
     }
 
     async fn try_read(client: &Client, grant: &Grant, run: Option<&Run>) -> kube::Result<Self> {
-        let lease = Api::<Lease>::namespaced(client.clone(), &grant.namespace).get_opt(&grant.lease()).await?;
+        let lease = Api::<Lease>::namespaced(client.clone(), &grant.namespace).get_opt(LEASE).await?;
         let Some(run) = run else { return Ok(Self { lease, ..Self::default() }) };
         let pods = Api::<Pod>::namespaced(client.clone(), &grant.namespace);
         let helpers = pods.list(&ListParams::default().labels(&format!("{LABEL}={}", run.id))).await?.items;
@@ -65,7 +65,9 @@ impl Scene {
                 since_seconds: Some(FRESH_SECONDS),
                 ..LogParams::default()
             };
-            let mut events = events::read_log(&pods.logs(&probe.name_any(), &recent).await?, 0);
+            // A node that does not answer must not keep the Lease from being renewed, or a broker from being thawed.
+            let log = tokio::time::timeout(READ_TIMEOUT / 2, pods.logs(&probe.name_any(), &recent)).await;
+            let mut events = events::read_log(&log.ok().and_then(Result::ok).unwrap_or_default(), 0);
             scene.sighting =
                 events.pop().and_then(|event| if let Body::Sighting(it) = event.body { Some(it) } else { None });
         }
@@ -80,7 +82,10 @@ impl Scene {
     /// The probe's latest, or why there is none.
     pub fn sighting(&self, run: &Run) -> Result<&Sighting, String> {
         self.sighting.as_ref().ok_or_else(|| {
-            format!("the probe has no news: {}", self.fate_of(&jobs::probe_name(run)).unwrap_or("it is silent".into()))
+            format!(
+                "the probe has no news: {}",
+                self.fate_of(&jobs::probe_name(run)).unwrap_or("it is silent, or its log cannot be read".into())
+            )
         })
     }
 

@@ -16,7 +16,10 @@ done
 # One process freezes and thaws, and it needs nobody to stay connected.
 (
   trap '' HUP INT TERM
+  echo "$2" >/dev/shm/kafkatest-frozen
   kill -STOP "$broker"
   sleep "$3"
-  kill -CONT "$broker"
+  # This freeze may have been ended early, and a later one begun.
+  read -r latest </dev/shm/kafkatest-frozen
+  [ "${latest:-$2}" != "$2" ] || kill -CONT "$broker"
 ) </dev/null >/dev/null 2>&1 &

@@ -1,0 +1,168 @@
+//! Fields that are each valid, and cannot work together.
+
+use std::time::Duration;
+
+use super::{Acks, Invalid, Plan, Stage, first_conflict, invalid, within};
+use crate::api::{MAX_BASELINE_RUNS, PodOptions, TestType, Thresholds, text::count};
+
+impl Plan {
+    pub(super) fn check_combinations(&self) -> Result<(), Invalid> {
+        let (has_speed, max_lost) =
+            (self.thresholds.speed_limits() > 0 || self.thresholds.regression.is_some(), self.thresholds.max_lost);
+        let is_model = self.model.is_some();
+        let slowest = self.load.stages.iter().filter_map(Stage::mean_rate).min_by(f64::total_cmp);
+        let writers = u64::from(self.writers() * self.load.workers);
+        let open_ms = self
+            .producer
+            .transactions
+            .zip(slowest)
+            .map(|(it, rate)| ((it.records * writers * 1000) as f64 / rate) as u64);
+        let (has_workers, first) = (self.load.workers > 1, &self.load.stages[0]);
+        let readers = self.load.workers * self.consumer.count;
+        let timeout_ms = self.producer.properties.number("transaction.timeout.ms");
+        let is_past_a_limit = |open_ms: u64| {
+            let latencies = self.thresholds.max_ack_latency.iter().chain(&self.thresholds.max_end_to_end_latency);
+            let mut limits =
+                latencies.flat_map(|it| it.quantiles()).chain(self.thresholds.max_stall.map(|limit| ("", 1.0, limit)));
+            limits.any(|(_, quantile, limit)| Duration::from_millis(open_ms).mul_f64(quantile) > limit.0)
+        };
+        first_conflict([
+            (
+                self.faults.seed.is_some() && !self.is_seeded(),
+                "faults.seed",
+                "has no effect without faults or type: Model",
+            ),
+            (
+                self.faults.sweep && !matches!(self.test_type, TestType::Integrity | TestType::Load | TestType::Model),
+                "faults.sweep",
+                "works with types Integrity, Load and Model",
+            ),
+            (
+                self.trials.is_some() && !self.faults.is_empty(),
+                "faults",
+                "would spoil this type's trials: use type: Load",
+            ),
+            (
+                self.trials.is_some() && self.producer.acks == Acks::None,
+                "producer.config",
+                "acks=0 acknowledges nothing, so no trial can be measured",
+            ),
+            (
+                self.is_search()
+                    && self.load.record.bytes(first.planned_records().unwrap_or(0) as f64 * 4.0)
+                        > self.load.ceiling_bytes,
+                "load.maxBytes",
+                "must be at least four times the first trial: raise it, or lower load.rate or load.duration",
+            ),
+            (
+                has_workers && (is_model || self.is_exactly_once() || !self.faults.is_empty()),
+                "load.workers",
+                "must be 1 with faults, exactlyOnce or type: Model",
+            ),
+            (
+                self.reads_by_assignment()
+                    && (self.consumer.group.is_some() || self.consumer.properties.get("group.protocol").is_some()),
+                "consumer",
+                "group and group.protocol have no effect with assign, readFrom or several workers, which read in no group",
+            ),
+            (
+                self.read_from.is_some()
+                    && (has_workers || is_model || self.producer.transactions.is_some() || !self.faults.is_empty()),
+                "readFrom",
+                "does not work with workers, transactions, faults or type: Model",
+            ),
+            (
+                self.topic.partitions.is_some_and(|partitions| partitions < readers),
+                "topic.partitions",
+                "must be at least load.workers times consumer.count",
+            ),
+            (
+                self.faults
+                    .once
+                    .iter()
+                    .flat_map(|shot| &shot.partitions)
+                    .any(|&it| self.topic.partitions.is_some_and(|all| it >= all)),
+                "faults.once",
+                "names a partition that the topic does not have: they count from 0",
+            ),
+            (self.faults.sweep && has_speed, "thresholds", "a sweep measures no speed: remove those thresholds"),
+            (
+                self.faults.sweep && first.duration.is_some(),
+                "load.duration",
+                "a sweep's runs must be alike: set load.records instead",
+            ),
+            (
+                !self.faults.is_empty() && self.producer.acks == Acks::None,
+                "faults",
+                "need a producer that waits for answers, not acks=0",
+            ),
+            (is_model && self.is_exactly_once(), "producer.transactions.exactlyOnce", "does not work with type: Model"),
+            (
+                is_model && max_lost.is_some(),
+                "thresholds.maxLost",
+                "has no effect on a Model test, where every key must match",
+            ),
+            (
+                open_ms.zip(timeout_ms).is_some_and(|(open, timeout)| open > timeout / 2),
+                "producer.transactions.records",
+                "at this rate a transaction would be open for over half of transaction.timeout.ms: use fewer records, or raise load.rate",
+            ),
+            (
+                open_ms
+                    .filter(|_| self.load_transactions().is_some() && self.trials.is_none())
+                    .is_some_and(is_past_a_limit),
+                "producer.transactions.records",
+                "at this rate, filling a transaction alone would miss a latency or stall threshold: use fewer records, or raise load.rate",
+            ),
+            (
+                self.thresholds.max_end_to_end_latency.is_some()
+                    && self.load.stages.iter().all(|it| it.pause_consumers || it.warm_up),
+                "thresholds.maxEndToEndLatency",
+                "cannot be measured while every stage has pauseConsumers: add one without",
+            ),
+        ])
+    }
+}
+
+pub(super) fn check_thresholds(thresholds: &Thresholds, (rate, field): (Option<f64>, &str)) -> Result<(), Invalid> {
+    within("thresholds.minThroughput", thresholds.min_throughput, 1..=u64::MAX)?;
+    if let Some((least, rate)) = thresholds.min_throughput.zip(rate)
+        && least as f64 >= rate
+    {
+        let problem = format!(
+            "must be below the {} records a second that the run can have acknowledged: raise {field}",
+            count(rate as u64)
+        );
+        return invalid("thresholds.minThroughput", problem);
+    }
+    if let Some(gate) = thresholds.regression {
+        within("thresholds.regression.runs", gate.runs, 3..=MAX_BASELINE_RUNS)?;
+        within("thresholds.regression.throughputPercent", gate.throughput_percent, 1..=100)?;
+        within("thresholds.regression.latencyPercent", gate.latency_percent, 1..=10_000)?;
+        if gate.pinned_run.is_some() && gate.runs.or(gate.accept_run).is_some() {
+            return invalid("thresholds.regression.pinnedRun", "is the whole baseline: remove runs and acceptRun");
+        }
+    }
+    let latencies =
+        [("maxAckLatency", &thresholds.max_ack_latency), ("maxEndToEndLatency", &thresholds.max_end_to_end_latency)];
+    for (field, limits) in latencies {
+        if limits.as_ref().is_some_and(|limits| limits.quantiles().next().is_none()) {
+            return invalid(&format!("thresholds.{field}"), "needs at least one of p50, p95, p99, p999 and max");
+        }
+    }
+    Ok(())
+}
+
+/// The operator and the Job controller find and steer a pod by these keys.
+pub(super) fn check_pod(pod: &PodOptions) -> Result<(), Invalid> {
+    let reserved = |key: &&String| {
+        ["kafkatest.dev/", "batch.kubernetes.io/"].iter().any(|prefix| key.starts_with(prefix))
+            || ["job-name", "controller-uid", "app.kubernetes.io/managed-by"].contains(&key.as_str())
+    };
+    for (field, map) in [("pod.labels", &pod.labels), ("pod.annotations", &pod.annotations)] {
+        if let Some(key) = map.keys().find(reserved) {
+            return invalid(field, format!("{key:?} is reserved: use another key"));
+        }
+    }
+    Ok(())
+}
