@@ -183,7 +183,7 @@ impl ProducerPlan {
             }
             properties.set("queue.buffering.max.kbytes", bytes.parse().unwrap_or(0u64) / 1024);
         }
-        let queue_bytes = 1024 * properties.number_or("queue.buffering.max.kbytes", (record_bytes / 512).max(12 << 10));
+        let queue_bytes = 1024 * properties.number_or("queue.buffering.max.kbytes", (record_bytes / 512).max(8 << 10));
         let request_bytes = properties.number_or("message.max.bytes", record_bytes.max(1_000_000));
         if queue_bytes.min(request_bytes) < record_bytes {
             let problem = format!("max.request.size and buffer.memory must hold one record: at least {record_bytes}");

@@ -3698,6 +3698,10 @@ spec:
                       message:
                         description: The same, for people.
                         type: string
+                      obstructedSince:
+                        description: Since when the Lease could not be read or written.
+                        format: date-time
+                        type: string
                       reason:
                         description: "Why there will be no more strikes: `Verified` if all are done."
                         type: string

@@ -79,7 +79,7 @@ impl NativeProducer {
             request_timeout: time("request.timeout.ms", 30_000),
             delivery_timeout: time("delivery.timeout.ms", 120_000),
             retries: number("retries", u64::MAX),
-            memory_bytes: 1024 * number("queue.buffering.max.kbytes", 12 << 10) as usize,
+            memory_bytes: 1024 * number("queue.buffering.max.kbytes", 8 << 10) as usize,
         };
         // The broker's own timeout comes first, since its answer says more.
         let mut routes = Routes::new(cluster, topic, properties, settings.request_timeout + Duration::from_secs(5));
