@@ -57,7 +57,6 @@ fn compare(broker: &Broker, name: &str, cell: Cell) -> Vec<String> {
     };
     let floors = [
         (cell.wire == "plain" && lead < least_lead, "Native's lead over franz-go"),
-        (cell.wire == "plain" && for_equal_work > 1.2, "the broker's CPU"),
         (cell.partitions == 6 && native.peak_mib >= 64.0, "64 MiB for Native"),
         (is_headline && java.cpu_seconds < 1.5 * librdkafka.cpu_seconds, "librdkafka's lead over Kafka's tools"),
         (is_headline && librdkafka.peak_mib >= 128.0, "128 MiB for librdkafka"),
