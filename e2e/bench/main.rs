@@ -48,6 +48,9 @@ fn compare(broker: &Broker, name: &str, cell: Cell) -> Vec<String> {
         "| {name} | {rates} | {lead:.2} | {broker_cost:.2}, {for_equal_work:.2} | {} |",
         all.map(|cost| format!("{:.0}", cost.peak_mib)).join(", ")
     );
+    if cell.wire == "plain" && broker_cost > 1.2 {
+        eprintln!("{name}: the broker's CPU misses its goal of 1.2 times what franz-go costs it");
+    }
     let least_lead = if !is_headline {
         1.0
     } else if cell.size == 100 {

@@ -9,7 +9,8 @@ source "$(dirname "$0")/common.sh"
 cd "$ROOT"
 
 if [[ ${KAFKATEST_TIMED:-} ]]; then PROFILE=release FOLDER=release THREADS=1; else PROFILE=dev FOLDER=debug THREADS=4; fi
-TESTS=(cargo test --offline --locked --profile "$PROFILE" --test e2e -- --test-threads="$THREADS" "$@")
+CARGO_TEST=(cargo test --offline --locked --profile "$PROFILE" --test e2e --)
+TESTS=("${CARGO_TEST[@]}" --test-threads="$THREADS" "$@")
 
 # All fetching happens here, because the lab's network has no way out.
 build() {
@@ -38,4 +39,21 @@ wait $installing
 "$LAB/lab.sh" running || trap '"$LAB/lab.sh" down' EXIT
 "$LAB/lab.sh" up
 "$LAB/lab.sh" image "${CARGO_TARGET_DIR:-target}/$FOLDER/kafkatest"
-"$LAB/lab.sh" exec "${TESTS[@]}"
+if (($#)); then
+  "$LAB/lab.sh" exec "${TESTS[@]}"
+  exit
+fi
+
+# These take turns on one Kafka and mostly wait, so beside the others they would hold every thread.
+outages() {
+  local status=0
+  KAFKATEST_PRIVATE_PORT=32090 "$LAB/lab.sh" exec "${CARGO_TEST[@]}" --test-threads=1 outages:: >"$STATE/kube/outages.log" 2>&1 || status=$?
+  KAFKA_PORT=32090 "$LAB/kafka.sh" down
+  return $status
+}
+outages &
+lane=$! status=0
+"$LAB/lab.sh" exec "${TESTS[@]}" --skip outages:: || status=$?
+wait $lane || status=$?
+cat "$STATE/kube/outages.log"
+exit $status

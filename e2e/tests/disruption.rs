@@ -29,13 +29,15 @@ const LOAD: &str = "load: {rate: 300, recordSize: 100}";
 /// With these, a client finds a new leader as soon as there is one.
 const PROMPT: [(&str, &str); 2] = [("retry.backoff.max.ms", "200"), ("reconnect.backoff.max.ms", "200")];
 
+type Scenario = fn(&BrokerPods);
+
 #[test]
 fn a_kafka_in_pods_is_broken_safely_and_the_cost_is_measured() {
     if lab_host().is_none() {
         return;
     }
     let pods = BrokerPods::start();
-    let scenarios: [(&str, fn(&BrokerPods)); 5] = [
+    let scenarios: [(&str, Scenario); 5] = [
         ("refusals", what_is_not_safe_is_refused_with_nothing_touched),
         ("stall", a_roll_and_a_crash_lose_nothing_and_stall_as_another_client_finds),
         ("loss", a_crash_under_acks_1_loses_records_and_has_an_rpo),

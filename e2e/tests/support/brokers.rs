@@ -4,7 +4,7 @@ use std::{
     collections::BTreeSet,
     path::PathBuf,
     process::Command,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{LazyLock, Mutex, MutexGuard, PoisonError},
 };
 
 use super::{
@@ -12,7 +12,9 @@ use super::{
     lab_host, succeed, until,
 };
 
-const PORT: u16 = 29090;
+/// A second process of tests is given another.
+static PORT: LazyLock<u16> =
+    LazyLock::new(|| std::env::var("KAFKATEST_PRIVATE_PORT").map_or(29090, |port| port.parse().unwrap()));
 
 /// `kafka.sh`, for the cluster on this port.
 pub fn script(port: u16) -> Command {
@@ -23,7 +25,7 @@ pub fn script(port: u16) -> Command {
 
 /// Runs one of Kafka's own tools, and returns what it printed.
 pub fn tool(class: &str, arguments: &str) -> String {
-    succeed(script(PORT).args(["tool", class]).args(arguments.split_whitespace()))
+    succeed(script(*PORT).args(["tool", class]).args(arguments.split_whitespace()))
 }
 
 pub fn host() -> String {
@@ -47,11 +49,11 @@ impl Brokers {
     pub fn take() -> Self {
         static STATE: Mutex<State> =
             Mutex::new(State { started: false, killed: BTreeSet::new(), frozen: BTreeSet::new() });
-        let servers = (1..=3).map(|id| format!("{}:{}", host(), PORT + id)).collect::<Vec<_>>().join(",");
+        let servers = (1..=3).map(|id| format!("{}:{}", host(), *PORT + id)).collect::<Vec<_>>().join(",");
         let mut brokers =
             Self { state: STATE.lock().unwrap_or_else(PoisonError::into_inner), kafka: Kafka { servers } };
         if !std::mem::replace(&mut brokers.state.started, true) {
-            succeed(script(PORT).args(["up", "3"]));
+            succeed(script(*PORT).args(["up", "3"]));
         }
         brokers.heal();
         brokers
@@ -64,7 +66,7 @@ impl Brokers {
 
     fn signal(&self, signal: &str, ids: &[i32]) {
         if !ids.is_empty() {
-            succeed(script(PORT).args(["signal", signal]).args(ids.iter().map(i32::to_string)));
+            succeed(script(*PORT).args(["signal", signal]).args(ids.iter().map(i32::to_string)));
         }
     }
 
@@ -89,7 +91,7 @@ impl Brokers {
         let killed = std::mem::take(&mut self.state.killed);
         std::thread::scope(|scope| {
             for id in killed {
-                scope.spawn(move || succeed(script(PORT).args(["start", &id.to_string()])));
+                scope.spawn(move || succeed(script(*PORT).args(["start", &id.to_string()])));
             }
         });
         until("the brokers to be healthy", || {
@@ -112,7 +114,7 @@ impl Brokers {
 
     /// The first segment of a broker's copy of partition 0.
     pub fn log_file(&self, id: i32, topic: &str) -> PathBuf {
-        PathBuf::from(succeed(script(PORT).arg("dir")).trim()).join(format!("data-{id}/{topic}-0/{:020}.log", 0))
+        PathBuf::from(succeed(script(*PORT).arg("dir")).trim()).join(format!("data-{id}/{topic}-0/{:020}.log", 0))
     }
 
     /// Its size, whether or not it is below the high watermark.

@@ -66,6 +66,8 @@ enum Hold {
 pub struct Space {
     pub name: String,
     _hold: Hold,
+    /// The same, against another process of tests.
+    _lock: fs::File,
 }
 
 impl Space {
@@ -90,6 +92,8 @@ impl Space {
     }
 
     fn create(hold: Hold) -> Self {
+        let lock = fs::File::create(concat!(env!("CARGO_TARGET_TMPDIR"), "/cluster.lock")).unwrap();
+        if let Hold::Shared { .. } = hold { lock.lock_shared() } else { lock.lock() }.unwrap();
         static CRD: Once = Once::new();
         CRD.call_once(|| {
             let rivals = succeed(&mut kubectl("get clusterrolebindings -o name -l app.kubernetes.io/name=kafkatest"));
@@ -100,7 +104,7 @@ impl Space {
             succeed(&mut kubectl("apply --server-side --force-conflicts -f crds"));
             succeed(&mut kubectl("wait --for=condition=Established crd/kafkatests.kafkatest.dev"));
         });
-        let space = Self { name: unique("space"), _hold: hold };
+        let space = Self { name: unique("space"), _hold: hold, _lock: lock };
         let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
         space
             .kubectl_apply(
