@@ -20,10 +20,7 @@ mod steer;
 mod supervise;
 mod survey;
 
-use std::{
-    io::{IsTerminal, Write},
-    process::ExitCode,
-};
+use std::io::{IsTerminal, Write};
 
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use tracing_subscriber::EnvFilter;
@@ -96,7 +93,7 @@ enum LogFormat {
     Json,
 }
 
-pub fn main() -> ExitCode {
+pub fn main() -> ! {
     let result = match Cli::parse().command {
         Command::Run(options) => run::main(&options),
         Command::Check(options) => check::main(&options),
@@ -127,7 +124,7 @@ pub fn main() -> ExitCode {
         eprintln!("error: {}", lines.join("\n"));
         BAD_USAGE
     });
-    ExitCode::from(code)
+    crate::kafka::exit_now(code.into())
 }
 
 /// Failed outweighs Inconclusive.

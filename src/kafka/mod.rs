@@ -14,7 +14,7 @@ mod troubles;
 use std::{ops::Range, time::Duration};
 
 pub use cluster::Cluster;
-pub use librdkafka::{Admin, EmbeddedBroker, Member, Rebalance};
+pub use librdkafka::{Admin, EmbeddedBroker, Member, Rebalance, exit_now};
 pub use native::Survey;
 
 use crate::plan::rights::{Act, Resource};

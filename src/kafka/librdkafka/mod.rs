@@ -14,6 +14,7 @@ mod tap;
 pub use admin::Admin;
 pub use consumer::{Member, Rebalance};
 pub use embedded::EmbeddedBroker;
+pub use ffi::exit_now;
 pub(super) use producer::BatchProducer;
 use rdkafka::ClientConfig;
 
