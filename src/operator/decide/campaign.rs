@@ -47,9 +47,7 @@ struct Setting<'a> {
 
 impl<'a> Step<'a> {
     fn grant(&self) -> Option<&'a Grant> {
-        self.settings
-            .grant(&self.run.campaign.as_ref()?.cluster)
-            .filter(|it| it.from.iter().any(|from| from == self.observed.test.namespace()))
+        self.settings.grant(&self.run.campaign.as_ref()?.cluster).filter(|it| it.allows(self.observed.test.namespace()))
     }
 
     fn campaign(&mut self) -> &mut Campaign {
@@ -102,13 +100,11 @@ impl<'a> Step<'a> {
         }
         let turn = self.take_turn(&plan, held, archive.latest_progress()?);
         for (number, strike) in (1..).zip(&self.campaign().strikes) {
-            let news = [
-                strike.struck_at.map(|_| strike.title()),
-                strike.recovered_at.and(strike.proof.as_ref()).map(|it| format!("recovered; {it}")),
-            ];
-            let times = [strike.struck_at, strike.recovered_at];
-            for (words, at) in news.into_iter().zip(times).filter_map(|(words, at)| words.zip(at)) {
-                archive.note(at, Subject::Disruption, format!("strike {number}: {words}"));
+            if let Some(at) = strike.struck_at {
+                archive.note(at, Subject::Disruption, format!("strike {number}: {}", strike.title()));
+            }
+            if let Some((at, proof)) = strike.recovered_at.zip(strike.proof.as_ref()) {
+                archive.note(at, Subject::Disruption, format!("strike {number}: recovered; {proof}"));
             }
         }
         turn.map_err(|Cause { reason, message }| {

@@ -71,9 +71,13 @@ impl std::str::FromStr for Grant {
 }
 
 impl Grant {
+    pub fn allows(&self, namespace: &str) -> bool {
+        self.from.iter().any(|from| from == namespace)
+    }
+
     /// The one that a test in this namespace means.
     pub fn choose<'a>(grants: &'a [Self], namespace: &str, name: Option<&String>) -> Result<&'a Self, Cause> {
-        let open: Vec<_> = grants.iter().filter(|it| it.from.iter().any(|from| from == namespace)).collect();
+        let open: Vec<_> = grants.iter().filter(|it| it.allows(namespace)).collect();
         let names: Vec<_> = open.iter().map(|it| &it.name).collect();
         match (name, &open[..]) {
             (None, [grant]) => Ok(grant),
