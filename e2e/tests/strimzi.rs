@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::support::{
     BRIEF, Expect,
     secured::{Listener, SECURED},
-    space::{Space, kubectl},
+    space::{Space, await_established, kubectl},
     succeed,
 };
 
@@ -20,7 +20,7 @@ fn install(space: &Space, version: &str) {
         let spec = json!({"group": "kafka.strimzi.io", "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": versions});
         let name = format!("{plural}.kafka.strimzi.io");
         space.kubectl_apply(&json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": name}, "spec": spec})).unwrap();
-        succeed(&mut kubectl(&format!("wait --for=condition=Established crd/{name}")));
+        await_established(&name);
     }
 }
 

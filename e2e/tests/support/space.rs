@@ -4,7 +4,7 @@ use std::{
     fmt::Debug,
     fs,
     process::{Child, Command},
-    sync::{LazyLock, Once, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
+    sync::{LazyLock, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
 };
 
 use k8s_openapi::{
@@ -14,6 +14,7 @@ use k8s_openapi::{
         core::v1::{ConfigMap, Pod},
         events::v1::Event,
     },
+    apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
 };
 use kafkatest::{
     api::{Phase, Report, Status},
@@ -22,6 +23,7 @@ use kafkatest::{
 use kube::{
     Api, Client, Resource, ResourceExt,
     api::{ApiResource, DynamicObject, ListParams, Patch, PatchParams},
+    runtime::wait::{Condition, conditions::is_crd_established},
 };
 use rustix::process::{Pid, Signal, kill_process};
 use serde::de::DeserializeOwned;
@@ -56,6 +58,14 @@ pub fn kubectl(arguments: &str) -> Command {
     let mut command = Command::new("kubectl");
     command.args(arguments.split_whitespace());
     command
+}
+
+/// A new CRD's conditions are null for a moment, which `kubectl wait` takes for an error.
+pub fn await_established(crd: &str) {
+    let definitions = Api::<CustomResourceDefinition>::all(client());
+    until("the CRD to be established", || {
+        is_crd_established().matches_object(Some(&block_on(definitions.get(crd)).unwrap()))
+    });
 }
 
 enum Hold {
@@ -94,15 +104,16 @@ impl Space {
     fn create(hold: Hold) -> Self {
         let lock = fs::File::create(concat!(env!("CARGO_TARGET_TMPDIR"), "/cluster.lock")).unwrap();
         if let Hold::Shared { .. } = hold { lock.lock_shared() } else { lock.lock() }.unwrap();
-        static CRD: Once = Once::new();
-        CRD.call_once(|| {
+        // Unlike a Once, it is not poisoned: each test that a fault here fails shows that fault.
+        static CRD: OnceLock<()> = OnceLock::new();
+        CRD.get_or_init(|| {
             let rivals = succeed(&mut kubectl("get clusterrolebindings -o name -l app.kubernetes.io/name=kafkatest"));
             assert!(
                 rivals.is_empty(),
                 "a cluster-wide operator would run these tests too: uninstall it, or `make down`"
             );
             succeed(&mut kubectl("apply --server-side --force-conflicts -f crds"));
-            succeed(&mut kubectl("wait --for=condition=Established crd/kafkatests.kafkatest.dev"));
+            await_established("kafkatests.kafkatest.dev");
         });
         let space = Self { name: unique("space"), _hold: hold, _lock: lock };
         let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
