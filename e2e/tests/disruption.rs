@@ -93,9 +93,10 @@ fn what_is_not_safe_is_refused_with_nothing_touched(pods: &BrokerPods) {
     run(&format!("{usual}, topic: {{replicationFactor: 2}}"), "cluster: lab")
         .expect(Reason::DisruptionRefused, "below its min.insync.replicas of 2");
     run(&usual, "cluster: lab").expect(Reason::DisruptionRefused, "first process");
-    let steps = "disruptions: [{action: Roll}, {action: CrashZone, target: {zone: zone-2}}, {action: Evict, target: {coordinator: Group}}]";
-    let dry = run(&format!("{here}, {steps}"), "cluster: lab, dryRun: true");
-    assert_eq!(dry.expect(Reason::DryRun, "CrashZone of broker 2 (pod kafka-2)").figures.disruptions.len(), 5);
+    let steps = "disruptions: [{action: Roll}, {action: CrashZone, target: {zone: zone-2}}, {action: Evict, target: {coordinator: Group}}, {action: Evict, target: {coordinator: Transaction}}]";
+    let dry =
+        run(&format!("{here}, {steps}, producer: {{transactions: {{records: 10}}}}"), "cluster: lab, dryRun: true");
+    assert_eq!(dry.expect(Reason::DryRun, "CrashZone of broker 2 (pod kafka-2)").figures.disruptions.len(), 6);
 
     let topic = pods.kafka().topic(&[&[0, 1]], &[("min.insync.replicas", "1")]);
     let degraded = format!("{usual}, topic: {{name: {topic}}}, consumer: {{assign: true}}");
@@ -169,13 +170,15 @@ fn a_crash_under_acks_1_loses_records_and_has_an_rpo(pods: &BrokerPods) {
     let (space, topic) = (install(|space| json!([pods.grant(space, "")])), pods.kafka().topic(&[&[1, 2, 0]], &[]));
     let spec = format!(
         "{}, load: {{rate: 2000, recordSize: 100}}, topic: {{name: {topic}}}, producer: {{config: {{acks: 1, linger.ms: 0}}}}, \
-         disruptions: [{{action: Crash, after: 2s, repeat: 2}}], thresholds: {{maxDuplicated: 100000, maxReordered: 100000}}",
+         disruptions: [{{action: Crash, after: 2s}}, {{action: CrashZone, after: 2s}}], thresholds: {{maxDuplicated: 100000, maxReordered: 100000}}",
         pods.cluster()
     );
     let status = space.apply("loss", &spec).settled();
     status.expect(Reason::DataLoss, "acks=1").expect(Reason::DataLoss, "the RPO was");
     let rpo_ms: f64 = status.figures.disruptions.iter().map(|it| it.cost.rpo_ms.unwrap()).sum();
     println!("{}", status.message.as_ref().unwrap());
+    assert!(status.figures.disruptions.iter().all(|it| it.proof.is_some()));
+    assert!(succeed(&mut space.cli("compare loss")).contains("worst write stall"));
     assert!((rpo_ms * 2.0 / status.records().lost as f64 - 1.0).abs() < 0.1, "{rpo_ms}");
 }
 

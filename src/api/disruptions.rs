@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Latencies, LatencyLimits, Span};
+use super::{Cause, Latencies, LatencyLimits, Reason, Span};
 
 pub const MAX_DISRUPTIONS: usize = 16;
 pub const MAX_STEP_REPEATS: u32 = 10;
@@ -204,12 +204,15 @@ pub struct Campaign {
     /// Since when the load has run undisturbed.
     pub calm_since: Option<Timestamp>,
     /// Why there will be no more strikes: `Verified` if all are done.
-    #[schemars(with = "Option<String>")]
-    pub reason: Option<super::Reason>,
-    /// The same, for people.
-    pub message: Option<String>,
+    pub ending: Option<Cause>,
     /// True once any freeze is undone, and the probe and the Lease are given up.
     pub released: Option<bool>,
+}
+
+impl Campaign {
+    pub fn is_complete(&self) -> bool {
+        self.ending.as_ref().is_some_and(|ending| ending.reason == Reason::Verified)
+    }
 }
 
 /// Tells the runner that a new stretch of the load begins. Odd ones are strikes, and even ones the calm around them.

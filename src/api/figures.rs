@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::{
-    Capacity, CatchUp, Details, Drift, FaultFigures, ModelFigures, PlaceFigures, Reason, Spike, StageFigures, Tuning,
+    Capacity, CatchUp, Cause, Cost, Details, Drift, FaultFigures, ModelFigures, PlaceFigures, Reason, Spike,
+    StageFigures, Tuning,
 };
 
 const STATUS_ROWS: usize = 64;
@@ -74,6 +75,11 @@ pub struct Figures {
 }
 
 impl Figures {
+    /// The most that any strike cost, by one measure.
+    pub fn worst_cost(&self, of: fn(&Cost) -> Option<f64>) -> Option<f64> {
+        self.disruptions.iter().filter_map(|strike| of(&strike.cost)).reduce(f64::max)
+    }
+
     pub fn for_status(self) -> Self {
         Self { details: None, ..self }.cut_to(STATUS_ROWS, STATUS_VIOLATIONS)
     }
@@ -224,6 +230,8 @@ pub struct Violation {
     pub invariant: Reason,
     /// The field of the spec that set the limit, such as `thresholds.maxAckLatency.p99`.
     pub threshold: Option<String>,
+    /// The number of the strike that passed a disruption's threshold.
+    pub strike: Option<usize>,
     /// Where, if it concerns one partition.
     pub partition: Option<i32>,
     /// The first few ranges of offsets, such as `88100-89303`. Bounds start with `within`.
@@ -243,6 +251,11 @@ pub struct Violation {
 }
 
 impl Violation {
+    /// For a missed threshold: what was measured, and its limit.
+    pub fn cause(&self) -> Cause {
+        self.invariant.because(format!("{}, expected {}", self.actual, self.expected))
+    }
+
     pub fn of_threshold(self, field: impl Into<String>) -> Self {
         Self { threshold: Some(field.into()), ..self }
     }
@@ -252,6 +265,7 @@ impl Violation {
         Self {
             invariant,
             threshold: None,
+            strike: None,
             partition: None,
             offsets: None,
             key: None,

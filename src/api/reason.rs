@@ -217,9 +217,12 @@ impl Reason {
 }
 
 /// Why a run ended, or why it waits.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Cause {
+    /// One of the reasons.
+    #[schemars(with = "String")]
     pub reason: Reason,
+    /// The same, for people.
     pub message: String,
 }
 

@@ -220,6 +220,8 @@ pub struct PastRun {
     pub throughput: Option<Throughput>,
     /// As in the status.
     pub latency: Option<Latencies>,
+    /// The longest that any of its strikes stalled writes.
+    pub produce_stall_ms: Option<f64>,
 }
 
 impl PastRun {
@@ -227,7 +229,19 @@ impl PastRun {
         let Figures { records, throughput, latency, .. } = outcome.figures;
         let (verdict, reason, workload, report) =
             (outcome.verdict(), outcome.cause.reason, run.workload.clone(), run.report.clone());
-        Self { number: run.number, verdict, reason, finished_at, workload, report, records, throughput, latency }
+        let produce_stall_ms = outcome.figures.worst_cost(|cost| cost.produce_stall_ms);
+        Self {
+            number: run.number,
+            verdict,
+            reason,
+            finished_at,
+            workload,
+            report,
+            records,
+            throughput,
+            latency,
+            produce_stall_ms,
+        }
     }
 }
 

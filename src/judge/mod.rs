@@ -107,7 +107,7 @@ pub fn judge(plan: &Plan, evidence: &Evidence) -> Outcome {
     Outcome { figures, ..cause.into() }
 }
 
-pub fn limit(thresholds: &Thresholds, invariant: Reason) -> u64 {
+fn limit(thresholds: &Thresholds, invariant: Reason) -> u64 {
     let limit = match invariant {
         Reason::DataLoss | Reason::VanishedRecords => thresholds.max_lost,
         Reason::Corruption => thresholds.max_corrupted,
@@ -198,10 +198,10 @@ fn judge_service(plan: &Plan, evidence: &Evidence, assessment: Assessment, figur
     }
     match (violations.get(first_new), doubt) {
         (Some(gravest), _) => {
-            let mut message = format!("{}, expected {}", gravest.actual, gravest.expected);
+            let mut cause = gravest.cause();
             let found = figures.capacity.as_ref().or(figures.knee.as_ref()).map(|found| &found.limited_by);
-            message.extend(found.or(figures.bottleneck.as_ref()).map(|limit| format!("; the limit: {limit}")));
-            gravest.invariant.because(message)
+            cause.message.extend(found.or(figures.bottleneck.as_ref()).map(|limit| format!("; the limit: {limit}")));
+            cause
         }
         (None, Some(doubt)) => doubt,
         _ if records.acked == 0 => Reason::NothingAcknowledged.because("no record was acknowledged"),

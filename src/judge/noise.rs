@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::regression::{LATENCY_FLOOR_MS, band};
+use super::regression::{latency_band, throughput_band};
 use crate::api::{Baseline, Latencies, PastRun, RegressionSpec, Throughput, Verdict};
 
 const RUNS: std::ops::RangeInclusive<usize> = 3..=10;
@@ -60,10 +60,8 @@ pub fn assess(run: &PastRun, history: &[PastRun], baseline: Option<&Baseline>, g
     };
     runs.sort_by_key(|it| it.0);
     let standing = |(index, (measure, of)): (usize, (&'static str, Measure))| {
-        let (percent, floor) =
-            if index == 0 { (gate.percents().0, 0.0) } else { (gate.percents().1, LATENCY_FLOOR_MS) };
-        let band = band(runs.iter().filter_map(|&(_, throughput, latency)| of(throughput, latency)).collect(), percent);
-        let band = band.map(|(mean, reach)| ((mean - reach.max(floor)).max(0.0), mean + reach.max(floor)));
+        let values = runs.iter().filter_map(|&(_, throughput, latency)| of(throughput, latency)).collect();
+        let band = if index == 0 { throughput_band(values, &gate) } else { latency_band(values, &gate) };
         let value = run.throughput.zip(run.latency).and_then(|(throughput, latency)| of(throughput, latency));
         let place = value.zip(band).map(|(value, (low, high))| match (value > high) == (index == 0) {
             _ if (low..=high).contains(&value) => Place::Within,

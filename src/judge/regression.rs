@@ -19,7 +19,7 @@ use crate::{
 /// The band's half-width, in standard deviations. With five runs, one in a hundred unchanged runs lies beyond it on
 /// noise alone, and the percentages then let most of those pass.
 const DEVIATIONS: f64 = 4.0;
-pub(super) const LATENCY_FLOOR_MS: f64 = 2.0;
+const LATENCY_FLOOR_MS: f64 = 2.0;
 
 fn wanted(gate: &RegressionSpec) -> usize {
     if gate.pinned_run.is_some() { 1 } else { gate.runs.unwrap_or(5) as usize }
@@ -60,12 +60,23 @@ pub fn learn(plan: &Plan, so_far: Option<&Baseline>, history: &[PastRun]) -> Res
     Ok(Some(baseline))
 }
 
-/// The mean, and how far from it noise or the percentage reaches.
-pub(super) fn band(values: Vec<f64>, percent: u32) -> Option<(f64, f64)> {
+/// The lowest and the highest throughput that these runs make usual.
+pub(super) fn throughput_band(values: Vec<f64>, gate: &RegressionSpec) -> Option<(f64, f64)> {
+    band(values, gate.percents().0, 0.0)
+}
+
+/// The same, of a latency in milliseconds.
+pub(super) fn latency_band(values: Vec<f64>, gate: &RegressionSpec) -> Option<(f64, f64)> {
+    band(values, gate.percents().1, LATENCY_FLOOR_MS)
+}
+
+/// Around the mean, as far as the noise, the percentage or the floor reaches.
+fn band(values: Vec<f64>, percent: u32, floor: f64) -> Option<(f64, f64)> {
     let count = Some(values.len() as f64).filter(|&count| count > 0.0)?;
     let mean = values.iter().sum::<f64>() / count;
     let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0).max(1.0);
-    Some((mean, (DEVIATIONS * variance.sqrt()).max(mean * f64::from(percent) / 100.0)))
+    let reach = (DEVIATIONS * variance.sqrt()).max(mean * f64::from(percent) / 100.0).max(floor);
+    Some(((mean - reach).max(0.0), mean + reach))
 }
 
 fn set_limits(baseline: &mut Baseline, gate: &RegressionSpec) {
@@ -77,10 +88,10 @@ fn set_limits(baseline: &mut Baseline, gate: &RegressionSpec) {
         Percentile::P99 => latency.p99_ms,
     };
     let highest = |latency: fn(&BaselineRun) -> Option<Percentiles>| {
-        let (mean, reach) = band(runs.iter().filter_map(latency).map(at).collect(), gate.percents().1)?;
-        Some(((mean + reach.max(LATENCY_FLOOR_MS)) * 10.0).ceil() / 10.0)
+        let (_, high) = latency_band(runs.iter().filter_map(latency).map(at).collect(), gate)?;
+        Some((high * 10.0).ceil() / 10.0)
     };
-    baseline.min_throughput = band(rates, gate.percents().0).map(|(mean, reach)| (mean - reach) as u64);
+    baseline.min_throughput = throughput_band(rates, gate).map(|(low, _)| low as u64);
     baseline.max_ack_ms = highest(|run| run.latency.ack);
     baseline.max_end_to_end_ms = highest(|run| run.latency.end_to_end);
 }
@@ -161,6 +172,7 @@ mod tests {
                 records: None,
                 throughput: outcome.figures.throughput,
                 latency: outcome.figures.latency,
+                produce_stall_ms: None,
             };
             self.history.insert(0, past);
             self.history.truncate(2);

@@ -195,10 +195,7 @@ impl<'a> Search<'a> {
         let by_runner = !cut_short && bound.is_some_and(|(_, distress)| distress.by_runner);
         let miss = self.plan.thresholds.min_throughput.filter(|&least| best.rate < least).map(|least| {
             let violation = thresholds::too_slow("the highest rate that held", best.rate, least);
-            let words = format!(
-                "{}, expected {}; but the search was ended by {limited_by}",
-                violation.actual, violation.expected
-            );
+            let words = format!("{}; but the search was ended by {limited_by}", violation.cause().message);
             match bound.filter(|(rate, distress)| *rate <= least && !distress.by_runner) {
                 Some(_) => Miss::Kafkas(violation),
                 None if by_runner => Miss::Unmeasured(Reason::GeneratorLimited.because(words)),

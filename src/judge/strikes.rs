@@ -9,10 +9,10 @@ use super::{
 };
 use crate::{
     api::{
-        Campaign, Cause, Cost, Figures, LatencyLimits, Outcome, Reason, Span, Strike, Thresholds, Verdict, Violation,
+        Campaign, Cost, Figures, LatencyLimits, Outcome, Reason, Span, Strike, Thresholds, Verdict, Violation,
         text::{count, counted},
     },
-    plan::Plan,
+    plan::{Plan, disruptions::Disruption},
 };
 
 /// Fills in each strike's cost, and returns the thresholds that it missed.
@@ -71,10 +71,8 @@ pub(super) fn measure(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -
         );
         let (number, later) =
             (index.div_ceil(2), after.into_iter().flat_map(|after| latency(&limits.max_latency_after, after)));
-        all.extend(
-            missed.into_iter().map(|miss| miss.at(&format!("in strike {number}"), during.step, "maxLatencyDuring")),
-        );
-        all.extend(later.map(|miss| miss.at(&format!("after strike {number}"), during.step, "maxLatencyAfter")));
+        all.extend(missed.into_iter().map(|miss| miss.of_strike(("in", number), during.step, "maxLatencyDuring")));
+        all.extend(later.map(|miss| miss.of_strike(("after", number), during.step, "maxLatencyAfter")));
         figures.disruptions.push(Strike { step: during.step, action: step.action, cost, ..Strike::default() });
     }
     all
@@ -100,64 +98,59 @@ fn rpo(evidence: &Evidence, stretch: usize) -> Option<Duration> {
 
 /// Adds the operator's record to the runner's outcome. A pass stands only if every strike bit and was recovered from.
 pub fn conclude(plan: Option<&Plan>, campaign: &Campaign, mut outcome: Outcome) -> Outcome {
-    let costs = std::mem::take(&mut outcome.figures.disruptions);
-    let mut costs = costs.into_iter().map(|measured| measured.cost);
+    withdraw_unstruck(&mut outcome, campaign.strikes.iter().filter(|it| it.struck_at.is_some()).count());
+    let Outcome { figures, cause, .. } = &mut outcome;
+    let mut costs = std::mem::take(&mut figures.disruptions).into_iter().map(|measured| measured.cost);
     let strikes = campaign.strikes.iter().map(|strike| Strike {
         cost: costs.next().filter(|_| strike.struck_at.is_some()).unwrap_or_default(),
         ..strike.clone()
     });
-    outcome.figures.disruptions = strikes.collect();
-    let (figures, steps) =
-        (&mut outcome.figures, plan.and_then(|plan| plan.disruptions.as_ref()).map_or(&[][..], |it| &it.steps));
+    figures.disruptions = strikes.collect();
 
-    // The runner may have been told of a strike that the guard then refused.
-    let unstruck = format!("in strike {},", campaign.strikes.iter().filter(|it| it.struck_at.is_some()).count() + 1);
-    figures.violations.retain(|violation| !violation.actual.starts_with(&unstruck));
-    if outcome.cause.message.starts_with(&unstruck) {
-        outcome.cause.reason = Reason::Verified;
-    }
-    let first_new = figures.violations.len();
-    for (number, strike) in (1..).zip(&figures.disruptions) {
-        let limit = steps.get(strike.step).and_then(|step| step.thresholds.max_isr_recovery);
-        if let Some((limit, took)) =
-            limit.zip(strike.isr_recovery_ms.map(Duration::from_millis)).filter(|(limit, took)| *took > limit.0)
-        {
-            let actual = format!("in strike {number}, a broker was out of sync for {}", Span(took));
-            figures.violations.push(
-                Violation::new(Reason::RecoveryTooSlow, format!("at most {limit}"), actual)
-                    .of_threshold(format!("disruptions[{}].thresholds.maxIsrRecovery", strike.step)),
-            );
+    let steps = plan.and_then(|plan| plan.disruptions.as_ref()).map_or(&[][..], |it| &it.steps);
+    let slow: Vec<_> = (1..).zip(&figures.disruptions).filter_map(|strike| slow_recovery(steps, strike)).collect();
+    let cut_short = Reason::DisruptionIneffective.because("the load ended before the last disruption had recovered");
+    match (cause.reason.verdict(), slow.first(), &campaign.ending) {
+        (Verdict::Failed, ..) => {
+            let rpo_ms = figures.worst_cost(|it| it.rpo_ms).filter(|&ms| ms > 0.0);
+            cause.message.extend(rpo_ms.map(|ms| format!("; the RPO was {ms}ms")));
         }
-    }
-    let worst =
-        |of: fn(&Cost) -> Option<f64>| figures.disruptions.iter().filter_map(|it| of(&it.cost)).reduce(f64::max);
-    let ending = campaign.reason.zip(campaign.message.clone()).map(|(reason, message)| Cause { reason, message });
-    let ending = ending
-        .unwrap_or(Reason::DisruptionIneffective.because("the load ended before the last disruption had recovered"));
-    let cause = &mut outcome.cause;
-    match (cause.reason.verdict(), figures.violations.get(first_new)) {
-        (Verdict::Failed, _) => {
-            cause
-                .message
-                .extend(worst(|it| it.rpo_ms).filter(|&ms| ms > 0.0).map(|ms| format!("; the RPO was {ms}ms")));
-        }
-        (Verdict::Passed, Some(slow)) => {
-            *cause = slow.invariant.because(format!("{}, expected {}", slow.actual, slow.expected))
-        }
-        (Verdict::Passed, None) if ending.reason == Reason::Verified => {
+        (Verdict::Passed, Some(slow), _) => *cause = slow.cause(),
+        (Verdict::Passed, None, Some(ending)) if campaign.is_complete() => {
             cause.message += &format!("; {}", ending.message);
-            cause
-                .message
-                .extend(worst(|it| it.produce_stall_ms).map(|ms| format!(", and writes stalled for at most {ms}ms")));
+            let stall_ms = figures.worst_cost(|it| it.produce_stall_ms);
+            cause.message.extend(stall_ms.map(|ms| format!(", and writes stalled for at most {ms}ms")));
         }
-        (Verdict::Passed, None) => *cause = ending,
-        (Verdict::Inconclusive, _) => {
-            cause
-                .message
-                .extend(campaign.reason.filter(|&it| it != Reason::Verified).map(|_| format!("; {}", ending.message)));
+        (Verdict::Passed, None, ending) => *cause = ending.clone().unwrap_or(cut_short),
+        (Verdict::Inconclusive, _, Some(ending)) if !campaign.is_complete() => {
+            cause.message += &format!("; {}", ending.message);
         }
+        (Verdict::Inconclusive, ..) => {}
     }
+    figures.violations.extend(slow);
     outcome
+}
+
+/// The runner may have been told of a strike that the guard then refused. What it found in that one is no evidence.
+fn withdraw_unstruck(Outcome { figures, cause, .. }: &mut Outcome, struck: usize) {
+    let is_unstruck = |violation: &Violation| violation.strike > Some(struck);
+    let gravest_miss = |all: &[Violation]| all.iter().find(|it| !it.invariant.is_integrity()).cloned();
+    let was_the_cause =
+        gravest_miss(&figures.violations).is_some_and(|it| is_unstruck(&it) && it.invariant == cause.reason);
+    figures.violations.retain(|violation| !is_unstruck(violation));
+    if was_the_cause {
+        // With no other miss, the campaign's own ending takes its place.
+        *cause = gravest_miss(&figures.violations).map_or(Reason::Verified.because(""), |next| next.cause());
+    }
+}
+
+fn slow_recovery(steps: &[Disruption], (number, strike): (usize, &Strike)) -> Option<Violation> {
+    let limit = steps.get(strike.step)?.thresholds.max_isr_recovery?;
+    let took = strike.isr_recovery_ms.map(Duration::from_millis).filter(|&took| took > limit.0)?;
+    let actual = format!("in strike {number}, a broker was out of sync for {}", Span(took));
+    let violation = Violation::new(Reason::RecoveryTooSlow, format!("at most {limit}"), actual)
+        .of_threshold(format!("disruptions[{}].thresholds.maxIsrRecovery", strike.step));
+    Some(Violation { strike: Some(number), ..violation })
 }
 
 #[cfg(test)]
@@ -218,17 +211,33 @@ mod tests {
         let plan = plan("disruptions: [{action: Crash, thresholds: {maxIsrRecovery: 5s}}]");
         let verdict = |runners: Reason, ending: Option<Reason>, out_ms| {
             let strikes = vec![Strike { isr_recovery_ms: Some(out_ms), ..Strike::default() }];
-            let campaign = Campaign { strikes, reason: ending, message: Some(String::new()), ..Campaign::default() };
+            let campaign = Campaign { strikes, ending: ending.map(|it| it.because("")), ..Campaign::default() };
             conclude(Some(&plan), &campaign, runners.because("").into()).cause.reason
         };
         assert_eq!(verdict(Reason::Verified, Some(Reason::Verified), 5_000), Reason::Verified);
         assert_eq!(verdict(Reason::Verified, Some(Reason::Verified), 5_001), Reason::RecoveryTooSlow);
         assert_eq!(verdict(Reason::Verified, None, 0), Reason::DisruptionIneffective);
         assert_eq!(verdict(Reason::Verified, Some(Reason::NotRecovered), 0), Reason::NotRecovered);
-        let refused =
-            Campaign { reason: Some(Reason::DisruptionRefused), message: Some(String::new()), ..Campaign::default() };
-        let stalled = Reason::StallTooLong.because("in strike 1, partition 0 acknowledged nothing");
-        assert_eq!(conclude(Some(&plan), &refused, stalled.into()).cause.reason, Reason::DisruptionRefused);
         assert_eq!(verdict(Reason::DataLoss, Some(Reason::NotRecovered), 0), Reason::DataLoss);
+    }
+
+    #[test]
+    fn a_strike_that_was_refused_fails_no_run_and_hides_no_other_miss() {
+        let struck = Strike { struck_at: Some(jiff::Timestamp::UNIX_EPOCH), ..Strike::default() };
+        let ending = Some(Reason::DisruptionRefused.because(""));
+        let campaign = Campaign { strikes: vec![struck], ending, ..Campaign::default() };
+        let verdict = |misses: &[(Reason, Option<usize>)]| {
+            let violation = |&(reason, strike)| Violation { strike, ..Violation::new(reason, "", "") };
+            let violations: Vec<_> = misses.iter().map(violation).collect();
+            let cause = violations[0].cause();
+            let outcome = Outcome { figures: Figures { violations, ..Figures::default() }, ..cause.into() };
+            let outcome = conclude(None, &campaign, outcome);
+            (outcome.cause.reason, outcome.figures.violations.len())
+        };
+        let (stall, refused_stall) = ((Reason::StallTooLong, Some(1)), (Reason::StallTooLong, Some(2)));
+        assert_eq!(verdict(&[refused_stall]), (Reason::DisruptionRefused, 0));
+        assert_eq!(verdict(&[stall, refused_stall]), (Reason::StallTooLong, 1));
+        assert_eq!(verdict(&[refused_stall, (Reason::ThroughputTooLow, None)]), (Reason::ThroughputTooLow, 1));
+        assert_eq!(verdict(&[(Reason::DataLoss, None), refused_stall]), (Reason::DataLoss, 1));
     }
 }

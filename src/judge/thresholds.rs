@@ -24,10 +24,11 @@ impl Miss {
         Self::Unmeasured(Reason::NothingAcknowledged.because(format!("{what} could not be measured")))
     }
 
-    /// Makes it a disruption's: says where it happened, and puts `field` in place of `thresholds.maxAckLatency`.
-    pub fn at(mut self, place: &str, step: usize, field: &str) -> Self {
+    /// Makes it a strike's: says when it happened, and puts `field` in place of `thresholds.maxAckLatency`.
+    pub fn of_strike(mut self, (when, strike): (&str, usize), step: usize, field: &str) -> Self {
         match &mut self {
             Self::Kafkas(violation) | Self::Generators(violation) => {
+                violation.strike = Some(strike);
                 violation.threshold = violation
                     .threshold
                     .take()
@@ -36,15 +37,13 @@ impl Miss {
             }
             Self::Unmeasured(cause) => &mut cause.message,
         }
-        .insert_str(0, &format!("{place}, "));
+        .insert_str(0, &format!("{when} strike {strike}, "));
         self
     }
 
     pub fn words(&self) -> String {
         match self {
-            Self::Kafkas(violation) | Self::Generators(violation) => {
-                format!("{}, expected {}", violation.actual, violation.expected)
-            }
+            Self::Kafkas(violation) | Self::Generators(violation) => violation.cause().message,
             Self::Unmeasured(cause) => cause.message.clone(),
         }
     }

@@ -27,7 +27,7 @@ use super::{
     runner,
 };
 use crate::api::{
-    KafkaTest, Run, Status,
+    Command, KafkaTest, Run, Status,
     events::{self, Body},
 };
 use crate::plan::Plan;
@@ -235,7 +235,7 @@ impl Reads<'_> {
         }
         match (&observed.pod, &observed.job) {
             (Some(_), _) if !observed.crew.is_empty() => observed.log = self.crew_logs(&mut observed.crew).await,
-            (Some(pod), _) => observed.log = self.log(pod, role, now).await,
+            (Some(pod), _) => observed.log = self.log(pod, &observed.archive, role, now).await,
             (None, Some(job)) if job::released_at(job).is_some() => observed.no_pod = self.failed_create(job).await?,
             (None, _) => {}
         }
@@ -247,10 +247,13 @@ impl Reads<'_> {
         Ok(())
     }
 
-    async fn log(&self, pod: &Pod, role: Role, now: Timestamp) -> Log {
+    async fn log(&self, pod: &Pod, archive: &Archive, role: Role, now: Timestamp) -> Log {
         let due = self.run.heard_at.is_none() || since(self.run.heard_at, now) >= log_interval(self.run, now);
         // The next strike waits for the runner to confirm its mark.
-        let due = due || self.run.campaign.is_some() && since(self.run.heard_at, now) >= MARK_INTERVAL;
+        let marked = if let Some(Command::Mark(mark)) = job::command_of(pod) { mark.stretch } else { 0 };
+        let awaits_mark =
+            self.run.campaign.is_some() && archive.latest_progress().and_then(|it| it.stretch) < Some(marked);
+        let due = due || awaits_mark && since(self.run.heard_at, now) >= MARK_INTERVAL;
         match runner::state(pod) {
             runner::Runner::Ended(_) => {}
             runner::Runner::Running if due || role == Role::Reaper || runner::removal(pod).is_some() => {}

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Acks, Invalid, Plan, Stage, first_conflict, invalid, within};
-use crate::api::{MAX_BASELINE_RUNS, PodOptions, TestType, Thresholds, text::count};
+use crate::api::{LatencyLimits, MAX_BASELINE_RUNS, PodOptions, TestType, Thresholds, text::count};
 
 impl Plan {
     pub(super) fn check_combinations(&self) -> Result<(), Invalid> {
@@ -143,14 +143,13 @@ pub(super) fn check_thresholds(thresholds: &Thresholds, (rate, field): (Option<f
             return invalid("thresholds.regression.pinnedRun", "is the whole baseline: remove runs and acceptRun");
         }
     }
-    let latencies =
-        [("maxAckLatency", &thresholds.max_ack_latency), ("maxEndToEndLatency", &thresholds.max_end_to_end_latency)];
-    for (field, limits) in latencies {
-        if limits.as_ref().is_some_and(|limits| limits.quantiles().next().is_none()) {
-            return invalid(&format!("thresholds.{field}"), "needs at least one of p50, p95, p99, p999 and max");
-        }
-    }
-    Ok(())
+    check_latency("thresholds.maxAckLatency", &thresholds.max_ack_latency)?;
+    check_latency("thresholds.maxEndToEndLatency", &thresholds.max_end_to_end_latency)
+}
+
+pub(super) fn check_latency(field: &str, limits: &Option<LatencyLimits>) -> Result<(), Invalid> {
+    let is_empty = limits.as_ref().is_some_and(|limits| limits.quantiles().next().is_none());
+    first_conflict([(is_empty, field, "needs at least one of p50, p95, p99, p999 and max")])
 }
 
 /// The operator and the Job controller find and steer a pod by these keys.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Invalid, Plan, first_conflict, invalid, within};
+use super::{Invalid, Plan, conflicts::check_latency, first_conflict, invalid, within};
 use crate::api::{
     Action, Coordinator, DisruptionOptions, MAX_DISRUPTIONS, MAX_STEP_REPEATS, MAX_STRIKES, Spec, StrikeThresholds,
     TargetSpec, TestType,
@@ -91,7 +91,8 @@ fn step(spec: &Spec, index: usize) -> Result<Disruption, Invalid> {
         target.zone.is_some(),
     ];
     let (after, duration) = (step.after.map_or(CALM, |it| it.0), step.duration.map_or(Duration::ZERO, |it| it.0));
-    let limits = [&step.thresholds.max_latency_during, &step.thresholds.max_latency_after];
+    check_latency(&field("thresholds.maxLatencyDuring"), &step.thresholds.max_latency_during)?;
+    check_latency(&field("thresholds.maxLatencyAfter"), &step.thresholds.max_latency_after)?;
     within(&field("repeat"), step.repeat, 1..=MAX_STEP_REPEATS)?;
     first_conflict([
         (
@@ -117,11 +118,6 @@ fn step(spec: &Spec, index: usize) -> Result<Disruption, Invalid> {
         ),
         (duration > MAX_FREEZE, &field("duration"), "must be at most 10m"),
         (after > MAX_WAIT, &field("after"), "must be at most 24h"),
-        (
-            limits.into_iter().flatten().any(|it| it.quantiles().next().is_none()),
-            &field("thresholds"),
-            "a latency needs at least one of p50, p95, p99, p999 and max",
-        ),
     ])?;
     Ok(Disruption {
         action: step.action,

@@ -89,14 +89,8 @@ impl LoadPlan {
         };
         let whole = Stage { name: "load".into(), records, duration, rates: rate.zip(rate), ..Stage::default() };
         let (length, base) = (duration.unwrap_or_default(), rate.unwrap_or_default());
-        let is_shortened = std::cell::Cell::new(false);
-        let shortened = |stages: Vec<Stage>, most| {
-            let fitted = shortened(stages.clone(), most);
-            is_shortened.set(fitted != stages);
-            fitted
-        };
-        let stages = match (&load.stages, spec.test_type) {
-            (Some(stages), _) => typed_stages(stages, &per_second)?,
+        let (stages, is_shortened) = match (&load.stages, spec.test_type) {
+            (Some(stages), _) => (typed_stages(stages, &per_second)?, false),
             (None, TestType::Spike) => shortened(
                 vec![
                     Stage::steady("baseline", rate, length / 3),
@@ -112,10 +106,10 @@ impl LoadPlan {
                 ],
                 most,
             ),
-            (None, TestType::Stress | TestType::Capacity | TestType::Tune) => vec![whole],
+            (None, TestType::Stress | TestType::Capacity | TestType::Tune) => (vec![whole], false),
             (None, _) => {
-                is_shortened.set(most.is_some_and(|most| whole.planned_records() > Some(most)));
-                vec![Stage { records: records.into_iter().chain(most).min(), ..whole }]
+                let is_over = most.is_some_and(|most| whole.planned_records() > Some(most));
+                (vec![Stage { records: records.into_iter().chain(most).min(), ..whole }], is_over)
             }
         };
         let plan = Self {
@@ -124,7 +118,7 @@ impl LoadPlan {
             max_rate,
             ceiling_bytes,
             workers: load.workers.unwrap_or(1),
-            is_shortened: is_shortened.get() && disrupted_for.is_none(),
+            is_shortened: is_shortened && disrupted_for.is_none(),
         };
         if plan.length().is_some_and(|length| length > MAX_LENGTH) {
             return invalid("load", "would take more than the limit of 30 days: lower records or duration");
@@ -240,13 +234,12 @@ fn typed_stages(typed: &[StageSpec], per_second: &dyn Fn(Rate) -> Option<f64>) -
     typed.iter().enumerate().map(stage).collect()
 }
 
-/// The same shape, in less time if it would otherwise pass the ceiling.
-fn shortened(mut stages: Vec<Stage>, most: Option<u64>) -> Vec<Stage> {
+/// The same shape, in less time if it would otherwise pass the ceiling; and whether it would.
+fn shortened(mut stages: Vec<Stage>, most: Option<u64>) -> (Vec<Stage>, bool) {
     let planned: u64 = stages.iter().filter_map(Stage::planned_records).sum();
-    if let Some(most) = most.filter(|&most| planned > most) {
-        // Each stage rounds its count up.
-        let factor = most.saturating_sub(stages.len() as u64).max(1) as f64 / planned as f64;
-        stages.iter_mut().for_each(|stage| stage.duration = stage.duration.map(|time| time.mul_f64(factor)));
-    }
-    stages
+    let Some(most) = most.filter(|&most| planned > most) else { return (stages, false) };
+    // Each stage rounds its count up.
+    let factor = most.saturating_sub(stages.len() as u64).max(1) as f64 / planned as f64;
+    stages.iter_mut().for_each(|stage| stage.duration = stage.duration.map(|time| time.mul_f64(factor)));
+    (stages, true)
 }

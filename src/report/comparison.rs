@@ -29,6 +29,17 @@ fn lost(run: &PastRun) -> String {
     run.records.map_or("-".into(), |it| count(it.lost))
 }
 
+const STALL: &str = "worst write stall, ms";
+
+fn has_strikes(runs: &[(String, Assessment)]) -> bool {
+    runs.iter().any(|(_, it)| it.run.produce_stall_ms.is_some())
+}
+
+fn change(from: Option<f64>, to: Option<f64>) -> String {
+    let both = from.filter(|&it| it > 0.0).zip(to);
+    both.map_or("-".into(), |(from, to)| format!("{:+.1}%", (to / from - 1.0) * 100.0))
+}
+
 /// What the table cannot say.
 pub fn remarks(runs: &[(String, Assessment)]) -> Vec<String> {
     let Some((name, last)) = runs.last() else { return Vec::new() };
@@ -53,9 +64,12 @@ pub fn side_by_side(runs: &[(String, Assessment)]) -> Table {
         [name.to_owned()].into_iter().chain(runs.iter().map(|(_, it)| cell(it))).chain(rest).collect()
     };
     let measures = MEASURES.iter().enumerate().map(|(index, (name, _))| {
-        let both = first.measures[index].value.filter(|&it| it > 0.0).zip(last.measures[index].value);
-        let change = both.map_or("-".into(), |(from, to)| format!("{:+.1}%", (to / from - 1.0) * 100.0));
+        let change = change(first.measures[index].value, last.measures[index].value);
         row(name, &|it| value(it, index), [change, band(last, index)])
+    });
+    let stall = has_strikes(runs).then(|| {
+        let change = change(first.run.produce_stall_ms, last.run.produce_stall_ms);
+        row(STALL, &|it| ms(it.run.produce_stall_ms), [change, "-".into()])
     });
     let verdicts = [
         row("verdict", &|it| it.run.verdict.to_string(), Default::default()),
@@ -64,11 +78,12 @@ pub fn side_by_side(runs: &[(String, Assessment)]) -> Table {
     ];
     let header: Vec<_> =
         [""].into_iter().chain(runs.iter().map(|(name, _)| name.as_str())).chain(["change", "noise band"]).collect();
-    Table::new("Comparison", &header, 1..header.len(), verdicts.into_iter().chain(measures))
+    Table::new("Comparison", &header, 1..header.len(), verdicts.into_iter().chain(measures).chain(stall))
 }
 
 /// A row for each, oldest first.
 pub fn trend(runs: &[(String, Assessment)]) -> Table {
+    let has_strikes = has_strikes(runs);
     let rows = runs.iter().map(|(_, it)| {
         let run = &it.run;
         let facts = [
@@ -78,16 +93,21 @@ pub fn trend(runs: &[(String, Assessment)]) -> Table {
             run.reason.to_string(),
             lost(run),
         ];
-        facts.into_iter().chain((0..MEASURES.len()).map(|measure| value(it, measure))).collect()
+        let stall = has_strikes.then(|| ms(run.produce_stall_ms));
+        facts.into_iter().chain((0..MEASURES.len()).map(|measure| value(it, measure))).chain(stall).collect()
     });
     let band = runs.last().filter(|(_, last)| !last.band_runs.is_empty()).map(|(_, last)| {
         ["", "noise band", "", "", ""]
             .map(String::from)
             .into_iter()
             .chain((0..MEASURES.len()).map(|measure| band(last, measure)))
+            .chain(has_strikes.then(String::new))
             .collect()
     });
-    let header: Vec<_> =
-        ["run", "finished", "verdict", "reason", "lost"].into_iter().chain(MEASURES.map(|(name, _)| name)).collect();
+    let header: Vec<_> = ["run", "finished", "verdict", "reason", "lost"]
+        .into_iter()
+        .chain(MEASURES.map(|(name, _)| name))
+        .chain(has_strikes.then_some(STALL))
+        .collect();
     Table::new("Trend", &header, 4..header.len(), rows.chain(band))
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{facts, terminal};
 use crate::{
-    api::{Reason, Report, Thresholds, Verdict, Violation, text},
+    api::{Campaign, Reason, Report, Thresholds, Verdict, Violation, text},
     judge,
 };
 
@@ -54,10 +54,10 @@ fn suite(report: &Report) -> TestSuite {
         _ => invariant.is_integrity() || *invariant == Reason::Unavailable,
     };
     for invariant in super::reference::reasons().into_iter().map(|(reason, _)| reason).filter(applies) {
-        let own = || figures.violations.iter().filter(|it| it.invariant == invariant);
-        let is_over = own().filter_map(|it| it.count).sum::<u64>() > judge::limit(&limits, invariant);
+        let own: Vec<_> = figures.violations.iter().filter(|it| it.invariant == invariant).cloned().collect();
+        let is_over = judge::integrity_failure(&limits, &own, &[]).is_some();
         let is_judged = invariant != Reason::Unavailable || !reason.is_integrity();
-        cases.push((format!("no {invariant}"), judged(own().next().filter(|_| is_over), is_accounted && is_judged)));
+        cases.push((format!("no {invariant}"), judged(own.first().filter(|_| is_over), is_accounted && is_judged)));
     }
 
     let mut thresholds = Vec::new();
@@ -67,7 +67,7 @@ fn suite(report: &Report) -> TestSuite {
     }
     let is_decided = report.verdict == Verdict::Passed
         || report.verdict == Verdict::Failed
-            && report.run.campaign.as_ref().is_none_or(|it| it.reason == Some(Reason::Verified))
+            && report.run.campaign.as_ref().is_none_or(Campaign::is_complete)
             && figures.details.as_ref().is_some_and(|it| it.is_speed_decided);
     let regression = report
         .spec

@@ -102,7 +102,7 @@ fn disruption_write(call: &Call, before: &Status) -> Option<String> {
                 () if is.strikes.len() > was.strikes.len() => return Some(format!("record aim {}", is.strikes.len())),
                 () if is_struck != was_struck => return of_strike("record strike"),
                 () if is_over != was_over => return of_strike("record recovery"),
-                () if is.reason != was.reason => "record end",
+                () if is.ending != was.ending => "record end",
                 () if is.released != was.released => "record release",
                 () => return None,
             }

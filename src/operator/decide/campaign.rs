@@ -9,15 +9,12 @@ use kube::ResourceExt;
 
 use super::Step;
 use crate::{
-    api::{
-        Action, Campaign, Cause, Command, MAX_STRIKES, Mark, Progress, Reason, Span, Strike, Victim, events::Subject,
-        text::counted,
-    },
+    api::{Action, Campaign, Cause, Command, Progress, Reason, Span, Strike, Victim, events::Subject},
     operator::{
         archive::Archive,
         disrupt::{
             self, Act, Grant, Scene, Signals,
-            guard::{Guard, Veto},
+            guard::Guard,
             lease_holder,
             victim::{intact, proof},
         },
@@ -35,14 +32,14 @@ const AIM_LIFE: Duration = Duration::from_secs(60);
 const NOTICE: Duration = Duration::from_secs(10);
 
 /// What the campaign is doing, or why it is over.
-type Turn = Result<String, Cause>;
+pub(super) type Turn = Result<String, Cause>;
 
-struct Setting<'a> {
-    plan: &'a DisruptionPlan,
+pub(super) struct Setting<'a> {
+    pub plan: &'a DisruptionPlan,
     grant: &'a Grant,
-    progress: &'a Progress,
+    pub progress: &'a Progress,
     /// The guard and the scene, or why they cannot be had.
-    view: Result<(Guard<'a>, &'a Scene), String>,
+    pub view: Result<(Guard<'a>, &'a Scene), String>,
 }
 
 impl<'a> Step<'a> {
@@ -50,7 +47,7 @@ impl<'a> Step<'a> {
         self.settings.grant(&self.run.campaign.as_ref()?.cluster).filter(|it| it.allows(self.observed.test.namespace()))
     }
 
-    fn campaign(&mut self) -> &mut Campaign {
+    pub(super) fn campaign(&mut self) -> &mut Campaign {
         self.run.campaign.get_or_insert_default()
     }
 
@@ -94,7 +91,7 @@ impl<'a> Step<'a> {
             return None;
         }
         // Only once the reason is durable, so that no load ends with nothing on record.
-        if self.campaign().reason.is_some() {
+        if self.campaign().ending.is_some() {
             self.command(Command::Finish);
             return None;
         }
@@ -107,10 +104,7 @@ impl<'a> Step<'a> {
                 archive.note(at, Subject::Disruption, format!("strike {number}: recovered; {proof}"));
             }
         }
-        turn.map_err(|Cause { reason, message }| {
-            (self.campaign().reason, self.campaign().message) = (Some(reason), Some(message))
-        })
-        .ok()?
+        turn.map_err(|ending| self.campaign().ending = Some(ending)).ok()?
     }
 
     fn take_turn(
@@ -138,79 +132,6 @@ impl<'a> Step<'a> {
             _ => self.await_next(&setting),
         }
         .map(Some)
-    }
-
-    fn await_next(&mut self, setting: &Setting) -> Turn {
-        let (Setting { plan, progress, view, .. }, now) = (setting, self.now);
-        let strikes = self.campaign().strikes.clone();
-        let (calm, last) = (2 * strikes.len(), strikes.last().map_or(0, |it| it.step));
-        if progress.stretch < Some(calm) {
-            self.command(Command::Mark(Mark { stretch: calm, step: last }));
-            return Ok("the cluster has recovered".into());
-        }
-        let calm_for = since(Some(*self.campaign().calm_since.get_or_insert(now)), now);
-        let brokers = view.as_ref().map(|(guard, _)| guard.sighting.brokers.len()).ok();
-        let (index, done) = next(plan, &strikes, brokers);
-        let step = plan.steps.get(index).unwrap_or(&plan.steps[last]);
-        let after = if plan.dry_run { Duration::ZERO } else { step.after };
-        match index < plan.steps.len() {
-            true if calm_for < after => return Ok(format!("waiting before strike {}", strikes.len() + 1)),
-            false if calm_for < after => return Ok("measuring after the last strike".into()),
-            false => {
-                return Err(Reason::Verified
-                    .because(format!("the cluster recovered from {}", counted(strikes.len() as u64, "strike"))));
-            }
-            true => {}
-        }
-        let cluster_id = progress.figures.cluster.as_ref().map_or("", |it| &it.id);
-        let aim = |strikes: &[Strike], (index, done): (usize, usize)| {
-            let (step, (guard, _)) =
-                (&plan.steps[index], view.as_ref().map_err(|why| (index, Veto::ForNow(why.clone())))?);
-            let victims = match strikes.len() < MAX_STRIKES {
-                true => guard.aim(step, done, cluster_id),
-                false => Err(Veto::Final(format!("it would pass the limit of {MAX_STRIKES} strikes"))),
-            };
-            Ok(Strike {
-                step: index,
-                action: step.action,
-                victims: victims.map_err(|veto| (index, veto))?,
-                ..Strike::default()
-            })
-        };
-        let refused = |(index, veto): (usize, Veto)| match veto {
-            Veto::ForNow(why) if calm_for < after + plan.patience => Ok(format!("waiting to strike: {why}")),
-            Veto::ForNow(why) => Err(Reason::DisruptionRefused
-                .because(format!("disruptions[{index}] waited {} and was refused: {why}", Span(plan.patience)))),
-            Veto::Final(why) => {
-                Err(Reason::DisruptionRefused.because(format!("disruptions[{index}] was refused: {why}")))
-            }
-        };
-        if plan.dry_run {
-            let mut listed = Vec::new();
-            while let Some(place) = Some(next(plan, &listed, brokers)).filter(|place| place.0 < plan.steps.len()) {
-                match aim(&listed, place) {
-                    Ok(strike) => listed.push(strike),
-                    Err(veto) => return refused(veto).inspect_err(|_| self.campaign().strikes = listed),
-                }
-            }
-            let titles: Vec<_> = listed.iter().map(Strike::title).collect();
-            self.campaign().strikes = listed;
-            return Err(
-                Reason::DryRun.because(format!("no broker was touched; the guard allows {}", titles.join(", then ")))
-            );
-        }
-        let strike = match aim(&strikes, (index, done)) {
-            Ok(strike) => strike,
-            Err(veto) => return refused(veto),
-        };
-        let title = strike.title();
-        if progress.stretch == Some(calm + 1) {
-            self.campaign().calm_since = None;
-            self.campaign().strikes.push(Strike { aimed_at: Some(now), ..strike });
-        } else {
-            self.command(Command::Mark(Mark { stretch: calm + 1, step: index }));
-        }
-        Ok(format!("next: {title}"))
     }
 
     fn strike(&mut self, Setting { plan, grant, view, .. }: &Setting, strike: &Strike) -> Turn {
@@ -347,12 +268,4 @@ impl<'a> Step<'a> {
             self.act(Act::Yield { version: lease.resource_version() });
         }
     }
-}
-
-/// The index of the step whose turn it is, and its strikes so far. A roll goes on while its brokers are not known.
-fn next(plan: &DisruptionPlan, strikes: &[Strike], brokers: Option<usize>) -> (usize, usize) {
-    let Some(index) = strikes.last().map(|it| it.step) else { return (0, 0) };
-    let (step, done) = (&plan.steps[index], strikes.iter().filter(|it| it.step == index).count());
-    let each = if step.action == Action::Roll { brokers.unwrap_or(MAX_STRIKES) } else { 1 };
-    if done < each * step.repeat as usize { (index, done) } else { (index + 1, 0) }
 }

@@ -7,6 +7,7 @@
 //! 3. Its Job is deleted, and a clean-up Job runs if it left anything ([`settle`]). Only then may the next run begin.
 
 mod agenda;
+mod aim;
 mod begin;
 mod campaign;
 mod crew;

@@ -1,0 +1,106 @@
+//! The calm between strikes: whose turn it is, when it comes, and whom the guard lets it hit.
+
+use std::time::Duration;
+
+use super::{
+    Step,
+    campaign::{Setting, Turn},
+};
+use crate::{
+    api::{Action, Command, MAX_STRIKES, Mark, Reason, Span, Strike, text::counted},
+    operator::{disrupt::guard::Veto, observe::since},
+};
+
+impl Step<'_> {
+    pub(super) fn await_next(&mut self, setting: &Setting) -> Turn {
+        let (Setting { plan, progress, .. }, now) = (setting, self.now);
+        let strikes = self.campaign().strikes.clone();
+        let (calm, last) = (2 * strikes.len(), strikes.last().map_or(0, |it| it.step));
+        if progress.stretch < Some(calm) {
+            self.command(Command::Mark(Mark { stretch: calm, step: last }));
+            return Ok("the cluster has recovered".into());
+        }
+        let calm_for = since(Some(*self.campaign().calm_since.get_or_insert(now)), now);
+        if plan.dry_run {
+            return self.rehearse(setting, calm_for);
+        }
+        let Some(place) = setting.place_after(&strikes) else {
+            let all = counted(strikes.len() as u64, "strike");
+            return match calm_for < plan.steps[last].after {
+                true => Ok("measuring after the last strike".into()),
+                false => Err(Reason::Verified.because(format!("the cluster recovered from {all}"))),
+            };
+        };
+        let Some(overdue) = calm_for.checked_sub(plan.steps[place.step].after) else {
+            return Ok(format!("waiting before strike {}", strikes.len() + 1));
+        };
+        let strike = match setting.aim(place, &strikes) {
+            Ok(strike) => strike,
+            Err(veto) => return setting.vetoed(place, veto, overdue),
+        };
+        let title = strike.title();
+        if progress.stretch == Some(calm + 1) {
+            self.campaign().calm_since = None;
+            self.campaign().strikes.push(Strike { aimed_at: Some(now), ..strike });
+        } else {
+            self.command(Command::Mark(Mark { stretch: calm + 1, step: place.step }));
+        }
+        Ok(format!("next: {title}"))
+    }
+
+    /// A dry run aims every strike at the cluster as it stands.
+    fn rehearse(&mut self, setting: &Setting, waited: Duration) -> Turn {
+        let mut listed = Vec::new();
+        while let Some(place) = setting.place_after(&listed) {
+            match setting.aim(place, &listed) {
+                Ok(strike) => listed.push(strike),
+                Err(veto) => {
+                    return setting.vetoed(place, veto, waited).inspect_err(|_| self.campaign().strikes = listed);
+                }
+            }
+        }
+        let titles: Vec<_> = listed.iter().map(Strike::title).collect();
+        self.campaign().strikes = listed;
+        Err(Reason::DryRun.because(format!("no broker was touched; the guard allows {}", titles.join(", then "))))
+    }
+}
+
+/// A step, and how many strikes it has made.
+#[derive(Clone, Copy)]
+struct Place {
+    step: usize,
+    done: usize,
+}
+
+impl Setting<'_> {
+    /// `None` after the last step. A roll goes on while its brokers are not known.
+    fn place_after(&self, strikes: &[Strike]) -> Option<Place> {
+        let index = strikes.last().map_or(0, |it| it.step);
+        let (step, done) = (&self.plan.steps[index], strikes.iter().filter(|it| it.step == index).count());
+        let brokers = self.view.as_ref().map_or(MAX_STRIKES, |(guard, _)| guard.sighting.brokers.len());
+        let each = if step.action == Action::Roll { brokers } else { 1 };
+        match done == 0 || done < each * step.repeat as usize {
+            true => Some(Place { step: index, done }),
+            false => (index + 1 < self.plan.steps.len()).then_some(Place { step: index + 1, done: 0 }),
+        }
+    }
+
+    fn aim(&self, place: Place, so_far: &[Strike]) -> Result<Strike, Veto> {
+        let (guard, _) = self.view.as_ref().map_err(|why| Veto::ForNow(why.clone()))?;
+        if so_far.len() >= MAX_STRIKES {
+            return Err(Veto::Final(format!("it would pass the limit of {MAX_STRIKES} strikes")));
+        }
+        let (step, cluster) = (&self.plan.steps[place.step], self.progress.figures.cluster.as_ref());
+        let victims = guard.aim(step, place.done, cluster.map_or("", |it| &it.id))?;
+        Ok(Strike { step: place.step, action: step.action, victims, ..Strike::default() })
+    }
+
+    fn vetoed(&self, Place { step, .. }: Place, veto: Veto, waited: Duration) -> Turn {
+        let fate = match veto {
+            Veto::ForNow(why) if waited < self.plan.patience => return Ok(format!("waiting to strike: {why}")),
+            Veto::ForNow(why) => format!("waited {} and was refused: {why}", Span(self.plan.patience)),
+            Veto::Final(why) => format!("was refused: {why}"),
+        };
+        Err(Reason::DisruptionRefused.because(format!("disruptions[{step}] {fate}")))
+    }
+}
