@@ -3305,6 +3305,10 @@ spec:
                       format: int64
                       minimum: 0.0
                       type: integer
+                    produceStallMs:
+                      description: The longest that any of its strikes stalled writes.
+                      format: double
+                      type: number
                     reason:
                       description: The reason for that.
                       type: string
@@ -3703,15 +3707,22 @@ spec:
                       cluster:
                         description: Which of the install's `disruptions` it breaks.
                         type: string
-                      message:
-                        description: The same, for people.
-                        type: string
+                      ending:
+                        description: "Why there will be no more strikes: `Verified` if all are done."
+                        properties:
+                          message:
+                            description: The same, for people.
+                            type: string
+                          reason:
+                            description: One of the reasons.
+                            type: string
+                        required:
+                        - message
+                        - reason
+                        type: object
                       obstructedSince:
                         description: Since when the Lease could not be read or written.
                         format: date-time
-                        type: string
-                      reason:
-                        description: "Why there will be no more strikes: `Verified` if all are done."
                         type: string
                       released:
                         description: True once any freeze is undone, and the probe and the Lease are given up.
@@ -4374,6 +4385,11 @@ spec:
                     partition:
                       description: Where, if it concerns one partition.
                       format: int32
+                      type: integer
+                    strike:
+                      description: The number of the strike that passed a disruption's threshold.
+                      format: int64
+                      minimum: 0.0
                       type: integer
                     threshold:
                       description: >-

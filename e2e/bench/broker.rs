@@ -15,9 +15,9 @@ use rdkafka::{
     client::DefaultClientContext,
 };
 
-const PORT: u16 = 39090;
-pub const PLAIN: &str = "127.0.0.1:39091";
-pub const TLS: &str = "127.0.0.1:39092";
+const PORT: u16 = 28090;
+pub const PLAIN: &str = "127.0.0.1:28091";
+pub const TLS: &str = "127.0.0.1:28092";
 
 pub fn script(arguments: &[&str]) -> Command {
     let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/lab/kafka.sh"));

@@ -20,13 +20,18 @@ build() {
 
 fetch_tools() { "$LAB/install.sh" kafka lua promtool && KAFKA_VERSION=3.9.1 "$LAB/install.sh" kafka; }
 
+# The tests start these, and share them to the end.
+stop_private_kafkas() { for port in 29090 30090 31090 32090; do KAFKA_PORT=$port "$LAB/kafka.sh" down; done; }
+
 if [[ ${KAFKATEST_BOOTSTRAP_SERVERS:-}${KAFKATEST_IMAGE:-} ]]; then
   [[ ${KAFKATEST_BOOTSTRAP_SERVERS:-} && ${KAFKATEST_IMAGE:-} ]] ||
     die "set both KAFKATEST_BOOTSTRAP_SERVERS and KAFKATEST_IMAGE for your own cluster, or neither for the lab"
   { has kubectl && has helm; } || die "the tests need kubectl and helm on PATH"
   fetch_tools
   build
-  exec "${TESTS[@]}"
+  trap stop_private_kafkas EXIT
+  "${TESTS[@]}"
+  exit
 fi
 
 "$LAB/lab.sh" check
@@ -36,8 +41,10 @@ trap wait EXIT
 build
 wait $installing
 
-"$LAB/lab.sh" running || trap '"$LAB/lab.sh" down' EXIT
+if "$LAB/lab.sh" running; then trap stop_private_kafkas EXIT; else trap '"$LAB/lab.sh" down' EXIT; fi
 "$LAB/lab.sh" up
+# The demo's operator serves every namespace, and would run the tests' resources too.
+"$LAB/lab.sh" exec helm uninstall kafkatest -n kafkatest-system --ignore-not-found --wait >/dev/null
 "$LAB/lab.sh" image "${CARGO_TARGET_DIR:-target}/$FOLDER/kafkatest"
 if (($#)); then
   "$LAB/lab.sh" exec "${TESTS[@]}"

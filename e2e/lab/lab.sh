@@ -54,7 +54,7 @@ down() {
   remove
 }
 
-# No registry can be reached, so a folder stands in for the Dockerfile's build stage.
+# The lab pulls no images, so a folder stands in for the Dockerfile's build stage.
 image() {
   local context=$STATE/kube/context loaded=$STATE/kube/loaded sum
   "$LAB/kube.sh" exec true

@@ -66,12 +66,12 @@ fn a_run_removes_expired_topics_of_earlier_runs_and_no_others() {
         format!("x-old-{id}-20200101T0000Z"),
     ];
     let expired = format!("kafkatest-old-{id}-20200101T0000Z");
+    // Another test's run may remove it at once, so this waits only for the topics that are made after it.
+    let topic = NewTopic::new(&expired, 1, TopicReplication::Fixed(1));
+    futures::executor::block_on(kafka.admin().create_topics([&topic], &Default::default())).unwrap().remove(0).unwrap();
     for name in &kept {
         kafka.create(NewTopic::new(name, 1, TopicReplication::Fixed(1)));
     }
-    // Another test's run may remove it at once, so this does not wait for its leader.
-    let topic = NewTopic::new(&expired, 1, TopicReplication::Fixed(1));
-    futures::executor::block_on(kafka.admin().create_topics([&topic], &Default::default())).unwrap().remove(0).unwrap();
     cli::run(BRIEF).expect_pass(600);
     until("the expired topic to go", || !kafka.topics().contains(&expired));
     assert!(kept.iter().all(|name| kafka.topics().contains(name)));

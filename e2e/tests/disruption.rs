@@ -236,12 +236,12 @@ fn a_freeze_ends_with_no_operator_and_tests_take_turns(pods: &BrokerPods) {
             status.run.as_ref().is_some_and(|run| run.admitted_at.is_some())
         });
         let second = spaces[1].apply("second", &freeze("10m"));
-        second.wait("the second to queue", |status| {
-            status.message.as_ref().is_some_and(|it| it.contains("holds the Lease"))
-        });
         until("the freeze", || pods.is_frozen(2));
         drop(first_operator);
         until("the freeze to end by itself", || !pods.is_frozen(2));
+        second.wait("the second to queue", |status| {
+            status.message.as_ref().is_some_and(|it| it.contains("holds the Lease"))
+        });
 
         let _first_operator = start(&spaces[0]);
         let first = first.settled();

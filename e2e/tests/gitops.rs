@@ -150,7 +150,8 @@ fn promtool_takes_the_metrics_and_the_rules_and_all_that_they_and_the_dashboard_
     test.finished().expect_pass(600);
     stuck.finished();
     let metrics = eventually("the metrics", || {
-        Some(space.metrics()).filter(|it| it.contains("kafkatest_test_last_passed_timestamp_seconds{"))
+        let latest = ["kafkatest_test_last_passed_timestamp_seconds{", "kafkatest_reaped_runs_total{"];
+        Some(space.metrics()).filter(|it| latest.iter().all(|series| it.contains(series)))
     });
     succeed(tool("promtool").args(["check", "metrics"]).stdin(file(&metrics).reopen().unwrap()));
 

@@ -11,7 +11,8 @@ use crate::support::{BRIEF, ENDLESS, Expect, lab_host, relay, space::Space, succ
 fn a_scheduled_test_is_ready_at_once_and_runs_at_the_next_minute() {
     let space = Space::new("");
     let test = space.apply("canary", &format!("{BRIEF}, schedule: '* * * * *', timeZone: Asia/Kathmandu"));
-    succeed(&mut space.kubectl("wait --for=condition=Ready kafkatest/canary --timeout=150s"));
+    space.apply("distant", "schedule: '0 0 29 2 *'");
+    succeed(&mut space.kubectl("wait --for=condition=Ready kafkatest/distant --timeout=150s"));
     let first = test.finished();
     assert_eq!(first.expect_pass(600).run.as_ref().unwrap().scheduled, Some(true));
     test.patch(json!({"spec": {"suspend": true}}));

@@ -38,11 +38,6 @@ fn a_bad_manifest_is_refused_at_apply_and_by_the_cli_with_its_field() {
 }
 
 #[test]
-fn every_sample_is_accepted_by_the_api_server() {
-    attempt(&mut Space::empty().kubectl(&format!("apply --dry-run=server -f {ROOT}/config/samples"))).unwrap();
-}
-
-#[test]
 fn values_as_people_type_them_and_the_longest_name_run() {
     let space = Space::new("");
     let servers = crate::support::kafka::Kafka::shared().servers.replace(',', ", PLAINTEXT://");

@@ -1,7 +1,20 @@
 //! Stages and the types. How exact their figures are is for `make accuracy`.
 
-use std::time::Duration;
+use std::{
+    sync::{
+        Once,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
+use kafka_protocol::{
+    ResponseError,
+    messages::{
+        ProduceRequest, ProduceResponse,
+        produce_response::{PartitionProduceResponse, TopicProduceResponse},
+    },
+};
 use kafkatest::api::{Reason, Status};
 use rdkafka::consumer::Consumer;
 
@@ -30,6 +43,43 @@ fn each_stage_has_its_own_records_and_the_report_has_the_series_and_the_plan() {
     let sums = details.series.iter().fold([0; 3], |[a, b, c], it| [a + it.sent, b + it.acked, c + it.delivered]);
     assert_eq!((sums, details.series.last().unwrap().lag, details.partitions.len()), ([1_508; 3], 0, 6));
     assert_eq!(details.plan["load"]["stages"][2]["rate"], 200);
+}
+
+#[test]
+fn a_stall_that_begins_in_the_warm_up_counts_from_its_end() {
+    let first = Once::new();
+    let relay = relay::start(move |call| {
+        call.answer(|call, request: ProduceRequest| {
+            first.call_once(|| std::thread::sleep(Duration::from_secs(8)));
+            call.ask(&request)
+        })
+    });
+    let stages = "{rate: 100, duration: 1s, warmUp: true}, {rate: 100, duration: 1s}";
+    cli::run(&format!("{relay}, topic: {{partitions: 1}}, load: {{stages: [{stages}]}}, thresholds: {{maxStall: 2s}}"))
+        .expect(Reason::StallTooLong, "partition 0");
+}
+
+#[test]
+fn an_outage_at_the_end_of_an_unlimited_load_lowers_its_throughput() {
+    let has_written = AtomicBool::new(false);
+    let relay = relay::start(move |call| {
+        call.answer(|call, request: ProduceRequest| {
+            if !has_written.load(Relaxed) {
+                let answer = call.ask(&request)?;
+                has_written.store(answer.responses[0].partition_responses[0].error_code == 0, Relaxed);
+                return Ok(answer);
+            }
+            let refusal = PartitionProduceResponse::default().with_error_code(ResponseError::NotEnoughReplicas.code());
+            let topic = TopicProduceResponse::default().with_name(request.topic_data[0].name.clone());
+            Ok(ProduceResponse::default().with_responses(vec![topic.with_partition_responses(vec![refusal])]))
+        })
+    });
+    let status = cli::run(&format!(
+        "{relay}, topic: {{partitions: 1}}, load: {{rate: unlimited, duration: 8s}}, \
+         producer: {{config: {{delivery.timeout.ms: 5000}}}}, thresholds: {{maxUnacknowledged: 1000000}}"
+    ));
+    let rate = status.expect(Reason::Verified, "unacknowledged").figures.throughput.unwrap().records_per_second;
+    assert!(rate <= status.records().acked / 8 + 1, "{rate}");
 }
 
 #[test]

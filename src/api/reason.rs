@@ -113,6 +113,8 @@ pub enum Reason {
     RecordsRejected,
     /// No record was acknowledged, so nothing was proved. With `acks: 0` none ever is.
     NothingAcknowledged,
+    /// The run lacks a figure that a threshold needs, such as when it was finished during its warm-up. Let it run longer.
+    NotMeasured,
     /// The live read could not join its group or could not catch up. The message has the last error.
     LiveReadIncomplete,
     /// The audit could not read to the end, or could not write the marker that tells missing records from lost ones.

@@ -1,4 +1,6 @@
-//! How numbers and other people's words appear in our messages.
+//! Other people's text as it comes in, and how it and numbers appear in our messages.
+
+use std::io::{self, Read};
 
 use thousands::Separable;
 
@@ -13,6 +15,16 @@ pub fn count(number: u64) -> String {
 /// `1 record`, `1,204 records`.
 pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
+/// A file's text, whichever byte order mark an editor gave it.
+pub fn decode(source: impl Read, most_mib: u64) -> io::Result<String> {
+    let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).bom_override(true).build(source);
+    let mut bytes = Vec::new();
+    if decoded.take((most_mib << 20) + 1).read_to_end(&mut bytes)? as u64 > most_mib << 20 {
+        return Err(io::Error::other(format!("it is larger than the limit of {most_mib} MiB")));
+    }
+    String::from_utf8(bytes).map_err(|_| io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8 or UTF-16 text"))
 }
 
 /// One line of at most `limit` bytes, with nothing in it that a terminal would act on.

@@ -148,8 +148,7 @@ impl Case<'_> {
         self.tally.records += Records { sent: account.sent, acked, aborted, unknown, verified, ..Records::default() };
 
         let cut_back = if self.rules.compacted {
-            self.tally.records.superseded += acked - verified;
-            self.tally.compacted_away += if stream.lane.deletes() { 0 } else { acked - verified };
+            self.check_compacted(stream, account, &(&audit.seen | strays));
             false
         } else {
             self.check_presence(account, (audit, live), &(&audit.seen | strays), owed)
@@ -194,6 +193,31 @@ impl Case<'_> {
         }
     }
 
+    /// Compaction leaves an offset empty. One that holds another record was cut back and written again.
+    fn check_compacted(&mut self, stream: Stream, account: &Account, found: &Sequences) {
+        let pieces = self.audit.traces.values().flat_map(|trace| trace.placement.locate(&trace.seen));
+        let held: Offsets = pieces.filter(|piece| piece.exact).map(|piece| piece.offsets).collect();
+        let absent = minus(&account.acked, found);
+        let lost = if self.overflowed { Sequences::new() } else { located_in(&absent, &account.placement, &held) };
+        self.accuse_of_loss(&lost, account);
+        let superseded = count(&absent) - count(&lost);
+        self.tally.records.superseded += superseded;
+        self.tally.compacted_away += if stream.lane.deletes() { 0 } else { superseded };
+    }
+
+    fn accuse_of_loss(&mut self, lost: &Sequences, account: &Account) {
+        self.tally.accuse(Reason::DataLoss, lost, &account.placement);
+        self.tally.trace(Reason::DataLoss, lost, account);
+        let loss = |range: &std::ops::Range<u64>| {
+            Some(Loss {
+                partition: self.partition,
+                count: range.end - range.start,
+                at: account.receipt(range.start)?.at,
+            })
+        };
+        self.tally.losses.extend(lost.iter().filter_map(loss));
+    }
+
     /// Returns whether any record that should be there is not.
     fn check_presence(
         &mut self,
@@ -210,17 +234,8 @@ impl Case<'_> {
         let (vanished, _) = self.unexplained(&minus(&witnessed, found), &live.placement, audit);
         let absent = count(&missing) + count(&torn) + count(&vanished);
         if self.audit.marked(self.rules.round) && !self.overflowed {
-            self.tally.accuse(Reason::DataLoss, &missing, &account.placement);
-            self.tally.trace(Reason::DataLoss, &missing, account);
+            self.accuse_of_loss(&missing, account);
             self.tally.trace(Reason::TornTransaction, &torn, account);
-            let loss = |range: &std::ops::Range<u64>| {
-                Some(Loss {
-                    partition: self.partition,
-                    count: range.end - range.start,
-                    at: account.receipt(range.start)?.at,
-                })
-            };
-            self.tally.losses.extend(missing.iter().filter_map(loss));
             self.tally.accuse(Reason::TornTransaction, &torn, &account.placement);
             self.tally.accuse(Reason::VanishedRecords, &vanished, &live.placement);
         } else {

@@ -21,8 +21,9 @@ pub fn is_marked(audit: &[Scan], partition: i32) -> bool {
 }
 
 /// `audit` and `live` hold a scan for each partition of the topic that was read. The findings' partitions are those of
-/// the topic that was written.
-pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan]) -> Findings {
+/// the topic that was written. Nothing is lost until `is_drained`: every partition has been read to its end since the
+/// markers came, so none merely seems to hold no records.
+pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan], is_drained: bool) -> Findings {
     audit.iter_mut().chain(live.iter_mut()).for_each(Scan::settle);
     let overflowed = audit.iter().chain(live.iter()).any(|scan| scan.overflowed) || ledger.overflowed();
     let expired = audit.iter().any(|scan| scan.expired_below.is_some());
@@ -55,7 +56,7 @@ pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan]) -> Findin
             let verified = count(&(&account.acked & &found));
             here.records +=
                 Records { sent: account.sent, acked, unknown: account.sent - acked, verified, ..Records::default() };
-            match is_marked(audit, partition) && !overflowed {
+            match is_drained && is_marked(audit, partition) && !overflowed {
                 // Nothing says at which offsets they lay there, so retention may have taken any of them.
                 _ if expired => here.records.expired += count(&missing),
                 true => {
@@ -91,6 +92,10 @@ mod tests {
 
     /// Six records were acknowledged in one partition. These are what each partition behind the mirror holds.
     fn found(partitions: [&[u64]; 2]) -> (u64, Vec<(Reason, u64)>) {
+        found_so_far(partitions, true)
+    }
+
+    fn found_so_far(partitions: [&[u64]; 2], is_drained: bool) -> (u64, Vec<(Reason, u64)>) {
         let (bounds, stream) = (Bounds::shared_by(2), Stream { lane: Lane::of(0), partition: 0 });
         let mut ledger = Ledger::new(1, bounds);
         ledger.sent(stream, 6);
@@ -103,7 +108,7 @@ mod tests {
             }
             scan
         });
-        let findings = examine(&ledger, &mut scans.clone(), &mut scans);
+        let findings = examine(&ledger, &mut scans.clone(), &mut scans, is_drained);
         (
             findings.partitions[0].missing,
             findings.violations.iter().map(|it| (it.invariant, it.count.unwrap())).collect(),
@@ -122,5 +127,6 @@ mod tests {
         assert_eq!(found([&[1, 3, 5, MARKER], &[0, 2]]), (1, vec![]));
         assert_eq!(found([&[1, 3, 5, MARKER], &[0, 2, MARKER]]), (0, vec![(Reason::DataLoss, 1)]));
         assert_eq!(found([&[], &[MARKER]]), (0, vec![(Reason::DataLoss, 6)]));
+        assert_eq!(found_so_far([&[1, 3, 5, MARKER], &[]], false), (3, vec![]));
     }
 }

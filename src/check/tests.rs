@@ -368,3 +368,18 @@ fn a_record_that_only_the_live_reads_replica_had_compacted_is_not_skipped() {
     };
     assert_eq!((violations(true), violations(false)), (0, 1));
 }
+
+#[test]
+fn compaction_explains_an_empty_offset_but_not_one_that_holds_another_record() {
+    let findings = |third_at| {
+        let (mut ledger, mut audit) = (ledger_of(2), scans());
+        ledger.sent(stream(0), 1);
+        ledger.placed(stream(0), 2..3, Some(third_at), RECEIPT);
+        ledger.settle(stream(0), 2..3, Fate::Acked);
+        audit[0].observe(third_at, &[], Some(&value(AUTHOR, (0, 2))));
+        let findings = examine(&ledger, &mut audit, &mut scans(), Rules { compacted: true, ..Rules::default() });
+        (findings.records.superseded, counts(&findings))
+    };
+    assert_eq!(findings(2), (2, [].into()));
+    assert_eq!(findings(1), (1, [(Reason::DataLoss, 1)].into()));
+}

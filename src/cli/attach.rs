@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    cluster::{Handle, POLL, Place, READ_RETRIES, plainly},
+    cluster::{Handle, POLL, Place, may_pass, plainly},
     live,
     output::Output,
     recall,
@@ -84,12 +84,7 @@ pub async fn main(options: &Options) -> anyhow::Result<u8> {
             Ok(true) => return follower.conclude().await,
             Ok(false) => failures = 0,
             Err(error) => match error.downcast::<kube::Error>() {
-                Ok(error)
-                    if failures < READ_RETRIES
-                        && !matches!(&error, kube::Error::Api(it) if matches!(it.code, 401 | 403 | 404)) =>
-                {
-                    failures += 1
-                }
+                Ok(error) if may_pass(&error, failures) => failures += 1,
                 error => {
                     let error = error.map_or_else(|other| other, plainly);
                     bail!("{error:#}; the last event was {}, for --after", follower.cursor);

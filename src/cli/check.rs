@@ -49,7 +49,7 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
             options.principal.as_ref().or(own).map_or("kafkatest", |it| it.strip_prefix("User:").unwrap_or(it));
         return print_acls(&tests, form, principal).map(|()| 0);
     }
-    tests.iter().try_for_each(|test| options.input.check_access(test).with_context(|| test.context()))?;
+    tests.iter().try_for_each(|test| options.input.check_access(test).with_context(|| test.manifest.title()))?;
     let (mut supervisor, mut verdicts) = (Supervisor::new()?, Vec::new());
     for test in &mut tests {
         test.plan.load.workers = 1;

@@ -18,7 +18,7 @@ struct Properties(BTreeMap<String, String>);
 
 /// Returns the connection, and the names of the properties that it left out. No error repeats a value.
 pub fn read(path: &Path) -> anyhow::Result<(Connection, Vec<String>)> {
-    parse(&super::manifest::read_text(path)?).with_context(|| path.display().to_string())
+    parse(&super::input::read(path)?).with_context(|| path.display().to_string())
 }
 
 fn parse(text: &str) -> anyhow::Result<(Connection, Vec<String>)> {

@@ -17,7 +17,7 @@ use crate::{
 
 pub const POLL: Duration = Duration::from_millis(500);
 /// Failed reads in a row that a wait outlasts, such as those of an API server that is being upgraded.
-pub const READ_RETRIES: u32 = 240;
+const READ_RETRIES: u32 = 240;
 
 #[derive(Clone, clap::Args)]
 pub struct Place {
@@ -60,6 +60,15 @@ pub fn plainly(error: kube::Error) -> anyhow::Error {
     }
 }
 
+/// Whether to try a read again, after so many that failed in a row.
+pub fn may_pass(error: &kube::Error, failures: u32) -> bool {
+    failures < READ_RETRIES && !matches!(error, kube::Error::Api(it) if matches!(it.code, 401 | 403 | 404))
+}
+
+pub fn status_of(test: &DynamicObject) -> Status {
+    serde_json::from_value(test.data["status"].clone()).unwrap_or_default()
+}
+
 /// A test as it was when it was last read.
 pub struct Handle {
     pub api: Api<DynamicObject>,
@@ -79,7 +88,7 @@ impl Handle {
     }
 
     pub fn status(&self) -> Status {
-        serde_json::from_value(self.resource.data["status"].clone()).unwrap_or_default()
+        status_of(&self.resource)
     }
 
     pub fn archives(&self) -> Api<ConfigMap> {
@@ -142,8 +151,8 @@ impl Handle {
             match self.api.get(&self.name).await {
                 Ok(resource) => (self.resource, failures) = (resource, 0),
                 Err(kube::Error::Api(status)) if status.is_not_found() => anyhow::bail!("{} was deleted", self.name),
-                Err(error) if failures == READ_RETRIES => return Err(plainly(error)),
-                Err(_) => failures += 1,
+                Err(error) if may_pass(&error, failures) => failures += 1,
+                Err(error) => return Err(plainly(error)),
             }
         }
     }

@@ -26,7 +26,7 @@ pub fn main(Options { file, bootstrap_servers }: &Options) -> anyhow::Result<u8>
     Connection::default()
         .set_servers(bootstrap_servers)
         .map_err(|problem| anyhow::anyhow!("--bootstrap-servers: {problem}"))?;
-    let (text, name) = (manifest::read_text(file)?, file.file_stem().unwrap_or_default().to_string_lossy());
+    let (text, name) = (super::input::read(file)?, file.file_stem().unwrap_or_default().to_string_lossy());
     let tests = manifest::documents(&text).and_then(|documents| kates::import(documents, &name, bootstrap_servers));
     let document = |Imported { name, spec, notes }| {
         let notes: Vec<_> =

@@ -11,7 +11,7 @@ use super::{
     manifest::{self, Manifest},
 };
 use crate::{
-    api::{Assignment, Run, text},
+    api::{Assignment, Run},
     kafka::access::Access,
     plan::{Connection, Plan, names},
 };
@@ -36,12 +36,6 @@ pub struct Test {
     pub plan: Plan,
 }
 
-impl Test {
-    pub fn context(&self) -> String {
-        format!("KafkaTest {}", text::line(&self.manifest.name, 300))
-    }
-}
-
 impl Input {
     /// Every test is checked before the first one runs. `servers` stands in for an address that nothing gives.
     pub fn read(&self, servers: Option<&str>) -> anyhow::Result<Vec<Test>> {
@@ -51,8 +45,8 @@ impl Input {
         }
         let given = given.map(|(connection, _)| connection);
         let test = |manifest: Manifest| {
-            let name = text::line(&manifest.name, 300);
-            self.plan(manifest, given.as_ref(), servers).with_context(|| format!("KafkaTest {name}"))
+            let title = manifest.title();
+            self.plan(manifest, given.as_ref(), servers).context(title)
         };
         manifest::read(&self.file)?.into_iter().map(test).collect()
     }

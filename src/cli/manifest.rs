@@ -1,14 +1,13 @@
 //! Reads the KafkaTests in a file as `kubectl apply` would.
 
-use std::{io::Read, path::Path};
+use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
 use kube::Resource;
 use serde_json::{Value, json};
 
-use crate::api::KafkaTest;
-
-const MAX_MIB: u64 = 4;
+use super::input;
+use crate::api::{KafkaTest, text};
 
 /// A KafkaTest as it was written, with a name and no status.
 #[derive(Debug)]
@@ -17,32 +16,16 @@ pub struct Manifest {
     pub resource: Value,
 }
 
+impl Manifest {
+    /// For an error about it.
+    pub fn title(&self) -> String {
+        format!("KafkaTest {}", text::line(&self.name, 300))
+    }
+}
+
 /// `-` is standard input.
 pub fn read(path: &Path) -> anyhow::Result<Vec<Manifest>> {
-    parse(&read_text(path)?)
-        .with_context(|| if path == "-" { "standard input".into() } else { path.display().to_string() })
-}
-
-pub fn read_text(path: &Path) -> anyhow::Result<String> {
-    read_up_to(path, MAX_MIB)
-}
-
-pub fn read_up_to(path: &Path, mib: u64) -> anyhow::Result<String> {
-    let (source, shown): (Box<dyn Read>, _) = match path.to_str() {
-        Some("-") => (Box::new(std::io::stdin()), "standard input".to_owned()),
-        _ => (
-            Box::new(std::fs::File::open(path).with_context(|| format!("cannot open {}", path.display()))?),
-            path.display().to_string(),
-        ),
-    };
-    let mut text = String::new();
-    let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).bom_override(true).build(source);
-    decoded
-        .take((mib << 20) + 1)
-        .read_to_string(&mut text)
-        .with_context(|| format!("cannot read {shown} as UTF-8 or UTF-16 text"))?;
-    ensure!(text.len() as u64 <= mib << 20, "{shown} is larger than the limit of {mib} MiB");
-    Ok(text)
+    parse(&input::read(path)?).with_context(|| input::name(path))
 }
 
 /// YAML or JSON.

@@ -10,7 +10,7 @@ use super::{
     cluster::{self, Handle, Place, plainly},
     recall,
 };
-use crate::{api::Status, report::reference};
+use crate::report::reference;
 
 const MAX_RUNS: usize = 200;
 
@@ -67,7 +67,7 @@ impl Server {
             };
             let (mut runs, mut unfinished) = (Vec::new(), Vec::new());
             for test in tests {
-                let status: Status = serde_json::from_value(test.data["status"].clone()).unwrap_or_default();
+                let status = cluster::status_of(&test);
                 let run = status.run.filter(|run| run.finished_at.is_none());
                 unfinished.extend(run.map(|run| json!({"test": test.name_any(), "number": run.number, "message": run.message.or(status.message)})));
                 runs.extend(status.history.into_iter().map(|past| (test.name_any(), past)));

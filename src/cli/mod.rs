@@ -6,6 +6,7 @@ mod client_properties;
 mod cluster;
 mod embedded;
 mod import;
+mod input;
 mod live;
 mod local;
 mod manifest;

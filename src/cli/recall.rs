@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     cluster::{Handle, Place},
-    manifest,
+    input,
     output::Output,
 };
 use crate::{
@@ -71,7 +71,7 @@ async fn open(place: &Place, typed: &str) -> anyhow::Result<Source> {
         )
         .context("it has no verdict")
     };
-    let text = manifest::read_up_to(Path::new(typed), 256)?;
+    let text = input::read_up_to(Path::new(typed), 256)?;
     let reports = serde_json::Deserializer::from_str(&text).into_iter().map(report).collect::<anyhow::Result<Vec<_>>>();
     let reports = reports.with_context(|| format!("{typed} is not a finished KafkaTest, as -o json prints it"))?;
     ensure!(!reports.is_empty(), "{typed} is empty");

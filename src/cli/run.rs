@@ -48,7 +48,7 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
         .map(|()| 0);
     }
     for test in &mut tests {
-        prepare(test, options).with_context(|| test.context())?;
+        prepare(test, options).with_context(|| test.manifest.title())?;
     }
     let mut supervisor = Supervisor::new()?;
     let mut reports = Vec::new();

@@ -13,7 +13,7 @@ use super::{
     output::Output,
 };
 use crate::{
-    api::{Reason, Status, text},
+    api::{Reason, Status},
     plan::Plan,
 };
 
@@ -83,12 +83,12 @@ pub async fn submit(options: &Submit) -> anyhow::Result<u8> {
     check_output(&options.output, options.wait)?;
     let manifests = manifest::read(&options.file)?;
     for manifest in &manifests {
-        let (name, asked) = (text::line(&manifest.name, 300), options.place.namespace.as_deref());
-        Plan::new(&manifest.resource["spec"]).with_context(|| format!("KafkaTest {name}"))?;
+        let (title, asked) = (manifest.title(), options.place.namespace.as_deref());
+        Plan::new(&manifest.resource["spec"]).with_context(|| title.clone())?;
         let own = manifest.resource["metadata"]["namespace"].as_str();
         ensure!(
             own.zip(asked).is_none_or(|(own, asked)| own == asked),
-            "KafkaTest {name} names another namespace than --namespace"
+            "{title} names another namespace than --namespace"
         );
     }
     let (client, mut handles) = (options.place.client().await?, Vec::new());

@@ -64,6 +64,8 @@ pub struct Audit<'a> {
     own_read: u64,
     /// Whether windows have been read during the load, which the last read goes on from.
     windowed: bool,
+    /// Behind a mirror: whether every partition has been read to its end since the markers came.
+    is_drained: bool,
     /// Once the Native client has met anything amiss, librdkafka does all the reading.
     client: Client,
 }
@@ -94,6 +96,7 @@ impl<'a> Audit<'a> {
             read: 0,
             own_read: 0,
             windowed: false,
+            is_drained: false,
             client: context.plan.client.kind,
         };
         audit.scans = topic.partitions().map(|partition| audit.fresh_scan(partition, 0, i64::MAX)).collect();
@@ -122,7 +125,7 @@ impl<'a> Audit<'a> {
         };
         let ledger = self.ledger.lock().unwrap();
         let by_group = self.live.scans(witness).map(|mut live| match plan.read_from {
-            Some(_) => check::mirror::examine(&ledger, &mut self.scans, &mut live),
+            Some(_) => check::mirror::examine(&ledger, &mut self.scans, &mut live, self.is_drained),
             None => check::examine(&ledger, &mut self.scans, &mut live, rules),
         });
         let mut findings = by_group.reduce(Findings::or).expect("there is a group");
@@ -202,12 +205,28 @@ impl<'a> Audit<'a> {
         self.site.check_unchanged(admin)?;
         tracing::info!("records are missing from {}; writing markers", counted(doubtful.len() as u64, "partition"));
         self.client = Client::Librdkafka;
-        let unread = if self.is_mirrored() { own } else { doubtful.clone() };
-        self.read(
-            admin,
-            unread,
-            Until::Markers(&mut Markers::new(self.context, self.site.written(), doubtful, self.round)?),
-        )
+        if self.is_mirrored() {
+            return self.read_behind_mirror(admin, &own, &doubtful);
+        }
+        let mut markers = Markers::new(self.context, self.site.written(), doubtful.clone(), self.round)?;
+        self.read(admin, doubtful, Until::Markers(&mut markers))
+    }
+
+    /// A partition that was slow to answer may turn out to hold records, and must then show a marker too.
+    fn read_behind_mirror(
+        &mut self,
+        admin: &mut Admin,
+        all: &BTreeSet<i32>,
+        doubtful: &BTreeSet<i32>,
+    ) -> Result<(), Cause> {
+        while !self.is_drained {
+            let mut markers = Markers::new(self.context, self.site.written(), doubtful.clone(), self.round)?;
+            self.read(admin, all.clone(), Until::Markers(&mut markers))?;
+            self.ends = self.topic.edges(self.context, admin, Edge::End, LIMIT)?;
+            self.read(admin, all.clone(), Until::Ends)?;
+            self.is_drained = doubtful.iter().all(|&partition| self.is_marked(partition));
+        }
+        Ok(())
     }
 
     fn is_mirrored(&self) -> bool {

@@ -39,6 +39,8 @@ struct Partition {
     stall: StallWatch,
     /// Whether a fetch has been answered, so that the next record will come at once.
     answering: bool,
+    /// The member that took it last. One that was evicted may go on reading for a while, which is legal.
+    owner: Option<usize>,
 }
 
 pub struct Follower<'a> {
@@ -76,7 +78,7 @@ impl<'a> Follower<'a> {
             if context.plan.load_transactions().is_some() && context.plan.consumer.isolation == Isolation::Committed {
                 scan.gate();
             }
-            Mutex::new(Partition { scan, stall: StallWatch::default(), answering: false })
+            Mutex::new(Partition { scan, stall: StallWatch::default(), answering: false, owner: None })
         };
         Self {
             context,
@@ -100,7 +102,7 @@ impl<'a> Follower<'a> {
             scope.spawn(move || {
                 while !self.stop.load(Relaxed) && self.failure.get().is_none() {
                     let read = match self.group {
-                        Some(group) => self.take_part(group, share),
+                        Some(group) => self.take_part(group, number, share),
                         None => self.read_assigned(number, share),
                     };
                     if let Err(cause) = read {
@@ -193,7 +195,7 @@ impl<'a> Follower<'a> {
     }
 
     /// Reads once, unless the stage says not to. Returns the partitions that need a fresh start.
-    fn poll(&self, reader: &mut dyn Reader, due_times: &mut Times) -> Vec<i32> {
+    fn poll(&self, member: usize, reader: &mut dyn Reader, due_times: &mut Times) -> Vec<i32> {
         let mut displaced = Vec::new();
         if self.meter.pauses_reads() {
             thread::sleep(POLL);
@@ -204,7 +206,7 @@ impl<'a> Follower<'a> {
                     let name = self.group.filter(|_| resource == Resource::Group).unwrap_or(&self.topic.name);
                     self.failure.get_or_init(|| denied(Act::Read, resource, name));
                 }
-                read => self.receive(partition, read, due_times),
+                read => self.receive(member, partition, read, due_times),
             });
         }
         displaced
@@ -218,25 +220,26 @@ impl<'a> Follower<'a> {
         let (mut reader, mut displaced, mut due_times) = (reader.map_err(Self::refused)?, Vec::new(), Times::new());
         share.store(held.len(), Relaxed);
         while !self.stop.load(Relaxed) && displaced.is_empty() {
-            displaced = self.poll(reader.as_mut(), &mut due_times);
+            displaced = self.poll(member, reader.as_mut(), &mut due_times);
         }
         self.reposition(&displaced)
     }
 
     /// The same, as a member of the group.
-    fn take_part(&self, group: &str, share: &AtomicUsize) -> Result<(), Cause> {
+    fn take_part(&self, group: &str, number: usize, share: &AtomicUsize) -> Result<(), Cause> {
         let cluster = self.context.cluster_under(self.topic, self.context.faults.clone());
         let member = Member::join(&cluster, &self.topic.name, group, &self.context.plan.consumer.properties);
         let mut member = member.map_err(Self::refused)?;
         let (mut held, mut displaced, mut due_times) = (BTreeSet::new(), Vec::new(), Times::new());
         let mut commit = Patience::new(COMMIT_INTERVAL);
         while !self.stop.load(Relaxed) && displaced.is_empty() {
-            displaced = self.poll(&mut member, &mut due_times);
+            displaced = self.poll(number, &mut member, &mut due_times);
             for rebalance in member.rebalances() {
                 match rebalance {
                     Rebalance::Assigned(mut partitions) => {
                         // Partitions that were added during the run get none of its records.
                         partitions.retain(|partition| self.topic.partitions().contains(partition));
+                        partitions.iter().for_each(|&partition| self.partition(partition).owner = Some(number));
                         member.take(&self.positions(&partitions));
                         held.extend(partitions);
                     }
@@ -261,9 +264,12 @@ impl<'a> Follower<'a> {
         moved
     }
 
-    fn receive(&self, number: i32, read: Read, due_times: &mut Times) {
+    fn receive(&self, member: usize, number: i32, read: Read, due_times: &mut Times) {
         let now_us = self.context.now_us();
         let mut partition = self.partition(number);
+        if partition.owner.is_some_and(|owner| owner != member) {
+            return;
+        }
         partition.answering = true;
         due_times.clear();
         match read {

@@ -49,6 +49,22 @@ impl<'a> Meter<'a> {
         self.starts.partition_point(|&start| start <= time) - 1
     }
 
+    /// Enters a stall that ends now. What lies past the warm-up counts, although its records were due in it.
+    fn charge(&self, stages: &mut [Speed], stage: usize, of: fn(&mut Speed) -> &mut Stall, stall: Stall, now_us: u64) {
+        let mut enter = |stage: usize, length| {
+            let longest = of(&mut stages[stage]);
+            *longest = Stall { length, ..stall }.max(*longest);
+        };
+        enter(stage, stall.length);
+        let counted = self.context.plan.load.stages.iter().take_while(|stage| stage.warm_up).count();
+        if stage < counted {
+            enter(
+                counted,
+                stall.length.min(self.context.since_load_began(now_us).saturating_sub(self.starts[counted])),
+            );
+        }
+    }
+
     pub fn set_loading(&self, loading: bool) {
         self.state().loading = loading;
     }
@@ -97,7 +113,9 @@ impl<'a> Meter<'a> {
     pub fn settled(&self, parcel: &Parcel, fate: Fate, failure: Option<&str>, stall: Stall, now_us: u64) {
         let (context, count) = (self.context, parcel.due.count);
         let State { stages, breakdown, backlog, waits, stretches, .. } = &mut *self.state();
-        let speed = &mut stages[self.stage_at(parcel.due.first_us)];
+        let stage = self.stage_at(parcel.due.first_us);
+        self.charge(stages, stage, |speed| &mut speed.ack_stall, stall, now_us);
+        let speed = &mut stages[stage];
         let slot = breakdown.series.slot(context.since_first_load(now_us));
         match fate {
             Fate::Acked => {
@@ -114,7 +132,6 @@ impl<'a> Meter<'a> {
             (speed.failed, slot.errors) = (speed.failed + count, slot.errors + count);
             speed.failure.get_or_insert_with(|| failure.to_owned());
         }
-        speed.ack_stall = speed.ack_stall.max(stall);
         if let Some(Stretch { speed, peak_lag, .. }) = stretches.of(context.since_load_began(parcel.due.first_us)) {
             speed.ack_stall = speed.ack_stall.max(stall);
             *peak_lag = (backlog.owed.saturating_sub(backlog.delivered) / u64::from(context.plan.consumer.groups))
@@ -154,7 +171,7 @@ impl<'a> Meter<'a> {
             speed.end_to_end.record_all(waits);
             slot.end_to_end.record_all(waits);
             if due[0].0 >= excused_until_us && rest.len() == due.len() {
-                speed.delivery_stall = speed.delivery_stall.max(stall);
+                self.charge(stages, stage, |speed| &mut speed.delivery_stall, stall, now_us);
             }
             if let Some(Stretch { speed, .. }) = stretches.of(self.context.since_load_began(first_us)) {
                 speed.end_to_end.record_all(waits);

@@ -4,7 +4,7 @@
 //! of every record that it held up. Partitions take turns, and neither turns nor transactions depend on timing.
 
 use super::meter::Times;
-use crate::plan::{Plan, spread::Spread};
+use crate::plan::{Plan, seconds_for, spread::Spread};
 
 /// The most that one partition gets before the next one's turn. Large batches are what a broker handles cheaply.
 const TURN_BYTES: u64 = 512 << 10;
@@ -33,9 +33,7 @@ pub struct Share {
 impl Share {
     /// When its record with this number is due.
     fn due_us(&self, number: u64) -> f64 {
-        let seconds = |(rate, slope): (f64, f64)| {
-            2.0 * number as f64 / (rate + (rate * rate + 2.0 * slope * number as f64).max(0.0).sqrt())
-        };
+        let seconds = |(rate, slope)| seconds_for(number as f64, rate, slope);
         self.rate.filter(|_| number > 0).map_or(0.0, seconds) * 1e6 + 1e-3
     }
 }
@@ -121,6 +119,11 @@ impl<'a> Pace<'a> {
     /// When the next record is due, or would be.
     pub fn scheduled_us(&self) -> u64 {
         self.share.began_us + self.share.due_us(self.sent) as u64
+    }
+
+    /// Until when the load was offered, if sending ends now. An unlimited one offers records even while none is taken.
+    pub fn offered_until_us(&self, now_us: u64) -> u64 {
+        if self.share.rate.is_some() { self.scheduled_us() } else { now_us.min(self.share.ends_us) }
     }
 
     /// How long the records that are due and not sent have waited, in up to a thousand groups.

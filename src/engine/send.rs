@@ -139,14 +139,15 @@ impl<'a> Sender<'a> {
             let behind = self.send_all(&mut pace, share.began_us);
             self.paced += pace.sent();
             let behind = behind?;
-            meter.unsent(stage, &pace.overdue(context.now_us()));
+            let stopped_us = context.now_us();
+            meter.unsent(stage, &pace.overdue(stopped_us));
             self.end_transaction(true)?;
             if stage + 1 == shares.len() {
                 self.drain()?;
             }
             if pace.sent() > 0 {
                 let strain = usage.strain(behind || share.rate.is_none(), Duration::from_micros(self.held_us));
-                meter.staged(stage, pace.scheduled_us(), strain);
+                meter.staged(stage, pace.offered_until_us(stopped_us), strain);
             }
             (self.turns, whole) = (pace.turns, whole && pace.sent() == share.records);
         }

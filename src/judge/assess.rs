@@ -33,11 +33,18 @@ pub struct Assessment {
 /// Fills in the figures of speed.
 pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assessment {
     let (mut misses, mut remarks) = (Vec::new(), Vec::new());
+    // Its faster stages may never have been offered.
+    let is_partial = plan.trials.is_none() && evidence.finished_early() && plan.load.varies();
     let speed = match &plan.trials {
         None => {
             let stages = evidence.steps.iter().flat_map(|step| step.stages.iter().zip(&plan.load.stages));
             let speed = Speed::merged(stages.filter(|(_, stage)| !stage.warm_up).map(|(speed, _)| speed));
             misses = thresholds::misses(&plan.thresholds, &speed);
+            let is_too_slow =
+                |miss: &&mut Miss| matches!(miss, Miss::Kafkas(it) if it.invariant == Reason::ThroughputTooLow);
+            if let Some(miss) = misses.iter_mut().find(is_too_slow).filter(|_| is_partial) {
+                *miss = cut_short(miss.words());
+            }
             remarks.extend(shortfall(plan, &speed));
             remarks.extend(plan.load.is_shortened.then(|| "the load was shortened to fit load.maxBytes".to_owned()));
             speed
@@ -71,9 +78,13 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
         },
     };
     let at_least = figures.capacity.iter().chain(&figures.knee).any(|found| found.at_least.is_some());
-    let (regressions, remark) = regression::compare(plan, &speed, at_least);
-    misses.extend(regressions);
-    remarks.extend(remark);
+    if is_partial && plan.thresholds.regression.is_some() {
+        misses.push(cut_short("the regression gate compares whole loads".into()));
+    } else {
+        let (regressions, remark) = regression::compare(plan, &speed, at_least);
+        misses.extend(regressions);
+        remarks.extend(remark);
+    }
     misses.extend(super::strikes::measure(plan, evidence, figures));
     let (breakdown, total) = (&evidence.breakdown, evidence.total());
     (figures.throughput, figures.latency) = (speed.throughput(&plan.load.record), speed.latency());
@@ -120,6 +131,10 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
         ..Details::default()
     }));
     Assessment { speed, misses, remarks }
+}
+
+fn cut_short(words: String) -> Miss {
+    Miss::Unmeasured(Reason::NotMeasured.because(format!("{words}; but the load was finished before all of its rates")))
 }
 
 fn stages(plan: &Plan, step: &Measured) -> Vec<StageFigures> {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::{
     Evidence, Measured, Speed, bottleneck,
-    speed::whole,
+    speed::{per_second, whole},
     thresholds::{self, Miss},
 };
 use crate::{
@@ -30,6 +30,8 @@ const SUSPECT_AFTER: usize = 3;
 /// A trial has fallen behind when it took this much longer than planned.
 const OVERRUN: f64 = 0.05;
 const OVERRUN_FLOOR: Duration = Duration::from_millis(250);
+/// The quantile of latency that a backlog has not yet raised.
+const QUICK: f64 = 0.05;
 
 /// Why a trial did not hold.
 #[derive(Clone, Debug)]
@@ -64,6 +66,14 @@ struct Trial<'a> {
     confirming: bool,
     speed: &'a Speed,
     distress: Option<Distress>,
+}
+
+impl Trial<'_> {
+    /// Its rate, or less if it was falling behind. The wait for the last answer is no falling behind.
+    fn reached(&self) -> u64 {
+        let last_answer = OVERRUN_FLOOR + self.speed.ack.at(QUICK).unwrap_or_default();
+        per_second(self.speed.sent, self.speed.elapsed().saturating_sub(last_answer)).map_or(0, whole).min(self.rate)
+    }
 }
 
 pub struct Search<'a> {
@@ -107,9 +117,17 @@ impl<'a> Search<'a> {
         held.max_by_key(|trial| (trial.confirming, trial.rate))
     }
 
+    /// The rate at which `minThroughput` records a second are acknowledged.
+    fn gate(&self) -> Option<u64> {
+        self.plan
+            .thresholds
+            .min_throughput
+            .map(|least| (least as f64 / self.plan.producer.committed_share()).ceil() as u64)
+    }
+
     /// A gate's own rate is tried before any lower one is settled for.
     fn gate_between(&self, low: u64, high: u64) -> Option<u64> {
-        self.plan.thresholds.min_throughput.filter(|&least| low < least && least < high)
+        self.gate().filter(|&gate| low < gate && gate < high)
     }
 
     fn affords(&self, rate: u64, lengths: u32) -> bool {
@@ -168,6 +186,13 @@ impl<'a> Search<'a> {
         let Some(best) = self.best().filter(|best| best.confirming || !self.confirms) else {
             let miss = match bound {
                 _ if self.next().is_some() => unfinished("the search was ended before it had an answer".into()),
+                // The lower the rate, the longer a transaction takes to fill, and that wait is not Kafka's.
+                Some(bound) if self.best().is_none() && self.plan.producer.transactions.is_some() => {
+                    unfinished(format!(
+                        "no rate held ({}), but a higher one fills transactions sooner: raise load.rate, or lower producer.transactions.records",
+                        at(bound)
+                    ))
+                }
                 Some(bound) if self.best().is_none() => Miss::new(
                     Violation::new(
                         Reason::ThroughputTooLow,
@@ -193,18 +218,22 @@ impl<'a> Search<'a> {
             None => ("the ceiling on bytes written, spec.load.maxBytes".to_owned(), true),
         };
         let by_runner = !cut_short && bound.is_some_and(|(_, distress)| distress.by_runner);
-        let miss = self.plan.thresholds.min_throughput.filter(|&least| best.rate < least).map(|least| {
-            let violation = thresholds::too_slow("the highest rate that held", best.rate, least);
+        let reached = best.reached();
+        let gate = self.plan.thresholds.min_throughput.zip(self.gate()).filter(|&(_, gate)| reached < gate);
+        let miss = gate.map(|(least, gate)| {
+            let acknowledged = (reached as f64 * self.plan.producer.committed_share()) as u64;
+            let violation = thresholds::too_slow("the highest rate that held", acknowledged, least);
             let words = format!("{}; but the search was ended by {limited_by}", violation.cause().message);
-            match bound.filter(|(rate, distress)| *rate <= least && !distress.by_runner) {
+            match bound.filter(|(rate, distress)| *rate <= gate && !distress.by_runner) {
                 Some(_) => Miss::Kafkas(violation),
+                None if best.rate >= gate => Miss::new(violation, best.speed.strain.limited),
                 None if by_runner => Miss::Unmeasured(Reason::GeneratorLimited.because(words)),
                 None => unfinished(words),
             }
         });
         let capacity = Capacity {
-            records_per_second: best.rate,
-            bytes_per_second: self.plan.load.record.bytes(best.rate as f64),
+            records_per_second: reached,
+            bytes_per_second: self.plan.load.record.bytes(reached as f64),
             at_least: (cut_short || by_runner).then_some(true),
             limited_by,
         };

@@ -21,7 +21,7 @@ impl Miss {
     }
 
     pub fn unmeasured(what: &str) -> Self {
-        Self::Unmeasured(Reason::NothingAcknowledged.because(format!("{what} could not be measured")))
+        Self::Unmeasured(Reason::NotMeasured.because(format!("{what} could not be measured")))
     }
 
     /// Makes it a strike's: says when it happened, and puts `field` in place of `thresholds.maxAckLatency`.
@@ -56,6 +56,7 @@ pub fn misses(thresholds: &Thresholds, speed: &Speed) -> Vec<Miss> {
 
     let verb = if speed.stall() == speed.ack_stall { "acknowledged" } else { "delivered" };
     misses.extend(stalled(("thresholds.maxStall", thresholds.max_stall), speed.stall(), verb, speed));
+    misses.extend(thresholds.max_stall.filter(|_| speed.sent == 0).map(|_| Miss::unmeasured("a stall")));
 
     match (thresholds.min_throughput, speed.records_per_second().map(whole)) {
         (Some(least), Some(reached)) if reached < least => {

@@ -66,6 +66,21 @@ fn a_gate_is_decided_at_its_own_rate() {
 }
 
 #[test]
+fn a_gate_is_not_met_by_aborted_records_or_by_a_trial_that_was_slowly_falling_behind() {
+    let halved = "type: Capacity\nproducer: {transactions: {abortPercent: 50}}\nthresholds: {minThroughput: 4000}";
+    assert_eq!(
+        [7_999, 8_000].map(|most| run(halved, limit(most)).cause.reason),
+        [Reason::ThroughputTooLow, Reason::Verified]
+    );
+    let manages = |most: u64| {
+        let cluster =
+            |_, _, speed: &mut Speed| speed.ended = speed.ended.max(Duration::from_secs(speed.sent) / most as u32);
+        run("type: Stress\nthresholds: {minThroughput: 40000}", cluster).cause.reason
+    };
+    assert_eq!([38_500, 40_000].map(manages), [Reason::ThroughputTooLow, Reason::Verified]);
+}
+
+#[test]
 fn one_hiccup_is_not_taken_for_the_limit() {
     let outcome =
         run("type: Capacity", |number, step, speed| limit(if number == 2 { 0 } else { 50_000 })(number, step, speed));
@@ -99,6 +114,7 @@ fn a_ceiling_or_the_runner_gives_at_least_and_fails_no_gate() {
 #[test]
 fn a_cluster_that_holds_no_rate_fails() {
     assert!(run("type: Stress", limit(0)).cause.message.starts_with("no rate held"));
+    assert_eq!(run("type: Stress\nproducer: {transactions: {}}", limit(0)).cause.reason, Reason::SearchUnfinished);
 }
 
 #[test]

@@ -1,16 +1,16 @@
 //! A connection with its credentials read: what every client of a run is made from.
 
-use std::{fmt, io::Read, path::Path, sync::Arc};
+use std::{fmt, path::Path, sync::Arc};
 
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 
 use super::tokens::Tokens;
 use crate::{
-    api::Mechanism,
+    api::{Mechanism, text},
     plan::{Connection, connection::Source},
 };
 
-const MAX_BYTES: u64 = 1 << 20;
+const MAX_MIB: u64 = 1;
 
 #[derive(Default)]
 pub struct Tls {
@@ -42,12 +42,7 @@ impl fmt::Debug for Access {
 /// Editors and `echo` end a file with a line break, and some begin it with a byte order mark. Neither is meant.
 fn read(source: &Source, secrets: Option<&Path>) -> Result<String, String> {
     let from_file = |path: &Path| {
-        let mut text = String::new();
-        let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new()
-            .strip_bom(true)
-            .bom_override(true)
-            .build(std::fs::File::open(path)?);
-        decoded.take(MAX_BYTES).read_to_string(&mut text).map(|_| text).map_err(|error| match error.kind() {
+        text::decode(std::fs::File::open(path)?, MAX_MIB).map_err(|error| match error.kind() {
             std::io::ErrorKind::InvalidData => {
                 std::io::Error::other("it is not text; certificates and keys must be in PEM")
             }

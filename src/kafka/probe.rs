@@ -3,6 +3,7 @@
 use std::{
     io::{self, Read, Write},
     net::{SocketAddr, TcpStream, ToSocketAddrs},
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
     time::Duration,
 };
 
@@ -20,10 +21,11 @@ const QUESTION: [u8; 18] = [0, 0, 0, 14, 0, 3, 0, 1, 0, 0, 0, 8, 0xff, 0xff, 0, 
 const TLS_ALERT: [u8; 2] = [0x15, 0x03];
 
 pub fn connect(address: &str) -> Result<TcpStream, Cause> {
-    let found: Vec<SocketAddr> = address
+    let mut found: Vec<SocketAddr> = address
         .to_socket_addrs()
         .map_err(|error| Reason::NameNotResolved.because(format!("{address} is not in DNS: {error}")))?
         .collect();
+    take_turns(&mut found);
     let mut attempts = found.iter().take(2).map(|found| TcpStream::connect_timeout(found, WAIT));
     let stream = attempts
         .next()
@@ -31,6 +33,16 @@ pub fn connect(address: &str) -> Result<TcpStream, Cause> {
         .or_else(|error| attempts.next().unwrap_or(Err(error)));
     let stream = stream.and_then(|stream| stream.set_read_timeout(Some(WAIT)).map(|()| stream));
     stream.map_err(|error| Reason::Unreachable.because(format!("no TCP connection to {address}: {error}")))
+}
+
+/// One name may stand for all brokers, and a frozen one still accepts connections. So each call begins with another
+/// address, of the family that the resolver prefers.
+fn take_turns(found: &mut [SocketAddr]) {
+    static TURN: AtomicUsize = AtomicUsize::new(0);
+    if let Some(preferred) = found.chunk_by_mut(|a, b| a.is_ipv4() == b.is_ipv4()).next().filter(|it| it.len() > 1) {
+        preferred.sort();
+        preferred.rotate_left(TURN.fetch_add(1, Relaxed) % preferred.len());
+    }
 }
 
 /// The start of the answer.
@@ -97,4 +109,20 @@ pub fn check(address: &str, access: &Access) -> Result<(), Cause> {
         _ => return Err(silent(&error)),
     };
     Err(reason.because(format!("{address}: {error}; {cure}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_address_of_the_preferred_family_comes_first_in_turn() {
+        let all: [SocketAddr; 4] = ["10.0.0.3:1", "10.0.0.1:1", "10.0.0.2:1", "[::1]:1"].map(|it| it.parse().unwrap());
+        let mut firsts = [all; 3].map(|mut found| {
+            take_turns(&mut found);
+            found[0]
+        });
+        firsts.sort();
+        assert_eq!(firsts, [all[1], all[2], all[0]]);
+    }
 }

@@ -17,8 +17,11 @@ impl Imported {
         for mut step in entry.parts("steps")? {
             let (fault, calm) = (step.part(&["faultSpec"])?, step.positive(&["steadyStateSec"])?);
             self.read_fault(fault, calm)?.map_or_else(|kind| lacking.push(kind), |step| steps.push(step));
-            // Recovery is always awaited, and strikes are named by what they hit.
-            _ = (step.flag("requireRecovery")?, step.text(&["name"])?);
+            if step.flag("requireRecovery")? == Some(false) {
+                self.note("requireRecovery: false is left out: each strike waits for the cluster to recover");
+            }
+            // Strikes are named by what they hit.
+            step.text(&["name"])?;
             step.close(&mut self.notes);
         }
         ensure!(

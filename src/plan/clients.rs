@@ -133,6 +133,12 @@ pub struct ProducerPlan {
 }
 
 impl ProducerPlan {
+    /// The share of the load that is meant to be acknowledged.
+    pub fn committed_share(&self) -> f64 {
+        let aborted = self.transactions.filter(|it| !it.exactly_once).map_or(0, |it| it.abort_percent);
+        (100 - aborted) as f64 / 100.0
+    }
+
     pub(super) fn new(producer: &ProducerSpec, test_type: TestType, load: &LoadPlan) -> Result<Self, Invalid> {
         const FIELD: &str = "producer.config";
         within("producer.count", producer.count, 1..=MAX_PRODUCERS)?;

@@ -1,8 +1,6 @@
 //! Fields that are each valid, and cannot work together.
 
-use std::time::Duration;
-
-use super::{Acks, Invalid, Plan, Stage, first_conflict, invalid, within};
+use super::{Acks, Invalid, Plan, Stage, TransactionPlan, first_conflict, invalid, within};
 use crate::api::{LatencyLimits, MAX_BASELINE_RUNS, PodOptions, TestType, Thresholds, text::count};
 
 impl Plan {
@@ -10,22 +8,8 @@ impl Plan {
         let (has_speed, max_lost) =
             (self.thresholds.speed_limits() > 0 || self.thresholds.regression.is_some(), self.thresholds.max_lost);
         let is_model = self.model.is_some();
-        let slowest = self.load.stages.iter().filter_map(Stage::mean_rate).min_by(f64::total_cmp);
-        let writers = u64::from(self.writers() * self.load.workers);
-        let open_ms = self
-            .producer
-            .transactions
-            .zip(slowest)
-            .map(|(it, rate)| ((it.records * writers * 1000) as f64 / rate) as u64);
         let (has_workers, first) = (self.load.workers > 1, &self.load.stages[0]);
         let readers = self.load.workers * self.consumer.count;
-        let timeout_ms = self.producer.properties.number("transaction.timeout.ms");
-        let is_past_a_limit = |open_ms: u64| {
-            let latencies = self.thresholds.max_ack_latency.iter().chain(&self.thresholds.max_end_to_end_latency);
-            let mut limits =
-                latencies.flat_map(|it| it.quantiles()).chain(self.thresholds.max_stall.map(|limit| ("", 1.0, limit)));
-            limits.any(|(_, quantile, limit)| Duration::from_millis(open_ms).mul_f64(quantile) > limit.0)
-        };
         first_conflict([
             (
                 self.faults.seed.is_some() && !self.is_seeded(),
@@ -103,22 +87,40 @@ impl Plan {
                 "has no effect on a Model test, where every key must match",
             ),
             (
-                open_ms.zip(timeout_ms).is_some_and(|(open, timeout)| open > timeout / 2),
-                "producer.transactions.records",
-                "at this rate a transaction would be open for over half of transaction.timeout.ms: use fewer records, or raise load.rate",
-            ),
-            (
-                open_ms
-                    .filter(|_| self.load_transactions().is_some() && self.trials.is_none())
-                    .is_some_and(is_past_a_limit),
-                "producer.transactions.records",
-                "at this rate, filling a transaction alone would miss a latency or stall threshold: use fewer records, or raise load.rate",
-            ),
-            (
                 self.thresholds.max_end_to_end_latency.is_some()
                     && self.load.stages.iter().all(|it| it.pause_consumers || it.warm_up),
                 "thresholds.maxEndToEndLatency",
                 "cannot be measured while every stage has pauseConsumers: add one without",
+            ),
+        ])?;
+        self.producer.transactions.map_or(Ok(()), |transactions| self.check_filling(transactions))
+    }
+
+    /// A record waits for its transaction to fill, and that wait is not Kafka's.
+    fn check_filling(&self, transactions: TransactionPlan) -> Result<(), Invalid> {
+        // There is one processor, and each writer has transactions of its own.
+        let fillers = if transactions.exactly_once { 1 } else { self.writers() * self.load.workers };
+        let records = (transactions.records * u64::from(fillers)) as f64;
+        let slowest =
+            |seconds: &dyn Fn(&Stage) -> Option<f64>| self.load.stages.iter().filter_map(seconds).fold(0.0, f64::max);
+        let usual = slowest(&|stage| Some(records / stage.mean_rate()?));
+        let longest = slowest(&|stage| stage.longest_for(records));
+
+        let Thresholds { max_ack_latency, max_end_to_end_latency, max_stall, .. } = &self.thresholds;
+        let latencies = max_ack_latency.iter().filter(|_| !transactions.exactly_once).chain(max_end_to_end_latency);
+        let mut limits = latencies.flat_map(|it| it.quantiles()).chain(max_stall.map(|limit| ("", 1.0, limit)));
+        let wait = |quantile| if quantile == 1.0 { longest } else { usual * quantile };
+        let timeout_ms = self.producer.properties.number("transaction.timeout.ms");
+        first_conflict([
+            (
+                timeout_ms.is_some_and(|timeout_ms| longest * 2e3 > timeout_ms as f64),
+                "producer.transactions.records",
+                "at this rate a transaction would be open for over half of transaction.timeout.ms: use fewer records, or raise load.rate",
+            ),
+            (
+                limits.any(|(_, quantile, limit)| wait(quantile) > limit.0.as_secs_f64()),
+                "producer.transactions.records",
+                "at this rate, filling a transaction alone would miss a latency or stall threshold: use fewer records, or raise load.rate",
             ),
         ])
     }

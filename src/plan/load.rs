@@ -29,6 +29,13 @@ impl Stage {
         self.rates.map(|(from, to)| (from + to) / 2.0)
     }
 
+    /// The seconds that so many records take at its slow end.
+    pub(super) fn longest_for(&self, records: f64) -> Option<f64> {
+        let (from, to) = self.rates?;
+        let slope = self.duration.map_or(0.0, |length| (to - from).abs() / length.as_secs_f64());
+        Some(seconds_for(records, from.min(to), slope))
+    }
+
     /// How many records it sends if the cluster keeps up, where that can be known.
     pub fn planned_records(&self) -> Option<u64> {
         // The allowance is for rounding: 1.1 s at 100 a second is 110 records and not 111.
@@ -45,6 +52,11 @@ impl Stage {
         let by_count = self.records.map(|records| Duration::from_secs_f64((records as f64 / rate).min(1e12)));
         by_count.into_iter().chain(self.duration).min().unwrap_or_default()
     }
+}
+
+/// How long so many records take, from a rate that changes by `slope` each second.
+pub fn seconds_for(records: f64, rate: f64, slope: f64) -> f64 {
+    2.0 * records / (rate + (rate * rate + 2.0 * slope * records).max(0.0).sqrt())
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -155,6 +167,13 @@ impl LoadPlan {
             (records, seconds) = (records + stage.mean_rate()? * length, seconds + length);
         }
         Some(records / seconds)
+    }
+
+    /// Whether the stages that count have more than one rate.
+    pub fn varies(&self) -> bool {
+        let mut rates = self.stages.iter().filter(|stage| !stage.warm_up).map(|stage| stage.rates);
+        let steady = rates.clone().next().flatten().map(|(from, _)| (from, from));
+        rates.any(|rates| rates != steady)
     }
 
     /// The index of the fastest stage, if a stage that counts comes before it and another after it.

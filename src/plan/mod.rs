@@ -29,7 +29,7 @@ pub use clients::{Acks, ClientProperties, ConsumerPlan, Isolation, ProducerPlan,
 use conflicts::{check_pod, check_thresholds};
 pub use connection::Connection;
 use faults::FaultPlan;
-pub use load::{LoadPlan, Stage};
+pub use load::{LoadPlan, Stage, seconds_for};
 pub use mirror::MirrorPlan;
 pub use model::ModelPlan;
 pub use records::RecordPlan;
@@ -116,12 +116,11 @@ impl Plan {
         let searches = matches!(trials, Some(Trials::Search { .. }));
         let client =
             choice::ClientChoice::new(&spec, searches || load.stages.iter().any(|stage| stage.rates.is_none()))?;
-        let aborted = producer.transactions.filter(|it| !it.exactly_once).map_or(0, |it| it.abort_percent);
-        let committed = (100 - aborted) as f64 / 100.0;
+        let committed = producer.committed_share();
         check_thresholds(
             &spec.thresholds,
             if searches {
-                (load.max_rate, "load.maxRate")
+                (load.max_rate.map(|rate| rate * committed), "load.maxRate")
             } else {
                 (load.rate().map(|rate| rate * committed), "load.rate")
             },

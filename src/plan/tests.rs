@@ -141,6 +141,18 @@ fn a_bad_spec_is_refused_by_its_field() {
         ("producer: {config: {transactional.id: payments}}", "spec.producer.config: \"transactional.id\" is not"),
         ("producer: {config: {transaction.timeout.ms: 5000}}", "spec.producer.config: transaction.timeout.ms has no"),
         ("producer: {config: {acks: 1}, transactions: {}}", "spec.producer.transactions: need"),
+        (
+            "type: Capacity\nproducer: {transactions: {}}\nthresholds: {maxAckLatency: {p99: 50ms}}",
+            "spec.producer.transactions.records: ",
+        ),
+        (
+            "producer: {transactions: {exactlyOnce: true}}\nload: {rate: 100}\nthresholds: {maxEndToEndLatency: {p99: 500ms}}",
+            "spec.producer.transactions.records: ",
+        ),
+        (
+            "producer: {transactions: {}}\nload: {stages: [{rate: 1, rampTo: 1000, duration: 1m}]}\nthresholds: {maxStall: 2s}",
+            "spec.producer.transactions.records: ",
+        ),
         ("producer: {transactions: {}}\nload: {rate: 1}", "spec.producer.transactions.records: "),
         ("faults: {rates: {Conflict: 0.1}}", "spec.faults.rates.Conflict: cannot strike"),
         ("faults: {once: [{fault: ReadError, operation: produce}]}", "spec.faults.once[0]: in this test"),

@@ -12,7 +12,8 @@ pub fn summary(report: &Report) -> String {
     let (figures, mut facts) = (&report.outcome.figures, facts::facts(report));
     facts.extend(violations.iter().map(|it| ("violation", text::line(&it.to_string(), 1_000))));
 
-    facts.extend((more > 0).then(|| ("violation", format!("and {more} more; -o json has them all"))));
+    let place = if figures.violations_omitted.is_none() { "; -o json has them all" } else { "" };
+    facts.extend((more > 0).then(|| ("violation", format!("and {more} more{place}"))));
     facts.extend(
         figures.violations.first().and_then(|first| facts::spot(report, first)).map(|command| ("see it", command)),
     );

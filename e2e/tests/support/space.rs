@@ -4,7 +4,7 @@ use std::{
     fmt::Debug,
     fs,
     process::{Child, Command},
-    sync::{LazyLock, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
+    sync::{LazyLock, OnceLock},
 };
 
 use k8s_openapi::{
@@ -30,9 +30,6 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{BINARY, Expect, attempt, eventually, manifest, setting, succeed, unique, until};
-
-/// Held for writing by a test whose operator serves every namespace.
-static CLUSTER: RwLock<()> = RwLock::new(());
 
 /// The client's connections live on a thread of their own, so that any test's thread can wait on it.
 static RUNTIME: LazyLock<(tokio::runtime::Handle, Client)> = LazyLock::new(|| {
@@ -68,15 +65,9 @@ pub fn await_established(crd: &str) {
     });
 }
 
-enum Hold {
-    Shared { _guard: RwLockReadGuard<'static, ()> },
-    Exclusive { _guard: RwLockWriteGuard<'static, ()> },
-}
-
 pub struct Space {
     pub name: String,
-    _hold: Hold,
-    /// The same, against another process of tests.
+    /// Exclusive for a test whose operator serves every namespace. It is a file's, since the tests are two processes.
     _lock: fs::File,
 }
 
@@ -93,17 +84,17 @@ impl Space {
 
     /// With no operator.
     pub fn empty() -> Self {
-        Self::create(Hold::Shared { _guard: CLUSTER.read().unwrap_or_else(PoisonError::into_inner) })
+        Self::create(fs::File::lock_shared)
     }
 
     /// With no operator, and no other test's in the cluster.
     pub fn alone() -> Self {
-        Self::create(Hold::Exclusive { _guard: CLUSTER.write().unwrap_or_else(PoisonError::into_inner) })
+        Self::create(fs::File::lock)
     }
 
-    fn create(hold: Hold) -> Self {
+    fn create(hold: fn(&fs::File) -> std::io::Result<()>) -> Self {
         let lock = fs::File::create(concat!(env!("CARGO_TARGET_TMPDIR"), "/cluster.lock")).unwrap();
-        if let Hold::Shared { .. } = hold { lock.lock_shared() } else { lock.lock() }.unwrap();
+        hold(&lock).unwrap();
         // Unlike a Once, it is not poisoned: each test that a fault here fails shows that fault.
         static CRD: OnceLock<()> = OnceLock::new();
         CRD.get_or_init(|| {
@@ -115,7 +106,7 @@ impl Space {
             succeed(&mut kubectl("apply --server-side --force-conflicts -f crds"));
             await_established("kafkatests.kafkatest.dev");
         });
-        let space = Self { name: unique("space"), _hold: hold, _lock: lock };
+        let space = Self { name: unique("space"), _lock: lock };
         let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
         space
             .kubectl_apply(
