@@ -3234,6 +3234,9 @@ spec:
                         type: integer
                     type: object
                 type: object
+              finishedEarly:
+                description: True if the finish annotation ended the load.
+                type: boolean
               history:
                 description: The last `historyLimit` finished runs, newest first.
                 items:

@@ -82,7 +82,9 @@ fn main() {
     jobs::build_peer(&broker);
     // Warms the broker's compiler and the page cache.
     for (size, _, records) in SIZES {
-        jobs::run(&broker, FranzGo, Cell { size, records, partitions: 6, wire: "plain" });
+        for contender in [FranzGo, Native] {
+            jobs::run(&broker, contender, Cell { size, records, partitions: 6, wire: "plain" });
+        }
     }
     println!("| cell | Native | franz-go | librdkafka | Kafka's tools | Native's lead | broker's CPU | peak MiB |");
     let mut missed = Vec::new();

@@ -127,6 +127,22 @@ fn submit_and_rerun_exit_with_the_verdict() {
     }
     assert_eq!((code("rerun gate --wait"), code("rerun absent")), (Some(3), Some(2)));
     assert_eq!(space.test("gate").finished().history.len(), 4);
+
+    space.test("gate").patch(json!({"spec": {"thresholds": {"maxLost": 100}}}));
+    let stricter = file(&manifest("gate", BRIEF).to_string());
+    let refusal = attempt(space.cli("submit --wait").arg(stricter.path())).unwrap_err();
+    assert!(refusal.contains("would keep spec.thresholds.maxLost"), "{refusal}");
+}
+
+#[test]
+fn a_finish_that_comes_during_the_audit_passes_no_gate() {
+    let space = Space::new("");
+    let test = space
+        .apply("late", &format!("{BRIEF}, faults: {{once: [{{fault: ReadError, operation: audit, duration: 20s}}]}}"));
+    test.wait("the audit", |status| status.reason == Some(Reason::Auditing));
+    let refusal = attempt(&mut space.cli("finish late --wait")).unwrap_err();
+    assert!(refusal.contains("had ended by itself"), "{refusal}");
+    assert_eq!(test.finished().expect_pass(600).figures.finished_early, None);
 }
 
 #[test]

@@ -3,10 +3,10 @@
 use kafkatest::api::{FINISH_ANNOTATION, Reason, Verdict};
 
 use crate::support::{
-    ENDLESS, Expect,
+    BRIEF, ENDLESS, Expect, attempt,
     kafka::{Kafka, header_field},
     space::Space,
-    until,
+    succeed, until,
 };
 
 #[test]
@@ -73,4 +73,13 @@ fn progress_is_written_at_most_once_in_three_seconds() {
         let [earlier, later] = [0, 1].map(|index| pair[index].run.as_ref().unwrap().heard_at.unwrap());
         assert!(later.duration_since(earlier).as_secs() >= 3 && pair[1].records().acked > pair[0].records().acked);
     }
+}
+
+#[test]
+fn a_run_whose_report_a_quota_refuses_still_gets_its_verdict() {
+    let space = Space::new("");
+    succeed(&mut space.kubectl("create quota none --hard=count/configmaps=0"));
+    until("the quota", || attempt(&mut space.kubectl("create configmap probe --dry-run=server")).is_err());
+    let status = space.apply("test", BRIEF).settled();
+    status.expect_pass(600).expect(Reason::Verified, "the report was not stored");
 }

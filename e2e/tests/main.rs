@@ -20,6 +20,7 @@ mod outages;
 mod overhead;
 mod reaper;
 mod records;
+mod refusals;
 mod replicas;
 mod reports;
 mod rights;

@@ -6,12 +6,16 @@ use std::{
 };
 
 use futures::StreamExt;
-use kube::api::{DynamicObject, ListParams, PostParams};
+use k8s_openapi::api::core::v1::Pod;
+use kube::{
+    ResourceExt,
+    api::{DynamicObject, ListParams, PostParams},
+};
 use serde_json::json;
 
 use crate::support::{
     BRIEF, Expect, manifest, setting,
-    space::{LocalProcess, Space, block_on},
+    space::{LocalProcess, Space, block_on, find_process},
     unique, until,
 };
 
@@ -65,9 +69,28 @@ fn a_test_takes_at_most_a_second_longer_than_a_bare_job() {
     assert!(ours <= bare + 1.0);
 }
 
+#[test]
+#[ignore = "timed"]
+fn with_ten_tests_the_operators_pod_stays_under_20_mib() {
+    let space = Space::new("resources.requests.memory=20Mi,resources.limits.memory=20Mi");
+    let tests = [(); 10].map(|()| space.apply(&unique("test"), BRIEF));
+    tests.iter().for_each(|test| _ = test.settled().expect_pass(600));
+    let [pod] = &space.list::<Pod>("app.kubernetes.io/name=kafkatest")[..] else { panic!("there is one operator") };
+    let container = &pod.status.as_ref().unwrap().container_statuses.as_ref().unwrap()[0];
+    let process = find_process(&format!("HOSTNAME={}", pod.name_any()), |command| command.contains("operator"));
+    let status = fs::read_to_string(process.join("status")).unwrap();
+    let [own, code] = ["RssAnon:", "RssFile:"].map(|field| mib(&status, field));
+    println!("10 tests under a limit of 20 MiB: {own} MiB of its own, and {code} MiB of files mapped");
+    assert_eq!(container.restart_count, 0);
+    assert!(own < 20);
+}
+
+fn mib(status: &str, field: &str) -> u64 {
+    status.split_once(field).unwrap().1.split_whitespace().next().unwrap().parse::<u64>().unwrap() / 1024
+}
+
 fn peak_mib(operator: &LocalProcess) -> u64 {
-    let status = fs::read_to_string(format!("/proc/{}/status", operator.0.id())).unwrap();
-    status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse::<u64>().unwrap() / 1024
+    mib(&fs::read_to_string(format!("/proc/{}/status", operator.0.id())).unwrap(), "VmHWM:")
 }
 
 #[test]
@@ -78,7 +101,6 @@ fn five_thousand_finished_tests_cost_no_writes_little_memory_and_no_time() {
     let few = apply_to_verdict(&space);
     let [.., finished] = [(); 3].map(|()| space.apply(&unique("test"), BRIEF).settled());
     println!("10 tests: {} MiB, {few:.1} s to a verdict", peak_mib(&operator));
-    let small = peak_mib(&operator);
     drop(operator);
 
     let tests = space.tests();
@@ -107,7 +129,7 @@ fn five_thousand_finished_tests_cost_no_writes_little_memory_and_no_time() {
         "5,000 tests: {} MiB, {many:.1} s to a verdict, and no call to the API server when idle",
         peak_mib(&operator)
     );
-    assert!(small < 20 && peak_mib(&operator) < 100 && many <= few + 0.5);
+    assert!(peak_mib(&operator) < 100 && many <= few + 0.5);
 }
 
 #[test]

@@ -8,13 +8,7 @@ use std::{
     time::Duration,
 };
 
-use kafka_protocol::{
-    ResponseError,
-    messages::{
-        ProduceRequest, ProduceResponse,
-        produce_response::{PartitionProduceResponse, TopicProduceResponse},
-    },
-};
+use kafka_protocol::{ResponseError, messages::ProduceRequest};
 use kafkatest::api::{Reason, Status};
 use rdkafka::consumer::Consumer;
 
@@ -69,9 +63,7 @@ fn an_outage_at_the_end_of_an_unlimited_load_lowers_its_throughput() {
                 has_written.store(answer.responses[0].partition_responses[0].error_code == 0, Relaxed);
                 return Ok(answer);
             }
-            let refusal = PartitionProduceResponse::default().with_error_code(ResponseError::NotEnoughReplicas.code());
-            let topic = TopicProduceResponse::default().with_name(request.topic_data[0].name.clone());
-            Ok(ProduceResponse::default().with_responses(vec![topic.with_partition_responses(vec![refusal])]))
+            Ok(relay::refusal(&request, ResponseError::NotEnoughReplicas))
         })
     });
     let status = cli::run(&format!(

@@ -23,6 +23,8 @@ pub struct Figures {
     pub cluster: Option<ClusterFacts>,
     /// The client that ran: `Librdkafka` or `Native`.
     pub client: Option<super::Client>,
+    /// True if the finish annotation ended the load.
+    pub finished_early: Option<bool>,
     /// What became of the run's records.
     pub records: Option<Records>,
     /// How its transactions ended.

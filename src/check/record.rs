@@ -100,6 +100,14 @@ fn checksum(head: &[u8; HEADER_BYTES], key: &[u8], body_hash: u64) -> [u8; 8] {
     XxHash3_64::oneshot_with_seed(body_hash ^ key_hash, &head[..CHECKSUM_AT]).to_le_bytes()
 }
 
+/// Completes a header that [`Author::describe`] has written.
+#[inline]
+pub fn seal(key: &[u8], value: &mut [u8], body_hash: u64) {
+    let head: &mut [u8; HEADER_BYTES] = value.first_chunk_mut().expect("a value holds its header");
+    let checksum = checksum(head, key, body_hash);
+    head[CHECKSUM_AT..].copy_from_slice(&checksum);
+}
+
 #[inline]
 fn field<const N: usize>(head: &[u8; HEADER_BYTES], at: usize) -> [u8; N] {
     *head[at..].first_chunk().expect("the field is inside the header")
@@ -107,10 +115,14 @@ fn field<const N: usize>(head: &[u8; HEADER_BYTES], at: usize) -> [u8; N] {
 
 impl Author {
     /// Writes the header over the start of `value`.
-    #[inline]
     pub fn stamp(&self, key: &[u8], value: &mut [u8], header: Header, body_hash: u64) {
-        let head: &mut [u8; HEADER_BYTES] = value.first_chunk_mut().expect("a value holds its header");
-        // In the words that the hash reads, since a load that spans several fresh stores stalls the processor.
+        self.describe(value, header);
+        seal(key, value, body_hash);
+    }
+
+    /// Writes all of the header but its checksum.
+    #[inline]
+    pub fn describe(&self, value: &mut [u8], header: Header) {
         let words = [
             u64::from(u32::from_le_bytes(MAGIC)) | self.run << 32,
             self.run >> 32 | u64::from(self.incarnation) << 32,
@@ -118,9 +130,12 @@ impl Author {
             header.sequence,
             header.due_us,
         ];
-        head.as_chunks_mut().0.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
-        let checksum = checksum(head, key, body_hash);
-        head[CHECKSUM_AT..].copy_from_slice(&checksum);
+        value[..CHECKSUM_AT]
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(words)
+            .for_each(|(bytes, word)| *bytes = word.to_le_bytes());
     }
 
     /// A value that is only its header.

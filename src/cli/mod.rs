@@ -125,7 +125,7 @@ pub fn main() -> ! {
         eprintln!("error: {}", lines.join("\n"));
         BAD_USAGE
     });
-    crate::kafka::exit_now(code.into())
+    crate::kafka::exit_now(code)
 }
 
 /// Failed outweighs Inconclusive.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use jiff::Timestamp;
 use kube::api::{Patch, PatchParams, PostParams};
 use serde_json::{Value, json};
@@ -13,7 +13,7 @@ use super::{
     output::Output,
 };
 use crate::{
-    api::{Reason, Status},
+    api::{FINISH_ANNOTATION, Reason, Status, Verdict},
     plan::Plan,
 };
 
@@ -100,8 +100,15 @@ pub async fn submit(options: &Submit) -> anyhow::Result<u8> {
         }
         let written = match resource["metadata"]["name"].is_string() {
             true => {
-                api.patch(&name, &PatchParams::apply("kafkatest").force().validation_strict(), &Patch::Apply(&resource))
-                    .await
+                let (params, patch) =
+                    (PatchParams::apply("kafkatest").force().validation_strict(), Patch::Apply(&resource));
+                let merged = api.patch(&name, &params.clone().dry_run(), &patch).await.map_err(plainly)?;
+                if let Some(field) = left_over("spec", &merged.data["spec"], &resource["spec"]) {
+                    bail!(
+                        "kafkatest/{name} would keep {field}, which another tool set and the file lacks: add it to the file, or remove it with kubectl edit"
+                    );
+                }
+                api.patch(&name, &params, &patch).await
             }
             false => api.create(&PostParams::default(), &serde_json::from_value(resource)?).await,
         };
@@ -123,6 +130,17 @@ pub async fn submit(options: &Submit) -> anyhow::Result<u8> {
         "the run is over already: use --again, or a longer load"
     );
     Ok(code)
+}
+
+/// A field that would make the test another than the file describes. An apply removes only what it set itself.
+fn left_over(path: &str, merged: &Value, typed: &Value) -> Option<String> {
+    match merged {
+        Value::Object(fields) if typed.is_object() || !fields.is_empty() => {
+            fields.iter().find_map(|(name, value)| left_over(&format!("{path}.{name}"), value, &typed[name]))
+        }
+        _ if path == "spec.rerun" || path == "spec.type" && merged == "Integrity" => None,
+        _ => (typed.is_null() && !merged.is_null()).then(|| path.to_owned()),
+    }
 }
 
 pub async fn rerun(options: &Steer) -> anyhow::Result<u8> {
@@ -154,6 +172,12 @@ pub async fn annotate(options: &Steer, annotation: &str) -> anyhow::Result<u8> {
     if !options.wait {
         return Ok(0);
     }
-    test.wait(has_ended).await?;
+    let status = test.wait(has_ended).await?;
+    let ended_by_itself = status.verdict == Some(Verdict::Passed) && status.figures.finished_early.is_none();
+    ensure!(
+        annotation != FINISH_ANNOTATION || !ended_by_itself,
+        "the load of {} had ended by itself: give it a longer load.duration",
+        test.name
+    );
     conclude(&[test], &options.output).await
 }

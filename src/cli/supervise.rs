@@ -44,7 +44,7 @@ impl Supervisor {
                     let by = tokio::select! {
                         outcome = &mut outcome => { tick(control); return outcome }
                         _ = ticks.tick() => { tick(control); continue }
-                        _ = interrupt.recv() => if self.interrupted { crate::kafka::exit_now(super::INCONCLUSIVE.into()) } else { "Ctrl-C" },
+                        _ = interrupt.recv() => if self.interrupted { crate::kafka::exit_now(super::INCONCLUSIVE) } else { "Ctrl-C" },
                         _ = terminate.recv() => "SIGTERM",
                     };
                     self.interrupted = true;

@@ -44,7 +44,9 @@ pub fn run(context: &Context, admin: &mut Admin, site: &Site, order: Option<Orde
     evidence.unfired = context.faults.unfired();
     context.announce_faults();
     evidence.stretches = meter.stretches();
+    evidence.excuse = context.cluster.access.token_lapse().map(|words| Reason::AuthenticationFailed.because(words));
 
+    let finished_early = meter.finished_early() && plan.disruptions.is_none();
     let (stages, breakdown, catch_up) = meter.into_parts();
     evidence.breakdown = breakdown;
     if context.load_began_us() > 0 {
@@ -52,7 +54,7 @@ pub fn run(context: &Context, admin: &mut Admin, site: &Site, order: Option<Orde
             step: order.map_or(Step::Whole, |order| order.step),
             at: plan.trials.as_ref().map_or(Duration::ZERO, |_| context.since_first_load(context.load_began_us())),
             workers: 1,
-            finished_early: context.control.should_finish() && plan.disruptions.is_none(),
+            finished_early,
             gave_up: enough.into_inner(),
             throttled: stages.iter().any(|it| !it.throttles.is_empty()) || !context.cluster.take_throttles().is_empty(),
             stages,

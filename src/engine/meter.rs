@@ -27,6 +27,7 @@ struct State {
     backlog: Backlog,
     stretches: Stretches,
     loading: bool,
+    finished_early: bool,
     waits: Times,
 }
 
@@ -66,7 +67,13 @@ impl<'a> Meter<'a> {
     }
 
     pub fn set_loading(&self, loading: bool) {
-        self.state().loading = loading;
+        let mut state = self.state();
+        (state.loading, state.finished_early) = (loading, self.context.control.should_finish());
+    }
+
+    /// Whether a finish came before the load had ended. One that comes during the audit has cut nothing short.
+    pub fn finished_early(&self) -> bool {
+        self.state().finished_early
     }
 
     /// A writer has been through a stage, or would have been until this time.

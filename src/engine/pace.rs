@@ -6,9 +6,10 @@
 use super::meter::Times;
 use crate::plan::{Plan, seconds_for, spread::Spread};
 
-/// The most that one partition gets before the next one's turn. Large batches are what a broker handles cheaply.
-const TURN_BYTES: u64 = 512 << 10;
-const TURN_RECORDS: u64 = 4096;
+/// The most that one partition gets before the next one's turn. Large batches are what a broker handles cheaply, and
+/// with their framing these just fit one of the default size.
+const TURN_BYTES: u64 = 880_000;
+const TURN_RECORDS: u64 = 8192;
 /// At a steady rate, a turn is this share of a second.
 const TURNS_A_SECOND: f64 = 200.0;
 const TURNS_A_TRANSACTION: u64 = 3;

@@ -68,14 +68,18 @@ impl Payload {
         self.keys.clear();
         self.keys
             .extend((first_sequence..).take(slots.len()).map_while(|sequence| spread.key(stream.partition, sequence)));
-        let (author, keys, mut rest) = (self.author, &self.keys, &mut self.pool[slots[0].start..]);
-        let stamp = |(index, slot): (usize, &Slot)| {
+        // In a pass of its own, since hashing bytes that were just written stalls the processor.
+        for (index, slot) in (0..).zip(slots) {
+            let header = Header { stream, sequence: first_sequence + index, due_us: due.time_of(index) };
+            self.author.describe(&mut self.pool[slot.start..], header);
+        }
+        let (keys, mut rest) = (&self.keys, &mut self.pool[slots[0].start..]);
+        let seal = |(index, slot): (usize, &Slot)| {
             let value = rest.split_off_mut(..slot.size).expect("the pool holds every slot");
             let key = keys.get(index).map_or(key, |own| own);
-            let header = Header { stream, sequence: first_sequence + index as u64, due_us: due.time_of(index as u64) };
-            author.stamp(key, value, header, slot.hash);
+            record::seal(key, value, slot.hash);
             Outgoing { key, value: Some(value) }
         };
-        slots.iter().enumerate().map(stamp).collect()
+        slots.iter().enumerate().map(seal).collect()
     }
 }

@@ -333,7 +333,8 @@ impl<'a> Sender<'a> {
                 self.abandon();
             }
         }
-        Ok(())
+        // The last answer may have been a refusal.
+        self.recover()
     }
 
     /// Ends every send that has not ended, as unknown.

@@ -31,6 +31,8 @@ pub struct Evidence {
     pub faults: Option<FaultFigures>,
     /// A fault that was asked for and did not happen.
     pub unfired: Option<String>,
+    /// A trouble that is not Kafka's, and may have caused any failed send or missed speed.
+    pub excuse: Option<Cause>,
     /// The furthest that a worker began its load from the time agreed.
     pub skew: Duration,
     /// Why the run could not finish its audit.
@@ -140,6 +142,7 @@ impl Evidence {
         self.not_ruled_out = self.not_ruled_out.take().or(other.not_ruled_out);
         self.model = self.model.or(other.model);
         self.faults = self.faults.take().or(other.faults);
+        self.excuse = self.excuse.take().or(other.excuse);
         self.unfired = self.unfired.take().or(other.unfired);
         // A topic that was replaced voids what any worker found.
         let voids = |halt: &Cause| halt.reason == crate::api::Reason::TopicChanged;

@@ -69,6 +69,7 @@ pub fn judge(plan: &Plan, evidence: &Evidence) -> Outcome {
     let Evidence { cluster, offsets, faults, transactions, model, proof, not_ruled_out, .. } = evidence.clone();
     let mut figures = Figures {
         client: Some(plan.client.kind),
+        finished_early: evidence.finished_early().then_some(true),
         cluster,
         offsets,
         faults,
@@ -195,6 +196,11 @@ fn judge_service(plan: &Plan, evidence: &Evidence, assessment: Assessment, figur
             }
             Miss::Unmeasured(cause) => _ = doubt.get_or_insert(cause),
         }
+    }
+    if let Some(excuse) = evidence.excuse.as_ref().filter(|_| violations.len() > first_new) {
+        let gravest = violations.split_off(first_new)[0].cause();
+        figures.details.iter_mut().for_each(|details| details.is_speed_decided = false);
+        return excuse.reason.because(format!("{}; but there was {}", gravest.message, excuse.message));
     }
     match (violations.get(first_new), doubt) {
         (Some(gravest), _) => {

@@ -184,15 +184,15 @@ impl<'a> Search<'a> {
             |(rate, distress): (u64, &Distress)| format!("at {} a second, {}", counted(rate, "record"), distress.words);
         let unfinished = |words: String| Miss::Unmeasured(Reason::SearchUnfinished.because(words));
         let Some(best) = self.best().filter(|best| best.confirming || !self.confirms) else {
+            let may_be_filling =
+                self.plan.producer.transactions.is_some() && self.trials.iter().all(|it| it.speed.failed == 0);
             let miss = match bound {
                 _ if self.next().is_some() => unfinished("the search was ended before it had an answer".into()),
                 // The lower the rate, the longer a transaction takes to fill, and that wait is not Kafka's.
-                Some(bound) if self.best().is_none() && self.plan.producer.transactions.is_some() => {
-                    unfinished(format!(
-                        "no rate held ({}), but a higher one fills transactions sooner: raise load.rate, or lower producer.transactions.records",
-                        at(bound)
-                    ))
-                }
+                Some(bound) if self.best().is_none() && may_be_filling => unfinished(format!(
+                    "no rate held ({}), but a higher one fills transactions sooner: raise load.rate, or lower producer.transactions.records",
+                    at(bound)
+                )),
                 Some(bound) if self.best().is_none() => Miss::new(
                     Violation::new(
                         Reason::ThroughputTooLow,
@@ -226,7 +226,9 @@ impl<'a> Search<'a> {
             let words = format!("{}; but the search was ended by {limited_by}", violation.cause().message);
             match bound.filter(|(rate, distress)| *rate <= gate && !distress.by_runner) {
                 Some(_) => Miss::Kafkas(violation),
-                None if best.rate >= gate => Miss::new(violation, best.speed.strain.limited),
+                None if best.rate >= gate && !cut_short && !by_runner => {
+                    Miss::new(violation, best.speed.strain.limited)
+                }
                 None if by_runner => Miss::Unmeasured(Reason::GeneratorLimited.because(words)),
                 None => unfinished(words),
             }

@@ -147,3 +147,13 @@ fn a_load_that_is_finished_early_is_not_judged_on_what_it_never_offered() {
     let warming = "load: {stages: [{rate: 1000, duration: 1m, warmUp: true}, {rate: 1000, duration: 1m}]}";
     assert_eq!(reason(&format!("{warming}\nthresholds: {{maxStall: 5s}}"), &finished), Reason::NotMeasured);
 }
+
+#[test]
+fn a_token_providers_outage_fails_no_run_and_keeps_none_from_passing() {
+    let mut evidence = with(|evidence| evidence.excuse = Some(Reason::AuthenticationFailed.because("no token")));
+    assert_eq!(reason("", &evidence), Reason::Verified);
+    speed(&mut evidence).failed = 1;
+    assert_eq!(reason("", &evidence), Reason::AuthenticationFailed);
+    violate(&mut evidence, Reason::DataLoss, 1);
+    assert_eq!(reason("", &evidence), Reason::DataLoss);
+}

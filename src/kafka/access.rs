@@ -33,6 +33,13 @@ pub struct Access {
     pub login: Option<Login>,
 }
 
+impl Access {
+    /// Why there was no token for a while, if there was not.
+    pub fn token_lapse(&self) -> Option<String> {
+        if let Some(Login::Token(tokens)) = &self.login { tokens.lapse.get().cloned() } else { None }
+    }
+}
+
 impl fmt::Debug for Access {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.servers)

@@ -7,6 +7,8 @@ mod cluster;
 mod librdkafka;
 mod native;
 pub mod probe;
+#[allow(unsafe_code)]
+mod system;
 mod tls;
 mod tokens;
 mod troubles;
@@ -14,8 +16,9 @@ mod troubles;
 use std::{ops::Range, time::Duration};
 
 pub use cluster::Cluster;
-pub use librdkafka::{Admin, EmbeddedBroker, Member, Rebalance, exit_now};
+pub use librdkafka::{Admin, EmbeddedBroker, Member, Rebalance};
 pub use native::Survey;
+pub use system::exit_now;
 
 use crate::plan::rights::{Act, Resource};
 

@@ -1,7 +1,7 @@
 //! OAUTHBEARER tokens, from an OIDC provider or signed for Amazon MSK. A run's clients share one until it is half spent.
 
 use std::{
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, OnceLock},
     time::Duration,
 };
 
@@ -38,6 +38,8 @@ pub struct Tokens {
     /// A name and its secret.
     login: Option<(String, String)>,
     latest: Mutex<Option<Token>>,
+    /// Why a client first had to go without one, after there had been one.
+    pub lapse: OnceLock<String>,
 }
 
 impl Tokens {
@@ -56,12 +58,13 @@ impl Tokens {
             issuer: Issuer::Oidc(Box::new(oauth), agent.build().into()),
             login: Some(login),
             latest: Mutex::default(),
+            lapse: OnceLock::new(),
         })
     }
 
     /// With no `keys`, it uses the process's own AWS identity.
     pub fn of_msk(region: String, keys: Option<(String, String)>) -> Arc<Self> {
-        Arc::new(Self { issuer: Issuer::Msk { region }, login: keys, latest: Mutex::default() })
+        Arc::new(Self { issuer: Issuer::Msk { region }, login: keys, latest: Mutex::default(), lapse: OnceLock::new() })
     }
 
     pub fn extensions(&self) -> Vec<(&str, &str)> {
@@ -84,7 +87,13 @@ impl Tokens {
             }
             Issuer::Msk { region } => self.sign(region).map_err(|error| format!("no token for MSK: {error}")),
         };
-        let (value, expires_at) = issued.map_err(|error| self.without_secret(&error))?;
+        let now = Timestamp::now();
+        let (value, expires_at) = match (issued.map_err(|error| self.without_secret(&error)), &*latest) {
+            (Ok(fresh), _) => fresh,
+            (Err(_), Some(old)) if now < old.expires_at => (old.value.clone(), old.expires_at),
+            (Err(error), Some(_)) => return Err(error).inspect_err(|error| _ = self.lapse.set(error.clone())),
+            (Err(error), None) => return Err(error),
+        };
         Ok(latest.insert(Token { value, expires_at, renew_at: now + expires_at.duration_since(now) / 2 }).clone())
     }
 
@@ -158,6 +167,24 @@ impl Tokens {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_token_serves_until_it_expires_while_its_provider_is_down() {
+        let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let (token_endpoint, (scope, audience, extensions, ca)) = (format!("http://{closed}"), Default::default());
+        let tokens = Tokens::of_oidc(
+            Oauth { token_endpoint, scope, audience, extensions, ca },
+            None,
+            ("id".into(), "secret".into()),
+        );
+        let with_expiry = |expires_at| {
+            *tokens.latest.lock().unwrap() =
+                Some(Token { value: "old".into(), expires_at, renew_at: Timestamp::UNIX_EPOCH });
+            (tokens.get().is_ok(), tokens.lapse.get().is_some())
+        };
+        assert_eq!(with_expiry(Timestamp::now() + Duration::from_secs(600)), (true, false));
+        assert_eq!(with_expiry(Timestamp::UNIX_EPOCH), (false, true));
+    }
 
     #[test]
     fn an_msk_token_is_a_signed_url_that_holds_no_secret() {

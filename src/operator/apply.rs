@@ -35,7 +35,7 @@ impl Operator {
         None
     }
 
-    /// Stops at a Job that the API server refuses, and returns why.
+    /// Stops at a Job or a report that the API server refuses, and returns why.
     pub(super) async fn apply_effects(&self, observed: &Observed, effects: &[Effect]) -> kube::Result<Option<Refusal>> {
         for effect in effects {
             match (self.apply_effect(observed.test.namespace(), effect).await, effect) {
@@ -43,6 +43,9 @@ impl Operator {
                 (Err(kube::Error::Api(status)), Effect::CreateJob(_)) if (400..500).contains(&status.code) => {
                     let refusal = if matches!(status.code, 400 | 422) { Refusal::Invalid } else { Refusal::ForNow };
                     return Ok(Some(refusal(status.message)));
+                }
+                (Err(kube::Error::Api(status)), Effect::StoreArchive(_)) if matches!(status.code, 400 | 403 | 422) => {
+                    return Ok(Some(Refusal::Archive(status.message)));
                 }
                 (Err(kube::Error::Api(status)), Effect::DeleteJob(_) | Effect::DeleteArchive(_))
                     if status.is_not_found() => {}

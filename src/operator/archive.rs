@@ -1,7 +1,7 @@
 //! A run's events and report, compressed in one ConfigMap that the test owns.
 //!
 //! Storing the report is what makes a verdict final: the write is conditional, so only one report can win, and the
-//! status only ever copies it.
+//! status only ever copies it. Where the API server refuses the ConfigMap, the status alone has the verdict.
 
 use std::io::{Read, Write};
 

@@ -73,11 +73,12 @@ pub enum Log {
     Read(String),
 }
 
-/// Why the API server would not create the Job.
+/// Why the API server would not create the Job, or store the report.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Refusal {
     Invalid(String),
     ForNow(String),
+    Archive(String),
 }
 
 /// One of several workers.

@@ -106,9 +106,18 @@ impl Plan {
         let usual = slowest(&|stage| Some(records / stage.mean_rate()?));
         let longest = slowest(&|stage| stage.longest_for(records));
 
-        let Thresholds { max_ack_latency, max_end_to_end_latency, max_stall, .. } = &self.thresholds;
-        let latencies = max_ack_latency.iter().filter(|_| !transactions.exactly_once).chain(max_end_to_end_latency);
-        let mut limits = latencies.flat_map(|it| it.quantiles()).chain(max_stall.map(|limit| ("", 1.0, limit)));
+        let (own, steps) = (&self.thresholds, self.disruptions.iter().flat_map(|it| &it.steps));
+        let (mut latencies, mut stalls) = (vec![&own.max_end_to_end_latency], vec![own.max_stall]);
+        stalls.extend(steps.clone().map(|step| step.thresholds.max_consume_stall));
+        if !transactions.exactly_once {
+            latencies.push(&own.max_ack_latency);
+            for limits in steps.map(|step| &step.thresholds) {
+                latencies.extend([&limits.max_latency_during, &limits.max_latency_after]);
+                stalls.push(limits.max_produce_stall);
+            }
+        }
+        let latencies = latencies.into_iter().flatten().flat_map(LatencyLimits::quantiles);
+        let mut limits = latencies.chain(stalls.into_iter().flatten().map(|limit| ("", 1.0, limit)));
         let wait = |quantile| if quantile == 1.0 { longest } else { usual * quantile };
         let timeout_ms = self.producer.properties.number("transaction.timeout.ms");
         first_conflict([

@@ -153,6 +153,10 @@ fn a_bad_spec_is_refused_by_its_field() {
             "producer: {transactions: {}}\nload: {stages: [{rate: 1, rampTo: 1000, duration: 1m}]}\nthresholds: {maxStall: 2s}",
             "spec.producer.transactions.records: ",
         ),
+        (
+            "producer: {transactions: {}}\nload: {rate: 100}\ndisruptions: [{action: Crash, thresholds: {maxLatencyAfter: {p99: 500ms}}}]",
+            "spec.producer.transactions.records: ",
+        ),
         ("producer: {transactions: {}}\nload: {rate: 1}", "spec.producer.transactions.records: "),
         ("faults: {rates: {Conflict: 0.1}}", "spec.faults.rates.Conflict: cannot strike"),
         ("faults: {once: [{fault: ReadError, operation: produce}]}", "spec.faults.once[0]: in this test"),

@@ -13,9 +13,11 @@ use std::{
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use integer_encoding::{VarInt, VarIntReader};
 use kafka_protocol::{
+    ResponseError,
     messages::{
         FetchRequest, FindCoordinatorRequest, MetadataRequest, ProduceRequest, ProduceResponse, RequestHeader,
         ResponseHeader,
+        produce_response::{PartitionProduceResponse, TopicProduceResponse},
     },
     protocol::{Decodable, Encodable, HeaderVersion, Request, StrBytes, decode_request_header_from_buffer},
 };
@@ -105,6 +107,15 @@ impl Call<'_> {
             Ok(response)
         })
     }
+}
+
+/// The answer that turns away all of a write.
+pub fn refusal(request: &ProduceRequest, error: ResponseError) -> ProduceResponse {
+    let refused = |index| PartitionProduceResponse::default().with_index(index).with_error_code(error.code());
+    let topic = &request.topic_data[0];
+    let answer = TopicProduceResponse::default().with_name(topic.name.clone()).with_topic_id(topic.topic_id);
+    let partitions = topic.partition_data.iter().map(|partition| refused(partition.index)).collect();
+    ProduceResponse::default().with_responses(vec![answer.with_partition_responses(partitions)])
 }
 
 /// One request, straight to a broker.

@@ -12,9 +12,6 @@ use crate::kafka::{Error, ErrorKind};
 // The bindings declare error codes as a closed enum, so a code that is new in a broker would be undefined behaviour.
 // These are the same functions, with plain integers.
 unsafe extern "C" {
-    /// Ends the process with no exit handlers, which would tear OpenSSL down under clients that are still closing.
-    #[link_name = "_exit"]
-    pub safe fn exit_now(code: c_int) -> !;
     pub safe fn rd_kafka_err2str(code: c_int) -> *const c_char;
     pub fn rd_kafka_event_error(event: *mut c::rd_kafka_event_t) -> c_int;
     pub fn rd_kafka_error_code(error: *const c::rd_kafka_error_t) -> c_int;

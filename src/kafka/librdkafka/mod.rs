@@ -1,5 +1,5 @@
 //! The boundary on librdkafka. It uses the C interface, since the safe wrapper has no batch calls, drops the
-//! partition from errors and lacks most administration. All of the crate's `unsafe` is in this module.
+//! partition from errors and lacks most administration.
 
 mod admin;
 mod consumer;
@@ -14,7 +14,6 @@ mod tap;
 pub use admin::Admin;
 pub use consumer::{Member, Rebalance};
 pub use embedded::EmbeddedBroker;
-pub use ffi::exit_now;
 pub(super) use producer::BatchProducer;
 use rdkafka::ClientConfig;
 

@@ -10,7 +10,7 @@ use std::{
 
 use rdkafka::{
     bindings as c,
-    types::{RDKafkaRespErr as Code, RDKafkaType},
+    types::{RDKafkaErrorCode, RDKafkaRespErr as Code, RDKafkaType},
 };
 
 use super::{
@@ -69,6 +69,7 @@ impl BatchProducer {
 
     fn error(&self, code: c_int) -> Result<(), Error> {
         ffi::check(code, String::new).map_err(|error| match self.handle.client().fatal_error() {
+            Some((RDKafkaErrorCode::ClusterAuthorizationFailed, text)) => Error { kind: ErrorKind::Denied, text },
             Some((_, text)) if error.kind != ErrorKind::Denied => Error { kind: ErrorKind::Fatal, text },
             _ => error,
         })

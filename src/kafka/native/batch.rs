@@ -27,32 +27,40 @@ fn zigzag(number: i64) -> u64 {
     ((number << 1) ^ (number >> 63)) as u64
 }
 
+/// A varint's bytes, the first lowest, and how many they are. It holds any length or index that a batch can.
 #[inline(always)]
-fn varint_bytes(number: i64) -> usize {
-    (zigzag(number) | 1).ilog2() as usize / 7 + 1
+fn to_varint(number: i64) -> (u64, usize) {
+    match zigzag(number) {
+        raw @ ..0x80 => (raw, 1),
+        raw @ ..0x4000 => (raw & 0x7f | 0x80 | raw >> 7 << 8, 2),
+        raw => {
+            let more = raw.ilog2() as usize / 7;
+            let byte = |index: usize| (raw >> (7 * index) & 0x7f | u64::from(index < more) << 7) << (8 * index);
+            ((0..=more).map(byte).sum(), more + 1)
+        }
+    }
 }
 
+/// In one store, which is much quicker than one for each byte.
 #[inline(always)]
-fn put_varint(into: &mut Vec<u8>, number: i64) {
-    let mut rest = zigzag(number);
-    while rest >= 0x80 {
-        into.push(rest as u8 | 0x80);
-        rest >>= 7;
-    }
-    into.push(rest as u8);
+fn put(into: &mut Vec<u8>, (bytes, count): (u64, usize)) {
+    let end = into.len() + count;
+    into.extend_from_slice(&bytes.to_le_bytes());
+    into.truncate(end);
 }
 
 #[inline(always)]
 fn varint(bytes: &mut &[u8]) -> Option<i64> {
-    let mut raw = 0;
-    for shift in (0..64).step_by(7) {
-        let byte = *bytes.split_off_first()?;
-        raw |= u64::from(byte & 0x7f) << shift;
-        if byte < 0x80 {
-            return Some((raw >> 1) as i64 ^ -((raw & 1) as i64));
+    let (raw, count) = match **bytes {
+        [only @ ..0x80, ..] => (u64::from(only), 1),
+        [low, high @ ..0x80, ..] => (u64::from(low & 0x7f) | u64::from(high) << 7, 2),
+        _ => {
+            let count = 1 + bytes.iter().take(10).position(|&byte| byte < 0x80)?;
+            (bytes[..count].iter().rfold(0, |raw, &byte| raw << 7 | u64::from(byte & 0x7f)), count)
         }
-    }
-    None
+    };
+    *bytes = &bytes[count..];
+    Some((raw >> 1) as i64 ^ -((raw & 1) as i64))
 }
 
 /// Bytes after their length. The inner `None` is Kafka's null.
@@ -73,9 +81,9 @@ pub struct Headers {
 impl Headers {
     pub fn new(pairs: &BTreeMap<String, String>) -> Self {
         let mut encoded = Vec::new();
-        put_varint(&mut encoded, pairs.len() as i64);
+        put(&mut encoded, to_varint(pairs.len() as i64));
         for text in pairs.iter().flat_map(|(name, value)| [name, value]) {
-            put_varint(&mut encoded, text.len() as i64);
+            put(&mut encoded, to_varint(text.len() as i64));
             encoded.extend(text.as_bytes());
         }
         Self { pairs: pairs.clone(), encoded }
@@ -102,15 +110,17 @@ impl Headers {
 pub fn put_record(body: &mut Vec<u8>, index: u64, &Outgoing { key, value }: &Outgoing, headers: &Headers) {
     let key_length = if key.is_empty() { -1 } else { key.len() as i64 };
     let (value_length, value) = value.map_or((-1, &[][..]), |value| (value.len() as i64, value));
-    let numbers = varint_bytes(index as i64) + varint_bytes(key_length) + varint_bytes(value_length);
-    put_varint(body, (2 + numbers + key.len() + value.len() + headers.encoded.len()) as i64);
-    body.extend_from_slice(&[0, 0]);
-    put_varint(body, index as i64);
-    put_varint(body, key_length);
+    let [index, key_length, value_length] = [to_varint(index as i64), to_varint(key_length), to_varint(value_length)];
+    let numbers = 2 + index.1 + key_length.1 + value_length.1;
+    let length = to_varint((numbers + key.len() + value.len() + headers.encoded.len()) as i64);
+    // Two zeros follow it: no attributes, and no difference in time.
+    put(body, (length.0, length.1 + 2));
+    put(body, index);
+    put(body, key_length);
     if !key.is_empty() {
         body.extend_from_slice(key);
     }
-    put_varint(body, value_length);
+    put(body, value_length);
     body.extend_from_slice(value);
     match headers.encoded[..] {
         [none] => body.push(none),

@@ -16,13 +16,16 @@ use kafka_protocol::{
 use rustix::event::{PollFd, PollFlags, poll};
 
 use super::{login, malformed};
-use crate::kafka::{access::Access, probe, tls};
+use crate::kafka::{access::Access, probe, system, tls};
 
 /// For each step of connecting, and each call.
 const PATIENCE: Duration = Duration::from_secs(3);
 /// Memory is taken only as the bytes come.
 const MAX_FRAME_BYTES: usize = 1 << 30;
 const FIRST_ROOM: usize = 64 << 10;
+/// The most of an answer that may have left the socket and not yet come out of the stream.
+const HELD_BY_TLS: usize = 17 << 10;
+const MOST_TO_WAKE_FOR: usize = 1 << 20;
 
 trait Stream: Read + Write + Send {}
 impl<T: Read + Write + Send> Stream for T {}
@@ -37,6 +40,7 @@ pub struct Connection {
     asked: VecDeque<(i32, i16)>,
     outbox: VecDeque<Bytes>,
     inbox: Inbox,
+    wakes_for: usize,
     /// When half of its login's life is over.
     pub renew_at: Option<Instant>,
 }
@@ -54,8 +58,18 @@ impl Connection {
         };
         socket.set_nonblocking(true)?;
         let (versions, asked, outbox, inbox) = Default::default();
-        let mut connection =
-            Self { socket, stream, client_id, versions, last_id: 0, asked, outbox, inbox, renew_at: None };
+        let mut connection = Self {
+            socket,
+            stream,
+            client_id,
+            versions,
+            last_id: 0,
+            asked,
+            outbox,
+            inbox,
+            wakes_for: 1,
+            renew_at: None,
+        };
         connection.send(&ApiVersionsRequest::default(), 0, Vec::new())?;
         connection.versions = connection.await_answer::<ApiVersionsRequest>()?.api_keys;
         if let Some(login) = &access.login {
@@ -107,6 +121,11 @@ impl Connection {
         Ok(true)
     }
 
+    /// For one with nothing asked.
+    pub fn check_open(&mut self) -> io::Result<()> {
+        unless_blocked(self.stream.read(&mut [0]))?.map_or(Ok(()), |_| Err(malformed("an answer came to no request")))
+    }
+
     /// The oldest request will get no answer.
     pub fn forget_oldest(&mut self) {
         self.asked.pop_front();
@@ -115,9 +134,18 @@ impl Connection {
     /// The answer to the oldest request, if all of it has come.
     pub fn receive<R: Request>(&mut self) -> io::Result<Option<R::Response>> {
         let Some(&(id, version)) = self.asked.front() else { return Ok(None) };
-        let Some(frame) = self.inbox.fill(&mut self.stream)? else { return Ok(None) };
+        let frame = self.inbox.fill(&mut self.stream)?;
+        self.wake_for(self.inbox.lacking().saturating_sub(HELD_BY_TLS).clamp(1, MOST_TO_WAKE_FOR));
+        let Some(frame) = frame else { return Ok(None) };
         self.asked.pop_front();
         decode::<R>(frame, id, version).map(Some)
+    }
+
+    /// A large answer comes in many pieces, and waking for each would cost both this end and a nearby broker.
+    fn wake_for(&mut self, bytes: usize) {
+        if std::mem::replace(&mut self.wakes_for, bytes) != bytes {
+            system::set_low_water_mark(&self.socket, bytes);
+        }
     }
 
     /// What it waits for, if anything.
@@ -176,6 +204,11 @@ pub struct Inbox {
 }
 
 impl Inbox {
+    /// Of the frame that has begun.
+    fn lacking(&self) -> usize {
+        self.filled.checked_sub(4).map_or(0, |have| u32::from_be_bytes(self.length) as usize - have)
+    }
+
     pub fn fill(&mut self, stream: &mut impl Read) -> io::Result<Option<Bytes>> {
         while self.filled < 4 {
             let Some(read) = unless_blocked(stream.read(&mut self.length[self.filled..]))? else { return Ok(None) };

@@ -83,7 +83,7 @@ impl NativeProducer {
         };
         // The broker's own timeout comes first, since its answer says more.
         let mut routes = Routes::new(cluster, topic, properties, settings.request_timeout + Duration::from_secs(5));
-        routes.needs_producer_id = settings.idempotent;
+        (routes.needs_producer_id, routes.may_repeat) = (settings.idempotent, settings.idempotent);
         let codec = CODECS.iter().find(|(name, _)| Some(*name) == properties.get("compression.type"));
         let (packer, headers) = (Packer::new(codec.map_or(Codec::None, |it| it.1)), Headers::new(&cluster.headers));
         let (queues, waiting, ended, spares) = Default::default();
@@ -187,7 +187,7 @@ impl NativeProducer {
         let queue = self.queues.get_mut(&partition).expect("a partition that was sent to has a queue");
         let was_waiting = queue.has_unsent();
         let result = error.map_or(Ok(()), |_| check_code(code)).map(|()| (offset >= 0).then_some(offset));
-        match queue.land(error, |batch| may_pass && batch.tries <= self.settings.retries) {
+        match queue.land(error, |batch| may_pass && batch.failures <= self.settings.retries) {
             Some(batch) => self.end(partition, batch, broker, result.clone()),
             None => {
                 queue.quiet_until = Some(now + BACKOFF);
@@ -224,12 +224,18 @@ impl NativeProducer {
                         self.end(partition, batch, broker, Err(Error { kind: ErrorKind::Transient, text: why.into() }))
                     }
                     None => {
+                        // A partition that is listed twice would get two batches in one request.
+                        self.forget_the_emptied();
                         self.routes.hang_up(broker, why);
                         self.collect(now);
                     }
                 }
             }
         }
+        self.forget_the_emptied();
+    }
+
+    fn forget_the_emptied(&mut self) {
         self.waiting.retain(|partition| self.queues[partition].has_unsent());
     }
 }
@@ -242,7 +248,7 @@ fn spare(spares: &mut Vec<Vec<u8>>, memory: Vec<u8>, settings: &Settings) {
 
 impl Producer for NativeProducer {
     fn is_ready(&self) -> bool {
-        self.routes.is_ready()
+        self.routes.is_ready() || self.routes.refusal.is_some()
     }
 
     fn has_room(&self) -> bool {
@@ -250,6 +256,9 @@ impl Producer for NativeProducer {
     }
 
     fn send(&mut self, partition: i32, first_token: u64, records: &[Outgoing]) -> Result<usize, Error> {
+        if let Some(refusal) = self.routes.refusal.as_ref().filter(|_| self.routes.needs_producer_id) {
+            return Err(refusal.clone());
+        }
         if !self.has_room() || records.is_empty() {
             return Ok(0);
         }

@@ -28,7 +28,9 @@ pub struct Batch {
     /// What it counts for in the producer's memory.
     pub bytes: usize,
     sequence: Option<i32>,
-    pub tries: u64,
+    tries: u64,
+    /// The tries that count against `retries`.
+    pub failures: u64,
     is_flying: bool,
 }
 
@@ -85,6 +87,7 @@ impl Queue {
                     bytes: 0,
                     sequence,
                     tries: 0,
+                    failures: 0,
                     is_flying: false,
                 });
             }
@@ -144,6 +147,8 @@ impl Queue {
         (self.batches[index].is_flying, self.flying) = (false, self.flying - 1);
         self.is_known |= error.is_none();
         let is_gap = matches!(error, Some(ResponseError::OutOfOrderSequenceNumber | ResponseError::UnknownProducerId));
+        let is_moved = error == Some(ResponseError::NotLeaderOrFollower);
+        self.batches[index].failures += u64::from(!is_moved && !is_gap);
         // The broker lacks something that came before, and nothing will fill that gap. So it has none of these.
         if is_gap && index == 0 && self.flying == 0 {
             (self.epoch, self.next_sequence, self.is_known) = (self.epoch.saturating_add(1), 0, false);

@@ -31,6 +31,8 @@ const VERSIONS: std::ops::RangeInclusive<i16> = 4..=12;
 /// for, and all of them this often.
 const FEW: usize = 16;
 const ROUND: Duration = Duration::from_millis(100);
+/// A leader that is cut off from its peers never learns that it is one no more, and goes on answering with nothing.
+const LEADERS_LIFE: Duration = Duration::from_secs(5);
 
 struct Partition {
     cursor: Cursor,
@@ -204,6 +206,7 @@ impl Reader for NativeReader {
         let until = Instant::now() + wait;
         loop {
             let (now, mut readable) = (Instant::now(), Vec::new());
+            self.routes.expire_leaders(LEADERS_LIFE, now);
             for (broker, asked, reply) in self.routes.exchange::<FetchRequest>(true, now) {
                 let answer = if let Reply::Answered(answer) = reply { answer } else { FetchResponse::default() };
                 readable.extend(self.take_in(broker, asked, answer, on));

@@ -17,7 +17,7 @@ use kafka_protocol::{
 use super::connection::{self, Connection};
 use crate::{
     api::properties::CLIENT_ID,
-    kafka::{Cluster, Throttled, librdkafka::check_code},
+    kafka::{Cluster, Error, Throttled, librdkafka::check_code},
     plan::ClientProperties,
 };
 
@@ -34,8 +34,8 @@ pub struct Leader {
     pub epoch: i32,
 }
 
-/// With a producer id, if one was asked for.
-type Surveyed = (MetadataResponse, Option<i64>);
+/// With the answer about a producer id, if one was asked for.
+type Surveyed = (MetadataResponse, Option<Result<i64, Error>>);
 
 /// What became of a request.
 pub enum Reply<R> {
@@ -52,7 +52,10 @@ struct Line<T> {
     connection: Option<Connection>,
     /// Also while the old one works, if its login is about to expire.
     dialing: Option<JoinHandle<io::Result<Connection>>>,
+    dial_at: Instant,
+    /// For a throttle.
     quiet_until: Instant,
+    used_at: Instant,
     /// When it last lost a partition.
     deposed_at: Option<Instant>,
     awaited: VecDeque<(Instant, T)>,
@@ -71,6 +74,10 @@ pub struct Routes<T> {
     pub stale: bool,
     pub needs_producer_id: bool,
     pub producer_id: Option<i64>,
+    /// Why it will get none.
+    pub refusal: Option<Error>,
+    /// Whether sending a request twice does no harm.
+    pub may_repeat: bool,
 }
 
 impl<T> Routes<T> {
@@ -87,6 +94,8 @@ impl<T> Routes<T> {
             stale: true,
             needs_producer_id: false,
             producer_id: None,
+            refusal: None,
+            may_repeat: true,
         }
     }
 
@@ -95,6 +104,11 @@ impl<T> Routes<T> {
             && self.survey.is_none()
             && !self.needs_producer_id
             && self.lines.values().all(|line| line.connection.is_some())
+    }
+
+    /// Has the leaders looked up again if that was last done so long ago.
+    pub fn expire_leaders(&mut self, age: Duration, now: Instant) {
+        self.stale |= self.surveyed_at.is_none_or(|at| now > at + age);
     }
 
     pub fn has_idle_line(&self) -> bool {
@@ -114,7 +128,8 @@ impl<T> Routes<T> {
     /// To a broker that [`Self::open_leader`] has just given.
     pub fn send(&mut self, broker: i32, memo: T, write: impl FnOnce(&mut Connection) -> io::Result<()>) {
         let line = self.lines.get_mut(&broker).expect("an open leader has a line");
-        line.awaited.push_back((Instant::now(), memo));
+        line.used_at = Instant::now();
+        line.awaited.push_back((line.used_at, memo));
         if let Some(Err(error)) =
             line.connection.as_mut().map(|connection| write(connection).and_then(|()| connection.flush()))
         {
@@ -125,7 +140,7 @@ impl<T> Routes<T> {
     /// What was awaited there comes back as lost.
     pub fn hang_up(&mut self, broker: i32, why: &str) {
         if let Some(line) = self.lines.get_mut(&broker).filter(|line| line.connection.is_some()) {
-            (line.connection, line.quiet_until, self.stale) = (None, Instant::now() + BACKOFF, true);
+            (line.connection, line.dial_at, self.stale) = (None, Instant::now() + BACKOFF, true);
             self.cluster.note(&format!("{}: {why}", line.address), false);
         }
     }
@@ -145,16 +160,19 @@ impl<T> Routes<T> {
 
     /// Moves what can be moved, and returns the requests that have ended, in order for each broker.
     pub fn exchange<R: Request>(&mut self, answered: bool, now: Instant) -> Vec<(i32, T, Reply<R::Response>)> {
-        let (mut ended, mut broken) = (Vec::new(), Vec::new());
+        let (mut ended, mut broken, mut is_slow) = (Vec::new(), Vec::new(), false);
         for (&broker, line) in &mut self.lines {
-            if let Err(error) = line.exchange::<R>(answered, |memo, reply| ended.push((broker, memo, reply))) {
+            if let Err(error) = line.exchange::<R>(answered, now, |memo, reply| ended.push((broker, memo, reply))) {
                 broken.push((broker, error.to_string()));
             } else if let Some(&(sent_at, _)) = line.awaited.front().filter(|_| line.is_suspect(now)) {
-                self.stale |= self.surveyed_at.is_none_or(|at| now > at + SUSPICION);
-                if line.deposed_at > Some(sent_at) || now > sent_at + self.request_timeout {
+                is_slow = true;
+                if self.may_repeat && line.deposed_at > Some(sent_at) || now > sent_at + self.request_timeout {
                     broken.push((broker, "a request got no answer".to_owned()));
                 }
             }
+        }
+        if is_slow {
+            self.expire_leaders(SUSPICION, now);
         }
         broken.iter().for_each(|(broker, why)| self.hang_up(*broker, why));
         for (&broker, line) in &mut self.lines {
@@ -183,8 +201,12 @@ impl<T> Routes<T> {
         match self.survey.take_if(|survey| survey.is_finished()).map(|survey| survey.join().expect("a survey panicked"))
         {
             Some(Ok((metadata, producer_id))) => {
-                self.producer_id = self.producer_id.or(producer_id);
-                self.needs_producer_id &= producer_id.is_none();
+                match producer_id {
+                    Some(Ok(id)) => (self.producer_id, self.needs_producer_id) = (Some(id), false),
+                    Some(Err(error)) if error.is_final() => self.refusal = Some(error),
+                    Some(Err(error)) => self.note(&error.text),
+                    None => {}
+                }
                 self.learn(metadata, now);
             }
             Some(Err(error)) => {
@@ -239,7 +261,9 @@ impl<T> Routes<T> {
                 address: String::new(),
                 connection: None,
                 dialing: None,
+                dial_at: now,
                 quiet_until: now,
+                used_at: now,
                 deposed_at: None,
                 awaited: VecDeque::new(),
             };
@@ -258,8 +282,7 @@ fn survey(mut connection: Connection, topic: TopicName, with_id: bool) -> io::Re
     let granted = with_id
         .then(|| connection.call(&InitProducerIdRequest::default().with_transactional_id(None), 0..=4))
         .transpose()?;
-    granted.iter().try_for_each(|it| check_code(it.error_code)).map_err(io::Error::other)?;
-    Ok((metadata, granted.map(|it| it.producer_id.0)))
+    Ok((metadata, granted.map(|it| check_code(it.error_code).map(|()| it.producer_id.0))))
 }
 
 impl<T> Line<T> {
@@ -267,8 +290,17 @@ impl<T> Line<T> {
         self.awaited.front().is_some_and(|(sent_at, _)| now > *sent_at + SUSPICION)
     }
 
-    fn exchange<R: Request>(&mut self, answered: bool, mut end: impl FnMut(T, Reply<R::Response>)) -> io::Result<()> {
+    fn exchange<R: Request>(
+        &mut self,
+        answered: bool,
+        now: Instant,
+        mut end: impl FnMut(T, Reply<R::Response>),
+    ) -> io::Result<()> {
         let Some(connection) = &mut self.connection else { return Ok(()) };
+        // A broker closes a connection that has long been idle, and the next request would be lost on it.
+        if self.awaited.is_empty() && now > self.used_at + SUSPICION {
+            return connection.check_open();
+        }
         let is_written = connection.flush()?;
         while !self.awaited.is_empty() {
             let reply = match answered {
@@ -285,11 +317,11 @@ impl<T> Line<T> {
     fn keep_connected(&mut self, cluster: &Cluster, client_id: &StrBytes, now: Instant) -> io::Result<()> {
         if let Some(dialed) = self.dialing.take_if(|dialing| dialing.is_finished() && self.awaited.is_empty()) {
             let dialed = dialed.join().expect("connecting panicked");
-            self.connection = Some(dialed.inspect_err(|_| self.quiet_until = now + 2 * BACKOFF)?);
+            self.connection = Some(dialed.inspect_err(|_| self.dial_at = now + 2 * BACKOFF)?);
         }
         let is_wanted =
             self.connection.as_ref().is_none_or(|connection| connection.renew_at.is_some_and(|at| at <= now));
-        if is_wanted && self.dialing.is_none() && self.quiet_until <= now {
+        if is_wanted && self.dialing.is_none() && self.dial_at <= now {
             let (access, address, client_id) = (cluster.access.clone(), self.address.clone(), client_id.clone());
             self.dialing = Some(thread::spawn(move || Connection::open(&access, &address, client_id)));
         }

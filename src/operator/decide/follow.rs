@@ -67,7 +67,15 @@ impl Step<'_> {
         result
     }
 
+    /// A quota or a policy must not hold a run for ever. Its events are then read afresh from its log each time.
+    fn archive_refusal(&self) -> Option<&str> {
+        if let Some(Refusal::Archive(words)) = &self.observed.refusal { Some(words) } else { None }
+    }
+
     fn store(&mut self, archive: &Archive) {
+        if self.archive_refusal().is_some() {
+            return;
+        }
         let metadata =
             job::child_metadata(&self.observed.test, &self.run, self.run.report.as_deref().unwrap_or_default());
         self.effect(Effect::StoreArchive(Box::new(archive.to_config_map(metadata))));
@@ -75,7 +83,7 @@ impl Step<'_> {
 
     fn store_report(&mut self, mut archive: Archive, outcome: Outcome) {
         let test = &self.observed.test;
-        let outcome = match &self.run.campaign {
+        let mut outcome = match &self.run.campaign {
             Some(campaign) => strikes::conclude(
                 self.observed.job.as_ref().and_then(job::plan_of).or(self.plan().ok()).as_ref(),
                 campaign,
@@ -83,6 +91,9 @@ impl Step<'_> {
             ),
             None => outcome,
         };
+        if let Some(words) = self.archive_refusal() {
+            outcome.cause.message += &format!("; the report was not stored: {words}");
+        }
         for violation in outcome.figures.violations.iter().take(STATUS_VIOLATIONS) {
             archive.note(self.now, Subject::Violation, violation.to_string());
         }
