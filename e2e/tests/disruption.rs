@@ -82,9 +82,9 @@ fn what_is_not_safe_is_refused_with_nothing_touched(pods: &BrokerPods) {
 
     let grants = ["", "name: theirs, from: [another]", "name: wide, selector: team=kafkatest"];
     let space = install(|space| json!(grants.map(|fields| pods.grant(space, fields))));
-    let run = |spec: &str, options: &str| {
-        space.apply("test", &format!("{spec}, {LOAD}, disruptionOptions: {{{options}}}")).settled()
-    };
+    let apply =
+        |spec: &str, options: &str| space.apply("test", &format!("{spec}, {LOAD}, disruptionOptions: {{{options}}}"));
+    let run = |spec: &str, options: &str| apply(spec, options).settled();
     let usual = format!("{here}, {crash}");
     run(&usual, "cluster: theirs").expect(Reason::DisruptionRefused, "may not disrupt cluster \"theirs\"");
     run(&usual, "dryRun: false").expect(Reason::InvalidSpec, "spec.disruptionOptions.cluster");
@@ -102,9 +102,13 @@ fn what_is_not_safe_is_refused_with_nothing_touched(pods: &BrokerPods) {
     let degraded = format!("{usual}, topic: {{name: {topic}}}, consumer: {{assign: true}}");
     signal_found(&pods.process(2), Signal::STOP);
     until("broker 2 to be missed", || pods.health().is_some_and(|(brokers, _)| brokers == 2));
-    let status = run(&degraded, "cluster: lab, patience: 15s");
+    let test = apply(&degraded, "cluster: lab, patience: 20s");
+    test.wait("the guard to name the broker", |status| {
+        status.message.as_ref().is_some_and(|it| it.contains("broker 2 is not in sync"))
+    });
+    let status = test.settled();
     signal_found(&pods.process(2), Signal::CONT);
-    status.expect(Reason::DisruptionRefused, "broker 2 is not in sync");
+    status.expect(Reason::DisruptionRefused, "waited 20s");
     block_on(pods.kafka().admin().delete_topics(&[&topic], &Default::default())).unwrap();
     assert_eq!(pods.lives(), lives);
 }

@@ -52,7 +52,7 @@ impl Pulse {
 pub struct Lookout {
     inquiry: Inquiry,
     access: Arc<Access>,
-    /// The first is asked, until it fails.
+    /// Those of live brokers come first. When a look fails, the next begins with the second.
     addresses: Vec<String>,
     survey: Option<Survey>,
     min_isr: (BTreeMap<String, usize>, Patience),
@@ -85,9 +85,11 @@ impl Lookout {
     }
 
     pub fn look(&mut self) -> Sighting {
+        let asked = self.addresses[0].clone();
+        self.sighting.trouble = None;
         if let Err(error) = self.ask() {
             let words = self.access.scrub(&error.to_string());
-            self.sighting.trouble = Some(format!("the probe cannot read {}: {words}", self.addresses[0]));
+            self.sighting.trouble.get_or_insert(format!("the probe cannot read {asked}: {words}"));
             self.addresses.rotate_left(1);
         }
         Sighting { brokers: self.brokers.values().cloned().collect(), ..self.sighting.clone() }
@@ -96,7 +98,7 @@ impl Lookout {
     fn ask(&mut self) -> io::Result<()> {
         let mut survey = self.survey.take().map_or_else(|| Survey::open(&self.access, &self.addresses[0]), Ok)?;
         let (mut layout, addresses) = survey.layout()?;
-        for (id, address) in addresses {
+        for (id, address) in addresses.iter().cloned() {
             self.addresses.extend(Some(address.clone()).filter(|it| !self.addresses.contains(it)));
             self.pulses
                 .entry(id)
@@ -106,7 +108,10 @@ impl Lookout {
                 .unwrap()
                 .address = address;
         }
+        self.addresses.sort_by_key(|known| addresses.iter().all(|(_, alive)| alive != known));
         self.note_who_is_out(&layout);
+        // A frozen controller holds up the questions below, and this says more than their timeout would.
+        self.sighting.trouble = layout.out().into_values().next();
 
         if self.min_isr.1.is_over() || layout.topics.iter().any(|topic| !self.min_isr.0.contains_key(&topic.name)) {
             self.min_isr =

@@ -51,6 +51,7 @@ items:
                   auto.create.topics.enable=false
                   min.insync.replicas=2
                   offsets.topic.num.partitions=3
+                  transaction.state.log.num.partitions=3
                   group.initial.rebalance.delay.ms=0
                   broker.heartbeat.interval.ms=500
                   broker.session.timeout.ms=5000
