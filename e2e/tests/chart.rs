@@ -99,6 +99,10 @@ fn the_offsets_in_the_status_are_those_that_kafkas_own_tool_reports() {
     assert!(offsets.iter().all(|it| it.verified == it.acked && it.acked as i64 == it.end.unwrap() - it.start));
 }
 
+fn expect_gate(space: &Space, passes: bool) {
+    space.test("gate").status().unwrap().expect(if passes { Reason::Verified } else { Reason::AckLatencyTooHigh }, "");
+}
+
 #[test]
 fn kubectl_wait_tells_pass_from_failure_even_just_after_an_edit() {
     let space = Space::new("");
@@ -109,11 +113,7 @@ fn kubectl_wait_tells_pass_from_failure_even_just_after_an_edit() {
             attempt(&mut space.kubectl("wait --for=condition=Ready kafkatest/gate --timeout=0")).is_ok(),
             passes
         );
-        space
-            .test("gate")
-            .status()
-            .unwrap()
-            .expect(if passes { Reason::Verified } else { Reason::AckLatencyTooHigh }, "");
+        expect_gate(&space, passes);
     }
 }
 
@@ -127,11 +127,7 @@ fn helm_wait_tells_pass_from_failure_even_just_after_an_edit() {
             .unwrap();
         let installed = attempt(space.helm("upgrade --install --wait --timeout=150s gate").arg(chart.path()));
         assert_eq!(installed.is_ok(), passes, "{installed:?}");
-        space
-            .test("gate")
-            .status()
-            .unwrap()
-            .expect(if passes { Reason::Verified } else { Reason::AckLatencyTooHigh }, "");
+        expect_gate(&space, passes);
     }
 }
 

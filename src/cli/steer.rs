@@ -114,7 +114,8 @@ pub async fn submit(options: &Submit) -> anyhow::Result<u8> {
         };
         let resource = written.map_err(plainly)?;
         let name = resource.metadata.name.clone().unwrap_or_default();
-        eprintln!("kafkatest/{name} submitted");
+        let is_new = Some(cluster::status_of(&resource).observed_generation) != resource.metadata.generation;
+        eprintln!("kafkatest/{name} {}", if is_new { "submitted" } else { "is unchanged; --again runs it anew" });
         handles.push(Handle { api, name, resource });
     }
     let flows =
@@ -163,8 +164,9 @@ pub async fn annotate(options: &Steer, annotation: &str) -> anyhow::Result<u8> {
     let is_current = |status: &Status| status.run.as_ref().is_some_and(|run| run.superseded.is_none());
     let run = test.wait(|status| is_answered(status) || is_current(status)).await?.run;
     // A load that ended by itself did not span whatever it was meant to, so its verdict must not speak for that.
-    let run =
-        run.filter(|run| run.finished_at.is_none()).with_context(|| format!("{} has no run in progress", test.name))?;
+    let run = run
+        .filter(|run| run.finished_at.is_none())
+        .with_context(|| format!("{0} has no run in progress; kafkatest report {0} shows its last", test.name))?;
     let patch = Patch::Merge(json!({"metadata": {"annotations": {annotation: run.id}}}));
     test.api.patch(&test.name, &PatchParams::default(), &patch).await.map_err(plainly)?;
     eprintln!("kafkatest/{}: run {} will end", test.name, run.number);
@@ -176,7 +178,7 @@ pub async fn annotate(options: &Steer, annotation: &str) -> anyhow::Result<u8> {
     let ended_by_itself = status.verdict == Some(Verdict::Passed) && status.figures.finished_early.is_none();
     ensure!(
         annotation != FINISH_ANNOTATION || !ended_by_itself,
-        "the load of {} had ended by itself: give it a longer load.duration",
+        "the load of {0} had ended by itself: give it a longer load.duration; kafkatest report {0} shows the run",
         test.name
     );
     conclude(&[test], &options.output).await

@@ -42,6 +42,8 @@ use crate::{
 const POLL: Duration = Duration::from_millis(20);
 /// Waking more often than this costs more than the precision is worth.
 const SHORTEST_SLEEP: Duration = Duration::from_micros(200);
+/// A record that is no later than this has only waited for its thread to wake.
+const WAKING_US: u64 = 5_000;
 
 /// What all of a load's writers share.
 #[derive(Clone, Copy)]
@@ -169,7 +171,7 @@ impl<'a> Sender<'a> {
                 }
                 Next::Send(due) => {
                     let late_us = now_us - due.first_us;
-                    behind = late_us > (now_us - began_us) / 50;
+                    behind = late_us > ((now_us - began_us) / 50).max(WAKING_US);
                     self.late_us = if self.held_back { 0 } else { late_us };
                     self.begin_transaction(pace.between_blocks())?;
                     let cut = if pace.between_turns() { self.begin_turn()? } else { None };

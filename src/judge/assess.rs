@@ -45,6 +45,7 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
             if let Some(miss) = misses.iter_mut().find(is_too_slow).filter(|_| is_partial) {
                 *miss = cut_short(miss.words());
             }
+            misses.splice(..0, stage_left_out(plan, evidence));
             remarks.extend(shortfall(plan, &speed));
             remarks.extend(plan.load.is_shortened.then(|| "the load was shortened to fit load.maxBytes".to_owned()));
             speed
@@ -131,6 +132,15 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
         ..Details::default()
     }));
     Assessment { speed, misses, remarks }
+}
+
+/// The thresholds are about the whole load, so one that was finished before its peak has not met them.
+fn stage_left_out(plan: &Plan, evidence: &Evidence) -> Option<Miss> {
+    let has_begun = |index: usize| evidence.steps[0].stages.get(index).is_some_and(|speed| speed.began.is_some());
+    let (_, stage) = plan.load.stages.iter().enumerate().find(|(index, stage)| !stage.warm_up && !has_begun(*index))?;
+    let words = format!("the load was finished before stage {:?} began: let it run longer", stage.name);
+    (evidence.finished_early() && plan.thresholds.speed_limits() > 0)
+        .then(|| Miss::Unmeasured(Reason::NotMeasured.because(words)))
 }
 
 fn cut_short(words: String) -> Miss {

@@ -140,9 +140,10 @@ fn warm_up_is_in_no_threshold_and_no_figure() {
 fn a_load_that_is_finished_early_is_not_judged_on_what_it_never_offered() {
     let finished = with(|evidence| evidence.steps[0].finished_early = true);
     let climb = "load: {stages: [{rate: 1000, duration: 1m}, {rate: 80000, duration: 2m}]}";
-    for threshold in ["minThroughput: 45000", "regression: {}"] {
+    for threshold in ["minThroughput: 45000", "regression: {}", "maxAckLatency: {p99: 1s}"] {
         assert_eq!(reason(&format!("{climb}\nthresholds: {{{threshold}}}"), &finished), Reason::NotMeasured);
     }
+    assert_eq!(reason(climb, &finished), Reason::Verified);
     assert_eq!(reason("load: {rate: 80000}\nthresholds: {minThroughput: 45000}", &finished), Reason::ThroughputTooLow);
     let warming = "load: {stages: [{rate: 1000, duration: 1m, warmUp: true}, {rate: 1000, duration: 1m}]}";
     assert_eq!(reason(&format!("{warming}\nthresholds: {{maxStall: 5s}}"), &finished), Reason::NotMeasured);

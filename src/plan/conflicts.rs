@@ -1,7 +1,9 @@
 //! Fields that are each valid, and cannot work together.
 
+use std::time::Duration;
+
 use super::{Acks, Invalid, Plan, Stage, TransactionPlan, first_conflict, invalid, within};
-use crate::api::{LatencyLimits, MAX_BASELINE_RUNS, PodOptions, TestType, Thresholds, text::count};
+use crate::api::{LatencyLimits, MAX_BASELINE_RUNS, PodOptions, Span, TestType, Thresholds, text::count};
 
 impl Plan {
     pub(super) fn check_combinations(&self) -> Result<(), Invalid> {
@@ -117,21 +119,21 @@ impl Plan {
             }
         }
         let latencies = latencies.into_iter().flatten().flat_map(LatencyLimits::quantiles);
-        let mut limits = latencies.chain(stalls.into_iter().flatten().map(|limit| ("", 1.0, limit)));
-        let wait = |quantile| if quantile == 1.0 { longest } else { usual * quantile };
-        let timeout_ms = self.producer.properties.number("transaction.timeout.ms");
-        first_conflict([
-            (
-                timeout_ms.is_some_and(|timeout_ms| longest * 2e3 > timeout_ms as f64),
-                "producer.transactions.records",
-                "at this rate a transaction would be open for over half of transaction.timeout.ms: use fewer records, or raise load.rate",
-            ),
-            (
-                limits.any(|(_, quantile, limit)| wait(quantile) > limit.0.as_secs_f64()),
-                "producer.transactions.records",
-                "at this rate, filling a transaction alone would miss a latency or stall threshold: use fewer records, or raise load.rate",
-            ),
-        ])
+        let limits = latencies.chain(stalls.into_iter().flatten().map(|limit| ("", 1.0, limit)));
+        let waits = limits.map(|(_, quantile, limit)| {
+            (if quantile == 1.0 { longest } else { usual * quantile }, limit, "a latency or stall threshold")
+        });
+        let timeout = self.producer.properties.number("transaction.timeout.ms").map(Duration::from_millis);
+        let mut waits =
+            waits.chain(timeout.map(|timeout| (longest, Span(timeout / 2), "half of transaction.timeout.ms")));
+        let Some((wait, limit, what)) = waits.find(|(wait, limit, _)| *wait > limit.0.as_secs_f64()) else {
+            return Ok(());
+        };
+        let problem = format!(
+            "at this rate, records would wait {:.0}ms for a transaction to fill, and {what} is {limit}: use fewer records, or raise load.rate",
+            wait * 1e3
+        );
+        invalid("producer.transactions.records", problem)
     }
 }
 
