@@ -5,7 +5,7 @@ use kube::api::{Patch, PatchParams};
 use serde_json::json;
 
 use crate::support::{
-    BRIEF, Expect, ROOT, attempt,
+    BRIEF, Expect,
     cli::CliRun,
     manifest,
     space::{Space, block_on},
