@@ -1,6 +1,6 @@
 //! Errors that a broker answers a write with. Only those that are Kafka's failure may fail a run.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use kafka_protocol::{
     ResponseError,
@@ -36,6 +36,24 @@ fn a_denied_producer_id_is_inconclusive() {
     let denial = InitProducerIdResponse::default().with_error_code(ResponseError::ClusterAuthorizationFailed.code());
     let relay = relay::start(move |call| call.answer(|_, _: InitProducerIdRequest| Ok(denial.clone())));
     cli::run(&format!("{relay}, load: {{records: 10}}")).expect(Reason::AccessDenied, "Cluster authorization failed");
+}
+
+#[test]
+fn duplicates_that_librdkafka_makes_under_a_new_epoch_are_not_kafkas() {
+    let written = AtomicU32::new(0);
+    let relay = relay::start(move |call| {
+        call.answer(|call, request: ProduceRequest| {
+            let answer = call.ask(&request)?;
+            let is_second =
+                answer.responses[0].partition_responses[0].error_code == 0 && written.fetch_add(1, Relaxed) == 1;
+            Ok(if is_second { relay::refusal(&request, ResponseError::UnknownProducerId) } else { answer })
+        })
+    });
+    let one_by_one = "batch.num.messages: 1, max.in.flight.requests.per.connection: 1";
+    let status = cli::run(&format!(
+        "{relay}, topic: {{partitions: 1}}, load: {{records: 3, rate: 1}}, producer: {{config: {{{one_by_one}}}}}"
+    ));
+    assert_eq!(status.expect(Reason::ClientResent, "unknown producer id").records().duplicated, 1);
 }
 
 on_both_clients!(

@@ -115,6 +115,8 @@ pub enum Reason {
     NothingAcknowledged,
     /// The run lacks a figure that a threshold needs, such as when it was finished during its warm-up. Let it run longer.
     NotMeasured,
+    /// There are duplicates, but librdkafka may have made them: it resends under a new epoch after some errors. Run it again.
+    ClientResent,
     /// The live read could not join its group or could not catch up. The message has the last error.
     LiveReadIncomplete,
     /// The audit could not read to the end, or could not write the marker that tells missing records from lost ones.

@@ -44,6 +44,7 @@ pub fn run(context: &Context, admin: &mut Admin, site: &Site, order: Option<Orde
     evidence.unfired = context.faults.unfired();
     context.announce_faults();
     evidence.stretches = meter.stretches();
+    evidence.new_epoch = context.cluster.new_epoch.get().filter(|_| plan.producer.transactions.is_none()).cloned();
     evidence.excuse = context.cluster.access.token_lapse().map(|words| Reason::AuthenticationFailed.because(words));
 
     let finished_early = meter.finished_early() && plan.disruptions.is_none();

@@ -33,6 +33,8 @@ pub struct Evidence {
     pub unfired: Option<String>,
     /// A trouble that is not Kafka's, and may have caused any failed send or missed speed.
     pub excuse: Option<Cause>,
+    /// Why an idempotent producer began a new epoch, after which it may have made duplicates itself.
+    pub new_epoch: Option<String>,
     /// The furthest that a worker began its load from the time agreed.
     pub skew: Duration,
     /// Why the run could not finish its audit.
@@ -142,6 +144,7 @@ impl Evidence {
         self.not_ruled_out = self.not_ruled_out.take().or(other.not_ruled_out);
         self.model = self.model.or(other.model);
         self.faults = self.faults.take().or(other.faults);
+        self.new_epoch = self.new_epoch.take().or(other.new_epoch);
         self.excuse = self.excuse.take().or(other.excuse);
         self.unfired = self.unfired.take().or(other.unfired);
         // A topic that was replaced voids what any worker found.

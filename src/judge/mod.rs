@@ -32,7 +32,7 @@ use thresholds::Miss;
 
 use crate::{
     api::{
-        Cause, Figures, Order, Outcome, Reason, Records, Span, Step, Thresholds, Violation,
+        Cause, Figures, Order, Outcome, Reason, Records, Span, Step, Thresholds, Verdict, Violation,
         text::{count, counted},
     },
     plan::{Acks, Plan, Trials, trials::QUOTA_REST},
@@ -93,18 +93,19 @@ pub fn judge(plan: &Plan, evidence: &Evidence) -> Outcome {
         };
     }
     (figures.records, figures.violations) = (Some(proof.records), proof.violations);
-    let gave_up =
-        |cause: &Cause| cause.reason == Reason::Duplicates && plan.producer.idempotent && evidence.total().failed > 0;
-    let explained = |cause: Cause| match gave_up(&cause) {
-        true => cause.reason.because(
-            cause.message + "; sends timed out first, after which a client repeats the rest under a new epoch",
-        ),
-        false => cause,
-    };
-    let cause = integrity_failure(&plan.thresholds, &figures.violations, &evidence.weak_settings)
-        .map(explained)
+    let is_clients = |it: &Violation| it.invariant == Reason::Duplicates && evidence.new_epoch.is_some();
+    let (clients, kafkas): (Vec<_>, Vec<_>) = figures.violations.iter().cloned().partition(is_clients);
+    let cause = integrity_failure(&plan.thresholds, &kafkas, &evidence.weak_settings)
         .or_else(|| unfinished(evidence))
         .unwrap_or_else(|| judge_service(plan, evidence, assessment, &mut figures));
+    let repeats = integrity_failure(&plan.thresholds, &clients, &[]).zip(evidence.new_epoch.as_ref());
+    let cause = match repeats.filter(|_| cause.reason.verdict() != Verdict::Failed) {
+        Some((repeats, why)) => Reason::ClientResent.because(format!(
+            "{}; but the client had begun a new producer epoch ({why}), and Kafka cannot recognise what it then sends again",
+            repeats.message
+        )),
+        None => cause,
+    };
     Outcome { figures, ..cause.into() }
 }
 

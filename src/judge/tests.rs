@@ -1,5 +1,5 @@
 use super::*;
-use crate::{api::Verdict, plan::tests::plan};
+use crate::plan::tests::plan;
 
 /// So many records in so long, each acknowledged in 10 ms and delivered in 20 ms.
 pub fn step(step: Step, records: u64, elapsed: Duration) -> Evidence {
@@ -157,4 +157,17 @@ fn a_token_providers_outage_fails_no_run_and_keeps_none_from_passing() {
     assert_eq!(reason("", &evidence), Reason::AuthenticationFailed);
     violate(&mut evidence, Reason::DataLoss, 1);
     assert_eq!(reason("", &evidence), Reason::DataLoss);
+}
+
+#[test]
+fn a_new_epoch_excuses_duplicates_and_nothing_else() {
+    let mut evidence = with(|evidence| evidence.new_epoch = Some("why".into()));
+    assert_eq!(reason("", &evidence), Reason::Verified);
+    violate(&mut evidence, Reason::Duplicates, 1);
+    assert_eq!(reason("", &evidence), Reason::ClientResent);
+    assert_eq!(reason("thresholds: {maxDuplicated: 1}", &evidence), Reason::Verified);
+    speed(&mut evidence).failed = 1;
+    assert_eq!(reason("", &evidence), Reason::Unavailable);
+    violate(&mut evidence, Reason::Reordering, 1);
+    assert_eq!(reason("", &evidence), Reason::Reordering);
 }

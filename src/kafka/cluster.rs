@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, OnceLock},
 };
 
 use super::{
@@ -22,6 +22,8 @@ pub struct Cluster {
     addresses: Arc<Mutex<Vec<String>>>,
     troubles: Arc<Troubles>,
     throttles: Arc<Mutex<Vec<Throttled>>>,
+    /// Why a producer first began a new epoch. What it then sends again, a broker cannot recognise.
+    pub new_epoch: Arc<OnceLock<String>>,
     pub(super) tap: Option<Arc<dyn Tap>>,
     pub(super) headers: Arc<BTreeMap<String, String>>,
     is_native: bool,
@@ -30,8 +32,17 @@ pub struct Cluster {
 impl Cluster {
     pub fn new(access: Access) -> Self {
         let addresses = Arc::new(Mutex::new(access.servers.split(',').map(str::to_owned).collect()));
-        let (troubles, throttles, headers) = Default::default();
-        Self { access: Arc::new(access), addresses, troubles, throttles, tap: None, headers, is_native: false }
+        let (troubles, throttles, new_epoch, headers) = Default::default();
+        Self {
+            access: Arc::new(access),
+            addresses,
+            troubles,
+            throttles,
+            new_epoch,
+            tap: None,
+            headers,
+            is_native: false,
+        }
     }
 
     /// Another cluster of the same run.

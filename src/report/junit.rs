@@ -57,7 +57,9 @@ fn suite(report: &Report) -> TestSuite {
         let own: Vec<_> = figures.violations.iter().filter(|it| it.invariant == invariant).cloned().collect();
         let is_over = judge::integrity_failure(&limits, &own, &[]).is_some();
         let is_judged = invariant != Reason::Unavailable || !reason.is_integrity();
-        cases.push((format!("no {invariant}"), judged(own.first().filter(|_| is_over), is_accounted && is_judged)));
+        let is_clients = reason == Reason::ClientResent && invariant == Reason::Duplicates;
+        let case = judged(own.first().filter(|_| is_over && !is_clients), is_accounted && is_judged && !is_clients);
+        cases.push((format!("no {invariant}"), case));
     }
 
     let mut thresholds = Vec::new();

@@ -140,7 +140,11 @@ impl Handle {
                         let line = ffi::text(line);
                         // librdkafka has no call that tells whether an idempotent producer has its id.
                         self.has_producer_id |= line.ends_with("-> Assigned");
-                        tracing::debug!(target: "librdkafka", "{}", self.client().context().cluster.access.scrub(&line));
+                        let cluster = &self.client().context().cluster;
+                        if let Some(why) = why_new_epoch(&line) {
+                            cluster.new_epoch.get_or_init(|| why.to_owned());
+                        }
+                        tracing::debug!(target: "librdkafka", "{}", cluster.access.scrub(&line));
                     }
                     _ => return Some(event),
                 }
@@ -161,4 +165,10 @@ impl Handle {
     pub fn drain(&mut self) {
         while self.next_event(Duration::ZERO).is_some() {}
     }
+}
+
+/// Only its log tells of a new epoch. A transactional producer aborts first, and repeats nothing.
+fn why_new_epoch(line: &str) -> Option<&str> {
+    let (what, why) = line.split_once(" with in-flight requests: ")?;
+    (what.contains("Beginning partition drain") && what.contains("epoch bump")).then_some(why)
 }
