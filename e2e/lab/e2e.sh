@@ -21,6 +21,7 @@ build() {
 fetch_tools() { "$LAB/install.sh" kafka lua promtool && KAFKA_VERSION=3.9.1 "$LAB/install.sh" kafka; }
 
 # The tests start these, and share them to the end.
+# shellcheck disable=SC2329 # A trap calls it.
 stop_private_kafkas() { for port in 29090 30090 31090 32090; do KAFKA_PORT=$port "$LAB/kafka.sh" down; done; }
 
 if [[ ${KAFKATEST_BOOTSTRAP_SERVERS:-}${KAFKATEST_IMAGE:-} ]]; then
