@@ -2,13 +2,26 @@
 
 use std::time::Duration;
 
-use kafkatest::api::{FINISH_ANNOTATION, Reason};
+use kafkatest::api::{FINISH_ANNOTATION, Reason, Status};
 use kube::ResourceExt;
 use rustix::process::Signal;
 
-use crate::support::{Expect, kafka::Kafka, lab_host, relay, space::Space, succeed};
+use crate::support::{
+    Expect,
+    kafka::Kafka,
+    lab_host, relay,
+    space::{Space, Test},
+    succeed,
+};
 
 const ENDLESS: &str = "load: {workers: 3, rate: 300, duration: 10m, recordSize: 100}";
+
+/// Records flow as soon as one worker has its order, and another may get it much later.
+fn all_producing(test: &Test) -> Status {
+    test.wait("every worker to produce", |status| {
+        status.reason == Some(Reason::Producing) && status.records().acked > 0
+    })
+}
 
 #[test]
 fn three_workers_add_up_exactly_and_leave_nothing() {
@@ -62,11 +75,12 @@ fn workers_go_through_trials_together() {
 fn a_worker_that_dies_is_inconclusive_with_the_figures_of_the_others() {
     let space = Space::new("");
     let (deleted, killed) = (space.apply("deleted", ENDLESS), lab_host().map(|_| space.apply("killed", ENDLESS)));
-    let job = deleted.producing().run.unwrap().job.unwrap();
+    let job = all_producing(&deleted).run.unwrap().job.unwrap();
     let pod = space.runner_pods().into_iter().find(|pod| pod.name_any().starts_with(&format!("{job}-1-"))).unwrap();
     succeed(&mut space.kubectl(&format!("delete pod {} --wait=false", pod.name_any())));
     assert!(deleted.finished().expect(Reason::PodDeleted, "worker 1: ").records().verified > 0);
     if let Some(killed) = killed {
+        all_producing(&killed);
         killed.signal_runner(Signal::KILL);
         let status = killed.settled();
         let offsets = &status.expect(Reason::RunnerFailed, "exit code 137").figures.offsets;
@@ -78,7 +92,7 @@ fn a_worker_that_dies_is_inconclusive_with_the_figures_of_the_others() {
 fn the_finish_annotation_ends_every_workers_load() {
     let space = Space::new("");
     let test = space.apply("test", ENDLESS);
-    test.producing();
+    all_producing(&test);
     test.annotate(FINISH_ANNOTATION, "1");
     assert_eq!(test.finished().expect(Reason::Verified, "finished early").figures.offsets.len(), 6);
 }

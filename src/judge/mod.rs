@@ -176,14 +176,10 @@ fn judge_service(plan: &Plan, evidence: &Evidence, assessment: Assessment, figur
     }
     let mut doubt =
         evidence.live_halt.clone().or(evidence.unfired.as_ref().map(|what| Reason::FaultNotFired.because(what)));
-    let out_of_step = evidence.skew > MAX_SKEW
-        && (plan.trials.is_some() || plan.thresholds.speed_limits() > 0 || plan.baseline.is_some());
-    if out_of_step {
-        let skew = Span(Duration::from_millis(evidence.skew.as_millis() as u64));
-        doubt.get_or_insert(
-            Reason::WorkersOutOfStep.because(format!("a worker began its load {skew} from the time agreed")),
-        );
-    }
+    let judges_speed = plan.trials.is_some() || plan.thresholds.speed_limits() > 0 || plan.baseline.is_some();
+    let straggler = straggler(plan, evidence).filter(|_| judges_speed);
+    let out_of_step = straggler.is_some();
+    doubt = doubt.or(straggler);
     if let Some(details) = &mut figures.details {
         details.is_speed_decided = !out_of_step && assessment.misses.iter().all(|miss| matches!(miss, Miss::Kafkas(_)));
     }
@@ -217,6 +213,19 @@ fn judge_service(plan: &Plan, evidence: &Evidence, assessment: Assessment, figur
             Reason::Verified.because(message.collect::<Vec<_>>().join("; "))
         }
     }
+}
+
+/// Workers that did not load the cluster together measured a lighter load than the one asked for.
+fn straggler(plan: &Plan, evidence: &Evidence) -> Option<Cause> {
+    let skew = Span(Duration::from_millis(evidence.skew.as_millis() as u64));
+    let words = if evidence.skew > MAX_SKEW {
+        format!("a worker began its load {skew} from the time agreed")
+    } else if evidence.steps[0].workers < plan.load.workers {
+        "the load was finished before a worker had begun its part".to_owned()
+    } else {
+        return None;
+    };
+    Some(Reason::WorkersOutOfStep.because(words))
 }
 
 fn pass_message(plan: &Plan, evidence: &Evidence, failed: u64) -> String {

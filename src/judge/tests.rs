@@ -171,3 +171,10 @@ fn a_new_epoch_excuses_duplicates_and_nothing_else() {
     violate(&mut evidence, Reason::Reordering, 1);
     assert_eq!(reason("", &evidence), Reason::Reordering);
 }
+
+#[test]
+fn a_load_that_one_worker_never_began_meets_no_speed_threshold() {
+    let gate = "load: {workers: 2}\nthresholds: {maxAckLatency: {p99: 1s}}";
+    assert_eq!(reason(gate, &clean()), Reason::WorkersOutOfStep);
+    assert_eq!(reason(gate, &with(|evidence| evidence.steps[0].workers = 2)), Reason::Verified);
+}
