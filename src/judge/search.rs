@@ -152,7 +152,8 @@ impl<'a> Search<'a> {
             }
             (Some(held), Some((index, failed))) => {
                 let by_chance = failed.distress.as_ref().is_some_and(|distress| !distress.by_quota);
-                let suspect = by_chance && self.trials.len() - index > SUSPECT_AFTER;
+                let probes = self.trials[index..].iter().filter(|trial| !trial.confirming);
+                let suspect = by_chance && probes.count() > SUSPECT_AFTER;
                 self.gate_between(held, failed.rate).or(suspect.then_some(failed.rate))
             }
         }

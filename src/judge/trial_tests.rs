@@ -44,9 +44,14 @@ fn found(outcome: &Outcome) -> (u64, bool) {
 
 #[test]
 fn a_search_ends_just_below_any_limit_and_never_tries_more_than_twice_that() {
-    for (kind, most) in
-        [("Capacity", 40), ("Capacity", 1_000), ("Capacity", 77_777), ("Stress", 999), ("Stress", 31_000)]
-    {
+    for (kind, most) in [
+        ("Capacity", 40),
+        ("Capacity", 1_000),
+        ("Capacity", 1_100),
+        ("Capacity", 77_777),
+        ("Stress", 999),
+        ("Stress", 31_000),
+    ] {
         let outcome = run(&format!("type: {kind}"), limit(most));
         let (rate, at_least) = found(&outcome);
         assert!(rate <= most && rate * 100 >= most * 95 && !at_least, "{rate} for {most}");
