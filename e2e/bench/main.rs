@@ -73,8 +73,7 @@ fn scale(broker: &Broker, client: Contender) -> Option<String> {
         .map(|records| typical(&[(); ROUNDS].map(|()| jobs::run(broker, client, cell(records)))));
     let (cpu, memory) = (large.cpu_seconds / small.cpu_seconds, large.peak_mib / small.peak_mib);
     println!("{client:?}, ten times the records: {cpu:.1} times the CPU, {memory:.2} times the memory");
-    // Work that grows exactly in step measures a little above ten as often as below.
-    (cpu > 11.0 || memory > 1.2).then(|| format!("{client:?}: ten times the records"))
+    (cpu > 10.0 || memory > 1.2).then(|| format!("{client:?}: ten times the records"))
 }
 
 fn main() {
