@@ -79,7 +79,8 @@ pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan], rules: Ru
     let mut findings = Findings { overflowed: overflowed || ledger.overflowed(), ..Findings::default() };
     let (strays, owed, none) = (strays(audit), committed_after_all(ledger, audit), Sequences::new());
     for (partition, ((accounts, audit), live)) in (0..).zip(ledger.partitions.iter().zip(&*audit).zip(&*live)) {
-        let mut case = Case { partition, audit, live, rules, overflowed, tally: Tally::default() };
+        let held = if rules.compacted && !overflowed { held_offsets(audit) } else { Offsets::new() };
+        let mut case = Case { partition, audit, live, rules, overflowed, held, tally: Tally::default() };
         for (&lane, account) in accounts {
             let stream = Stream { lane, partition };
             case.compare(stream, account, strays.get(&stream).unwrap_or(&none), owed.get(&stream).unwrap_or(&none));
@@ -126,6 +127,12 @@ fn strays(audit: &[Scan]) -> BTreeMap<Stream, Sequences> {
     strays
 }
 
+/// The offsets at which the read is certain to have met one of the run's records.
+fn held_offsets(scan: &Scan) -> Offsets {
+    let pieces = scan.traces.values().flat_map(|trace| trace.placement.locate(&trace.seen));
+    pieces.filter(|piece| piece.exact).map(|piece| piece.offsets).collect()
+}
+
 /// One partition under examination.
 struct Case<'a> {
     partition: i32,
@@ -133,6 +140,8 @@ struct Case<'a> {
     live: &'a Scan,
     rules: Rules,
     overflowed: bool,
+    /// The audit's [`held_offsets`], where they can tell loss from compaction.
+    held: Offsets,
     tally: Tally,
 }
 
@@ -147,11 +156,12 @@ impl Case<'_> {
         let unknown = account.sent - acked - aborted;
         self.tally.records += Records { sent: account.sent, acked, aborted, unknown, verified, ..Records::default() };
 
+        let found = &audit.seen | strays;
         let cut_back = if self.rules.compacted {
-            self.check_compacted(stream, account, &(&audit.seen | strays));
+            self.check_compacted(stream, account, &found);
             false
         } else {
-            self.check_presence(account, (audit, live), &(&audit.seen | strays), owed)
+            self.check_presence(account, (audit, live), &found, owed)
         };
 
         let read = if self.rules.dirty_live_read { audit.seen.clone() } else { &audit.seen | &live.seen };
@@ -195,10 +205,8 @@ impl Case<'_> {
 
     /// Compaction leaves an offset empty. One that holds another record was cut back and written again.
     fn check_compacted(&mut self, stream: Stream, account: &Account, found: &Sequences) {
-        let pieces = self.audit.traces.values().flat_map(|trace| trace.placement.locate(&trace.seen));
-        let held: Offsets = pieces.filter(|piece| piece.exact).map(|piece| piece.offsets).collect();
         let absent = minus(&account.acked, found);
-        let lost = if self.overflowed { Sequences::new() } else { located_in(&absent, &account.placement, &held) };
+        let lost = located_in(&absent, &account.placement, &self.held);
         self.accuse_of_loss(&lost, account);
         let superseded = count(&absent) - count(&lost);
         self.tally.records.superseded += superseded;

@@ -109,9 +109,10 @@ impl Lookout {
                 .address = address;
         }
         self.addresses.sort_by_key(|known| addresses.iter().all(|(_, alive)| alive != known));
-        self.note_who_is_out(&layout);
+        let out = layout.out();
+        self.note_who_is_out(&layout, &out);
         // A frozen controller holds up the questions below, and this says more than their timeout would.
-        self.sighting.trouble = layout.out().into_values().next();
+        self.sighting.trouble = out.into_values().next();
 
         if self.min_isr.1.is_over() || layout.topics.iter().any(|topic| !self.min_isr.0.contains_key(&topic.name)) {
             self.min_isr =
@@ -147,8 +148,8 @@ impl Lookout {
         Ok(())
     }
 
-    fn note_who_is_out(&mut self, layout: &Layout) {
-        let (out, since) = (layout.out(), std::mem::replace(&mut self.looked_at, Instant::now()).elapsed());
+    fn note_who_is_out(&mut self, layout: &Layout, out: &BTreeMap<i32, String>) {
+        let since = std::mem::replace(&mut self.looked_at, Instant::now()).elapsed();
         for (&id, (host, rack)) in &layout.brokers {
             let broker = self.brokers.entry(id).or_default();
             (broker.id, broker.host, broker.rack) = (id, host.clone(), rack.clone());

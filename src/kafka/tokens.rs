@@ -91,7 +91,10 @@ impl Tokens {
         let (value, expires_at) = match (issued.map_err(|error| self.without_secret(&error)), &*latest) {
             (Ok(fresh), _) => fresh,
             (Err(_), Some(old)) if now < old.expires_at => (old.value.clone(), old.expires_at),
-            (Err(error), Some(_)) => return Err(error).inspect_err(|error| _ = self.lapse.set(error.clone())),
+            (Err(error), Some(_)) => {
+                self.lapse.get_or_init(|| error.clone());
+                return Err(error);
+            }
             (Err(error), None) => return Err(error),
         };
         Ok(latest.insert(Token { value, expires_at, renew_at: now + expires_at.duration_since(now) / 2 }).clone())
