@@ -44,7 +44,13 @@ pub fn reach(context: &Context, admin: &mut Admin, cluster: &Cluster) -> Result<
 
 fn attempt(context: &Context, admin: &mut Admin, cluster: &Cluster) -> Result<ClusterFacts, Cause> {
     let Ok(brokers) = admin.advertised(&context.assignment.topic, ATTEMPT) else {
-        return Err(diagnose(cluster, &cluster.access.servers.split(',').collect::<Vec<_>>()));
+        let known = cluster.addresses().len();
+        let cause = diagnose(cluster, &cluster.access.servers.split(',').collect::<Vec<_>>());
+        // Of a name's addresses, librdkafka stays with a frozen one for longer than the preflight lasts.
+        if cluster.addresses().len() > known {
+            admin.forget();
+        }
+        return Err(cause);
     };
     check_listeners(&brokers)?;
     let addresses: Vec<_> = brokers.iter().map(|(_, address)| address.as_str()).collect();
@@ -68,7 +74,8 @@ fn each<T: Send>(addresses: &[&str], probe: impl Fn(&str) -> T + Sync) -> Vec<T>
     })
 }
 
-/// Why none of these serves the client. The address that got furthest says the most.
+/// Why none of these serves the client. The address that got furthest says the most. The cluster learns of any
+/// brokers that they name.
 fn diagnose(cluster: &Cluster, addresses: &[&str]) -> Cause {
     if let Some(words) = cluster.login_refusal() {
         let has_none = words.contains("not valid in current SASL state");
@@ -88,7 +95,10 @@ fn diagnose(cluster: &Cluster, addresses: &[&str]) -> Cause {
     // librdkafka lets go of a bootstrap broker as soon as it hears of an advertised one, so it cannot say this.
     let probe = |address: &str| {
         probe::check(address, &cluster.access)?;
-        check_listeners(&Survey::open(&cluster.access, address).and_then(|mut it| it.brokers()).unwrap_or_default())
+        // Each try takes the name's next address.
+        let survey = || Survey::open(&cluster.access, address).and_then(|mut it| it.brokers());
+        let brokers = survey().or_else(|_| survey()).unwrap_or_default();
+        check_listeners(&brokers).map(|()| cluster.learn(brokers.into_iter().map(|(_, address)| address)))
     };
     let causes = addresses.iter().zip(each(addresses, probe)).map(cause);
     causes.max_by_key(|cause| cause.reason).unwrap_or(Reason::Unreachable.because("the cluster lists no broker"))

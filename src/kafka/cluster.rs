@@ -101,7 +101,7 @@ impl Cluster {
         })
     }
 
-    pub(super) fn learn(&self, brokers: impl Iterator<Item = String>) {
+    pub fn learn(&self, brokers: impl Iterator<Item = String>) {
         let mut addresses = self.addresses.lock().unwrap();
         for broker in brokers {
             if !addresses.contains(&broker) {
@@ -110,7 +110,7 @@ impl Cluster {
         }
     }
 
-    pub(super) fn addresses(&self) -> Vec<String> {
+    pub fn addresses(&self) -> Vec<String> {
         self.addresses.lock().unwrap().clone()
     }
 
