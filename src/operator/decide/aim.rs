@@ -8,7 +8,10 @@ use super::{
 };
 use crate::{
     api::{Action, Command, MAX_STRIKES, Mark, Reason, Span, Strike, text::counted},
-    operator::{disrupt::guard::Veto, observe::since},
+    operator::{
+        disrupt::{ProbeState, guard::Veto},
+        observe::since,
+    },
 };
 
 impl Step<'_> {
@@ -97,10 +100,77 @@ impl Setting<'_> {
 
     fn vetoed(&self, Place { step, .. }: Place, veto: Veto, waited: Duration) -> Turn {
         let fate = match veto {
-            Veto::ForNow(why) if waited < self.plan.patience => return Ok(format!("waiting to strike: {why}")),
-            Veto::ForNow(why) => format!("waited {} and was refused: {why}", Span(self.plan.patience)),
+            Veto::ForNow(why) => match expired_limit(waited, self.plan.patience, self.probe, self.probe_timeout) {
+                None => return Ok(format!("waiting to strike: {why}")),
+                Some(limit) => format!("waited {} and was refused: {why}", Span(limit)),
+            },
             Veto::Final(why) => format!("was refused: {why}"),
         };
         Err(Reason::DisruptionRefused.because(format!("disruptions[{step}] {fate}")))
+    }
+}
+
+/// The time limit that a wait for a healthy cluster has passed, if any.
+///
+/// `patience` is for the cluster, so the time that the probe's pod takes to start does not count against it.
+fn expired_limit(
+    waited: Duration,
+    patience: Duration,
+    probe: Option<ProbeState>,
+    probe_timeout: Duration,
+) -> Option<Duration> {
+    let (counted, limit) = match probe {
+        Some(ProbeState::NotReporting) => (waited, patience.max(probe_timeout)),
+        Some(ProbeState::Reporting { age }) => (waited.min(age), patience),
+        None => (waited, patience),
+    };
+    (counted >= limit).then_some(limit)
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+    use serde_json::{Value, from_value, json};
+
+    use super::*;
+    use crate::{
+        api::{Run, survey::Sighting},
+        operator::{disrupt::Scene, job},
+    };
+
+    /// With a patience of 10 s and a probe timeout of 300 s. The wait began at the epoch.
+    fn expired_after(seconds: u64, container: Option<&Value>, sighting: Option<Sighting>) -> Option<u64> {
+        let pod = |state| {
+            let container = json!({"name": job::CONTAINER, "image": "", "imageID": "", "ready": true, "restartCount": 0, "state": state});
+            let labels = json!({"batch.kubernetes.io/job-name": "kafkatest-id-probe"});
+            from_value(json!({"metadata": {"labels": labels}, "status": {"containerStatuses": [container]}})).unwrap()
+        };
+        let scene = Scene { helpers: container.into_iter().map(pod).collect(), sighting, ..Scene::default() };
+        let waited = Duration::from_secs(seconds);
+        let probe = scene.probe_state(&Run { id: "id".into(), ..Run::default() }, Timestamp::UNIX_EPOCH + waited);
+        expired_limit(waited, Duration::from_secs(10), probe, Duration::from_secs(300)).map(|limit| limit.as_secs())
+    }
+
+    #[test]
+    fn a_probe_that_has_not_reported_has_its_own_timeout() {
+        let creating = json!({"waiting": {"reason": "ContainerCreating"}});
+        let running = json!({"running": {"startedAt": Timestamp::UNIX_EPOCH}});
+        for container in [None, Some(&creating), Some(&running)] {
+            assert_eq!([299, 300].map(|seconds| expired_after(seconds, container, None)), [None, Some(300)]);
+        }
+    }
+
+    #[test]
+    fn the_patience_counts_from_the_later_of_the_probes_start_and_the_waits() {
+        for (started_at, expires_at) in [(40, 50), (-40, 10)] {
+            let running = json!({"running": {"startedAt": Timestamp::from_second(started_at).unwrap()}});
+            let expired = |seconds| expired_after(seconds, Some(&running), Some(Sighting::default()));
+            assert_eq!([expires_at - 1, expires_at].map(expired), [None, Some(10)]);
+        }
+    }
+
+    #[test]
+    fn a_probe_that_has_failed_gets_no_more_time() {
+        assert_eq!(expired_after(10, Some(&json!({"terminated": {"exitCode": 1}})), None), Some(10));
     }
 }

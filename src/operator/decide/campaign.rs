@@ -13,7 +13,7 @@ use crate::{
     operator::{
         archive::Archive,
         disrupt::{
-            self, Act, Grant, Scene, Signals,
+            self, Act, Grant, ProbeState, Scene, Signals,
             guard::Guard,
             lease_holder,
             victim::{intact, proof},
@@ -40,6 +40,10 @@ pub(super) struct Setting<'a> {
     pub progress: &'a Progress,
     /// The guard and the scene, or why they cannot be had.
     pub view: Result<(Guard<'a>, &'a Scene), String>,
+    /// Set only before the first strike, when the probe's pod may still be starting.
+    pub probe: Option<ProbeState>,
+    /// How long that pod may take to start and report.
+    pub probe_timeout: Duration,
 }
 
 impl<'a> Step<'a> {
@@ -125,7 +129,11 @@ impl<'a> Step<'a> {
                 .map_err(|why| self.observed.rebuff.as_ref().map_or(why, |it| it.words.clone()))?;
             Ok((Guard { grant, sighting, pods: &scene.brokers }, scene))
         });
-        let setting = Setting { plan: plan_of_steps, grant, progress, view };
+        let is_first = self.campaign().strikes.is_empty();
+        let probe = self.scene().ok().filter(|_| is_first).and_then(|scene| scene.probe_state(&self.run, self.now));
+        // The refusal must come before the load ends by itself, or the verdict would not say what the probe lacks.
+        let probe_timeout = self.settings.start_timeout.min(plan.load.length().unwrap_or(plan.timeout) / 2);
+        let setting = Setting { plan: plan_of_steps, grant, progress, view, probe, probe_timeout };
         match self.campaign().strikes.last().cloned() {
             Some(strike) if strike.struck_at.is_none() => self.strike(&setting, &strike),
             Some(strike) if strike.recovered_at.is_none() => self.await_recovery(&setting, strike),

@@ -11,7 +11,7 @@ pub mod victim;
 pub use act::{Act, Rebuff};
 pub use jobs::{probe, signal};
 use scene::container_of;
-pub use scene::{Scene, lease_holder};
+pub use scene::{ProbeState, Scene, lease_holder};
 use serde::Deserialize;
 
 use crate::{

@@ -43,6 +43,15 @@ pub struct Scene {
     pub sighting: Option<Sighting>,
 }
 
+/// The state of a probe that has not ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ProbeState {
+    /// Its pod has not started, or has no recent report in its log.
+    NotReporting,
+    /// `age` is the time since its container started.
+    Reporting { age: Duration },
+}
+
 impl Scene {
     /// An error is words for the status: it must not stop the run from being followed and ended.
     pub async fn read(client: &Client, grant: &Grant, run: Option<&Run>) -> Result<Self, String> {
@@ -87,6 +96,16 @@ impl Scene {
                 self.fate_of(&jobs::probe_name(run)).unwrap_or("it is silent, or its log cannot be read".into())
             )
         })
+    }
+
+    /// `None` once the probe has ended.
+    pub fn probe_state(&self, run: &Run, now: Timestamp) -> Option<ProbeState> {
+        let pod = self.pod_of(&jobs::probe_name(run));
+        match pod.map(runner::state) {
+            Some(Runner::Ended(_) | Runner::Rejected(_)) => None,
+            _ if self.sighting.is_none() => Some(ProbeState::NotReporting),
+            _ => Some(ProbeState::Reporting { age: since(Some(runner::started_at(pod?)?), now) }),
+        }
     }
 
     /// What keeps the pod on a victim's node from signalling it.
