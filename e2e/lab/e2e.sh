@@ -8,7 +8,7 @@
 source "$(dirname "$0")/common.sh"
 cd "$ROOT"
 
-if [[ ${KAFKATEST_TIMED:-} ]]; then PROFILE=release FOLDER=release THREADS=1; else PROFILE=dev FOLDER=debug THREADS=4; fi
+if [[ ${KAFKATEST_TIMED:-} ]]; then PROFILE=release FOLDER=release THREADS=1; else PROFILE=dev FOLDER=debug THREADS=5; fi
 CARGO_TEST=(cargo test --offline --locked --profile "$PROFILE" --test e2e --)
 TESTS=("${CARGO_TEST[@]}" --test-threads="$THREADS" "$@")
 

@@ -10,6 +10,7 @@ use kafkatest::{
 
 use crate::support::{
     BRIEF, DOOMED, Expect, ROOT, attempt, brokers,
+    concurrency::heavy,
     kafka::Kafka,
     manifest,
     space::{Space, await_no_runners, kubectl},
@@ -76,6 +77,7 @@ fn the_smallest_manifest_passes_under_the_charts_cluster_wide_operator() {
 
 #[test]
 fn the_offsets_in_the_status_are_those_that_kafkas_own_tool_reports() {
+    let _permit = heavy();
     let (space, topic) = (Space::new(""), crate::support::unique("offsets"));
     let reported = || {
         let tool = [

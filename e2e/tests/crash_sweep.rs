@@ -15,14 +15,15 @@ use serde_json::{Value, json};
 
 use crate::support::{
     Expect, NOWHERE,
+    concurrency::heavy,
     cuts::{Bug, Cut, Cuttable},
     eventually,
     space::{Space, Test},
     unique, until, yaml,
 };
 
-const LANES: usize = 8;
-const SMALL: &str = "topic: {partitions: 1, replicationFactor: 1}, pod: {resources: {requests: {cpu: 1m}}}";
+const LANES: usize = 5;
+const SMALL: &str = "topic: {partitions: 1, replicationFactor: 1}, pod: {resources: {requests: {cpu: 10m}}}";
 
 struct Played {
     writes: Vec<String>,
@@ -108,6 +109,7 @@ fn cuts(writes: &[String]) -> Vec<Cut> {
 
 /// Returns the baseline's writes, and what went wrong at the cuts that `wanted` picks.
 fn sweep(scenario: &str, bug: Option<Bug>, wanted: impl Fn(&Cut) -> bool) -> (Vec<String>, Vec<String>) {
+    let _permit = heavy();
     let baseline = play(&Space::empty(), scenario, None, bug);
     let (cuts, faults) =
         (Mutex::new(cuts(&baseline.writes).into_iter().filter(wanted).collect::<Vec<_>>()), Mutex::new(Vec::new()));

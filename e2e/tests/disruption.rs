@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 use crate::support::{
     Expect, attempt,
     broker_pods::BrokerPods,
+    concurrency::heavy,
     cuts::Cuttable,
     eventually,
     kafka::Kafka,
@@ -36,6 +37,7 @@ fn a_kafka_in_pods_is_broken_safely_and_the_cost_is_measured() {
     if lab_host().is_none() {
         return;
     }
+    let _permit = heavy();
     let pods = BrokerPods::start();
     let scenarios: [(&str, Scenario); 5] = [
         ("refusals", what_is_not_safe_is_refused_with_nothing_touched),

@@ -3,7 +3,7 @@
 use kafkatest::api::{Fault, Operation, Reason, Status};
 use serde_json::json;
 
-use crate::support::{Expect, cli, kafka::Kafka, yaml};
+use crate::support::{Expect, cli, concurrency::heavy, kafka::Kafka, yaml};
 
 fn log(status: &Status) -> Vec<(Fault, Operation, u64)> {
     let log = &status.figures.faults.as_ref().unwrap().log;
@@ -107,6 +107,7 @@ fn sweep(workload: &str, runs: usize) {
 
 #[test]
 fn the_sweep_of_transactions_is_the_reviewed_one_three_times_over() {
+    let _permit = heavy();
     sweep("transactions", 3);
 }
 

@@ -13,7 +13,9 @@ use rdkafka::{
 };
 use rustix::process::Signal;
 
-use crate::support::{BRIEF, ENDLESS, Expect, cli, kafka::Kafka, on_both_clients, space::Space, unique, until};
+use crate::support::{
+    BRIEF, ENDLESS, Expect, cli, concurrency::heavy, kafka::Kafka, on_both_clients, space::Space, unique, until,
+};
 
 fn a_long_and_a_short_run_on_one_topic_each_count_only_their_own_records() {
     let (space, topic) = (Space::new(""), unique("overlap"));
@@ -44,6 +46,7 @@ fn two_runs_whose_reads_overlap_each_count_only_their_own_records() {
 
 fn a_topic_with_five_million_foreign_records_is_refused_or_else_not_read() {
     const FOREIGN: usize = 5_000_000;
+    let _permit = heavy();
     let kafka = Kafka::shared();
     let topic = kafka.plain_topic(2, &[]);
     let mut producer = Cluster::new(Access { servers: kafka.servers.clone(), ..Access::default() })

@@ -16,13 +16,15 @@ use kube::{Api, ResourceExt, api::DeleteParams};
 use serde_json::{Value, json};
 
 use crate::support::{
-    NOWHERE, eventually,
+    NOWHERE,
+    concurrency::heavy,
+    eventually,
     space::{Space, Test, block_on, client},
     until,
     wire::{self, Answer, Call},
 };
 
-const AT_ONCE: usize = 17;
+const AT_ONCE: usize = 10;
 const ACTIONS: usize = 7;
 const FAULT_RATE: f64 = 0.06;
 
@@ -169,7 +171,7 @@ fn act(space: &Space, seed: u64, note: impl Fn(String)) {
             (0..=2, model) => {
                 let (spec, fate) = match random.u8(..12) {
                     0 => (
-                        "load: {records: 5}, topic: {partitions: 1}, pod: {resources: {requests: {cpu: 1m}}}",
+                        "load: {records: 5}, topic: {partitions: 1}, pod: {resources: {requests: {cpu: 10m}}}",
                         Stage::Ended(Reason::Verified),
                     ),
                     1 => ("pod: {serviceAccountName: admin}", Stage::Ended(Reason::InvalidSpec)),
@@ -220,6 +222,7 @@ fn act(space: &Space, seed: u64, note: impl Fn(String)) {
 /// `KAFKATEST_SEEDS` is how many, and `KAFKATEST_FIRST_SEED` where they start.
 #[test]
 fn the_operator_agrees_with_the_model_whatever_users_do_and_whichever_calls_fail() {
+    let _permit = heavy();
     let number = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
     let (first, space, watches, runs) =
         (number("KAFKATEST_FIRST_SEED", 1), Space::empty(), Watches::default(), Arc::default());

@@ -13,6 +13,7 @@ use crate::support::{
     Expect,
     brokers::Brokers,
     cli,
+    concurrency::heavy,
     kafka::{Kafka, WAIT},
     on_both_clients, relay, until,
 };
@@ -80,6 +81,7 @@ fn a_record_that_only_the_second_group_misses_is_skipped() {
 
 #[test]
 fn compressibility_is_the_ratio_on_the_brokers_disk() {
+    let _permit = heavy();
     let brokers = Brokers::take();
     for (codec, size, compressibility) in ["lz4", "zstd"].into_iter().flat_map(|codec| {
         [(1024, 0.0), (1024, 0.5), (1024, 0.9), (200, 0.5), (20_000, 0.9)].map(|(size, it)| (codec, size, it))

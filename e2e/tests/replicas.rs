@@ -4,15 +4,18 @@ use kafkatest::api::FINISH_ANNOTATION;
 use rustix::process::Signal;
 
 use crate::support::{
-    Expect, attempt, lab_host,
+    Expect, attempt,
+    concurrency::heavy,
+    lab_host,
     space::{Space, kubectl, signal_process},
     succeed, until,
 };
 
-const TRICKLE: &str = "load: {rate: 2, duration: 20m}, topic: {partitions: 1, replicationFactor: 1}, pod: {resources: {requests: {cpu: 1m}}}";
+const TRICKLE: &str = "load: {rate: 2, duration: 20m}, topic: {partitions: 1, replicationFactor: 1}, pod: {resources: {requests: {cpu: 10m}}}";
 
 #[test]
 fn a_killed_leader_and_an_upgrade_lose_and_repeat_none_of_twenty_running_tests() {
+    let _permit = heavy();
     let space = Space::new("replicas=2");
     let tests: Vec<_> = (0..20).map(|number| space.apply(&format!("test-{number}"), TRICKLE)).collect();
     let before: Vec<_> = tests.iter().map(|test| test.producing().run.unwrap().id).collect();

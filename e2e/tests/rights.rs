@@ -7,7 +7,9 @@ use kafkatest::{api::Reason, plan::Plan};
 use crate::support::{
     BINARY, BRIEF, Expect, attempt,
     brokers::tool,
-    cli, manifest, on_both_clients,
+    cli,
+    concurrency::{heavy, map_bounded},
+    manifest, on_both_clients,
     secured::{SECURED, login},
     succeed,
 };
@@ -28,6 +30,7 @@ fn check(spec: &str, options: &[&str]) -> Command {
 #[test]
 fn the_printed_acls_suffice_and_each_that_is_missing_is_named() {
     const WHOLE: &str = "producer: {transactions: {}}";
+    let _permit = heavy();
     for flags in succeed(&mut check(&spec(0, WHOLE), &["--print-acls", "--principal=limited0"])).lines() {
         tool(
             "org.apache.kafka.tools.AclCommand",
@@ -36,17 +39,17 @@ fn the_printed_acls_suffice_and_each_that_is_missing_is_named() {
     }
     let rights = Plan::new(&manifest("cli", &spec(0, WHOLE))["spec"]).unwrap().rights();
     let each = rights.iter().enumerate().flat_map(|(index, right)| right.acts.iter().map(move |&act| (index, act)));
-    let start = |(user, (index, act)): (usize, (usize, _))| {
+    let grant_all_but = |(user, (index, act)): (usize, (usize, _))| {
         let mut fewer: Vec<_> = rights.clone();
         fewer[index].acts.retain(|&it| it != act);
         SECURED.grant(&format!("limited{user}"), &fewer);
-        (cli::start_secured(&spec(user, WHOLE)), format!("it needs {act:?} on {} team-a.", fewer[index].resource))
+        (spec(user, WHOLE), format!("it needs {act:?} on {} team-a.", fewer[index].resource))
     };
-    let runs: Vec<_> = (1..).zip(each).map(start).collect();
-    assert_eq!(runs.len(), 8);
+    let cases: Vec<_> = (1..).zip(each).map(grant_all_but).collect();
+    assert_eq!(cases.len(), 8);
     SECURED.kafka.expect_nothing_left(cli::start_secured(&spec(0, WHOLE)).finished().expect_pass(600));
-    for (run, words) in runs {
-        let status = run.finished();
+    let statuses = map_bounded(4, &cases, |(spec, _)| cli::start_secured(spec).finished());
+    for (status, (_, words)) in statuses.into_iter().zip(cases) {
         // Clean-up that is denied changes no verdict.
         status.expect(if words.contains("Delete") { Reason::Verified } else { Reason::AccessDenied }, &words);
         assert!(!words.contains("Delete") || status.leftovers.len() == 1);
@@ -58,6 +61,7 @@ fn the_printed_acls_suffice_and_each_that_is_missing_is_named() {
 }
 
 fn an_existing_topic_needs_only_read_and_write_and_no_group() {
+    let _permit = heavy();
     let rest = format!("topic: {{name: {}}}, consumer: {{assign: true, count: 2}}", SECURED.kafka.plain_topic(2, &[]));
     let rights = Plan::new(&manifest("cli", &spec(10, &rest))["spec"]).unwrap().rights();
     assert_eq!(

@@ -6,7 +6,9 @@ use kafkatest::api::{Reason, Status};
 use serde_json::json;
 
 use crate::support::{
-    BINARY, BRIEF, Expect, attempt, cli, manifest, on_both_clients,
+    BINARY, BRIEF, Expect, attempt, cli,
+    concurrency::{heavy, map_bounded},
+    manifest, on_both_clients,
     secured::{Listener, MARKER, SECURED, cluster, login, secret, trust},
     space::Space,
     succeed,
@@ -22,6 +24,7 @@ fn identity(name: &str) -> String {
 }
 
 fn every_login_and_codec_works_in_the_image_while_tokens_and_sessions_expire_and_no_password_leaks() {
+    let _permit = heavy();
     let space = Space::new("log.level=debug");
     SECURED.copy_into(&space, "kafkatest-lab");
     let ways = [
@@ -92,6 +95,7 @@ fn a_test_gets_only_the_secrets_that_the_install_allows() {
 
 #[test]
 fn the_preflight_names_the_layer_that_fails() {
+    let _permit = heavy();
     let stranger = format!("tls: {{ca: {}}}", secret("stranger.crt"));
     let cases = [
         (
@@ -112,9 +116,8 @@ fn the_preflight_names_the_layer_that_fails() {
         (cluster(Listener::Plain, "") + ", topic: {replicationFactor: 2}", Reason::TooFewBrokers, "1 broker"),
         (cluster(Listener::Plain, "") + ", load: {recordSize: 2Mi}", Reason::RecordsRejected, "max.message.bytes"),
     ];
-    let runs = cases.each_ref().map(|(spec, ..)| cli::start_secured(spec));
-    for (run, (_, reason, words)) in runs.into_iter().zip(&cases) {
-        let status = run.finished();
+    let statuses = map_bounded(4, &cases, |(spec, ..)| cli::start_secured(spec).finished());
+    for (status, (_, reason, words)) in statuses.iter().zip(&cases) {
         let run = status.expect(*reason, words).run.as_ref().unwrap();
         println!(
             "{:.1} s: {reason}: {}",

@@ -8,6 +8,7 @@ use rustix::process::Signal;
 
 use crate::support::{
     Expect,
+    concurrency::heavy,
     kafka::Kafka,
     lab_host, relay,
     space::{Space, Test},
@@ -25,6 +26,7 @@ fn all_producing(test: &Test) -> Status {
 
 #[test]
 fn three_workers_add_up_exactly_and_leave_nothing() {
+    let _permit = heavy();
     let (space, kafka) = (Space::new(""), Kafka::shared());
     let topic = kafka.plain_topic(7, &[]);
     let own = space.apply("own", "load: {workers: 3, records: 1001}");
@@ -44,6 +46,7 @@ fn loss_and_slowness_in_one_workers_share_are_found_and_percentiles_are_of_the_p
     if lab_host().is_none() {
         return;
     }
+    let _permit = heavy();
     let (space, topic) = (Space::new(""), Kafka::shared().topic(&[&[1], &[2], &[3]], &[]));
     let hide = relay::start(|call| {
         call.edit_records(|partition, records| records.retain(|it| partition != 3 || !(7..10).contains(&it.offset)))
@@ -73,6 +76,7 @@ fn workers_go_through_trials_together() {
 
 #[test]
 fn a_worker_that_dies_is_inconclusive_with_the_figures_of_the_others() {
+    let _permit = heavy();
     let space = Space::new("");
     let (deleted, killed) = (space.apply("deleted", ENDLESS), lab_host().map(|_| space.apply("killed", ENDLESS)));
     let job = all_producing(&deleted).run.unwrap().job.unwrap();

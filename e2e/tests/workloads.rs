@@ -14,6 +14,7 @@ use rdkafka::consumer::Consumer;
 
 use crate::support::{
     Expect, cli,
+    concurrency::heavy,
     kafka::{Kafka, WAIT},
     lab_host, relay,
     space::Space,
@@ -55,6 +56,7 @@ fn a_stall_that_begins_in_the_warm_up_counts_from_its_end() {
 
 #[test]
 fn an_outage_at_the_end_of_an_unlimited_load_lowers_its_throughput() {
+    let _permit = heavy();
     let has_written = AtomicBool::new(false);
     let relay = relay::start(move |call| {
         call.answer(|call, request: ProduceRequest| {
@@ -89,6 +91,7 @@ fn each_single_load_type_adds_its_own_figure() {
 
 #[test]
 fn a_search_backs_off_from_a_quota_and_names_it() {
+    let _permit = heavy();
     let id = Kafka::shared().client_with_quota(20_000);
     let mut run = cli::start(&format!(
         "type: Stress, topic: {{partitions: 1}}, load: {{rate: 400, duration: 30s}}, producer: {{config: {{client.id: {id}}}}}"
@@ -123,6 +126,7 @@ fn one_slow_broker_is_named() {
 
 #[test]
 fn a_runner_that_its_cpu_limit_holds_back_is_inconclusive_and_says_what_to_raise() {
+    let _permit = heavy();
     let spec = "load: {rate: 400000, recordSize: 100, duration: 3s}, thresholds: {minThroughput: 390000}, pod: {resources: {limits: {cpu: 200m}}}";
     Space::new("").apply("test", spec).finished().expect(Reason::GeneratorLimited, "spec.pod.resources.limits.cpu");
 }

@@ -3,6 +3,7 @@
 pub mod broker_pods;
 pub mod brokers;
 pub mod cli;
+pub mod concurrency;
 pub mod cuts;
 pub mod kafka;
 pub mod relay;
