@@ -73,7 +73,7 @@ fn replace(map: &ConfigMap) {
 fn the_sequence_is_whole_across_cuts_a_restart_and_the_pods_removal() {
     let space = Space::empty();
     let operator = space.local_operator("");
-    let stages = "[{name: \"a\\e[31m\", rate: 50, duration: 1s}, {name: b, rate: 50, duration: 10m}]";
+    let stages = "[{name: \"a\\e[31m\", rate: 50, duration: 5s}, {name: b, rate: 50, duration: 10m}]";
     let test = space.apply("test", &format!("load: {{stages: {stages}}}, faults: {{rates: {{CommitUnknown: 0.02}}}}"));
     test.producing();
     drop(operator);

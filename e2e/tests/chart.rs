@@ -14,7 +14,7 @@ use crate::support::{
     kafka::Kafka,
     manifest,
     space::{Space, await_no_runners, kubectl},
-    succeed, until,
+    succeed, timeout_option, until,
 };
 
 #[test]
@@ -51,7 +51,7 @@ fn the_smallest_manifest_passes_under_the_charts_cluster_wide_operator() {
     );
 
     let proxy = format!("get --raw /api/v1/namespaces/{}/services/kafkatest-metrics:8080/proxy", space.name);
-    assert!(succeed(&mut kubectl(&format!("{proxy}/metrics"))).contains("kafkatest_runs_total{verdict=\"Passed\"} 1"));
+    assert!(space.metrics().contains("kafkatest_runs_total{verdict=\"Passed\"} 1"));
     assert_eq!(succeed(&mut kubectl(&format!("{proxy}/healthz"))), "ok\n");
     let log = succeed(&mut space.kubectl("logs deployment/kafkatest"));
     assert!(
@@ -110,7 +110,7 @@ fn kubectl_wait_tells_pass_from_failure_even_just_after_an_edit() {
     let space = Space::new("");
     for (spec, passes) in [(BRIEF, true), (DOOMED, false), (BRIEF, true)] {
         space.kubectl_apply(&manifest("gate", spec)).unwrap();
-        succeed(&mut space.kubectl("wait --for=condition=Finished kafkatest/gate --timeout=150s"));
+        succeed(space.kubectl("wait --for=condition=Finished kafkatest/gate").arg(timeout_option()));
         assert_eq!(
             attempt(&mut space.kubectl("wait --for=condition=Ready kafkatest/gate --timeout=0")).is_ok(),
             passes
@@ -127,7 +127,7 @@ fn helm_wait_tells_pass_from_failure_even_just_after_an_edit() {
     for (spec, passes) in [(BRIEF, true), (DOOMED, false), (BRIEF, true)] {
         fs::write(chart.path().join("templates/test.yaml"), serde_saphyr::to_string(&manifest("gate", spec)).unwrap())
             .unwrap();
-        let installed = attempt(space.helm("upgrade --install --wait --timeout=150s gate").arg(chart.path()));
+        let installed = attempt(space.helm("upgrade --install --wait gate").arg(chart.path()).arg(timeout_option()));
         assert_eq!(installed.is_ok(), passes, "{installed:?}");
         expect_gate(&space, passes);
     }

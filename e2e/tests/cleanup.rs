@@ -22,7 +22,7 @@ fn a_cancelled_run_and_a_deleted_test_leave_nothing() {
     assert_eq!((kafka.holds(&cancelled.producing()), kafka.holds(&deleted)), ((true, true), (true, true)));
     cancelled.annotate(CANCEL_ANNOTATION, "1");
     succeed(&mut space.kubectl("delete kt deleted"));
-    kafka.expect_nothing_left(cancelled.finished().expect(Reason::Cancelled, "annotation"));
+    kafka.expect_nothing_left(cancelled.settled().expect(Reason::Cancelled, "annotation"));
     kafka.expect_nothing_left(&deleted);
     await_no_runners(&space);
 }

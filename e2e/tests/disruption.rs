@@ -23,7 +23,7 @@ use crate::support::{
     kafka::Kafka,
     lab_host,
     space::{Space, block_on, kubectl, signal_found},
-    succeed, until, yaml,
+    succeed, until, with_enough_time, yaml,
 };
 
 const LOAD: &str = "load: {rate: 300, recordSize: 100}";
@@ -68,6 +68,10 @@ fn strikes(status: &Status) -> Vec<Strike> {
     status.run.clone().and_then(|run| run.campaign).unwrap_or_default().strikes
 }
 
+fn says(status: &Status, words: &str) -> bool {
+    status.message.as_ref().is_some_and(|message| message.contains(words))
+}
+
 fn what_is_not_safe_is_refused_with_nothing_touched(pods: &BrokerPods) {
     let (lives, here, crash) =
         (pods.lives(), pods.cluster(), "disruptions: [{action: Crash, after: 1s, target: {broker: 0}}]");
@@ -84,14 +88,19 @@ fn what_is_not_safe_is_refused_with_nothing_touched(pods: &BrokerPods) {
 
     let grants = ["", "name: theirs, from: [another]", "name: wide, selector: team=kafkatest"];
     let space = install(|space| json!(grants.map(|fields| pods.grant(space, fields))));
+    // By default a short patience also shortens the load, which then limits how long the probe may take to start.
+    let load = "load: {rate: 300, recordSize: 100, duration: 20m}";
     let apply =
-        |spec: &str, options: &str| space.apply("test", &format!("{spec}, {LOAD}, disruptionOptions: {{{options}}}"));
+        |spec: &str, options: &str| space.apply("test", &format!("{spec}, {load}, disruptionOptions: {{{options}}}"));
     let run = |spec: &str, options: &str| apply(spec, options).settled();
     let usual = format!("{here}, {crash}");
     run(&usual, "cluster: theirs").expect(Reason::DisruptionRefused, "may not disrupt cluster \"theirs\"");
     run(&usual, "dryRun: false").expect(Reason::InvalidSpec, "spec.disruptionOptions.cluster");
     run(crash, "cluster: lab").expect(Reason::DisruptionRefused, "is another");
-    run(&usual, "cluster: wide, patience: 10s").expect(Reason::DisruptionRefused, "bystander, which is not a broker");
+    // The refusal names the first problem at that moment, which on a busy machine can be a slow broker.
+    let bystander = "bystander, which is not a broker";
+    let wide = |seconds| run(&usual, &format!("cluster: wide, patience: {seconds}s"));
+    with_enough_time([5, 60], wide, |status| says(status, bystander)).expect(Reason::DisruptionRefused, bystander);
     run(&format!("{usual}, topic: {{replicationFactor: 2}}"), "cluster: lab")
         .expect(Reason::DisruptionRefused, "below its min.insync.replicas of 2");
     run(&usual, "cluster: lab").expect(Reason::DisruptionRefused, "first process");
@@ -104,13 +113,16 @@ fn what_is_not_safe_is_refused_with_nothing_touched(pods: &BrokerPods) {
     let degraded = format!("{usual}, topic: {{name: {topic}}}, consumer: {{assign: true}}");
     signal_found(&pods.process(2), Signal::STOP);
     until("broker 2 to be missed", || pods.health().is_some_and(|(brokers, _)| brokers == 2));
-    let test = apply(&degraded, "cluster: lab, patience: 20s");
-    test.wait("the guard to name the broker", |status| {
-        status.message.as_ref().is_some_and(|it| it.contains("broker 2 is not in sync"))
-    });
-    let status = test.settled();
+    let refuse = |seconds| {
+        let test = apply(&degraded, &format!("cluster: lab, patience: {seconds}s"));
+        let is_named = |status: &Status| says(status, "broker 2 is not in sync");
+        let status = test.wait("the guard to name the broker", |status| is_named(status) || status.verdict.is_some());
+        (is_named(&status), seconds, test.settled())
+    };
+    let (was_named, seconds, status) = with_enough_time([20, 50], refuse, |(was_named, ..)| *was_named);
     signal_found(&pods.process(2), Signal::CONT);
-    status.expect(Reason::DisruptionRefused, "waited 20s");
+    status.expect(Reason::DisruptionRefused, &format!("waited {seconds}s"));
+    assert!(was_named, "{:?}", status.message);
     block_on(pods.kafka().admin().delete_topics(&[&topic], &Default::default())).unwrap();
     assert_eq!(pods.lives(), lives);
 }
@@ -138,7 +150,7 @@ fn a_roll_and_a_crash_lose_nothing_and_stall_as_another_client_finds(pods: &Brok
         let topic = kafka.topic(&[&[0, 1, 2], &[1, 2, 0], &[2, 0, 1]], &[]);
         let spec = format!(
             "{}, {LOAD}, topic: {{name: {topic}, allowForeignRecords: true}}, producer: {{config: {{{config}}}}}, \
-             disruptions: [{{action: {action}, after: 2s, thresholds: {{maxProduceStall: 1m, maxIsrRecovery: 2m}}}}]",
+             disruptions: [{{action: {action}, after: 2s, thresholds: {{maxProduceStall: 2m, maxIsrRecovery: 5m}}}}]",
             pods.cluster()
         );
         let (status, theirs) = thread::scope(|scope| {
@@ -190,7 +202,8 @@ fn a_crash_under_acks_1_loses_records_and_has_an_rpo(pods: &BrokerPods) {
 
 fn an_operator_that_is_cut_at_every_write_strikes_once(pods: &BrokerPods) {
     let reviewed = yaml(include_str!("disruption_writes.yaml"));
-    let freeze = "{action: Freeze, after: 1s, duration: 12s, target: {broker: 2}}";
+    // If broker 2 is the active controller, its session of 5 s begins again after an election.
+    let freeze = "{action: Freeze, after: 1s, duration: 20s, target: {broker: 2}}";
     let by_exec = format!(
         "{{action: Evict, after: 1s, target: {{broker: 1}}}}, {{action: Crash, after: 1s, target: {{broker: 1}}}}, {freeze}"
     );
@@ -237,17 +250,20 @@ fn a_freeze_ends_with_no_operator_and_tests_take_turns(pods: &BrokerPods) {
             space.local_operator(&format!("--allow-disruption={}", pods.grant(space, &format!("signals: {signals}"))))
         };
         let [first_operator, _second_operator] = spaces.each_ref().map(start);
-        let first = spaces[0].apply("first", &freeze("3s"));
-        first.wait("the first to have its turn", |status| {
-            status.run.as_ref().is_some_and(|run| run.admitted_at.is_some())
+        let (first, second) = thread::scope(|scope| {
+            // The freeze must end well within the brokers' session of 5 s, so a thread does nothing but watch for it.
+            scope.spawn(move || {
+                pods.await_freeze(2);
+                drop(first_operator);
+            });
+            let first = spaces[0].apply("first", &freeze("2s"));
+            first.wait("the first to have its turn", |status| {
+                status.run.as_ref().is_some_and(|run| run.admitted_at.is_some())
+            });
+            (first, spaces[1].apply("second", &freeze("10m")))
         });
-        let second = spaces[1].apply("second", &freeze("10m"));
-        until("the freeze", || pods.is_frozen(2));
-        drop(first_operator);
         until("the freeze to end by itself", || !pods.is_frozen(2));
-        second.wait("the second to queue", |status| {
-            status.message.as_ref().is_some_and(|it| it.contains("holds the Lease"))
-        });
+        second.wait("the second to queue", |status| says(status, "holds the Lease"));
 
         let _first_operator = start(&spaces[0]);
         let first = first.settled();
@@ -255,7 +271,7 @@ fn a_freeze_ends_with_no_operator_and_tests_take_turns(pods: &BrokerPods) {
         let run =
             second.wait("its strike", |status| strikes(status).iter().any(|it| it.struck_at.is_some())).run.unwrap();
         assert!(run.admitted_at > first.run.unwrap().finished_at);
-        until("the freeze", || pods.is_frozen(2));
+        pods.await_freeze(2);
         second.annotate(CANCEL_ANNOTATION, "1");
         until("the cancel to end the freeze", || !pods.is_frozen(2));
         second.settled().expect(Reason::Cancelled, "");

@@ -3,7 +3,7 @@
 use kafkatest::api::{Fault, Operation, Reason, Status};
 use serde_json::json;
 
-use crate::support::{Expect, cli, concurrency::heavy, kafka::Kafka, yaml};
+use crate::support::{Expect, cli, concurrency::heavy, kafka::Kafka, with_enough_time, yaml};
 
 fn log(status: &Status) -> Vec<(Fault, Operation, u64)> {
     let log = &status.figures.faults.as_ref().unwrap().log;
@@ -38,19 +38,28 @@ fn an_unheard_answer_makes_duplicates_without_idempotence_and_none_with_it() {
 
 #[test]
 fn reads_that_fail_for_a_while_pass_and_for_good_are_inconclusive() {
-    let start = |fault: &str| {
+    let start = |fault: &str, seconds: u64| {
         cli::start(&format!(
-            "load: {{records: 2000, rate: 1000}}, faults: {{once: [{{fault: ReadError, {fault}}}]}}, timeout: 25s"
+            "load: {{records: 2000, rate: 1000}}, faults: {{once: [{{fault: ReadError, {fault}}}]}}, timeout: {seconds}s"
         ))
     };
-    let for_good =
+    let for_a_while =
+        ["operation: read, occurrence: 100, duration: 3s", "operation: audit, partitions: [2], duration: 3s"]
+            .map(|fault| start(fault, 600));
+    let for_good = |seconds| {
         ["operation: read, occurrence: 100, forever: true", "operation: audit, partitions: [2], forever: true"]
-            .map(start);
-    for fault in ["operation: read, occurrence: 100, duration: 3s", "operation: audit, partitions: [2], duration: 3s"] {
-        assert_eq!(log(start(fault).finished().expect_pass(2_000)).len(), 1);
+            .map(|fault| start(fault, seconds))
+            .map(cli::CliRun::finished)
+    };
+    let reached_the_audit = |[all, some]: &[Status; 2]| {
+        all.message.as_ref().unwrap().contains("the audit was reading") && some.records().verified > 0
+    };
+    let timed_out = with_enough_time([25, 100], for_good, reached_the_audit);
+    for run in for_a_while {
+        assert_eq!(log(run.finished().expect_pass(2_000)).len(), 1);
     }
     let [all, some] =
-        for_good.map(|run| run.finished().expect(Reason::DeadlineExceeded, "the audit was reading").records());
+        timed_out.map(|status| status.expect(Reason::DeadlineExceeded, "the audit was reading").records());
     assert_eq!((all.acked, all.verified, all.lost), (2_000, 0, 0));
     assert!((1..2_000).contains(&some.verified) && some.lost == 0, "{some:?}");
 }

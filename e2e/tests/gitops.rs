@@ -10,7 +10,7 @@ use crate::support::{
     kafka::Kafka,
     manifest, setting,
     space::{Space, block_on},
-    succeed, until, yaml,
+    succeed, until, with_enough_time, yaml,
 };
 
 fn tool(name: &str) -> Command {
@@ -137,10 +137,14 @@ fn submit_and_rerun_exit_with_the_verdict() {
 #[test]
 fn a_finish_that_comes_during_the_audit_passes_no_gate() {
     let space = Space::new("");
-    let test = space
-        .apply("late", &format!("{BRIEF}, faults: {{once: [{{fault: ReadError, operation: audit, duration: 20s}}]}}"));
-    test.wait("the audit", |status| status.reason == Some(Reason::Auditing));
-    let refusal = attempt(&mut space.cli("finish late --wait")).unwrap_err();
+    let finish_late = |seconds| {
+        let fault = format!("{{fault: ReadError, operation: audit, duration: {seconds}s}}");
+        let test = space.apply("late", &format!("{BRIEF}, faults: {{once: [{fault}]}}"));
+        test.wait("the audit", |status| status.reason == Some(Reason::Auditing) || status.verdict.is_some());
+        (test, attempt(&mut space.cli("finish late --wait")).unwrap_err())
+    };
+    let (test, refusal) =
+        with_enough_time([15, 60], finish_late, |(_, refusal)| !refusal.contains("no run in progress"));
     assert!(refusal.contains("had ended by itself"), "{refusal}");
     assert_eq!(test.finished().expect_pass(600).figures.finished_early, None);
 }
@@ -157,13 +161,14 @@ fn every_sample_is_one_that_the_api_server_and_the_planner_take() {
 
 #[test]
 fn promtool_takes_the_metrics_and_the_rules_and_all_that_they_and_the_dashboard_name_exists() {
-    let space =
-        Space::new("monitoring.dashboard=true,networkPolicy.enabled=true,reaper.interval=1s,reaper.startTimeout=45s");
+    let space = Space::new("monitoring.dashboard=true,networkPolicy.enabled=true,reaper.interval=1s");
     let stuck = space.apply("stuck", crate::support::NOWHERE);
     let test = space.apply("canary", &format!("{BRIEF}, schedule: '0 0 1 1 *'"));
     test.wait("the schedule", |_| true);
     test.patch(json!({"spec": {"rerun": 1}}));
     test.finished().expect_pass(600);
+    stuck.stuck(Reason::Unschedulable, "");
+    stuck.expire_start_timeout();
     stuck.finished();
     let metrics = eventually("the metrics", || {
         let latest = ["kafkatest_test_last_passed_timestamp_seconds{", "kafkatest_reaped_runs_total{"];

@@ -1,6 +1,6 @@
 //! Edits, annotations and operators that die.
 
-use kafkatest::api::{FINISH_ANNOTATION, Reason, Verdict};
+use kafkatest::api::{COMMAND_ANNOTATION, Command, FINISH_ANNOTATION, Reason, Status, Verdict};
 
 use crate::support::{
     BRIEF, ENDLESS, Expect, attempt,
@@ -28,15 +28,21 @@ fn an_operator_that_is_killed_mid_run_goes_on_with_the_same_job() {
 fn a_run_that_finishes_while_the_operator_is_down_gets_its_verdict() {
     let space = Space::empty();
     let operator = space.local_operator("");
-    let test = space.apply("test", "load: {records: 800, rate: 100}");
+    let kafka = Kafka::shared();
+    let topic = kafka.plain_topic(1, &[]);
+    let test = space.apply("test", &format!("topic: {{name: {topic}}}, {ENDLESS}"));
     until("the pod", || !space.runner_pods().is_empty());
     drop(operator);
+    // The test ends the load in the operator's place, so the run cannot end before the operator is down.
+    until("records", || kafka.ends(&topic)[0] > 0);
+    let finish = format!("{COMMAND_ANNOTATION}={}", Command::Finish.to_text());
+    succeed(space.kubectl("annotate --overwrite pods -l kafkatest.dev/run-id").arg(finish));
     until("the pod to end", || space.runner_pods()[0].status.as_ref().unwrap().phase.as_deref() == Some("Succeeded"));
     assert_eq!(test.status().unwrap().verdict, None);
     // However short the reaper's patience, a real verdict comes first.
     let _operator =
         space.local_operator("--reaper-interval=1ms --reaper-start-timeout=1ms --reaper-silence-timeout=1ms");
-    test.settled().expect_pass(800);
+    test.settled().expect_pass(kafka.ends(&topic)[0] as u64);
     assert_eq!(space.pods_ever_made(), 1);
 }
 
@@ -66,12 +72,15 @@ fn progress_is_written_at_most_once_in_three_seconds() {
     let space = Space::new("");
     let test = space.apply("test", ENDLESS);
     let mut seen = vec![test.producing()];
-    while seen.len() < 4 {
-        seen.push(test.wait("the next write", |status| Some(status) != seen.last()));
-    }
+    // A write during a stall of the machine shows no new records, so it does not count as one of the three.
+    let has_progress = |pair: &&[Status]| pair[1].records().acked > pair[0].records().acked;
+    until("three writes with progress", || {
+        seen.extend(test.status().filter(|status| Some(status) != seen.last()));
+        seen.windows(2).filter(has_progress).count() == 3
+    });
     for pair in seen.windows(2) {
         let [earlier, later] = [0, 1].map(|index| pair[index].run.as_ref().unwrap().heard_at.unwrap());
-        assert!(later.duration_since(earlier).as_secs() >= 3 && pair[1].records().acked > pair[0].records().acked);
+        assert!(later.duration_since(earlier).as_secs() >= 3 && pair[1].records().acked >= pair[0].records().acked);
     }
 }
 

@@ -9,7 +9,7 @@ use rdkafka::{
 use crate::support::{
     Expect, cli, eventually,
     kafka::{Kafka, WAIT},
-    relay,
+    relay, with_enough_time,
 };
 
 const SMALL: &str = "type: Model, model: {keys: 40, verifyEvery: 1000, weights: {deleteAll: 10}}";
@@ -17,9 +17,13 @@ const SMALL: &str = "type: Model, model: {keys: 40, verifyEvery: 1000, weights: 
 #[test]
 fn the_model_holds_under_every_fault_while_the_cleaner_runs() {
     for (producer, kinds) in [("{transactions: {records: 20, abortPercent: 10}}", 4), ("{}", 2)] {
-        let status = cli::run(&format!(
-            "{SMALL}, producer: {producer}, load: {{records: 4000, rate: 400}}, faults: {{preset: All, seed: 3}}"
-        ));
+        let run = |seconds: u64| {
+            let load = format!("load: {{records: 4000, rate: {}}}", 4_000 / seconds);
+            cli::run(&format!("{SMALL}, producer: {producer}, {load}, faults: {{preset: All, seed: 3}}"))
+        };
+        let status = with_enough_time([10, 50], run, |status| {
+            !status.message.as_ref().unwrap().contains("compaction did not run")
+        });
         let model = status.expect(Reason::Verified, "compaction ran").figures.model.unwrap();
         assert_eq!((model.operations, model.verifications), (4_000, 4));
         let log = &status.figures.faults.as_ref().unwrap().log;
@@ -39,7 +43,8 @@ fn a_stranger_who_overwrites_one_key_is_found() {
     let topic = kafka.plain_topic(1, &[("cleanup.policy", "compact")]);
     // Each key is put once, so nothing of the run's own can cover the stranger's write.
     let model = "model: {keys: 100000, verifyEvery: 200, weights: {overwrite: 0, deleteExisting: 0, deleteMissing: 0, deleteAll: 0}}";
-    let run = cli::start(&format!("type: Model, {model}, topic: {{name: {topic}}}, load: {{rate: 200, duration: 2m}}"));
+    let run =
+        cli::start(&format!("type: Model, {model}, topic: {{name: {topic}}}, load: {{rate: 200, duration: 10m}}"));
     let key =
         eventually("a key", || (kafka.ends(&topic)[0] > 0).then(|| kafka.read(&topic)[0].key().unwrap().to_vec()));
     let stranger: BaseProducer = kafka.config().create().unwrap();

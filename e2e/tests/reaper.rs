@@ -25,7 +25,7 @@ fn with_the_reaper_off_a_stuck_run_stays_until_one_sweep_ends_it() {
     let stuck = space.apply("stuck", NOWHERE);
     stuck.wait("the scheduler's answer", |status| status.reason == Some(Reason::Unschedulable));
     // A whole run later, its start timeout is long past.
-    space.apply("other", "load: {duration: 3s, rate: 10}").finished().expect_pass(30);
+    space.apply("other", "load: {records: 30, rate: 10}").finished().expect_pass(30);
     assert_eq!(stuck.status().unwrap().phase, Some(Phase::Pending));
 
     let tests = ["stuck", "other"].map(|name| TestName { namespace: space.name.clone(), name: name.into() });
@@ -46,7 +46,7 @@ fn with_the_reaper_off_a_stuck_run_stays_until_one_sweep_ends_it() {
 
 #[test]
 fn the_reaper_ends_an_unschedulable_pod_and_a_job_that_a_quota_leaves_without_one() {
-    let space = Space::new("reaper.interval=1s,reaper.startTimeout=8s");
+    let space = Space::new("reaper.interval=1s,reaper.startTimeout=17m");
     let quota = json!({"hard": {"requests.ephemeral-storage": "1Mi"}});
     space
         .kubectl_apply(
@@ -60,8 +60,13 @@ fn the_reaper_ends_an_unschedulable_pod_and_a_job_that_a_quota_leaves_without_on
         space.apply("nowhere", NOWHERE),
         space.apply("greedy", "pod: {resources: {requests: {ephemeral-storage: 1Gi}}}"),
     ];
-    assert_eq!(tests[0].settled().expect(Reason::Unschedulable, "didn't match").leftovers, []);
-    assert_eq!(tests[1].settled().expect(Reason::NoPod, "exceeded quota").leftovers, []);
+    for (test, (reason, words)) in
+        tests.iter().zip([(Reason::Unschedulable, "didn't match"), (Reason::NoPod, "exceeded quota")])
+    {
+        test.stuck(reason, words);
+        test.expire_start_timeout();
+        assert_eq!(test.settled().expect(reason, words).expect(reason, "within 17m").leftovers, []);
+    }
     await_no_runners(&space);
 }
 
@@ -69,8 +74,11 @@ fn the_reaper_ends_an_unschedulable_pod_and_a_job_that_a_quota_leaves_without_on
 fn the_reaper_ends_a_run_whose_image_is_missing() {
     let space = Space::empty();
     let image = "--runner-image=localhost/no-such:image --runner-image-pull-policy=Never";
-    let _operator = space.local_operator(&format!("{image} --reaper-interval=1s --reaper-start-timeout=20s"));
-    space.apply("test", BRIEF).settled().expect(Reason::ImageUnavailable, "no-such");
+    let _operator = space.local_operator(&format!("{image} --reaper-interval=1s"));
+    let test = space.apply("test", BRIEF);
+    test.stuck(Reason::ImageUnavailable, "no-such");
+    test.expire_start_timeout();
+    test.settled().expect(Reason::ImageUnavailable, "no-such");
     await_no_runners(&space);
 }
 
@@ -79,12 +87,14 @@ fn the_reaper_ends_a_frozen_runner_keeps_its_figures_and_leaves_nothing() {
     if lab_host().is_none() {
         return eprintln!("skipped: only the lab can signal a pod's process");
     }
-    let space = Space::new("reaper.interval=1s,reaper.silenceTimeout=5s");
+    let space = Space::new("reaper.interval=1s");
     let test = space.apply("frozen", ENDLESS);
     test.signal_runner(Signal::STOP);
+    // Only now, because a runner that is starting on a busy machine can be silent for as long.
+    succeed(&mut space.helm("upgrade kafkatest charts/kafkatest --reuse-values --set reaper.silenceTimeout=5s"));
     let status = test.finished();
     assert!(status.expect(Reason::RunnerSilent, "5s").records().acked > 0);
-    assert_eq!(status.leftovers.len(), 2);
+    assert_eq!(space.report(&status).outcome.leftovers.len(), 2);
     Kafka::shared().expect_nothing_left(&test.settled());
     await_no_runners(&space);
 }

@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command, sync::atomic::Ordering::Relaxed};
 
-use kafkatest::api::{Reason, Status};
+use kafkatest::api::{FINISH_ANNOTATION, Reason, Status};
 use serde_json::json;
 
 use crate::support::{
@@ -11,7 +11,7 @@ use crate::support::{
     manifest, on_both_clients,
     secured::{Listener, MARKER, SECURED, cluster, login, secret, trust},
     space::Space,
-    succeed,
+    succeed, until,
 };
 
 fn identity(name: &str) -> String {
@@ -40,14 +40,14 @@ fn every_login_and_codec_works_in_the_image_while_tokens_and_sessions_expire_and
         space.apply(
             &format!("way-{number}"),
             &format!(
-                "{cluster}, load: {{records: 1000, rate: 50}}, producer: {{config: {{compression.type: {codec}}}}}"
+                "{cluster}, load: {{rate: 50, duration: 20m}}, producer: {{config: {{compression.type: {codec}}}}}"
             ),
         )
     };
     let tests: Vec<_> = ways.into_iter().enumerate().map(start).collect();
     let refused = ["PLAIN", "OAUTHBEARER"]
         .map(|mechanism| space.apply(&mechanism.to_lowercase(), &login(mechanism, "admin", "wrong")));
-    tests[0].producing();
+    tests.iter().for_each(|test| drop(test.producing()));
     let everything = || {
         ["get kafkatests,jobs,pods,events -o json", "logs --tail=-1 --ignore-errors -l app.kubernetes.io/managed-by"]
             .map(|it| attempt(&mut space.kubectl(it)).unwrap_or_else(|error| error))
@@ -62,11 +62,19 @@ fn every_login_and_codec_works_in_the_image_while_tokens_and_sessions_expire_and
             .filter_map(|process| fs::read_to_string(process.path().join("cmdline")).ok()),
     );
 
+    // 1,000 records take 20 s, which outlasts a session and a token.
+    for test in &tests {
+        test.wait("1,000 records", |status| status.records().acked >= 1_000 || status.verdict.is_some());
+    }
+    until("the token to be renewed twice", || SECURED.tokens_issued.load(Relaxed) >= issued + 3);
+    tests.iter().for_each(|test| test.annotate(FINISH_ANNOTATION, "1"));
+
     let statuses: Vec<Status> = tests.iter().chain(&refused).map(|test| test.settled()).collect();
-    statuses[..6].iter().for_each(|status| SECURED.kafka.expect_nothing_left(status.expect_pass(1_000)));
+    for status in &statuses[..6] {
+        SECURED.kafka.expect_nothing_left(status.expect_pass(status.records().sent.max(1_000)));
+    }
     statuses[6].expect(Reason::AuthenticationFailed, "Invalid username or password");
     statuses[7].expect(Reason::AuthenticationFailed, "invalid_client admin:*** is not known");
-    assert!(SECURED.tokens_issued.load(Relaxed) >= issued + 3);
     seen.extend(statuses.iter().map(|status| json!(space.report(status)).to_string()));
     seen.extend([everything(), succeed(&mut space.kubectl("logs deployment/kafkatest"))]);
     assert!(!seen.contains(MARKER));

@@ -7,7 +7,7 @@ use crate::support::{
     Expect, cli,
     kafka::{Kafka, WAIT},
     space::Space,
-    unique, until,
+    unique, until, with_enough_time,
 };
 
 #[test]
@@ -43,24 +43,37 @@ fn an_exactly_once_processor_repeats_aborted_work_and_leaves_nothing() {
 #[test]
 fn a_transaction_that_a_stranger_leaves_open_is_inconclusive_before_or_during_the_load() {
     let kafka = Kafka::shared();
-    let open_in = |topic: &str| {
-        let stranger: BaseProducer = kafka.config().set("transactional.id", unique("stranger")).create().unwrap();
-        stranger.init_transactions(WAIT * 6).and_then(|()| stranger.begin_transaction()).unwrap();
-        stranger.send(BaseRecord::<(), _>::to(topic).payload("open")).unwrap();
-        stranger.flush(WAIT * 6).unwrap();
+    let stranger = || {
+        let mut config = kafka.config();
+        config.set("transactional.id", unique("stranger")).set("transaction.timeout.ms", "600000");
+        let stranger: BaseProducer = config.create().unwrap();
+        stranger.init_transactions(WAIT * 24).unwrap();
         stranger
     };
-    let start = |topic| {
-        cli::start(&format!(
-            "topic: {{name: {topic}, allowForeignRecords: true}}, load: {{rate: 100, duration: 10s}}, timeout: 20s"
-        ))
+    let open_in = |stranger: &BaseProducer, topic: &str| {
+        stranger.begin_transaction().unwrap();
+        stranger.send(BaseRecord::<(), _>::to(topic).payload("open")).unwrap();
+        stranger.flush(WAIT * 24).unwrap();
     };
-    let topics = [(); 2].map(|()| kafka.plain_topic(1, &[]));
-    let _before = open_in(&topics[0]);
-    let mut runs = topics.each_ref().map(start);
-    runs[1].await_log("Producing");
-    let _during = open_in(&topics[1]);
-    for run in runs {
-        assert_eq!(run.finished().expect(Reason::OpenTransaction, "of partition 0").records().lost, 0);
+    let run = |seconds: u64| {
+        let start = |topic| {
+            let load = format!("load: {{rate: 100, duration: {seconds}s}}, timeout: {}s", 2 * seconds);
+            cli::start(&format!("topic: {{name: {topic}, allowForeignRecords: true}}, {load}"))
+        };
+        let topics = [(); 2].map(|()| kafka.plain_topic(1, &[]));
+        let (before, during) = (stranger(), stranger());
+        open_in(&before, &topics[0]);
+        let runs = topics.each_ref().map(start);
+        // A run that timed out before its load prints its result instead.
+        until("the load", || runs[1].stderr().contains("Producing") || !runs[1].stdout().is_empty());
+        open_in(&during, &topics[1]);
+        let was_during_load = kafka.ends(&topics[1])[0] < 100 * seconds as i64;
+        (runs.map(cli::CliRun::finished), was_during_load)
+    };
+    let (statuses, _) = with_enough_time([10, 50], run, |(statuses, was_during_load)| {
+        *was_during_load && statuses.iter().all(|status| status.reason != Some(Reason::DeadlineExceeded))
+    });
+    for status in statuses {
+        assert_eq!(status.expect(Reason::OpenTransaction, "of partition 0").records().lost, 0);
     }
 }

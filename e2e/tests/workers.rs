@@ -12,7 +12,7 @@ use crate::support::{
     kafka::Kafka,
     lab_host, relay,
     space::{Space, Test},
-    succeed,
+    succeed, with_enough_time,
 };
 
 const ENDLESS: &str = "load: {workers: 3, rate: 300, duration: 10m, recordSize: 100}";
@@ -51,23 +51,32 @@ fn loss_and_slowness_in_one_workers_share_are_found_and_percentiles_are_of_the_p
     let hide = relay::start(|call| {
         call.edit_records(|partition, records| records.retain(|it| partition != 3 || !(7..10).contains(&it.offset)))
     });
-    let slow = relay::start(|call| call.delay_writes(&[2], Duration::from_secs(9)));
     let lossy = space.apply("lossy", &format!("{hide}, load: {{workers: 3, records: 600}}"));
-    let slow = space.apply("slow", &format!("{slow}, topic: {{name: {topic}}}, load: {{workers: 3, records: 30, rate: unlimited}}, producer: {{config: {{linger.ms: 500}}}}"));
+    let slow = |seconds: u64| {
+        let relay = relay::start(move |call| call.delay_writes(&[2], Duration::from_secs(seconds)));
+        let load = "load: {workers: 3, records: 30, rate: unlimited}, producer: {config: {linger.ms: 500}}";
+        let status = space.apply("slow", &format!("{relay}, topic: {{name: {topic}}}, {load}")).finished();
+        (status.expect_pass(30).figures.latency.unwrap().ack.unwrap(), seconds as f64 * 1e3)
+    };
+    let (ack, delay_ms) = with_enough_time([9, 24], slow, |(ack, delay_ms)| ack.p50_ms < delay_ms / 3.0);
+    // A mean of the workers' percentiles would be above a third of the delay for the median, and below the delay for the rest.
+    assert!(ack.p50_ms < delay_ms / 3.0 && ack.p95_ms > delay_ms, "{ack:?}");
 
     let status = lossy.settled();
     assert_eq!(status.expect(Reason::DataLoss, "partition 3, offsets 7-9").records().verified, 597);
     assert!(status.leftovers.len() == 1 && status.leftovers[0].evidence);
-    // A mean of the workers' percentiles would be above 3 s for the median, and below 9 s for the rest.
-    let ack = slow.finished().expect_pass(30).figures.latency.unwrap().ack.unwrap();
-    assert!(ack.p50_ms < 3_000.0 && ack.p95_ms > 9_000.0, "{ack:?}");
 }
 
 #[test]
 fn workers_go_through_trials_together() {
-    let (space, topic) = (Space::new(""), Kafka::shared().plain_topic(2, &[]));
-    let spec = "type: Tune, tune: {producer: {linger.ms: [1, 2]}, repeats: 2}, load: {workers: 2, duration: 2s, maxBytes: 2400Ki}";
-    let status = space.apply("test", &format!("topic: {{name: {topic}}}, {spec}")).finished();
+    let space = Space::new("");
+    let run = |seconds| {
+        let topic = Kafka::shared().plain_topic(2, &[]);
+        let tune = "type: Tune, tune: {producer: {linger.ms: [1, 2]}, repeats: 2}";
+        let load = format!("load: {{workers: 2, duration: {seconds}s, maxBytes: 2400Ki}}");
+        (space.apply("test", &format!("topic: {{name: {topic}}}, {tune}, {load}")).finished(), topic)
+    };
+    let (status, topic) = with_enough_time([2, 20], run, |(status, _)| status.records().sent >= 2_400);
     // On a busy machine a pod may get its order late, which the run then rightly says.
     assert!([Some(Reason::Verified), Some(Reason::WorkersOutOfStep)].contains(&status.reason), "{:?}", status.message);
     assert_eq!(status.figures.stages.iter().map(|stage| stage.acked).collect::<Vec<_>>(), [500; 4]);

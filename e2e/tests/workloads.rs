@@ -15,9 +15,11 @@ use rdkafka::consumer::Consumer;
 use crate::support::{
     Expect, cli,
     concurrency::heavy,
+    eventually,
     kafka::{Kafka, WAIT},
     lab_host, relay,
     space::Space,
+    with_enough_time,
 };
 
 fn stages(status: &Status) -> Vec<(&str, u64)> {
@@ -57,30 +59,41 @@ fn a_stall_that_begins_in_the_warm_up_counts_from_its_end() {
 #[test]
 fn an_outage_at_the_end_of_an_unlimited_load_lowers_its_throughput() {
     let _permit = heavy();
-    let has_written = AtomicBool::new(false);
-    let relay = relay::start(move |call| {
-        call.answer(|call, request: ProduceRequest| {
-            if !has_written.load(Relaxed) {
-                let answer = call.ask(&request)?;
-                has_written.store(answer.responses[0].partition_responses[0].error_code == 0, Relaxed);
-                return Ok(answer);
-            }
-            Ok(relay::refusal(&request, ResponseError::NotEnoughReplicas))
-        })
-    });
-    let status = cli::run(&format!(
-        "{relay}, topic: {{partitions: 1}}, load: {{rate: unlimited, duration: 8s}}, \
-         producer: {{config: {{delivery.timeout.ms: 5000}}}}, thresholds: {{maxUnacknowledged: 1000000}}"
-    ));
+    let run = |seconds: u64| {
+        let has_written = AtomicBool::new(false);
+        let relay = relay::start(move |call| {
+            call.answer(|call, request: ProduceRequest| {
+                if !has_written.load(Relaxed) {
+                    let answer = call.ask(&request)?;
+                    has_written.store(answer.responses[0].partition_responses[0].error_code == 0, Relaxed);
+                    return Ok(answer);
+                }
+                Ok(relay::refusal(&request, ResponseError::NotEnoughReplicas))
+            })
+        });
+        let status = cli::run(&format!(
+            "{relay}, topic: {{partitions: 1}}, load: {{rate: unlimited, duration: {seconds}s}}, \
+             producer: {{config: {{delivery.timeout.ms: {}}}}}, thresholds: {{maxUnacknowledged: 1000000}}",
+            seconds * 625
+        ));
+        (status, seconds)
+    };
+    let (status, seconds) = with_enough_time([8, 32], run, |(status, _)| status.records().acked > 0);
     let rate = status.expect(Reason::Verified, "unacknowledged").figures.throughput.unwrap().records_per_second;
-    assert!(rate <= status.records().acked / 8 + 1, "{rate}");
+    assert!(rate <= status.records().acked / seconds + 1, "{rate}");
 }
 
 #[test]
 fn each_single_load_type_adds_its_own_figure() {
-    let start = |kind| cli::start(&format!("type: {kind}, load: {{duration: 6s, rate: 20}}"));
-    let [round_trip, spike, endurance, volume] =
-        ["RoundTrip", "Spike", "Endurance", "Volume"].map(start).map(cli::CliRun::finished);
+    let runs = ["RoundTrip", "Spike", "Endurance"]
+        .map(|kind| cli::start(&format!("type: {kind}, load: {{duration: 6s, rate: 20}}")));
+    // A stall at the end of the pause adds to the backlog, and adds less at a lower rate.
+    let volume = with_enough_time(
+        [6, 60],
+        |seconds| cli::run(&format!("type: Volume, load: {{duration: {seconds}s, rate: {}}}", 120 / seconds)),
+        |status| status.figures.catch_up.is_some_and(|catch_up| catch_up.backlog <= 61),
+    );
+    let [round_trip, spike, endurance] = runs.map(cli::CliRun::finished);
     assert!(round_trip.expect(Reason::Verified, "").figures.latency.unwrap().end_to_end.is_some());
     assert_eq!(stages(spike.expect(Reason::Verified, "the baseline"))[..2], [("baseline", 40), ("burst", 200)]);
     assert!(endurance.expect(Reason::Verified, "").figures.drift.is_some());
@@ -106,9 +119,13 @@ fn a_search_backs_off_from_a_quota_and_names_it() {
 #[test]
 fn tune_runs_every_combination_and_checks_every_record() {
     let tune = "tune: {producer: {compression.type: [none, zstd]}, consumer: {fetch.min.bytes: [1, 2]}, repeats: 2}";
-    let topic = Kafka::shared().plain_topic(1, &[]);
-    let status =
-        cli::run(&format!("type: Tune, topic: {{name: {topic}}}, load: {{duration: 2s, maxBytes: 4800Ki}}, {tune}"));
+    let run = |seconds| {
+        let topic = Kafka::shared().plain_topic(1, &[]);
+        cli::run(&format!(
+            "type: Tune, topic: {{name: {topic}}}, load: {{duration: {seconds}s, maxBytes: 4800Ki}}, {tune}"
+        ))
+    };
+    let status = with_enough_time([2, 20], run, |status| status.records().sent >= 4_800);
     assert_eq!(status.expect_pass(4_800).figures.tune.as_ref().unwrap().ranking.len(), 4);
     assert_eq!(stages(&status)[3], ("compression.type=zstd fetch.min.bytes=2", 500));
     assert_eq!((status.figures.stages.len(), status.figures.offsets[0].end), (8, Some(4_800)));
@@ -159,6 +176,8 @@ fn a_soak_outlives_its_topics_retention_and_still_finds_loss_from_its_first_seco
     assert_eq!(clean.expect(Reason::Verified, "").records().verified, clean.records().sent);
     assert_eq!(lossy.expect(Reason::DataLoss, "offsets 100-102").records().lost, 3);
     // Unless the lab's quick retention checks are missing, the evidence is long gone from the topic.
-    assert!(lab_host().is_none() || kafka.consumer("none").fetch_watermarks(&topic, 0, WAIT).unwrap().0 > 103);
+    let watermarks =
+        eventually("the topic's offsets", || kafka.consumer("none").fetch_watermarks(&topic, 0, WAIT).ok());
+    assert!(lab_host().is_none() || watermarks.0 > 103);
     assert!(cut_short.expect(Reason::DataLoss, "offsets 100-102").records().sent < 8_000);
 }

@@ -1,6 +1,9 @@
 //! A Kafka in pods of the lab, for the operator to break.
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, ResourceExt, api::ListParams};
@@ -10,7 +13,7 @@ use super::{
     attempt, brokers,
     kafka::{Kafka, WAIT},
     space::{Space, block_on, client, find_process, kubectl},
-    succeed, unique, until, yaml,
+    succeed, timeout_option, unique, until, yaml,
 };
 
 /// It goes when it is dropped.
@@ -76,8 +79,9 @@ impl BrokerPods {
 
     pub fn await_health(&self) {
         let ready = format!(
-            "-n {} wait --for=jsonpath={{.status.readyReplicas}}=3 statefulset/kafka --timeout=170s",
-            self.namespace
+            "-n {} wait --for=jsonpath={{.status.readyReplicas}}=3 statefulset/kafka {}",
+            self.namespace,
+            timeout_option()
         );
         succeed(&mut kubectl(&ready));
         until("three brokers in sync", || self.health() == Some((3, 0)));
@@ -94,13 +98,23 @@ impl BrokerPods {
     }
 
     pub fn is_frozen(&self, broker: i32) -> bool {
-        fs::read_to_string(self.process(broker).join("status")).unwrap().contains("T (stopped)")
+        is_stopped(&self.process(broker))
+    }
+
+    /// Reads one file on each poll, since searching `/proc` on a busy machine can take as long as a short freeze.
+    pub fn await_freeze(&self, broker: i32) {
+        let process = self.process(broker);
+        until("the freeze", || is_stopped(&process));
     }
 
     /// The Jobs and Leases that runs have left there.
     pub fn litter(&self) -> String {
         succeed(&mut kubectl(&format!("-n {} get jobs,leases -o name", self.namespace)))
     }
+}
+
+fn is_stopped(process: &Path) -> bool {
+    fs::read_to_string(process.join("status")).unwrap().contains("T (stopped)")
 }
 
 impl Drop for BrokerPods {

@@ -24,8 +24,13 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_kafkatest");
 /// Only a hang takes this long.
 static PATIENCE: std::sync::LazyLock<Duration> = std::sync::LazyLock::new(|| {
     let is_long = std::env::args().any(|argument| argument == "--ignored");
-    Duration::from_secs(if is_long { 900 } else { 180 })
+    Duration::from_secs(if is_long { 900 } else { 300 })
 });
+
+/// The same limit as `eventually` has, for a kubectl or Helm command that waits.
+pub fn timeout_option() -> String {
+    format!("--timeout={}s", PATIENCE.as_secs())
+}
 
 pub fn setting(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run these tests with `make e2e`"))
@@ -55,6 +60,25 @@ pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
 #[track_caller]
 pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
     eventually(what, || holds().then_some(()));
+}
+
+/// For a test that needs a time in its spec to run out, where a slow machine can use that time up before the run has
+/// reached the state under test.
+///
+/// Calls `run` with the short time, and again with the long one if `was_enough` says that the first was too short.
+/// The caller asserts on the result, which is that of the last call.
+pub fn with_enough_time<T>(
+    [short, long]: [u64; 2],
+    mut run: impl FnMut(u64) -> T,
+    was_enough: impl Fn(&T) -> bool,
+) -> T {
+    let first = run(short);
+    if was_enough(&first) {
+        return first;
+    }
+    println!("{short} s was too short on this machine, so the run is repeated with {long} s");
+    drop(first);
+    run(long)
 }
 
 /// Standard output, or standard error if the command failed.

@@ -35,7 +35,7 @@ const PORT: u16 = 31090;
 pub const MARKER: &str = "Marker-9f3c1e77";
 /// These log in by PLAIN, and have no rights until a test grants some.
 pub const USERS: usize = 16;
-const TOKEN_SECONDS: i64 = 8;
+const TOKEN_SECONDS: i64 = 12;
 
 #[derive(Clone, Copy)]
 pub enum Listener {

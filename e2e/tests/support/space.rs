@@ -17,7 +17,7 @@ use k8s_openapi::{
     apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
 };
 use kafkatest::{
-    api::{Phase, Report, Status},
+    api::{Phase, Reason, Report, Status},
     operator::archive::Archive,
 };
 use kube::{
@@ -162,10 +162,9 @@ impl Space {
     }
 
     pub fn metrics(&self) -> String {
-        succeed(&mut kubectl(&format!(
-            "get --raw /api/v1/namespaces/{}/services/kafkatest-metrics:8080/proxy/metrics",
-            self.name
-        )))
+        let get = format!("get --raw /api/v1/namespaces/{}/services/kafkatest-metrics:8080/proxy/metrics", self.name);
+        // The Service has no endpoint until the operator's readiness probe has passed.
+        eventually("the operator's metrics", || attempt(&mut kubectl(&get)).ok())
     }
 
     /// Our own command line, aimed at this namespace.
@@ -278,6 +277,23 @@ impl Test<'_> {
 
     pub fn annotate(&self, key: &str, value: &str) {
         self.patch(json!({"metadata": {"annotations": {key: value}}}));
+    }
+
+    /// Waits for the run to be pending for this reason, with these words.
+    #[track_caller]
+    pub fn stuck(&self, reason: Reason, words: &str) -> Status {
+        self.wait(&format!("{reason}: {words}"), |status| {
+            status.reason == Some(reason) && status.message.as_ref().is_some_and(|message| message.contains(words))
+        })
+    }
+
+    /// Makes a pending run look as if its Job was released a day ago, so that its start timeout has passed.
+    pub fn expire_start_timeout(&self) {
+        let job = self.wait("its status", |_| true).run.unwrap().job.unwrap();
+        let released_at = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(24);
+        succeed(
+            &mut self.space.kubectl(&format!("annotate --overwrite job {job} kafkatest.dev/released-at={released_at}")),
+        );
     }
 
     /// Signals this test's runner from outside its container, which only the lab allows.
