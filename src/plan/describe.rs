@@ -4,10 +4,7 @@ use bytesize::ByteSize;
 use serde_json::{Value, json};
 
 use super::{ClientProperties, Connection, Plan, Stage, Trials, choice::NATIVE_PROPERTIES, disruptions::Disruption};
-use crate::api::{Action, Client, Span, events::digest};
-
-/// Raise this when a change makes new figures unlike old ones, so that no baseline spans it.
-const METHOD: u32 = 1;
+use crate::api::{Action, Client, Span};
 
 impl Plan {
     /// What depends on the cluster, such as the default number of partitions, is left out.
@@ -70,24 +67,9 @@ impl Plan {
         prune(&mut plan);
         plan
     }
-
-    /// The same for two plans whose figures can be compared.
-    pub fn workload(&self) -> String {
-        let mut plan = self.describe();
-        // A search's latency limits decide what it finds.
-        let limits = self.is_search().then_some((
-            &self.thresholds.max_ack_latency,
-            &self.thresholds.max_end_to_end_latency,
-            self.thresholds.max_stall,
-        ));
-        (plan["thresholds"], plan["timeout"]) = (json!(limits), Value::Null);
-        plan["pod"] = json!(self.pod.as_ref().and_then(|pod| pod.resources.as_ref()));
-        plan.sort_all_objects();
-        digest(&format!("{METHOD} {plan}"))
-    }
 }
 
-/// Strimzi's resources are named and not resolved, so that a new address or certificate makes no new workload.
+/// Strimzi's resources are named and not resolved.
 fn cluster(connection: &Connection) -> Value {
     let mechanism = connection.sasl.as_ref().map(|sasl| sasl.mechanism);
     match &connection.strimzi {

@@ -22,6 +22,7 @@ pub mod sweep;
 #[cfg(test)]
 pub(crate) mod tests;
 pub mod trials;
+mod workload;
 
 use std::{collections::BTreeMap, fmt::Display, ops::RangeInclusive, time::Duration};
 

@@ -30,6 +30,8 @@ pub struct TunePlan {
 pub struct Combination {
     /// Such as `linger.ms=20 compression.type=lz4`.
     pub settings: String,
+    /// The client properties that it tries: the producer's, then the consumer's.
+    pub(super) properties: Vec<(String, Scalar)>,
     producer: ProducerPlan,
     consumer: ConsumerPlan,
 }
@@ -92,7 +94,8 @@ impl TunePlan {
         let mut combinations = Vec::new();
         for writing in product("producer", &tune.producer, &spec.producer.config)? {
             for reading in product("consumer", &tune.consumer, &spec.consumer.config)? {
-                let settings = writing.iter().chain(&reading).map(|(name, value)| format!("{name}={}", value.0));
+                let properties: Vec<_> = writing.clone().into_iter().chain(reading.clone()).collect();
+                let settings = properties.iter().map(|(name, value)| format!("{name}={}", value.0));
                 let settings = settings.collect::<Vec<_>>().join(" ");
                 let (mut producer, mut consumer) = (spec.producer.clone(), spec.consumer.clone());
                 producer.config.extend(writing.clone());
@@ -103,7 +106,7 @@ impl TunePlan {
                 if producer.acks == super::Acks::None {
                     return invalid("tune", "acks=0 acknowledges nothing, so it cannot be ranked");
                 }
-                combinations.push(Combination { settings, producer, consumer });
+                combinations.push(Combination { settings, properties, producer, consumer });
             }
         }
         Ok(Self { combinations, repeats: tune.repeats.unwrap_or(3) as usize, goal })
@@ -139,7 +142,7 @@ impl Plan {
             (Step::Probe(rate), _) => vec![Stage::steady("trial", Some(rate as f64), each)],
             (Step::Confirm(rate), _) => vec![Stage::steady("confirm", Some(rate as f64), each * CONFIRM_FACTOR)],
             (Step::Combination(index), Some(Trials::Tune(tune))) => {
-                let Combination { settings, producer, consumer } = tune.combinations[index].clone();
+                let Combination { settings, producer, consumer, .. } = tune.combinations[index].clone();
                 (plan.producer, plan.consumer) = (producer, consumer);
                 let sixth = self
                     .load
