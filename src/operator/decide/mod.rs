@@ -15,6 +15,8 @@ mod ending;
 mod follow;
 mod queue;
 mod settle;
+#[cfg(test)]
+mod stored_tests;
 mod strimzi;
 #[cfg(test)]
 mod tests;

@@ -16,6 +16,21 @@ use crate::{
     plan::tests::spec,
 };
 
+pub(super) fn settings() -> Settings {
+    Settings {
+        runner_image: "image".into(),
+        pull_policy: None,
+        pull_secrets: Vec::new(),
+        allowed_service_accounts: vec!["kafkatest*".into()],
+        allowed_secrets: vec!["kafkatest*".into()],
+        kafka_timeout: Duration::from_secs(7_200),
+        start_timeout: Duration::from_secs(300),
+        silence_timeout: Duration::from_secs(120),
+        runs_per_cluster: 1,
+        grants: Vec::new(),
+    }
+}
+
 struct World {
     observed: Observed,
     now: Timestamp,
@@ -80,19 +95,7 @@ impl World {
 
     /// Returns whether anything changed.
     fn step(&mut self, role: Role) -> bool {
-        let settings = Settings {
-            runner_image: "image".into(),
-            pull_policy: None,
-            pull_secrets: Vec::new(),
-            allowed_service_accounts: vec!["kafkatest*".into()],
-            allowed_secrets: vec!["kafkatest*".into()],
-            kafka_timeout: Duration::from_secs(7_200),
-            start_timeout: Duration::from_secs(300),
-            silence_timeout: Duration::from_secs(120),
-            runs_per_cluster: 1,
-            grants: Vec::new(),
-        };
-        let decision = decide(&self.observed, &settings, role, self.now);
+        let decision = decide(&self.observed, &settings(), role, self.now);
         let changed = !decision.effects.is_empty() || decision.status != *self.status();
         decision.effects.into_iter().for_each(|effect| self.apply(effect));
         if decision.status.run.as_ref().map(|run| run.number) != self.status().run.as_ref().map(|run| run.number) {
