@@ -10,6 +10,8 @@
 //! [`check`] what was acknowledged and what was read. [`judge`] turns that into a verdict. The [`operator`]
 //! runs the engine in a Job, and the [`cli`] runs it in place. `plan`, `check` and `judge` are pure.
 #![deny(unsafe_code)]
+// These macros panic if their stream is closed or full. The `cli` module has `print` and `print_stderr` instead.
+#![cfg_attr(not(test), deny(clippy::print_stdout, clippy::print_stderr, clippy::dbg_macro))]
 
 pub mod api;
 pub mod check;

@@ -127,7 +127,7 @@ impl Follower<'_> {
                 self.cursor = seq;
             }
             if run.is_none() && self.options.after >= events.len() as u64 {
-                eprintln!("note: the run has ended, and its last event is {}", events.len());
+                super::print_stderr(&format!("note: the run has ended, and its last event is {}", events.len()));
             }
             self.version = map.resource_version();
         }
@@ -165,7 +165,7 @@ impl Follower<'_> {
         self.bar.iter().for_each(ProgressBar::finish_and_clear);
         // A run that was refused has no events to say so.
         if self.bar.is_some() || past.report.is_none() && self.options.output.as_deref() != Some("json") {
-            Output::default().all(&[self.test.report(Some(self.number)).await?])?;
+            Output::default().all([self.test.report(Some(self.number)).await?])?;
         }
         Ok(super::exit_code([past.verdict]))
     }

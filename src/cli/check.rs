@@ -80,7 +80,10 @@ fn print_acls(tests: &[Test], form: Form, principal: &str) -> anyhow::Result<()>
     for Test { plan, .. } in tests {
         rights.extend(plan.rights().into_iter().filter(|right| !rights.contains(right)).collect::<Vec<_>>());
         if let Some(right) = plan.rights_to_read().filter(|_| plan.connections().count() > 1) {
-            eprintln!("note: on the cluster of readFrom it needs {:?} on topic {}", right.acts, right.name);
+            super::print_stderr(&format!(
+                "note: on the cluster of readFrom it needs {:?} on topic {}",
+                right.acts, right.name
+            ));
         }
     }
     let kafka =

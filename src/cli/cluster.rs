@@ -124,8 +124,11 @@ impl Handle {
             .filter(|it| it.run.number == past.number);
         match (stored, shown) {
             (Err(error), Some(shown)) => {
-                past.report
-                    .inspect(|_| eprintln!("note: this is only the status, since the report cannot be read: {error}"));
+                past.report.inspect(|_| {
+                    super::print_stderr(&format!(
+                        "note: this is only the status, since the report cannot be read: {error}"
+                    ))
+                });
                 Ok(shown)
             }
             (stored, _) => stored.with_context(|| format!("run {} of {} has no report", past.number, self.name)),

@@ -31,7 +31,7 @@ pub fn main(Options { file, bootstrap_servers }: &Options) -> anyhow::Result<u8>
     let document = |Imported { name, spec, notes }| {
         let notes: Vec<_> =
             notes.iter().map(|note| text::line(&note.replace(['\u{2028}', '\u{2029}'], " "), 400)).collect();
-        notes.iter().for_each(|note| eprintln!("note: {name}: {note}"));
+        notes.iter().for_each(|note| super::print_stderr(&format!("note: {name}: {note}")));
         let resource = json!({"apiVersion": KafkaTest::api_version(&()), "kind": KafkaTest::kind(&()), "metadata": {"name": name}, "spec": spec});
         Ok(notes.iter().map(|note| format!("# {note}\n")).collect::<String>() + &super::to_yaml(&resource)?)
     };

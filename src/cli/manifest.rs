@@ -61,7 +61,7 @@ fn manifest(mut resource: Value) -> anyhow::Result<Option<Manifest>> {
     };
     // Skipping a mistyped test would pass a release that it should have stopped.
     if !their_version.to_lowercase().starts_with("kafkatest") && !their_kind.eq_ignore_ascii_case(&kind) {
-        eprintln!("note: skipping a {their_kind:?}, which is not a KafkaTest");
+        super::print_stderr(&format!("note: skipping a {their_kind:?}, which is not a KafkaTest"));
         return Ok(None);
     }
     ensure!(their_version == api_version, "apiVersion: must be {api_version}, not {their_version:?}");

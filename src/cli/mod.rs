@@ -1,5 +1,6 @@
 //! The command line. Each command has a file.
 
+mod atomic_file;
 mod attach;
 mod check;
 mod client_properties;
@@ -23,6 +24,7 @@ mod survey;
 
 use std::io::{IsTerminal, Write};
 
+use anyhow::Context;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use tracing_subscriber::EnvFilter;
 
@@ -36,7 +38,10 @@ const INCONCLUSIVE: u8 = 3;
 
 /// Does this Kafka cluster keep every record that it acknowledged, at the speed you need?
 #[derive(Parser)]
-#[command(version, after_help = "Exit codes: 0 Passed, 1 Failed, 2 bad usage or an invalid manifest, 3 Inconclusive.")]
+#[command(
+    version,
+    after_help = "Exit codes: 0 Passed, 1 Failed, 2 bad usage, an invalid manifest or a failed output, 3 Inconclusive."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -122,7 +127,7 @@ pub fn main() -> ! {
     };
     let code = result.unwrap_or_else(|error| {
         let lines: Vec<_> = format!("{error:#}").lines().map(|line| line.replace(char::is_control, " ")).collect();
-        eprintln!("error: {}", lines.join("\n"));
+        print_stderr(&format!("error: {}", lines.join("\n")));
         BAD_USAGE
     });
     crate::kafka::exit_now(code)
@@ -146,9 +151,16 @@ fn block_on(command: impl Future<Output = anyhow::Result<u8>>) -> anyhow::Result
 fn print(text: &str) -> anyhow::Result<()> {
     let mut out = std::io::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(error).context("cannot write to standard output")
+        }
         _ => Ok(()),
     }
+}
+
+/// Prints a line to standard error. A failure is ignored, since there is nowhere left to report it.
+fn print_stderr(line: &str) {
+    _ = writeln!(std::io::stderr(), "{line}");
 }
 
 fn to_yaml(value: &serde_json::Value) -> anyhow::Result<String> {
@@ -158,7 +170,9 @@ fn to_yaml(value: &serde_json::Value) -> anyhow::Result<String> {
 /// Logs go to standard error. `RUST_LOG` replaces `level`.
 fn start_logging(format: LogFormat, level: &str) {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(level));
-    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    // The subscriber would report a failed write with `eprintln!`, which panics if standard error is closed.
+    let logs =
+        tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).log_internal_errors(false);
     match format {
         LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).with_target(false).init(),
         LogFormat::Json => logs.json().flatten_event(true).init(),

@@ -1,10 +1,11 @@
 //! Where finished runs go: to standard output in one format, and to files in others.
 
-use std::{fs, path::PathBuf};
+use std::path::PathBuf;
 
-use anyhow::Context;
+use anyhow::ensure;
 use console::style;
 
+use super::atomic_file;
 use crate::{
     api::{Report, Verdict},
     report::Format,
@@ -36,34 +37,84 @@ impl Output {
         self.output == Format::Text && self.save.is_empty()
     }
 
-    /// Prints the last of these now, if its format allows that.
-    pub fn add(&self, reports: &[Report]) -> anyhow::Result<()> {
-        let (Some(separator), [earlier @ .., last]) = (self.output.separator(), reports) else { return Ok(()) };
-        let mut text = self.output.render(std::slice::from_ref(last))?;
-        if let Some((headline, rest)) = text.split_once('\n').filter(|_| self.output == Format::Text) {
-            let headline = match last.verdict {
-                Verdict::Passed => style(headline).green(),
-                Verdict::Failed => style(headline).red(),
-                Verdict::Inconclusive => style(headline).yellow(),
-            };
-            text = format!("{}\n{rest}", headline.bold());
-        }
-        super::print(&format!("{}{text}", if earlier.is_empty() { "" } else { separator }))
+    pub fn writer(&self) -> ReportWriter<'_> {
+        ReportWriter { output: self, reports: Vec::new(), errors: Vec::new(), stdout_failed: false }
     }
 
-    /// Returns the exit code of the verdicts.
-    pub fn finish(&self, reports: &[Report]) -> anyhow::Result<u8> {
-        if self.output.separator().is_none() {
-            super::print(&self.output.render(reports)?)?;
+    /// Writes these reports to every output, and returns the exit code of their verdicts.
+    pub fn all(&self, reports: impl IntoIterator<Item = Report>) -> anyhow::Result<u8> {
+        let mut writer = self.writer();
+        for report in reports {
+            writer.add(Ok(report));
         }
-        for (path, format) in &self.save {
-            fs::write(path, format.render(reports)?).with_context(|| format!("cannot write {}", path.display()))?;
+        writer.finish()
+    }
+}
+
+/// Takes a command's reports as they come. Errors are kept for the end, so that none costs another test or output.
+pub struct ReportWriter<'a> {
+    output: &'a Output,
+    reports: Vec<Report>,
+    errors: Vec<anyhow::Error>,
+    stdout_failed: bool,
+}
+
+impl ReportWriter<'_> {
+    /// Takes a test's report, or the reason why it has none. The report is printed now if the format allows that.
+    pub fn add(&mut self, report: anyhow::Result<Report>) {
+        let report = match report {
+            Ok(report) => report,
+            Err(error) => return self.errors.push(error),
+        };
+        if let Some(separator) = self.output.output.separator() {
+            let separator = if self.reports.is_empty() { "" } else { separator };
+            let text = render_for_terminal(self.output.output, &report);
+            self.print(text.map(|text| format!("{separator}{text}")));
         }
-        Ok(super::exit_code(reports.iter().map(|report| report.verdict)))
+        self.reports.push(report);
     }
 
-    pub fn all(&self, reports: &[Report]) -> anyhow::Result<u8> {
-        (1..=reports.len()).try_for_each(|count| self.add(&reports[..count]))?;
-        self.finish(reports)
+    /// Writes the remaining outputs. Returns the exit code of the verdicts, or an error that names every failure.
+    pub fn finish(mut self) -> anyhow::Result<u8> {
+        // A document with no report in it must not replace a saved one.
+        if !self.reports.is_empty() {
+            // The files come first, since a reader that does not read can block standard output.
+            for (path, format) in &self.output.save {
+                let saved =
+                    format.render(&self.reports).and_then(|text| Ok(atomic_file::write(path, text.as_bytes())?));
+                if let Err(error) = saved {
+                    self.errors.push(error.context(format!("cannot write {}", path.display())));
+                }
+            }
+            if self.output.output.separator().is_none() {
+                self.print(self.output.output.render(&self.reports));
+            }
+        }
+        let messages: Vec<_> = self.errors.iter().map(|error| format!("{error:#}")).collect();
+        ensure!(messages.is_empty(), "{}", messages.join("\nerror: "));
+        Ok(super::exit_code(self.reports.iter().map(|report| report.verdict)))
     }
+
+    /// Nothing is printed after a failure, so that the output has no gap and the failure is named once.
+    fn print(&mut self, text: anyhow::Result<String>) {
+        if self.stdout_failed {
+            return;
+        }
+        if let Err(error) = text.and_then(|text| super::print(&text)) {
+            self.stdout_failed = true;
+            self.errors.push(error);
+        }
+    }
+}
+
+/// The headline of the text format takes the colour of the verdict.
+fn render_for_terminal(format: Format, report: &Report) -> anyhow::Result<String> {
+    let text = format.render(std::slice::from_ref(report))?;
+    let Some((headline, rest)) = text.split_once('\n').filter(|_| format == Format::Text) else { return Ok(text) };
+    let headline = match report.verdict {
+        Verdict::Passed => style(headline).green(),
+        Verdict::Failed => style(headline).red(),
+        Verdict::Inconclusive => style(headline).yellow(),
+    };
+    Ok(format!("{}\n{rest}", headline.bold()))
 }

@@ -87,13 +87,16 @@ pub async fn report(options: &Reports) -> anyhow::Result<u8> {
             Source::Cluster(test, number) => {
                 let report = test.report(number).await?;
                 if number.is_none() && test.status().verdict.is_none() {
-                    eprintln!("note: this is run {}, from before {} last changed", report.run.number, test.name);
+                    super::print_stderr(&format!(
+                        "note: this is run {}, from before {} last changed",
+                        report.run.number, test.name
+                    ));
                 }
                 reports.push(report);
             }
         }
     }
-    options.output.all(&reports).map(|_| 0)
+    options.output.all(reports).map(|_| 0)
 }
 
 pub fn assess(test: &Handle, run: &PastRun) -> Assessment {

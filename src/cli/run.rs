@@ -51,12 +51,12 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
         prepare(test, options).with_context(|| test.manifest.title())?;
     }
     let mut supervisor = Supervisor::new()?;
-    let mut reports = Vec::new();
+    let mut writer = options.output.writer();
     for test in tests {
-        reports.push(run(test, options, &mut supervisor)?);
-        options.output.add(&reports)?;
+        let title = test.manifest.title();
+        writer.add(run(test, options, &mut supervisor).context(title));
     }
-    options.output.finish(&reports)
+    writer.finish()
 }
 
 fn prepare(test: &mut Test, options: &Options) -> anyhow::Result<()> {
@@ -65,11 +65,14 @@ fn prepare(test: &mut Test, options: &Options) -> anyhow::Result<()> {
         "spec.disruptions: only the operator breaks brokers; use kafkatest submit"
     );
     if std::mem::replace(&mut test.plan.load.workers, 1) > 1 {
-        eprintln!("note: spec.load.workers is left out, so this one process sends the whole load");
+        super::print_stderr("note: spec.load.workers is left out, so this one process sends the whole load");
     }
     for field in ["pod", "thresholds/regression"].into_iter().chain(SCHEDULING_FIELDS) {
         if test.manifest.resource["spec"].pointer(&format!("/{field}")).is_some() {
-            eprintln!("note: spec.{} is left out, since only the operator has a use for it", field.replace('/', "."));
+            super::print_stderr(&format!(
+                "note: spec.{} is left out, since only the operator has a use for it",
+                field.replace('/', ".")
+            ));
         }
     }
     if options.embedded { embedded::partitions(&test.plan).map(drop) } else { options.input.check_access(test) }

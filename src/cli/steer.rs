@@ -13,7 +13,7 @@ use super::{
     output::Output,
 };
 use crate::{
-    api::{FINISH_ANNOTATION, Reason, Status, Verdict},
+    api::{FINISH_ANNOTATION, Reason, Report, Status, Verdict},
     plan::Plan,
 };
 
@@ -58,20 +58,16 @@ fn is_answered(status: &Status) -> bool {
     status.verdict.is_some() || matches!(status.reason, Some(Reason::Scheduled | Reason::Suspended))
 }
 
-/// For tests whose status is an answer.
-async fn conclude(tests: &[Handle], output: &Output) -> anyhow::Result<u8> {
-    let mut reports = Vec::new();
-    for test in tests {
-        let Status { verdict, message, .. } = test.status();
-        ensure!(
-            verdict.is_some(),
-            "{} has no verdict, and no run is on its way: {}",
-            test.name,
-            message.unwrap_or_default()
-        );
-        reports.push(test.report(None).await?);
-    }
-    output.all(&reports)
+/// The report of a test whose status is an answer.
+async fn final_report(test: &mut Handle) -> anyhow::Result<Report> {
+    let Status { verdict, message, .. } = test.status();
+    ensure!(
+        verdict.is_some(),
+        "{} has no verdict, and no run is on its way: {}",
+        test.name,
+        message.unwrap_or_default()
+    );
+    test.report(None).await
 }
 
 fn check_output(output: &Output, waits: bool) -> anyhow::Result<()> {
@@ -115,19 +111,29 @@ pub async fn submit(options: &Submit) -> anyhow::Result<u8> {
         let resource = written.map_err(plainly)?;
         let name = resource.metadata.name.clone().unwrap_or_default();
         let is_new = Some(cluster::status_of(&resource).observed_generation) != resource.metadata.generation;
-        eprintln!("kafkatest/{name} {}", if is_new { "submitted" } else { "is unchanged; --again runs it anew" });
+        super::print_stderr(&format!(
+            "kafkatest/{name} {}",
+            if is_new { "submitted" } else { "is unchanged; --again runs it anew" }
+        ));
         handles.push(Handle { api, name, resource });
     }
     let flows =
         |status: &Status| options.until_producing && status.figures.records.is_some_and(|records| records.acked > 0);
-    let mut results = Vec::new();
+    let mut writer = options.output.writer();
+    let mut any_ended = false;
     for mut handle in handles.into_iter().filter(|_| options.wait || options.until_producing) {
-        let status = handle.wait(|status| is_answered(status) || flows(status)).await?;
-        results.extend(is_answered(&status).then_some(handle));
+        match handle.wait(|status| is_answered(status) || flows(status)).await {
+            Ok(status) if is_answered(&status) => {
+                any_ended = true;
+                writer.add(final_report(&mut handle).await);
+            }
+            Ok(_) => {}
+            Err(error) => writer.add(Err(error)),
+        }
     }
-    let code = conclude(&results, &options.output).await?;
+    let code = writer.finish()?;
     ensure!(
-        code > 0 || !options.until_producing || results.is_empty(),
+        code > 0 || !options.until_producing || !any_ended,
         "the run is over already: use --again, or a longer load"
     );
     Ok(code)
@@ -149,12 +155,12 @@ pub async fn rerun(options: &Steer) -> anyhow::Result<u8> {
     let mut test = Handle::open(&options.place, &options.name).await?;
     let patch = Patch::Merge(json!({"spec": {"rerun": fresh_rerun()}}));
     test.resource = test.api.patch(&test.name, &PatchParams::default(), &patch).await.map_err(plainly)?;
-    eprintln!("kafkatest/{}: another run is asked for", test.name);
+    super::print_stderr(&format!("kafkatest/{}: another run is asked for", test.name));
     if !options.wait {
         return Ok(0);
     }
     test.wait(is_answered).await?;
-    conclude(&[test], &options.output).await
+    options.output.all([final_report(&mut test).await?])
 }
 
 /// Sets the finish or the cancel annotation for the run in progress.
@@ -169,7 +175,7 @@ pub async fn annotate(options: &Steer, annotation: &str) -> anyhow::Result<u8> {
         .with_context(|| format!("{0} has no run in progress; kafkatest report {0} shows its last", test.name))?;
     let patch = Patch::Merge(json!({"metadata": {"annotations": {annotation: run.id}}}));
     test.api.patch(&test.name, &PatchParams::default(), &patch).await.map_err(plainly)?;
-    eprintln!("kafkatest/{}: run {} will end", test.name, run.number);
+    super::print_stderr(&format!("kafkatest/{}: run {} will end", test.name, run.number));
     let has_ended = |status: &Status| status.history.iter().any(|past| past.number >= run.number);
     if !options.wait {
         return Ok(0);
@@ -181,5 +187,5 @@ pub async fn annotate(options: &Steer, annotation: &str) -> anyhow::Result<u8> {
         "the load of {0} had ended by itself: give it a longer load.duration; kafkatest report {0} shows the run",
         test.name
     );
-    conclude(&[test], &options.output).await
+    options.output.all([final_report(&mut test).await?])
 }
