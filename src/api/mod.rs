@@ -7,6 +7,7 @@ mod disruptions;
 pub mod events;
 mod faults;
 mod figures;
+mod leftovers;
 mod load;
 mod model;
 pub mod properties;

@@ -171,6 +171,11 @@ impl Run {
         spec
     }
 
+    /// A run that was refused is settled without any clean-up.
+    pub fn has_finished_cleanup(&self) -> bool {
+        self.cleanup_done.is_some() || self.settled.is_some()
+    }
+
     pub fn groups(&self) -> impl Iterator<Item = &String> {
         self.group.iter().chain(&self.more_groups)
     }

@@ -18,6 +18,8 @@ use crate::{
 pub const POLL: Duration = Duration::from_millis(500);
 /// Failed reads in a row that a wait outlasts, such as those of an API server that is being upgraded.
 const READ_RETRIES: u32 = 240;
+/// How long a verdict is held back for a clean-up Job. One whose pod cannot start would otherwise hold it for minutes.
+const CLEANUP_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, clap::Args)]
 pub struct Place {
@@ -122,7 +124,7 @@ impl Handle {
         };
         let shown = Report::of_status(&self.name, Some(self.resource.data["spec"].clone()), status)
             .filter(|it| it.run.number == past.number);
-        match (stored, shown) {
+        let report = match (stored, shown) {
             (Err(error), Some(shown)) => {
                 past.report.inspect(|_| {
                     super::print_stderr(&format!(
@@ -132,6 +134,23 @@ impl Handle {
                 Ok(shown)
             }
             (stored, _) => stored.with_context(|| format!("run {} of {} has no report", past.number, self.name)),
+        };
+        let mut report = report?;
+        report.update_leftovers(&self.status());
+        Ok(report)
+    }
+
+    /// Waits for the run's clean-up Job, if it has one, so that the report lists only what stays in Kafka.
+    pub async fn await_cleanup(&mut self, report: &mut Report) {
+        if !report.needs_cleanup() || !report.is_cleanup_pending() {
+            return;
+        }
+        let number = report.run.number;
+        let is_over =
+            |status: &Status| status.run.as_ref().is_none_or(|run| run.number != number || run.has_finished_cleanup());
+        // If the wait fails, the verdict still stands, and the report says that the clean-up is pending.
+        if let Ok(Ok(status)) = tokio::time::timeout(CLEANUP_TIMEOUT, self.wait(is_over)).await {
+            report.update_leftovers(&status);
         }
     }
 

@@ -67,7 +67,9 @@ async fn final_report(test: &mut Handle) -> anyhow::Result<Report> {
         test.name,
         message.unwrap_or_default()
     );
-    test.report(None).await
+    let mut report = test.report(None).await?;
+    test.await_cleanup(&mut report).await;
+    Ok(report)
 }
 
 fn check_output(output: &Output, waits: bool) -> anyhow::Result<()> {

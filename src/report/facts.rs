@@ -125,8 +125,13 @@ pub fn facts(report: &Report) -> Vec<(&'static str, String)> {
         )
     }));
     for Leftover { kind, name, evidence, .. } in &report.outcome.leftovers {
-        let why = if *evidence { "kept as evidence" } else { "could not be removed" };
-        facts.push(("left", format!("{kind:?} {name} ({why})")));
+        if *evidence {
+            facts.push(("left", format!("{kind:?} {name} (kept as evidence)")));
+        } else if report.is_cleanup_pending() {
+            facts.push(("clean-up", format!("{kind:?} {name} (removal is pending)")));
+        } else {
+            facts.push(("left", format!("{kind:?} {name} (could not be removed)")));
+        }
     }
     facts.into_iter().map(|(label, fact)| (label, text::line(&fact, 1_000))).collect()
 }

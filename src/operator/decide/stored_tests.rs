@@ -41,6 +41,13 @@ fn test_named(release: &Path, name: &str) -> Test {
     items::<Test>(release, "kafkatests.json").into_iter().find(|test| test.name() == name).unwrap()
 }
 
+/// The stored report of a test's latest run.
+fn report_of(release: &Path, test: &Test) -> Report {
+    let maps = items::<ConfigMap>(release, "configmaps.json");
+    let map = maps.iter().find(|map| map.metadata.name == test.status.history[0].report).unwrap();
+    Archive::report_in(map).unwrap().unwrap()
+}
+
 fn a_day_after(test: &Test) -> Timestamp {
     test.status.history[0].finished_at + Duration::from_secs(24 * 3600)
 }
@@ -70,6 +77,10 @@ fn assert_renders(report: &Report) {
         let rendered = format.render(std::slice::from_ref(report)).unwrap();
         assert!(rendered.contains(&report.test), "{} as {format:?}", report.test);
     }
+}
+
+fn text(report: &Report) -> String {
+    Format::Text.render(std::slice::from_ref(report)).unwrap()
 }
 
 #[test]
@@ -192,5 +203,51 @@ fn a_stored_baseline_does_not_gate_another_workload() {
     for release in releases() {
         let test = gated_after_edit(&release, "/load/rate", json!(101));
         assert_eq!(test.status.baseline.unwrap().runs, []);
+    }
+}
+
+#[test]
+fn a_topic_that_the_cleanup_job_removed_is_not_in_the_report() {
+    for release in releases() {
+        let test = test_named(&release, "workers");
+        let mut report = report_of(&release, &test);
+        assert_eq!(report.outcome.leftovers.len(), 1);
+        report.update_leftovers(&test.status);
+        assert_eq!(report.outcome.leftovers, []);
+    }
+}
+
+#[test]
+fn a_topic_is_left_behind_only_once_its_cleanup_has_failed() {
+    for release in releases() {
+        let test = test_named(&release, "workers");
+        let stored = report_of(&release, &test);
+        assert!(text(&stored).contains("(removal is pending)"));
+
+        let shown_with = |latest: Run| {
+            let status =
+                Status { run: Some(latest), leftovers: stored.outcome.leftovers.clone(), ..test.status.clone() };
+            let mut report = stored.clone();
+            report.update_leftovers(&status);
+            text(&report)
+        };
+        let settled = test.status.run.clone().unwrap();
+        let cleaning_up = Run { cleanup_done: None, settled: None, ..settled.clone() };
+        let superseded = Run { superseded: Some(true), ..settled.clone() };
+        let elsewhere = Run { number: 2, bootstrap_servers: Some("other:9092".into()), ..cleaning_up.clone() };
+        assert!(shown_with(cleaning_up).contains("(removal is pending)"));
+        assert!(shown_with(superseded).contains("(removal is pending)"));
+        assert!(shown_with(elsewhere).contains("(could not be removed)"));
+        assert!(shown_with(settled).contains("(could not be removed)"));
+    }
+}
+
+#[test]
+fn a_topic_that_was_kept_as_evidence_stays_in_the_report() {
+    for release in releases() {
+        let test = test_named(&release, "duplicates");
+        let mut report = report_of(&release, &test);
+        report.update_leftovers(&test.status);
+        assert!(text(&report).contains("(kept as evidence)"));
     }
 }
