@@ -61,6 +61,16 @@ spec:
               The test. A change to anything but `schedule`, `timeZone`, `suspend` and
               `historyLimit` cancels the run in progress and clears the verdict.
             properties:
+              audit:
+                description: The second read, which checks every record after the load.
+                properties:
+                  replicas:
+                    description: "`All` reads the leader and then each in-sync follower, which must serve the same records. `Leader` reads only the leader. Default: All, except for Stress, Capacity and Tune."
+                    enum:
+                    - All
+                    - Leader
+                    type: string
+                type: object
               client:
                 description: "`Librdkafka`, which applications use; `Native`, which is several times as fast and joins no group and has no transactions or faults; or `Auto`, the default: Native where the rate is unlimited or searched for, unless the test needs more."
                 enum:
@@ -2276,6 +2286,12 @@ spec:
                         - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                           rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                     type: object
+                  maxBrokersDown:
+                    description: "Brokers that may be down before the load and after the audit. A broker is down if it holds a replica and is absent, or is out of sync for the run's topic. Default: 0."
+                    format: int64
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
                   maxCorrupted:
                     description: "Records that may be damaged. Default: 0."
                     format: int64
@@ -2335,7 +2351,7 @@ spec:
                           rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                     type: object
                   maxLost:
-                    description: "Acknowledged records that may be missing. Default: 0."
+                    description: "Records that may be missing although they were acknowledged, or read by the consumer. Default: 0."
                     format: int64
                     minimum: 0.0
                     nullable: true
@@ -2357,9 +2373,15 @@ spec:
                     - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                       rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                   maxUnacknowledged:
-                    description: "Sends that may end without an acknowledgement, not counting those that the test's own faults cut. Past this the load stops. Default: 0."
+                    description: "Sends that may end without an acknowledgement, not counting those that the test's own faults cut. Past this the load stops. In a search they only mean that the rate did not hold. Default: 0."
                     format: int64
                     minimum: 0.0
+                    nullable: true
+                    type: integer
+                  minBrokers:
+                    description: Brokers that must be up before the load and after the audit.
+                    format: int64
+                    minimum: 1.0
                     nullable: true
                     type: integer
                   minThroughput:
@@ -2594,7 +2616,7 @@ spec:
                           description: As in the status.
                           properties:
                             ack:
-                              description: Until the acknowledgement.
+                              description: Until the acknowledgement, or until the send failed.
                               properties:
                                 maxMs:
                                   description: The slowest record.
@@ -2712,8 +2734,9 @@ spec:
                       type: integer
                     latency:
                       description: >-
-                        From the time that the client took each record until its acknowledgement, to
-                        within 7%.
+                        From the time that the client took each record until its send ended, to within
+                        7%. A broker has the waits that it caused, also where another broker acknowledged
+                        the records in the end.
                       properties:
                         maxMs:
                           description: The slowest record.
@@ -2897,7 +2920,7 @@ spec:
                       description: Latency after that.
                       properties:
                         ack:
-                          description: Until the acknowledgement.
+                          description: Until the acknowledgement, or until the send failed.
                           properties:
                             maxMs:
                               description: The slowest record.
@@ -2963,7 +2986,7 @@ spec:
                       description: Latency before it.
                       properties:
                         ack:
-                          description: Until the acknowledgement.
+                          description: Until the acknowledgement, or until the send failed.
                           properties:
                             maxMs:
                               description: The slowest record.
@@ -3025,7 +3048,7 @@ spec:
                       description: Latency until the recovery.
                       properties:
                         ack:
-                          description: Until the acknowledgement.
+                          description: Until the acknowledgement, or until the send failed.
                           properties:
                             maxMs:
                               description: The slowest record.
@@ -3249,7 +3272,7 @@ spec:
                       description: As in the status.
                       properties:
                         ack:
-                          description: Until the acknowledgement.
+                          description: Until the acknowledgement, or until the send failed.
                           properties:
                             maxMs:
                               description: The slowest record.
@@ -3459,10 +3482,12 @@ spec:
                 format: date-time
                 type: string
               latency:
-                description: Times, counted from when each record was due to be sent.
+                description: >-
+                  Times, counted from when each record was due to be sent. While the load runs,
+                  those of the last 5 to 10 seconds, with the records that are still waiting.
                 properties:
                   ack:
-                    description: Until the acknowledgement.
+                    description: Until the acknowledgement, or until the send failed.
                     properties:
                       maxMs:
                         description: The slowest record.
@@ -3565,7 +3590,7 @@ spec:
                     type: integer
                 type: object
               notRuledOut:
-                description: What the run had no right to look at, and so could not rule out.
+                description: What the run could not look at, and so could not rule out.
                 type: string
               observedGeneration:
                 description: >-
@@ -3686,6 +3711,27 @@ spec:
                     minimum: 0.0
                     type: integer
                 type: object
+              replication:
+                description: The replicas of the topic that the audit read.
+                properties:
+                  factor:
+                    description: The topic's replication factor at the start of the run.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  minInSyncReplicas:
+                    description: The topic's `min.insync.replicas`, if the run may read its settings.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  replicasRead:
+                    description: >-
+                      The fewest replicas, the leader included, that the audit read of any partition.
+                      0 if it did not finish.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                type: object
               run:
                 description: The latest run.
                 properties:
@@ -3748,7 +3794,7 @@ spec:
                               description: Latency after that.
                               properties:
                                 ack:
-                                  description: Until the acknowledgement.
+                                  description: Until the acknowledgement, or until the send failed.
                                   properties:
                                     maxMs:
                                       description: The slowest record.
@@ -3814,7 +3860,7 @@ spec:
                               description: Latency before it.
                               properties:
                                 ack:
-                                  description: Until the acknowledgement.
+                                  description: Until the acknowledgement, or until the send failed.
                                   properties:
                                     maxMs:
                                       description: The slowest record.
@@ -3876,7 +3922,7 @@ spec:
                               description: Latency until the recovery.
                               properties:
                                 ack:
-                                  description: Until the acknowledgement.
+                                  description: Until the acknowledgement, or until the send failed.
                                   properties:
                                     maxMs:
                                       description: The slowest record.
@@ -4145,7 +4191,7 @@ spec:
                       description: As in the status.
                       properties:
                         ack:
-                          description: Until the acknowledgement.
+                          description: Until the acknowledgement, or until the send failed.
                           properties:
                             maxMs:
                               description: The slowest record.
@@ -4245,7 +4291,7 @@ spec:
                   type: object
                 type: array
               throughput:
-                description: The speed reached.
+                description: The speed reached. While the load runs, that of the last 5 to 10 seconds.
                 properties:
                   bytesPerSecond:
                     description: Bytes of their values a second, before compression.
@@ -4363,7 +4409,9 @@ spec:
                       description: What did.
                       type: string
                     broker:
-                      description: The broker that acknowledged the first of these records.
+                      description: >-
+                        The broker at fault, where that is known. With `ackedAt`, the one that
+                        acknowledged the first of these records.
                       format: int32
                       type: integer
                     count:
@@ -4375,7 +4423,7 @@ spec:
                       description: What should have happened.
                       type: string
                     invariant:
-                      description: "What was violated: one of the reasons for Failed."
+                      description: "What was violated: one of the reasons for Failed, or `ClientResent`."
                       type: string
                     key:
                       description: The key, in a Model test.

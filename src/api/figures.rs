@@ -21,6 +21,8 @@ pub const STATUS_VIOLATIONS: usize = 20;
 pub struct Figures {
     /// The cluster that answered.
     pub cluster: Option<ClusterFacts>,
+    /// The replicas of the topic that the audit read.
+    pub replication: Option<Replication>,
     /// The client that ran: `Librdkafka` or `Native`.
     pub client: Option<super::Client>,
     /// True if the finish annotation ended the load.
@@ -38,9 +40,10 @@ pub struct Figures {
     pub offsets: Vec<PartitionOffsets>,
     /// Partitions that are only in the report.
     pub offsets_omitted: Option<usize>,
-    /// The speed reached.
+    /// The speed reached. While the load runs, that of the last 5 to 10 seconds.
     pub throughput: Option<Throughput>,
-    /// Times, counted from when each record was due to be sent.
+    /// Times, counted from when each record was due to be sent. While the load runs, those of the last 5 to 10
+    /// seconds, with the records that are still waiting.
     pub latency: Option<Latencies>,
     /// A quota, the runner or a slow broker, if the figures point to one.
     pub bottleneck: Option<String>,
@@ -67,7 +70,7 @@ pub struct Figures {
     pub disruptions: Vec<super::Strike>,
     #[schemars(skip)]
     pub details: Option<Box<Details>>,
-    /// What the run had no right to look at, and so could not rule out.
+    /// What the run could not look at, and so could not rule out.
     pub not_ruled_out: Option<String>,
     /// What went wrong, gravest first, also where a limit allowed it. The status holds 20.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -120,6 +123,18 @@ pub struct ClusterFacts {
     pub brokers: usize,
     /// True when this was the in-process broker of `--embedded`, which says nothing about a real cluster.
     pub embedded: Option<bool>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Replication {
+    /// The topic's replication factor at the start of the run.
+    pub factor: usize,
+    /// The topic's `min.insync.replicas`, if the run may read its settings.
+    pub min_in_sync_replicas: Option<usize>,
+    /// The fewest replicas, the leader included, that the audit read of any partition. 0 if it did not finish.
+    pub replicas_read: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, derive_more::AddAssign, Serialize, Deserialize, JsonSchema)]
@@ -200,7 +215,7 @@ pub struct Throughput {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Latencies {
-    /// Until the acknowledgement.
+    /// Until the acknowledgement, or until the send failed.
     pub ack: Option<Percentiles>,
     /// Until the live read received the record.
     pub end_to_end: Option<Percentiles>,
@@ -227,7 +242,7 @@ pub struct Percentiles {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Violation {
-    /// What was violated: one of the reasons for Failed.
+    /// What was violated: one of the reasons for Failed, or `ClientResent`.
     #[schemars(with = "String")]
     pub invariant: Reason,
     /// The field of the spec that set the limit, such as `thresholds.maxAckLatency.p99`.
@@ -246,7 +261,7 @@ pub struct Violation {
     pub expected: String,
     /// What did.
     pub actual: String,
-    /// The broker that acknowledged the first of these records.
+    /// The broker at fault, where that is known. With `ackedAt`, the one that acknowledged the first of these records.
     pub broker: Option<i32>,
     /// About when it did, by the runner's clock.
     pub acked_at: Option<Timestamp>,

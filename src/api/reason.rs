@@ -15,13 +15,15 @@ pub enum Verdict {
 /// The reasons for Failed are in order of gravity, the gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub enum Reason {
-    /// Every record was acknowledged and found intact, within the limits set, and every threshold was met.
+    /// Every record was acknowledged and found intact on each in-sync replica that was read, no broker was down, and
+    /// every threshold was met, all within the limits set.
     Verified,
 
     /// Acknowledged records are not in the log, although a marker written after them is. Look at the broker and the
     /// time in the violation, and at any weak setting that the message names.
     DataLoss,
-    /// Records came back with other bytes than were sent. Look at the brokers' disks, and at any proxy on the way.
+    /// Records came back with other bytes than were sent, or in a batch that fails its CRC or cannot be decoded. Look at
+    /// the brokers' disks, and at any proxy on the way.
     Corruption,
     /// A transaction whose outcome the client never learned is in the log in part. It must be there whole or not at all.
     TornTransaction,
@@ -50,6 +52,20 @@ pub enum Reason {
     SkippedRecords,
     /// The live read was given an offset that it had already passed, with no rebalance between.
     ReadWentBack,
+    /// An in-sync follower serves other records than the leader, so consumers will see them if it is elected. The
+    /// violation names the broker.
+    ReplicaDiverged,
+    /// Kafka accepted the commit of a producer that a newer one with the same transactional id had fenced.
+    NotFenced,
+    /// The coordinator has ended one of the run's transactions, and a partition still holds it open, so
+    /// `read_committed` consumers cannot get past it. `kafka-transactions.sh abort` ends it.
+    HangingTransaction,
+    /// A group's committed offset is neither the last commit that Kafka confirmed nor one of unknown outcome. Look at
+    /// the group coordinator and `__consumer_offsets`.
+    CommittedOffsetWrong,
+    /// For two minutes, before the load or after the audit, more brokers were down than `thresholds.maxBrokersDown`
+    /// allows, or fewer were up than `thresholds.minBrokers`. The message names them.
+    ClusterDegraded,
     /// The cluster did not acknowledge writes within `delivery.timeout.ms`. The message has its last error. Look for
     /// partitions below `min.insync.replicas` or without a leader.
     Unavailable,
@@ -105,7 +121,8 @@ pub enum Reason {
     TopicMismatch,
     /// The named topic's newest records are not a test's. Use another topic, or set `topic.allowForeignRecords`.
     TopicInUse,
-    /// The topic was deleted or replaced during the run. Run again.
+    /// The topic was deleted or replaced during the run, or a change to its settings can explain what went wrong. Run
+    /// again.
     TopicChanged,
     /// The named group has a live member, or offsets that a test did not commit. Use another group.
     GroupInUse,
@@ -115,7 +132,7 @@ pub enum Reason {
     NothingAcknowledged,
     /// The run lacks a figure that a threshold needs, such as when it was finished during its warm-up. Let it run longer.
     NotMeasured,
-    /// There are duplicates, but librdkafka may have made them: it resends under a new epoch after some errors. Run it again.
+    /// There are duplicates, but only of records that the client sent again under a new producer epoch. Run again.
     ClientResent,
     /// The live read could not join its group or could not catch up. The message has the last error.
     LiveReadIncomplete,
@@ -125,8 +142,8 @@ pub enum Reason {
     /// With `readFrom`: records stopped arriving, and so did the marker that would prove them lost. The message says how
     /// far the mirror got.
     MirrorIncomplete,
-    /// Someone else's open transaction holds `read_committed` readers back. End it, or wait for its timeout;
-    /// `kafka-transactions.sh describe-producers` shows whose it is.
+    /// An open transaction that is not known to be the run's holds `read_committed` readers back. End it, or wait for
+    /// its timeout; `kafka-transactions.sh describe-producers` shows whose it is.
     OpenTransaction,
     /// No transaction could be started. Check that the cluster has enough brokers for its transaction log.
     TransactionsUnavailable,
@@ -149,7 +166,8 @@ pub enum Reason {
     RecordsExpired,
     /// There were more separate anomalies than the checker keeps. Run a shorter load to see them.
     TooManyAnomalies,
-    /// A speed threshold was missed, but the runner and not Kafka was the limit. Give it more CPU, or more workers.
+    /// A speed threshold was missed, or sends timed out, but the runner was paused or short of CPU at that time. Give it
+    /// more CPU, or more workers.
     GeneratorLimited,
     /// A search or a Tune test ended before it could answer. The message says what to raise.
     SearchUnfinished,
@@ -212,7 +230,7 @@ impl Reason {
 
     /// Whether this says that Kafka mishandled records, which stays true even if the run could not finish.
     pub fn is_integrity(self) -> bool {
-        (Self::DataLoss..Self::Unavailable).contains(&self)
+        (Self::DataLoss..Self::ClusterDegraded).contains(&self)
     }
 
     pub fn because(self, message: impl Into<String>) -> Cause {

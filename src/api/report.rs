@@ -16,6 +16,9 @@ pub struct Progress {
     /// While a disrupted load runs: the stretch that it is in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stretch: Option<usize>,
+    /// A stall that is going on, or a threshold that the load has missed so far. The message includes it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
 }
 
 /// How a run ended. A failed test is one of these, not an error.

@@ -95,6 +95,9 @@ pub struct Spec {
     /// The live read, which runs beside the load and gives end-to-end latency.
     #[serde(default)]
     pub consumer: ConsumerSpec,
+    /// The second read, which checks every record after the load.
+    #[serde(default)]
+    pub audit: AuditSpec,
     /// For `type: Model`, whose `load.records` and `load.rate` count operations.
     pub model: Option<ModelSpec>,
     /// For `type: Tune`: the settings to try.
@@ -279,6 +282,20 @@ pub struct ConsumerSpec {
     pub config: Properties,
 }
 
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "fields such as {replicas: Leader}")]
+pub struct AuditSpec {
+    /// `All` reads the leader and then each in-sync follower, which must serve the same records. `Leader` reads only
+    /// the leader. Default: All, except for Stress, Capacity and Tune.
+    pub replicas: Option<AuditedReplicas>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum AuditedReplicas {
+    All,
+    Leader,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Thresholds {
@@ -294,7 +311,7 @@ pub struct Thresholds {
     pub max_stall: Option<Span>,
     /// Fail a run that is slower than earlier ones of the same workload. `{}` takes the defaults.
     pub regression: Option<RegressionSpec>,
-    /// Acknowledged records that may be missing. Default: 0.
+    /// Records that may be missing although they were acknowledged, or read by the consumer. Default: 0.
     pub max_lost: Option<u64>,
     /// Extra copies of records that the log may hold. Default: 0.
     pub max_duplicated: Option<u64>,
@@ -303,8 +320,14 @@ pub struct Thresholds {
     /// Records that may be damaged. Default: 0.
     pub max_corrupted: Option<u64>,
     /// Sends that may end without an acknowledgement, not counting those that the test's own faults cut. Past this
-    /// the load stops. Default: 0.
+    /// the load stops. In a search they only mean that the rate did not hold. Default: 0.
     pub max_unacknowledged: Option<u64>,
+    /// Brokers that may be down before the load and after the audit. A broker is down if it holds a replica and is
+    /// absent, or is out of sync for the run's topic. Default: 0.
+    pub max_brokers_down: Option<u32>,
+    /// Brokers that must be up before the load and after the audit.
+    #[schemars(range(min = 1))]
+    pub min_brokers: Option<u32>,
 }
 
 impl Thresholds {

@@ -1,6 +1,9 @@
 //! Other people's text as it comes in, and how it and numbers appear in our messages.
 
-use std::io::{self, Read};
+use std::{
+    io::{self, Read},
+    time::Duration,
+};
 
 use thousands::Separable;
 
@@ -15,6 +18,15 @@ pub fn count(number: u64) -> String {
 /// `1 record`, `1,204 records`.
 pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
+/// `850 ms`, `60.9 s`.
+pub fn duration(time: Duration) -> String {
+    if time < Duration::from_secs(1) {
+        format!("{} ms", time.as_millis())
+    } else {
+        format!("{:.1} s", time.as_secs_f64())
+    }
 }
 
 /// A file's text, whichever byte order mark an editor gave it.

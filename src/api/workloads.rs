@@ -122,7 +122,8 @@ pub struct PlaceFigures {
     pub acked: u64,
     /// Sends to it that failed.
     pub errors: u64,
-    /// From the time that the client took each record until its acknowledgement, to within 7%.
+    /// From the time that the client took each record until its send ended, to within 7%. A broker has the waits that
+    /// it caused, also where another broker acknowledged the records in the end.
     pub latency: Option<Percentiles>,
     /// The throttle time that it reported to the producers, in all.
     pub write_throttle_ms: Option<u64>,

@@ -80,10 +80,19 @@ pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan], rules: Ru
     let (strays, owed, none) = (strays(audit), committed_after_all(ledger, audit), Sequences::new());
     for (partition, ((accounts, audit), live)) in (0..).zip(ledger.partitions.iter().zip(&*audit).zip(&*live)) {
         let held = if rules.compacted && !overflowed { held_offsets(audit) } else { Offsets::new() };
-        let mut case = Case { partition, audit, live, rules, overflowed, held, tally: Tally::default() };
-        for (&lane, account) in accounts {
-            let stream = Stream { lane, partition };
-            case.compare(stream, account, strays.get(&stream).unwrap_or(&none), owed.get(&stream).unwrap_or(&none));
+        let unattributed_damage = ranges::count_offsets(&audit.unreadable);
+        let mut case =
+            Case { partition, audit, live, rules, overflowed, held, unattributed_damage, tally: Tally::default() };
+        let streams = accounts.iter().map(|(&lane, account)| (Stream { lane, partition }, account));
+        let mut is_truncated = false;
+        for (stream, account) in streams.clone() {
+            let strays = strays.get(&stream).unwrap_or(&none);
+            is_truncated |= case.compare(stream, account, strays, owed.get(&stream).unwrap_or(&none));
+        }
+        // Where the log was truncated, the live read passed offsets that now hold other records, of any producer. And
+        // replicas compact on their own, so the audit's may still have what the live read's had removed.
+        if !is_truncated && !overflowed && !rules.compacted {
+            streams.for_each(|(stream, account)| case.check_skipped(stream, account));
         }
         case.check_reads(ledger);
         case.tally.add_to(&mut findings, partition);
@@ -142,12 +151,15 @@ struct Case<'a> {
     overflowed: bool,
     /// The audit's [`held_offsets`], where they can tell loss from compaction.
     held: Offsets,
+    /// How many records with no known offset the unreadable batches can still account for.
+    unattributed_damage: u64,
     tally: Tally,
 }
 
 impl Case<'_> {
-    /// `owed` are records in doubt whose transaction is known to have committed.
-    fn compare(&mut self, stream: Stream, account: &Account, strays: &Sequences, owed: &Sequences) {
+    /// `owed` are records in doubt whose transaction is known to have committed. Returns whether any record that
+    /// should be there is not.
+    fn compare(&mut self, stream: Stream, account: &Account, strays: &Sequences, owed: &Sequences) -> bool {
         let nothing = Trace::default();
         let audit = self.audit.traces.get(&stream).unwrap_or(&nothing);
         let live = self.live.traces.get(&stream).unwrap_or(&nothing);
@@ -157,7 +169,7 @@ impl Case<'_> {
         self.tally.records += Records { sent: account.sent, acked, aborted, unknown, verified, ..Records::default() };
 
         let found = &audit.seen | strays;
-        let cut_back = if self.rules.compacted {
+        let lacks_records = if self.rules.compacted {
             self.check_compacted(stream, account, &found);
             false
         } else {
@@ -169,7 +181,7 @@ impl Case<'_> {
         let premature = minus(&(&live.premature & &sent(account)), &account.aborted);
         self.tally.accuse(Reason::UncommittedRead, &premature, &live.placement);
 
-        self.tally.point_at(Reason::Duplicates, &audit.copies);
+        self.tally.add_copies(&audit.copies, account);
         // A send that failed promises no order.
         self.tally.accuse(Reason::Reordering, &(&audit.late & &account.acked), &audit.placement);
 
@@ -185,45 +197,35 @@ impl Case<'_> {
         for (invariant, records) in [
             (Reason::AbortedRead, &(&read & &account.aborted)),
             (Reason::UncommittedRead, &premature),
-            (Reason::Duplicates, &audit.repeated),
+            (Reason::Duplicates, &minus(&audit.repeated, &account.resent)),
             (Reason::Reordering, &(&audit.late & &account.acked)),
             (Reason::InconsistentOffsets, &moved),
             (Reason::Corruption, &damaged),
         ] {
             self.tally.trace(invariant, records, account);
         }
+        lacks_records
+    }
 
-        // Where the log was cut back, the live read passed offsets that now hold other records. And replicas compact
-        // on their own, so the audit's may still have what the live read's had removed.
-        if !cut_back && !self.overflowed && !self.rules.compacted {
-            let passed = minus(&self.live.covered, &self.live.damaged);
-            let skipped = located_in(&minus(&single, &live.seen), &audit.placement, &passed);
-            self.tally.accuse(Reason::SkippedRecords, &skipped, &audit.placement);
-            self.tally.trace(Reason::SkippedRecords, &skipped, account);
+    fn check_skipped(&mut self, stream: Stream, account: &Account) {
+        let Some(audit) = self.audit.traces.get(&stream) else { return };
+        let mut unseen = minus(&audit.seen, &audit.repeated);
+        if let Some(live) = self.live.traces.get(&stream) {
+            unseen = minus(&unseen, &live.seen);
         }
+        let skipped = located_in(&unseen, &audit.placement, &minus(&self.live.covered, &self.live.damaged));
+        self.tally.accuse(Reason::SkippedRecords, &skipped, &audit.placement);
+        self.tally.trace(Reason::SkippedRecords, &skipped, account);
     }
 
     /// Compaction leaves an offset empty. One that holds another record was cut back and written again.
     fn check_compacted(&mut self, stream: Stream, account: &Account, found: &Sequences) {
         let absent = minus(&account.acked, found);
         let lost = located_in(&absent, &account.placement, &self.held);
-        self.accuse_of_loss(&lost, account);
+        self.tally.add_loss(self.partition, &lost, account);
         let superseded = count(&absent) - count(&lost);
         self.tally.records.superseded += superseded;
         self.tally.compacted_away += if stream.lane.deletes() { 0 } else { superseded };
-    }
-
-    fn accuse_of_loss(&mut self, lost: &Sequences, account: &Account) {
-        self.tally.accuse(Reason::DataLoss, lost, &account.placement);
-        self.tally.trace(Reason::DataLoss, lost, account);
-        let loss = |range: &std::ops::Range<u64>| {
-            Some(Loss {
-                partition: self.partition,
-                count: range.end - range.start,
-                at: account.receipt(range.start)?.at,
-            })
-        };
-        self.tally.losses.extend(lost.iter().filter_map(loss));
     }
 
     /// Returns whether any record that should be there is not.
@@ -242,7 +244,7 @@ impl Case<'_> {
         let (vanished, _) = self.unexplained(&minus(&witnessed, found), &live.placement, audit);
         let absent = count(&missing) + count(&torn) + count(&vanished);
         if self.audit.marked(self.rules.round) && !self.overflowed {
-            self.accuse_of_loss(&missing, account);
+            self.tally.add_loss(self.partition, &missing, account);
             self.tally.trace(Reason::TornTransaction, &torn, account);
             self.tally.accuse(Reason::TornTransaction, &torn, &account.placement);
             self.tally.accuse(Reason::VanishedRecords, &vanished, &live.placement);
@@ -257,6 +259,11 @@ impl Case<'_> {
     fn unexplained(&mut self, absent: &Sequences, placement: &Placement, audit: &Trace) -> (Sequences, u64) {
         let mut rest = minus(absent, &audit.claimed);
         rest = minus(&rest, &located_in(&rest, placement, &self.audit.damaged));
+        // A processor's output has no acknowledged offsets, so only the count shows what an unreadable batch holds.
+        if placement.locate(&rest).next().is_none() && count(&rest) <= self.unattributed_damage {
+            self.unattributed_damage -= count(&rest);
+            rest.clear();
+        }
         if !self.rules.strangers {
             let wrecked = located_in(&rest, placement, &self.audit.unrecognised);
             self.tally.wrecked.extend(placement.locate(&wrecked).map(|piece| piece.offsets));
@@ -273,6 +280,12 @@ impl Case<'_> {
         let (audit, live) = (self.audit, self.live);
         let damaged = &(&audit.damaged | &live.damaged) | &self.tally.wrecked;
         self.tally.point_at(Reason::Corruption, &damaged);
+        self.tally.explain_unreadable(&[audit, live]);
+        self.tally.explain_resends(ledger.new_epoch.as_deref());
+        if let Some(start) = audit.deleted_below {
+            let detail = format!("the log starts at offset {start}, which retention cannot explain");
+            self.tally.explain(Reason::DataLoss, None, detail);
+        }
         self.tally.point_at(Reason::ReadWentBack, &(&audit.went_back | &live.went_back));
         self.tally.records.foreign = audit.foreign - ranges::count_offsets(&self.tally.wrecked).min(audit.foreign);
 
@@ -307,7 +320,7 @@ pub(super) fn located_in(records: &Sequences, placement: &Placement, offsets: &O
 }
 
 /// Those of the records that the audit found elsewhere than they were `before`.
-fn moved(records: &Sequences, before: &Placement, audit: &Trace) -> Sequences {
+pub(super) fn moved(records: &Sequences, before: &Placement, audit: &Trace) -> Sequences {
     let now = audit.placement.locate(records);
     let pairs = now
         .flat_map(|now| before.pieces(now.sequences))

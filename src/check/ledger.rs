@@ -1,11 +1,12 @@
 //! What became of every send: acknowledged, aborted or unknown. A send that the client refused was never sent.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
     Bounds,
+    examine::located_in,
     placement::Placement,
     ranges::Sequences,
     record::{Lane, Stream},
@@ -37,6 +38,8 @@ pub(super) struct Account {
     pub acked: Sequences,
     pub aborted: Sequences,
     pub placement: Placement,
+    /// In flight when their producer began a new epoch, so that the client itself may have written them twice.
+    pub resent: Sequences,
     /// Each covers the sequences from its own to the next one's.
     receipts: Vec<(u64, Receipt)>,
     receipt_spacing: SignedDuration,
@@ -72,6 +75,8 @@ pub struct Ledger {
     pub(super) partitions: Vec<BTreeMap<Lane, Account>>,
     /// Transactions whose outcome is unknown.
     pub(super) in_doubt: Vec<Parts>,
+    /// Why a producer first began a new epoch with records in flight.
+    pub(super) new_epoch: Option<Arc<str>>,
     overflowed: bool,
 }
 
@@ -81,6 +86,7 @@ impl Ledger {
             bounds,
             partitions: (0..partitions).map(|_| BTreeMap::new()).collect(),
             in_doubt: Vec::new(),
+            new_epoch: None,
             overflowed: false,
         }
     }
@@ -115,8 +121,14 @@ impl Ledger {
             Fate::Aborted => account.aborted.insert(sequences),
             Fate::Unknown => {}
         }
-        let kept = account.acked.len() + account.aborted.len() + self.in_doubt.len();
+        let kept = account.acked.len() + account.aborted.len() + account.resent.len() + self.in_doubt.len();
         self.overflowed |= kept > self.bounds.anomalies;
+    }
+
+    /// These records were in flight when their producer began a new epoch.
+    pub fn resent(&mut self, stream: Stream, sequences: Range<u64>, why: &Arc<str>) {
+        self.account(stream).resent.insert(sequences);
+        self.new_epoch.get_or_insert_with(|| why.clone());
     }
 
     /// These records must be in the log together or not at all.
@@ -135,6 +147,21 @@ impl Ledger {
     /// The ledger is still exact, but whoever writes to it must stop.
     pub fn overflowed(&self) -> bool {
         self.overflowed
+    }
+
+    /// How many records were sent to the partition.
+    pub fn sent_to(&self, partition: i32) -> u64 {
+        self.partitions[partition as usize].values().map(|account| account.sent).sum()
+    }
+
+    /// About when the newest record below this offset was acknowledged, and not later.
+    pub fn acked_below(&self, partition: i32, offset: i64) -> Option<Timestamp> {
+        let below = std::iter::once(0..offset.max(1)).collect();
+        let newest = |account: &Account| {
+            let sequences = located_in(&account.acked, &account.placement, &below);
+            Some(account.receipt(sequences.last()?.end - 1)?.at)
+        };
+        self.partitions[partition as usize].values().filter_map(newest).max()
     }
 
     /// After a truncation this may lie below the run's start.

@@ -5,7 +5,7 @@
 use super::{
     Findings, Ledger, PartitionFindings, Scan,
     examine::{located_in, sent},
-    ranges::{Sequences, count, minus},
+    ranges::{Sequences, count, count_offsets, minus},
     record::Stream,
     tally::Tally,
 };
@@ -20,6 +20,19 @@ pub fn is_marked(audit: &[Scan], partition: i32) -> bool {
         && audit.iter().all(|scan| scan.has_marker_of(partition) || !holds_records(scan))
 }
 
+/// Whether no more of this partition's records can be on their way: its marker has reached every partition that they
+/// could go to. Where that is not so, a partition that holds none of them may only be slow.
+pub fn is_final(ledger: &Ledger, audit: &[Scan], partition: i32) -> bool {
+    let holds_only_its_own = |(number, scan): (i32, &Scan)| {
+        let mut sources = scan.traces.iter().filter(|(_, trace)| !trace.seen.is_empty()).peekable();
+        (sources.peek().is_some() || ledger.sent_to(number) == 0)
+            && sources.all(|(stream, _)| stream.partition == number)
+    };
+    let keeps_partitions = audit.len() == ledger.partitions.len() && (0..).zip(audit).all(holds_only_its_own);
+    audit.iter().all(|scan| scan.has_marker_of(partition))
+        || keeps_partitions && audit[partition as usize].has_marker_of(partition)
+}
+
 /// `audit` and `live` hold a scan for each partition of the topic that was read. The findings' partitions are those of
 /// the topic that was written. Nothing is lost until `is_drained`: every partition has been read to its end since the
 /// markers came, so none merely seems to hold no records.
@@ -29,14 +42,18 @@ pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan], is_draine
     let expired = audit.iter().any(|scan| scan.expired_below.is_some());
     let mut findings = Findings { overflowed, ..Findings::default() };
     let mut there: Vec<_> = audit.iter().map(|_| Tally::default()).collect();
+    // Nothing says which records an unreadable batch holds, so only their count can show it.
+    let mut unattributed_damage: u64 = audit.iter().map(|scan| count_offsets(&scan.unreadable)).sum();
     for (partition, accounts) in (0..).zip(&ledger.partitions) {
         let mut here = Tally::default();
         for (&lane, account) in accounts {
             let (stream, mut found, mut claimed) = (Stream { lane, partition }, Sequences::new(), Sequences::new());
             for ((audit, live), tally) in audit.iter().zip(&*live).zip(&mut there) {
                 let Some(trace) = audit.traces.get(&stream) else { continue };
-                tally.point_at(Reason::Duplicates, &trace.copies);
-                tally.accuse(Reason::Duplicates, &(&trace.seen & &found), &trace.placement);
+                tally.add_copies(&trace.copies, account);
+                let also_elsewhere = &trace.seen & &found;
+                tally.accuse(Reason::Duplicates, &minus(&also_elsewhere, &account.resent), &trace.placement);
+                tally.accuse(Reason::ClientResent, &(&also_elsewhere & &account.resent), &trace.placement);
                 tally.accuse(Reason::Reordering, &(&trace.late & &account.acked), &trace.placement);
                 tally.accuse(Reason::PhantomRecords, &minus(&trace.seen, &sent(account)), &trace.placement);
                 let unseen = minus(
@@ -57,12 +74,10 @@ pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan], is_draine
             here.records +=
                 Records { sent: account.sent, acked, unknown: account.sent - acked, verified, ..Records::default() };
             match is_drained && is_marked(audit, partition) && !overflowed {
+                _ if count(&missing) <= unattributed_damage => unattributed_damage -= count(&missing),
                 // Nothing says at which offsets they lay there, so retention may have taken any of them.
                 _ if expired => here.records.expired += count(&missing),
-                true => {
-                    here.accuse(Reason::DataLoss, &missing, &account.placement);
-                    here.trace(Reason::DataLoss, &missing, account);
-                }
+                true => here.add_loss(partition, &missing, account),
                 false => here.missing += count(&missing),
             }
         }
@@ -72,6 +87,8 @@ pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan], is_draine
     for (partition, (mut tally, (audit, live))) in (0..).zip(there.into_iter().zip(audit.iter().zip(&*live))) {
         tally.point_at(Reason::Corruption, &(&audit.damaged | &live.damaged));
         tally.point_at(Reason::ReadWentBack, &(&audit.went_back | &live.went_back));
+        tally.explain_unreadable(&[audit, live]);
+        tally.explain_resends(ledger.new_epoch.as_deref());
         tally.records.foreign = audit.foreign;
         tally.add_to(&mut findings, partition);
     }
@@ -83,7 +100,7 @@ pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan], is_draine
 mod tests {
     use super::*;
     use crate::check::{
-        Bounds, Fate,
+        Bounds, Fate, Receipt,
         record::{Author, Header, Lane},
     };
 
@@ -95,19 +112,45 @@ mod tests {
         found_so_far(partitions, true)
     }
 
-    fn found_so_far(partitions: [&[u64]; 2], is_drained: bool) -> (u64, Vec<(Reason, u64)>) {
+    fn history<const N: usize>(partitions: [&[u64]; N]) -> (Ledger, [Scan; N]) {
         let (bounds, stream) = (Bounds::shared_by(2), Stream { lane: Lane::of(0), partition: 0 });
         let mut ledger = Ledger::new(1, bounds);
         ledger.sent(stream, 6);
+        ledger.placed(stream, 0..6, Some(0), Receipt { broker: 1, at: jiff::Timestamp::UNIX_EPOCH });
         ledger.settle(stream, 0..6, Fate::Acked);
-        let mut scans = partitions.map(|sequences| {
+        let scans = partitions.map(|sequences| {
             let mut scan = Scan::new(AUTHOR, 50, bounds);
             for (offset, &sequence) in (50..).zip(sequences) {
                 let stream = if sequence == MARKER { Stream { lane: Lane::MARKER, ..stream } } else { stream };
                 scan.observe(offset, &[], Some(&AUTHOR.bare(&[], Header { stream, sequence, due_us: 0 })));
             }
+            scan.settle();
             scan
         });
+        (ledger, scans)
+    }
+
+    #[test]
+    fn a_partition_that_has_no_marker_may_only_be_slow_unless_partitions_are_kept() {
+        let is_final_with = |partitions| {
+            let (ledger, scans) = history::<2>(partitions);
+            is_final(&ledger, &scans, 0)
+        };
+        assert!(!is_final_with([&[0, 2, 4, MARKER], &[]]));
+        assert!(is_final_with([&[0, 2, 4, MARKER], &[MARKER]]));
+        let (ledger, scans) = history([&[0, 2, 4, MARKER]]);
+        assert!(is_final(&ledger, &scans, 0));
+    }
+
+    #[test]
+    fn a_loss_has_the_time_that_the_rpo_needs() {
+        let (ledger, mut scans) = history([&[0, 1, 5, MARKER]]);
+        let losses = examine(&ledger, &mut scans.clone(), &mut scans, true).losses;
+        assert_eq!(losses.iter().map(|loss| (loss.partition, loss.count)).collect::<Vec<_>>(), [(0, 3)]);
+    }
+
+    fn found_so_far(partitions: [&[u64]; 2], is_drained: bool) -> (u64, Vec<(Reason, u64)>) {
+        let (ledger, mut scans) = history(partitions);
         let findings = examine(&ledger, &mut scans.clone(), &mut scans, is_drained);
         (
             findings.partitions[0].missing,

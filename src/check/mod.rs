@@ -3,12 +3,16 @@
 //! A [`Ledger`] holds what became of each send, and a [`Scan`] what one read of a partition met. [`examine`] compares
 //! them. All three hold ranges, so memory grows with anomalies and not with records.
 
+pub mod commits;
 mod examine;
+pub mod hanging;
 mod ledger;
 pub mod mirror;
 mod placement;
 mod ranges;
 pub mod record;
+pub mod replicas;
+pub mod retention;
 mod scan;
 pub mod shadow;
 mod tally;

@@ -36,6 +36,12 @@ impl Piece {
         sequence(offsets.start)..sequence(offsets.end)
     }
 
+    /// The offsets of some of an exact piece's sequences.
+    pub fn offsets_of(&self, sequences: Range<u64>) -> Range<i64> {
+        let offset = |sequence: u64| self.offsets.start + (sequence - self.sequences.start) as i64;
+        offset(sequences.start)..offset(sequences.end)
+    }
+
     /// Whether the same records cannot be at both places.
     pub fn contradicts(&self, other: &Piece) -> bool {
         match self.exact && other.exact {

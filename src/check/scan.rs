@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, ops::Range};
 
 use super::{
     Bounds, Ledger,
-    placement::Placement,
+    placement::{Piece, Placement},
     ranges::{self, Offsets, Sequences},
     record::{Author, Header, Lane, Reading, Stream},
 };
@@ -22,8 +22,8 @@ pub(super) struct Trace {
     pub placement: Placement,
     /// Met more than once. In a live read that was rewound, this is mere redelivery.
     pub repeated: Sequences,
-    /// The offsets of the extra copies.
-    pub copies: Offsets,
+    /// The extra copies, and where they lie.
+    pub copies: Vec<Piece>,
     /// First seen after a higher sequence.
     pub late: Sequences,
     /// What damaged records claim to be.
@@ -56,11 +56,17 @@ pub struct Scan {
     pub(super) covered: Offsets,
     pub(super) traces: BTreeMap<Stream, Trace>,
     pub(super) damaged: Offsets,
+    /// Those of `damaged` that are in batches that cannot be read at all.
+    pub(super) unreadable: Offsets,
+    /// The broker that served the first such batch, and what was wrong with it.
+    pub(super) first_unreadable: Option<(i32, String)>,
     pub(super) unrecognised: Offsets,
     pub(super) went_back: Offsets,
     pub(super) foreign: u64,
     /// Retention took the offsets below this before they were read.
     pub(super) expired_below: Option<i64>,
+    /// The log starts here, higher than retention can explain.
+    pub(super) deleted_below: Option<i64>,
     pub(super) overflowed: bool,
     /// The newest marker met, by the partition that it was sent to.
     markers: BTreeMap<i32, u64>,
@@ -78,10 +84,13 @@ impl Scan {
             covered: Offsets::new(),
             traces: BTreeMap::new(),
             damaged: Offsets::new(),
+            unreadable: Offsets::new(),
+            first_unreadable: None,
             unrecognised: Offsets::new(),
             went_back: Offsets::new(),
             foreign: 0,
             expired_below: None,
+            deleted_below: None,
             overflowed: false,
             markers: BTreeMap::new(),
             gated: false,
@@ -160,6 +169,16 @@ impl Scan {
         }
     }
 
+    /// The next batch fails its CRC or cannot be decoded.
+    pub fn observe_unreadable(&mut self, offsets: Range<i64>, broker: i32, problem: &str) {
+        self.reach(offsets.end);
+        self.first_unreadable.get_or_insert_with(|| (broker, problem.to_owned()));
+        self.note(|scan| {
+            scan.unreadable.insert(offsets.clone());
+            scan.damaged.insert(offsets);
+        });
+    }
+
     /// The log holds nothing more to deliver below this offset.
     pub fn reach(&mut self, offset: i64) {
         if offset > self.stretch.end {
@@ -178,6 +197,12 @@ impl Scan {
     pub fn expire_below(&mut self, offset: i64) {
         self.seek(offset);
         self.expired_below = Some(offset);
+    }
+
+    /// Everything below this offset is gone, and retention cannot explain that.
+    pub fn delete_below(&mut self, offset: i64) {
+        self.reach(offset);
+        self.deleted_below = Some(offset);
     }
 
     /// The log was cut back, so offsets that were passed may now hold other records.
@@ -234,7 +259,13 @@ impl Scan {
             let trace = scan.traces.entry(stream).or_default();
             let offset = |sequence: u64| first_offset + (sequence - sequences.start) as i64;
             for again in ranges::within(&trace.seen, &sequences) {
-                trace.copies.insert(offset(again.start)..offset(again.end));
+                let offsets = offset(again.start)..offset(again.end);
+                match trace.copies.last_mut() {
+                    Some(last) if (last.sequences.end, last.offsets.end) == (again.start, offsets.start) => {
+                        (last.sequences.end, last.offsets.end) = (again.end, offsets.end);
+                    }
+                    _ => trace.copies.push(Piece { sequences: again.clone(), offsets, exact: true }),
+                }
                 trace.repeated.insert(again);
             }
             for new in trace.seen.gaps(&sequences).collect::<Vec<_>>() {

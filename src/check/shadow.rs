@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use super::{
     Ledger,
     ledger::Fate,
+    ranges::Offsets,
     record::{Author, Reading, Stream},
 };
 use crate::api::{Reason, Violation};
@@ -30,6 +31,11 @@ impl NewestValues {
             self.0.insert(number, (offset, author.read(key, value)));
         }
     }
+
+    /// A key's offset and value. A tombstone is no value.
+    fn value(&self, key: u32) -> Option<(i64, Reading)> {
+        self.0.get(&key).copied().filter(|&(_, reading)| reading != Reading::Tombstone)
+    }
 }
 
 #[derive(Debug)]
@@ -52,6 +58,20 @@ impl Shadow {
 
     pub fn write(&mut self, key: u32, write: Write) {
         self.keys[key as usize].push(write);
+    }
+
+    /// The offsets of the values that only one of two replicas has as a key's newest. A key with a write of unknown
+    /// outcome is left out, since that write may have landed between the two reads.
+    pub(super) fn differences(&self, ledger: &Ledger, leader: &NewestValues, follower: &NewestValues) -> Offsets {
+        let is_unknown = |write: &Write| ledger.fate(write.stream, write.sequence) == Fate::Unknown;
+        let mut offsets = Offsets::new();
+        for &key in leader.0.keys().chain(follower.0.keys()) {
+            let is_undecided = self.keys.get(key as usize).is_some_and(|writes| writes.iter().any(is_unknown));
+            if leader.value(key) != follower.value(key) && !is_undecided {
+                offsets.extend(follower.value(key).or(leader.value(key)).map(|(offset, _)| offset..offset + 1));
+            }
+        }
+        offsets
     }
 
     /// The keys whose value no outcome allows. No write may be in flight.

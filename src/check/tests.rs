@@ -1,6 +1,6 @@
 //! The checker against a naive one that keeps every record, on random histories.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use proptest::{prelude::*, test_runner::RngSeed};
@@ -154,7 +154,7 @@ impl History {
         let lost: Vec<_> = self.acked.iter().filter(|(id, at)| gone(id, at.as_ref())).map(|(id, _)| id).collect();
         let vanished = live.iter().filter(|(id, at)| !self.acked.contains_key(id) && gone(id, at.first()));
         let vanished: Vec<_> = vanished.map(|(id, _)| id).collect();
-        let cut_lanes: BTreeSet<_> = lost.iter().chain(&vanished).map(|id| id.0).collect();
+        let is_truncated = !lost.is_empty() || !vanished.is_empty();
         let overtaken = |id: &Id, at: i64| {
             audit.iter().any(|(other, places)| other.0 == id.0 && other.1 > id.1 && sent(other) && places[0] < at)
         };
@@ -177,7 +177,7 @@ impl History {
             (Reason::InconsistentOffsets, single().filter(|&(id, at)| moved(id, at)).count()),
             (
                 Reason::SkippedRecords,
-                single().filter(|&(id, at)| !live.contains_key(id) && passed(at) && !cut_lanes.contains(&id.0)).count(),
+                single().filter(|&(id, at)| !live.contains_key(id) && passed(at) && !is_truncated).count(),
             ),
         ];
         counts.into_iter().filter(|&(_, count)| count > 0).map(|(reason, count)| (reason, count as u64)).collect()
@@ -382,4 +382,47 @@ fn compaction_explains_an_empty_offset_but_not_one_that_holds_another_record() {
     };
     assert_eq!(findings(2), (2, [].into()));
     assert_eq!(findings(1), (1, [(Reason::DataLoss, 1)].into()));
+}
+
+fn read_at(scan: &mut Scan, records: impl IntoIterator<Item = (i64, u64)>) {
+    for (offset, sequence) in records {
+        scan.observe(offset, &[], Some(&value(AUTHOR, (0, sequence))));
+    }
+}
+
+#[test]
+fn a_new_epoch_excuses_copies_only_of_the_records_that_were_in_flight() {
+    let (mut ledger, mut audit) = (ledger_of(4), scans());
+    ledger.resent(stream(0), 1..2, &"timed out".into());
+    read_at(&mut audit[0], (0..).zip([0, 1, 2, 3, 1, 2, 3]));
+    let findings = examine(&ledger, &mut audit, &mut scans(), Rules::default());
+    assert_eq!(counts(&findings), [(Reason::Duplicates, 2), (Reason::ClientResent, 1)].into());
+    assert_eq!((findings.violations[0].offsets.as_deref(), findings.records.duplicated), (Some("5-6"), 3));
+}
+
+#[test]
+fn an_unreadable_batch_is_corruption_with_its_broker_and_is_not_also_loss() {
+    let mut without_offsets = Ledger::new(2, ROOMY);
+    without_offsets.sent(stream(0), 5);
+    without_offsets.settle(stream(0), 0..5, Fate::Acked);
+    for ledger in [ledger_of(5), without_offsets] {
+        let mut audit = scans();
+        read_at(&mut audit[0], [(0, 0)]);
+        audit[0].observe_unreadable(1..4, 3, "wrong CRC");
+        read_at(&mut audit[0], [(4, 4)]);
+        let findings = examine(&ledger, &mut audit, &mut scans(), Rules::default());
+        assert_eq!((counts(&findings), findings.partitions[0].missing), ([(Reason::Corruption, 3)].into(), 0));
+        assert_eq!((findings.violations[0].offsets.as_deref(), findings.violations[0].broker), (Some("1-3"), Some(3)));
+    }
+}
+
+#[test]
+fn what_was_deleted_before_retention_could_take_it_is_lost() {
+    let mut audit = scans();
+    audit[0].delete_below(7);
+    read_at(&mut audit[0], (7..).zip(7..10));
+    audit[0].observe(10, &[], Some(&value(AUTHOR, (Lane::MARKER.0, 0))));
+    let findings = examine(&ledger_of(10), &mut audit, &mut scans(), Rules::default());
+    assert_eq!((findings.records.lost, findings.records.expired), (7, 0));
+    assert!(findings.violations[0].actual.contains("the log starts at offset 7"));
 }

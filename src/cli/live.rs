@@ -15,11 +15,11 @@ pub fn bar(name: &str) -> ProgressBar {
     ProgressBar::new(100).with_style(style.progress_chars("=> ")).with_prefix(text::line(name, 16))
 }
 
-/// With the rate and the latency so far.
+/// With the recent rate and latency.
 pub fn words(Progress { cause, figures, .. }: &Progress) -> String {
     let mut words = cause.message.clone();
     if let Some(throughput) = figures.throughput.filter(|_| cause.reason == Reason::Producing) {
-        words += &format!("; so far {}/s", text::count(throughput.records_per_second));
+        words += &format!("; now {}/s", text::count(throughput.records_per_second));
         words.extend(figures.latency.and_then(|latency| latency.ack).map(|ack| format!(", p99 {} ms", ack.p99_ms)));
     }
     text::line(&words, text::MESSAGE_LIMIT)

@@ -6,7 +6,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::{
     api::{Cause, Reason},
-    engine::Control,
+    engine::{self, Control},
 };
 
 const TICK: Duration = Duration::from_millis(100);
@@ -53,9 +53,7 @@ impl Supervisor {
             });
             // Joined here, so that its panic ends in a verdict and not in this thread.
             drop(engine.join());
-            outcome.unwrap_or_else(|_| {
-                Reason::RunnerFailed.because("the runner hit a bug; its log has the details").into()
-            })
+            outcome.unwrap_or_else(|_| engine::panicked().into())
         })
     }
 }

@@ -12,30 +12,35 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
+    Target,
     audit::Audit,
+    brokers,
     context::{Context, Patience, RaiseOnDrop},
+    link,
     live::Live,
     meter::Meter,
+    monitor,
     pace::{GRACE_US, Share},
     processor::Processor,
     send::{Sender, Shared},
     site::Site,
-    watch, windows,
+    threads, watch, windows,
 };
 use crate::{
     api::{Cause, ModelFigures, Order, Reason, Step, Transactions},
     check::{Bounds, Findings, Ledger, shadow::Shadow},
-    judge::{self, Evidence, Measured, Proof},
+    judge::{self, Evidence, Measured, Proof, Speed},
     kafka::Admin,
     plan::{Isolation, Stage},
 };
 
 /// With no order, the load is the whole plan's, and begins at once.
 pub fn run(context: &Context, admin: &mut Admin, site: &Site, order: Option<Order>) -> Evidence {
-    let (plan, meter, enough) = (context.plan, Meter::new(context), AtomicBool::new(false));
+    let (plan, meter, enough) = (context.plan, Meter::new(context, site), AtomicBool::new(false));
     let mut evidence = Evidence {
         weak_settings: site.written().weak_settings(plan),
-        not_ruled_out: site.not_ruled_out(),
+        not_ruled_out: site.not_ruled_out().into_iter().collect(),
+        replication: Some(site.topic.replication()),
         offsets: site.offsets(),
         ..Evidence::default()
     };
@@ -43,9 +48,17 @@ pub fn run(context: &Context, admin: &mut Admin, site: &Site, order: Option<Orde
     evidence.faults = plan.is_seeded().then(|| context.faults.figures());
     evidence.unfired = context.faults.unfired();
     context.announce_faults();
+    // A cluster that has stopped answering would only delay the verdict.
+    let has_answered = evidence
+        .halt
+        .as_ref()
+        .is_none_or(|halt| matches!(halt.reason, Reason::RecordsRejected | Reason::MirrorIncomplete));
+    if has_answered && context.target == Target::Real && !context.only_checks {
+        site.topics().for_each(|topic| topic.look(context, admin));
+    }
+    evidence.changes = site.changes();
+    meter.charge_long_waits(&site.written().history().departures, u64::MAX);
     evidence.stretches = meter.stretches();
-    evidence.new_epoch = context.cluster.new_epoch.get().filter(|_| plan.producer.transactions.is_none()).cloned();
-    evidence.excuse = context.cluster.access.token_lapse().map(|words| Reason::AuthenticationFailed.because(words));
 
     let finished_early = meter.finished_early() && plan.disruptions.is_none();
     let (stages, breakdown, catch_up) = meter.into_parts();
@@ -96,6 +109,7 @@ fn gather<'a>(
     let processor = site.input.as_ref().zip(plan.producer.transactions);
     let processor = processor.map(|(input, transactions)| Processor::new(context, input, &site.topic, transactions));
 
+    let is_measured = AtomicBool::new(false);
     let gathered = thread::scope(|scope| {
         let _reading = live.start(scope);
         let _processing = processor.as_ref().map(|processor| processor.start(scope)).transpose()?;
@@ -106,8 +120,23 @@ fn gather<'a>(
         }
         evidence.skew = order.map_or(Ok(Duration::ZERO), |order| await_start(context, order))?;
         context.cluster.take_throttles();
+        let _monitoring = monitor::start(scope, context, meter, &is_measured);
         Rounds { shared, admin, senders: &mut senders, processor: processor.as_ref(), evidence }.run()
     });
+    let unfenced =
+        senders.iter().map(Sender::unfenced_commits).chain(processor.iter().map(Processor::unfenced_commits));
+    evidence.proof.violations.extend(link::not_fenced(unfenced.sum()));
+    let has_failed = judge::integrity_failure(&plan.thresholds, &evidence.proof.violations).is_some();
+    if gathered.is_ok() && !has_failed && context.target == Target::Real && !context.only_checks {
+        for checked in [live.check_commits(admin)].into_iter().chain(processor.iter().map(|it| it.check_commits(admin)))
+        {
+            match checked {
+                Ok(violations) => evidence.proof.violations.extend(violations),
+                Err(cause) => _ = evidence.live_halt.get_or_insert(cause),
+            }
+        }
+    }
+    evidence.proof.violations.sort_by_key(|violation| violation.invariant);
     evidence.transactions = plan.producer.transactions.map(|_| {
         let mut all = processor.as_ref().map_or(Transactions::default(), Processor::transactions);
         senders.iter().for_each(|sender| all += sender.transactions());
@@ -166,8 +195,8 @@ impl Rounds<'_, '_> {
                 verifications: round - u64::from(audited.is_err()),
                 compaction_ran: audited.is_ok() && findings.compacted_away > 0,
             });
-            let failed = judge::integrity_failure(&context.plan.thresholds, &findings.violations, &[]).is_some();
-            if is_last || failed || audited.is_err() {
+            let failed = judge::integrity_failure(&context.plan.thresholds, &findings.violations).is_some();
+            if is_last || failed || findings.overflowed || audited.is_err() {
                 return self.conclude(audit, audited, failed);
             }
         }
@@ -204,14 +233,20 @@ impl Rounds<'_, '_> {
     fn load(&mut self, audit: &mut Audit, now_us: u64) -> Result<bool, Cause> {
         let (shared, plan, over) = (self.shared, self.shared.context.plan, AtomicBool::new(false));
         let shares: Vec<_> = (0..self.senders.len() as u64).map(|writer| self.shares(writer, now_us)).collect();
+        let control = shared.context.control;
         shared.meter.set_loading(true);
         let completed = thread::scope(|scope| {
             let _until_over = RaiseOnDrop(&over);
             if plan.model.is_none() {
-                scope.spawn(|| windows::keep_ahead(shared, audit, &over));
+                threads::spawn(scope, "audit", control, || windows::keep_ahead(shared, audit, &over));
+            }
+            if shared.context.target == Target::Real {
+                threads::spawn(scope, "topics", control, || watch::topics(shared, &over));
             }
             let senders = self.senders.iter_mut().zip(&shares);
-            let sending: Vec<_> = senders.map(|(sender, shares)| scope.spawn(move || sender.run(shares))).collect();
+            let sending: Vec<_> = senders
+                .map(|(sender, shares)| threads::spawn(scope, threads::WRITER, control, move || sender.run(shares)))
+                .collect();
             watch::until(shared, self.admin, || sending.iter().all(|sender| sender.is_finished()));
             sending.into_iter().map(|sender| sender.join().expect("a sender panicked")).collect::<Result<Vec<_>, _>>()
         });
@@ -220,12 +255,37 @@ impl Rounds<'_, '_> {
         Ok(completed?.iter().all(|&whole| whole) && has_more && !shared.enough.load(Relaxed))
     }
 
+    /// Waits for brokers that are down, and reads the followers that have come back.
+    fn check_brokers(&mut self, audit: &mut Audit, audited: Result<(), Cause>) -> Result<(), Cause> {
+        let Shared { context, site, meter, .. } = self.shared;
+        let allowed = context.plan.thresholds.max_unacknowledged.unwrap_or(0);
+        let is_unavailable = meter.count(Speed::unexcused_failures) > allowed && !context.plan.is_search();
+        match &audited {
+            Ok(()) if is_unavailable => return audited,
+            Ok(()) => {}
+            // A broker that is down may be why the audit could not finish.
+            Err(cause) if cause.reason == Reason::AuditIncomplete && brokers::is_answering(self.admin) => {}
+            Err(_) => return audited,
+        }
+        match brokers::after_audit(context, self.admin, site, self.evidence) {
+            Ok(checked) if checked.has_waited => audited.and_then(|()| audit.read_followers(self.admin, None)),
+            Err(cause) if cause.reason != Reason::ClusterDegraded => audited.and(Err(cause)),
+            _ => audited,
+        }
+    }
+
     /// Lets the live read catch up with the last audit, and examines both.
     fn conclude(&mut self, mut audit: Audit, audited: Result<(), Cause>, failed: bool) -> Result<(), Cause> {
         let Shared { context, site, live, .. } = self.shared;
         if audited.is_ok() {
             self.evidence.live_halt = live.await_positions(&audit.positions(), !failed).err();
         }
+        let has_read_all = audited.is_ok();
+        let audited = if failed { audited } else { self.check_brokers(&mut audit, audited) };
+        if let Some(replication) = self.evidence.replication.as_mut().filter(|_| has_read_all) {
+            replication.replicas_read = audit.replicas_read();
+        }
+        self.evidence.not_ruled_out.extend(audit.not_ruled_out());
         let Findings { records, partitions, violations, overflowed, losses, .. } = audit.findings();
         let since_start = |at: Timestamp| {
             at.duration_since(context.wall_time(context.load_began_us())).try_into().unwrap_or_default()

@@ -13,17 +13,21 @@ use std::{
 };
 
 use super::{
+    Target,
     context::{Context, OUTAGE_PATIENCE, Patience, denied},
+    expiry,
     follower::observe,
+    hanging,
     live::Live,
     markers::Markers,
+    replicas::{Followers, LeaderReads},
     send::Shared,
     site::Site,
     topic::Topic,
 };
 use crate::{
     api::{
-        Cause, Client, Operation, Reason, Span, Violation,
+        AuditedReplicas, Cause, Client, Operation, Reason, Span, Violation,
         text::{count, counted},
     },
     check::{
@@ -66,8 +70,13 @@ pub struct Audit<'a> {
     windowed: bool,
     /// Behind a mirror: whether every partition has been read to its end since the markers came.
     is_drained: bool,
-    /// Once the Native client has met anything amiss, librdkafka does all the reading.
+    /// Once the Native client has met anything amiss, librdkafka does the reading, unless it cannot decode a batch.
     client: Client,
+    /// `None` if only leaders are read.
+    followers: Option<Followers<'a>>,
+    /// For each partition, the broker that has led it at every look since the audit first read it.
+    leaders: Option<Vec<Option<i32>>>,
+    hanging: Vec<Violation>,
 }
 
 /// How far a read goes.
@@ -79,7 +88,9 @@ enum Until<'u, 'a> {
 }
 
 impl<'a> Audit<'a> {
-    pub fn new(Shared { context, site, ledger, live, shadow, .. }: Shared<'a>, round: u64) -> Self {
+    pub fn new(shared: Shared<'a>, round: u64) -> Self {
+        let Shared { context, site, ledger, live, shadow, .. } = shared;
+        let reads_followers = context.plan.audited_replicas == AuditedReplicas::All && context.target == Target::Real;
         let (topic, (scans, ends)) = (&site.topic, Default::default());
         let newest = vec![NewestValues::default(); topic.starts.len()];
         let mut audit = Self {
@@ -97,9 +108,12 @@ impl<'a> Audit<'a> {
             own_read: 0,
             windowed: false,
             is_drained: false,
-            client: context.plan.client.kind,
+            client: if shadow.is_some() { Client::Librdkafka } else { context.plan.client.kind },
+            followers: reads_followers.then(|| Followers::new(shared)),
+            leaders: None,
+            hanging: Vec::new(),
         };
-        audit.scans = topic.partitions().map(|partition| audit.fresh_scan(partition, 0, i64::MAX)).collect();
+        audit.scans = topic.partitions().map(|partition| audit.fresh_scan(partition, i64::MAX)).collect();
         audit
     }
 
@@ -112,7 +126,50 @@ impl<'a> Audit<'a> {
     }
 
     pub fn findings(&mut self) -> Findings {
-        self.examine(false)
+        let mut findings = self.examine(false);
+        if let Some((followers, brokers)) = self.followers.as_mut().zip(self.leaders.as_ref()) {
+            let leaders = &mut LeaderReads { scans: &mut self.scans, newest: &self.newest, brokers };
+            let (violations, has_overflowed) = followers.violations(leaders);
+            let damaged = violations.iter().filter(|violation| violation.invariant == Reason::Corruption);
+            findings.records.corrupted += damaged.filter_map(|violation| violation.count).sum::<u64>();
+            findings.violations.extend(violations);
+            findings.overflowed |= has_overflowed;
+        }
+        findings.violations.extend(self.hanging.iter().cloned());
+        findings.violations.sort_by_key(|violation| violation.invariant);
+        findings
+    }
+
+    /// Of an audit that has finished.
+    pub fn replicas_read(&self) -> usize {
+        self.followers
+            .as_ref()
+            .zip(self.leaders.as_ref())
+            .map_or(1, |(followers, leaders)| followers.replicas_read(leaders))
+    }
+
+    pub fn not_ruled_out(&self) -> Option<String> {
+        self.followers.as_ref()?.not_ruled_out()
+    }
+
+    /// Where the leader has changed, the audit cannot say which replica it has read, and reads each as a follower.
+    fn note_leaders(&mut self, admin: &mut Admin) -> Result<(), Cause> {
+        if self.followers.is_some() {
+            let now = self.topic.describe(self.context, admin, LIMIT)?.partitions;
+            let leaders = self.leaders.get_or_insert_with(|| now.iter().map(|facts| facts.leader).collect());
+            leaders
+                .iter_mut()
+                .zip(&now)
+                .for_each(|(leader, now)| *leader = leader.filter(|&it| Some(it) == now.leader));
+        }
+        Ok(())
+    }
+
+    /// Reads the in-sync followers as far as the leaders have been read, or until `stop` is raised.
+    pub fn read_followers(&mut self, admin: &mut Admin, stop: Option<&AtomicBool>) -> Result<(), Cause> {
+        self.note_leaders(admin)?;
+        let Some((followers, brokers)) = self.followers.as_mut().zip(self.leaders.as_ref()) else { return Ok(()) };
+        followers.read(admin, &LeaderReads { scans: &mut self.scans, newest: &self.newest, brokers }, stop)
     }
 
     fn examine(&mut self, witness: bool) -> Findings {
@@ -144,6 +201,7 @@ impl<'a> Audit<'a> {
     /// Reads up to these offsets while the load goes on. Returns whether it passed an acknowledged record's offset
     /// without meeting it.
     pub fn read_window(&mut self, admin: &mut Admin, ends: Vec<i64>, over: &AtomicBool) -> Result<bool, Cause> {
+        self.note_leaders(admin)?;
         (self.windowed, self.ends) = (true, ends);
         let passed_over = |audit: &mut Self| check::passed_over(&audit.ledger.lock().unwrap(), &mut audit.scans);
         let read = self.read_confirmed(
@@ -151,7 +209,9 @@ impl<'a> Audit<'a> {
             passed_over,
         );
         self.ends.clear();
-        read.map(|_| passed_over(self))
+        read?;
+        self.read_followers(admin, Some(over))?;
+        Ok(passed_over(self))
     }
 
     /// What the Native client finds amiss is read again through librdkafka, and that read counts. Returns the
@@ -165,20 +225,26 @@ impl<'a> Audit<'a> {
             return read(self).map(|()| Vec::new());
         }
         let (before, first_read) = (self.scans.clone(), read(self));
-        let mut violations = self.findings().violations;
+        let mut violations = self.examine(false).violations;
         if violations.is_empty() && (first_read.is_err() || !lacks_records(self)) {
             return first_read.map(|()| violations);
         }
         tracing::info!("reading again through librdkafka");
         (self.scans, self.client) = (before, Client::Librdkafka);
         read(self)?;
-        let confirmed = self.findings().violations;
+        let confirmed = self.examine(false).violations;
         violations.retain(|first| confirmed.iter().all(|second| second.invariant != first.invariant));
         Ok(violations)
     }
 
     pub fn run(&mut self, admin: &mut Admin) -> Result<(), Cause> {
         self.context.control.show(Reason::Auditing, "reading the log's end offsets");
+        self.note_leaders(admin)?;
+        self.read_leaders(admin)?;
+        self.read_followers(admin, None)
+    }
+
+    fn read_leaders(&mut self, admin: &mut Admin) -> Result<(), Cause> {
         let (faults, point) = (&self.context.faults, Point { operation: Operation::Audit, occurrence: self.round + 1 });
         if let Some(shot) = self.shadow.is_none().then(|| faults.reach(Actor::Auditor, point)).flatten() {
             faults.fail_reads(Actor::Auditor, shot, self.topic);
@@ -187,7 +253,7 @@ impl<'a> Audit<'a> {
         self.restart(admin, if self.windowed { const { &BTreeSet::new() } } else { &own })?;
         self.expect(&own);
         let lacks_records = |audit: &mut Self| {
-            audit.findings().partitions.iter().any(|found| found.missing > 0) && !audit.is_mirrored()
+            audit.examine(false).partitions.iter().any(|found| found.missing > 0) && !audit.is_mirrored()
         };
         if let Some(Violation { actual, .. }) =
             self.read_confirmed(|audit| audit.read(admin, own.clone(), Until::Ends), lacks_records)?.first()
@@ -212,7 +278,8 @@ impl<'a> Audit<'a> {
         self.read(admin, doubtful, Until::Markers(&mut markers))
     }
 
-    /// A partition that was slow to answer may turn out to hold records, and must then show a marker too.
+    /// A partition of the destination that shows no marker may only be slow. It counts as one that gets none of the
+    /// records only when nothing has arrived for the whole patience.
     fn read_behind_mirror(
         &mut self,
         admin: &mut Admin,
@@ -222,9 +289,12 @@ impl<'a> Audit<'a> {
         while !self.is_drained {
             let mut markers = Markers::new(self.context, self.site.written(), doubtful.clone(), self.round)?;
             self.read(admin, all.clone(), Until::Markers(&mut markers))?;
+            let has_waited_in_vain = !markers.awaited.is_empty();
             self.ends = self.topic.edges(self.context, admin, Edge::End, LIMIT)?;
             self.read(admin, all.clone(), Until::Ends)?;
-            self.is_drained = doubtful.iter().all(|&partition| self.is_marked(partition));
+            let mut awaited = doubtful.clone();
+            self.drop_decided(&mut awaited);
+            self.is_drained = awaited.is_empty() || has_waited_in_vain && self.has_followed_records(&awaited);
         }
         Ok(())
     }
@@ -241,19 +311,28 @@ impl<'a> Audit<'a> {
         }
     }
 
-    /// Whether the marker for this partition of the topic that was written has been read.
-    fn is_marked(&self, partition: i32) -> bool {
-        if self.is_mirrored() {
-            check::mirror::is_marked(&self.scans, partition)
-        } else {
-            self.scans[partition as usize].marked(self.round)
+    /// Keeps only those partitions of the topic that was written whose missing records may still come.
+    fn drop_decided(&mut self, awaited: &mut BTreeSet<i32>) {
+        if !self.is_mirrored() {
+            return awaited.retain(|&partition| !self.scans[partition as usize].marked(self.round));
         }
+        let findings = self.examine(false);
+        let ledger = self.ledger.lock().unwrap();
+        awaited.retain(|&partition| {
+            findings.partitions[partition as usize].missing > 0
+                && !check::mirror::is_final(&ledger, &self.scans, partition)
+        });
+    }
+
+    /// Behind a mirror: whether each of these partitions' markers has gone everywhere that its records went.
+    fn has_followed_records(&self, partitions: &BTreeSet<i32>) -> bool {
+        self.is_mirrored() && partitions.iter().all(|&partition| check::mirror::is_marked(&self.scans, partition))
     }
 
     fn give_up(&mut self, admin: &mut Admin, doing: &str, partition: i32) -> Cause {
         let diagnosis = self.site.written().diagnose(admin).map(|found| format!("; {found}")).unwrap_or_default();
         if let Some(mirror) = &self.context.plan.read_from {
-            let records = self.findings().records;
+            let records = self.examine(false).records;
             let (arrived, all, patience) =
                 (count(records.verified), counted(records.acked, "record"), Span(mirror.patience));
             let message = format!(
@@ -267,17 +346,9 @@ impl<'a> Audit<'a> {
         Reason::AuditIncomplete.because(self.context.explain(message))
     }
 
-    /// After a truncation, the run's records may lie below its start.
-    fn fresh_scan(&self, partition: i32, oldest: i64, end: i64) -> Scan {
-        let start = self.topic.starts[partition as usize];
-        let acknowledged_at =
-            (!self.is_mirrored()).then(|| self.ledger.lock().unwrap().lowest_offset(partition)).flatten();
-        let from = acknowledged_at.unwrap_or(start).min(start).min(end);
-        let mut scan = Scan::new(self.context.expected_author(), from, Bounds::shared_by(self.site.read.len()));
-        if from < oldest {
-            scan.expire_below(oldest);
-        }
-        scan
+    fn fresh_scan(&self, partition: i32, end: i64) -> Scan {
+        let from = self.site.first_offset(self.ledger, partition).min(end);
+        Scan::new(self.context.expected_author(), from, Bounds::shared_by(self.site.read.len()))
     }
 
     /// Finds where these partitions now begin and end. What retention overtook is passed over; what was cut back
@@ -288,14 +359,24 @@ impl<'a> Audit<'a> {
         if self.ends.is_empty() {
             self.ends.clone_from(&ends);
         }
+        let mut has_fresh_settings = false;
         for &partition in partitions {
             let index = partition as usize;
             self.ends[index] = self.ends[index].min(ends[index]);
-            if self.scans[index].position() < oldest[index] {
-                self.scans[index].expire_below(oldest[index]);
-            } else {
-                self.scans[index] = self.fresh_scan(partition, oldest[index], ends[index]);
+            if self.scans[index].position() >= oldest[index] {
+                self.scans[index] = self.fresh_scan(partition, ends[index]);
                 self.newest[index] = NewestValues::default();
+                self.followers.iter_mut().for_each(|followers| followers.forget(partition));
+            }
+            if self.scans[index].position() < oldest[index] {
+                if !std::mem::replace(&mut has_fresh_settings, true) {
+                    self.topic.look(self.context, admin);
+                }
+                match expiry::is_explained(self.context, self.topic, self.ledger, partition, oldest[index]..ends[index])
+                {
+                    true => self.scans[index].expire_below(oldest[index]),
+                    false => self.scans[index].delete_below(oldest[index]),
+                }
             }
         }
         Ok(())
@@ -308,10 +389,10 @@ impl<'a> Audit<'a> {
         let cluster = if self.shadow.is_some() {
             context.cluster.clone()
         } else {
-            context.cluster_under(self.topic, context.faults.clone()).through(self.client)
+            context.cluster_under(self.topic, context.faults.clone())
         };
-        let isolation =
-            context.plan.producer.transactions.map_or(context.plan.consumer.isolation, |_| Isolation::Committed);
+        let mut properties = context.plan.audit_isolation().properties();
+        properties.set("check.crcs", true);
         let patience =
             context.plan.read_from.as_ref().filter(|_| to_marker).map_or(OUTAGE_PATIENCE, |mirror| mirror.patience);
         let (mut patience, mut rethink) = (Patience::new(patience), Patience::new(RETHINK));
@@ -322,7 +403,7 @@ impl<'a> Audit<'a> {
             match &mut until {
                 Until::WindowEnds(over) if over.load(Relaxed) => return Ok(()),
                 Until::Markers(markers) => {
-                    markers.awaited.retain(|&partition| !self.is_marked(partition));
+                    self.drop_decided(&mut markers.awaited);
                     // Behind a mirror, any partition may get any marker.
                     unread
                         .retain(|it| markers.awaited.contains(it) || self.is_mirrored() && !markers.awaited.is_empty());
@@ -335,10 +416,19 @@ impl<'a> Audit<'a> {
             let Some(&first) = unread.first() else { return Ok(()) };
             context.go_on(doing)?;
             if patience.is_over_at(progress) {
+                if matches!(&until, Until::Markers(markers) if self.has_followed_records(&markers.awaited)) {
+                    return Ok(());
+                }
                 return Err(self.give_up(admin, doing, first));
             }
             if rethink.is_over_at(self.read) {
                 self.site.check_unchanged(admin)?;
+                if context.plan.producer.transactions.is_some() {
+                    self.hanging = hanging::find(context, admin, self.topic);
+                    if let Some(violation) = self.hanging.first() {
+                        return Err(LIMIT.0.because(&violation.actual));
+                    }
+                }
                 self.lower_ends(admin);
                 // Longer each time, or a fetch that is merely slow would never finish.
                 rethink_after *= 2;
@@ -349,20 +439,25 @@ impl<'a> Audit<'a> {
                 None => {
                     let from: Vec<_> =
                         unread.iter().map(|&number| (number, self.scans[number as usize].position())).collect();
-                    let opened = cluster.reader(&self.topic.name, &from, &isolation.properties());
+                    let opened = cluster.clone().through(self.client).reader(&self.topic.name, &from, &properties);
                     reader.insert(opened.map_err(|error| context.failed(LIMIT.0, "start the audit", &error))?)
                 }
             };
-            let (mut displaced, mut is_denied) = (BTreeSet::new(), false);
-            reading.poll(POLL, &mut |partition, read| {
-                if let Read::Denied(_) = read {
-                    return is_denied = true;
-                }
-                let limit = if in_window { self.ends[partition as usize] } else { i64::MAX };
-                if self.take_in(partition as usize, read, limit) {
-                    displaced.insert(partition);
+            let (mut displaced, mut undecodable, mut is_denied) = (BTreeSet::new(), BTreeSet::new(), false);
+            reading.poll(POLL, &mut |partition, read| match read {
+                Read::Denied(_) => is_denied = true,
+                Read::Displaced => drop(displaced.insert(partition)),
+                Read::Undecodable => drop(undecodable.insert(partition)),
+                _ if undecodable.contains(&partition) => {}
+                read => {
+                    let limit = if in_window { self.ends[partition as usize] } else { i64::MAX };
+                    self.take_in(partition as usize, read, limit);
                 }
             });
+            if !undecodable.is_empty() {
+                tracing::info!("librdkafka cannot read a batch; the Native client goes on from there");
+                (self.client, reader) = (Client::Native, None);
+            }
             if is_denied {
                 return Err(denied(Act::Read, Resource::Topic, &self.topic.name));
             }
@@ -380,8 +475,8 @@ impl<'a> Audit<'a> {
         }
     }
 
-    /// Takes what lies below `limit`. Returns whether the reader has lost its place.
-    fn take_in(&mut self, partition: usize, read: Read, limit: i64) -> bool {
+    /// Takes what lies below `limit`.
+    fn take_in(&mut self, partition: usize, read: Read, limit: i64) {
         let scan = &mut self.scans[partition];
         match read {
             Read::Records(all) => {
@@ -397,10 +492,13 @@ impl<'a> Audit<'a> {
                 }
             }
             Read::End(offset) => scan.reach(offset.min(limit)),
-            Read::Displaced => return true,
-            Read::Denied(_) => {}
+            Read::Damaged(batch) if batch.offsets.start >= limit => scan.reach(limit),
+            Read::Damaged(batch) => {
+                self.read += 1;
+                scan.observe_unreadable(batch.offsets.clone(), batch.broker, &batch.problem);
+            }
+            Read::Displaced | Read::Denied(_) | Read::Undecodable => {}
         }
-        false
     }
 
     fn lower_ends(&mut self, admin: &mut Admin) {

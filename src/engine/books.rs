@@ -56,15 +56,19 @@ impl<'a> Books<'a> {
         }
     }
 
-    pub fn enter(&mut self, Delivery { partition, tokens, broker, result }: Delivery) {
+    pub fn enter(&mut self, Delivery { partition, tokens, broker, result, new_epoch }: Delivery) {
         let (context, now_us) = (self.context, self.context.now_us());
         // With acks=0 the client reports success for having written to a socket.
         let ack = result.as_ref().ok().filter(|_| context.plan.producer.acks != Acks::None);
         let mut offset = ack.copied().flatten();
         for parcel in self.flights[partition as usize].land(tokens) {
             self.in_flight -= parcel.due.count;
+            self.meter.landed(&parcel, ack.is_some(), now_us);
             if ack.is_some() || result.is_err() {
                 self.meter.answered(&parcel, broker, ack.is_some(), now_us);
+            }
+            if let Some(why) = new_epoch.as_ref().filter(|_| self.transaction.is_none()) {
+                self.ledger.lock().unwrap().resent(parcel.stream, parcel.sequences(), why);
             }
             if ack.is_some() {
                 let receipt = Receipt { broker, at: context.wall_time(now_us) };
@@ -110,6 +114,7 @@ impl<'a> Books<'a> {
     pub fn write_off(&mut self) {
         self.in_flight = 0;
         let left: Vec<_> = self.flights.iter_mut().flat_map(Flight::clear).collect();
+        left.iter().for_each(|parcel| self.meter.landed(parcel, false, self.context.now_us()));
         for parcel in left.iter().filter(|_| self.transaction.is_none()).collect::<Vec<_>>() {
             self.settle(parcel, Fate::Unknown, Some(UNREPORTED), self.context.now_us());
         }

@@ -16,6 +16,8 @@ use crate::{
 
 /// Short enough for a pod's grace period.
 const PATIENCE: Duration = Duration::from_secs(8);
+/// For a run that has passed, whose cluster is known to answer.
+const LONG_PATIENCE: Duration = Duration::from_secs(30);
 const ATTEMPT: Duration = Duration::from_secs(4);
 
 /// Removes what this run made and earlier ones left, and notes what remains. That changes no verdict.
@@ -33,7 +35,8 @@ pub(super) fn after_run(context: &Context, admin: &mut Admin, outcome: &mut Outc
         }
         leftovers.push(Leftover { kind, name, bootstrap_servers: None, evidence });
     }
-    let (left, denied) = remove(admin, leftovers, PATIENCE);
+    let has_time = outcome.verdict() == Verdict::Passed && context.control.stopped().is_none();
+    let (left, denied) = remove(admin, leftovers, if has_time { LONG_PATIENCE } else { PATIENCE });
     // With a cluster that does not answer, or someone waiting for the run to stop, this can wait for another run.
     if left.iter().all(|leftover| leftover.evidence) && context.control.stopped().is_none() {
         remove_expired(admin, &context.plan.prefix);

@@ -165,11 +165,14 @@ impl<'a> Context<'a> {
 
     /// For the clients of the load and its reads, which faults may strike.
     pub fn cluster_under(&self, topic: &Topic, tap: Arc<dyn Tap>) -> Cluster {
-        if self.faults.plan.is_empty() {
-            topic.cluster.clone().through(self.plan.client.kind)
-        } else {
-            topic.cluster.tapped(tap)
-        }
+        let codecs = [self.plan.producer.properties.get("compression.type"), topic.setting("compression.type")];
+        let is_compressed =
+            codecs.into_iter().flatten().any(|codec| !matches!(codec, "none" | "producer" | "uncompressed"));
+        // A mirror's producer may compress.
+        let may_be_compressed = is_compressed || self.plan.read_from.is_some();
+        let ratio = if may_be_compressed { self.plan.load.record.compression_ratio() } else { 1.0 };
+        let cluster = topic.cluster.clone().with_compression_ratio(ratio);
+        if self.faults.plan.is_empty() { cluster.through(self.plan.client.kind) } else { cluster.tapped(tap) }
     }
 
     pub fn announce_faults(&self) {

@@ -27,8 +27,12 @@ pub struct Control {
 
 impl Default for Control {
     fn default() -> Self {
-        let progress =
-            Progress { cause: Reason::Preparing.because("connecting"), figures: Figures::default(), stretch: None };
+        let progress = Progress {
+            cause: Reason::Preparing.because("connecting"),
+            figures: Figures::default(),
+            stretch: None,
+            warning: None,
+        };
         let (stop, finish, order, ready, mark, notices) = Default::default();
         Self { stop, finish, progress: Mutex::new(progress), order, ready, mark, notices }
     }
@@ -67,6 +71,10 @@ impl Control {
 
     pub(super) fn show_stretch(&self, stretch: Option<usize>) {
         self.progress.lock().unwrap().stretch = stretch;
+    }
+
+    pub(super) fn show_warning(&self, warning: Option<String>) {
+        self.progress.lock().unwrap().warning = warning;
     }
 
     pub fn take_ready(&self) -> Option<Evidence> {

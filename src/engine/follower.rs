@@ -17,12 +17,14 @@ use super::{
     context::{Context, OUTAGE_PATIENCE, Patience, RaiseOnDrop, SETUP_PATIENCE, denied},
     flight::{Parcel, StallWatch},
     meter::{Meter, Times},
+    offsets,
     site::Site,
+    threads,
     topic::Topic,
 };
 use crate::{
-    api::{Cause, LeftoverKind, Reason},
-    check::{Bounds, Scan},
+    api::{Cause, LeftoverKind, Reason, Violation},
+    check::{Bounds, Scan, commits::CommitLog},
     kafka::{Admin, Edge, Member, Read, Reader, Rebalance, Record},
     plan::{
         Isolation,
@@ -55,6 +57,7 @@ pub struct Follower<'a> {
     partitions: Vec<Mutex<Partition>>,
     /// How many partitions each member holds.
     shares: Vec<AtomicUsize>,
+    commits: Mutex<CommitLog>,
     failure: OnceLock<Cause>,
     stop: AtomicBool,
 }
@@ -88,6 +91,7 @@ impl<'a> Follower<'a> {
             partitions: from.into_iter().map(partition).collect(),
             own,
             shares: (0..context.plan.consumer.count).map(|_| AtomicUsize::new(0)).collect(),
+            commits: Mutex::default(),
             failure: OnceLock::new(),
             stop: AtomicBool::new(false),
         }
@@ -99,7 +103,7 @@ impl<'a> Follower<'a> {
             self.context.may_have_made(LeftoverKind::Group, own);
         }
         for (number, share) in self.shares.iter().enumerate() {
-            scope.spawn(move || {
+            threads::spawn(scope, threads::READER, self.context.control, move || {
                 while !self.stop.load(Relaxed) && self.failure.get().is_none() {
                     let read = match self.group {
                         Some(group) => self.take_part(group, number, share),
@@ -253,15 +257,41 @@ impl<'a> Follower<'a> {
                 share.store(held.len(), Relaxed);
             }
             if commit.is_over() {
-                member.commit(&self.positions(&held));
+                self.commit(number, &mut member, &held);
                 commit = Patience::new(COMMIT_INTERVAL);
             }
         }
-        member.commit(&self.positions(&held));
+        self.commit(number, &mut member, &held);
         let moved = self.reposition(&displaced);
         member.leave(LEAVE_PATIENCE);
+        self.note_commit_results(number, &mut member);
         share.store(0, Relaxed);
         moved
+    }
+
+    fn commit(&self, number: usize, member: &mut Member, held: &BTreeSet<i32>) {
+        self.note_commit_results(number, member);
+        let positions = self.positions(held);
+        positions.iter().for_each(|&(partition, offset)| self.commits.lock().unwrap().sent(number, partition, offset));
+        member.commit(&positions);
+    }
+
+    fn note_commit_results(&self, number: usize, member: &mut Member) {
+        for result in member.commit_results() {
+            self.commits.lock().unwrap().ended(number, result.partition, result.offset, result.is_confirmed);
+        }
+    }
+
+    /// Once the members have left: whether the group holds the offsets that they committed.
+    pub fn check_commits(&self, admin: &mut Admin) -> Result<Vec<Violation>, Cause> {
+        let Some(group) = self.group.filter(|_| self.commits.lock().unwrap().has_confirmed()) else {
+            return Ok(Vec::new());
+        };
+        let held = offsets::fetch(self.context, admin, group, &self.topic.name)?;
+        if held.iter().any(|held| held.offset >= 0 && !held.marked) {
+            return Err(Reason::GroupInUse.because(format!("someone else has committed offsets for group {group}")));
+        }
+        Ok(offsets::violations(&self.commits, group, &held))
     }
 
     fn receive(&self, member: usize, number: i32, read: Read, due_times: &mut Times) {
@@ -282,7 +312,11 @@ impl<'a> Follower<'a> {
                 }
             }
             Read::End(offset) => partition.scan.reach(offset),
-            Read::Displaced | Read::Denied(_) => {}
+            Read::Damaged(batch) => {
+                partition.scan.observe_unreadable(batch.offsets.clone(), batch.broker, &batch.problem)
+            }
+            // The audit meets the same batch, and can tell its offsets.
+            Read::Displaced | Read::Denied(_) | Read::Undecodable => {}
         }
         if let Some(&(first_due_us, _)) = due_times.first() {
             self.meter.delivered(due_times, partition.stall.progress(number, first_due_us, now_us, true), now_us);

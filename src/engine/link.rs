@@ -11,7 +11,7 @@ use super::{
     topic::Topic,
 };
 use crate::{
-    api::{Cause, Fault, Operation, Reason, Transactions},
+    api::{Cause, Fault, Operation, Reason, Transactions, Violation, text::counted},
     check::Fate,
     kafka::{Admin, Edge, Error, ErrorKind, Producer, Request, Transact},
     plan::{
@@ -47,6 +47,8 @@ pub struct Link<'a> {
     /// The fault under which the open transaction is to expire.
     too_old: Option<Shot>,
     pub transactions: Transactions,
+    /// Commits that Kafka accepted after a rival had taken the transactional id.
+    pub unfenced_commits: u64,
 }
 
 impl<'a> Link<'a> {
@@ -68,7 +70,18 @@ impl<'a> Link<'a> {
         let cut = AnswerCut::new(&context.faults, actor);
         let producer = open(context, topic, &cut, &properties)?;
         let (counts, transactions) = Default::default();
-        Ok(Self { context, topic, actor, properties, cut, producer, counts, too_old: None, transactions })
+        Ok(Self {
+            context,
+            topic,
+            actor,
+            properties,
+            cut,
+            producer,
+            counts,
+            too_old: None,
+            transactions,
+            unfenced_commits: 0,
+        })
     }
 
     pub fn batch_bytes(&self) -> usize {
@@ -169,6 +182,8 @@ impl<'a> Link<'a> {
             Err(_) if asks_commit && rival.is_none() && !expired => Fate::Unknown,
             _ => Fate::Aborted,
         };
+        // librdkafka asks no broker to commit a transaction that holds no record.
+        self.unfenced_commits += u64::from(rival.is_some() && fate == Fate::Acked && first.is_some());
         match rival {
             Some(rival) => self.producer = rival,
             None if answer.is_err() || too_old.is_some() => self.renew()?,
@@ -204,6 +219,12 @@ impl<'a> Link<'a> {
     pub fn try_abort(&mut self) {
         _ = self.producer.transact(Transact::Abort, SLICE * 4);
     }
+}
+
+pub fn not_fenced(commits: u64) -> Option<Violation> {
+    let actual = format!("Kafka accepted {} of a producer that a newer one had fenced", counted(commits, "commit"));
+    let violation = Violation::new(Reason::NotFenced, "a fenced producer cannot commit", actual);
+    (commits > 0).then_some(Violation { count: Some(commits), ..violation })
 }
 
 fn writer(actor: Actor) -> u32 {

@@ -12,7 +12,11 @@ use super::{
     meter::Meter,
     site::Site,
 };
-use crate::{api::Cause, check::Scan};
+use crate::{
+    api::{Cause, Violation},
+    check::Scan,
+    kafka::Admin,
+};
 
 const LULL: Duration = Duration::from_secs(1);
 
@@ -36,6 +40,12 @@ impl<'a> Live<'a> {
 
     pub fn await_ready(&self) -> Result<(), Cause> {
         self.followers.iter().try_for_each(Follower::await_ready)
+    }
+
+    /// Once the read has stopped: whether each group holds the offsets that it committed.
+    pub fn check_commits(&self, admin: &mut Admin) -> Result<Vec<Violation>, Cause> {
+        let by_group = self.followers.iter().map(|follower| follower.check_commits(admin));
+        Ok(by_group.collect::<Result<Vec<_>, _>>()?.concat())
     }
 
     /// The commit of these records is about to be asked for.

@@ -6,40 +6,56 @@
 mod attempt;
 mod audit;
 mod backlog;
+mod blame;
 mod books;
+mod brokers;
 pub mod cleanup;
 mod context;
 mod control;
+mod expiry;
 mod faults;
 mod flight;
 mod follower;
 mod group;
+mod hanging;
+mod history;
 mod link;
 mod live;
 pub mod lookout;
 mod markers;
 mod meter;
+mod monitor;
+mod offsets;
 mod operations;
 mod pace;
+mod pauses;
 mod payload;
 mod preflight;
 mod processor;
+mod recent;
+mod replicas;
 mod send;
 mod setup;
 mod site;
 mod stretches;
 mod sweep;
+mod threads;
 mod topic;
 mod usage;
 mod watch;
 mod windows;
 
-use std::{thread, time::Duration};
+use std::{
+    panic::{self, AssertUnwindSafe},
+    thread,
+    time::Duration,
+};
 
 use context::Context;
 pub use control::Control;
 use jiff::Timestamp;
 use site::Site;
+pub use threads::panicked;
 
 use crate::{
     api::{Assignment, Cause, Figures, Order, Outcome, Reason},
@@ -70,24 +86,11 @@ pub fn check(plan: &Plan, assignment: &Assignment, control: &Control) -> Outcome
 }
 
 fn run_alone(context: Context) -> Outcome {
-    let (plan, target, control, began) = (context.plan, context.target, context.control, usage::Usage::now());
+    let (target, control, began) = (context.target, context.control, usage::Usage::now());
     let (mut admin, mut evidence) = (Admin::new(&context.cluster), Evidence::default());
-    let mut outcome = match prepare(&context, &mut admin, &mut evidence) {
-        Err(cause) => cause.into(),
-        Ok(site) if context.only_checks => {
-            let Evidence { halt, not_ruled_out, .. } = attempt::run(&context, &mut admin, &site, None);
-            let cause =
-                halt.unwrap_or(Reason::Verified.because("it connects, logs in, and has its topic and its rights"));
-            Outcome { figures: Figures { not_ruled_out, ..Figures::default() }, ..cause.into() }
-        }
-        Ok(site) if plan.faults.sweep => sweep::run(&context, &mut admin, site),
-        Ok(mut site) => {
-            while let Some(order) = judge::next_order(plan, &evidence, Timestamp::now()) {
-                evidence.then(carry_out(&context, &mut admin, &mut site, order));
-            }
-            judge::judge(plan, &evidence)
-        }
-    };
+    // A panic must not skip the clean-up.
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| run_to_verdict(&context, &mut admin, &mut evidence)));
+    let mut outcome = outcome.unwrap_or_else(|_| panicked().into());
     outcome.figures.cluster = evidence.cluster;
     if let Some(details) = &mut outcome.figures.details {
         details.began_at = context.first_load_at();
@@ -98,6 +101,29 @@ fn run_alone(context: Context) -> Outcome {
         cleanup::after_run(&context, &mut admin, &mut outcome);
     }
     outcome
+}
+
+fn run_to_verdict(context: &Context, admin: &mut Admin, evidence: &mut Evidence) -> Outcome {
+    let plan = context.plan;
+    match prepare(context, admin, evidence) {
+        Err(cause) => {
+            let violations = evidence.degraded.take().into_iter().collect();
+            Outcome { figures: Figures { violations, ..Figures::default() }, ..cause.into() }
+        }
+        Ok(site) if context.only_checks => {
+            let halt = attempt::run(context, admin, &site, None).halt;
+            let cause =
+                halt.unwrap_or(Reason::Verified.because("it connects, logs in, and has its topic and its rights"));
+            Outcome { figures: Figures { not_ruled_out: site.not_ruled_out(), ..Figures::default() }, ..cause.into() }
+        }
+        Ok(site) if plan.faults.sweep => sweep::run(context, admin, site),
+        Ok(mut site) => {
+            while let Some(order) = judge::next_order(plan, evidence, Timestamp::now()) {
+                evidence.then(carry_out(context, admin, &mut site, order));
+            }
+            judge::judge(plan, evidence)
+        }
+    }
 }
 
 /// One of several workers. The operator steers it through `control`, judges, and cleans up.
@@ -124,9 +150,16 @@ pub fn work(plan: &Plan, assignment: &Assignment, worker: Worker, control: &Cont
 }
 
 fn prepare(context: &Context, admin: &mut Admin, evidence: &mut Evidence) -> Result<Site, Cause> {
-    let brokers = evidence.cluster.insert(preflight::reach(context, admin, &context.cluster)?).brokers;
+    let mut cluster = evidence.cluster.insert(preflight::reach(context, admin, &context.cluster)?).clone();
     context.control.show_figures(Figures { cluster: evidence.cluster.clone(), ..Figures::default() });
-    Site::prepare(context, admin, brokers)
+    if context.plan.read_from.is_some() {
+        preflight::reach(context, admin, &context.read_cluster)?;
+    }
+    let health = brokers::before_load(context, admin, evidence)?.health;
+    // A broker may have come back in the meantime.
+    cluster.brokers = cluster.brokers.max(health.listed);
+    evidence.cluster = Some(cluster);
+    Site::prepare(context, admin, &health)
 }
 
 fn carry_out(context: &Context, admin: &mut Admin, site: &mut Site, order: Order) -> Evidence {

@@ -44,15 +44,16 @@ pub fn reach(context: &Context, admin: &mut Admin, cluster: &Cluster) -> Result<
 
 fn attempt(context: &Context, admin: &mut Admin, cluster: &Cluster) -> Result<ClusterFacts, Cause> {
     let Ok(brokers) = admin.advertised(&context.assignment.topic, ATTEMPT) else {
-        let known = cluster.addresses().len();
+        let known = cluster.addresses();
         let cause = diagnose(cluster, &cluster.access.servers.split(',').collect::<Vec<_>>());
         // Of a name's addresses, librdkafka stays with a frozen one for longer than the preflight lasts.
-        if cluster.addresses().len() > known {
+        if cluster.addresses() != known {
             admin.forget();
         }
         return Err(cause);
     };
     check_listeners(&brokers)?;
+    cluster.start_from(&brokers);
     let addresses: Vec<_> = brokers.iter().map(|(_, address)| address.as_str()).collect();
     admin.describe_cluster(ATTEMPT * 2).map_err(|_| diagnose(cluster, &addresses))
 }
@@ -98,7 +99,7 @@ fn diagnose(cluster: &Cluster, addresses: &[&str]) -> Cause {
         // Each try takes the name's next address.
         let survey = || Survey::open(&cluster.access, address).and_then(|mut it| it.brokers());
         let brokers = survey().or_else(|_| survey()).unwrap_or_default();
-        check_listeners(&brokers).map(|()| cluster.learn(brokers.into_iter().map(|(_, address)| address)))
+        check_listeners(&brokers).map(|()| cluster.start_from(&brokers))
     };
     let causes = addresses.iter().zip(each(addresses, probe)).map(cause);
     causes.max_by_key(|cause| cause.reason).unwrap_or(Reason::Unreachable.because("the cluster lists no broker"))

@@ -5,9 +5,9 @@
 //! output are not atomic, the output has a record twice or not at all, and the audit finds that.
 
 use std::{
-    collections::VecDeque,
+    collections::{BTreeMap, VecDeque},
     sync::{
-        Mutex,
+        Mutex, OnceLock,
         atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
     thread::Scope,
@@ -17,15 +17,17 @@ use std::{
 use super::{
     context::{Context, OUTAGE_PATIENCE, Patience, RaiseOnDrop, needing},
     link::Link,
+    offsets, threads,
     topic::Topic,
 };
 use crate::{
-    api::{Cause, LeftoverKind, Reason, Transactions},
+    api::{Cause, Client, LeftoverKind, Reason, Transactions, Violation},
     check::{
         Fate,
+        commits::CommitLog,
         record::{self, HEADER_BYTES, Reading},
     },
-    kafka::{Admin, Outgoing, Read, Record, Transact},
+    kafka::{Admin, DamagedBatch, Outgoing, Read, Record, Transact},
     plan::{
         Isolation, TransactionPlan,
         rights::{Act, Resource},
@@ -54,6 +56,12 @@ pub struct Processor<'a> {
     /// How many records the input has, once the load is over.
     input_records: AtomicU64,
     transactions: Mutex<Transactions>,
+    unfenced_commits: AtomicU64,
+    commits: Mutex<CommitLog>,
+    /// What was wrong with the group's offsets the first time that any were.
+    wrong_offsets: OnceLock<Vec<Violation>>,
+    /// Raised when librdkafka cannot decode a batch of the input. The Native client can tell what is wrong with it.
+    reads_natively: AtomicBool,
     /// Whether it has committed all the input that it expects.
     done: AtomicBool,
     stop: AtomicBool,
@@ -61,8 +69,22 @@ pub struct Processor<'a> {
 
 impl<'a> Processor<'a> {
     pub fn new(context: &'a Context<'a>, input: &'a Topic, output: &'a Topic, plan: TransactionPlan) -> Self {
-        let (transactions, done, stop) = Default::default();
-        Self { context, input, output, plan, input_records: AtomicU64::new(u64::MAX), transactions, done, stop }
+        let (transactions, unfenced_commits, commits, wrong_offsets, reads_natively, done, stop) = Default::default();
+        let input_records = AtomicU64::new(u64::MAX);
+        Self {
+            context,
+            input,
+            output,
+            plan,
+            input_records,
+            transactions,
+            unfenced_commits,
+            commits,
+            wrong_offsets,
+            reads_natively,
+            done,
+            stop,
+        }
     }
 
     /// It runs until the result is dropped. If it fails, it stops the run.
@@ -70,7 +92,7 @@ impl<'a> Processor<'a> {
         let mut link = Link::connect(self.context, self.output, Actor::Processor, true)?;
         link.renew()?;
         self.context.may_have_made(LeftoverKind::Group, &self.input.name);
-        scope.spawn(move || {
+        threads::spawn(scope, threads::PROCESSOR, self.context.control, move || {
             let (mut admin, mut begun) = (Admin::new(&self.context.cluster), 0);
             while !self.stop.load(Relaxed) {
                 if let Err(cause) = self.process(&mut link, &mut admin, &mut begun) {
@@ -102,22 +124,40 @@ impl<'a> Processor<'a> {
         *self.transactions.lock().unwrap()
     }
 
+    pub fn unfenced_commits(&self) -> u64 {
+        self.unfenced_commits.load(Relaxed)
+    }
+
+    /// Once it has stopped: whether its group held the offsets that it had committed, each time that it looked and now.
+    pub fn check_commits(&self, admin: &mut Admin) -> Result<Vec<Violation>, Cause> {
+        let group = self.input.name.as_str();
+        match self.wrong_offsets.get() {
+            Some(violations) => Ok(violations.clone()),
+            None => Ok(offsets::violations(&self.commits, group, &offsets::fetch(self.context, admin, group, group)?)),
+        }
+    }
+
     /// Works from the committed offsets on, until a transaction does not commit.
     fn process(&self, link: &mut Link, admin: &mut Admin, begun: &mut u64) -> Result<(), Cause> {
         let (context, group) = (self.context, self.input.name.as_str());
         let mut from: Vec<_> = self.input.partitions().zip(self.input.starts.iter().copied()).collect();
         let committed =
             context.ask(admin, LIMIT, "read the processor's offsets", |admin, wait| admin.group_offsets(group, wait));
-        for committed in committed.map_err(needing(Act::Read, Resource::Group, group))? {
+        let committed = committed.map_err(needing(Act::Read, Resource::Group, group))?;
+        let wrong = offsets::violations(&self.commits, group, &committed);
+        if !wrong.is_empty() {
+            self.wrong_offsets.get_or_init(|| wrong);
+        }
+        for committed in committed {
             from[committed.partition as usize].1 = from[committed.partition as usize].1.max(committed.offset);
         }
         let mut consumed: u64 =
             from.iter().zip(&self.input.starts).map(|((_, offset), start)| offset.abs_diff(*start)).sum();
-        let reader = context.cluster_under(self.input, context.faults.clone()).reader(
-            &self.input.name,
-            &from,
-            &Isolation::Committed.properties(),
-        );
+        let mut cluster = context.cluster_under(self.input, context.faults.clone());
+        if self.reads_natively.load(Relaxed) {
+            cluster = cluster.through(Client::Native);
+        }
+        let reader = cluster.reader(&self.input.name, &from, &Isolation::Committed.properties());
         let mut reader = reader.map_err(|error| context.failed(LIMIT.0, "read the input topic", &error))?;
         let (mut items, mut quiet, mut displaced) = (VecDeque::new(), Patience::new(QUIET), false);
         while !self.stop.load(Relaxed) {
@@ -129,6 +169,7 @@ impl<'a> Processor<'a> {
                 let fate = self.transact(link, &items, !self.plan.aborts(*begun))?;
                 *begun += 1;
                 *self.transactions.lock().unwrap() = link.transactions;
+                self.unfenced_commits.store(link.unfenced_commits, Relaxed);
                 if fate != Fate::Acked {
                     return Ok(());
                 }
@@ -136,6 +177,7 @@ impl<'a> Processor<'a> {
                 continue;
             }
             self.done.fetch_or(has_all, Relaxed);
+            let (mut is_undecodable, mut damaged) = (false, None);
             reader.poll(POLL, &mut |partition, read| match read {
                 Read::Records(records) => {
                     consumed += records.len() as u64;
@@ -143,7 +185,19 @@ impl<'a> Processor<'a> {
                 }
                 Read::End(_) | Read::Denied(_) => {}
                 Read::Displaced => displaced = true,
+                Read::Undecodable => is_undecodable = true,
+                Read::Damaged(batch) => damaged = Some((partition, batch.clone())),
             });
+            if is_undecodable {
+                self.reads_natively.store(true, Relaxed);
+                return Ok(());
+            }
+            if let Some((partition, DamagedBatch { offsets, broker, problem })) = damaged {
+                return Err(Reason::Corruption.because(format!(
+                    "broker {broker} serves an unreadable batch at offset {} of partition {partition} of topic {}: {problem}",
+                    offsets.start, self.input.name
+                )));
+            }
             if displaced {
                 return Err(
                     Reason::AuditIncomplete.because("the input topic was cut back or expired under the processor")
@@ -194,15 +248,21 @@ impl<'a> Processor<'a> {
                 }
             });
         }
+        let positions: BTreeMap<_, _> = items.iter().map(|item| (item.partition, item.offset + 1)).collect();
+        let (name, positions) = (self.input.name.as_str(), Vec::from_iter(positions));
         if failure.is_none() {
-            let positions: std::collections::BTreeMap<_, _> =
-                items.iter().map(|item| (item.partition, item.offset + 1)).collect();
-            let (name, positions) = (self.input.name.as_str(), Vec::from_iter(positions));
             failure = link.step(Transact::Offsets { group: name, topic: name, positions: &positions })?.err();
         }
         if let Some(error) = failure.as_ref().filter(|error| error.is_final()) {
             return Err(self.context.failed(Reason::RecordsRejected, "process records", error));
         }
-        Ok(link.end(commit, true, failure.map(|error| error.text), first)?.fate)
+        let fate = link.end(commit, true, failure.map(|error| error.text), first)?.fate;
+        // The offsets of an aborted transaction must never show.
+        let mut commits = self.commits.lock().unwrap();
+        for &(partition, offset) in positions.iter().filter(|_| fate != Fate::Aborted) {
+            commits.sent(0, partition, offset);
+            commits.ended(0, partition, offset, fate == Fate::Acked);
+        }
+        Ok(fate)
     }
 }

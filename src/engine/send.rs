@@ -43,7 +43,7 @@ const POLL: Duration = Duration::from_millis(20);
 /// Waking more often than this costs more than the precision is worth.
 const SHORTEST_SLEEP: Duration = Duration::from_micros(200);
 /// A record that is no later than this has only waited for its thread to wake.
-const WAKING_US: u64 = 5_000;
+pub const WAKING_US: u64 = 5_000;
 
 /// What all of a load's writers share.
 #[derive(Clone, Copy)]
@@ -119,6 +119,10 @@ impl<'a> Sender<'a> {
         self.link.transactions
     }
 
+    pub fn unfenced_commits(&self) -> u64 {
+        self.link.unfenced_commits
+    }
+
     /// Sends its share of each stage, and returns once every send has ended. False if it stopped short.
     pub fn run(&mut self, shares: &[Share]) -> Result<bool, Cause> {
         let result = self.send_stages(shares);
@@ -142,7 +146,7 @@ impl<'a> Sender<'a> {
             self.paced += pace.sent();
             let behind = behind?;
             let stopped_us = context.now_us();
-            meter.unsent(stage, &pace.overdue(stopped_us));
+            meter.unsent(stage, &pace.overdue(stopped_us), stopped_us);
             self.end_transaction(true)?;
             if stage + 1 == shares.len() {
                 self.drain()?;

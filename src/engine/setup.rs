@@ -7,6 +7,7 @@ use std::{collections::BTreeMap, time::Duration};
 use super::{
     Target,
     context::{Context, Patience, SETUP_PATIENCE, denied, needing},
+    history::History,
     topic::{SETUP, Topic, describe},
 };
 use crate::{
@@ -15,6 +16,7 @@ use crate::{
         text::{count, counted},
     },
     check::record::Reading,
+    judge::degraded::{BrokerHealth, DEFAULT_REPLICAS},
     kafka::{Admin, Cluster, Edge, Error, ErrorKind, Read},
     plan::{
         Isolation, Plan, TopicPlan, names,
@@ -34,7 +36,7 @@ const RETAINED_EACH: u64 = 16 << 20;
 pub fn prepare(
     context: &Context,
     admin: &mut Admin,
-    brokers: usize,
+    brokers: &BrokerHealth,
     name: &str,
     asked: &TopicPlan,
 ) -> Result<Topic, Cause> {
@@ -111,6 +113,7 @@ fn open(context: &Context, admin: &mut Admin, cluster: &Cluster, name: &str, act
     Ok(Topic {
         cluster: cluster.clone(),
         name: name.to_owned(),
+        history: History::new(&facts, config.as_ref(), context.now_us()).into(),
         config,
         replicas: facts.partitions.iter().map(|partition| partition.replicas).min().unwrap_or(0),
         leaders: facts.partitions.iter().map(|partition| partition.leader).collect(),
@@ -200,6 +203,8 @@ impl Topic {
                     }
                 }
                 Read::Denied(_) => {}
+                // Nothing shows that a batch which cannot be read is a test's.
+                Read::Damaged(_) | Read::Undecodable => foreign = Some(partition),
                 Read::End(_) | Read::Displaced => drop(unread.remove(&partition)),
             });
         }
@@ -217,23 +222,24 @@ impl Topic {
 fn create(
     context: &Context,
     admin: &mut Admin,
-    brokers: usize,
+    health: &BrokerHealth,
     name: &str,
     asked: &TopicPlan,
 ) -> Result<Option<BTreeMap<String, String>>, Cause> {
-    let brokers = brokers as u32;
+    // Kafka places a replica on a broker that is down only if it has to.
+    let (brokers, registered) = (health.listed as u32, (health.up + health.down.len()) as u32);
     let partitions = asked.partitions.unwrap_or(
         (2 * brokers)
             .max(context.plan.consumer.count)
             .next_multiple_of(context.worker.of)
             .max(context.plan.consumer.count * context.worker.of),
     );
-    let shape = (partitions, asked.replication_factor.unwrap_or(brokers.min(3)));
-    if shape.1 > brokers {
+    let shape = (partitions, asked.replication_factor.unwrap_or(brokers.min(DEFAULT_REPLICAS as u32)));
+    if shape.1 > registered {
         let message = format!(
             "spec.topic.replicationFactor is {}, but the cluster has {}: lower it",
             shape.1,
-            counted(brokers.into(), "broker")
+            counted(registered.into(), "broker")
         );
         return Err(Reason::TooFewBrokers.because(message));
     }

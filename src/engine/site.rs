@@ -1,10 +1,12 @@
 //! Where a run takes place: its cluster, its topics and its group, and where it starts in them.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{collections::BTreeMap, ops::Range, sync::Mutex};
 
-use super::{context::Context, group, preflight, setup, topic::Topic};
+use super::{context::Context, group, setup, topic::Topic};
 use crate::{
     api::{Cause, PartitionOffsets},
+    check::Ledger,
+    judge::{changes::TopicChange, degraded::BrokerHealth},
     kafka::Admin,
     plan::{
         TopicPlan,
@@ -28,13 +30,12 @@ pub struct Site {
 }
 
 impl Site {
-    pub fn prepare(context: &Context, admin: &mut Admin, brokers: usize) -> Result<Self, Cause> {
+    pub fn prepare(context: &Context, admin: &mut Admin, brokers: &BrokerHealth) -> Result<Self, Cause> {
         let committed =
             group::claim(context, admin)?.into_iter().map(|entry| (entry.partition, entry.offset)).collect();
         let topic = setup::prepare(context, admin, brokers, &context.assignment.topic, &context.plan.topic)?;
         let spread = Spread::new(context.plan.load.record.keys, topic.starts.len(), context.worker);
         if let Some(mirror) = &context.plan.read_from {
-            preflight::reach(context, admin, &context.read_cluster)?;
             let copy = setup::open_mirrored(context, admin, &mirror.topic)?;
             return Ok(Self {
                 read: copy.partitions(),
@@ -70,6 +71,23 @@ impl Site {
         })
     }
 
+    pub fn topics(&self) -> impl Iterator<Item = &Topic> {
+        [&self.topic].into_iter().chain(&self.input)
+    }
+
+    pub fn changes(&self) -> Vec<TopicChange> {
+        let of_input = self.input.iter().flat_map(|input| input.history().changes(&input.name, false));
+        let of_topic = self.topic.history().changes(&self.topic.name, self.is_mirrored);
+        of_topic.into_iter().chain(of_input).collect()
+    }
+
+    /// Where a read of the run's records starts. After a truncation, they may lie below the run's start.
+    pub fn first_offset(&self, ledger: &Mutex<Ledger>, partition: i32) -> i64 {
+        let start = self.topic.starts[partition as usize];
+        let acknowledged_at = (!self.is_mirrored).then(|| ledger.lock().unwrap().lowest_offset(partition)).flatten();
+        acknowledged_at.unwrap_or(start).min(start)
+    }
+
     pub fn written(&self) -> &Topic {
         self.input.as_ref().unwrap_or(&self.topic)
     }
@@ -92,6 +110,6 @@ impl Site {
     }
 
     pub fn check_unchanged(&self, admin: &mut Admin) -> Result<(), Cause> {
-        [&self.topic].into_iter().chain(&self.input).try_for_each(|topic| topic.check_unchanged(admin))
+        self.topics().try_for_each(|topic| topic.check_unchanged(admin))
     }
 }

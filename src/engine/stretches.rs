@@ -19,10 +19,13 @@ impl Stretches {
     }
 
     /// Where a record counts that was due then and has come back now. One that a strike held up counts in the strike.
-    pub fn of(&mut self, due: Duration) -> Option<&mut Stretch> {
+    pub fn index_of(&self, due: Duration) -> Option<usize> {
         let index = self.0.partition_point(|stretch| stretch.at <= due).checked_sub(1)?;
-        let present = self.0.len() - 1;
-        self.0.get_mut((index | 1).min(present))
+        Some((index | 1).min(self.0.len() - 1))
+    }
+
+    pub fn of(&mut self, due: Duration) -> Option<&mut Stretch> {
+        self.index_of(due).map(|index| &mut self.0[index])
     }
 }
 

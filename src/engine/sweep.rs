@@ -3,7 +3,7 @@
 use super::{attempt, context::Context, faults::LOG_LIMIT, site::Site};
 use crate::{
     api::{Cause, Figures, Outcome, Reason, SweepFigures, text::counted},
-    judge::judge,
+    judge::{integrity_failure, judge},
     kafka::Admin,
     plan::{
         faults::{FaultPlan, Shot},
@@ -22,6 +22,10 @@ pub fn run(context: &Context, admin: &mut Admin, mut site: Site) -> Outcome {
     let swept = match cuts.len() {
         ..=MAX_CUTS => cuts.iter().try_for_each(|shot| {
             let made = cut(context, admin, &mut site, &baseline, shot, &mut outcome.figures);
+            // A limit such as maxLost is for the whole sweep.
+            let made = made.and_then(|()| {
+                integrity_failure(&context.plan.thresholds, &outcome.figures.violations).map_or(Ok(()), Err)
+            });
             made.map(|()| recovered.push(shot.clone()))
                 .map_err(|cause| cause.reason.because(format!("with {shot}: {}", cause.message)))
         }),

@@ -1,10 +1,18 @@
 //! A topic that is in use: its settings, its edges, and what is wrong with it.
 
-use std::{collections::BTreeMap, thread, time::Duration};
+use std::{
+    collections::BTreeMap,
+    sync::{Mutex, MutexGuard},
+    thread,
+    time::Duration,
+};
 
-use super::context::{Context, SETUP_PATIENCE};
+use super::{
+    context::{Context, SETUP_PATIENCE},
+    history::History,
+};
 use crate::{
-    api::{Cause, Reason},
+    api::{Cause, Reason, Replication},
     kafka::{Admin, Cluster, Edge, Error, ErrorKind, TopicFacts},
     plan::{Acks, Plan},
 };
@@ -23,6 +31,7 @@ pub struct Topic {
     pub leaders: Vec<Option<i32>>,
     /// Each partition's end before the first send.
     pub starts: Vec<i64>,
+    pub history: Mutex<History>,
 }
 
 impl Topic {
@@ -46,6 +55,50 @@ impl Topic {
         let (name, partitions) = (self.name.as_str(), self.partitions().collect::<Vec<_>>());
         let what = format!("read the offsets of topic {name}");
         context.ask(admin.at(&self.cluster), limit, &what, |admin, wait| admin.offsets(name, &partitions, edge, wait))
+    }
+
+    pub fn describe(
+        &self,
+        context: &Context,
+        admin: &mut Admin,
+        limit: (Reason, Duration),
+    ) -> Result<TopicFacts, Cause> {
+        let what = format!("describe topic {}", self.name);
+        let facts = context.ask(admin.at(&self.cluster), limit, &what, |admin, wait| {
+            match admin.describe_topic(&self.name, wait) {
+                Err(error) if error.kind == ErrorKind::NotFound && self.check_unchanged(admin).is_err() => Ok(None),
+                answer => answer.map(Some),
+            }
+        })?;
+        match facts {
+            Some(facts) if facts.id == self.id => Ok(facts),
+            _ => Err(Reason::TopicChanged.because(format!("topic {} was deleted during the run", self.name))),
+        }
+    }
+
+    pub fn history(&self) -> MutexGuard<'_, History> {
+        self.history.lock().unwrap()
+    }
+
+    /// Adds its partitions and settings as they are now to its history, if the cluster answers at once.
+    pub fn look(&self, context: &Context, admin: &mut Admin) {
+        let admin = admin.at(&self.cluster);
+        match admin.describe_topic(&self.name, GLANCE) {
+            Ok(facts) if facts.id == self.id => self.history().see_partitions(&facts, context.now_us()),
+            Ok(_) => return,
+            Err(_) => return admin.forget(),
+        }
+        if self.config.as_ref().is_some_and(|config| !config.is_empty())
+            && let Ok(settings) = admin.topic_config(&self.name, GLANCE)
+        {
+            self.history().see_settings(&settings);
+        }
+    }
+
+    /// Before any replica has been read.
+    pub fn replication(&self) -> Replication {
+        let min_in_sync_replicas = self.number("min.insync.replicas").map(|minimum| minimum as usize);
+        Replication { factor: self.replicas, min_in_sync_replicas, replicas_read: 0 }
     }
 
     pub fn setting(&self, name: &str) -> Option<&str> {
@@ -117,9 +170,10 @@ impl Topic {
         let needed = self.number("min.insync.replicas").unwrap_or(1) as usize;
         facts.partitions.iter().enumerate().find_map(|(number, partition)| match partition.leader {
             None => Some(format!("partition {number} has no leader")),
-            Some(_) if partition.in_sync < needed => Some(format!(
+            Some(_) if partition.in_sync.len() < needed => Some(format!(
                 "partition {number} has {} of {} replicas in sync, below min.insync.replicas={needed}",
-                partition.in_sync, partition.replicas
+                partition.in_sync.len(),
+                partition.replicas
             )),
             Some(_) => None,
         })

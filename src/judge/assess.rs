@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     api::{
-        CatchUp, Details, Figures, Reason, StageFigures, Step, TestType,
+        CatchUp, Details, Figures, Reason, StageFigures, Step, TestType, Violation,
         text::{count, counted},
     },
     plan::{Plan, Trials},
@@ -88,6 +88,13 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
     }
     misses.extend(super::strikes::measure(plan, evidence, figures));
     let (breakdown, total) = (&evidence.breakdown, evidence.total());
+    for miss in &mut misses {
+        if let Miss::Kafkas(stall @ Violation { invariant: Reason::StallTooLong, strike: None, .. }) = miss {
+            stall.broker =
+                stall.partition.and_then(|partition| breakdown.broker_behind(partition, speed.stall().length));
+            stall.actual.extend(stall.broker.map(|broker| format!(" while it waited for broker {broker}")));
+        }
+    }
     (figures.throughput, figures.latency) = (speed.throughput(&plan.load.record), speed.latency());
     figures.bottleneck = bottleneck::find(plan, &speed, breakdown).or_else(|| bottleneck::quota(plan, &total));
     figures.brokers = bottleneck::brokers(breakdown, &total);

@@ -4,17 +4,23 @@ use std::time::Duration;
 
 use super::{
     Breakdown, Speed,
+    breakdown::Place,
     speed::Throttle,
     timings::{millis, seconds},
 };
-use crate::{api::PlaceFigures, plan::Plan};
+use crate::{
+    api::{PlaceFigures, text},
+    plan::Plan,
+};
 
 /// A broker is slow when its p95 is this many times the median of the others', and this much above it.
 const SLOW_FACTOR: u32 = 3;
 const SLOW_MARGIN: Duration = Duration::from_millis(50);
+/// The same margin for the longest wait. In a long run, a stall does not reach the p95.
+const STALL_MARGIN: Duration = Duration::from_secs(2);
 
 pub fn find(plan: &Plan, speed: &Speed, breakdown: &Breakdown) -> Option<String> {
-    // After a strike, the broker that takes over the stalled records would look slow.
+    // A broker that was disrupted on purpose is no bottleneck.
     let slow_broker = || slow_broker(breakdown).filter(|_| plan.disruptions.is_none());
     quota(plan, speed).or_else(|| speed.strain.limited.then(|| runner(plan, speed))).or_else(slow_broker)
 }
@@ -42,7 +48,12 @@ pub fn runner(plan: &Plan, speed: &Speed) -> String {
         .iter()
         .map(|field| format!("; spec.{field} kept the run from the faster spec.client: Native"))
         .collect::<String>();
+    let interrupted = speed.excused.as_ref().map_or(Duration::ZERO, |excused| excused.read_time);
     match throttled >= 1.0 {
+        false if !speed.strain.limited && !interrupted.is_zero() => format!(
+            "the runner: it was paused or short of CPU for {}; give it more CPU, or a quieter node{client}",
+            text::duration(interrupted)
+        ),
         true => format!(
             "the runner: its CPU limit held it back in {throttled:.0}% of periods; raise spec.pod.resources.limits.cpu or spec.load.workers{client}"
         ),
@@ -53,25 +64,29 @@ pub fn runner(plan: &Plan, speed: &Speed) -> String {
 }
 
 fn slow_broker(breakdown: &Breakdown) -> Option<String> {
+    outlier(breakdown, ("p95", 0.95), SLOW_MARGIN).or_else(|| outlier(breakdown, ("longest wait", 1.0), STALL_MARGIN))
+}
+
+fn outlier(breakdown: &Breakdown, (name, quantile): (&str, f64), margin: Duration) -> Option<String> {
     let mut times: Vec<_> =
-        breakdown.brokers.iter().filter_map(|(id, place)| Some((place.latency.at(0.95)?, id))).collect();
+        breakdown.brokers.iter().filter_map(|(id, place)| Some((place.latency.at(quantile)?, id))).collect();
     times.sort();
     let (slowest, broker) = times.pop()?;
     let &(usual, _) = times.get(times.len() / 2)?;
-    (slowest > usual * SLOW_FACTOR && slowest > usual + SLOW_MARGIN).then(|| {
-        format!("broker {broker}: its p95 is {}ms, against {}ms for the others", millis(slowest), millis(usual))
+    (slowest > usual * SLOW_FACTOR && slowest > usual + margin).then(|| {
+        format!("broker {broker}: its {name} is {}ms, against {}ms for the others", millis(slowest), millis(usual))
     })
 }
 
-/// Slowest first.
+/// Slowest first, by the mean, which one long stall raises too.
 pub fn brokers(breakdown: &Breakdown, total: &Speed) -> Vec<PlaceFigures> {
-    let figures = |(&id, place): (&i32, &super::breakdown::Place)| {
+    let figures = |(&id, place): (&i32, &Place)| {
         let Throttle { writes, reads } = total.throttles.get(&id).copied().unwrap_or_default();
         let ms = |time: Duration| Some(time.as_millis() as u64).filter(|&ms| ms > 0);
         PlaceFigures { write_throttle_ms: ms(writes), read_throttle_ms: ms(reads), ..place.figures(id) }
     };
-    let mut brokers: Vec<_> = breakdown.brokers.iter().map(figures).collect();
-    let p95 = |broker: &PlaceFigures| broker.latency.map_or(f64::MAX, |latency| latency.p95_ms);
-    brokers.sort_by(|a, b| p95(b).total_cmp(&p95(a)));
-    brokers
+    let mean = |place: &Place| if place.latency.count() == 0 { f64::MAX } else { place.latency.mean_micros() };
+    let mut brokers: Vec<_> = breakdown.brokers.iter().collect();
+    brokers.sort_by(|(_, a), (_, b)| mean(b).total_cmp(&mean(a)));
+    brokers.into_iter().map(figures).collect()
 }

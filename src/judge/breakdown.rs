@@ -19,12 +19,20 @@ pub struct Breakdown {
 }
 
 impl Breakdown {
+    /// The broker that this partition's sends waited for, if they waited for most of a stall this long.
+    pub fn broker_behind(&self, partition: i32, stall: Duration) -> Option<i32> {
+        let (wait, broker) = self.partitions.get(&partition)?.longest_wait?;
+        (wait * 2 >= stall).then_some(broker)
+    }
+
     pub fn merge(&mut self, other: Self) {
         self.series.merge(other.series);
         for (mine, theirs) in [(&mut self.brokers, other.brokers), (&mut self.partitions, other.partitions)] {
             for (id, place) in theirs {
                 let sum = mine.entry(id).or_default();
+                sum.acked += place.acked;
                 sum.errors += place.errors;
+                sum.longest_wait = sum.longest_wait.max(place.longest_wait);
                 sum.latency.merge(&place.latency);
             }
         }
@@ -33,15 +41,18 @@ impl Breakdown {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Place {
+    pub acked: u64,
     pub errors: u64,
+    /// For a partition: its longest wait that was charged to a broker, and that broker.
+    pub longest_wait: Option<(Duration, i32)>,
     /// From the hand-over to the client. By due time, one slow broker would fill the queue and make all look slow.
     pub latency: Sketch,
 }
 
 impl Place {
     pub fn figures(&self, id: i32) -> PlaceFigures {
-        let (acked, latency) = (self.latency.count(), self.latency.percentiles());
-        PlaceFigures { id, acked, errors: self.errors, latency, ..PlaceFigures::default() }
+        let latency = self.latency.percentiles();
+        PlaceFigures { id, acked: self.acked, errors: self.errors, latency, ..PlaceFigures::default() }
     }
 }
 

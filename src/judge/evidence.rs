@@ -1,12 +1,13 @@
 //! All that a run learned, before anyone has judged it. Steps add up one after another, and workers side by side.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Breakdown, Speed};
+use super::{Breakdown, Speed, changes::TopicChange};
 use crate::api::{
-    Cause, ClusterFacts, FaultFigures, ModelFigures, PartitionOffsets, Records, Step, Transactions, Violation,
+    Cause, ClusterFacts, FaultFigures, ModelFigures, PartitionOffsets, Records, Replication, Step, Transactions,
+    Violation,
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -14,7 +15,13 @@ pub struct Evidence {
     pub cluster: Option<ClusterFacts>,
     /// Settings under which Kafka promises less, such as `acks=1`.
     pub weak_settings: Vec<String>,
-    pub not_ruled_out: Option<String>,
+    pub replication: Option<Replication>,
+    pub not_ruled_out: BTreeSet<String>,
+    /// What a pass should say about the cluster.
+    pub remarks: BTreeSet<String>,
+    /// More brokers were down than the thresholds allow.
+    pub degraded: Option<Violation>,
+    pub changes: Vec<TopicChange>,
     pub offsets: Vec<PartitionOffsets>,
     pub proof: Proof,
     /// Those whose load began.
@@ -31,10 +38,6 @@ pub struct Evidence {
     pub faults: Option<FaultFigures>,
     /// A fault that was asked for and did not happen.
     pub unfired: Option<String>,
-    /// A trouble that is not Kafka's, and may have caused any failed send or missed speed.
-    pub excuse: Option<Cause>,
-    /// Why an idempotent producer began a new epoch, after which it may have made duplicates itself.
-    pub new_epoch: Option<String>,
     /// The furthest that a worker began its load from the time agreed.
     pub skew: Duration,
     /// Why the run could not finish its audit.
@@ -141,11 +144,17 @@ impl Evidence {
         }
         self.skew = self.skew.max(other.skew);
         self.cluster = self.cluster.take().or(other.cluster);
-        self.not_ruled_out = self.not_ruled_out.take().or(other.not_ruled_out);
+        self.replication = self.replication.into_iter().chain(other.replication).min_by_key(|it| it.replicas_read);
+        self.not_ruled_out.extend(other.not_ruled_out);
+        self.remarks.extend(other.remarks);
+        self.degraded = self.degraded.take().or(other.degraded);
+        for change in other.changes {
+            if !self.changes.contains(&change) {
+                self.changes.push(change);
+            }
+        }
         self.model = self.model.or(other.model);
         self.faults = self.faults.take().or(other.faults);
-        self.new_epoch = self.new_epoch.take().or(other.new_epoch);
-        self.excuse = self.excuse.take().or(other.excuse);
         self.unfired = self.unfired.take().or(other.unfired);
         // A topic that was replaced voids what any worker found.
         let voids = |halt: &Cause| halt.reason == crate::api::Reason::TopicChanged;

@@ -29,7 +29,7 @@ pub struct Replicas {
 }
 
 impl Layout {
-    fn partitions(&self) -> impl Iterator<Item = (&TopicLayout, &Replicas)> {
+    pub fn partitions(&self) -> impl Iterator<Item = (&TopicLayout, &Replicas)> {
         self.topics.iter().flat_map(|topic| topic.partitions.iter().map(move |replicas| (topic, replicas)))
     }
 

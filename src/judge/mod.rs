@@ -5,8 +5,12 @@
 mod assess;
 mod bottleneck;
 mod breakdown;
+pub mod changes;
+pub mod degraded;
 mod evidence;
+mod excuses;
 pub mod health;
+mod integrity;
 pub mod noise;
 pub mod regression;
 mod search;
@@ -26,13 +30,16 @@ use std::time::Duration;
 use assess::Assessment;
 pub use breakdown::Breakdown;
 pub use evidence::{CaughtUp, Evidence, Measured, Proof, Stretch};
+pub use excuses::{Discount, Excused};
+pub use integrity::{integrity_failure, over_limit};
 use jiff::Timestamp;
 pub use speed::{Speed, Stall, Strain, Throttle};
 use thresholds::Miss;
+pub use thresholds::missed_so_far;
 
 use crate::{
     api::{
-        Cause, Figures, Order, Outcome, Reason, Records, Span, Step, Thresholds, Verdict, Violation,
+        Cause, Figures, Order, Outcome, Reason, Records, Span, Step, Verdict, Violation,
         text::{count, counted},
     },
     plan::{Acks, Plan, Trials, trials::QUOTA_REST},
@@ -52,11 +59,15 @@ pub fn next_order(plan: &Plan, evidence: &Evidence, now: Timestamp) -> Option<Or
 }
 
 fn next_step(plan: &Plan, evidence: &Evidence) -> Option<Step> {
-    let is_settled = integrity_failure(&plan.thresholds, &evidence.proof.violations, &[]).is_some()
+    // A search backs off from failed sends, unless the cluster takes no record at all.
+    let Speed { failed, acked, .. } = evidence.total();
+    let is_unavailable = failed > plan.thresholds.max_unacknowledged.unwrap_or(0) && (!plan.is_search() || acked == 0);
+    let is_settled = integrity_failure(&plan.thresholds, &evidence.proof.violations).is_some()
+        || evidence.degraded.is_some()
         || unfinished(evidence).is_some()
         || evidence.live_halt.is_some()
         || evidence.finished_early()
-        || evidence.total().failed > plan.thresholds.max_unacknowledged.unwrap_or(0);
+        || is_unavailable;
     match &plan.trials {
         _ if is_settled => None,
         None => evidence.steps.is_empty().then_some(Step::Whole),
@@ -66,7 +77,7 @@ fn next_step(plan: &Plan, evidence: &Evidence) -> Option<Step> {
 }
 
 pub fn judge(plan: &Plan, evidence: &Evidence) -> Outcome {
-    let Evidence { cluster, offsets, faults, transactions, model, proof, not_ruled_out, .. } = evidence.clone();
+    let Evidence { cluster, replication, offsets, faults, transactions, model, proof, .. } = evidence.clone();
     let mut figures = Figures {
         client: Some(plan.client.kind),
         finished_early: evidence.finished_early().then_some(true),
@@ -75,12 +86,14 @@ pub fn judge(plan: &Plan, evidence: &Evidence) -> Outcome {
         faults,
         transactions,
         model,
-        not_ruled_out,
+        replication,
+        not_ruled_out: not_ruled_out(evidence),
         ..Figures::default()
     };
     if evidence.steps.is_empty() {
-        let cause =
-            evidence.halt.clone().unwrap_or_else(|| Reason::NothingAcknowledged.because("the load never began"));
+        let cause = evidence.degraded.as_ref().map(Violation::cause).or(evidence.halt.clone());
+        let cause = cause.unwrap_or_else(|| Reason::NothingAcknowledged.because("the load never began"));
+        figures.violations.extend(evidence.degraded.clone());
         return Outcome { figures, ..cause.into() };
     }
     let assessment = assess::assess(plan, evidence, &mut figures);
@@ -92,54 +105,38 @@ pub fn judge(plan: &Plan, evidence: &Evidence) -> Outcome {
             ..changed.clone().into()
         };
     }
-    (figures.records, figures.violations) = (Some(proof.records), proof.violations);
-    let is_clients = |it: &Violation| it.invariant == Reason::Duplicates && evidence.new_epoch.is_some();
-    let (clients, kafkas): (Vec<_>, Vec<_>) = figures.violations.iter().cloned().partition(is_clients);
-    let cause = integrity_failure(&plan.thresholds, &kafkas, &evidence.weak_settings)
+    let is_explained = |it: &Violation| evidence.changes.iter().any(|change| change.explains(it.invariant));
+    let (explained, proved): (Vec<_>, Vec<_>) = proof.violations.into_iter().partition(is_explained);
+    (figures.records, figures.violations) = (Some(proof.records), proved);
+    figures.violations.extend(evidence.degraded.clone());
+    let cause = integrity_failure(&plan.thresholds, &figures.violations)
+        .map(|cause| with_weak_settings(cause, &evidence.weak_settings))
+        .or_else(|| evidence.degraded.as_ref().map(Violation::cause))
+        .or_else(|| integrity_failure(&plan.thresholds, &explained))
         .or_else(|| unfinished(evidence))
         .unwrap_or_else(|| judge_service(plan, evidence, assessment, &mut figures));
-    let repeats = integrity_failure(&plan.thresholds, &clients, &[]).zip(evidence.new_epoch.as_ref());
-    let cause = match repeats.filter(|_| cause.reason.verdict() != Verdict::Failed) {
-        Some((repeats, why)) => Reason::ClientResent.because(format!(
-            "{}; but the client had begun a new producer epoch ({why}), and Kafka cannot recognise what it then sends again",
-            repeats.message
-        )),
-        None => cause,
-    };
-    Outcome { figures, ..cause.into() }
+    let cause = changes::excuse(&evidence.changes, cause);
+    figures.violations.retain(|violation| !is_explained(violation));
+
+    // A search overloads the cluster on purpose, and a client whose sends time out begins a new epoch.
+    let is_overload = plan.is_search() && evidence.total().failed > 0;
+    let resent = over_limit(&plan.thresholds, &figures.violations, Reason::ClientResent);
+    let resent = resent.filter(|_| cause.reason.verdict() != Verdict::Failed && !is_overload);
+    figures.violations.sort_by_key(|violation| violation.invariant == Reason::ClientResent);
+    Outcome { figures, ..resent.unwrap_or(cause).into() }
 }
 
-fn limit(thresholds: &Thresholds, invariant: Reason) -> u64 {
-    let limit = match invariant {
-        Reason::DataLoss | Reason::VanishedRecords => thresholds.max_lost,
-        Reason::Corruption => thresholds.max_corrupted,
-        Reason::Duplicates => thresholds.max_duplicated,
-        Reason::Reordering => thresholds.max_reordered,
-        _ => None,
-    };
-    limit.unwrap_or(0)
+fn not_ruled_out(evidence: &Evidence) -> Option<String> {
+    let added = evidence.changes.iter().filter(|change| matches!(change, changes::TopicChange::PartitionsAdded { .. }));
+    let all: Vec<_> = evidence.not_ruled_out.iter().cloned().chain(added.map(ToString::to_string)).collect();
+    (!all.is_empty()).then(|| all.join("; "))
 }
 
-/// The gravest invariant that was violated more often than its limit allows.
-pub fn integrity_failure(thresholds: &Thresholds, violations: &[Violation], weak_settings: &[String]) -> Option<Cause> {
-    violations.chunk_by(|a, b| a.invariant == b.invariant).find_map(|violations| {
-        let (first, total) = (&violations[0], violations.iter().filter_map(|violation| violation.count).sum::<u64>());
-        let limit = limit(thresholds, first.invariant);
-        let mut message = first.actual.clone();
-        message.extend(first.partition.map(|partition| format!(" in partition {partition}")));
-        message.extend(first.offsets.as_ref().map(|offsets| format!(", offsets {offsets}")));
-        message.extend(first.key.as_ref().map(|_| format!("; expected {}", first.expected)));
-        if violations.len() > 1 {
-            message += &format!("; {} in all", count(total));
-        }
-        if limit > 0 {
-            message += &format!("; the limit is {}", count(limit));
-        }
-        if !weak_settings.is_empty() {
-            message += &format!(". Kafka promises less with {}", weak_settings.join(", "));
-        }
-        (total > limit).then(|| first.invariant.because(message))
-    })
+fn with_weak_settings(mut cause: Cause, weak_settings: &[String]) -> Cause {
+    if !weak_settings.is_empty() {
+        cause.message += &format!(". Kafka promises less with {}", weak_settings.join(", "));
+    }
+    cause
 }
 
 /// Why the audit does not account for every acknowledged record.
@@ -165,39 +162,44 @@ fn judge_service(plan: &Plan, evidence: &Evidence, assessment: Assessment, figur
         return Reason::NothingAcknowledged.because(format!("{sent} sent with acks=0, which promises nothing"));
     }
     let first_new = violations.len();
-    let allowed = plan.thresholds.max_unacknowledged.unwrap_or(0);
-    let Speed { failed, failure, .. } = evidence.total();
-    if failed > allowed {
-        let mut actual = format!("{} of {} got no acknowledgement", count(failed), counted(records.sent, "record"));
-        actual.extend(failure.map(|failure| format!(" ({failure})")));
-        let violation =
-            Violation::new(Reason::Unavailable, format!("at most {} unacknowledged", count(allowed)), actual);
-        violations.push(Violation { count: Some(failed), ..violation });
-    }
+    let (mut misses, total) = (assessment.misses, evidence.total());
     let mut doubt =
         evidence.live_halt.clone().or(evidence.unfired.as_ref().map(|what| Reason::FaultNotFired.because(what)));
-    let judges_speed = plan.trials.is_some() || plan.thresholds.speed_limits() > 0 || plan.baseline.is_some();
-    let straggler = straggler(plan, evidence).filter(|_| judges_speed);
+    // In a search that found a rate, failed sends only show that a higher rate did not hold.
+    let failed = if figures.capacity.is_some() || figures.knee.is_some() { 0 } else { total.failed };
+    let allowed = plan.thresholds.max_unacknowledged.unwrap_or(0);
+    if failed > allowed {
+        let mut actual = format!("{} of {} got no acknowledgement", count(failed), counted(records.sent, "record"));
+        actual.extend(total.failure.as_ref().map(|failure| format!(" ({failure})")));
+        let violation =
+            Violation::new(Reason::Unavailable, format!("at most {} unacknowledged", count(allowed)), actual);
+        if total.unexcused_failures() > allowed {
+            violations.push(Violation { count: Some(failed), ..violation });
+        } else {
+            // The load was stopped for these failures, so its speed says nothing either.
+            misses = vec![Miss::Generators(violation)];
+        }
+    }
+    let straggler = straggler(plan, evidence).filter(|_| plan.judges_speed());
     let out_of_step = straggler.is_some();
     doubt = doubt.or(straggler);
     if let Some(details) = &mut figures.details {
-        details.is_speed_decided = !out_of_step && assessment.misses.iter().all(|miss| matches!(miss, Miss::Kafkas(_)));
+        details.is_speed_decided = !out_of_step && misses.iter().all(|miss| matches!(miss, Miss::Kafkas(_)));
     }
-    for miss in assessment.misses.into_iter().filter(|_| !out_of_step) {
+    for miss in misses {
         let words = miss.words();
         match miss {
+            Miss::Kafkas(_) if out_of_step => {}
             Miss::Kafkas(violation) => violations.push(violation),
             Miss::Generators(_) => {
-                let message = format!("{words}; but the limit was {}", bottleneck::runner(plan, &assessment.speed));
-                doubt.get_or_insert(Reason::GeneratorLimited.because(message));
+                doubt.get_or_insert(match total.excused.as_ref().and_then(|it| it.token_outage.as_ref()) {
+                    Some(error) => Reason::AuthenticationFailed.because(format!("{words}; but there was {error}")),
+                    None => Reason::GeneratorLimited
+                        .because(format!("{words}; but the limit was {}", bottleneck::runner(plan, &assessment.speed))),
+                });
             }
             Miss::Unmeasured(cause) => _ = doubt.get_or_insert(cause),
         }
-    }
-    if let Some(excuse) = evidence.excuse.as_ref().filter(|_| violations.len() > first_new) {
-        let gravest = violations.split_off(first_new)[0].cause();
-        figures.details.iter_mut().for_each(|details| details.is_speed_decided = false);
-        return excuse.reason.because(format!("{}; but there was {}", gravest.message, excuse.message));
     }
     match (violations.get(first_new), doubt) {
         (Some(gravest), _) => {
@@ -210,6 +212,8 @@ fn judge_service(plan: &Plan, evidence: &Evidence, assessment: Assessment, figur
         _ if records.acked == 0 => Reason::NothingAcknowledged.because("no record was acknowledged"),
         _ => {
             let message = [pass_message(plan, evidence, failed)].into_iter().chain(assessment.remarks);
+            let message =
+                message.chain(evidence.remarks.clone()).chain(evidence.changes.iter().map(ToString::to_string));
             Reason::Verified.because(message.collect::<Vec<_>>().join("; "))
         }
     }
@@ -230,20 +234,30 @@ fn straggler(plan: &Plan, evidence: &Evidence) -> Option<Cause> {
 
 fn pass_message(plan: &Plan, evidence: &Evidence, failed: u64) -> String {
     let Proof { records, violations: allowed, .. } = &evidence.proof;
+    let replicas = evidence.replication.map(|it| it.replicas_read).filter(|&read| read > 1);
+    let replicas = replicas.map(|read| format!(" on {read} replicas")).unwrap_or_default();
     let mut message = match evidence.model {
         Some(model) => format!(
-            "the topic matched the model after {}, and compaction {}",
+            "the topic matched the model{replicas} after {}, and compaction {}",
             counted(model.operations, "operation"),
-            if model.compaction_ran { "ran" } else { "did not run" }
+            if model.compaction_ran { "ran" } else { "was not seen to run" }
         ),
-        None => format!("{} acknowledged and found intact", counted(records.verified, "record")),
+        None => format!("{} acknowledged and found intact{replicas}", counted(records.verified, "record")),
     };
-    if !allowed.is_empty() || failed > 0 {
-        let Records { lost, duplicated, reordered, corrupted, .. } = *records;
-        let kinds = [(lost, "lost"), (duplicated, "duplicated"), (reordered, "reordered"), (corrupted, "corrupted")];
-        let kinds = kinds.into_iter().chain([(failed, "unacknowledged")]).filter(|&(number, _)| number > 0);
-        message.extend(kinds.map(|(number, kind)| format!(", {} {kind}", count(number))));
-        message += ", which is within the limits set";
+    let total_of = |invariant| allowed.iter().filter(|it| it.invariant == invariant).filter_map(|it| it.count).sum();
+    let is_overload = plan.is_search() && evidence.total().failed > 0;
+    let kinds = [
+        (records.lost, "lost"),
+        (total_of(Reason::VanishedRecords), "read and then gone"),
+        (if is_overload { total_of(Reason::Duplicates) } else { records.duplicated }, "duplicated"),
+        (records.reordered, "reordered"),
+        (records.corrupted, "corrupted"),
+        (failed, "unacknowledged"),
+    ];
+    let kinds = kinds.into_iter().filter(|&(number, _)| number > 0);
+    let kinds: String = kinds.map(|(number, kind)| format!(", {} {kind}", count(number))).collect();
+    if !kinds.is_empty() {
+        message += &format!("{kinds}, which is within the limits set");
     }
     message.extend(
         evidence

@@ -49,11 +49,18 @@ pub fn distress(plan: &Plan, trial: &Measured) -> Option<Distress> {
     let overran = speed.elapsed() > planned + planned.mul_f64(OVERRUN).max(OVERRUN_FLOOR);
     let misses = thresholds::misses(&Thresholds { min_throughput: None, ..plan.thresholds.clone() }, speed);
     let (words, by_runner) = match misses.first() {
-        _ if speed.failed > 0 => (format!("{} sends got no acknowledgement", count(speed.failed)), false),
-        Some(miss) => (miss.words(), !misses.iter().any(|miss| matches!(miss, Miss::Kafkas(_)))),
+        _ if speed.failed > 0 => {
+            (format!("{} sends got no acknowledgement", count(speed.failed)), speed.unexcused_failures() == 0)
+        }
+        // A runner that could not offer the trial's rate has not shown what Kafka does at that rate.
+        Some(miss) => {
+            (miss.words(), speed.strain.limited || !misses.iter().any(|miss| matches!(miss, Miss::Kafkas(_))))
+        }
         None if overran || trial.gave_up || speed.unsent > 0 => {
             let reached = whole(speed.records_per_second().unwrap_or_default());
-            (format!("it fell behind, at {} records a second", count(reached)), speed.strain.limited)
+            let asked = plan.for_step(trial.step).load.stages[0].mean_rate().unwrap_or_default();
+            let by_runner = speed.runner_explains_rate_below(speed.settled(), asked * (1.0 - OVERRUN));
+            (format!("it fell behind, at {} records a second", count(reached)), by_runner)
         }
         None => return None,
     };
@@ -228,7 +235,7 @@ impl<'a> Search<'a> {
             match bound.filter(|(rate, distress)| *rate <= gate && !distress.by_runner) {
                 Some(_) => Miss::Kafkas(violation),
                 None if best.rate >= gate && !cut_short && !by_runner => {
-                    Miss::new(violation, best.speed.strain.limited)
+                    Miss::new(violation, best.speed.runner_explains_rate_below(best.speed.sent, gate as f64))
                 }
                 None if by_runner => Miss::Unmeasured(Reason::GeneratorLimited.because(words)),
                 None => unfinished(words),

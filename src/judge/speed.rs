@@ -4,9 +4,12 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::timings::{Timings, millis};
+use super::{
+    Excused,
+    timings::{Timings, millis},
+};
 use crate::{
-    api::{Figures, Latencies, Records, Throughput},
+    api::{Latencies, Records, Throughput},
     plan::RecordPlan,
 };
 
@@ -62,6 +65,8 @@ pub struct Speed {
     pub delivery_stall: Stall,
     pub throttles: BTreeMap<i32, Throttle>,
     pub strain: Strain,
+    /// `None` where nothing is excused.
+    pub excused: Option<Box<Excused>>,
 }
 
 impl Speed {
@@ -90,6 +95,32 @@ impl Speed {
         self.delivery_stall = self.delivery_stall.max(other.delivery_stall);
         other.throttles.iter().for_each(|(&broker, &more)| *self.throttles.entry(broker).or_default() += more);
         self.strain.merge(other.strain);
+        if let Some(excused) = &other.excused {
+            self.excused.get_or_insert_default().merge(excused);
+        }
+    }
+
+    /// What was measured since `earlier`, which is a copy of this from before. Only counts and latencies are kept.
+    pub fn since(&self, earlier: &Self) -> Self {
+        Self {
+            sent: self.sent,
+            acked: self.acked - earlier.acked,
+            delivered: self.delivered - earlier.delivered,
+            ack: self.ack.since(&earlier.ack),
+            end_to_end: self.end_to_end.since(&earlier.end_to_end),
+            ..Self::default()
+        }
+    }
+
+    pub fn unexcused_failures(&self) -> u64 {
+        self.failed.saturating_sub(self.excused.as_ref().map_or(0, |excused| excused.failed))
+    }
+
+    /// Whether the runner set the pace, or held back its sends for long enough to explain a rate below this.
+    pub fn runner_explains_rate_below(&self, records: u64, rate: f64) -> bool {
+        let held_back = self.excused.as_ref().map_or(Duration::ZERO, |excused| excused.write_time);
+        let net_rate = per_second(records, self.elapsed().saturating_sub(held_back));
+        self.strain.limited || !held_back.is_zero() && net_rate.is_some_and(|net_rate| net_rate >= rate)
     }
 
     /// Sends that have ended, in any way.
@@ -136,12 +167,6 @@ impl Speed {
             end_to_end: self.end_to_end.percentiles(),
             longest_stall_ms: Some(millis(self.stall().length)),
         })
-    }
-
-    /// Those that are known before the audit.
-    pub fn figures(&self, record: &RecordPlan) -> Figures {
-        let (throughput, latency) = (self.throughput(record), self.latency());
-        Figures { records: Some(self.records()), throughput, latency, ..Figures::default() }
     }
 }
 

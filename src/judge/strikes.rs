@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use super::{
     Evidence, Stretch,
-    thresholds::{Miss, misses, stalled},
+    thresholds::{Miss, Stalled, misses, stalled},
     timings::{millis, seconds},
 };
 use crate::{
@@ -38,18 +38,8 @@ pub(super) fn measure(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -
             misses(&Thresholds { max_ack_latency: limits.clone(), ..Thresholds::default() }, &stretch.speed)
         };
         let mut missed = latency(&limits.max_latency_during, during);
-        missed.extend(stalled(
-            ("thresholds.maxProduceStall", limits.max_produce_stall),
-            speed.ack_stall,
-            "acknowledged",
-            speed,
-        ));
-        missed.extend(stalled(
-            ("thresholds.maxConsumeStall", limits.max_consume_stall),
-            speed.delivery_stall,
-            "delivered",
-            speed,
-        ));
+        missed.extend(stalled(("thresholds.maxProduceStall", limits.max_produce_stall), Stalled::Acks, speed));
+        missed.extend(stalled(("thresholds.maxConsumeStall", limits.max_consume_stall), Stalled::Deliveries, speed));
         missed.extend(limits.max_rpo.zip(rpo).filter(|(limit, rpo)| *rpo > limit.0).map(|(limit, rpo)| {
             let actual = format!("the RPO was {}ms", millis(rpo));
             Miss::Kafkas(
@@ -59,10 +49,12 @@ pub(super) fn measure(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -
         }));
         missed.extend(limits.max_lag.filter(|limit| peak_lag > limit).map(|limit| {
             let actual = format!("the lag reached {}", counted(*peak_lag, "record"));
-            Miss::Kafkas(
-                Violation::new(Reason::LagTooHigh, format!("at most {}", count(limit)), actual)
-                    .of_threshold("thresholds.maxLag"),
-            )
+            let violation = Violation::new(Reason::LagTooHigh, format!("at most {}", count(limit)), actual);
+            // Records pile up at the load's rate while the runner does not read.
+            let excuses = [during].into_iter().chain(after).filter_map(|stretch| stretch.speed.excused.as_ref());
+            let unread_for: Duration = excuses.map(|excused| excused.read_time).sum();
+            let runners_part = (unread_for.as_secs_f64() * plan.load.rate().unwrap_or_default()) as u64;
+            Miss::new(violation.of_threshold("thresholds.maxLag"), *peak_lag <= limit + runners_part)
         }));
         let stalls =
             [(limits.max_produce_stall, cost.produce_stall_ms), (limits.max_consume_stall, cost.consume_stall_ms)];

@@ -53,9 +53,21 @@ fn each_threshold_passes_on_one_side_and_fails_on_the_other() {
 
 #[test]
 fn a_miss_that_the_runner_explains_is_inconclusive() {
-    let late = with(|evidence| speed(evidence).lateness.record(4_000, 1_000));
-    assert_eq!(reason("thresholds: {maxAckLatency: {p99: 7ms}}", &late), Reason::GeneratorLimited);
-    assert_eq!(reason("thresholds: {maxAckLatency: {p99: 5ms}}", &late), Reason::AckLatencyTooHigh);
+    let excused = |count, net_us| {
+        with(|evidence| {
+            let discount = &mut speed(evidence).excused.get_or_insert_default().ack;
+            discount.measured.record(10_000, count);
+            discount.net.record(net_us, count);
+        })
+    };
+    let gate = "thresholds: {maxAckLatency: {p99: 7ms}}";
+    assert_eq!(reason(gate, &excused(990, 6_000)), Reason::GeneratorLimited);
+    assert_eq!(reason(gate, &excused(989, 6_000)), Reason::AckLatencyTooHigh);
+    assert_eq!(reason(gate, &excused(1_000, 8_000)), Reason::AckLatencyTooHigh);
+    let paused =
+        with(|evidence| speed(evidence).excused.get_or_insert_default().write_time = Duration::from_millis(500));
+    assert_eq!(reason("thresholds: {minThroughput: 2000}", &paused), Reason::GeneratorLimited);
+    assert_eq!(reason("thresholds: {minThroughput: 2001}", &paused), Reason::ThroughputTooLow);
     let saturated = with(|evidence| speed(evidence).strain.limited = true);
     assert_eq!(reason("thresholds: {minThroughput: 2000}", &saturated), Reason::GeneratorLimited);
 }
@@ -150,26 +162,80 @@ fn a_load_that_is_finished_early_is_not_judged_on_what_it_never_offered() {
 }
 
 #[test]
-fn a_token_providers_outage_fails_no_run_and_keeps_none_from_passing() {
-    let mut evidence = with(|evidence| evidence.excuse = Some(Reason::AuthenticationFailed.because("no token")));
+fn a_token_outage_excuses_only_the_sends_that_failed_during_it() {
+    let excused = Excused { failed: 1, token_outage: Some("no token".into()), ..Excused::default() };
+    let mut evidence = with(|evidence| speed(evidence).excused = Some(excused.into()));
     assert_eq!(reason("", &evidence), Reason::Verified);
     speed(&mut evidence).failed = 1;
     assert_eq!(reason("", &evidence), Reason::AuthenticationFailed);
-    violate(&mut evidence, Reason::DataLoss, 1);
-    assert_eq!(reason("", &evidence), Reason::DataLoss);
+    speed(&mut evidence).failed = 2;
+    assert_eq!(reason("", &evidence), Reason::Unavailable);
 }
 
 #[test]
-fn a_new_epoch_excuses_duplicates_and_nothing_else() {
-    let mut evidence = with(|evidence| evidence.new_epoch = Some("why".into()));
-    assert_eq!(reason("", &evidence), Reason::Verified);
-    violate(&mut evidence, Reason::Duplicates, 1);
+fn a_pause_of_the_runner_does_not_excuse_a_stall_at_another_time() {
+    let outcome = |net_seconds| {
+        let evidence = with(|evidence| {
+            speed(evidence).ack_stall.length = Duration::from_secs(30);
+            speed(evidence).excused.get_or_insert_default().ack_stall.length = Duration::from_secs(net_seconds);
+        });
+        judge(&plan("thresholds: {maxStall: 2s}"), &evidence).cause
+    };
+    assert_eq!(outcome(2).reason, Reason::GeneratorLimited);
+    assert!(outcome(3).reason == Reason::StallTooLong && outcome(3).message.contains("for 3000ms"));
+}
+
+#[test]
+fn the_clients_own_copies_are_inconclusive_and_hide_no_failure() {
+    let mut evidence = with(|evidence| violate(evidence, Reason::ClientResent, 2));
     assert_eq!(reason("", &evidence), Reason::ClientResent);
-    assert_eq!(reason("thresholds: {maxDuplicated: 1}", &evidence), Reason::Verified);
+    assert_eq!(reason("thresholds: {maxDuplicated: 2}", &evidence), Reason::Verified);
     speed(&mut evidence).failed = 1;
     assert_eq!(reason("", &evidence), Reason::Unavailable);
-    violate(&mut evidence, Reason::Reordering, 1);
-    assert_eq!(reason("", &evidence), Reason::Reordering);
+    violate(&mut evidence, Reason::Duplicates, 1);
+    assert_eq!(reason("", &evidence), Reason::Duplicates);
+    assert_eq!(reason("thresholds: {maxDuplicated: 2, maxUnacknowledged: 1}", &evidence), Reason::ClientResent);
+}
+
+#[test]
+fn lost_and_vanished_records_share_one_limit() {
+    let evidence = with(|evidence| {
+        violate(evidence, Reason::DataLoss, 3);
+        violate(evidence, Reason::VanishedRecords, 3);
+    });
+    assert_eq!(reason("thresholds: {maxLost: 5}", &evidence), Reason::DataLoss);
+    assert_eq!(reason("thresholds: {maxLost: 6}", &evidence), Reason::Verified);
+}
+
+#[test]
+fn a_degraded_cluster_ranks_below_integrity_and_above_an_unfinished_audit() {
+    let mut evidence = with(|evidence| {
+        evidence.degraded = Some(Violation::new(Reason::ClusterDegraded, "", ""));
+        evidence.halt = Some(Reason::AuditIncomplete.because(""));
+    });
+    assert_eq!(reason("", &evidence), Reason::ClusterDegraded);
+    violate(&mut evidence, Reason::Duplicates, 1);
+    assert_eq!(reason("", &evidence), Reason::Duplicates);
+}
+
+#[test]
+fn a_changed_setting_excuses_only_what_it_can_explain() {
+    let changed = |name: &str, from: &str, to: &str| {
+        let change =
+            changes::TopicChange::Setting { topic: "t".into(), name: name.into(), from: from.into(), to: to.into() };
+        with(|evidence| evidence.changes.push(change))
+    };
+    let mut compacted = changed("cleanup.policy", "delete", "compact");
+    assert!(judge(&plan(""), &compacted).cause.message.contains("was changed from delete to compact"));
+    violate(&mut compacted, Reason::DataLoss, 1);
+    assert_eq!(reason("", &compacted), Reason::TopicChanged);
+    violate(&mut compacted, Reason::Duplicates, 1);
+    assert_eq!(reason("", &compacted), Reason::Duplicates);
+    for (to, expected) in [("3", Reason::TopicChanged), ("1", Reason::Unavailable)] {
+        let mut evidence = changed("min.insync.replicas", "2", to);
+        speed(&mut evidence).failed = 1;
+        assert_eq!(reason("", &evidence), expected);
+    }
 }
 
 #[test]

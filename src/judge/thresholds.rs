@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{
+    Discount,
     speed::{Speed, Stall, whole},
     timings::{Timings, millis},
 };
@@ -51,48 +52,92 @@ impl Miss {
 
 /// Gravest first.
 pub fn misses(thresholds: &Thresholds, speed: &Speed) -> Vec<Miss> {
-    let lateness = |quantile| speed.lateness.at(quantile).unwrap_or_default();
     let mut misses = Vec::new();
 
-    let verb = if speed.stall() == speed.ack_stall { "acknowledged" } else { "delivered" };
-    misses.extend(stalled(("thresholds.maxStall", thresholds.max_stall), speed.stall(), verb, speed));
+    let stalls = [Stalled::Deliveries, Stalled::Acks]
+        .map(|what| stalled(("thresholds.maxStall", thresholds.max_stall), what, speed).zip(Some(what)));
+    let gravest =
+        stalls.into_iter().flatten().max_by_key(|(miss, what)| (matches!(miss, Miss::Kafkas(_)), what.of(speed).0));
+    misses.extend(gravest.map(|(miss, _)| miss));
     misses.extend(thresholds.max_stall.filter(|_| speed.sent == 0).map(|_| Miss::unmeasured("a stall")));
 
     match (thresholds.min_throughput, speed.records_per_second().map(whole)) {
         (Some(least), Some(reached)) if reached < least => {
-            misses.push(Miss::new(too_slow("throughput", reached, least), speed.strain.limited));
+            let by_runner = speed.runner_explains_rate_below(speed.acked, least as f64);
+            misses.push(Miss::new(too_slow("throughput", reached, least), by_runner));
         }
         (Some(_), None) => misses.push(Miss::unmeasured("throughput")),
         _ => {}
     }
 
-    let mut latency = |reason, (what, field), limits: &Option<LatencyLimits>, timings: &Timings| {
+    let mut latency = |reason,
+                       (what, field),
+                       limits: &Option<LatencyLimits>,
+                       timings: &Timings,
+                       discount: Option<&Discount>| {
         for (name, quantile, Span(limit)) in limits.iter().flat_map(LatencyLimits::quantiles) {
             match timings.at(quantile) {
                 Some(actual) if actual > limit => {
                     let expected = format!("{name} of at most {}", Span(limit));
                     let violation = Violation::new(reason, expected, format!("{what} {name} was {}", shown(actual)))
                         .of_threshold(format!("thresholds.{field}.{name}"));
-                    // At an unlimited rate a saturated runner's own queue is part of every record's wait.
-                    misses.push(Miss::new(violation, actual <= limit + lateness(quantile) || speed.strain.limited));
+                    misses.push(Miss::new(violation, discount.is_some_and(|it| it.explains(timings, quantile, limit))));
                 }
                 Some(_) => {}
                 None => misses.push(Miss::unmeasured(what)),
             }
         }
     };
-    latency(Reason::AckLatencyTooHigh, ("ack latency", "maxAckLatency"), &thresholds.max_ack_latency, &speed.ack);
+    let (ack, end_to_end) = speed.excused.as_ref().map(|excused| (&excused.ack, &excused.end_to_end)).unzip();
+    latency(Reason::AckLatencyTooHigh, ("ack latency", "maxAckLatency"), &thresholds.max_ack_latency, &speed.ack, ack);
     let limits = &thresholds.max_end_to_end_latency;
-    latency(Reason::EndToEndLatencyTooHigh, ("end-to-end latency", "maxEndToEndLatency"), limits, &speed.end_to_end);
+    latency(
+        Reason::EndToEndLatencyTooHigh,
+        ("end-to-end latency", "maxEndToEndLatency"),
+        limits,
+        &speed.end_to_end,
+        end_to_end,
+    );
     misses
 }
 
-pub fn stalled((field, limit): (&str, Option<Span>), stall: Stall, verb: &str, speed: &Speed) -> Option<Miss> {
-    let limit = limit.filter(|limit| stall.length > limit.0)?;
+/// The latency and stall thresholds that Kafka has missed in a load that is still going on.
+pub fn missed_so_far(thresholds: &Thresholds, speed: &Speed) -> Vec<Violation> {
+    let misses = misses(&Thresholds { min_throughput: None, ..thresholds.clone() }, speed).into_iter();
+    misses.filter_map(|miss| if let Miss::Kafkas(violation) = miss { Some(violation) } else { None }).collect()
+}
+
+#[derive(Clone, Copy)]
+pub enum Stalled {
+    Acks,
+    Deliveries,
+}
+
+impl Stalled {
+    /// The longest such stall, and the longest without the runner's part.
+    fn of(self, speed: &Speed) -> (Stall, Stall) {
+        let excused = speed.excused.as_ref();
+        match self {
+            Self::Acks => (speed.ack_stall, excused.map_or(speed.ack_stall, |it| it.ack_stall)),
+            Self::Deliveries => (speed.delivery_stall, excused.map_or(speed.delivery_stall, |it| it.delivery_stall)),
+        }
+    }
+}
+
+pub fn stalled((field, limit): (&str, Option<Span>), what: Stalled, speed: &Speed) -> Option<Miss> {
+    let (measured, net) = what.of(speed);
+    let limit = limit.filter(|limit| measured.length > limit.0)?;
+    let is_kafkas = net.length > limit.0;
+    // The longest stall may be the runner's, and a shorter one Kafka's.
+    let stall = if is_kafkas && measured.length.saturating_sub(net.length) > limit.0 { net } else { measured };
+    let verb = match what {
+        Stalled::Acks => "acknowledged",
+        Stalled::Deliveries => "delivered",
+    };
     let actual = format!("partition {} {verb} nothing for {}", stall.partition, shown(stall.length));
     let violation = Violation::new(Reason::StallTooLong, format!("no stall above {limit}"), actual);
     let violation = Violation { partition: Some(stall.partition), ..violation }.of_threshold(field);
-    Some(Miss::new(violation, stall.length <= limit.0 + speed.lateness.at(1.0).unwrap_or_default()))
+    Some(Miss::new(violation, !is_kafkas))
 }
 
 pub fn too_slow(what: &str, reached: u64, least: u64) -> Violation {

@@ -76,8 +76,25 @@ impl<const FIGURES: u8> Timings<FIGURES> {
         self.0.add(&other.0).expect("the histogram grows as needed");
     }
 
+    /// Without the times of `earlier`, which is a copy of this from before.
+    pub fn since(&self, earlier: &Self) -> Self {
+        let mut recent = self.0.clone();
+        recent.subtract(&earlier.0).expect("a histogram keeps all that it has recorded");
+        Self(recent)
+    }
+
     pub fn count(&self) -> u64 {
         self.0.len()
+    }
+
+    /// How many times [`Self::at`] would report as above this limit.
+    pub fn count_above(&self, limit: Duration) -> u64 {
+        let above = self.0.iter_recorded().filter(|step| u128::from(step.value_iterated_to()) > limit.as_micros());
+        above.map(|step| step.count_at_value()).sum()
+    }
+
+    pub fn mean_micros(&self) -> f64 {
+        self.0.mean()
     }
 
     /// `None` if nothing was measured.

@@ -34,9 +34,9 @@ pub struct Access {
 }
 
 impl Access {
-    /// Why there was no token for a while, if there was not.
-    pub fn token_lapse(&self) -> Option<String> {
-        if let Some(Login::Token(tokens)) = &self.login { tokens.lapse.get().cloned() } else { None }
+    /// Why there is no valid token now, if there was one before.
+    pub fn token_outage(&self) -> Option<String> {
+        if let Some(Login::Token(tokens)) = &self.login { tokens.outage() } else { None }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Mutex, OnceLock},
+    sync::{Arc, Mutex},
 };
 
 use super::{
@@ -10,6 +10,7 @@ use super::{
     access::Access,
     librdkafka::{BatchProducer, Member},
     native::{NativeProducer, NativeReader},
+    probe,
     troubles::Troubles,
 };
 use crate::{api::Client, plan::ClientProperties};
@@ -18,12 +19,13 @@ use crate::{api::Client, plan::ClientProperties};
 #[derive(Clone, Debug)]
 pub struct Cluster {
     pub access: Arc<Access>,
-    /// The user's, and then every broker found, so that a new client gets in even if the first broker has died.
+    /// At first the user's. Then every broker found, so that a new client gets in even if the first broker has died,
+    /// and those of the user's that answer.
     addresses: Arc<Mutex<Vec<String>>>,
     troubles: Arc<Troubles>,
     throttles: Arc<Mutex<Vec<Throttled>>>,
-    /// Why a producer first began a new epoch. What it then sends again, a broker cannot recognise.
-    pub new_epoch: Arc<OnceLock<String>>,
+    /// How many times larger the records are than their compressed batches.
+    pub(super) compression_ratio: f64,
     pub(super) tap: Option<Arc<dyn Tap>>,
     pub(super) headers: Arc<BTreeMap<String, String>>,
     is_native: bool,
@@ -32,13 +34,13 @@ pub struct Cluster {
 impl Cluster {
     pub fn new(access: Access) -> Self {
         let addresses = Arc::new(Mutex::new(access.servers.split(',').map(str::to_owned).collect()));
-        let (troubles, throttles, new_epoch, headers) = Default::default();
+        let (troubles, throttles, headers) = Default::default();
         Self {
             access: Arc::new(access),
             addresses,
             troubles,
             throttles,
-            new_epoch,
+            compression_ratio: 1.0,
             tap: None,
             headers,
             is_native: false,
@@ -59,6 +61,11 @@ impl Cluster {
     /// Its producers put these on every record, and its readers look for them.
     pub fn with_headers(self, headers: &BTreeMap<String, String>) -> Self {
         Self { headers: Arc::new(headers.clone()), ..self }
+    }
+
+    /// librdkafka decompresses a whole fetch at once, so its readers ask for less of records that compress well.
+    pub fn with_compression_ratio(self, compression_ratio: f64) -> Self {
+        Self { compression_ratio, ..self }
     }
 
     /// Those that its clients have met since the last call.
@@ -107,6 +114,25 @@ impl Cluster {
             if !addresses.contains(&broker) {
                 addresses.push(broker);
             }
+        }
+    }
+
+    /// Starts new clients from these brokers. A bootstrap address that is none of them is used again only once it has
+    /// answered, because a client that picks a dead one loses seconds that would count as Kafka's latency.
+    pub fn start_from(&self, brokers: &[(i32, String)]) {
+        let advertised: Vec<_> = brokers.iter().map(|(_, address)| address.clone()).collect();
+        if advertised.is_empty() {
+            return;
+        }
+        self.addresses.lock().unwrap().clone_from(&advertised);
+        let bootstrap = self.access.servers.split(',').map(str::to_owned);
+        for address in bootstrap.filter(|address| !advertised.contains(address)) {
+            let cluster = self.clone();
+            std::thread::spawn(move || {
+                if probe::check(&address, &cluster.access).is_ok() {
+                    cluster.learn([address].into_iter());
+                }
+            });
         }
     }
 

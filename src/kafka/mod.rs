@@ -13,11 +13,11 @@ mod tls;
 mod tokens;
 mod troubles;
 
-use std::{ops::Range, time::Duration};
+use std::{ops::Range, sync::Arc, time::Duration};
 
 pub use cluster::Cluster;
 pub use librdkafka::{Admin, EmbeddedBroker, Member, Rebalance};
-pub use native::Survey;
+pub use native::{FollowerRead, FollowerReader, Survey};
 pub use system::exit_now;
 
 use crate::plan::rights::{Act, Resource};
@@ -63,6 +63,9 @@ pub struct Delivery {
     pub broker: i32,
     /// The first one's offset, if Kafka said. A failure does not prove that the records are absent.
     pub result: Result<Option<i64>, Error>,
+    /// Why the producer began a new epoch while these records were in flight, if it did. A broker cannot recognise
+    /// what is sent again under a new epoch.
+    pub new_epoch: Option<Arc<str>>,
 }
 
 /// A broker asked a client to wait.
@@ -151,6 +154,27 @@ pub enum Read<'a> {
     Denied(Resource),
     /// The reader's position is no longer in the log, and it has stopped reading the partition.
     Displaced,
+    /// The same batch was unreadable several times in a row. The reader goes on after it.
+    Damaged(&'a DamagedBatch),
+    /// librdkafka cannot read the next batch, and cannot tell where it ends. What it delivers after this is unreliable.
+    Undecodable,
+}
+
+/// A batch that fails its CRC or cannot be decoded.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DamagedBatch {
+    pub offsets: Range<i64>,
+    /// The broker that served it.
+    pub broker: i32,
+    pub problem: String,
+}
+
+/// What became of one partition's part of an offset commit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CommitResult {
+    pub partition: i32,
+    pub offset: i64,
+    pub is_confirmed: bool,
 }
 
 /// Reads from one topic.
@@ -168,11 +192,11 @@ pub struct TopicFacts {
     pub denied: Vec<Act>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct PartitionFacts {
     pub leader: Option<i32>,
     pub replicas: usize,
-    pub in_sync: usize,
+    pub in_sync: Vec<i32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

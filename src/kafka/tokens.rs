@@ -1,7 +1,7 @@
 //! OAUTHBEARER tokens, from an OIDC provider or signed for Amazon MSK. A run's clients share one until it is half spent.
 
 use std::{
-    sync::{Arc, Mutex, OnceLock},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -38,8 +38,8 @@ pub struct Tokens {
     /// A name and its secret.
     login: Option<(String, String)>,
     latest: Mutex<Option<Token>>,
-    /// Why a client first had to go without one, after there had been one.
-    pub lapse: OnceLock<String>,
+    /// While renewals fail: when the last token expires, and the provider's error.
+    failure: Mutex<Option<(Timestamp, String)>>,
 }
 
 impl Tokens {
@@ -58,13 +58,18 @@ impl Tokens {
             issuer: Issuer::Oidc(Box::new(oauth), agent.build().into()),
             login: Some(login),
             latest: Mutex::default(),
-            lapse: OnceLock::new(),
+            failure: Mutex::default(),
         })
     }
 
     /// With no `keys`, it uses the process's own AWS identity.
     pub fn of_msk(region: String, keys: Option<(String, String)>) -> Arc<Self> {
-        Arc::new(Self { issuer: Issuer::Msk { region }, login: keys, latest: Mutex::default(), lapse: OnceLock::new() })
+        Arc::new(Self {
+            issuer: Issuer::Msk { region },
+            login: keys,
+            latest: Mutex::default(),
+            failure: Mutex::default(),
+        })
     }
 
     pub fn extensions(&self) -> Vec<(&str, &str)> {
@@ -88,16 +93,20 @@ impl Tokens {
             Issuer::Msk { region } => self.sign(region).map_err(|error| format!("no token for MSK: {error}")),
         };
         let now = Timestamp::now();
-        let (value, expires_at) = match (issued.map_err(|error| self.without_secret(&error)), &*latest) {
+        let issued = issued.map_err(|error| self.without_secret(&error));
+        *self.failure.lock().unwrap() = latest.as_ref().map(|old| old.expires_at).zip(issued.clone().err());
+        let (value, expires_at) = match (issued, &*latest) {
             (Ok(fresh), _) => fresh,
             (Err(_), Some(old)) if now < old.expires_at => (old.value.clone(), old.expires_at),
-            (Err(error), Some(_)) => {
-                self.lapse.get_or_init(|| error.clone());
-                return Err(error);
-            }
-            (Err(error), None) => return Err(error),
+            (Err(error), _) => return Err(error),
         };
         Ok(latest.insert(Token { value, expires_at, renew_at: now + expires_at.duration_since(now) / 2 }).clone())
+    }
+
+    /// The provider's error, if the last token has expired and its renewal has failed.
+    pub fn outage(&self) -> Option<String> {
+        let (expires_at, error) = self.failure.lock().unwrap().clone()?;
+        (expires_at <= Timestamp::now()).then_some(error)
     }
 
     pub fn scrub(&self, words: &str) -> String {
@@ -183,7 +192,7 @@ mod tests {
         let with_expiry = |expires_at| {
             *tokens.latest.lock().unwrap() =
                 Some(Token { value: "old".into(), expires_at, renew_at: Timestamp::UNIX_EPOCH });
-            (tokens.get().is_ok(), tokens.lapse.get().is_some())
+            (tokens.get().is_ok(), tokens.outage().is_some())
         };
         assert_eq!(with_expiry(Timestamp::now() + Duration::from_secs(600)), (true, false));
         assert_eq!(with_expiry(Timestamp::UNIX_EPOCH), (false, true));

@@ -139,6 +139,7 @@ impl Plan {
 
 pub(super) fn check_thresholds(thresholds: &Thresholds, (rate, field): (Option<f64>, &str)) -> Result<(), Invalid> {
     within("thresholds.minThroughput", thresholds.min_throughput, 1..=u64::MAX)?;
+    within("thresholds.minBrokers", thresholds.min_brokers, 1..=u32::MAX)?;
     if let Some((least, rate)) = thresholds.min_throughput.zip(rate)
         && least as f64 >= rate
     {

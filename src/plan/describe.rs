@@ -54,6 +54,7 @@ impl Plan {
                 "assign": self.reads_by_assignment(), "group": self.consumer.group, "groups": self.consumer.groups, "count": self.consumer.count,
                 "config": config(&self.consumer.properties),
             },
+            "audit": {"replicas": self.audited_replicas},
             "model": self.model,
             "tune": tune,
             "faults": {

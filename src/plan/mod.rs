@@ -38,7 +38,8 @@ use serde_json::Value;
 pub use trials::Trials;
 
 use crate::api::{
-    Assignment, Baseline, Client, MAX_PARTITIONS, Operation, PodOptions, Span, Spec, TestType, Thresholds, TopicSpec,
+    Assignment, AuditedReplicas, Baseline, Client, MAX_PARTITIONS, Operation, PodOptions, Span, Spec, TestType,
+    Thresholds, TopicSpec,
 };
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(100 * 24 * 3600);
@@ -78,6 +79,7 @@ pub struct Plan {
     pub load: LoadPlan,
     pub producer: ProducerPlan,
     pub consumer: ConsumerPlan,
+    pub audited_replicas: AuditedReplicas,
     pub model: Option<ModelPlan>,
     pub trials: Option<Trials>,
     pub faults: FaultPlan,
@@ -128,7 +130,9 @@ impl Plan {
         )?;
         spec.pod.as_ref().map(check_pod).transpose()?;
         let halting = !faults.is_empty() || producer.transactions.is_some() || model.is_some();
+        let default_replicas = if trials.is_some() { AuditedReplicas::Leader } else { AuditedReplicas::All };
         let plan = Self {
+            audited_replicas: spec.audit.replicas.unwrap_or(default_replicas),
             test_type: spec.test_type,
             connection: Connection::new("cluster", &spec.cluster)?,
             prefix: names::prefix(spec.cluster.prefix)?,
@@ -171,6 +175,16 @@ impl Plan {
     /// The transactions of the load itself. In an exactly-once test they are the processor's instead.
     pub fn load_transactions(&self) -> Option<TransactionPlan> {
         self.producer.transactions.filter(|transactions| !transactions.exactly_once)
+    }
+
+    /// With transactions, the audit reads only what is committed, whatever the live read does.
+    pub fn audit_isolation(&self) -> Isolation {
+        self.producer.transactions.map_or(self.consumer.isolation, |_| Isolation::Committed)
+    }
+
+    /// Whether the verdict depends on the speed of the whole load.
+    pub fn judges_speed(&self) -> bool {
+        self.trials.is_some() || self.thresholds.speed_limits() > 0 || self.baseline.is_some()
     }
 
     /// Concurrent producers.

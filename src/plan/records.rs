@@ -51,6 +51,12 @@ impl RecordPlan {
         ((bytes as f64 / self.mean_size()) as u64).max(1)
     }
 
+    /// About how many times larger the values are than a codec makes them, at most.
+    pub fn compression_ratio(&self) -> f64 {
+        const COMPRESSED_HEADER_BYTES: f64 = 17.0;
+        self.mean_size() / ((1.0 - self.compressibility) * self.mean_size() + COMPRESSED_HEADER_BYTES)
+    }
+
     /// The largest value, with the headers.
     pub fn largest(&self) -> usize {
         self.max_size + self.header_bytes()

@@ -3,7 +3,7 @@
 use bytesize::ByteSize;
 
 use crate::api::{
-    Leftover, Records, Report, STATUS_VIOLATIONS, Transactions, Violation,
+    Leftover, Records, Replication, Report, STATUS_VIOLATIONS, Transactions, Violation,
     text::{self, count, counted, quoted},
 };
 
@@ -54,6 +54,10 @@ pub fn facts(report: &Report) -> Vec<(&'static str, String)> {
     let partitions = (figures.offsets.len() + figures.offsets_omitted.unwrap_or(0)) as u64;
     let topic = report.run.topic.as_ref().filter(|_| partitions > 0);
     facts.extend(topic.map(|topic| ("topic", format!("{topic}, {}", counted(partitions, "partition")))));
+    facts.extend(figures.replication.map(|Replication { factor, min_in_sync_replicas, replicas_read }| {
+        let min_isr = min_in_sync_replicas.map_or("unknown".to_owned(), |minimum| minimum.to_string());
+        ("replicas", format!("replication factor {factor}, min ISR {min_isr}, {replicas_read} read by the audit"))
+    }));
     facts.extend(figures.records.map(|records| ("records", records_line(records))));
     facts.extend(figures.transactions.map(|Transactions { committed, aborted, unknown }| {
         (

@@ -5,12 +5,13 @@ use serde_json::Value;
 
 use super::{facts, terminal};
 use crate::{
-    api::{Campaign, Reason, Report, Thresholds, Verdict, Violation, text},
+    api::{Campaign, Fault, Reason, Report, Thresholds, Verdict, Violation, text},
     judge,
 };
 
 /// These are limits on the invariants, and so have no case of their own.
-const ALLOWANCES: [&str; 5] = ["maxLost", "maxDuplicated", "maxReordered", "maxCorrupted", "maxUnacknowledged"];
+const ALLOWANCES: [&str; 7] =
+    ["maxBrokersDown", "minBrokers", "maxLost", "maxDuplicated", "maxReordered", "maxCorrupted", "maxUnacknowledged"];
 
 pub fn document(reports: &[Report]) -> anyhow::Result<String> {
     let mut all = quick_junit::Report::new("kafkatest");
@@ -50,15 +51,33 @@ fn suite(report: &Report) -> TestSuite {
         .is_some_and(|it| it.acked > 0 && it.verified + it.superseded + it.lost + it.corrupted >= it.acked);
     let applies = |invariant: &Reason| match invariant {
         Reason::TornTransaction | Reason::AbortedRead | Reason::UncommittedRead => figures.transactions.is_some(),
+        Reason::NotFenced | Reason::HangingTransaction => figures.transactions.is_some(),
         Reason::ModelMismatch => figures.model.is_some(),
-        _ => invariant.is_integrity() || *invariant == Reason::Unavailable,
+        _ => invariant.is_integrity() || matches!(invariant, Reason::ClusterDegraded | Reason::Unavailable),
     };
     for invariant in super::reference::reasons().into_iter().map(|(reason, _)| reason).filter(applies) {
-        let own: Vec<_> = figures.violations.iter().filter(|it| it.invariant == invariant).cloned().collect();
-        let is_over = judge::integrity_failure(&limits, &own, &[]).is_some();
-        let is_judged = invariant != Reason::Unavailable || !reason.is_integrity();
+        let first = figures.violations.iter().find(|it| it.invariant == invariant);
+        let is_over = judge::over_limit(&limits, &figures.violations, invariant).is_some();
+        let is_judged = match invariant {
+            _ if reason == Reason::TopicChanged => false,
+            Reason::Unavailable => {
+                report.verdict == Verdict::Passed || reason.verdict() == Verdict::Failed && reason > invariant
+            }
+            Reason::ClusterDegraded => {
+                figures.replication.is_some()
+                    && (report.verdict == Verdict::Passed
+                        || report.verdict == Verdict::Failed && reason > Reason::Unavailable)
+            }
+            Reason::ReplicaDiverged => figures.replication.is_some_and(|it| it.replicas_read > 1),
+            Reason::NotFenced => figures.faults.iter().flat_map(|it| &it.log).any(|it| it.fault == Fault::Conflict),
+            // These are checked last, and only if nothing graver was found.
+            Reason::CommittedOffsetWrong => {
+                report.verdict == Verdict::Passed && (report.run.group.is_some() || report.run.input.is_some())
+            }
+            _ => true,
+        };
         let is_clients = reason == Reason::ClientResent && invariant == Reason::Duplicates;
-        let case = judged(own.first().filter(|_| is_over && !is_clients), is_accounted && is_judged && !is_clients);
+        let case = judged(first.filter(|_| is_over && !is_clients), is_accounted && is_judged && !is_clients);
         cases.push((format!("no {invariant}"), case));
     }
 

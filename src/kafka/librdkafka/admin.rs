@@ -18,6 +18,7 @@ use super::{
 };
 use crate::{
     api::ClusterFacts,
+    judge::health::{Layout, Replicas, TopicLayout},
     kafka::{COMMIT_MARK, CommittedOffset, Edge, Error, ErrorKind, PartitionFacts, TopicFacts, address},
     plan::{ClientProperties, rights::Act},
 };
@@ -141,7 +142,10 @@ impl Admin {
             let facts = |partition| PartitionFacts {
                 leader: c::rd_kafka_TopicPartitionInfo_leader(partition).as_ref().map(|node| c::rd_kafka_Node_id(node)),
                 replicas: items(c::rd_kafka_TopicPartitionInfo_replicas, partition).len(),
-                in_sync: items(c::rd_kafka_TopicPartitionInfo_isr, partition).len(),
+                in_sync: items(c::rd_kafka_TopicPartitionInfo_isr, partition)
+                    .iter()
+                    .map(|&node| c::rd_kafka_Node_id(node))
+                    .collect(),
             };
             let id = text(c::rd_kafka_Uuid_base64str(c::rd_kafka_TopicDescription_topic_id(topic)));
             let mut count = 0;
@@ -213,6 +217,23 @@ impl Admin {
     pub fn topics(&mut self, wait: Duration) -> Result<Vec<String>, Error> {
         let metadata = self.handle()?.client().fetch_metadata(None, wait).map_err(transient)?;
         Ok(metadata.topics().iter().map(|topic| topic.name().to_owned()).collect())
+    }
+
+    /// The live brokers, also with their addresses, and the replicas of every topic that may be described.
+    pub fn layout(&mut self, wait: Duration) -> Result<(Layout, Vec<(i32, String)>), Error> {
+        let metadata = self.handle()?.client().fetch_metadata(None, wait).map_err(transient)?;
+        let topics = metadata.topics().iter().map(|topic| {
+            let partitions = topic.partitions().iter().map(|partition| Replicas {
+                partition: partition.id(),
+                leader: partition.leader(),
+                all: partition.replicas().to_vec(),
+                in_sync: partition.isr().to_vec(),
+            });
+            TopicLayout { name: topic.name().to_owned(), min_isr: 0, partitions: partitions.collect() }
+        });
+        let brokers = metadata.brokers().iter().map(|broker| (broker.id(), (broker.host().to_owned(), None)));
+        let addresses = metadata.brokers().iter().map(|broker| (broker.id(), address(broker.host(), broker.port())));
+        Ok((Layout { brokers: brokers.collect(), topics: topics.collect(), ..Layout::default() }, addresses.collect()))
     }
 
     /// One edge of each of these partitions, in their order.

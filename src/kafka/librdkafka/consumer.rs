@@ -18,11 +18,16 @@ use super::{
     headers::Headers,
 };
 use crate::{
-    kafka::{COMMIT_MARK, Error, Read, Reader, Record},
+    kafka::{COMMIT_MARK, CommitResult, Error, Read, Reader, Record},
     plan::{ClientProperties, rights::Resource},
 };
 
 const BATCH: usize = 2048;
+const FETCH_BYTES: f64 = (2 << 20) as f64;
+/// The most that one fetch should take once it is decompressed.
+const DECOMPRESSED_FETCH_BYTES: f64 = (8 << 20) as f64;
+/// The least `message.max.bytes` that librdkafka allows. `fetch.max.bytes` may not be below that setting.
+const SMALLEST_FETCH_BYTES: f64 = 1_000.0;
 
 const DEFAULTS: &[(&str, &str)] = &[
     // Any other setting hides truncation and retention by seeking in silence.
@@ -34,7 +39,6 @@ const DEFAULTS: &[(&str, &str)] = &[
     ("fetch.error.backoff.ms", "100"),
     // A small queue keeps memory flat, and works only if fetching resumes at once.
     ("fetch.queue.backoff.ms", "2"),
-    ("fetch.max.bytes", "2097152"),
     // A broker sends one batch however large, and that can hold the largest record.
     ("receive.message.max.bytes", "1000000512"),
     ("queued.max.messages.kbytes", "8192"),
@@ -51,8 +55,9 @@ pub enum Rebalance {
 }
 
 pub struct Member {
-    // Declared first, since it must be destroyed before the client.
+    // The queues are declared first, since they must be destroyed before the client.
     queue: Owned<c::rd_kafka_queue_t>,
+    commit_results: Owned<c::rd_kafka_queue_t>,
     handle: Handle,
     topic: String,
     headers: Headers,
@@ -118,13 +123,21 @@ impl Member {
     }
 
     fn new(cluster: &Cluster, topic: &str, group: &str, properties: &ClientProperties) -> Result<Self, Error> {
+        let fetch_bytes =
+            (DECOMPRESSED_FETCH_BYTES / cluster.compression_ratio).clamp(SMALLEST_FETCH_BYTES, FETCH_BYTES);
+        let fetch_bytes = properties.number("fetch.max.bytes").unwrap_or(fetch_bytes as u64);
         let mut config = cluster.config(DEFAULTS, properties);
+        config.set("fetch.max.bytes", fetch_bytes.to_string());
+        config.set("message.max.bytes", fetch_bytes.clamp(SMALLEST_FETCH_BYTES as u64, 1_000_000).to_string());
         config.set("group.id", group);
         let handle = Handle::new(cluster, RDKafkaType::RD_KAFKA_CONSUMER, config)?;
         // SAFETY: the client is valid, and this is a new reference to its queue.
         let queue = unsafe { Owned::new(c::rd_kafka_queue_get_consumer(handle.ptr()), c::rd_kafka_queue_destroy) };
+        // SAFETY: the client is valid, and the new queue is ours to destroy.
+        let commit_results = unsafe { Owned::new(c::rd_kafka_queue_new(handle.ptr()), c::rd_kafka_queue_destroy) };
         Ok(Self {
             queue: queue.expect("a consumer with a group has a queue"),
+            commit_results: commit_results.expect("it only allocates"),
             handle,
             topic: topic.to_owned(),
             headers: Headers::new(&cluster.headers),
@@ -151,13 +164,35 @@ impl Member {
     /// Does not wait for the answer, which a dead coordinator would never give.
     pub fn commit(&mut self, positions: &[(i32, i64)]) {
         if !positions.is_empty() {
-            // SAFETY: the client and the list are valid.
-            unsafe { c::rd_kafka_commit(self.handle.ptr(), self.list(positions, COMMIT_MARK).ptr(), 1) };
+            let list = self.list(positions, COMMIT_MARK);
+            // SAFETY: the client, the list and the queue are valid. With a queue the call does not wait.
+            unsafe {
+                c::rd_kafka_commit_queue(self.handle.ptr(), list.ptr(), self.commit_results.ptr, None, ptr::null_mut())
+            };
         }
     }
 
+    /// The results of commits that have come since the last call.
+    pub fn commit_results(&mut self) -> Vec<CommitResult> {
+        let mut results = Vec::new();
+        // SAFETY: the queue is valid, each event is ours to destroy, and its list lives as long as it does.
+        unsafe {
+            let next = || Owned::new(c::rd_kafka_queue_poll(self.commit_results.ptr, 0), c::rd_kafka_event_destroy);
+            while let Some(event) = next() {
+                let Some(list) = c::rd_kafka_event_topic_partition_list(event.ptr).as_ref() else { continue };
+                let has_succeeded = ffi::rd_kafka_event_error(event.ptr) == 0;
+                results.extend(ffi::slice(list.elems, list.cnt as usize).iter().map(|entry| CommitResult {
+                    partition: entry.partition,
+                    offset: entry.offset,
+                    is_confirmed: has_succeeded && ffi::code_at(&raw const entry.err) == 0,
+                }));
+            }
+        }
+        results
+    }
+
     /// Finishes its commits and leaves the group, if that can be done within `wait`.
-    pub fn leave(mut self, wait: Duration) {
+    pub fn leave(&mut self, wait: Duration) {
         for rebalance in self.rebalances() {
             match rebalance {
                 Rebalance::Assigned(_) => self.take(&[]),
@@ -227,6 +262,11 @@ impl Reader for Member {
                     self.handle.note(code, &unsafe { ffi::text(c::rd_kafka_message_errstr(last)) });
                     match known {
                         Ok(Code::RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) => on(partition, Read::Displaced),
+                        Ok(
+                            Code::RD_KAFKA_RESP_ERR__BAD_MSG
+                            | Code::RD_KAFKA_RESP_ERR__BAD_COMPRESSION
+                            | Code::RD_KAFKA_RESP_ERR__NOT_IMPLEMENTED,
+                        ) if partition >= 0 => on(partition, Read::Undecodable),
                         Ok(Code::RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) => {
                             on(partition, Read::Denied(Resource::Topic))
                         }

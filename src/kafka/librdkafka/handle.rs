@@ -54,6 +54,8 @@ pub struct Handle {
     queue: Owned<c::rd_kafka_queue_t>,
 
     pub has_producer_id: bool,
+    /// Why the producer has begun a new epoch, until someone takes the news.
+    pub new_epoch: Option<Arc<str>>,
     client: Detached,
 }
 
@@ -108,6 +110,7 @@ impl Handle {
             queue: queue.expect("every client has a main queue"),
 
             has_producer_id: false,
+            new_epoch: None,
             client: Detached(Some(Arc::new(client))),
         })
     }
@@ -140,10 +143,10 @@ impl Handle {
                         let line = ffi::text(line);
                         // librdkafka has no call that tells whether an idempotent producer has its id.
                         self.has_producer_id |= line.ends_with("-> Assigned");
-                        let cluster = &self.client().context().cluster;
                         if let Some(why) = why_new_epoch(&line) {
-                            cluster.new_epoch.get_or_init(|| why.to_owned());
+                            self.new_epoch = Some(why.into());
                         }
+                        let cluster = &self.client().context().cluster;
                         tracing::debug!(target: "librdkafka", "{}", cluster.access.scrub(&line));
                     }
                     _ => return Some(event),
@@ -167,8 +170,9 @@ impl Handle {
     }
 }
 
-/// Only its log tells of a new epoch. A transactional producer aborts first, and repeats nothing.
+/// Only its log tells of a new epoch, or of a new producer id, which has the same effect. A transactional producer
+/// aborts first, and repeats nothing.
 fn why_new_epoch(line: &str) -> Option<&str> {
     let (what, why) = line.split_once(" with in-flight requests: ")?;
-    (what.contains("Beginning partition drain") && what.contains("epoch bump")).then_some(why)
+    what.contains("Beginning partition drain").then_some(why)
 }

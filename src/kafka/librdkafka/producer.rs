@@ -1,9 +1,13 @@
 //! Sends runs of records with one call, and folds delivery reports into ranges.
 
 use std::{
+    collections::BTreeMap,
     ffi::c_int,
     ptr,
-    sync::mpsc::{self, Receiver},
+    sync::{
+        Arc,
+        mpsc::{self, Receiver},
+    },
     thread,
     time::Duration,
 };
@@ -32,6 +36,10 @@ pub struct BatchProducer {
     topic_name: String,
     handle: Handle,
     idempotent: bool,
+    /// For each partition, the token after the last one sent.
+    next_tokens: BTreeMap<i32, u64>,
+    /// Why the latest new epoch began, and `next_tokens` at that time.
+    new_epoch: Option<(Arc<str>, BTreeMap<i32, u64>)>,
     headers: Headers,
     messages: Messages,
     /// The answer to an offsets step that is still under way.
@@ -61,6 +69,8 @@ impl BatchProducer {
             topic_name,
             handle,
             idempotent,
+            next_tokens: BTreeMap::new(),
+            new_epoch: None,
             headers: Headers::new(&cluster.headers),
             messages: Messages(Vec::new()),
             offsets: None,
@@ -118,7 +128,16 @@ impl BatchProducer {
             // SAFETY: as above.
             let broker = unsafe { c::rd_kafka_message_broker_id(message) };
             let result = self.error(key.1).map(|()| (offset >= 0).then_some(offset));
-            on(Delivery { partition: key.0, tokens: token..token + count, broker, result });
+            let in_flight_then = self.new_epoch.as_ref().filter(|(_, sent)| sent.get(&key.0) > Some(&token));
+            let new_epoch = in_flight_then.map(|(why, _)| why.clone());
+            on(Delivery { partition: key.0, tokens: token..token + count, broker, result, new_epoch });
+        }
+    }
+
+    /// Log lines and delivery reports share one queue, so the records in flight at a new epoch are reported after it.
+    fn note_new_epoch(&mut self) {
+        if let Some(why) = self.handle.new_epoch.take() {
+            self.new_epoch = Some((why, self.next_tokens.clone()));
         }
     }
 
@@ -188,6 +207,7 @@ impl Producer for BatchProducer {
             },
             false => self.send_with_headers(),
         };
+        self.next_tokens.insert(partition, first_token + taken as u64);
         if taken > 0 || code == Code::RD_KAFKA_RESP_ERR__QUEUE_FULL as c_int {
             Ok(taken)
         } else {
@@ -197,9 +217,11 @@ impl Producer for BatchProducer {
 
     fn poll(&mut self, mut wait: Duration, on: &mut dyn FnMut(Delivery)) {
         while let Some(report) = self.handle.next_event(wait) {
+            self.note_new_epoch();
             self.deliver(&report, on);
             wait = Duration::ZERO;
         }
+        self.note_new_epoch();
     }
 
     fn abandon(&mut self) {

@@ -16,6 +16,7 @@ pub const HEAD_BYTES: usize = 61;
 const LEAD_BYTES: usize = 12;
 /// The checksum covers what follows it.
 const CHECKSUM: std::ops::Range<usize> = 17..21;
+const MAGIC_AT: usize = 16;
 const MAGIC: u8 = 2;
 const TRANSACTIONAL: u16 = 0x10;
 const CONTROL: u16 = 0x20;
@@ -162,15 +163,16 @@ pub fn put_head(into: &mut Vec<u8>, (body, codec): (&[u8], Codec), records: u64,
     head[CHECKSUM].copy_from_slice(&(checksum.finalize() as u32).to_be_bytes());
 }
 
-/// A batch in a fetch's answer. Its checksum is not looked at, since each of a run's records has its own.
+/// A batch in a fetch response. Its fields may be wrong until [`Self::verify`] has passed.
 pub struct Fetched<'a> {
     pub offsets: std::ops::Range<i64>,
     pub leader_epoch: i32,
     pub producer: i64,
     pub is_transactional: bool,
     pub is_control: bool,
-    pub codec: Codec,
+    attributes: u16,
     count: u32,
+    whole: &'a [u8],
     pub body: &'a [u8],
 }
 
@@ -180,7 +182,7 @@ impl<'a> Fetched<'a> {
         let Some(mut lead) = bytes.get(..LEAD_BYTES) else { return Ok(None) };
         let (first, length) = (lead.get_i64(), lead.get_u32() as usize);
         let Some(whole) = bytes.split_off(..LEAD_BYTES + length) else { return Ok(None) };
-        let parts = whole.split_at_checked(HEAD_BYTES).filter(|(head, _)| head[CHECKSUM.start - 1] == MAGIC);
+        let parts = whole.split_at_checked(HEAD_BYTES).filter(|(head, _)| head[MAGIC_AT] >= MAGIC);
         let (head, body) = parts.ok_or_else(|| malformed("a batch is not in Kafka's format 2"))?;
         let (attributes, last) = ((&head[21..]).get_u16(), (&head[23..]).get_u32());
         let end = first.checked_add(i64::from(last) + 1).filter(|_| first >= 0);
@@ -190,10 +192,24 @@ impl<'a> Fetched<'a> {
             producer: (&head[43..]).get_i64(),
             is_transactional: attributes & TRANSACTIONAL != 0,
             is_control: attributes & CONTROL != 0,
-            codec: CODECS.get(usize::from(attributes & 7)).ok_or_else(|| malformed("a batch has an unknown codec"))?.1,
+            attributes,
             count: (&head[57..]).get_u32(),
+            whole,
             body,
         }))
+    }
+
+    /// Checks the batch's format and CRC, as a Java consumer does, and returns its codec.
+    pub fn verify(&self) -> io::Result<Codec> {
+        if self.whole[MAGIC_AT] != MAGIC {
+            return Err(malformed("unknown format version"));
+        }
+        let stored = (&self.whole[CHECKSUM]).get_u32();
+        if crc_fast::checksum(CrcAlgorithm::Crc32Iscsi, &self.whole[CHECKSUM.end..]) != u64::from(stored) {
+            return Err(malformed("wrong CRC"));
+        }
+        let (_, codec) = CODECS.get(usize::from(self.attributes & 7)).ok_or_else(|| malformed("unknown codec"))?;
+        Ok(*codec)
     }
 
     /// `plain` is the body, unpacked.

@@ -92,7 +92,10 @@ impl Unpacker {
 }
 
 fn within_limit(bytes: usize) -> io::Result<()> {
-    if bytes > MAX_PLAIN_BYTES { Err(malformed("a batch unpacks to more than the limit of 256 MiB")) } else { Ok(()) }
+    if bytes > MAX_PLAIN_BYTES {
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, "a batch unpacks to more than the limit of 256 MiB"));
+    }
+    Ok(())
 }
 
 fn read_all(decoder: impl Read, plain: &mut Vec<u8>) -> io::Result<()> {

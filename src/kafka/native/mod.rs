@@ -7,6 +7,7 @@ mod batch;
 mod codec;
 mod connection;
 mod cursor;
+mod follower;
 mod login;
 mod producer;
 mod queue;
@@ -16,6 +17,7 @@ mod survey;
 #[cfg(test)]
 mod tests;
 
+pub use follower::{FollowerRead, FollowerReader};
 pub use producer::NativeProducer;
 pub use reader::NativeReader;
 pub use survey::Survey;

@@ -208,7 +208,8 @@ impl NativeProducer {
         if let Some(body) = batch.sealed.filter(|body| body.is_unique() && self.packer.codec == Codec::None) {
             spare(&mut self.spares, body.into(), &self.settings);
         }
-        self.ended.push(Delivery { partition, tokens: batch.tokens, broker, result });
+        let new_epoch = batch.new_epoch.and_then(|error| check_code(error.code()).err()).map(|error| error.text.into());
+        self.ended.push(Delivery { partition, tokens: batch.tokens, broker, result, new_epoch });
     }
 
     /// Fails the batches that are so old. One that is in flight first loses its connection.

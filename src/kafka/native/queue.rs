@@ -31,6 +31,8 @@ pub struct Batch {
     tries: u64,
     /// The tries that count against `retries`.
     pub failures: u64,
+    /// The error that began a new epoch after this batch had been sent under the old one.
+    pub new_epoch: Option<ResponseError>,
     is_flying: bool,
 }
 
@@ -88,6 +90,7 @@ impl Queue {
                     sequence,
                     tries: 0,
                     failures: 0,
+                    new_epoch: None,
                     is_flying: false,
                 });
             }
@@ -149,10 +152,14 @@ impl Queue {
         let is_gap = matches!(error, Some(ResponseError::OutOfOrderSequenceNumber | ResponseError::UnknownProducerId));
         let is_moved = error == Some(ResponseError::NotLeaderOrFollower);
         self.batches[index].failures += u64::from(!is_moved && !is_gap);
-        // The broker lacks something that came before, and nothing will fill that gap. So it has none of these.
+        // The broker lacks something that came before, and nothing will fill that gap. It should have none of these
+        // batches, but one that has forgotten the producer may have stored an earlier try.
         if is_gap && index == 0 && self.flying == 0 {
             (self.epoch, self.next_sequence, self.is_known) = (self.epoch.saturating_add(1), 0, false);
-            self.batches.iter_mut().for_each(|batch| batch.sequence = None);
+            for batch in self.batches.iter_mut().filter(|batch| batch.tries > 0) {
+                batch.sequence = None;
+                batch.new_epoch = error;
+            }
         }
         if error.is_some() && may_retry(&self.batches[index]) { None } else { self.batches.remove(index) }
     }

@@ -17,7 +17,7 @@ use kafka_protocol::{
 use super::{
     batch::{Fetched, Headers},
     codec::Unpacker,
-    cursor::Cursor,
+    cursor::{Cursor, FailedReads},
     routes::{BACKOFF, Reply, Routes},
 };
 use crate::{
@@ -39,6 +39,9 @@ struct Partition {
     /// As far as this reader may see. `None` until a broker has said.
     end: Option<i64>,
     told_end: Option<i64>,
+    /// The broker that last answered for it.
+    broker: i32,
+    failed_reads: FailedReads,
     is_fetching: bool,
     quiet_until: Instant,
     asked_at: Instant,
@@ -73,6 +76,8 @@ impl NativeReader {
                     cursor,
                     end: None,
                     told_end: None,
+                    broker: -1,
+                    failed_reads: FailedReads::default(),
                     is_fetching: false,
                     quiet_until: now,
                     asked_at: now,
@@ -172,6 +177,7 @@ impl NativeReader {
                 partition.end =
                     Some(if self.request.isolation_level == 1 { data.last_stable_offset } else { data.high_watermark });
                 partition.cursor = from.after(&data);
+                partition.broker = broker;
                 if let Ok(Some(batch)) = Fetched::next(&mut data.records.as_deref().unwrap_or_default()) {
                     (partition.served_at, self.batch_bytes) =
                         (now, (super::batch::HEAD_BYTES + batch.body.len()) as i32);
@@ -190,8 +196,13 @@ impl NativeReader {
         let read =
             cursor.read(data, &mut self.unpacker, &self.headers, &mut |records| on(number, Read::Records(records)));
         let Some(partition) = self.partitions.get_mut(&number) else { return };
-        if let Err(error) = read {
+        if let Err(unreadable) = read {
             (partition.cursor, partition.quiet_until) = (cursor, Instant::now() + BACKOFF);
+            if let Some(batch) = partition.failed_reads.add(&unreadable, partition.broker) {
+                partition.cursor.offset = batch.offsets.end;
+                on(number, Read::Damaged(&batch));
+            }
+            let error = unreadable.error;
             self.routes.note(&format!("offset {} of partition {number} cannot be read: {error}", cursor.offset));
         } else if partition.end.is_some_and(|end| (0..=cursor.offset).contains(&end))
             && partition.told_end.replace(cursor.offset) != Some(cursor.offset)

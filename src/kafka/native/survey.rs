@@ -1,17 +1,23 @@
 //! Questions to one chosen broker, which librdkafka cannot ask.
 
-use std::{collections::BTreeMap, io};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+};
 
 use kafka_protocol::messages::{
-    BrokerId, DescribeConfigsRequest, DescribeQuorumRequest, FindCoordinatorRequest, MetadataRequest, MetadataResponse,
-    TopicName,
+    BrokerId, DescribeClusterRequest, DescribeConfigsRequest, DescribeProducersRequest, DescribeQuorumRequest,
+    DescribeTransactionsRequest, FindCoordinatorRequest, ListPartitionReassignmentsRequest, MetadataRequest,
+    MetadataResponse, TopicName, TransactionalId,
     describe_configs_request::DescribeConfigsResource,
+    describe_producers_request::TopicRequest,
     describe_quorum_request::{PartitionData, TopicData},
 };
 
 use super::{connection::Connection, malformed};
 use crate::{
     api::{Coordinator, properties::CLIENT_ID},
+    check::hanging::{CoordinatorState, OpenTransaction},
     judge::health::{Layout, Replicas, TopicLayout},
     kafka::{access::Access, address, librdkafka::check_code},
 };
@@ -105,6 +111,59 @@ impl Survey {
         let request = FindCoordinatorRequest::default().with_key(key.to_owned().into());
         let answer = self.0.call(&request.with_key_type((kind == Coordinator::Transaction).into()), 1..=3)?;
         Ok((answer.error_code == 0).then_some(answer.node_id.0))
+    }
+
+    /// Brokers that are registered and fenced. Kafka tells this from 4.0 on, and none are returned before that.
+    pub fn fenced_brokers(&mut self) -> io::Result<BTreeSet<i32>> {
+        if self.0.version::<DescribeClusterRequest>(2..=2).is_err() {
+            return Ok(BTreeSet::new());
+        }
+        let response = self.0.call(&DescribeClusterRequest::default().with_include_fenced_brokers(true), 2..=2)?;
+        Ok(response.brokers.iter().filter(|broker| broker.is_fenced).map(|broker| broker.broker_id.0).collect())
+    }
+
+    /// The replicas that reassignments are adding, each as its topic, partition and broker.
+    pub fn adding_replicas(&mut self) -> io::Result<BTreeSet<(String, i32, i32)>> {
+        let response = self.0.call(&ListPartitionReassignmentsRequest::default().with_topics(None), 0..=0)?;
+        let mut adding = BTreeSet::new();
+        for topic in &response.topics {
+            for partition in &topic.partitions {
+                let replica = |broker: &BrokerId| (topic.name.to_string(), partition.partition_index, broker.0);
+                adding.extend(partition.adding_replicas.iter().map(replica));
+            }
+        }
+        Ok(adding)
+    }
+
+    /// The transactions that this broker's replicas of these partitions hold open.
+    pub fn open_transactions(&mut self, topic: &str, partitions: &[i32]) -> io::Result<Vec<OpenTransaction>> {
+        let topic = TopicRequest::default()
+            .with_name(TopicName(topic.to_owned().into()))
+            .with_partition_indexes(partitions.to_vec());
+        let response = self.0.call(&DescribeProducersRequest::default().with_topics(vec![topic]), 0..=0)?;
+        let mut open = Vec::new();
+        for partition in response.topics.iter().flat_map(|topic| &topic.partitions) {
+            let producers = partition.active_producers.iter().filter(|producer| producer.current_txn_start_offset >= 0);
+            open.extend(producers.map(|producer| OpenTransaction {
+                partition: partition.partition_index,
+                producer_id: producer.producer_id.0,
+                first_offset: producer.current_txn_start_offset,
+            }));
+        }
+        Ok(open)
+    }
+
+    /// Of those of these transactional ids that this broker coordinates.
+    pub fn transaction_states(&mut self, ids: &[String]) -> io::Result<Vec<CoordinatorState>> {
+        let ids = ids.iter().map(|id| TransactionalId(id.clone().into())).collect();
+        let response = self.0.call(&DescribeTransactionsRequest::default().with_transactional_ids(ids), 0..=0)?;
+        let known = response.transaction_states.iter().filter(|found| found.error_code == 0);
+        let states = known.map(|found| CoordinatorState {
+            transactional_id: found.transactional_id.to_string(),
+            producer_id: found.producer_id.0,
+            state: found.transaction_state.to_string(),
+        });
+        Ok(states.collect())
     }
 }
 

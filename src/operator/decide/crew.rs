@@ -13,7 +13,8 @@ use super::{
 };
 use crate::{
     api::{
-        Cause, Command, Figures, LeftoverKind, Outcome, Progress, Reason, Records, Throughput, Verdict, events::Body,
+        Cause, Command, Figures, LeftoverKind, Outcome, Progress, Reason, Records, Throughput, Verdict,
+        events::{Body, Subject},
         text::counted,
     },
     judge::{self, Evidence},
@@ -46,10 +47,16 @@ impl<'a> Step<'a> {
         if crew.iter().zip(&standings).all(|(member, standing)| start(member).is_some() || !is_working(standing)) {
             self.run.started_at = self.run.started_at.or(crew.iter().filter_map(start).max());
         }
-        // All go through the same stages, so the first speaks for them.
-        for event in crew[0].events.iter().flatten() {
-            if let Body::Notice(notice) = &event.body {
-                archive.note(event.at, notice.about, notice.message.clone());
+        for (index, member) in crew.iter().enumerate() {
+            for event in member.events.iter().flatten() {
+                match &event.body {
+                    Body::Notice(notice) if notice.about == Subject::Violation => {
+                        archive.note(event.at, notice.about, format!("worker {index}: {}", notice.message));
+                    }
+                    // All workers go through the same stages.
+                    Body::Notice(notice) if index == 0 => archive.note(event.at, notice.about, notice.message.clone()),
+                    _ => {}
+                }
             }
         }
         if !standings.iter().any(is_working) {
@@ -173,7 +180,7 @@ impl<'a> Step<'a> {
         // No worker knows when the others have finished with the topic, so a clean-up Job removes it.
         let mut outcome = Outcome { leftovers: self.possible_leftovers(), ..judge::judge(plan, &all) };
         let is_own_topic = |kind, name: &String| kind == LeftoverKind::Topic && Some(name) == self.run.topic.as_ref();
-        if outcome.verdict() == Verdict::Failed && plan.topic.name.is_none() {
+        if outcome.verdict() == Verdict::Failed && plan.topic.name.is_none() && !all.steps.is_empty() {
             outcome.leftovers.iter_mut().for_each(|it| it.evidence = is_own_topic(it.kind, &it.name));
         }
         if all.cluster.is_none()
@@ -190,7 +197,9 @@ impl<'a> Step<'a> {
 /// Counts and rates add up. Percentiles do not, and wait for the end.
 fn combined<'p>(parts: impl Iterator<Item = &'p Progress>, workers: usize) -> Progress {
     let (mut step, mut records, mut throughput) = (Reason::Auditing, Records::default(), Throughput::default());
-    for Progress { cause, figures, .. } in parts {
+    let mut first_warning = None;
+    for Progress { cause, figures, warning, .. } in parts {
+        first_warning = first_warning.or(warning.clone());
         step = step.min(cause.reason);
         records += figures.records.unwrap_or_default();
         let part = figures.throughput.unwrap_or_default();
@@ -199,9 +208,7 @@ fn combined<'p>(parts: impl Iterator<Item = &'p Progress>, workers: usize) -> Pr
     }
     let figures =
         Figures { records: Some(records), throughput: (records.acked > 0).then_some(throughput), ..Figures::default() };
-    Progress {
-        cause: step.because(format!("{workers} workers: {} acknowledged", counted(records.acked, "record"))),
-        figures,
-        stretch: None,
-    }
+    let mut message = format!("{workers} workers: {} acknowledged", counted(records.acked, "record"));
+    message.extend(first_warning.as_ref().map(|warning| format!("; {warning}")));
+    Progress { cause: step.because(message), figures, stretch: None, warning: first_warning }
 }

@@ -38,7 +38,10 @@ impl Step<'_> {
                 Reason::Cancelled => self.cancellation(),
                 _ => None,
             };
-            return Some(Outcome { cause: cause.unwrap_or(result.cause), ..result });
+            // A runner that panicked outside its run has not said what it left.
+            let is_bare = result.cause.reason == Reason::RunnerFailed && result.figures.cluster.is_none();
+            let leftovers = if is_bare { self.possible_leftovers() } else { result.leftovers };
+            return Some(Outcome { cause: cause.unwrap_or(result.cause), leftovers, ..result });
         }
         let cause = self.removal().or_else(|| ended.map(crash)).or_else(|| self.non_start()).or_else(|| self.reap())?;
         let figures = archive.latest_progress().map(|progress| progress.figures.clone()).unwrap_or_default();

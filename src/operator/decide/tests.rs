@@ -50,7 +50,10 @@ impl World {
     fn running(yaml: &str) -> Self {
         let mut world = Self::new(yaml);
         let figures = Figures { records: Some(Records { acked: 7, ..Records::default() }), ..Figures::default() };
-        world.say(1, Body::Progress(Progress { cause: Reason::Producing.because("7"), figures, stretch: None }));
+        world.say(
+            1,
+            Body::Progress(Progress { cause: Reason::Producing.because("7"), figures, stretch: None, warning: None }),
+        );
         world.container(json!({"running": {"startedAt": world.now}}));
         world
     }

@@ -1,11 +1,24 @@
 //! All that one load measures. A record counts in the stage in which it was due, whenever it comes back.
 
+mod discount;
+
 use std::{
+    collections::VecDeque,
     sync::{Mutex, MutexGuard},
     time::Duration,
 };
 
-use super::{backlog::Backlog, context::Context, flight::Parcel, stretches::Stretches};
+use super::{
+    backlog::Backlog,
+    blame::{Departures, LONG_WAIT_US, Leadership, LongWait},
+    context::Context,
+    flight::Parcel,
+    pauses::{Awaited, Interruption, Pauses, Wait},
+    recent::{self, Waiting},
+    send::WAKING_US,
+    site::Site,
+    stretches::Stretches,
+};
 use crate::{
     check::Fate,
     judge::{Breakdown, CaughtUp, Speed, Stall, Strain, Stretch, Throttle},
@@ -29,16 +42,43 @@ struct State {
     loading: bool,
     finished_early: bool,
     waits: Times,
+    /// For each partition that is written.
+    waiting: Vec<Waiting>,
+    leaders: Vec<Leadership>,
+    /// Not yet charged to a broker, since the ISR change that explains one shows later.
+    long_waits: VecDeque<LongWait>,
+    pauses: Pauses,
+    /// Not yet discounted, since the monitor learns of an interruption only after it has ended.
+    undiscounted: VecDeque<Measurement>,
+    /// For each stage, the shortest wait of a send that failed.
+    shortest_failures_us: Vec<u64>,
+    token_outage: Option<String>,
+}
+
+/// A wait, and where it was entered.
+struct Measurement {
+    awaited: Awaited,
+    wait: Wait,
+    /// Whether it entered the latencies.
+    is_timed: bool,
+    /// For a failed send, when the client took it.
+    failed_since_us: Option<u64>,
+    stall: Option<Stall>,
+    stage: usize,
+    stretch: Option<usize>,
 }
 
 impl<'a> Meter<'a> {
-    pub fn new(context: &'a Context<'a>) -> Self {
-        let starts = context.plan.load.starts();
-        Self {
-            context,
-            state: Mutex::new(State { stages: vec![Speed::default(); starts.len()], ..State::default() }),
-            starts,
-        }
+    pub fn new(context: &'a Context<'a>, site: &Site) -> Self {
+        let (starts, leaders) = (context.plan.load.starts(), &site.written().leaders);
+        let state = State {
+            stages: vec![Speed::default(); starts.len()],
+            shortest_failures_us: vec![u64::MAX; starts.len()],
+            waiting: vec![Waiting::default(); leaders.len()],
+            leaders: leaders.iter().copied().map(Leadership::new).collect(),
+            ..State::default()
+        };
+        Self { context, state: Mutex::new(state), starts }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -89,6 +129,10 @@ impl<'a> Meter<'a> {
         let speed = &mut state.stages[stage];
         (speed.sent, speed.began) = (speed.sent + count, Some(self.starts[stage]));
         speed.lateness.record(late_us, count);
+        state.waiting[parcel.stream.partition as usize].add(count, parcel.sent_us);
+        if late_us > WAKING_US && self.discounts_waits() {
+            state.pauses.add_long(Interruption::Writes, parcel.due.first_us..parcel.due.first_us + late_us);
+        }
         state.breakdown.series.slot(self.context.since_first_load(parcel.sent_us)).sent += count;
         if let Some(Stretch { speed, .. }) = state.stretches.of(self.context.since_load_began(parcel.due.first_us)) {
             speed.sent += count;
@@ -97,29 +141,72 @@ impl<'a> Meter<'a> {
     }
 
     /// Records that the load's end left unsent have waited at least this long. Leaving them out would hide a stall.
-    pub fn unsent(&self, stage: usize, waits: &Times) {
-        let speed = &mut self.state().stages[stage];
+    pub fn unsent(&self, stage: usize, waits: &Times, now_us: u64) {
+        let State { stages, undiscounted, .. } = &mut *self.state();
+        for &(waited_us, count) in waits.iter().filter(|_| self.discounts_waits()) {
+            let wait =
+                Wait { first_due_us: now_us - waited_us, last_due_us: now_us - waited_us, count, ended_us: now_us };
+            undiscounted.extend([Awaited::Ack, Awaited::Delivery].map(|awaited| Measurement {
+                awaited,
+                wait,
+                is_timed: true,
+                failed_since_us: None,
+                stall: None,
+                stage,
+                stretch: None,
+            }));
+        }
+        let speed = &mut stages[stage];
         speed.unsent += waits.iter().map(|(_, count)| count).sum::<u64>();
         speed.ack.record_all(waits);
         speed.end_to_end.record_all(waits);
     }
 
-    /// The client has reported on these.
+    /// These are no longer in flight.
+    pub fn landed(&self, parcel: &Parcel, is_acknowledged: bool, now_us: u64) {
+        self.state().waiting[parcel.stream.partition as usize].remove(parcel.due.count, is_acknowledged, now_us);
+    }
+
+    /// The client has reported on these. `broker` is negative if they never got as far as one.
     pub fn answered(&self, parcel: &Parcel, broker: i32, taken: bool, now_us: u64) {
-        let Breakdown { brokers, partitions, .. } = &mut self.state().breakdown;
-        let broker = (broker >= 0).then(|| brokers.entry(broker).or_default());
-        for place in broker.into_iter().chain([partitions.entry(parcel.stream.partition).or_default()]) {
-            match taken {
-                true => place.latency.record(now_us.saturating_sub(parcel.sent_us), parcel.due.count),
-                false => place.errors += parcel.due.count,
+        let State { breakdown: Breakdown { brokers, partitions, .. }, leaders, long_waits, .. } = &mut *self.state();
+        let (partition, count, waited_us) =
+            (parcel.stream.partition, parcel.due.count, now_us.saturating_sub(parcel.sent_us));
+        let (leadership, is_long) = (&mut leaders[partition as usize], waited_us > LONG_WAIT_US);
+        if taken && broker >= 0 {
+            leadership.acknowledged_by(broker, now_us);
+        }
+        if is_long {
+            let leader = leadership.at(parcel.sent_us);
+            long_waits.push_back(LongWait { partition, span_us: parcel.sent_us..now_us, count, leader });
+        }
+        let broker = (broker >= 0).then(|| (brokers.entry(broker).or_default(), !is_long));
+        for (place, is_charged) in broker.into_iter().chain([(partitions.entry(partition).or_default(), true)]) {
+            *(if taken { &mut place.acked } else { &mut place.errors }) += count;
+            if is_charged {
+                place.latency.record(waited_us, count);
             }
+        }
+    }
+
+    /// Charges each long wait that ended before this time to the broker that was waited for.
+    pub fn charge_long_waits(&self, departures: &Departures, before_us: u64) {
+        let State { breakdown, long_waits, .. } = &mut *self.state();
+        while let Some(wait) = long_waits.pop_front_if(|wait| wait.span_us.end < before_us) {
+            let (Some(broker), waited_us) = (wait.broker(departures), wait.span_us.end - wait.span_us.start) else {
+                continue;
+            };
+            breakdown.brokers.entry(broker).or_default().latency.record(waited_us, wait.count);
+            let longest = &mut breakdown.partitions.entry(wait.partition).or_default().longest_wait;
+            *longest = (*longest).max(Some((Duration::from_micros(waited_us), broker)));
         }
     }
 
     /// `failure` is why they were not acknowledged, where that is the cluster's doing.
     pub fn settled(&self, parcel: &Parcel, fate: Fate, failure: Option<&str>, stall: Stall, now_us: u64) {
         let (context, count) = (self.context, parcel.due.count);
-        let State { stages, breakdown, backlog, waits, stretches, .. } = &mut *self.state();
+        let State { stages, breakdown, backlog, waits, stretches, undiscounted, shortest_failures_us, .. } =
+            &mut *self.state();
         let stage = self.stage_at(parcel.due.first_us);
         self.charge(stages, stage, |speed| &mut speed.ack_stall, stall, now_us);
         let speed = &mut stages[stage];
@@ -138,12 +225,29 @@ impl<'a> Meter<'a> {
         if let Some(failure) = failure {
             (speed.failed, slot.errors) = (speed.failed + count, slot.errors + count);
             speed.failure.get_or_insert_with(|| failure.to_owned());
+            // Leaving these out would make a cluster look faster the more sends it fails.
+            parcel.waits(now_us, waits);
+            speed.ack.record_all(waits);
+            shortest_failures_us[stage] = shortest_failures_us[stage].min(waits[waits.len() - 1].0);
+        }
+        let is_timed = fate == Fate::Acked || failure.is_some();
+        if self.discounts_waits() || failure.is_some() {
+            let (first_due_us, last_due_us) = (parcel.due.first_us, parcel.due.time_of(count - 1));
+            undiscounted.push_back(Measurement {
+                awaited: Awaited::Ack,
+                wait: Wait { first_due_us, last_due_us, count, ended_us: now_us },
+                is_timed,
+                failed_since_us: failure.map(|_| parcel.sent_us),
+                stall: Some(stall),
+                stage,
+                stretch: stretches.index_of(context.since_load_began(first_due_us)),
+            });
         }
         if let Some(Stretch { speed, peak_lag, .. }) = stretches.of(context.since_load_began(parcel.due.first_us)) {
             speed.ack_stall = speed.ack_stall.max(stall);
             *peak_lag = (backlog.owed.saturating_sub(backlog.delivered) / u64::from(context.plan.consumer.groups))
                 .max(*peak_lag);
-            if fate == Fate::Acked {
+            if is_timed {
                 speed.ack.record_all(waits);
             }
         }
@@ -151,7 +255,7 @@ impl<'a> Meter<'a> {
 
     /// The live read has received records that were due at these times.
     pub fn delivered(&self, due: &Times, stall: Stall, now_us: u64) {
-        let State { stages, breakdown, backlog, waits, stretches, .. } = &mut *self.state();
+        let State { stages, breakdown, backlog, waits, stretches, undiscounted, .. } = &mut *self.state();
         let (slot, excused_until_us) =
             (breakdown.series.slot(self.context.since_first_load(now_us)), backlog.excused_until_us());
         let began_us = self.context.load_began_us();
@@ -177,8 +281,27 @@ impl<'a> Meter<'a> {
             waits.extend(counted.map(|&(due_us, count)| (now_us.saturating_sub(due_us), count)));
             speed.end_to_end.record_all(waits);
             slot.end_to_end.record_all(waits);
-            if due[0].0 >= excused_until_us && rest.len() == due.len() {
+            let ends_stall = due[0].0 >= excused_until_us && rest.len() == due.len();
+            if ends_stall {
                 self.charge(stages, stage, |speed| &mut speed.delivery_stall, stall, now_us);
+            }
+            if self.discounts_waits() {
+                let due_times = waits.iter().map(|&(waited_us, _)| now_us - waited_us);
+                let wait = Wait {
+                    first_due_us: due_times.clone().min().unwrap_or(now_us),
+                    last_due_us: due_times.max().unwrap_or(now_us),
+                    count: waits.iter().map(|(_, count)| count).sum(),
+                    ended_us: now_us,
+                };
+                undiscounted.push_back(Measurement {
+                    awaited: Awaited::Delivery,
+                    wait,
+                    is_timed: true,
+                    failed_since_us: None,
+                    stall: ends_stall.then_some(stall),
+                    stage,
+                    stretch: stretches.index_of(self.context.since_load_began(first_us)),
+                });
             }
             if let Some(Stretch { speed, .. }) = stretches.of(self.context.since_load_began(first_us)) {
                 speed.end_to_end.record_all(waits);
@@ -234,10 +357,30 @@ impl<'a> Meter<'a> {
         Speed::merged(&self.state().stages)
     }
 
+    /// The stages that the thresholds are about, as one.
+    pub fn judged(&self) -> Speed {
+        let state = self.state();
+        let stages = state.stages.iter().zip(&self.context.plan.load.stages);
+        Speed::merged(stages.filter(|(_, stage)| !stage.warm_up).map(|(speed, _)| speed))
+    }
+
+    /// Adds the sends that have not ended, and returns the longest stall that is going on.
+    pub fn add_waiting(&self, speed: &mut Speed) -> Stall {
+        recent::add_waiting(speed, &self.state().waiting, self.context.now_us())
+    }
+
     pub fn into_parts(self) -> (Vec<Speed>, Breakdown, Option<CaughtUp>) {
-        let now_us = self.context.now_us();
-        let State { stages, breakdown, mut backlog, .. } = self.state.into_inner().unwrap();
+        let (now_us, groups) = (self.context.now_us(), u64::from(self.context.plan.consumer.groups));
+        let State { mut stages, breakdown, mut backlog, shortest_failures_us, .. } = self.state.into_inner().unwrap();
         backlog.advance(false, now_us);
+        // A failed send that never arrived has taken at least as long as it took to fail.
+        for (speed, shortest_us) in stages.iter_mut().zip(shortest_failures_us) {
+            let arrived = speed.delivered.saturating_sub(speed.acked * groups);
+            match (speed.unexcused_failures() * groups).saturating_sub(arrived) {
+                0 => {}
+                undelivered => speed.end_to_end.record(shortest_us, undelivered),
+            }
+        }
         (stages, breakdown, backlog.caught_up)
     }
 }

@@ -1,0 +1,164 @@
+//! Which brokers are down, and whether the thresholds allow that.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::health::Layout;
+use crate::api::{Reason, Thresholds, Violation, text::counted};
+
+/// The replication factor of a topic that the run creates, where there are enough brokers.
+pub const DEFAULT_REPLICAS: usize = 3;
+
+/// What a cluster said about itself at one moment.
+#[derive(Debug, Default)]
+pub struct Snapshot {
+    pub layout: Layout,
+    /// Brokers that are registered and fenced.
+    pub fenced: BTreeSet<i32>,
+    /// The replicas that reassignments are adding, each as its topic, partition and broker.
+    pub adding: BTreeSet<(String, i32, i32)>,
+}
+
+/// What the run needs of a cluster.
+#[derive(Debug, Default)]
+pub struct Needs {
+    /// The run's topics, each with its replication factor at the start of the run if that is known yet.
+    pub topics: BTreeMap<String, Option<usize>>,
+    /// Whether the run is about to create a topic with the default replication factor.
+    pub default_replicas: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct BrokerHealth {
+    /// How many brokers the metadata lists.
+    pub listed: usize,
+    /// Those of them that are not down.
+    pub up: usize,
+    /// Each with how that shows.
+    pub down: BTreeMap<i32, String>,
+    /// Registered and absent, with no replica. Such a broker may have been removed on purpose.
+    pub unused: BTreeSet<i32>,
+}
+
+impl BrokerHealth {
+    pub fn new(Snapshot { layout, fenced, adding }: &Snapshot, needs: &Needs) -> Self {
+        let mut down = BTreeMap::new();
+        for (topic, replicas) in layout.partitions() {
+            let place = || format!("partition {} of {}", replicas.partition, topic.name);
+            // A reassignment lists more replicas than the partition needs.
+            let lacks_replicas = needs
+                .topics
+                .get(&topic.name)
+                .is_some_and(|factor| factor.is_none_or(|factor| replicas.in_sync.len() < factor));
+            for &broker in &replicas.all {
+                if !layout.brokers.contains_key(&broker) {
+                    down.entry(broker).or_insert_with(|| format!("is absent and holds a replica of {}", place()));
+                } else if lacks_replicas
+                    && !replicas.in_sync.contains(&broker)
+                    && !adding.contains(&(topic.name.clone(), replicas.partition, broker))
+                {
+                    down.entry(broker).or_insert_with(|| format!("is out of sync for {}", place()));
+                }
+            }
+        }
+
+        let listed = layout.brokers.len();
+        let is_unused = |broker: &&i32| !down.contains_key(broker) && !layout.brokers.contains_key(broker);
+        let mut unused: BTreeSet<_> = fenced.iter().filter(is_unused).copied().collect();
+        while needs.default_replicas
+            && listed + down.len() < DEFAULT_REPLICAS
+            && let Some(broker) = unused.pop_first()
+        {
+            down.insert(broker, "is registered and absent, so the topic would have fewer replicas".to_owned());
+        }
+        let up = layout.brokers.keys().filter(|broker| !down.contains_key(broker)).count();
+        Self { listed, up, down, unused }
+    }
+
+    /// `when` is such as "before the load".
+    pub fn violation(&self, thresholds: &Thresholds, when: &str) -> Option<Violation> {
+        let allowed = thresholds.max_brokers_down.unwrap_or(0);
+        let violation = |expected: String, actual: String| Violation {
+            broker: self.down.keys().next().copied(),
+            ..Violation::new(Reason::ClusterDegraded, expected, format!("{when}, {actual}"))
+        };
+        if self.down.len() > allowed as usize {
+            let expected = format!("at most {} down (thresholds.maxBrokersDown)", counted(allowed.into(), "broker"));
+            return Some(violation(expected, self.describe_down()).of_threshold("thresholds.maxBrokersDown"));
+        }
+        let least = thresholds.min_brokers.filter(|&least| self.up < least as usize)?;
+        let actual = format!("the cluster had {} up", counted(self.up as u64, "broker"));
+        Some(
+            violation(format!("at least {least} (thresholds.minBrokers)"), actual)
+                .of_threshold("thresholds.minBrokers"),
+        )
+    }
+
+    /// What a run that is allowed to go on should say.
+    pub fn remarks(&self) -> Vec<String> {
+        let down = self.down.keys().map(|broker| format!("broker {broker} was down, which maxBrokersDown allows"));
+        let unused = self.unused.iter().map(|broker| format!("broker {broker} is absent and holds no replica"));
+        down.chain(unused).collect()
+    }
+
+    fn describe_down(&self) -> String {
+        self.down.iter().map(|(broker, how)| format!("broker {broker} {how}")).collect::<Vec<_>>().join(", and ")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::judge::health::{Replicas, TopicLayout};
+
+    /// A cluster with one partition, of topic `t`.
+    fn snapshot(listed: &[i32], all: &[i32], in_sync: &[i32]) -> Snapshot {
+        let partitions = vec![Replicas { partition: 0, leader: 1, all: all.into(), in_sync: in_sync.into() }];
+        let layout = Layout {
+            brokers: listed.iter().map(|&broker| (broker, Default::default())).collect(),
+            topics: vec![TopicLayout { name: "t".into(), min_isr: 0, partitions }],
+            ..Layout::default()
+        };
+        Snapshot { layout, ..Snapshot::default() }
+    }
+
+    fn down(snapshot: &Snapshot, topic: &str, factor: Option<usize>) -> Vec<i32> {
+        let needs = Needs { topics: [(topic.to_owned(), factor)].into(), default_replicas: false };
+        BrokerHealth::new(snapshot, &needs).down.into_keys().collect()
+    }
+
+    #[test]
+    fn a_broker_is_down_if_it_is_absent_for_any_topic_or_out_of_sync_for_the_runs() {
+        assert_eq!(down(&snapshot(&[1, 2], &[1, 2, 3], &[1, 2]), "other", None), [3]);
+        let lagging = snapshot(&[1, 2, 3], &[1, 2, 3], &[1, 2]);
+        assert_eq!((down(&lagging, "t", Some(3)), down(&lagging, "other", Some(3))), (vec![3], vec![]));
+    }
+
+    #[test]
+    fn a_replica_that_a_reassignment_adds_is_not_down() {
+        let mut moving = snapshot(&[1, 2, 3], &[1, 2, 3], &[1, 2]);
+        assert_eq!((down(&moving, "t", Some(2)), down(&moving, "t", None)), (vec![], vec![3]));
+        moving.adding.insert(("t".into(), 0, 3));
+        assert!(down(&moving, "t", None).is_empty());
+    }
+
+    #[test]
+    fn a_broker_with_no_replica_is_down_only_if_the_default_topic_would_shrink() {
+        let health = |listed: &[i32], default_replicas| {
+            let snapshot = Snapshot { fenced: [9].into(), ..snapshot(listed, &[1], &[1]) };
+            let health = BrokerHealth::new(&snapshot, &Needs { default_replicas, ..Needs::default() });
+            (health.down.len(), health.unused.len())
+        };
+        assert_eq!([health(&[1, 2], true), health(&[1, 2], false), health(&[1, 2, 3], true)], [(1, 0), (0, 1), (0, 1)]);
+    }
+
+    #[test]
+    fn each_threshold_passes_on_one_side_and_fails_on_the_other() {
+        let health = BrokerHealth::new(&snapshot(&[1, 2], &[1, 2, 3], &[1, 2]), &Needs::default());
+        let missed = |max_brokers_down, min_brokers| {
+            health.violation(&Thresholds { max_brokers_down, min_brokers, ..Thresholds::default() }, "then")
+        };
+        assert_eq!(missed(None, None).unwrap().broker, Some(3));
+        assert_eq!(missed(Some(1), Some(2)), None);
+        assert_eq!(missed(Some(1), Some(3)).unwrap().threshold.unwrap(), "thresholds.minBrokers");
+    }
+}
