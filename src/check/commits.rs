@@ -53,6 +53,10 @@ impl CommitLog {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.partitions.is_empty()
+    }
+
     pub fn has_confirmed(&self) -> bool {
         self.partitions.values().flatten().any(|commit| commit.confirmed_at.is_some())
     }

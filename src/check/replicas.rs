@@ -69,6 +69,12 @@ pub fn open_transaction((partition, broker): (i32, i32), offset: i64) -> Violati
     }
 }
 
+/// The follower's log cannot be read from this offset on.
+pub fn unreadable((partition, broker): (i32, i32), offset: i64, problem: &str) -> Violation {
+    let actual = format!("follower {broker} cannot serve its log ({problem})");
+    Violation { invariant: Reason::Corruption, actual, ..open_transaction((partition, broker), offset) }
+}
+
 /// Whether either read met more anomalies than it could keep, so that a comparison would prove nothing.
 pub fn has_overflowed(leader: &Scan, follower: &Replica) -> bool {
     leader.overflowed || follower.scan.overflowed

@@ -128,6 +128,7 @@ fn gather<'a>(
     evidence.proof.violations.extend(link::not_fenced(unfenced.sum()));
     let has_failed = judge::integrity_failure(&plan.thresholds, &evidence.proof.violations).is_some();
     if gathered.is_ok() && !has_failed && context.target == Target::Real && !context.only_checks {
+        evidence.not_ruled_out.extend(live.not_ruled_out());
         for checked in [live.check_commits(admin)].into_iter().chain(processor.iter().map(|it| it.check_commits(admin)))
         {
             match checked {

@@ -1,17 +1,21 @@
 //! Waits for a cluster's brokers to be up, before the load and after the audit.
 
-use std::{io, sync::Arc, thread, time::Duration};
+use std::{
+    sync::Arc,
+    thread,
+    time::{Duration, Instant},
+};
 
 use super::{
     Target,
-    context::{Context, OUTAGE_PATIENCE, Patience},
+    context::{Context, OUTAGE_PATIENCE},
     site::Site,
 };
 use crate::{
     api::{Cause, Reason, Thresholds},
     judge::{
         Evidence,
-        degraded::{BrokerHealth, Needs, Snapshot},
+        degraded::{BrokerHealth, Needs, Outages, Snapshot},
     },
     kafka::{Admin, Cluster, Error, Survey},
 };
@@ -102,19 +106,23 @@ impl Check<'_> {
         thresholds: &Thresholds,
         evidence: &mut Evidence,
     ) -> Result<Checked, Cause> {
-        let (context, patience, mut has_waited) = (self.context, Patience::new(self.patience), false);
+        let (context, began, mut outages, mut has_waited) = (self.context, Instant::now(), Outages::default(), false);
         loop {
-            // Only a look that began after the whole wait can fail the run.
-            let is_last = patience.is_over();
+            let now = began.elapsed();
             let limit = (self.no_answer, OUTAGE_PATIENCE);
-            let health = context.ask(admin.at(cluster), limit, "list the brokers and replicas", |admin, wait| {
-                look(admin, cluster, needs, wait)
-            })?;
+            let (health, may_be_reassigning) =
+                context.ask(admin.at(cluster), limit, "list the brokers and replicas", |admin, wait| {
+                    look(admin, cluster, needs, wait)
+                })?;
             let Some(violation) = health.violation(thresholds, when) else {
                 evidence.remarks.extend(health.remarks());
                 return Ok(Checked { health, has_waited });
             };
-            if is_last {
+            if outages.have_lasted(&health, thresholds, now, self.patience) {
+                if may_be_reassigning {
+                    let needs = "to tell that from a reassignment, the run needs Describe on the cluster";
+                    return Err(Reason::AccessDenied.because(format!("{}; {needs}", violation.actual)));
+                }
                 return Err(evidence.degraded.insert(violation).cause());
             }
             let doing = format!("waiting for the cluster to recover: {}", violation.actual);
@@ -128,20 +136,21 @@ impl Check<'_> {
     }
 }
 
-fn look(admin: &mut Admin, cluster: &Cluster, needs: &Needs, wait: Duration) -> Result<BrokerHealth, Error> {
+/// Also returns whether the brokers that seem down may only be the targets of a reassignment that the run may not see.
+fn look(admin: &mut Admin, cluster: &Cluster, needs: &Needs, wait: Duration) -> Result<(BrokerHealth, bool), Error> {
     let (layout, addresses) = admin.layout(wait)?;
     let mut snapshot = Snapshot { layout, ..Snapshot::default() };
-    // Not every service answers these, and the metadata alone shows each broker that holds a replica.
-    _ = addresses.iter().take(2).find(|(_, address)| add_details(&mut snapshot, cluster, address, needs).is_ok());
-    Ok(BrokerHealth::new(&snapshot, needs))
-}
-
-fn add_details(snapshot: &mut Snapshot, cluster: &Cluster, address: &str, needs: &Needs) -> io::Result<()> {
-    let mut survey = Survey::open(&cluster.access, address)?;
-    snapshot.fenced = survey.fenced_brokers()?;
-    let mut partitions = snapshot.layout.partitions().filter(|(topic, _)| needs.topics.contains_key(&topic.name));
-    if partitions.any(|(_, replicas)| replicas.in_sync.len() < replicas.all.len()) {
-        snapshot.adding = survey.adding_replicas()?;
+    // Not every service answers these questions, and the metadata alone shows each broker that holds a replica.
+    let mut survey = addresses.iter().take(2).find_map(|(_, address)| Survey::open(&cluster.access, address).ok());
+    snapshot.fenced = survey.as_mut().and_then(|survey| survey.fenced_brokers().ok()).unwrap_or_default();
+    let health = BrokerHealth::new(&snapshot, needs);
+    let is_listed = |broker| snapshot.layout.brokers.contains_key(broker);
+    if !health.down.keys().any(is_listed) {
+        return Ok((health, false));
     }
-    Ok(())
+    let is_only_out_of_sync = health.down.keys().all(is_listed);
+    match survey.map(|mut survey| survey.adding_replicas()) {
+        Some(Ok(adding)) => Ok((BrokerHealth::new(&Snapshot { adding, ..snapshot }, needs), false)),
+        _ => Ok((health, is_only_out_of_sync && needs.topics.values().any(Option::is_none))),
+    }
 }

@@ -282,6 +282,12 @@ impl<'a> Follower<'a> {
         }
     }
 
+    /// The group, if Kafka has confirmed none of the commits that its members made.
+    pub fn unconfirmed_group(&self) -> Option<&str> {
+        let commits = self.commits.lock().unwrap();
+        self.group.filter(|_| !commits.is_empty() && !commits.has_confirmed())
+    }
+
     /// Once the members have left: whether the group holds the offsets that they committed.
     pub fn check_commits(&self, admin: &mut Admin) -> Result<Vec<Violation>, Cause> {
         let Some(group) = self.group.filter(|_| self.commits.lock().unwrap().has_confirmed()) else {

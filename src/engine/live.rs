@@ -42,6 +42,11 @@ impl<'a> Live<'a> {
         self.followers.iter().try_for_each(Follower::await_ready)
     }
 
+    pub fn not_ruled_out(&self) -> Option<String> {
+        let group = self.followers.iter().find_map(Follower::unconfirmed_group)?;
+        Some(format!("wrong committed offsets, since Kafka confirmed no commit of group {group}"))
+    }
+
     /// Once the read has stopped: whether each group holds the offsets that it committed.
     pub fn check_commits(&self, admin: &mut Admin) -> Result<Vec<Violation>, Cause> {
         let by_group = self.followers.iter().map(|follower| follower.check_commits(admin));

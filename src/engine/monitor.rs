@@ -99,6 +99,7 @@ fn run(context: &Context, meter: &Meter, over: &AtomicBool) {
             meter.pauses(|pauses| pauses.add_long(Interruption::Stopped, last_us..now_us + TOKEN_RETRY_US));
             meter.note_token_outage(error);
         }
+        let is_unlimited = context.plan.load.stages[meter.stage_at(now_us)].rates.is_none();
         for (folder, times) in &threads {
             let spent = times.since(earlier.get(folder).copied().unwrap_or_default());
             let is_busy = |busy_us: u64| busy_us as f64 >= BUSY_SHARE * elapsed_us.max(tick_us) as f64;
@@ -106,7 +107,8 @@ fn run(context: &Context, meter: &Meter, over: &AtomicBool) {
                 continue;
             }
             let (interruption, busy_us) = match fs::read_to_string(folder.join("comm")).unwrap_or_default().trim_end() {
-                // A writer that cannot keep up reports that itself, exactly.
+                // At a set rate, a writer that cannot keep up reports that itself, exactly.
+                threads::WRITER if is_unlimited => (Interruption::Writes, spent.running_us + spent.waiting_us),
                 threads::WRITER => (Interruption::Writes, spent.waiting_us),
                 threads::READER | threads::PROCESSOR => (Interruption::Reads, spent.running_us + spent.waiting_us),
                 name if name.starts_with("rdk:") => (Interruption::Writes, spent.running_us + spent.waiting_us),

@@ -24,6 +24,7 @@ use crate::{
         shadow::NewestValues,
     },
     kafka::{Admin, Edge, FollowerRead, FollowerReader},
+    plan::Isolation,
 };
 
 const LIMIT: (Reason, Duration) = (Reason::AuditIncomplete, OUTAGE_PATIENCE);
@@ -62,6 +63,8 @@ struct Read {
     goal: i64,
     leaders_end: i64,
     refusals: Option<Streak<String>>,
+    /// What is wrong with the follower's log at the read's position.
+    damage: Option<Streak<String>>,
     /// The offset at which a transaction is open on this follower and not on the leader.
     held_at: Option<Streak<i64>>,
     /// Its log starts here, above the read's position.
@@ -77,12 +80,17 @@ impl Read {
         Streak::lasting(&self.refusals, REFUSAL)
     }
 
+    fn damage(&self) -> Option<&String> {
+        Streak::lasting(&self.damage, REFUSAL)
+    }
+
     fn open_transaction(&self) -> Option<i64> {
         Streak::lasting(&self.held_at, OPEN_TRANSACTION).copied()
     }
 
     fn is_pending(&self) -> bool {
-        !self.is_complete() && self.refusal().is_none() && self.open_transaction().is_none() && self.log_start.is_none()
+        let is_stuck = self.refusal().is_some() || self.damage().is_some() || self.open_transaction().is_some();
+        !self.is_complete() && !is_stuck && self.log_start.is_none()
     }
 
     fn take_in(&mut self, context: &Context, read: FollowerRead) {
@@ -102,14 +110,17 @@ impl Read {
             FollowerRead::Damaged(_) => {}
             FollowerRead::Position { offset, high_watermark, stable_offset } => {
                 scan.reach(offset.min(self.goal));
-                self.refusals = None;
-                if (0..=offset).contains(&stable_offset) && offset < self.goal && high_watermark >= self.leaders_end {
+                (self.refusals, self.damage) = (None, None);
+                let is_held =
+                    context.plan.audit_isolation() == Isolation::Committed && (0..=offset).contains(&stable_offset);
+                if is_held && offset < self.goal && high_watermark >= self.leaders_end {
                     Streak::extend(&mut self.held_at, stable_offset);
                 } else {
                     self.held_at = None;
                 }
             }
             FollowerRead::LogStart(start) => self.log_start = Some(start),
+            FollowerRead::Unreadable(words) => Streak::extend(&mut self.damage, words),
             FollowerRead::Refused(words) => Streak::extend(&mut self.refusals, words),
         }
     }
@@ -258,7 +269,7 @@ impl<'a> Followers<'a> {
                 let from = site.first_offset(ledger, partition).min(goal);
                 let scan = Scan::new(context.expected_author(), from, Bounds::shared_by(site.read.len()));
                 let replica = Replica { scan, newest: NewestValues::default() };
-                Read { replica, goal, leaders_end, refusals: None, held_at: None, log_start: None }
+                Read { replica, goal, leaders_end, refusals: None, damage: None, held_at: None, log_start: None }
             });
             (read.goal, read.leaders_end, read.held_at) = (goal, leaders_end, None);
         }
@@ -285,7 +296,8 @@ impl<'a> Followers<'a> {
         Ok(())
     }
 
-    /// Compares each follower that was read to the end with its leader. Also returns whether any read has overflowed.
+    /// Compares each follower with its leader as far as it was read, or in a compacted topic if it was read to the end.
+    /// Also returns whether any read has overflowed.
     pub fn violations(&mut self, leaders: &mut LeaderReads) -> (Vec<Violation>, bool) {
         let (ledger, shadow) = (self.shared.ledger.lock().unwrap(), self.shared.shadow.map(|it| it.lock().unwrap()));
         let (mut violations, mut has_overflowed) = (Vec::new(), false);
@@ -294,9 +306,11 @@ impl<'a> Followers<'a> {
                 let (scan, newest) = (&mut leaders.scans[partition as usize], &leaders.newest[partition as usize]);
                 if let Some(offset) = read.open_transaction() {
                     violations.push(replicas::open_transaction((partition, broker), offset));
+                } else if let Some(problem) = read.damage() {
+                    violations.push(replicas::unreadable((partition, broker), read.replica.scan.position(), problem));
                 } else if replicas::has_overflowed(scan, &read.replica) {
                     has_overflowed = true;
-                } else if read.is_complete() && read.goal == scan.position() {
+                } else if shadow.is_none() || read.is_complete() && read.goal == scan.position() {
                     let place = (partition, broker);
                     violations.extend(replicas::compare(
                         &ledger,

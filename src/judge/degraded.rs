@@ -1,6 +1,9 @@
 //! Which brokers are down, and whether the thresholds allow that.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use super::health::Layout;
 use crate::api::{Reason, Thresholds, Violation, text::counted};
@@ -105,6 +108,28 @@ impl BrokerHealth {
     }
 }
 
+/// Since when each broker has been down, counted from the first look.
+#[derive(Debug, Default)]
+pub struct Outages(BTreeMap<i32, Duration>);
+
+impl Outages {
+    /// Takes a look that began at `now`. Returns whether brokers that have each been down for all of `patience` are
+    /// enough to miss the thresholds. In a rolling restart some broker is always down, and none for long.
+    pub fn have_lasted(
+        &mut self,
+        health: &BrokerHealth,
+        thresholds: &Thresholds,
+        now: Duration,
+        patience: Duration,
+    ) -> bool {
+        self.0 = health.down.keys().map(|broker| (*broker, self.0.get(broker).copied().unwrap_or(now))).collect();
+        let mut lasting = health.clone();
+        lasting.down.retain(|broker, _| now >= self.0[broker] + patience);
+        lasting.up += health.down.len() - lasting.down.len();
+        now >= patience && lasting.violation(thresholds, "").is_some()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -149,6 +174,25 @@ mod tests {
             (health.down.len(), health.unused.len())
         };
         assert_eq!([health(&[1, 2], true), health(&[1, 2], false), health(&[1, 2, 3], true)], [(1, 0), (0, 1), (0, 1)]);
+    }
+
+    #[test]
+    fn a_rolling_restart_may_take_longer_than_any_one_broker_may() {
+        let fails_at = |down_at: fn(u64) -> i32| {
+            let mut outages = Outages::default();
+            (0..300).find(|&second| {
+                let health =
+                    BrokerHealth { down: [(down_at(second), String::new())].into(), ..BrokerHealth::default() };
+                outages.have_lasted(
+                    &health,
+                    &Thresholds::default(),
+                    Duration::from_secs(second),
+                    Duration::from_secs(120),
+                )
+            })
+        };
+        assert_eq!(fails_at(|second| second as i32 / 100), None);
+        assert_eq!(fails_at(|second| i32::from(second >= 50)), Some(170));
     }
 
     #[test]

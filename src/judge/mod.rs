@@ -59,9 +59,8 @@ pub fn next_order(plan: &Plan, evidence: &Evidence, now: Timestamp) -> Option<Or
 }
 
 fn next_step(plan: &Plan, evidence: &Evidence) -> Option<Step> {
-    // A search backs off from failed sends, unless the cluster takes no record at all.
-    let Speed { failed, acked, .. } = evidence.total();
-    let is_unavailable = failed > plan.thresholds.max_unacknowledged.unwrap_or(0) && (!plan.is_search() || acked == 0);
+    let is_unavailable =
+        evidence.total().failed > plan.thresholds.max_unacknowledged.unwrap_or(0) && !is_overload(plan, evidence);
     let is_settled = integrity_failure(&plan.thresholds, &evidence.proof.violations).is_some()
         || evidence.degraded.is_some()
         || unfinished(evidence).is_some()
@@ -74,6 +73,13 @@ fn next_step(plan: &Plan, evidence: &Evidence) -> Option<Step> {
         Some(Trials::Search { confirms }) => search::Search::new(plan, *confirms, evidence).next(),
         Some(Trials::Tune(settings)) => tune::next(plan, settings, evidence),
     }
+}
+
+/// Whether sends failed only in trials of a search that also had records acknowledged. A search overloads the cluster
+/// on purpose, and backs off from that. A trial in which the cluster took nothing shows an outage.
+fn is_overload(plan: &Plan, evidence: &Evidence) -> bool {
+    let mut failing = evidence.steps.iter().flat_map(|step| &step.stages).filter(|speed| speed.failed > 0).peekable();
+    plan.is_search() && failing.peek().is_some() && failing.all(|speed| speed.acked > 0)
 }
 
 pub fn judge(plan: &Plan, evidence: &Evidence) -> Outcome {
@@ -118,10 +124,9 @@ pub fn judge(plan: &Plan, evidence: &Evidence) -> Outcome {
     let cause = changes::excuse(&evidence.changes, cause);
     figures.violations.retain(|violation| !is_explained(violation));
 
-    // A search overloads the cluster on purpose, and a client whose sends time out begins a new epoch.
-    let is_overload = plan.is_search() && evidence.total().failed > 0;
+    // A client whose sends time out begins a new epoch.
     let resent = over_limit(&plan.thresholds, &figures.violations, Reason::ClientResent);
-    let resent = resent.filter(|_| cause.reason.verdict() != Verdict::Failed && !is_overload);
+    let resent = resent.filter(|_| cause.reason.verdict() != Verdict::Failed && !is_overload(plan, evidence));
     figures.violations.sort_by_key(|violation| violation.invariant == Reason::ClientResent);
     Outcome { figures, ..resent.unwrap_or(cause).into() }
 }
@@ -166,7 +171,8 @@ fn judge_service(plan: &Plan, evidence: &Evidence, assessment: Assessment, figur
     let mut doubt =
         evidence.live_halt.clone().or(evidence.unfired.as_ref().map(|what| Reason::FaultNotFired.because(what)));
     // In a search that found a rate, failed sends only show that a higher rate did not hold.
-    let failed = if figures.capacity.is_some() || figures.knee.is_some() { 0 } else { total.failed };
+    let has_found_rate = figures.capacity.is_some() || figures.knee.is_some();
+    let failed = if has_found_rate && is_overload(plan, evidence) { 0 } else { total.failed };
     let allowed = plan.thresholds.max_unacknowledged.unwrap_or(0);
     if failed > allowed {
         let mut actual = format!("{} of {} got no acknowledgement", count(failed), counted(records.sent, "record"));
@@ -245,11 +251,10 @@ fn pass_message(plan: &Plan, evidence: &Evidence, failed: u64) -> String {
         None => format!("{} acknowledged and found intact{replicas}", counted(records.verified, "record")),
     };
     let total_of = |invariant| allowed.iter().filter(|it| it.invariant == invariant).filter_map(|it| it.count).sum();
-    let is_overload = plan.is_search() && evidence.total().failed > 0;
     let kinds = [
         (records.lost, "lost"),
         (total_of(Reason::VanishedRecords), "read and then gone"),
-        (if is_overload { total_of(Reason::Duplicates) } else { records.duplicated }, "duplicated"),
+        (if is_overload(plan, evidence) { total_of(Reason::Duplicates) } else { records.duplicated }, "duplicated"),
         (records.reordered, "reordered"),
         (records.corrupted, "corrupted"),
         (failed, "unacknowledged"),

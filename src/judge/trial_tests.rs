@@ -117,6 +117,21 @@ fn a_ceiling_or_the_runner_gives_at_least_and_fails_no_gate() {
 }
 
 #[test]
+fn a_search_backs_off_from_failed_sends_unless_the_cluster_takes_nothing() {
+    let failing_above_8_000 = |acked_share: u64| {
+        run("type: Stress", move |_, step, speed| {
+            if rate(step) > 8_000 {
+                speed.acked = speed.sent * acked_share / 100;
+                speed.failed = speed.sent - speed.acked;
+            }
+        })
+    };
+    let overloaded = failing_above_8_000(50);
+    assert_eq!((found(&overloaded), overloaded.cause.reason), ((8_000, false), Reason::Verified));
+    assert_eq!(failing_above_8_000(0).cause.reason, Reason::Unavailable);
+}
+
+#[test]
 fn a_cluster_that_holds_no_rate_fails() {
     assert!(run("type: Stress", limit(0)).cause.message.starts_with("no rate held"));
     assert_eq!(run("type: Stress\nproducer: {transactions: {}}", limit(0)).cause.reason, Reason::SearchUnfinished);

@@ -48,6 +48,8 @@ pub enum FollowerRead<'a> {
     LogStart(i64),
     /// The broker's words.
     Refused(String),
+    /// The broker says that its log is damaged here, or serves bytes that are not a batch.
+    Unreadable(String),
 }
 
 pub struct FollowerReader {
@@ -61,6 +63,7 @@ pub struct FollowerReader {
     /// The positions in the request that has no response yet.
     asked: Option<BTreeMap<i32, i64>>,
     quiet_until: Instant,
+    has_read_a_batch: bool,
 }
 
 impl FollowerReader {
@@ -85,6 +88,7 @@ impl FollowerReader {
             failed_reads: BTreeMap::new(),
             asked: None,
             quiet_until: Instant::now(),
+            has_read_a_batch: false,
         }))
     }
 
@@ -155,6 +159,12 @@ impl FollowerReader {
             }
             // The follower has not caught up with this offset yet.
             Some(ResponseError::OffsetNotAvailable) => return Ok(false),
+            // The replica is about to leave the ISR.
+            Some(ResponseError::KafkaStorageError) => return Ok(false),
+            Some(error @ ResponseError::CorruptMessage) => {
+                on(partition, FollowerRead::Unreadable(error.to_string()));
+                return Ok(false);
+            }
             Some(error) => {
                 on(partition, FollowerRead::Refused(error.to_string()));
                 return Ok(false);
@@ -169,9 +179,17 @@ impl FollowerReader {
         let read = cursor.read(data, &mut self.unpacker, &self.headers, &mut |records| {
             on(partition, FollowerRead::Records(records))
         });
+        self.has_read_a_batch |= cursor.offset > from;
         if let Err(unreadable) = read {
             if unreadable.damaged.is_none() {
-                return Err(unreadable.error);
+                // A topic in an older message format has no batch that this client can read.
+                let is_our_limit = unreadable.error.kind() == io::ErrorKind::FileTooLarge || !self.has_read_a_batch;
+                let words = unreadable.error.to_string();
+                on(
+                    partition,
+                    if is_our_limit { FollowerRead::Refused(words) } else { FollowerRead::Unreadable(words) },
+                );
+                return Ok(false);
             }
             if let Some(batch) = self.failed_reads.entry(partition).or_default().add(&unreadable, self.broker) {
                 cursor.offset = batch.offsets.end;

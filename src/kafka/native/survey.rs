@@ -125,6 +125,7 @@ impl Survey {
     /// The replicas that reassignments are adding, each as its topic, partition and broker.
     pub fn adding_replicas(&mut self) -> io::Result<BTreeSet<(String, i32, i32)>> {
         let response = self.0.call(&ListPartitionReassignmentsRequest::default().with_topics(None), 0..=0)?;
+        answered("the reassignments", response.error_code)?;
         let mut adding = BTreeSet::new();
         for topic in &response.topics {
             for partition in &topic.partitions {
