@@ -110,7 +110,8 @@ fn what_is_not_safe_is_refused_with_nothing_touched(pods: &BrokerPods) {
     assert_eq!(dry.expect(Reason::DryRun, "CrashZone of broker 2 (pod kafka-2)").figures.disruptions.len(), 6);
 
     let topic = pods.kafka().topic(&[&[0, 1]], &[("min.insync.replicas", "1")]);
-    let degraded = format!("{usual}, topic: {{name: {topic}}}, consumer: {{assign: true}}");
+    let degraded =
+        format!("{usual}, topic: {{name: {topic}}}, consumer: {{assign: true}}, thresholds: {{maxBrokersDown: 1}}");
     signal_found(&pods.process(2), Signal::STOP);
     until("broker 2 to be missed", || pods.health().is_some_and(|(brokers, _)| brokers == 2));
     let refuse = |seconds| {

@@ -1,16 +1,13 @@
 //! A negative control for each invariant: real Kafka, seen through a relay that lies in one way.
 
-use std::{
-    sync::{
-        Arc, OnceLock,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
-    time::Duration,
+use std::sync::{
+    Arc, OnceLock,
+    atomic::{AtomicBool, Ordering::Relaxed},
 };
 
 use kafka_protocol::{
     ResponseError,
-    messages::{EndTxnRequest, FetchRequest, ProduceRequest},
+    messages::{EndTxnRequest, FetchRequest, OffsetCommitRequest, ProduceRequest},
 };
 use kafkatest::{
     api::{Reason, Status},
@@ -20,7 +17,7 @@ use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 
 use crate::support::{
     Expect, cli,
-    kafka::{Kafka, WAIT, header_field},
+    kafka::{Kafka, LONG_WAIT, header_field},
     on_both_clients,
     relay::{self, Record},
     until,
@@ -196,7 +193,7 @@ fn a_forged_record_of_the_run_is_a_phantom() {
         author.bare(&[], Header { stream: Stream { lane: Lane::of(0), partition: 0 }, sequence: 77, due_us: 0 });
     let producer: BaseProducer = kafka.config().create().unwrap();
     producer.send(BaseRecord::<(), _>::to(&topic).payload(&value)).unwrap();
-    producer.flush(WAIT).unwrap();
+    producer.flush(LONG_WAIT).unwrap();
     forged.set(()).unwrap();
     expect_only(&run.finished(), Reason::PhantomRecords, &[(0, 1, "1")]);
 }
@@ -246,21 +243,24 @@ fn unmasked_aborted_records_are_aborted_reads() {
 
 #[test]
 fn records_served_before_their_commit_are_uncommitted_reads() {
-    let served = Arc::new(AtomicBool::new(false));
+    let has_read_all = AtomicBool::new(false);
     let relay = relay::start(move |call| {
-        let fetch = call.answer(|call, request: FetchRequest| {
-            // A reader asks for what follows a record only once it has that.
-            served.fetch_or(request.topics[0].partitions[0].fetch_offset >= 40, Relaxed);
-            call.ask(&request.with_isolation_level(0))
-        });
-        let hold = |call: &mut relay::Call, request: ProduceRequest| {
+        let fetch = call.answer(|call, request: FetchRequest| call.ask(&request.with_isolation_level(0)));
+        // The group commits an offset only once its own thread has checked the records below it.
+        let note_commit = |call: &mut relay::Call, request: OffsetCommitRequest| {
+            let mut partitions = request.topics.iter().flat_map(|topic| &topic.partitions);
+            has_read_all.fetch_or(partitions.any(|partition| partition.committed_offset >= 40), Relaxed);
+            call.ask(&request)
+        };
+        let hold_last_write = |call: &mut relay::Call, request: ProduceRequest| {
             let response = call.ask(&request)?;
-            until("the live read to be served", || served.load(Relaxed));
-            // Nothing shows when the reader's own thread has looked at what it was served.
-            std::thread::sleep(Duration::from_secs(1));
+            let size = relay::batch_size(request.topic_data[0].partition_data[0].records.as_ref().unwrap());
+            if response.responses[0].partition_responses[0].base_offset + size as i64 == 40 {
+                until("the group to read the open transaction", || has_read_all.load(Relaxed));
+            }
             Ok(response)
         };
-        fetch.or_else(|| call.answer(hold))
+        fetch.or_else(|| call.answer(note_commit)).or_else(|| call.answer(hold_last_write))
     });
     let status = cli::run(&format!(
         "{relay}, {TRANSACTIONS}, producer: {{config: {{linger.ms: 500}}, transactions: {{records: 40}}}}"

@@ -3,12 +3,13 @@
 use std::{
     process::{Command, Stdio},
     sync::{
-        LazyLock,
+        Arc, LazyLock, OnceLock,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
     time::Duration,
 };
 
+use kafka_protocol::messages::ProduceRequest;
 use kafkatest::api::Reason;
 use rdkafka::{
     Message, Offset, TopicPartitionList,
@@ -20,8 +21,9 @@ use crate::support::{
     Expect,
     brokers::{host, script},
     cli,
+    concurrency::heavy,
     kafka::Kafka,
-    lab_host, on_both_clients,
+    lab_host, on_both_clients, relay,
     space::{LocalProcess, Space},
     succeed, until,
 };
@@ -41,6 +43,7 @@ static OLD: LazyLock<Kafka> = LazyLock::new(|| {
 });
 
 fn the_smallest_manifest_passes_on_kafka_3_9() {
+    let _permit = heavy();
     let spec = format!("cluster: {{bootstrapServers: '{}'}}", OLD.servers);
     let status = if lab_host().is_some() { Space::new("").apply("smoke", &spec).settled() } else { cli::run(&spec) };
     OLD.expect_nothing_left(status.expect_pass(100_000));
@@ -48,6 +51,7 @@ fn the_smallest_manifest_passes_on_kafka_3_9() {
 
 #[test]
 fn a_run_passes_through_mirror_maker_and_is_inconclusive_when_that_stops() {
+    let _permit = heavy();
     let (new, topic) = (Kafka::shared(), OLD.plain_topic(2, &[]));
     let settings = tempfile::NamedTempFile::new().unwrap();
     let storage = ["config.storage", "offset.storage", "status.storage", "offset-syncs.topic"]
@@ -76,20 +80,33 @@ fn a_run_passes_through_mirror_maker_and_is_inconclusive_when_that_stops() {
     let copy = format!("old.{topic}");
     until("the mirror's topic", || new.topics().contains(&copy));
 
-    let start = |load: &str, patience: &str| {
+    let start = |cluster: &str, patience: &str| {
         let read_from = format!(
             "readFrom: {{cluster: {{bootstrapServers: '{}'}}, topic: {copy}, patience: {patience}}}",
             new.servers
         );
-        cli::start(&format!(
-            "cluster: {{bootstrapServers: '{}'}}, topic: {{name: {topic}}}, {read_from}, load: {{{load}}}",
-            OLD.servers
-        ))
+        cli::start(&format!("{cluster}, topic: {{name: {topic}}}, {read_from}, load: {{records: 3000, rate: 1000}}"))
     };
-    start("records: 3000, rate: 1000", "2m").finished().expect_pass(3_000).expect(Reason::Verified, "replication lag");
-    let (run, before) = (start("records: 3000, rate: 200", "5s"), new.ends(&copy));
-    until("records to cross", || new.ends(&copy) != before);
+    let direct = format!("cluster: {{bootstrapServers: '{}'}}", OLD.servers);
+    start(&direct, "2m").finished().expect_pass(3_000).expect(Reason::Verified, "replication lag");
+
+    // Only the first write gets through before the mirror stops.
+    let (has_written, mirror_stopped) = (AtomicBool::new(false), Arc::new(OnceLock::new()));
+    let gate = mirror_stopped.clone();
+    let gated = relay::start_to(&OLD, move |call| {
+        call.answer(|call, request: ProduceRequest| {
+            if has_written.swap(true, Relaxed) {
+                gate.wait();
+            }
+            call.ask(&request)
+        })
+    });
+    let mirrored = || new.read(&copy).iter().filter(|record| record.payload().unwrap().len() == 1024).count();
+    let before = mirrored();
+    let run = start(&gated, "5s");
+    until("records to cross", || mirrored() > before);
     drop(mirror);
+    mirror_stopped.set(()).unwrap();
     let status = run.finished();
     let records = status.records();
     status.expect(

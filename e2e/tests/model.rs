@@ -8,7 +8,7 @@ use rdkafka::{
 
 use crate::support::{
     Expect, cli, eventually,
-    kafka::{Kafka, WAIT},
+    kafka::{Kafka, LONG_WAIT},
     relay, with_enough_time,
 };
 
@@ -22,7 +22,7 @@ fn the_model_holds_under_every_fault_while_the_cleaner_runs() {
             cli::run(&format!("{SMALL}, producer: {producer}, {load}, faults: {{preset: All, seed: 3}}"))
         };
         let status = with_enough_time([10, 50], run, |status| {
-            !status.message.as_ref().unwrap().contains("compaction did not run")
+            !status.message.as_ref().unwrap().contains("compaction was not seen to run")
         });
         let model = status.expect(Reason::Verified, "compaction ran").figures.model.unwrap();
         assert_eq!((model.operations, model.verifications), (4_000, 4));
@@ -32,9 +32,9 @@ fn the_model_holds_under_every_fault_while_the_cleaner_runs() {
 }
 
 #[test]
-fn the_report_says_when_compaction_did_not_run() {
+fn the_report_says_when_compaction_was_not_seen_to_run() {
     let status = cli::run(&format!("{SMALL}, topic: {{config: {{segment.ms: 3600000}}}}, load: {{records: 500}}"));
-    assert!(!status.expect(Reason::Verified, "compaction did not run").figures.model.unwrap().compaction_ran);
+    assert!(!status.expect(Reason::Verified, "compaction was not seen to run").figures.model.unwrap().compaction_ran);
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn a_stranger_who_overwrites_one_key_is_found() {
         eventually("a key", || (kafka.ends(&topic)[0] > 0).then(|| kafka.read(&topic)[0].key().unwrap().to_vec()));
     let stranger: BaseProducer = kafka.config().create().unwrap();
     stranger.send(BaseRecord::to(&topic).key(&key).payload("mine now")).unwrap();
-    stranger.flush(WAIT).unwrap();
+    stranger.flush(LONG_WAIT).unwrap();
 
     let (status, key) = (run.finished(), String::from_utf8(key).unwrap());
     let [violation] = &status.expect(Reason::ModelMismatch, &key).figures.violations[..] else { panic!("{status:?}") };

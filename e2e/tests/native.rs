@@ -17,7 +17,8 @@ use crate::support::{
     Expect,
     brokers::{Brokers, tool},
     cli,
-    kafka::{Kafka, WAIT},
+    concurrency::heavy,
+    kafka::{Kafka, LONG_WAIT},
     unique, until,
 };
 
@@ -42,6 +43,7 @@ fn read(kafka: &Kafka, topic: &str) -> Vec<(i64, Vec<u8>)> {
 
 #[test]
 fn what_either_client_writes_with_any_codec_is_intact_for_the_other_and_for_dump_log_segments() {
+    let _permit = heavy();
     let brokers = Brokers::take();
     let (kafka, topic) = (&brokers.kafka, brokers.kafka.topic(&[&[1]], &[]));
     for (client, codec) in ["Native", "Librdkafka"]
@@ -85,12 +87,12 @@ fn a_strangers_markers_and_aborted_records_are_passed_over() {
         kafka.plain_topic(1, &[]),
         kafka.config().set("transactional.id", unique("id")).create::<BaseProducer>().unwrap(),
     );
-    producer.init_transactions(WAIT * 12).unwrap();
+    producer.init_transactions(LONG_WAIT).unwrap();
     for commit in [false, true, false, true, false] {
         producer.begin_transaction().unwrap();
         producer.send(BaseRecord::<(), _>::to(&topic).payload(&commit.to_string())).unwrap();
-        producer.flush(WAIT * 12).unwrap();
-        if commit { producer.commit_transaction(WAIT * 12) } else { producer.abort_transaction(WAIT * 12) }.unwrap();
+        producer.flush(LONG_WAIT).unwrap();
+        if commit { producer.commit_transaction(LONG_WAIT) } else { producer.abort_transaction(LONG_WAIT) }.unwrap();
     }
     until("the last marker", || kafka.ends(&topic) == [10]);
     assert_eq!(read_natively(&kafka, &topic, Isolation::Committed), [2, 6].map(|offset| (offset, b"true".to_vec())));
@@ -99,6 +101,7 @@ fn a_strangers_markers_and_aborted_records_are_passed_over() {
 
 #[test]
 fn a_quota_is_named_and_acks_0_proves_nothing() {
+    let _permit = heavy();
     let id = Kafka::shared().client_with_quota(200_000);
     let status = cli::run(&format!(
         "topic: {{partitions: 1}}, load: {{records: 3000, rate: unlimited}}, producer: {{config: {{client.id: {id}, batch.size: 100000}}}}"

@@ -12,38 +12,60 @@ use rdkafka::{
 use crate::support::{
     ENDLESS, Expect,
     brokers::Brokers,
-    cli,
+    cli::{self, CliRun},
     kafka::{Kafka, header_field},
     lab_host, on_both_clients,
     space::Space,
-    until,
+    until, with_enough_time,
 };
 
 const LED_BY_1: &[&[i32]] = &[&[1, 2, 3]];
 
-/// Freezes both followers, and returns once the leader has records that no fetch of theirs can have carried.
-fn hold_followers_back(brokers: &mut Brokers, topic: &str) {
-    until("the first records", || brokers.log_bytes(2, topic) > 100_000);
+/// Whether a load of so many records, of 1 KiB each, has some that have not reached broker 1 yet.
+fn is_loading(brokers: &Brokers, topic: &str, records: u64) -> bool {
+    brokers.log_bytes(1, topic) < records * 1024
+}
+
+/// Also returns if the run has ended without them.
+fn await_first_records(brokers: &Brokers, topic: &str, mut run: Option<&mut CliRun>) {
+    until("the first records", || {
+        brokers.log_bytes(2, topic) > 100_000 || run.as_mut().is_some_and(|run| run.has_ended())
+    });
+}
+
+/// Freezes both followers, and waits until the leader has records that no fetch of theirs can have carried. Returns
+/// false if the load of so many records ended first.
+fn hold_followers_back(brokers: &mut Brokers, topic: &str, records: u64, mut run: Option<&mut CliRun>) -> bool {
+    await_first_records(brokers, topic, run.as_deref_mut());
     brokers.freeze(&[2, 3]);
     let frozen_at = brokers.log_bytes(1, topic);
-    until("the leader to run ahead", || brokers.log_bytes(1, topic) > frozen_at + (3 << 20));
+    let is_ahead = || brokers.log_bytes(1, topic) > frozen_at + (3 << 20);
+    until("the leader to run ahead", || {
+        is_ahead() || !is_loading(brokers, topic, records) || run.as_mut().is_some_and(|run| run.has_ended())
+    });
+    is_ahead()
 }
 
 /// Loses records under a run with this producer, and checks the verdict against an independent read.
 fn lose_records(producer: &str) -> Status {
     let mut brokers = Brokers::take();
-    // Unclean, so that the loss does not depend on whether the followers were fenced first.
-    let topic = brokers.kafka.topic(LED_BY_1, &[("unclean.leader.election.enable", "true")]);
-    let spec =
-        format!("{}, topic: {{name: {topic}}}, load: {{records: 24000, rate: 2000}}, {producer}", brokers.cluster());
-    let space = lab_host().map(|_| Space::new(""));
-    let test = space.as_ref().map(|space| space.apply("loss", &spec));
-    let run = test.is_none().then(|| cli::start(&spec));
+    let lose = |seconds: u64| {
+        brokers.heal();
+        // Unclean, so that the loss does not depend on whether the followers were fenced first.
+        let topic = brokers.kafka.topic(LED_BY_1, &[("unclean.leader.election.enable", "true")]);
+        let load = format!("load: {{records: 24000, rate: {}}}", 24_000 / seconds);
+        let spec = format!("{}, topic: {{name: {topic}}}, {load}, {producer}", brokers.cluster());
+        let space = lab_host().map(|_| Space::new(""));
+        let test = space.as_ref().map(|space| space.apply("loss", &spec));
+        let mut run = test.is_none().then(|| cli::start(&spec));
 
-    hold_followers_back(&mut brokers, &topic);
-    brokers.kill(&[1]);
-    brokers.thaw();
-    let status = test.map_or_else(|| run.unwrap().finished(), |test| test.finished());
+        let was_ahead = hold_followers_back(&mut brokers, &topic, 24_000, run.as_mut());
+        brokers.kill(&[1]);
+        brokers.thaw();
+        let was_in_time = was_ahead && is_loading(&brokers, &topic, 24_000);
+        was_in_time.then(|| (test.map_or_else(|| run.unwrap().finished(), |test| test.finished()), topic))
+    };
+    let (status, topic) = with_enough_time([12, 60], lose, Option::is_some).expect("a kill during the load");
 
     let log = brokers.kafka.read(&topic);
     let survivors: BTreeSet<_> = log
@@ -69,57 +91,77 @@ fn real_loss_is_data_loss_with_the_count_of_an_independent_read() {
 
 fn records_above_the_high_watermark_are_not_lost() {
     let mut brokers = Brokers::take();
-    for (timeout, thaw) in [("2m", true), ("25s", false)] {
+    let start_held_back = |brokers: &mut Brokers, seconds: u64, timeout: u64| {
+        brokers.heal();
         let topic = brokers.kafka.topic(LED_BY_1, &[("min.insync.replicas", "2")]);
-        let load = "load: {records: 16000, rate: 2000}, producer: {config: {acks: 1}}";
+        let load = format!("load: {{records: 16000, rate: {}}}, producer: {{config: {{acks: 1}}}}", 16_000 / seconds);
         let mut run =
-            cli::start(&format!("{}, topic: {{name: {topic}}}, {load}, timeout: {timeout}", brokers.cluster()));
-        hold_followers_back(&mut brokers, &topic);
-        if thaw {
-            run.await_log("writing markers");
-            brokers.heal();
-            run.finished().expect_pass(16_000);
-        } else {
-            let status = run.finished();
-            let records = status.expect(Reason::DeadlineExceeded, "").records();
-            assert!(records.lost == 0 && records.verified < records.acked, "{records:?}");
-        }
-    }
+            cli::start(&format!("{}, topic: {{name: {topic}}}, {load}, timeout: {timeout}s", brokers.cluster()));
+        hold_followers_back(brokers, &topic, 16_000, Some(&mut run)).then_some(run)
+    };
+
+    let held_back = with_enough_time([8, 32], |seconds| start_held_back(&mut brokers, seconds, 600), Option::is_some);
+    let mut run = held_back.expect("a freeze during the load");
+    run.await_log("writing markers");
+    brokers.heal();
+    run.finished().expect_pass(16_000);
+
+    let time_out = |seconds| start_held_back(&mut brokers, seconds, 3 * seconds).map(CliRun::finished);
+    let has_sent_all = |status: &Option<Status>| status.as_ref().is_some_and(|it| it.records().acked == 16_000);
+    let status = with_enough_time([8, 32], time_out, has_sent_all).expect("a freeze during the load");
+    let records = status.expect(Reason::DeadlineExceeded, "").records();
+    assert!(records.lost == 0 && records.verified < records.acked, "{records:?}");
 }
 
 fn a_topic_below_min_isr_is_unavailable_and_a_killed_leader_loses_nothing_at_acks_all() {
+    const ONE_DOWN: &str = "thresholds: {maxBrokersDown: 1}";
     let mut brokers = Brokers::take();
-    let (safe, strict) =
-        [("2"), ("3")].map(|least| brokers.kafka.topic(LED_BY_1, &[("min.insync.replicas", least)])).into();
+    let strict = brokers.kafka.topic(LED_BY_1, &[("min.insync.replicas", "3")]);
     // The only address given is that of the broker that dies.
     let cluster = format!("cluster: {{bootstrapServers: '{}'}}", brokers.kafka.servers.split(',').next().unwrap());
-    let run = cli::start(&format!("{cluster}, topic: {{name: {safe}}}, load: {{records: 16000, rate: 2000}}"));
-    until("the first records", || brokers.log_bytes(1, &safe) > 100_000);
-    brokers.kill(&[1]);
-    let status = run.finished();
+    let kill_leader = |seconds: u64| {
+        brokers.heal();
+        let safe = brokers.kafka.topic(LED_BY_1, &[("min.insync.replicas", "2")]);
+        let load = format!("load: {{records: 16000, rate: {}}}", 16_000 / seconds);
+        let mut run = cli::start(&format!("{cluster}, topic: {{name: {safe}}}, {load}, {ONE_DOWN}"));
+        await_first_records(&brokers, &safe, Some(&mut run));
+        brokers.kill(&[1]);
+        is_loading(&brokers, &safe, 16_000).then_some(run)
+    };
+    let status = with_enough_time([8, 40], kill_leader, Option::is_some).expect("a kill during the load").finished();
     assert!(status.expect_pass(16_000).figures.latency.unwrap().longest_stall_ms.unwrap() > 1_000.0);
 
     brokers.await_in_sync(&strict, 2);
-    let impatient = "producer: {config: {delivery.timeout.ms: 2000}}";
-    let status = cli::run(&format!("{}, topic: {{name: {strict}}}, {impatient}, {ENDLESS}", brokers.cluster()));
+    let write = |seconds: u64| {
+        let impatient = format!("producer: {{config: {{delivery.timeout.ms: {}}}}}", seconds * 1_000);
+        cli::run(&format!("{}, topic: {{name: {strict}}}, {impatient}, {ENDLESS}, {ONE_DOWN}", brokers.cluster()))
+    };
+    let status = with_enough_time([3, 30], write, |status| status.reason != Some(Reason::GeneratorLimited));
     let records = status.expect(Reason::Unavailable, "below min.insync.replicas=3").records();
     assert!(records.unknown == records.sent && records.lost == 0);
 }
 
 fn brokers_that_are_gone_before_the_audit_leave_it_inconclusive() {
     let mut brokers = Brokers::take();
-    for kill in [false, true] {
-        brokers.heal();
-        let load = "load: {rate: 500, duration: 10s}, producer: {config: {delivery.timeout.ms: 2000}}, timeout: 20s";
-        let topic = brokers.kafka.topic(LED_BY_1, &[]);
-        let run = cli::start(&format!("{}, topic: {{name: {topic}}}, {load}", brokers.cluster()));
-        until("the first records", || brokers.log_bytes(1, &topic) > 100_000);
-        if kill {
-            brokers.kill(&[1, 2, 3])
-        } else {
-            brokers.freeze(&[1, 2, 3])
-        }
-        let status = run.finished();
+    for remove in [Brokers::freeze, Brokers::kill] {
+        let run = |seconds: u64| {
+            brokers.heal();
+            let topic = brokers.kafka.topic(LED_BY_1, &[]);
+            // The first send that times out ends the load.
+            let load = format!(
+                "load: {{rate: 500, duration: {}s}}, producer: {{config: {{delivery.timeout.ms: {}}}}}, timeout: {seconds}s",
+                seconds / 2,
+                seconds * 100
+            );
+            let mut run = cli::start(&format!("{}, topic: {{name: {topic}}}, {load}", brokers.cluster()));
+            await_first_records(&brokers, &topic, Some(&mut run));
+            remove(&mut brokers, &[1, 2, 3]);
+            let was_during_load = !run.has_ended() && !run.stderr().contains("Auditing");
+            (run.finished(), was_during_load)
+        };
+        let (status, _) = with_enough_time([20, 100], run, |(status, was_during_load)| {
+            *was_during_load && status.records().acked > 0 && status.reason != Some(Reason::DeadlineExceeded)
+        });
         let records = status.expect(Reason::AuditIncomplete, &brokers.kafka.servers).records();
         assert!(records.acked > 0 && records.lost == 0);
         assert_eq!(status.leftovers.len(), status.run.unwrap().groups().count());
@@ -141,7 +183,7 @@ fn a_topic_that_is_deleted_or_replaced_mid_run_is_inconclusive() {
     let kafka = Kafka::shared();
     for replace in [false, true] {
         let topic = kafka.plain_topic(1, &[]);
-        let run = cli::start(&format!("topic: {{name: {topic}}}, load: {{rate: 200, duration: 8s}}"));
+        let run = cli::start(&format!("topic: {{name: {topic}}}, {ENDLESS}"));
         until("the first records", || kafka.ends(&topic)[0] > 0);
         block_on(kafka.admin().delete_topics(&[&topic], &AdminOptions::new())).unwrap().remove(0).unwrap();
         if replace {
@@ -153,10 +195,13 @@ fn a_topic_that_is_deleted_or_replaced_mid_run_is_inconclusive() {
 
 fn retention_that_overtakes_the_audit_is_inconclusive() {
     let retention = "retention.ms: 500, segment.ms: 500, file.delete.delay.ms: 0";
-    let status =
-        cli::run(&format!("topic: {{partitions: 1, config: {{{retention}}}}}, load: {{rate: 200, duration: 8s}}"));
+    let run = |seconds: u64| {
+        let load = format!("load: {{rate: 200, records: {}}}", 200 * seconds);
+        (cli::run(&format!("topic: {{partitions: 1, config: {{{retention}}}}}, {load}")), 200 * seconds)
+    };
+    let (status, sent) = with_enough_time([8, 40], run, |(status, _)| status.records().expired > 0);
     let records = status.expect(Reason::RecordsExpired, "retention").records();
-    assert_eq!((records.lost, records.expired + records.verified), (0, 1_600));
+    assert_eq!((records.lost, records.expired + records.verified), (0, sent));
 }
 
 #[test]

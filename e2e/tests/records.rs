@@ -14,7 +14,7 @@ use crate::support::{
     brokers::Brokers,
     cli,
     concurrency::heavy,
-    kafka::{Kafka, WAIT},
+    kafka::{Kafka, LONG_WAIT},
     on_both_clients, relay, until,
 };
 
@@ -41,7 +41,7 @@ fn keys_sizes_and_headers_are_as_asked_and_keys_lie_where_the_java_partitioner_p
 
     let application: BaseProducer = kafka.config().set("partitioner", "murmur2_random").create().unwrap();
     keys.keys().for_each(|(key, _)| application.send(BaseRecord::to(&twin).key(key).payload("")).unwrap());
-    application.flush(WAIT * 6).unwrap();
+    application.flush(LONG_WAIT).unwrap();
     assert!(
         kafka.read(&twin).iter().all(|record| keys.contains_key(&(record.key().unwrap().to_vec(), record.partition())))
     );

@@ -72,8 +72,8 @@ fn a_gate_learns_fails_a_slower_run_and_accepts_it_when_told() {
     let first = run("", 1);
     first.expect(Reason::Verified, "learning, and had 0 of its 5 runs");
     run("pinnedRun: 1", 2).expect(Reason::Verified, "within the baseline of run 1");
-    // Above the gate's limit of three times the first run's latency, however slow that run was.
-    DELAY_MS.store(3 * first.figures.latency.unwrap().ack.unwrap().p50_ms as u64 + 1_000, Relaxed);
+    // Far above the gate's limit of three times the first run's latency, however slow that run was.
+    DELAY_MS.store(3 * first.figures.latency.unwrap().ack.unwrap().p50_ms as u64 + 5_000, Relaxed);
     assert_eq!(run("pinnedRun: 1", 3).expect(Reason::Regression, "ack latency p50 was").consecutive_failures, Some(1));
     let accepted = run("acceptRun: 3", 4);
     assert_eq!(accepted.expect(Reason::Verified, "had 1 of").baseline.as_ref().unwrap().runs.len(), 2);

@@ -5,7 +5,7 @@ use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 
 use crate::support::{
     Expect, cli,
-    kafka::{Kafka, WAIT},
+    kafka::{Kafka, LONG_WAIT},
     space::Space,
     unique, until, with_enough_time,
 };
@@ -47,13 +47,13 @@ fn a_transaction_that_a_stranger_leaves_open_is_inconclusive_before_or_during_th
         let mut config = kafka.config();
         config.set("transactional.id", unique("stranger")).set("transaction.timeout.ms", "600000");
         let stranger: BaseProducer = config.create().unwrap();
-        stranger.init_transactions(WAIT * 24).unwrap();
+        stranger.init_transactions(LONG_WAIT).unwrap();
         stranger
     };
     let open_in = |stranger: &BaseProducer, topic: &str| {
         stranger.begin_transaction().unwrap();
         stranger.send(BaseRecord::<(), _>::to(topic).payload("open")).unwrap();
-        stranger.flush(WAIT * 24).unwrap();
+        stranger.flush(LONG_WAIT).unwrap();
     };
     let run = |seconds: u64| {
         let start = |topic| {

@@ -47,7 +47,7 @@ fn a_stall_that_begins_in_the_warm_up_counts_from_its_end() {
     let first = Once::new();
     let relay = relay::start(move |call| {
         call.answer(|call, request: ProduceRequest| {
-            first.call_once(|| std::thread::sleep(Duration::from_secs(8)));
+            first.call_once(|| std::thread::sleep(Duration::from_secs(10)));
             call.ask(&request)
         })
     });
@@ -134,7 +134,7 @@ fn tune_runs_every_combination_and_checks_every_record() {
 #[test]
 fn one_slow_broker_is_named() {
     let topic = Kafka::shared().topic(&[&[1], &[2], &[3]], &[]);
-    let relay = relay::start(|call| call.delay_writes(&[1], Duration::from_secs(5)));
+    let relay = relay::start(|call| call.delay_writes(&[1], Duration::from_secs(10)));
     let spec =
         format!("topic: {{name: {topic}}}, load: {{records: 3, rate: 1}}, thresholds: {{maxAckLatency: {{max: 3s}}}}");
     let status = cli::run(&format!("{relay}, {spec}"));
@@ -150,7 +150,7 @@ fn a_runner_that_its_cpu_limit_holds_back_is_inconclusive_and_says_what_to_raise
 
 #[test]
 fn a_cluster_that_stalls_at_the_end_cannot_hide_the_records_that_it_held_up() {
-    let relay = relay::start(|call| call.delay_writes(&[0], Duration::from_secs(6)));
+    let relay = relay::start(|call| call.delay_writes(&[0], Duration::from_secs(10)));
     let spec = "topic: {partitions: 1}, load: {rate: 1000, duration: 2s}, producer: {config: {queue.buffering.max.messages: 10, linger.ms: 500}}";
     let status = cli::run(&format!("{relay}, {spec}, thresholds: {{maxAckLatency: {{p50: 3s}}}}"));
     let unsent = status.expect(Reason::AckLatencyTooHigh, "").figures.throughput.unwrap().unsent_records.unwrap();

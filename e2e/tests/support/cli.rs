@@ -54,11 +54,15 @@ impl CliRun {
     #[track_caller]
     pub fn await_log(&mut self, words: &str) {
         until(words, || {
-            let ended = self.child.try_wait().unwrap().is_some();
+            let ended = self.has_ended();
             let found = self.stderr().contains(words);
             assert!(found || !ended, "it ended without {words:?}: {}", self.stdout());
             found
         });
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
     }
 
     pub fn signal(&self, signal: Signal) {

@@ -15,7 +15,10 @@ use rdkafka::{
 
 use super::{eventually, setting, unique, until};
 
+/// For one attempt at a request that is repeated until it succeeds.
 pub const WAIT: Duration = Duration::from_secs(5);
+/// For a request that is made only once.
+pub const LONG_WAIT: Duration = Duration::from_secs(120);
 
 #[derive(Clone)]
 pub struct Kafka {
@@ -86,7 +89,7 @@ impl Kafka {
     }
 
     pub fn topics(&self) -> Vec<String> {
-        let metadata = self.admin().inner().fetch_metadata(None, WAIT).unwrap();
+        let metadata = eventually("the list of topics", || self.admin().inner().fetch_metadata(None, WAIT).ok());
         metadata.topics().iter().map(|topic| topic.name().to_owned()).collect()
     }
 
@@ -134,7 +137,9 @@ impl Kafka {
     pub fn committed(&self, group: &str, topic: &str) -> Vec<Option<i64>> {
         let mut partitions = TopicPartitionList::new();
         partitions.add_partition_range(topic, 0, self.ends(topic).len() as i32 - 1);
-        let offsets = self.consumer(group).committed_offsets(partitions, WAIT * 4).unwrap();
+        let offsets = eventually("the group's offsets", || {
+            self.consumer(group).committed_offsets(partitions.clone(), WAIT * 4).ok()
+        });
         offsets.elements().iter().map(|entry| entry.offset().to_raw().filter(|&offset| offset >= 0)).collect()
     }
 

@@ -141,9 +141,9 @@ pub const BRIEF: &str = "load: {records: 600}";
 /// A load that goes on until something stops it.
 pub const ENDLESS: &str = "load: {rate: 200, duration: 10m, recordSize: 100}";
 
-/// Passes only on a cluster that acknowledges faster than light.
+/// Misses its threshold by the time that its records linger, which is longer than a busy machine pauses a runner.
 pub const DOOMED: &str =
-    "load: {records: 600}, producer: {config: {linger.ms: 300}}, thresholds: {maxAckLatency: {max: 1ms}}";
+    "load: {records: 600}, producer: {config: {linger.ms: 2000}}, thresholds: {maxAckLatency: {max: 1ms}}";
 /// A run whose pod no node takes.
 pub const NOWHERE: &str = "pod: {nodeSelector: {no-such: node}}";
 

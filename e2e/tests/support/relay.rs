@@ -11,6 +11,7 @@ use std::{
 };
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
+use crc_fast::CrcAlgorithm;
 use integer_encoding::{VarInt, VarIntReader};
 use kafka_protocol::{
     ResponseError,
@@ -219,14 +220,20 @@ pub struct Record {
 }
 
 const BATCH_HEADER: usize = 61;
+pub const CRC: std::ops::Range<usize> = 17..21;
 
 /// How many records a batch holds.
 pub fn batch_size(batch: &[u8]) -> u64 {
     (&batch[BATCH_HEADER - 4..]).get_u32().into()
 }
 
-/// Each batch keeps its header, so a reader moves past it whatever is left inside. Its CRC goes stale, which
-/// neither client checks.
+/// Gives a batch the CRC-32C of its contents.
+pub fn reseal(batch: &mut [u8]) {
+    let crc = crc_fast::checksum(CrcAlgorithm::Crc32Iscsi, &batch[CRC.end..]) as u32;
+    batch[CRC].copy_from_slice(&crc.to_be_bytes());
+}
+
+/// Each batch keeps its header, so a reader moves past it whatever is left inside. Its CRC is valid.
 fn edit_batches(mut batches: Bytes, edit: impl Fn(&mut Vec<Record>)) -> Bytes {
     let mut edited = BytesMut::new();
     while batches.len() >= BATCH_HEADER && batches.len() >= 12 + (&batches[8..]).get_u32() as usize {
@@ -238,11 +245,13 @@ fn edit_batches(mut batches: Bytes, edit: impl Fn(&mut Vec<Record>)) -> Bytes {
             edit(&mut records);
         }
         let body: Vec<u8> = records.iter().flat_map(|record| encode(record, base)).collect();
+        let start = edited.len();
         edited.put_i64(base);
         edited.put_u32((BATCH_HEADER - 12 + body.len()) as u32);
         edited.put_slice(&batch[12..BATCH_HEADER - 4]);
         edited.put_u32(records.len() as u32);
         edited.put_slice(&body);
+        reseal(&mut edited[start..]);
     }
     edited.freeze()
 }
