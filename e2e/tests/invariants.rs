@@ -252,15 +252,8 @@ fn records_served_before_their_commit_are_uncommitted_reads() {
             has_read_all.fetch_or(partitions.any(|partition| partition.committed_offset >= 40), Relaxed);
             call.ask(&request)
         };
-        let hold_last_write = |call: &mut relay::Call, request: ProduceRequest| {
-            let response = call.ask(&request)?;
-            let size = relay::batch_size(request.topic_data[0].partition_data[0].records.as_ref().unwrap());
-            if response.responses[0].partition_responses[0].base_offset + size as i64 == 40 {
-                until("the group to read the open transaction", || has_read_all.load(Relaxed));
-            }
-            Ok(response)
-        };
-        fetch.or_else(|| call.answer(note_commit)).or_else(|| call.answer(hold_last_write))
+        let await_read = || until("the group to read the open transaction", || has_read_all.load(Relaxed));
+        fetch.or_else(|| call.answer(note_commit)).or_else(|| call.after_writing(40, await_read))
     });
     let status = cli::run(&format!(
         "{relay}, {TRANSACTIONS}, producer: {{config: {{linger.ms: 500}}, transactions: {{records: 40}}}}"

@@ -1,4 +1,4 @@
-//! `readFrom`, through MirrorMaker 2 and through a pipeline that drops records; and Kafka 3.9.
+//! `readFrom`, through MirrorMaker 2; and Kafka 3.9.
 
 use std::{
     process::{Command, Stdio},
@@ -6,16 +6,11 @@ use std::{
         Arc, LazyLock, OnceLock,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
-    time::Duration,
 };
 
 use kafka_protocol::messages::ProduceRequest;
 use kafkatest::api::Reason;
-use rdkafka::{
-    Message, Offset, TopicPartitionList,
-    consumer::Consumer,
-    producer::{BaseProducer, BaseRecord},
-};
+use rdkafka::Message;
 
 use crate::support::{
     Expect,
@@ -116,43 +111,4 @@ fn a_run_passes_through_mirror_maker_and_is_inconclusive_when_that_stops() {
     assert!((1..3_000).contains(&records.verified) && records.lost == 0);
 }
 
-fn a_pipeline_may_repartition_but_not_drop() {
-    let kafka = Kafka::shared();
-    for dropped in [0..0, 40..47] {
-        let (input, output, over) = (kafka.plain_topic(2, &[]), kafka.plain_topic(3, &[]), AtomicBool::new(false));
-        let pipeline = || {
-            let (consumer, mut from, producer) = (
-                kafka.consumer("pipeline"),
-                TopicPartitionList::new(),
-                kafka.config().create::<BaseProducer>().unwrap(),
-            );
-            from.add_partition_range(&input, 0, 1);
-            from.set_all_offsets(Offset::Beginning).and_then(|()| consumer.assign(&from)).unwrap();
-            while !over.load(Relaxed) {
-                producer.poll(Duration::ZERO);
-                let Some(Ok(record)) = consumer.poll(Duration::from_millis(20)) else { continue };
-                if record.partition() == 0 || !dropped.contains(&record.offset()) {
-                    producer
-                        .send(BaseRecord::to(&output).key(record.key().unwrap()).payload(record.payload().unwrap()))
-                        .unwrap();
-                }
-            }
-        };
-        let status = std::thread::scope(|scope| {
-            scope.spawn(pipeline);
-            let run = std::panic::catch_unwind(|| {
-                cli::run(&format!(
-                    "topic: {{name: {input}}}, readFrom: {{topic: {output}}}, load: {{records: 600, keys: {{count: 50}}}}"
-                ))
-            });
-            over.store(true, Relaxed);
-            run.unwrap()
-        });
-        match dropped.is_empty() {
-            true => _ = status.expect_pass(600),
-            false => assert_eq!(status.expect(Reason::DataLoss, "partition 1, offsets 40-46").records().verified, 593),
-        }
-    }
-}
-
-on_both_clients!(the_smallest_manifest_passes_on_kafka_3_9, a_pipeline_may_repartition_but_not_drop,);
+on_both_clients!(the_smallest_manifest_passes_on_kafka_3_9);

@@ -1,9 +1,9 @@
 //! The Native client beside librdkafka and Kafka's own tools. Tests of verdicts run on both clients where they stand.
 
-use std::time::Duration;
+use std::{net::TcpListener, time::Duration};
 
 use kafkatest::{
-    api::{Client, Reason},
+    api::{Client, Reason, Status},
     check::record::{Author, Reading},
     kafka::{Cluster, Read, access::Access},
     plan::Isolation,
@@ -110,4 +110,24 @@ fn a_quota_is_named_and_acks_0_proves_nothing() {
     assert_eq!(status.figures.client, Some(Client::Native));
     cli::run("client: Native, load: {records: 500}, producer: {config: {acks: 0}}")
         .expect(Reason::NothingAcknowledged, "500 records sent");
+}
+
+#[test]
+fn bootstrap_addresses_that_never_respond_add_no_latency() {
+    let _permit = heavy();
+    let silent = [(); 4].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+    let mut servers: Vec<_> = silent.iter().map(|listener| listener.local_addr().unwrap().to_string()).collect();
+    servers.push(Kafka::shared().servers.split(',').next().unwrap().to_owned());
+    let spec = format!(
+        "cluster: {{bootstrapServers: '{}'}}, client: Native, load: {{records: 50, rate: 50}}",
+        servers.join(",")
+    );
+    // A client may pick the live address first by chance, so there are several runs.
+    let slowest_ms = || {
+        let statuses = [(); 4].map(|()| cli::start(&spec)).map(cli::CliRun::finished);
+        let latency = |status: &Status| status.expect_pass(50).figures.latency.unwrap().end_to_end.unwrap().max_ms;
+        statuses.iter().map(latency).fold(0.0, f64::max)
+    };
+    // A busy machine can slow one round, and a silent address would slow them all.
+    assert!((0..3).map(|_| slowest_ms()).inspect(|ms| println!("{ms} ms")).any(|ms| ms < 1_500.0));
 }

@@ -100,6 +100,18 @@ fn compressibility_is_the_ratio_on_the_brokers_disk() {
     }
 }
 
+#[test]
+fn very_compressible_records_fit_the_default_pod() {
+    let _permit = heavy();
+    let mut run = cli::start(
+        "client: Librdkafka, topic: {partitions: 2, replicationFactor: 1}, producer: {config: {compression.type: zstd}},
+         load: {records: 10000, rate: unlimited, recordSize: 100Ki, compressibility: 0.999}",
+    );
+    let peak_mib = run.peak_mib();
+    run.finished().expect_pass(10_000);
+    assert!((1..512).contains(&peak_mib), "{peak_mib} MiB");
+}
+
 on_both_clients!(
     keys_sizes_and_headers_are_as_asked_and_keys_lie_where_the_java_partitioner_puts_them,
     records_that_lose_their_headers_are_corrupted,

@@ -65,8 +65,25 @@ impl CliRun {
         self.child.try_wait().unwrap().is_some()
     }
 
+    pub fn pid(&self) -> Pid {
+        Pid::from_child(&self.child)
+    }
+
     pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.child), signal).unwrap();
+        kill_process(self.pid(), signal).unwrap();
+    }
+
+    /// Waits for it to end, and returns the most memory that it was seen to hold.
+    pub fn peak_mib(&mut self) -> u64 {
+        let (path, mut peak_kib) = (format!("/proc/{}/status", self.child.id()), 0);
+        until("the run to end", || {
+            let status = fs::read_to_string(&path).unwrap_or_default();
+            if let Some(line) = status.lines().find_map(|line| line.strip_prefix("VmHWM:")) {
+                peak_kib = line.trim_end_matches("kB").trim().parse().unwrap();
+            }
+            self.has_ended()
+        });
+        peak_kib / 1024
     }
 
     #[track_caller]

@@ -3,17 +3,22 @@
 use std::time::Duration;
 
 use futures::executor::block_on;
+use kafka_protocol::messages::{
+    DescribeConfigsRequest, IncrementalAlterConfigsRequest,
+    describe_configs_request::DescribeConfigsResource,
+    incremental_alter_configs_request::{AlterConfigsResource, AlterableConfig},
+};
 use kafkatest::api::Status;
 use rdkafka::{
     ClientConfig, Message, Offset, TopicPartitionList,
-    admin::{AdminClient, AdminOptions, NewTopic, TopicReplication},
+    admin::{AdminClient, AdminOptions, NewPartitions, NewTopic, TopicReplication},
     client::DefaultClientContext,
     consumer::{BaseConsumer, Consumer},
     error::KafkaError,
     message::OwnedMessage,
 };
 
-use super::{eventually, setting, unique, until};
+use super::{eventually, relay, setting, unique, until};
 
 /// For one attempt at a request that is repeated until it succeeds.
 pub const WAIT: Duration = Duration::from_secs(5);
@@ -70,6 +75,43 @@ impl Kafka {
     pub fn create(&self, topic: NewTopic) {
         block_on(self.admin().create_topics([&topic], &AdminOptions::new())).unwrap().remove(0).unwrap();
         until("the topic's leaders", || self.try_ends(topic.name).is_some_and(|ends| !ends.is_empty()));
+    }
+
+    /// Returns once every broker has the new value.
+    pub fn set_topic_config(&self, topic: &str, name: &'static str, value: &'static str) {
+        const TOPIC: i8 = 2;
+        let config = AlterableConfig::default().with_name(name.into()).with_value(Some(value.into()));
+        let resource =
+            AlterConfigsResource::default().with_resource_type(TOPIC).with_resource_name(topic.to_owned().into());
+        let alter = IncrementalAlterConfigsRequest::default().with_resources(vec![resource.with_configs(vec![config])]);
+        let response = relay::ask(self.servers.split(',').next().unwrap(), 0, &alter);
+        assert_eq!(response.responses[0].error_code, 0, "{response:?}");
+
+        let resource = DescribeConfigsResource::default()
+            .with_resource_type(TOPIC)
+            .with_resource_name(topic.to_owned().into())
+            .with_configuration_keys(Some(vec![name.into()]));
+        let describe = DescribeConfigsRequest::default().with_resources(vec![resource]);
+        for broker in self.servers.split(',') {
+            until("the new setting", || {
+                relay::ask(broker, 2, &describe).results[0].configs.iter().any(|it| it.value.as_deref() == Some(value))
+            });
+        }
+    }
+
+    /// Returns once the new partitions have leaders.
+    pub fn grow(&self, topic: &str, partitions: usize) {
+        let request = NewPartitions::new(topic, partitions);
+        block_on(self.admin().create_partitions([&request], &AdminOptions::new())).unwrap().remove(0).unwrap();
+        until("the new partitions", || self.ends(topic).len() == partitions);
+    }
+
+    /// Deletes the records of partition 0 that are below this offset.
+    pub fn delete_records(&self, topic: &str, offset: i64) {
+        let mut below = TopicPartitionList::new();
+        below.add_partition_offset(topic, 0, Offset::Offset(offset)).unwrap();
+        let starts = block_on(self.admin().delete_records(&below, &AdminOptions::new())).unwrap();
+        assert_eq!(starts.elements()[0].offset(), Offset::Offset(offset));
     }
 
     /// Lets this client id write so many bytes a second to each broker.

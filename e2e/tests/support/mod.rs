@@ -16,7 +16,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use kafkatest::api::{Client, Reason, Records, Status};
+use kafkatest::api::{Client, Reason, Records, Status, Violation};
 use serde_json::{Value, json};
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
@@ -153,6 +153,8 @@ pub trait Expect {
     fn expect(&self, reason: Reason, words: &str) -> &Self;
     /// Asserts that exactly this many records were sent, and all verified.
     fn expect_pass(&self, records: u64) -> &Self;
+    /// The first violation of this invariant, which must be there.
+    fn violation(&self, invariant: Reason) -> &Violation;
 }
 
 impl Expect for Status {
@@ -166,6 +168,12 @@ impl Expect for Status {
         let shown = json!(Status { conditions: Vec::new(), history: Vec::new(), ..self.clone() });
         assert!(as_expected && self.message.as_ref().unwrap().contains(words), "expected {reason}, {words:?}: {shown}");
         self
+    }
+
+    #[track_caller]
+    fn violation(&self, invariant: Reason) -> &Violation {
+        let found = self.figures.violations.iter().find(|violation| violation.invariant == invariant);
+        found.unwrap_or_else(|| panic!("no {invariant} in {:?}: {:?}", self.figures.violations, self.message))
     }
 
     #[track_caller]

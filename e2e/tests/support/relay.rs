@@ -6,6 +6,7 @@ use std::{
     collections::BTreeMap,
     io::{self, Read, Write},
     net::{TcpListener, TcpStream},
+    ops::Range,
     sync::{Arc, Mutex},
     thread,
 };
@@ -16,8 +17,9 @@ use integer_encoding::{VarInt, VarIntReader};
 use kafka_protocol::{
     ResponseError,
     messages::{
-        FetchRequest, FindCoordinatorRequest, MetadataRequest, ProduceRequest, ProduceResponse, RequestHeader,
-        ResponseHeader,
+        FetchRequest, FindCoordinatorRequest, MetadataRequest, MetadataResponse, ProduceRequest, ProduceResponse,
+        RequestHeader, ResponseHeader,
+        fetch_response::PartitionData,
         produce_response::{PartitionProduceResponse, TopicProduceResponse},
     },
     protocol::{Decodable, Encodable, HeaderVersion, Request, StrBytes, decode_request_header_from_buffer},
@@ -30,6 +32,8 @@ pub struct Call<'a> {
     header: RequestHeader,
     body: Bytes,
     broker: &'a mut TcpStream,
+    /// The relay, and the broker's address. A request that goes straight to a broker has neither.
+    route: Option<(&'a Arc<Relay>, &'a str)>,
 }
 
 impl Call<'_> {
@@ -39,6 +43,17 @@ impl Call<'_> {
 
     pub fn version(&self) -> i16 {
         self.header.request_api_version
+    }
+
+    /// The broker's id, once any client has asked for metadata.
+    pub fn broker_id(&self) -> Option<i32> {
+        let (relay, address) = self.route?;
+        relay.ids.lock().unwrap().get(address).copied()
+    }
+
+    /// Only the audit's reads of followers use this version.
+    pub fn is_follower_read(&self) -> bool {
+        self.header.request_api_key == FetchRequest::KEY && self.version() == 11
     }
 
     /// If this is that kind of request, returns the frame of the answer that `answer` makes for it.
@@ -96,18 +111,72 @@ impl Call<'_> {
         })
     }
 
-    /// If this is a fetch, lets `edit` change the records of each batch. It is given their partition.
-    pub fn edit_records(&mut self, edit: impl Fn(i32, &mut Vec<Record>)) -> Option<io::Result<Bytes>> {
-        self.answer(|call, request: FetchRequest| {
-            let mut response = call.ask(&request)?;
-            for partition in response.responses.iter_mut().flat_map(|topic| &mut topic.partitions) {
-                let number = partition.partition_index;
-                partition.records =
-                    partition.records.take().map(|batches| edit_batches(batches, |records| edit(number, records)));
+    /// If this is the write that first brings its partition to so many records, calls `action` before it responds.
+    pub fn after_writing(&mut self, records: i64, action: impl FnOnce()) -> Option<io::Result<Bytes>> {
+        self.answer(|call, request: ProduceRequest| {
+            let response = call.ask(&request)?;
+            if written_offsets(&request, &response).contains(&(records - 1)) {
+                action();
             }
             Ok(response)
         })
     }
+
+    /// If this asks for metadata, lets `edit` change the response.
+    pub fn edit_metadata(&mut self, edit: impl FnOnce(&mut MetadataResponse)) -> Option<io::Result<Bytes>> {
+        let (relay, _) = self.route?;
+        self.answer(|call, request: MetadataRequest| {
+            let mut response = call.ask(&request)?;
+            for broker in &mut response.brokers {
+                relay.ids.lock().unwrap().insert(format!("{}:{}", broker.host, broker.port), broker.node_id.0);
+                relay.stand_in(&mut broker.host, &mut broker.port);
+            }
+            edit(&mut response);
+            Ok(response)
+        })
+    }
+
+    /// If this is a fetch, lets `edit` change what it returns for each partition.
+    pub fn edit_partitions(&mut self, edit: impl Fn(&mut PartitionData)) -> Option<io::Result<Bytes>> {
+        self.answer(|call, request: FetchRequest| {
+            let mut response = call.ask(&request)?;
+            response.responses.iter_mut().flat_map(|topic| &mut topic.partitions).for_each(edit);
+            Ok(response)
+        })
+    }
+
+    /// If this is a fetch, lets `edit` change the bytes of each batch. It is given the batch's offsets.
+    pub fn edit_batch_bytes(&mut self, edit: impl Fn(Range<i64>, &mut [u8])) -> Option<io::Result<Bytes>> {
+        self.edit_partitions(|partition| {
+            let edited = whole_batches(partition.records.take().unwrap_or_default()).flat_map(|batch| {
+                let mut bytes = batch.to_vec();
+                edit(batch_offsets(&batch), &mut bytes);
+                bytes
+            });
+            partition.records = Some(edited.collect());
+        })
+    }
+
+    /// If this is a fetch, lets `edit` change the records of each batch. It is given their partition.
+    pub fn edit_records(&mut self, edit: impl Fn(i32, &mut Vec<Record>)) -> Option<io::Result<Bytes>> {
+        self.edit_partitions(|partition| {
+            let number = partition.partition_index;
+            partition.records =
+                partition.records.take().map(|batches| edit_batches(batches, |records| edit(number, records)));
+        })
+    }
+}
+
+/// The batch for the first partition of a write.
+pub fn first_batch(request: &ProduceRequest) -> &Bytes {
+    request.topic_data[0].partition_data[0].records.as_ref().unwrap()
+}
+
+/// Where that batch was written. It is empty if the write was refused.
+pub fn written_offsets(request: &ProduceRequest, response: &ProduceResponse) -> Range<i64> {
+    let written = &response.responses[0].partition_responses[0];
+    let size = if written.error_code == 0 { batch_size(first_batch(request)) } else { 0 };
+    written.base_offset..written.base_offset + size as i64
 }
 
 /// The answer that turns away all of a write.
@@ -122,7 +191,9 @@ pub fn refusal(request: &ProduceRequest, error: ResponseError) -> ProduceRespons
 /// One request, straight to a broker.
 pub fn ask<R: Request>(broker: &str, version: i16, request: &R) -> R::Response {
     let header = RequestHeader::default().with_request_api_key(R::KEY).with_request_api_version(version);
-    Call { header, body: Bytes::new(), broker: &mut TcpStream::connect(broker).unwrap() }.ask(request).unwrap()
+    Call { header, body: Bytes::new(), broker: &mut TcpStream::connect(broker).unwrap(), route: None }
+        .ask(request)
+        .unwrap()
 }
 
 type Lie = dyn Fn(&mut Call) -> Option<io::Result<Bytes>> + Send + Sync;
@@ -131,6 +202,8 @@ pub struct Relay {
     lie: Box<Lie>,
     /// For each broker's address, the port that stands in for it.
     ports: Mutex<BTreeMap<String, u16>>,
+    /// For each broker's address, its id.
+    ids: Mutex<BTreeMap<String, i32>>,
 }
 
 /// Starts a relay to the shared Kafka, and returns the start of a spec that goes through it. Requests that `lie` does
@@ -140,7 +213,7 @@ pub fn start(lie: impl Fn(&mut Call) -> Option<io::Result<Bytes>> + Send + Sync 
 }
 
 pub fn start_to(kafka: &Kafka, lie: impl Fn(&mut Call) -> Option<io::Result<Bytes>> + Send + Sync + 'static) -> String {
-    let relay = Arc::new(Relay { lie: Box::new(lie), ports: Mutex::default() });
+    let relay = Arc::new(Relay { lie: Box::new(lie), ports: Mutex::default(), ids: Mutex::default() });
     let servers: Vec<_> =
         kafka.servers.split(',').map(|broker| format!("{}:{}", host(), relay.port_for(broker.to_owned()))).collect();
     format!("cluster: {{bootstrapServers: '{}'}}", servers.join(","))
@@ -154,7 +227,7 @@ impl Relay {
             thread::spawn(move || {
                 for client in listener.incoming().flatten() {
                     let (relay, broker) = (relay.clone(), broker.clone());
-                    thread::spawn(move || relay.serve(client, TcpStream::connect(broker)?));
+                    thread::spawn(move || relay.serve(client, &broker));
                 }
             });
             port
@@ -169,13 +242,18 @@ impl Relay {
     }
 
     /// A broker answers a connection's requests one at a time, so the relay can too.
-    fn serve(self: &Arc<Self>, mut client: TcpStream, mut broker: TcpStream) -> io::Result<()> {
+    fn serve(self: &Arc<Self>, mut client: TcpStream, address: &str) -> io::Result<()> {
+        let mut broker = TcpStream::connect(address)?;
         client.set_nodelay(true).and(broker.set_nodelay(true))?;
         loop {
             let frame = read_frame(&mut client)?;
             let mut body = frame.clone();
-            let mut call =
-                Call { header: decode_request_header_from_buffer(&mut body).unwrap(), body, broker: &mut broker };
+            let mut call = Call {
+                header: decode_request_header_from_buffer(&mut body).unwrap(),
+                body,
+                broker: &mut broker,
+                route: Some((self, address)),
+            };
             let answer = (self.lie)(&mut call).or_else(|| self.hide_brokers(&mut call));
             let answer =
                 answer.unwrap_or_else(|| write_frame(&mut broker, &frame).and_then(|()| read_frame(&mut broker)));
@@ -184,12 +262,7 @@ impl Relay {
     }
 
     fn hide_brokers(self: &Arc<Self>, call: &mut Call) -> Option<io::Result<Bytes>> {
-        let metadata = call.answer(|call, request: MetadataRequest| {
-            let mut response = call.ask(&request)?;
-            response.brokers.iter_mut().for_each(|broker| self.stand_in(&mut broker.host, &mut broker.port));
-            Ok(response)
-        });
-        metadata.or_else(|| {
+        call.edit_metadata(|_| {}).or_else(|| {
             call.answer(|call, request: FindCoordinatorRequest| {
                 let mut response = call.ask(&request)?;
                 self.stand_in(&mut response.host, &mut response.port);
@@ -219,12 +292,32 @@ pub struct Record {
     pub value: Option<Vec<u8>>,
 }
 
-const BATCH_HEADER: usize = 61;
-pub const CRC: std::ops::Range<usize> = 17..21;
+pub const BATCH_HEADER: usize = 61;
+pub const CRC: Range<usize> = 17..21;
+pub const PRODUCER_ID: Range<usize> = 43..51;
+pub const BASE_SEQUENCE: Range<usize> = 53..57;
 
 /// How many records a batch holds.
 pub fn batch_size(batch: &[u8]) -> u64 {
     (&batch[BATCH_HEADER - 4..]).get_u32().into()
+}
+
+/// Of a stored batch that has not been compacted.
+pub fn batch_offsets(batch: &[u8]) -> Range<i64> {
+    let base = (&batch[..8]).get_i64();
+    base..base + batch_size(batch) as i64
+}
+
+pub fn is_transactional(batch: &[u8]) -> bool {
+    batch[22] & 0x10 != 0
+}
+
+/// A fetch may end with part of a batch, which is left out.
+pub fn whole_batches(mut batches: Bytes) -> impl Iterator<Item = Bytes> {
+    std::iter::from_fn(move || {
+        let length = 12 + batches.get(8..12)?.get_u32() as usize;
+        (batches.len() >= length).then(|| batches.split_to(length))
+    })
 }
 
 /// Gives a batch the CRC-32C of its contents.
@@ -234,10 +327,9 @@ pub fn reseal(batch: &mut [u8]) {
 }
 
 /// Each batch keeps its header, so a reader moves past it whatever is left inside. Its CRC is valid.
-fn edit_batches(mut batches: Bytes, edit: impl Fn(&mut Vec<Record>)) -> Bytes {
+fn edit_batches(batches: Bytes, edit: impl Fn(&mut Vec<Record>)) -> Bytes {
     let mut edited = BytesMut::new();
-    while batches.len() >= BATCH_HEADER && batches.len() >= 12 + (&batches[8..]).get_u32() as usize {
-        let batch = batches.split_to(12 + (&batches[8..]).get_u32() as usize);
+    for batch in whole_batches(batches) {
         let (base, is_control) = ((&batch[..]).get_i64(), batch[22] & 0x20 != 0);
         let mut rest = &batch[BATCH_HEADER..];
         let mut records: Vec<_> = (0..batch_size(&batch)).map(|_| decode(&mut rest, base)).collect();

@@ -1,16 +1,18 @@
 //! A private Kafka with the authorizer on and a listener of each kind, and a token server for it.
 
 use std::{
+    collections::BTreeMap,
     fs,
     io::{BufRead, BufReader, Read, Write},
     net::{TcpListener, TcpStream},
     path::PathBuf,
     process::Command,
     sync::{
-        Arc, LazyLock,
+        Arc, LazyLock, Mutex,
         atomic::{AtomicU32, Ordering::Relaxed},
     },
     thread,
+    time::Instant,
 };
 
 use base64::{
@@ -36,6 +38,8 @@ pub const MARKER: &str = "Marker-9f3c1e77";
 /// These log in by PLAIN, and have no rights until a test grants some.
 pub const USERS: usize = 16;
 const TOKEN_SECONDS: i64 = 12;
+/// How long a token endpoint with an outage stays down after its first token has expired.
+const OUTAGE_SECONDS: u64 = 6;
 
 #[derive(Clone, Copy)]
 pub enum Listener {
@@ -152,6 +156,22 @@ listener.name.sasl.oauthbearer.sasl.jaas.config={module}.oauthbearer.OAuthBearer
     )
 }
 
+/// Each path under `/outage/` issues one token, and no other until some time after that has expired.
+fn is_down(request_line: &str) -> bool {
+    static FIRST_ISSUED: Mutex<BTreeMap<String, Instant>> = Mutex::new(BTreeMap::new());
+    if !request_line.contains("/outage/") {
+        return false;
+    }
+    let mut first_issued = FIRST_ISSUED.lock().unwrap();
+    match first_issued.get(request_line) {
+        Some(at) => at.elapsed().as_secs() < TOKEN_SECONDS as u64 + OUTAGE_SECONDS,
+        None => {
+            first_issued.insert(request_line.to_owned(), Instant::now());
+            false
+        }
+    }
+}
+
 /// The broker checks a token's claims, its expiry among them, and no signature. A refusal repeats what it was sent.
 fn issue_token(client: TcpStream, tls: &Arc<rustls::ServerConfig>, issued: &AtomicU32) -> std::io::Result<()> {
     let mut stream =
@@ -165,8 +185,10 @@ fn issue_token(client: TcpStream, tls: &Arc<rustls::ServerConfig>, issued: &Atom
     let mut form = vec![0; header("content-length").parse().unwrap()];
     stream.read_exact(&mut form)?;
     let login = String::from_utf8(STANDARD.decode(header("authorization")).unwrap_or_default()).unwrap();
-    let (status, body) = if login == format!("admin:{MARKER}") && form.starts_with(b"grant_type=client_credentials") {
-        issued.fetch_add(1, Relaxed);
+    let (status, body) = if head.first().is_some_and(|request| is_down(request)) {
+        (503, json!({"error": "temporarily_unavailable"}))
+    } else if login == format!("admin:{MARKER}") && form.starts_with(b"grant_type=client_credentials") {
+        issued.fetch_add((!head[0].contains("/outage/")).into(), Relaxed);
         let now = jiff::Timestamp::now().as_second();
         let parts = [json!({"alg": "none"}), json!({"sub": "admin", "iat": now - 1, "exp": now + TOKEN_SECONDS})];
         (200, json!({"access_token": parts.map(|part| URL_SAFE_NO_PAD.encode(part.to_string()) + ".").concat()}))
@@ -200,6 +222,12 @@ pub fn login(mechanism: &str, user: &str, key: &str) -> String {
         if mechanism == "OAUTHBEARER" { &oauth } else { "" }
     );
     cluster(Listener::Sasl, &format!("{}, sasl: {{{sasl}}}", trust()))
+}
+
+/// The start of a spec that logs in by OAuth, at an endpoint that is down when the first token expires.
+pub fn login_with_token_outage() -> String {
+    let endpoint = format!("{}/outage/{}", SECURED.token_url, super::unique("endpoint"));
+    login("OAUTHBEARER", "admin", "password").replace(&SECURED.token_url, &endpoint)
 }
 
 impl Secured {
