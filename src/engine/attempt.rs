@@ -248,7 +248,7 @@ impl Rounds<'_, '_> {
             let sending: Vec<_> = senders
                 .map(|(sender, shares)| threads::spawn(scope, threads::WRITER, control, move || sender.run(shares)))
                 .collect();
-            watch::until(shared, self.admin, || sending.iter().all(|sender| sender.is_finished()));
+            watch::until(shared, || sending.iter().all(|sender| sender.is_finished()));
             sending.into_iter().map(|sender| sender.join().expect("a sender panicked")).collect::<Result<Vec<_>, _>>()
         });
         shared.meter.set_loading(false);

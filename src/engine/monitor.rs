@@ -10,7 +10,12 @@ use std::{
     time::Duration,
 };
 
-use super::{context::Context, meter::Meter, pauses::Interruption, threads};
+use super::{
+    context::Context,
+    meter::Meter,
+    pauses::{CatchUp, Interruption},
+    threads,
+};
 
 /// For each [`THREADS_A_TICK`] threads, so that the monitor's own share of a CPU stays near 1%.
 const TICK_US: u64 = 50_000;
@@ -20,8 +25,8 @@ const OVERSLEEP_US: u64 = 20_000;
 const SHORTEST_WAIT_US: u64 = 1_000;
 /// A thread that sleeps for less than a fifth of its time is not keeping up.
 const BUSY_SHARE: f64 = 0.8;
-/// How long librdkafka waits before it asks for a token again.
-const TOKEN_RETRY_US: u64 = 10_000_000;
+/// How long a client may take to connect again once there is a token.
+const RECONNECT_US: u64 = 10_000_000;
 
 /// From Linux's `schedstat`. A wait for a CPU shows there only once it has ended.
 #[derive(Clone, Copy, Default)]
@@ -81,6 +86,7 @@ pub fn start<'scope>(
 fn run(context: &Context, meter: &Meter, over: &AtomicBool) {
     let read_threads = || if meter.discounts_waits() { all_threads() } else { BTreeMap::new() };
     let (mut threads, mut own, mut last_us) = (read_threads(), ThreadTimes::own(), context.now_us());
+    let (mut backlog, mut catch_up) = (0, None::<CatchUp>);
     loop {
         let tick_us = TICK_US * threads.len().div_ceil(THREADS_A_TICK).max(1) as u64;
         thread::park_timeout(Duration::from_micros(tick_us));
@@ -90,14 +96,18 @@ fn run(context: &Context, meter: &Meter, over: &AtomicBool) {
         let (elapsed_us, spent) = (now_us - last_us, own.since(own_before));
 
         let paused_us = elapsed_us.saturating_sub(tick_us + spent.waiting_us + spent.running_us);
-        if paused_us > OVERSLEEP_US {
-            // What fell due during the pause has to be worked off, which may take as long again.
-            meter.pauses(|pauses| pauses.add_long(Interruption::Stopped, last_us..now_us + paused_us));
-        }
         let clusters = [&context.cluster, &context.read_cluster];
-        if let Some(error) = clusters.iter().find_map(|cluster| cluster.access.token_outage()) {
-            meter.pauses(|pauses| pauses.add_long(Interruption::Stopped, last_us..now_us + TOKEN_RETRY_US));
-            meter.note_token_outage(error);
+        let token_outage = clusters.iter().find_map(|cluster| cluster.access.token_outage());
+        let backlog_before = std::mem::replace(&mut backlog, meter.backlog());
+        if paused_us > OVERSLEEP_US || token_outage.is_some() {
+            meter.pauses(|pauses| pauses.add_long(Interruption::Stopped, last_us..now_us));
+            let longest_us = if token_outage.is_some() { paused_us.max(RECONNECT_US) } else { paused_us };
+            let fresh = CatchUp::new(now_us, longest_us, backlog_before);
+            catch_up = Some(catch_up.map_or(fresh, |earlier| earlier.extend(now_us, longest_us)));
+            token_outage.into_iter().for_each(|error| meter.note_token_outage(error));
+        } else if catch_up.is_some() {
+            meter.pauses(|pauses| pauses.add_long(Interruption::Writes, last_us..now_us));
+            catch_up.take_if(|catch_up| !catch_up.goes_on(now_us, backlog));
         }
         let is_unlimited = context.plan.load.stages[meter.stage_at(now_us)].rates.is_none();
         for (folder, times) in &threads {

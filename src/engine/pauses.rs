@@ -143,6 +143,39 @@ impl Pauses {
     }
 }
 
+/// After a stop, what fell due during it has to be worked off, and that wait is not Kafka's either.
+#[derive(Clone, Copy, Debug)]
+pub struct CatchUp {
+    /// It ends in this span of time, however the backlog develops.
+    ends_us: (u64, u64),
+    /// Records that were waiting before the stop, and the most that have been since.
+    backlog_before: u64,
+    peak_backlog: u64,
+}
+
+impl CatchUp {
+    /// The backlog builds up only once the writers run again.
+    const SHORTEST_US: u64 = 250_000;
+
+    pub fn new(now_us: u64, longest_us: u64, backlog_before: u64) -> Self {
+        let ends_us = (now_us + longest_us.min(Self::SHORTEST_US), now_us + longest_us);
+        Self { ends_us, backlog_before, peak_backlog: backlog_before }
+    }
+
+    /// Another stop has come before this one was worked off.
+    pub fn extend(self, now_us: u64, longest_us: u64) -> Self {
+        let later = Self::new(now_us, longest_us, self.backlog_before);
+        Self { ends_us: (later.ends_us.0, later.ends_us.1.max(self.ends_us.1)), ..self }
+    }
+
+    /// It is over once nine tenths of the extra backlog are gone.
+    pub fn goes_on(&mut self, now_us: u64, backlog: u64) -> bool {
+        self.peak_backlog = self.peak_backlog.max(backlog);
+        let is_behind = backlog > self.backlog_before + (self.peak_backlog - self.backlog_before) / 10;
+        now_us < if is_behind { self.ends_us.1 } else { self.ends_us.0 }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -158,6 +191,18 @@ mod tests {
         pauses.add_long(Interruption::Reads, 150..400);
         assert_eq!([0..300, 300..500].map(|span| net_us(&pauses, Awaited::Ack, span)), [200, 200]);
         assert_eq!([0..300, 300..500].map(|span| net_us(&pauses, Awaited::Delivery, span)), [100, 100]);
+    }
+
+    #[test]
+    fn catching_up_ends_with_the_backlog_and_takes_no_longer_than_the_stop() {
+        let seconds_with = |backlog: fn(u64) -> u64| {
+            let mut catch_up = CatchUp::new(0, 7_000_000, 5);
+            (0..).find(|&second| !catch_up.goes_on(second * 1_000_000, backlog(second))).unwrap()
+        };
+        assert_eq!(
+            [seconds_with(|_| 5), seconds_with(|second| 1_000 >> (2 * second)), seconds_with(|_| 1_000)],
+            [1, 2, 7]
+        );
     }
 
     #[test]

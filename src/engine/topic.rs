@@ -80,16 +80,16 @@ impl Topic {
         self.history.lock().unwrap()
     }
 
-    /// Adds its partitions and settings as they are now to its history, if the cluster answers at once.
+    /// Adds its partitions and settings as they are now to its history, if the cluster answers at once. If the topic
+    /// is gone or is another one, this stops the run: no client notices that soon.
     pub fn look(&self, context: &Context, admin: &mut Admin) {
-        let admin = admin.at(&self.cluster);
-        match admin.describe_topic(&self.name, GLANCE) {
-            Ok(facts) if facts.id == self.id => self.history().see_partitions(&facts, context.now_us()),
-            Ok(_) => return,
+        match describe(admin.at(&self.cluster), &self.name, GLANCE) {
+            Ok(Some(facts)) if facts.id == self.id => self.history().see_partitions(&facts, context.now_us()),
+            Ok(_) => return self.check_unchanged(admin).unwrap_or_else(|changed| context.control.stop(changed)),
             Err(_) => return admin.forget(),
         }
         if self.config.as_ref().is_some_and(|config| !config.is_empty())
-            && let Ok(settings) = admin.topic_config(&self.name, GLANCE)
+            && let Ok(settings) = admin.at(&self.cluster).topic_config(&self.name, GLANCE)
         {
             self.history().see_settings(&settings);
         }

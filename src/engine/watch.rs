@@ -79,8 +79,8 @@ impl Misses {
     }
 }
 
-pub fn until(shared: Shared, admin: &mut Admin, is_done: impl Fn() -> bool) {
-    let Shared { context, site, meter, enough, .. } = shared;
+pub fn until(shared: Shared, is_done: impl Fn() -> bool) {
+    let Shared { context, meter, enough, .. } = shared;
     let plan = context.plan;
     let (mut quiet, mut shown) = (Patience::new(Duration::from_secs(2)), Patience::new(Duration::ZERO));
     let (mut announced, mut misses, mut is_stalled) = (None, Misses::default(), false);
@@ -133,17 +133,10 @@ pub fn until(shared: Shared, admin: &mut Admin, is_done: impl Fn() -> bool) {
         }
         message.extend(warning.as_ref().map(|warning| format!("; {warning}")));
         context.control.show_warning(warning);
-        // No client notices soon that its topic was deleted.
-        if speed.sent == speed.settled() || !quiet.is_over_at(speed.acked) {
-            context.control.show(Reason::Producing, message);
-        } else if let Err(changed) = site.check_unchanged(admin) {
-            context.control.stop(changed);
-        } else {
-            context
-                .control
-                .show(Reason::Producing, context.explain(format!("{message}; no partition is acknowledging")));
-            shown = Patience::new(Duration::from_secs(1));
+        if speed.sent != speed.settled() && quiet.is_over_at(speed.acked) {
+            message = context.explain(format!("{message}; no partition is acknowledging"));
         }
+        context.control.show(Reason::Producing, message);
     }
     context.control.show_stretch(None);
     context.control.show_warning(None);

@@ -18,6 +18,13 @@ impl Meter<'_> {
         add(&mut self.state().pauses);
     }
 
+    /// Sends that have not ended, and deliveries that are owed.
+    pub fn backlog(&self) -> u64 {
+        let State { stages, backlog, .. } = &*self.state();
+        let in_flight: u64 = stages.iter().map(|speed| speed.sent.saturating_sub(speed.settled())).sum();
+        in_flight + backlog.owed.saturating_sub(backlog.delivered)
+    }
+
     pub fn note_token_outage(&self, error: String) {
         self.state().token_outage = Some(error);
     }
