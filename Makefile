@@ -2,7 +2,7 @@ LAB := e2e/lab
 SCRIPTS := .ci/run $(wildcard config/*/*.sh src/*/*/*.sh $(LAB)/*.sh)
 IMAGE ?= kafkatest:0.1.0
 
-.PHONY: help demo down test lint unit e2e installable soak fuzz accuracy overhead bench generate image
+.PHONY: help demo down test lint unit e2e installable scenarios soak fuzz accuracy overhead bench generate image
 # Cargo already uses every core, and there is one lab.
 .NOTPARALLEL:
 
@@ -33,6 +33,9 @@ e2e: ## Run the end-to-end tests; ONLY=word picks those whose name holds it
 
 installable: ## Install the last commit from git and as a package, and run a sample with each
 	$(LAB)/installable.sh
+
+scenarios: ## Run the long end-to-end tests in full; ONLY=word picks those whose name holds it
+	KAFKATEST_FULL=1 $(LAB)/e2e.sh $(or $(ONLY),disruption:: crash_sweep:: operator_model:: replicas:: faults::the_sweep_of)
 
 soak: ## Run SEEDS (200) tests on each client while brokers are killed; ONLY=native or librdkafka picks one
 	KAFKATEST_SEEDS=$(or $(SEEDS),200) $(LAB)/e2e.sh soak::$(ONLY) --ignored --nocapture

@@ -17,7 +17,7 @@ use crate::support::{
     Expect, NOWHERE,
     concurrency::heavy,
     cuts::{Bug, Cut, Cuttable},
-    eventually,
+    eventually, short_or_full,
     space::{Space, Test},
     unique, until, yaml,
 };
@@ -53,7 +53,10 @@ fn play(space: &Space, scenario: &str, cut: Option<Cut>, bug: Option<Bug>) -> Pl
         "pass" => drop(space.apply(&name, &brief)),
         "fail" => drop(space.apply(
             &name,
-            &format!("{brief}, producer: {{config: {{linger.ms: 300}}}}, thresholds: {{maxAckLatency: {{max: 1ms}}}}"),
+            &format!(
+                "{brief}, producer: {{config: {{enable.idempotence: false}}}}, \
+                 faults: {{seed: 1, once: [{{fault: CommitUnknown, operation: produce}}]}}"
+            ),
         )),
         "edit" => {
             start_endless();
@@ -137,7 +140,7 @@ fn every_scenario_has_the_reviewed_writes_and_recovers_from_a_cut_at_each() {
     let reviewed = yaml(include_str!("transitions.yaml"));
     assert_eq!(reviewed.as_object().unwrap().len(), 6);
     for (scenario, expected) in reviewed.as_object().unwrap() {
-        let (writes, faults) = sweep(scenario, None, |_| true);
+        let (writes, faults) = sweep(scenario, None, |_| short_or_full(scenario == "pass", true));
         assert_eq!((&json!(writes), faults), (expected, Vec::new()), "{scenario}");
     }
 }

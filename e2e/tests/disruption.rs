@@ -21,7 +21,7 @@ use crate::support::{
     cuts::Cuttable,
     eventually,
     kafka::Kafka,
-    lab_host,
+    lab_host, short_or_full,
     space::{Space, block_on, kubectl, signal_found},
     succeed, until, with_enough_time, yaml,
 };
@@ -46,7 +46,7 @@ fn a_kafka_in_pods_is_broken_safely_and_the_cost_is_measured() {
         ("sweep", an_operator_that_is_cut_at_every_write_strikes_once),
         ("undo", a_freeze_ends_with_no_operator_and_tests_take_turns),
     ];
-    let only = std::env::var("KAFKATEST_SCENARIO").unwrap_or_default();
+    let only = std::env::var("KAFKATEST_SCENARIO").unwrap_or(short_or_full("refusals,loss", "").into());
     for (name, scenario) in scenarios.into_iter().filter(|(name, _)| only.is_empty() || only.contains(name)) {
         let began = Instant::now();
         scenario(&pods);

@@ -3,7 +3,7 @@
 use kafkatest::api::{Fault, Operation, Reason, Status};
 use serde_json::json;
 
-use crate::support::{Expect, cli, concurrency::heavy, kafka::Kafka, with_enough_time, yaml};
+use crate::support::{Expect, cli, concurrency::heavy, kafka::Kafka, short_or_full, with_enough_time, yaml};
 
 fn log(status: &Status) -> Vec<(Fault, Operation, u64)> {
     let log = &status.figures.faults.as_ref().unwrap().log;
@@ -115,9 +115,9 @@ fn sweep(workload: &str, runs: usize) {
 }
 
 #[test]
-fn the_sweep_of_transactions_is_the_reviewed_one_three_times_over() {
+fn the_sweep_of_transactions_is_the_reviewed_one_every_time() {
     let _permit = heavy();
-    sweep("transactions", 3);
+    sweep("transactions", short_or_full(1, 3));
 }
 
 #[test]

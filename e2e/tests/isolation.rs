@@ -33,7 +33,7 @@ fn a_long_and_a_short_run_on_one_topic_each_count_only_their_own_records() {
 fn two_runs_whose_reads_overlap_each_count_only_their_own_records() {
     let (space, topic) = (Space::new(""), unique("overlap"));
     let tests = ["one", "two"]
-        .map(|name| space.apply(name, &format!("topic: {{name: {topic}}}, load: {{rate: 2000, duration: 10m}}")));
+        .map(|name| space.apply(name, &format!("topic: {{name: {topic}}}, load: {{rate: 100, duration: 10m}}")));
     tests.iter().for_each(|test| drop(test.producing()));
     tests.iter().for_each(|test| test.annotate(FINISH_ANNOTATION, "1"));
     let records = tests.map(|test| {

@@ -226,7 +226,11 @@ fn the_operator_agrees_with_the_model_whatever_users_do_and_whichever_calls_fail
     let number = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
     let (first, space, watches, runs) =
         (number("KAFKATEST_FIRST_SEED", 1), Space::empty(), Watches::default(), Arc::default());
-    let (next, end, failures) = (AtomicU64::new(first), first + number("KAFKATEST_SEEDS", 50), Mutex::new(Vec::new()));
+    let (next, end, failures) = (
+        AtomicU64::new(first),
+        first + number("KAFKATEST_SEEDS", crate::support::short_or_full(10, 50)),
+        Mutex::new(Vec::new()),
+    );
     let shared = watches.clone();
     let _operator = wire::start(&space.name, Vec::new(), move |call| pass(shared.clone(), Arc::clone(&runs), call));
     let lane = || {

@@ -6,7 +6,7 @@ use rustix::process::Signal;
 use crate::support::{
     Expect, attempt,
     concurrency::heavy,
-    lab_host,
+    lab_host, short_or_full,
     space::{Space, kubectl, signal_process},
     succeed, until,
 };
@@ -14,10 +14,11 @@ use crate::support::{
 const TRICKLE: &str = "load: {rate: 2, duration: 20m}, topic: {partitions: 1, replicationFactor: 1}, pod: {resources: {requests: {cpu: 10m}}}";
 
 #[test]
-fn a_killed_leader_and_an_upgrade_lose_and_repeat_none_of_twenty_running_tests() {
+fn a_killed_leader_and_an_upgrade_lose_and_repeat_none_of_many_running_tests() {
     let _permit = heavy();
     let space = Space::new("replicas=2");
-    let tests: Vec<_> = (0..20).map(|number| space.apply(&format!("test-{number}"), TRICKLE)).collect();
+    let third = short_or_full(2, 7);
+    let tests: Vec<_> = (0..3 * third).map(|number| space.apply(&format!("test-{number}"), TRICKLE)).collect();
     let before: Vec<_> = tests.iter().map(|test| test.producing().run.unwrap().id).collect();
     let leader = || succeed(&mut space.kubectl("get lease kafkatest -o jsonpath={.spec.holderIdentity}"));
     let await_successor = |old: String| until("a new leader", || ![&old, ""].contains(&leader().as_str()));
@@ -28,17 +29,17 @@ fn a_killed_leader_and_an_upgrade_lose_and_repeat_none_of_twenty_running_tests()
         Some(_) => signal_process(&format!("HOSTNAME={pod}"), "\0operator\0", Signal::KILL),
         None => drop(succeed(&mut space.kubectl(&format!("delete pod {pod}")))),
     }
-    tests[..7].iter().for_each(|test| test.annotate(FINISH_ANNOTATION, "1"));
+    tests[..third].iter().for_each(|test| test.annotate(FINISH_ANNOTATION, "1"));
     await_successor(first);
 
     let second = leader();
-    tests[7..14].iter().for_each(|test| test.annotate(FINISH_ANNOTATION, "1"));
+    tests[third..2 * third].iter().for_each(|test| test.annotate(FINISH_ANNOTATION, "1"));
     succeed(
         &mut space.helm("upgrade kafkatest charts/kafkatest --reuse-values --set podAnnotations.version=two --wait"),
     );
     await_successor(second);
 
-    tests[14..].iter().for_each(|test| test.annotate(FINISH_ANNOTATION, "1"));
+    tests[2 * third..].iter().for_each(|test| test.annotate(FINISH_ANNOTATION, "1"));
     for (test, id) in tests.iter().zip(before) {
         let status = test.settled();
         assert_eq!(
@@ -46,7 +47,7 @@ fn a_killed_leader_and_an_upgrade_lose_and_repeat_none_of_twenty_running_tests()
             (1, &id)
         );
     }
-    assert_eq!(space.pods_ever_made(), 20);
+    assert_eq!(space.pods_ever_made(), tests.len());
 }
 
 #[test]

@@ -40,7 +40,7 @@ fn every_login_and_codec_works_in_the_image_while_tokens_and_sessions_expire_and
         space.apply(
             &format!("way-{number}"),
             &format!(
-                "{cluster}, load: {{rate: 50, duration: 20m}}, producer: {{config: {{compression.type: {codec}}}}}"
+                "{cluster}, load: {{rate: 10, duration: 20m}}, producer: {{config: {{compression.type: {codec}}}}}"
             ),
         )
     };
@@ -62,16 +62,16 @@ fn every_login_and_codec_works_in_the_image_while_tokens_and_sessions_expire_and
             .filter_map(|process| fs::read_to_string(process.path().join("cmdline")).ok()),
     );
 
-    // 1,000 records take 20 s, which outlasts a session and a token.
+    // 200 records take 20 s, which outlasts a session and a token.
     for test in &tests {
-        test.wait("1,000 records", |status| status.records().acked >= 1_000 || status.verdict.is_some());
+        test.wait("200 records", |status| status.records().acked >= 200 || status.verdict.is_some());
     }
     until("the token to be renewed twice", || SECURED.tokens_issued.load(Relaxed) >= issued + 3);
     tests.iter().for_each(|test| test.annotate(FINISH_ANNOTATION, "1"));
 
     let statuses: Vec<Status> = tests.iter().chain(&refused).map(|test| test.settled()).collect();
     for status in &statuses[..6] {
-        SECURED.kafka.expect_nothing_left(status.expect_pass(status.records().sent.max(1_000)));
+        SECURED.kafka.expect_nothing_left(status.expect_pass(status.records().sent.max(200)));
     }
     statuses[6].expect(Reason::AuthenticationFailed, "Invalid username or password");
     statuses[7].expect(Reason::AuthenticationFailed, "invalid_client admin:*** is not known");

@@ -46,17 +46,18 @@ fn a_stall_and_the_threshold_that_it_misses_are_shown_while_it_lasts() {
 fn a_search_backs_off_from_a_trial_whose_sends_time_out() {
     let _permit = heavy();
     let run = |seconds: u64| {
-        // Each trial has a producer of its own, and the second one overloads the cluster.
+        // Each trial has a producer of its own, and the second one overloads the cluster after its first write.
         let producers = Mutex::new(Vec::new());
         let relay = relay::start(move |call| {
             call.answer(|call, request: ProduceRequest| {
                 let producer = relay::first_batch(&request).slice(PRODUCER_ID);
                 let is_overloaded = {
                     let mut producers = producers.lock().unwrap();
-                    if !producers.contains(&producer) {
+                    let is_new = !producers.contains(&producer);
+                    if is_new {
                         producers.push(producer.clone());
                     }
-                    producers.get(1) == Some(&producer)
+                    !is_new && producers.get(1) == Some(&producer)
                 };
                 if is_overloaded {
                     Ok(relay::refusal(&request, ResponseError::RequestTimedOut))

@@ -15,7 +15,7 @@ use crate::support::{
     succeed, with_enough_time,
 };
 
-const ENDLESS: &str = "load: {workers: 3, rate: 300, duration: 10m, recordSize: 100}";
+const ENDLESS: &str = "load: {workers: 3, rate: 30, duration: 10m, recordSize: 100}";
 
 /// Records flow as soon as one worker has its order, and another may get it much later.
 fn all_producing(test: &Test) -> Status {

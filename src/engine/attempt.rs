@@ -15,7 +15,7 @@ use super::{
     Target,
     audit::Audit,
     brokers,
-    context::{Context, Patience, RaiseOnDrop},
+    context::{Context, Patience},
     link,
     live::Live,
     meter::Meter,
@@ -24,7 +24,8 @@ use super::{
     processor::Processor,
     send::{Sender, Shared},
     site::Site,
-    threads, watch, windows,
+    threads::{self, EndOnDrop},
+    watch, windows,
 };
 use crate::{
     api::{Cause, ModelFigures, Order, Reason, Step, Transactions},
@@ -120,7 +121,8 @@ fn gather<'a>(
         }
         evidence.skew = order.map_or(Ok(Duration::ZERO), |order| await_start(context, order))?;
         context.cluster.take_throttles();
-        let _monitoring = monitor::start(scope, context, meter, &is_measured);
+        let monitor = threads::spawn(scope, "monitor", context.control, || monitor::run(context, meter, &is_measured));
+        let _monitoring = EndOnDrop { over: &is_measured, threads: vec![monitor.thread().clone()] };
         Rounds { shared, admin, senders: &mut senders, processor: processor.as_ref(), evidence }.run()
     });
     let unfenced =
@@ -235,20 +237,27 @@ impl Rounds<'_, '_> {
         let (shared, plan, over) = (self.shared, self.shared.context.plan, AtomicBool::new(false));
         let shares: Vec<_> = (0..self.senders.len() as u64).map(|writer| self.shares(writer, now_us)).collect();
         let control = shared.context.control;
+        let has_sent: Vec<_> = shares.iter().map(|_| AtomicBool::new(false)).collect();
         shared.meter.set_loading(true);
         let completed = thread::scope(|scope| {
-            let _until_over = RaiseOnDrop(&over);
+            let mut until_over = EndOnDrop { over: &over, threads: Vec::new() };
             if plan.model.is_none() {
-                threads::spawn(scope, "audit", control, || windows::keep_ahead(shared, audit, &over));
+                let windows = threads::spawn(scope, "audit", control, || windows::keep_ahead(shared, audit, &over));
+                until_over.threads.push(windows.thread().clone());
             }
             if shared.context.target == Target::Real {
-                threads::spawn(scope, "topics", control, || watch::topics(shared, &over));
+                let topics = threads::spawn(scope, "topics", control, || watch::topics(shared, &over));
+                until_over.threads.push(topics.thread().clone());
             }
-            let senders = self.senders.iter_mut().zip(&shares);
-            let sending: Vec<_> = senders
-                .map(|(sender, shares)| threads::spawn(scope, threads::WRITER, control, move || sender.run(shares)))
-                .collect();
-            watch::until(shared, || sending.iter().all(|sender| sender.is_finished()));
+            let mut sending = Vec::new();
+            for ((sender, shares), over) in self.senders.iter_mut().zip(&shares).zip(&has_sent) {
+                let done = EndOnDrop { over, threads: vec![thread::current()] };
+                sending.push(threads::spawn(scope, threads::WRITER, control, move || {
+                    let _done = done;
+                    sender.run(shares)
+                }));
+            }
+            watch::until(shared, || has_sent.iter().all(|has_sent| has_sent.load(Relaxed)));
             sending.into_iter().map(|sender| sender.join().expect("a sender panicked")).collect::<Result<Vec<_>, _>>()
         });
         shared.meter.set_loading(false);

@@ -37,6 +37,7 @@ mod replicas;
 mod send;
 mod setup;
 mod site;
+mod starvation;
 mod stretches;
 mod sweep;
 mod threads;

@@ -4,9 +4,9 @@
 use std::{
     collections::BTreeMap,
     fs,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::atomic::{AtomicBool, Ordering::Relaxed},
-    thread::{self, Scope, Thread},
+    thread,
     time::Duration,
 };
 
@@ -14,7 +14,9 @@ use super::{
     context::Context,
     meter::Meter,
     pauses::{CatchUp, Interruption},
+    starvation::{Delay, ThreadTimes, Tick, Work},
     threads,
+    usage::Usage,
 };
 
 /// For each [`THREADS_A_TICK`] threads, so that the monitor's own share of a CPU stays near 1%.
@@ -22,77 +24,42 @@ const TICK_US: u64 = 50_000;
 const THREADS_A_TICK: usize = 32;
 /// A sleep that ends later than this, with no wait for a CPU to explain that, was a pause of the process.
 const OVERSLEEP_US: u64 = 20_000;
-const SHORTEST_WAIT_US: u64 = 1_000;
-/// A thread that sleeps for less than a fifth of its time is not keeping up.
-const BUSY_SHARE: f64 = 0.8;
 /// How long a client may take to connect again once there is a token.
 const RECONNECT_US: u64 = 10_000_000;
 
-/// From Linux's `schedstat`. A wait for a CPU shows there only once it has ended.
-#[derive(Clone, Copy, Default)]
-struct ThreadTimes {
-    running_us: u64,
-    waiting_us: u64,
+/// Several times what librdkafka needs for a record, and for each of its bytes without and with compression.
+const RECORD_WORK_US: f64 = 5.0;
+const BYTE_WORK_US: (f64, f64) = (0.005, 0.1);
+
+fn read_times(folder: &Path) -> Option<ThreadTimes> {
+    ThreadTimes::parse(&fs::read_to_string(folder.join("schedstat")).ok()?)
 }
 
-impl ThreadTimes {
-    fn read(folder: impl Into<PathBuf>) -> Option<Self> {
-        let text = fs::read_to_string(folder.into().join("schedstat")).ok()?;
-        let mut micros = text.split(' ').map(|nanos| Some(nanos.parse::<u64>().ok()? / 1_000));
-        Some(Self { running_us: micros.next()??, waiting_us: micros.next()?? })
-    }
-
-    fn own() -> Self {
-        Self::read("/proc/thread-self").unwrap_or_default()
-    }
-
-    fn since(self, earlier: Self) -> Self {
-        Self {
-            running_us: self.running_us.saturating_sub(earlier.running_us),
-            waiting_us: self.waiting_us.saturating_sub(earlier.waiting_us),
-        }
-    }
+fn own_times() -> ThreadTimes {
+    read_times(Path::new("/proc/thread-self")).unwrap_or_default()
 }
 
 /// The times of every thread of the process, by its folder.
 fn all_threads() -> BTreeMap<PathBuf, ThreadTimes> {
     let folders = fs::read_dir("/proc/self/task").into_iter().flatten().flatten().map(|entry| entry.path());
-    folders.filter_map(|folder| Some((folder.clone(), ThreadTimes::read(folder)?))).collect()
+    folders.filter_map(|folder| Some((folder.clone(), read_times(&folder)?))).collect()
 }
 
-/// Ends the monitor's thread when it is dropped.
-pub struct Monitoring<'a> {
-    over: &'a AtomicBool,
-    thread: Thread,
-}
-
-impl Drop for Monitoring<'_> {
-    fn drop(&mut self) {
-        self.over.store(true, Relaxed);
-        self.thread.unpark();
-    }
-}
-
-pub fn start<'scope>(
-    scope: &'scope Scope<'scope, '_>,
-    context: &'scope Context,
-    meter: &'scope Meter,
-    over: &'scope AtomicBool,
-) -> Monitoring<'scope> {
-    let thread = threads::spawn(scope, "monitor", context.control, || run(context, meter, over)).thread().clone();
-    Monitoring { over, thread }
-}
-
-fn run(context: &Context, meter: &Meter, over: &AtomicBool) {
+/// Returns once `over` is raised and the thread is unparked.
+pub fn run(context: &Context, meter: &Meter, over: &AtomicBool) {
     let read_threads = || if meter.discounts_waits() { all_threads() } else { BTreeMap::new() };
-    let (mut threads, mut own, mut last_us) = (read_threads(), ThreadTimes::own(), context.now_us());
+    let (mut threads, mut own, mut last_us) = (read_threads(), own_times(), context.now_us());
     let (mut backlog, mut catch_up) = (0, None::<CatchUp>);
+    let (mut handled, mut usage) = (0, Usage::now());
+    let is_compressed = context.plan.producer.properties.get("compression.type").is_some_and(|codec| codec != "none");
+    let byte_work_us = if is_compressed { BYTE_WORK_US.1 } else { BYTE_WORK_US.0 };
+    let record_work_us = RECORD_WORK_US + byte_work_us * context.plan.load.record.mean_size();
     loop {
         let tick_us = TICK_US * threads.len().div_ceil(THREADS_A_TICK).max(1) as u64;
         thread::park_timeout(Duration::from_micros(tick_us));
         let is_last = over.load(Relaxed);
         let earlier = std::mem::replace(&mut threads, read_threads());
-        let (now_us, own_before) = (context.now_us(), std::mem::replace(&mut own, ThreadTimes::own()));
+        let (now_us, own_before) = (context.now_us(), std::mem::replace(&mut own, own_times()));
         let (elapsed_us, spent) = (now_us - last_us, own.since(own_before));
 
         let paused_us = elapsed_us.saturating_sub(tick_us + spent.waiting_us + spent.running_us);
@@ -109,29 +76,28 @@ fn run(context: &Context, meter: &Meter, over: &AtomicBool) {
             meter.pauses(|pauses| pauses.add_long(Interruption::Writes, last_us..now_us));
             catch_up.take_if(|catch_up| !catch_up.goes_on(now_us, backlog));
         }
-        let is_unlimited = context.plan.load.stages[meter.stage_at(now_us)].rates.is_none();
+        let handled_before = std::mem::replace(&mut handled, meter.count(|speed| speed.acked + speed.delivered));
+        let tick = Tick {
+            elapsed_us: elapsed_us.max(tick_us),
+            is_throttled: !threads.is_empty() && usage.update(),
+            client_work_us: ((handled - handled_before) as f64 * record_work_us) as u64,
+        };
+        let is_paced = context.plan.load.stages[meter.stage_at(now_us)].rates.is_some();
         for (folder, times) in &threads {
             let spent = times.since(earlier.get(folder).copied().unwrap_or_default());
-            let is_busy = |busy_us: u64| busy_us as f64 >= BUSY_SHARE * elapsed_us.max(tick_us) as f64;
-            if spent.waiting_us < SHORTEST_WAIT_US && !is_busy(spent.running_us + spent.waiting_us) {
+            if spent.delay(Work::Unpaced, tick) == Delay::None {
                 continue;
             }
-            let (interruption, busy_us) = match fs::read_to_string(folder.join("comm")).unwrap_or_default().trim_end() {
-                // At a set rate, a writer that cannot keep up reports that itself, exactly.
-                threads::WRITER if is_unlimited => (Interruption::Writes, spent.running_us + spent.waiting_us),
-                threads::WRITER => (Interruption::Writes, spent.waiting_us),
-                threads::READER | threads::PROCESSOR => (Interruption::Reads, spent.running_us + spent.waiting_us),
-                name if name.starts_with("rdk:") => (Interruption::Writes, spent.running_us + spent.waiting_us),
+            let (interruption, work) = match fs::read_to_string(folder.join("comm")).unwrap_or_default().trim_end() {
+                threads::WRITER => (Interruption::Writes, if is_paced { Work::Paced } else { Work::Unpaced }),
+                threads::READER | threads::PROCESSOR => (Interruption::Reads, Work::Unpaced),
+                name if name.starts_with("rdk:") => (Interruption::Writes, Work::Librdkafka),
                 _ => continue,
             };
-            meter.pauses(|pauses| {
-                if is_busy(busy_us) {
-                    let began_us =
-                        if busy_us > elapsed_us { last_us.saturating_sub(spent.waiting_us) } else { last_us };
-                    pauses.add_long(interruption, began_us..now_us);
-                } else {
-                    pauses.add_short(interruption, last_us..now_us, spent.waiting_us);
-                }
+            meter.pauses(|pauses| match spent.delay(work, tick) {
+                Delay::None => {}
+                Delay::Short(waited_us) => pauses.add_short(interruption, last_us..now_us, waited_us),
+                Delay::Long(length_us) => pauses.add_long(interruption, now_us.saturating_sub(length_us)..now_us),
             });
         }
         if is_last {

@@ -1,6 +1,9 @@
 //! Starts a run's threads. Each has a name that says what it does, and a panic in any of them stops the run.
 
-use std::thread::{self, Scope, ScopedJoinHandle};
+use std::{
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    thread::{self, Scope, ScopedJoinHandle, Thread},
+};
 
 use super::Control;
 use crate::api::{Cause, Reason};
@@ -35,6 +38,19 @@ pub fn spawn<'scope, T: Send + 'scope>(
         work()
     };
     thread::Builder::new().name(name.to_owned()).spawn_scoped(scope, guarded).expect("the system has a thread to give")
+}
+
+/// Raises a flag when it is dropped, and unparks the threads that wait for that flag.
+pub struct EndOnDrop<'a> {
+    pub over: &'a AtomicBool,
+    pub threads: Vec<Thread>,
+}
+
+impl Drop for EndOnDrop<'_> {
+    fn drop(&mut self) {
+        self.over.store(true, Relaxed);
+        self.threads.iter().for_each(Thread::unpark);
+    }
 }
 
 #[cfg(test)]

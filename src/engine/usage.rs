@@ -29,6 +29,12 @@ impl Usage {
         Self { at: Instant::now(), cpu, periods: field("nr_periods "), throttled: field("nr_throttled ") }
     }
 
+    /// Moves on to now. Returns whether the cgroup was throttled in between.
+    pub fn update(&mut self) -> bool {
+        let before = std::mem::replace(self, Self::now());
+        self.throttled > before.throttled
+    }
+
     /// From then until now. `pressed` says that the writer had more to send than it sent, and `held` is how long it
     /// waited for Kafka.
     pub fn strain(&self, pressed: bool, held: Duration) -> Strain {

@@ -20,6 +20,7 @@ use crate::{
     plan::Stage,
 };
 
+const TICK: Duration = Duration::from_millis(50);
 /// How often the run's topics are looked at.
 const TOPIC_INTERVAL: Duration = Duration::from_secs(2);
 /// By then, the metadata shows any ISR change that ended a wait.
@@ -29,11 +30,11 @@ const STALL: Duration = Duration::from_secs(2);
 /// A miss is shown once it has lasted this long. Until then it may turn out to be the runner's.
 const MISS: Duration = Duration::from_secs(1);
 
-/// Keeps the history of the run's topics until `over` is raised.
+/// Keeps the history of the run's topics until `over` is raised and the thread is unparked.
 pub fn topics(Shared { context, site, meter, .. }: Shared, over: &AtomicBool) {
     let (mut admin, mut next) = (LazyCell::new(|| Admin::new(&context.cluster)), Patience::new(TOPIC_INTERVAL));
     while !over.load(Relaxed) {
-        thread::sleep(Duration::from_millis(10));
+        thread::park_timeout(next.left());
         if next.is_over() {
             site.topics().for_each(|topic| topic.look(context, &mut admin));
             let before_us = context.now_us().saturating_sub(CHARGE_AFTER_US);
@@ -70,6 +71,7 @@ impl Misses {
             if self.lasting.entry(violation.threshold.clone()).or_insert_with(|| Patience::new(MISS)).is_over() {
                 let words = format!("so far, {}", violation.cause().message);
                 if self.announced.insert(violation.threshold) {
+                    tracing::warn!("{words}");
                     context.control.notice(Subject::Violation, words.clone());
                 }
                 gravest.get_or_insert(words);
@@ -79,6 +81,7 @@ impl Misses {
     }
 }
 
+/// Returns once `is_done` holds. Unparking the thread makes it look at once.
 pub fn until(shared: Shared, is_done: impl Fn() -> bool) {
     let Shared { context, meter, enough, .. } = shared;
     let plan = context.plan;
@@ -88,7 +91,7 @@ pub fn until(shared: Shared, is_done: impl Fn() -> bool) {
     let mut recent = Recent::new(meter.total(), elapsed());
     while !is_done() {
         context.control.show_stretch(meter.stretch());
-        thread::sleep(Duration::from_millis(10));
+        thread::park_timeout(TICK);
         let stage = meter.stage_at(context.now_us());
         if announced.replace(stage) != Some(stage) && (plan.load.stages.len() > 1 || plan.trials.is_some()) {
             let Stage { name, .. } = &plan.load.stages[stage];
@@ -105,7 +108,8 @@ pub fn until(shared: Shared, is_done: impl Fn() -> bool) {
         if !shown.is_over() {
             continue;
         }
-        shown = Patience::new(Duration::from_millis(200));
+        // Percentiles take time to compute, and the operator reads progress at most once a second.
+        shown = Patience::new(elapsed().clamp(Duration::from_millis(200), Duration::from_secs(1)));
         let (speed, stage) = (meter.total(), &plan.load.stages[stage]);
         let faults = plan.is_seeded().then(|| context.faults.figures());
         let mut window = recent.window(&speed, elapsed());

@@ -16,7 +16,7 @@ use crate::kafka::{Admin, Edge};
 const WINDOWS_KEPT: u32 = 4;
 const LOOK: Duration = Duration::from_millis(500);
 
-/// Returns once `over` is raised. Trouble here decides nothing: the last read meets it too, if it lasts.
+/// Returns once `over` is raised and the thread is unparked. Trouble here decides nothing: the last read meets it too, if it lasts.
 pub fn keep_ahead(Shared { context, site, enough, .. }: Shared, audit: &mut Audit, over: &AtomicBool) {
     let (plan, topic) = (context.plan, &site.topic);
     let (time, bytes) = topic.retention();
@@ -30,7 +30,7 @@ pub fn keep_ahead(Shared { context, site, enough, .. }: Shared, audit: &mut Audi
     while !over.load(Relaxed) {
         let is_old = time.is_some_and(|time| marked_at.elapsed() >= time);
         if !look.is_over() || !is_old && records.is_none() {
-            thread::sleep(Duration::from_millis(10));
+            thread::park_timeout(if look.is_over() { LOOK / 5 } else { look.left() });
             continue;
         }
         look = Patience::new(LOOK);

@@ -53,7 +53,8 @@ pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
             return found;
         }
         assert!(began.elapsed() < *PATIENCE, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(100));
+        // Most probes cost a request or a process, so a long wait probes less often.
+        std::thread::sleep((began.elapsed() / 8).clamp(Duration::from_millis(100), Duration::from_millis(500)));
     }
 }
 
@@ -102,6 +103,11 @@ thread_local! {
     pub static CLIENT: std::cell::Cell<Option<Client>> = const { std::cell::Cell::new(None) };
 }
 
+/// How much of a long test to run: `short` in `make test`, and `full` in `make scenarios`.
+pub fn short_or_full<T>(short: T, full: T) -> T {
+    if std::env::var_os("KAFKATEST_FULL").is_some() { full } else { short }
+}
+
 /// Makes two tests of each of these functions, one on each client.
 macro_rules! on_both_clients {
     ($($body:ident),+ $(,)?) => {$(
@@ -139,7 +145,7 @@ pub fn manifest(name: &str, spec: &str) -> Value {
 /// A load that is over at once.
 pub const BRIEF: &str = "load: {records: 600}";
 /// A load that goes on until something stops it.
-pub const ENDLESS: &str = "load: {rate: 200, duration: 10m, recordSize: 100}";
+pub const ENDLESS: &str = "load: {rate: 20, duration: 10m, recordSize: 100}";
 
 /// Misses its threshold by the time that its records linger, which is longer than a busy machine pauses a runner.
 pub const DOOMED: &str =

@@ -125,7 +125,8 @@ impl Space {
     pub fn helm_install(&self, values: &str) -> Command {
         let image = setting("KAFKATEST_IMAGE");
         let (repository, tag) = image.rsplit_once(':').unwrap();
-        let values = format!("image.repository={repository},image.tag={tag},{values}");
+        // The tests saturate the node, and then a pod gets CPU in proportion to its request.
+        let values = format!("image.repository={repository},image.tag={tag},resources.requests.cpu=100m,{values}");
         self.helm(&format!("upgrade --install kafkatest charts/kafkatest --set {}", values.trim_end_matches(',')))
     }
 
