@@ -36,6 +36,10 @@ offsets.topic.num.partitions=3
 transaction.state.log.replication.factor=$copies
 transaction.state.log.min.isr=$(((copies + 1) / 2))
 transaction.state.log.num.partitions=3
+# Several of these clusters share a few cores.
+num.network.threads=2
+num.io.threads=2
+background.threads=2
 # Short timers, so that a test waits seconds for what takes minutes in production.
 broker.heartbeat.interval.ms=500
 broker.session.timeout.ms=4000

@@ -11,6 +11,8 @@ source "$(dirname "$0")/common.sh"
 DIR=$STATE/kube
 NODE=$DIR/node
 export PATH=$KUBE_HOME/bin:$HELM_HOME/bin:$PATH KUBECONFIG=$NODE/kubeconfig
+# Kubernetes, kubectl and helm collect garbage less often, since the tests are short of CPU and not of memory.
+export GOGC=400
 # No proxy can be reached from the lab's network.
 unset http_proxy https_proxy all_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY
 
