@@ -8,7 +8,7 @@ use std::{
 use kafkatest::api::{CANCEL_ANNOTATION, Phase, Reason};
 use serde_json::json;
 
-use crate::support::{BRIEF, ENDLESS, Expect, lab_host, relay, space::Space, succeed, timeout_option, until};
+use crate::support::{BRIEF, Expect, lab_host, relay, space::Space, succeed, timeout_option, until};
 
 #[test]
 fn a_scheduled_test_is_ready_at_once_and_runs_at_the_next_minute() {
@@ -27,7 +27,8 @@ fn a_scheduled_test_is_ready_at_once_and_runs_at_the_next_minute() {
 #[test]
 fn runs_on_one_cluster_take_turns_in_order_and_a_canary_does_not_wait() {
     let space = Space::new("runsPerCluster=2,reaper.interval=1s");
-    let first = space.apply("first", ENDLESS);
+    // A lighter load would count as a canary, which takes no turn.
+    let first = space.apply("first", "load: {rate: 101, duration: 10m, recordSize: 100}");
     first.producing();
     let queue = |name, spec| {
         let test = space.apply(name, spec);
