@@ -34,8 +34,8 @@ e2e: ## Run the end-to-end tests; ONLY=word picks those whose name holds it
 installable: ## Install the last commit from git and as a package, and run a sample with each
 	$(LAB)/installable.sh
 
-scenarios: ## Run the long end-to-end tests in full; ONLY=word picks those whose name holds it
-	KAFKATEST_FULL=1 $(LAB)/e2e.sh $(or $(ONLY),disruption:: crash_sweep:: operator_model:: replicas:: faults::the_sweep_of)
+scenarios: ## Run every end-to-end test in full, which takes about twice as long; ONLY=word picks those whose name holds it
+	KAFKATEST_FULL=1 $(LAB)/e2e.sh $(ONLY)
 
 soak: ## Run SEEDS (200) tests on each client while brokers are killed; ONLY=native or librdkafka picks one
 	KAFKATEST_SEEDS=$(or $(SEEDS),200) $(LAB)/e2e.sh soak::$(ONLY) --ignored --nocapture

@@ -52,6 +52,15 @@ if (($#)); then
   exit
 fi
 
+# Unless KAFKATEST_FULL is set, these slow tests run on only one of the two clients.
+if [[ -z ${KAFKATEST_FULL:-} ]]; then
+  for name in leave_it_inconclusive::librdkafka high_watermark_are_not_lost::native count_only_their_own_records::native \
+    or_else_not_read::librdkafka no_password_leaks::native on_kafka_3_9::librdkafka; do
+    CARGO_TEST+=(--skip "$name")
+    TESTS+=(--skip "$name")
+  done
+fi
+
 # These take turns on one Kafka and mostly wait, so beside the others they would hold every thread.
 outages() {
   local status=0

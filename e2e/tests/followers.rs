@@ -13,6 +13,9 @@ use crate::support::{
     relay::{self, CRC, Call},
 };
 
+/// Where a batch has its format version.
+const MAGIC: usize = 16;
+
 type Lie = fn(&mut Call) -> Option<io::Result<Bytes>>;
 
 /// A run of 40 records on a partition that broker 1 leads, with `lie` answering the reads of these followers.
@@ -76,6 +79,22 @@ fn followers_that_refuse_reads_are_noted_and_fail_nothing() {
     let status = with_followers(&[2, 3], refuse, "");
     assert_eq!(replicas_read(status.expect_pass(40)), 1);
     assert!(status.figures.not_ruled_out.unwrap().contains("follower"));
+}
+
+#[test]
+fn a_follower_that_fails_on_its_own_log_does_not_count_as_refusing() {
+    let fail: Lie = |call| {
+        call.edit_partitions(|partition| {
+            partition.error_code = ResponseError::UnknownServerError.code();
+            partition.records = Some(Bytes::new());
+        })
+    };
+    with_followers(&[3], fail, "").expect(Reason::AuditIncomplete, "follower 3 serves nothing");
+
+    // The first batch is intact, and the others are in no known format.
+    let garble: Lie = |call| call.edit_batch_bytes(|_, batch| batch[MAGIC] *= u8::from(batch[..8] == [0; 8]));
+    let status = with_followers(&[3], garble, "producer: {config: {batch.num.messages: 10}}");
+    assert_eq!(status.expect(Reason::Corruption, "follower 3").violation(Reason::Corruption).broker, Some(3));
 }
 
 on_both_clients!(

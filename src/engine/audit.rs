@@ -354,8 +354,8 @@ impl<'a> Audit<'a> {
     /// Finds where these partitions now begin and end. What retention overtook is passed over; what was cut back
     /// is read again from the beginning.
     fn restart(&mut self, admin: &mut Admin, partitions: &BTreeSet<i32>) -> Result<(), Cause> {
-        let ends = self.topic.edges(self.context, admin, Edge::End, LIMIT)?;
         let oldest = self.topic.edges(self.context, admin, Edge::Start, LIMIT)?;
+        let ends = self.topic.edges(self.context, admin, Edge::End, LIMIT)?;
         if self.ends.is_empty() {
             self.ends.clone_from(&ends);
         }

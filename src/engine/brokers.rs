@@ -12,7 +12,7 @@ use super::{
     site::Site,
 };
 use crate::{
-    api::{Cause, Reason, Thresholds},
+    api::{Cause, Reason, Span, Thresholds},
     judge::{
         Evidence,
         degraded::{BrokerHealth, Needs, Outages, Snapshot},
@@ -107,14 +107,12 @@ impl Check<'_> {
         evidence: &mut Evidence,
     ) -> Result<Checked, Cause> {
         let (context, began, mut outages, mut has_waited) = (self.context, Instant::now(), Outages::default(), false);
+        let mut what = "list the brokers and replicas".to_owned();
         loop {
-            let now = began.elapsed();
-            let limit = (self.no_answer, OUTAGE_PATIENCE);
+            let (now, limit) = (began.elapsed(), (self.no_answer, OUTAGE_PATIENCE));
             let (health, may_be_reassigning) =
-                context.ask(admin.at(cluster), limit, "list the brokers and replicas", |admin, wait| {
-                    look(admin, cluster, needs, wait)
-                })?;
-            let Some(violation) = health.violation(thresholds, when) else {
+                context.ask(admin.at(cluster), limit, &what, |admin, wait| look(admin, cluster, needs, wait))?;
+            let Some(mut violation) = health.violation(thresholds, when) else {
                 evidence.remarks.extend(health.remarks());
                 return Ok(Checked { health, has_waited });
             };
@@ -123,6 +121,9 @@ impl Check<'_> {
                     let needs = "to tell that from a reassignment, the run needs Describe on the cluster";
                     return Err(Reason::AccessDenied.because(format!("{}; {needs}", violation.actual)));
                 }
+                if has_waited {
+                    violation.actual += &format!(" (for {})", Span(self.patience));
+                }
                 return Err(evidence.degraded.insert(violation).cause());
             }
             let doing = format!("waiting for the cluster to recover: {}", violation.actual);
@@ -130,7 +131,7 @@ impl Check<'_> {
                 tracing::warn!("{doing}");
             }
             context.control.show(self.step, &doing);
-            context.go_on(&doing)?;
+            what = format!("see the cluster recover: {}", violation.actual);
             thread::sleep(INTERVAL);
         }
     }

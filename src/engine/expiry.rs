@@ -31,8 +31,11 @@ pub fn is_explained(
     let written_at = acked_at.unwrap_or(context.wall_time(0));
     let age = Duration::try_from(Timestamp::now().duration_since(written_at)).unwrap_or_default();
 
-    let offsets = remaining.end.saturating_sub(remaining.start).max(0) as u64;
-    let others = (remaining.end.abs_diff(topic.starts[partition as usize]).saturating_sub(sent)).min(offsets);
+    // Retention counts the records above the high watermark too.
+    let start = topic.starts[partition as usize];
+    let log_end = remaining.end.max(start.saturating_add_unsigned(sent));
+    let offsets = (log_end - remaining.start).max(0) as u64;
+    let others = log_end.abs_diff(start).saturating_sub(sent).min(offsets);
     let own_bytes = offsets.saturating_mul(plan.load.record.largest() as u64 + RECORD_OVERHEAD);
     let remaining_bytes = own_bytes.saturating_add(others.saturating_mul(topic.batch_limit().unwrap_or(u64::MAX)));
     // A record's timestamp is from when the client took it, up to a delivery timeout before its acknowledgement.

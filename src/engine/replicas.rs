@@ -35,6 +35,8 @@ const ROUND: Duration = Duration::from_secs(2);
 const BROKERS_AT_ONCE: usize = 4;
 /// A broker that is restarting or being reassigned refuses too, so a refusal must last and repeat.
 const REFUSAL: (Duration, u32) = (Duration::from_secs(3), 10);
+/// During the load, a follower that refused is asked again after this long. The last read always asks again.
+const REFUSAL_MEMORY: Duration = Duration::from_secs(60);
 /// How long a follower's last stable offset may stay behind once it has the whole log.
 const OPEN_TRANSACTION: (Duration, u32) = (Duration::from_secs(5), 10);
 
@@ -42,17 +44,18 @@ const OPEN_TRANSACTION: (Duration, u32) = (Duration::from_secs(5), 10);
 struct Streak<T> {
     answer: T,
     since: Instant,
+    last: Instant,
     times: u32,
 }
 
 impl<T> Streak<T> {
     fn extend(streak: &mut Option<Self>, answer: T) {
         let (since, times) = streak.as_ref().map_or((Instant::now(), 0), |streak| (streak.since, streak.times));
-        *streak = Some(Self { answer, since, times: times + 1 });
+        *streak = Some(Self { answer, since, last: Instant::now(), times: times + 1 });
     }
 
     fn lasting(streak: &Option<Self>, (time, times): (Duration, u32)) -> Option<&T> {
-        streak.as_ref().filter(|it| it.times >= times && it.since.elapsed() >= time).map(|it| &it.answer)
+        streak.as_ref().filter(|it| it.times >= times && it.last - it.since >= time).map(|it| &it.answer)
     }
 }
 
@@ -65,6 +68,8 @@ struct Read {
     refusals: Option<Streak<String>>,
     /// What is wrong with the follower's log at the read's position.
     damage: Option<Streak<String>>,
+    /// Whether `damage` is certain to be in the log: the follower said so, or had served the records before it.
+    is_damage_certain: bool,
     /// The offset at which a transaction is open on this follower and not on the leader.
     held_at: Option<Streak<i64>>,
     /// Its log starts here, above the read's position.
@@ -97,6 +102,7 @@ impl Read {
         let Replica { scan, newest } = &mut self.replica;
         match read {
             FollowerRead::Records(records) => {
+                self.is_damage_certain = true;
                 for record in records.iter().take_while(|record| record.offset < self.goal) {
                     observe(scan, record);
                     if context.plan.model.is_some() {
@@ -120,7 +126,11 @@ impl Read {
                 }
             }
             FollowerRead::LogStart(start) => self.log_start = Some(start),
-            FollowerRead::Unreadable(words) => Streak::extend(&mut self.damage, words),
+            FollowerRead::Corrupt(words) => {
+                self.is_damage_certain = true;
+                Streak::extend(&mut self.damage, words);
+            }
+            FollowerRead::Failed(words) => Streak::extend(&mut self.damage, words),
             FollowerRead::Refused(words) => Streak::extend(&mut self.refusals, words),
         }
     }
@@ -199,7 +209,13 @@ impl<'a> Followers<'a> {
         let (context, topic) = (self.shared.context, &self.shared.site.topic);
         let should_stop = || stop.is_some_and(|stop| stop.load(Relaxed));
         let mut patience = Patience::new(OUTAGE_PATIENCE);
-        self.brokers.values_mut().for_each(|broker| broker.reader = None);
+        for broker in self.brokers.values_mut() {
+            broker.reader = None;
+            for read in broker.reads.values_mut() {
+                read.refusals.take_if(|refusals| stop.is_none() || refusals.last.elapsed() > REFUSAL_MEMORY);
+                read.damage.take_if(|_| !read.is_damage_certain);
+            }
+        }
         while !should_stop() {
             self.follow_isr(admin, leaders)?;
             let pending = self.reads().filter(|(.., read)| read.is_pending());
@@ -233,7 +249,14 @@ impl<'a> Followers<'a> {
             }
             self.pass_log_starts(admin)?;
         }
-        Ok(())
+        let unexplained = self.reads().filter(|(.., read)| !read.is_damage_certain && stop.is_none());
+        match unexplained.filter_map(|(broker, partition, read)| Some((broker, partition, read.damage()?))).next() {
+            Some((broker, partition, problem)) => Err(LIMIT.0.because(format!(
+                "follower {broker} serves nothing of partition {partition} ({problem}): look at its log, or set \
+                 spec.audit.replicas to Leader if this service allows no reads from followers"
+            ))),
+            None => Ok(()),
+        }
     }
 
     fn reads(&self) -> impl Iterator<Item = (i32, i32, &Read)> + Clone {
@@ -269,7 +292,16 @@ impl<'a> Followers<'a> {
                 let from = site.first_offset(ledger, partition).min(goal);
                 let scan = Scan::new(context.expected_author(), from, Bounds::shared_by(site.read.len()));
                 let replica = Replica { scan, newest: NewestValues::default() };
-                Read { replica, goal, leaders_end, refusals: None, damage: None, held_at: None, log_start: None }
+                Read {
+                    replica,
+                    goal,
+                    leaders_end,
+                    refusals: None,
+                    damage: None,
+                    is_damage_certain: false,
+                    held_at: None,
+                    log_start: None,
+                }
             });
             (read.goal, read.leaders_end, read.held_at) = (goal, leaders_end, None);
         }
@@ -306,7 +338,7 @@ impl<'a> Followers<'a> {
                 let (scan, newest) = (&mut leaders.scans[partition as usize], &leaders.newest[partition as usize]);
                 if let Some(offset) = read.open_transaction() {
                     violations.push(replicas::open_transaction((partition, broker), offset));
-                } else if let Some(problem) = read.damage() {
+                } else if let Some(problem) = read.damage().filter(|_| read.is_damage_certain) {
                     violations.push(replicas::unreadable((partition, broker), read.replica.scan.position(), problem));
                 } else if replicas::has_overflowed(scan, &read.replica) {
                     has_overflowed = true;

@@ -234,7 +234,10 @@ fn create(
             .next_multiple_of(context.worker.of)
             .max(context.plan.consumer.count * context.worker.of),
     );
-    let shape = (partitions, asked.replication_factor.unwrap_or(brokers.min(DEFAULT_REPLICAS as u32)));
+    // Kafka lowers a min ISR that is above the replication factor, and a broker that is down must not cause that.
+    let min_isr = asked.config.get("min.insync.replicas").and_then(|minimum| minimum.parse().ok()).unwrap_or(1);
+    let default_replicas = brokers.min(DEFAULT_REPLICAS as u32).max(registered.min(min_isr));
+    let shape = (partitions, asked.replication_factor.unwrap_or(default_replicas));
     if shape.1 > registered {
         let message = format!(
             "spec.topic.replicationFactor is {}, but the cluster has {}: lower it",

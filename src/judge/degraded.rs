@@ -89,7 +89,8 @@ impl BrokerHealth {
             return Some(violation(expected, self.describe_down()).of_threshold("thresholds.maxBrokersDown"));
         }
         let least = thresholds.min_brokers.filter(|&least| self.up < least as usize)?;
-        let actual = format!("the cluster had {} up", counted(self.up as u64, "broker"));
+        let mut actual = format!("the cluster had {} up", counted(self.up as u64, "broker"));
+        actual.extend((!self.down.is_empty()).then(|| format!(" ({})", self.describe_down())));
         Some(
             violation(format!("at least {least} (thresholds.minBrokers)"), actual)
                 .of_threshold("thresholds.minBrokers"),

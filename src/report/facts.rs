@@ -56,7 +56,13 @@ pub fn facts(report: &Report) -> Vec<(&'static str, String)> {
     facts.extend(topic.map(|topic| ("topic", format!("{topic}, {}", counted(partitions, "partition")))));
     facts.extend(figures.replication.map(|Replication { factor, min_in_sync_replicas, replicas_read }| {
         let min_isr = min_in_sync_replicas.map_or("unknown".to_owned(), |minimum| minimum.to_string());
-        ("replicas", format!("replication factor {factor}, min ISR {min_isr}, {replicas_read} read by the audit"))
+        (
+            "replicas",
+            format!(
+                "replication factor {factor}, min ISR {min_isr}, {} audited",
+                counted(replicas_read as u64, "replica")
+            ),
+        )
     }));
     facts.extend(figures.records.map(|records| ("records", records_line(records))));
     facts.extend(figures.transactions.map(|Transactions { committed, aborted, unknown }| {

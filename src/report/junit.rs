@@ -72,7 +72,8 @@ fn suite(report: &Report) -> TestSuite {
             Reason::NotFenced => figures.faults.iter().flat_map(|it| &it.log).any(|it| it.fault == Fault::Conflict),
             // These are checked last, and only if nothing graver was found.
             Reason::CommittedOffsetWrong => {
-                report.verdict == Verdict::Passed && (report.run.group.is_some() || report.run.input.is_some())
+                (report.verdict == Verdict::Passed || report.verdict == Verdict::Failed && !reason.is_integrity())
+                    && (report.run.group.is_some() || report.run.input.is_some())
             }
             _ => true,
         };

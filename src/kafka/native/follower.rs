@@ -48,8 +48,10 @@ pub enum FollowerRead<'a> {
     LogStart(i64),
     /// The broker's words.
     Refused(String),
-    /// The broker says that its log is damaged here, or serves bytes that are not a batch.
-    Unreadable(String),
+    /// The broker says that its log is corrupt here.
+    Corrupt(String),
+    /// The broker fails with no reason, or serves bytes that are not a batch in a format that this client reads.
+    Failed(String),
 }
 
 pub struct FollowerReader {
@@ -63,7 +65,6 @@ pub struct FollowerReader {
     /// The positions in the request that has no response yet.
     asked: Option<BTreeMap<i32, i64>>,
     quiet_until: Instant,
-    has_read_a_batch: bool,
 }
 
 impl FollowerReader {
@@ -88,7 +89,6 @@ impl FollowerReader {
             failed_reads: BTreeMap::new(),
             asked: None,
             quiet_until: Instant::now(),
-            has_read_a_batch: false,
         }))
     }
 
@@ -162,7 +162,11 @@ impl FollowerReader {
             // The replica is about to leave the ISR.
             Some(ResponseError::KafkaStorageError) => return Ok(false),
             Some(error @ ResponseError::CorruptMessage) => {
-                on(partition, FollowerRead::Unreadable(error.to_string()));
+                on(partition, FollowerRead::Corrupt(error.to_string()));
+                return Ok(false);
+            }
+            Some(error @ ResponseError::UnknownServerError) => {
+                on(partition, FollowerRead::Failed(error.to_string()));
                 return Ok(false);
             }
             Some(error) => {
@@ -179,16 +183,11 @@ impl FollowerReader {
         let read = cursor.read(data, &mut self.unpacker, &self.headers, &mut |records| {
             on(partition, FollowerRead::Records(records))
         });
-        self.has_read_a_batch |= cursor.offset > from;
         if let Err(unreadable) = read {
             if unreadable.damaged.is_none() {
-                // A topic in an older message format has no batch that this client can read.
-                let is_our_limit = unreadable.error.kind() == io::ErrorKind::FileTooLarge || !self.has_read_a_batch;
+                let is_our_limit = unreadable.error.kind() == io::ErrorKind::FileTooLarge;
                 let words = unreadable.error.to_string();
-                on(
-                    partition,
-                    if is_our_limit { FollowerRead::Refused(words) } else { FollowerRead::Unreadable(words) },
-                );
+                on(partition, if is_our_limit { FollowerRead::Refused(words) } else { FollowerRead::Failed(words) });
                 return Ok(false);
             }
             if let Some(batch) = self.failed_reads.entry(partition).or_default().add(&unreadable, self.broker) {
