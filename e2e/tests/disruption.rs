@@ -198,7 +198,9 @@ fn a_crash_under_acks_1_loses_records_and_has_an_rpo(pods: &BrokerPods) {
     println!("{}", status.message.as_ref().unwrap());
     assert!(status.figures.disruptions.iter().all(|it| it.proof.is_some()));
     assert!(succeed(&mut space.cli("compare loss")).contains("worst write stall"));
-    assert!((rpo_ms * 2.0 / status.records().lost as f64 - 1.0).abs() < 0.1, "{rpo_ms}");
+    // A busy machine does not reach the rate asked.
+    let records_per_ms = status.figures.throughput.unwrap().records_per_second as f64 / 1e3;
+    assert!((rpo_ms * records_per_ms / status.records().lost as f64 - 1.0).abs() < 0.1, "{rpo_ms}");
 }
 
 fn an_operator_that_is_cut_at_every_write_strikes_once(pods: &BrokerPods) {
