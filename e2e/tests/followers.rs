@@ -28,6 +28,13 @@ fn with_followers(liars: &'static [i32], lie: Lie, spec: &str) -> Status {
     cli::run(&format!("{relay}, topic: {{name: {topic}}}, load: {{records: 40, rate: unlimited}}, {spec}"))
 }
 
+fn fail_fetch(call: &mut Call, error: ResponseError) -> Option<io::Result<Bytes>> {
+    call.edit_partitions(|partition| {
+        partition.error_code = error.code();
+        partition.records = Some(Bytes::new());
+    })
+}
+
 fn replicas_read(status: &Status) -> usize {
     status.figures.replication.unwrap().replicas_read
 }
@@ -70,12 +77,7 @@ fn a_wrong_crc_on_a_follower_is_corruption_on_that_broker() {
 
 #[test]
 fn followers_that_refuse_reads_are_noted_and_fail_nothing() {
-    let refuse: Lie = |call| {
-        call.edit_partitions(|partition| {
-            partition.error_code = ResponseError::NotLeaderOrFollower.code();
-            partition.records = Some(Bytes::new());
-        })
-    };
+    let refuse: Lie = |call| fail_fetch(call, ResponseError::NotLeaderOrFollower);
     let status = with_followers(&[2, 3], refuse, "");
     assert_eq!(replicas_read(status.expect_pass(40)), 1);
     assert!(status.figures.not_ruled_out.unwrap().contains("follower"));
@@ -83,12 +85,7 @@ fn followers_that_refuse_reads_are_noted_and_fail_nothing() {
 
 #[test]
 fn a_follower_that_fails_on_its_own_log_does_not_count_as_refusing() {
-    let fail: Lie = |call| {
-        call.edit_partitions(|partition| {
-            partition.error_code = ResponseError::UnknownServerError.code();
-            partition.records = Some(Bytes::new());
-        })
-    };
+    let fail: Lie = |call| fail_fetch(call, ResponseError::UnknownServerError);
     with_followers(&[3], fail, "").expect(Reason::AuditIncomplete, "follower 3 serves nothing");
 
     // The first batch is intact, and the others are in no known format.

@@ -24,7 +24,7 @@ use super::{
     processor::Processor,
     send::{Sender, Shared},
     site::Site,
-    threads::{self, EndOnDrop},
+    threads::{self, RaiseOnDrop},
     watch, windows,
 };
 use crate::{
@@ -122,7 +122,7 @@ fn gather<'a>(
         evidence.skew = order.map_or(Ok(Duration::ZERO), |order| await_start(context, order))?;
         context.cluster.take_throttles();
         let monitor = threads::spawn(scope, "monitor", context.control, || monitor::run(context, meter, &is_measured));
-        let _monitoring = EndOnDrop { over: &is_measured, threads: vec![monitor.thread().clone()] };
+        let _monitoring = RaiseOnDrop::new(&is_measured).waking(monitor.thread());
         Rounds { shared, admin, senders: &mut senders, processor: processor.as_ref(), evidence }.run()
     });
     let unfenced =
@@ -240,18 +240,18 @@ impl Rounds<'_, '_> {
         let has_sent: Vec<_> = shares.iter().map(|_| AtomicBool::new(false)).collect();
         shared.meter.set_loading(true);
         let completed = thread::scope(|scope| {
-            let mut until_over = EndOnDrop { over: &over, threads: Vec::new() };
+            let mut _until_over = RaiseOnDrop::new(&over);
             if plan.model.is_none() {
                 let windows = threads::spawn(scope, "audit", control, || windows::keep_ahead(shared, audit, &over));
-                until_over.threads.push(windows.thread().clone());
+                _until_over = _until_over.waking(windows.thread());
             }
             if shared.context.target == Target::Real {
                 let topics = threads::spawn(scope, "topics", control, || watch::topics(shared, &over));
-                until_over.threads.push(topics.thread().clone());
+                _until_over = _until_over.waking(topics.thread());
             }
             let mut sending = Vec::new();
-            for ((sender, shares), over) in self.senders.iter_mut().zip(&shares).zip(&has_sent) {
-                let done = EndOnDrop { over, threads: vec![thread::current()] };
+            for ((sender, shares), has_sent) in self.senders.iter_mut().zip(&shares).zip(&has_sent) {
+                let done = RaiseOnDrop::new(has_sent).waking(&thread::current());
                 sending.push(threads::spawn(scope, threads::WRITER, control, move || {
                     let _done = done;
                     sender.run(shares)

@@ -3,7 +3,7 @@
 use std::{
     sync::{
         Arc, Mutex, OnceLock,
-        atomic::{AtomicBool, AtomicU64, Ordering},
+        atomic::{AtomicU64, Ordering},
     },
     thread,
     time::{Duration, Instant},
@@ -28,15 +28,6 @@ use crate::{
 pub const OUTAGE_PATIENCE: Duration = Duration::from_secs(120);
 /// How long each step of the preparation may take.
 pub const SETUP_PATIENCE: Duration = Duration::from_secs(60);
-
-/// Raises a flag when it is dropped, so that threads that wait for it end however their scope does.
-pub struct RaiseOnDrop<'a>(pub &'a AtomicBool);
-
-impl Drop for RaiseOnDrop<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-}
 
 /// Adds the right that was missing, if that is why a request failed.
 pub fn needing(act: Act, resource: Resource, name: &str) -> impl FnOnce(Cause) -> Cause {

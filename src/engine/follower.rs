@@ -14,12 +14,12 @@ use std::{
 };
 
 use super::{
-    context::{Context, OUTAGE_PATIENCE, Patience, RaiseOnDrop, SETUP_PATIENCE, denied},
+    context::{Context, OUTAGE_PATIENCE, Patience, SETUP_PATIENCE, denied},
     flight::{Parcel, StallWatch},
     meter::{Meter, Times},
     offsets,
     site::Site,
-    threads,
+    threads::{self, RaiseOnDrop},
     topic::Topic,
 };
 use crate::{
@@ -115,7 +115,7 @@ impl<'a> Follower<'a> {
                 }
             });
         }
-        RaiseOnDrop(&self.stop)
+        RaiseOnDrop::new(&self.stop)
     }
 
     /// The commit of these records is about to be asked for.

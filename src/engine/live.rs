@@ -6,11 +6,12 @@ use std::{
 };
 
 use super::{
-    context::{Context, OUTAGE_PATIENCE, Patience, RaiseOnDrop},
+    context::{Context, OUTAGE_PATIENCE, Patience},
     flight::Parcel,
     follower::Follower,
     meter::Meter,
     site::Site,
+    threads::RaiseOnDrop,
 };
 use crate::{
     api::{Cause, Violation},

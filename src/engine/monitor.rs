@@ -51,8 +51,7 @@ pub fn run(context: &Context, meter: &Meter, over: &AtomicBool) {
     let (mut threads, mut own, mut last_us) = (read_threads(), own_times(), context.now_us());
     let (mut backlog, mut catch_up) = (0, None::<CatchUp>);
     let (mut handled, mut usage) = (0, Usage::now());
-    let is_compressed = context.plan.producer.properties.get("compression.type").is_some_and(|codec| codec != "none");
-    let byte_work_us = if is_compressed { BYTE_WORK_US.1 } else { BYTE_WORK_US.0 };
+    let byte_work_us = if context.plan.producer.compresses() { BYTE_WORK_US.1 } else { BYTE_WORK_US.0 };
     let record_work_us = RECORD_WORK_US + byte_work_us * context.plan.load.record.mean_size();
     loop {
         let tick_us = TICK_US * threads.len().div_ceil(THREADS_A_TICK).max(1) as u64;

@@ -15,9 +15,10 @@ use std::{
 };
 
 use super::{
-    context::{Context, OUTAGE_PATIENCE, Patience, RaiseOnDrop, needing},
+    context::{Context, OUTAGE_PATIENCE, Patience, needing},
     link::Link,
-    offsets, threads,
+    offsets,
+    threads::{self, RaiseOnDrop},
     topic::Topic,
 };
 use crate::{
@@ -105,7 +106,7 @@ impl<'a> Processor<'a> {
                 }
             }
         });
-        Ok(RaiseOnDrop(&self.stop))
+        Ok(RaiseOnDrop::new(&self.stop))
     }
 
     /// Waits until it has processed so many records, or for as long as it gets anywhere.

@@ -157,9 +157,10 @@ impl Topic {
     }
 
     fn check_record_size(&self, plan: &Plan) -> Result<(), Cause> {
-        let compressed = plan.producer.properties.get("compression.type").is_some_and(|codec| codec != "none");
         match self.batch_limit() {
-            Some(limit) if !compressed && plan.load.record.largest() as u64 + BATCH_OVERHEAD > limit => {
+            Some(limit)
+                if !plan.producer.compresses() && plan.load.record.largest() as u64 + BATCH_OVERHEAD > limit =>
+            {
                 Err(Reason::RecordsRejected.because(format!(
                     "records of {} bytes do not fit the topic's max.message.bytes of {}: lower spec.load.recordSize, \
                      or raise that setting",

@@ -40,16 +40,28 @@ pub fn spawn<'scope, T: Send + 'scope>(
     thread::Builder::new().name(name.to_owned()).spawn_scoped(scope, guarded).expect("the system has a thread to give")
 }
 
-/// Raises a flag when it is dropped, and unparks the threads that wait for that flag.
-pub struct EndOnDrop<'a> {
-    pub over: &'a AtomicBool,
-    pub threads: Vec<Thread>,
+/// Raises a flag when it is dropped, so that threads that wait for it end however their scope does.
+pub struct RaiseOnDrop<'a> {
+    flag: &'a AtomicBool,
+    parked: Vec<Thread>,
 }
 
-impl Drop for EndOnDrop<'_> {
+impl<'a> RaiseOnDrop<'a> {
+    pub fn new(flag: &'a AtomicBool) -> Self {
+        Self { flag, parked: Vec::new() }
+    }
+
+    /// It also unparks this thread.
+    pub fn waking(mut self, thread: &Thread) -> Self {
+        self.parked.push(thread.clone());
+        self
+    }
+}
+
+impl Drop for RaiseOnDrop<'_> {
     fn drop(&mut self) {
-        self.over.store(true, Relaxed);
-        self.threads.iter().for_each(Thread::unpark);
+        self.flag.store(true, Relaxed);
+        self.parked.iter().for_each(Thread::unpark);
     }
 }
 

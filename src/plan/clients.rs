@@ -133,6 +133,10 @@ pub struct ProducerPlan {
 }
 
 impl ProducerPlan {
+    pub fn compresses(&self) -> bool {
+        self.properties.get("compression.type").is_some_and(|codec| codec != "none")
+    }
+
     /// The share of the load that is meant to be acknowledged.
     pub fn committed_share(&self) -> f64 {
         let aborted = self.transactions.filter(|it| !it.exactly_once).map_or(0, |it| it.abort_percent);
