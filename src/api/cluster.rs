@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Scalar, Span};
+use super::{HumanDuration, Scalar};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -144,5 +144,5 @@ pub struct ReadFromSpec {
     #[schemars(length(min = 1, max = 249), pattern(r"^[a-zA-Z0-9._-]+$"))]
     pub topic: Option<String>,
     /// After the load, how long to wait when none of the missing records arrives. Default: 2m.
-    pub patience: Option<Span>,
+    pub patience: Option<HumanDuration>,
 }

@@ -5,12 +5,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Cause, Latencies, LatencyLimits, Reason, Span};
+use super::{Cause, HumanDuration, Latencies, LatencyLimits, Reason};
 
 pub const MAX_DISRUPTIONS: usize = 16;
 pub const MAX_STEP_REPEATS: u32 = 10;
 /// A roll makes one for each broker.
-pub const MAX_STRIKES: usize = 100;
+pub const MAX_INJECTIONS: usize = 100;
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -30,15 +30,15 @@ pub struct DisruptionSpec {
     /// Which broker, found when the step fires. Default: the leader of partition 0.
     pub target: Option<TargetSpec>,
     /// Undisturbed load before each strike, and after the last. Default: 15s.
-    pub after: Option<Span>,
+    pub after: Option<HumanDuration>,
     /// For `Freeze`: how long, up to 10m. Kafka notices only after `broker.session.timeout.ms`, 9s by default.
-    pub duration: Option<Span>,
+    pub duration: Option<HumanDuration>,
     /// How many times, up to 10. The target is found anew each time. Default: 1.
     #[schemars(range(min = 1, max = MAX_STEP_REPEATS))]
     pub repeat: Option<u32>,
     /// What each of its strikes may cost.
     #[serde(default)]
-    pub thresholds: StrikeThresholds,
+    pub thresholds: DisruptionThresholds,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -84,15 +84,15 @@ pub enum Coordinator {
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct StrikeThresholds {
+pub struct DisruptionThresholds {
     /// The longest that any partition may acknowledge nothing.
-    pub max_produce_stall: Option<Span>,
+    pub max_produce_stall: Option<HumanDuration>,
     /// The longest that any partition may deliver nothing.
-    pub max_consume_stall: Option<Span>,
+    pub max_consume_stall: Option<HumanDuration>,
     /// The age of the oldest lost record. It matters only where `thresholds.maxLost` allows a loss.
-    pub max_rpo: Option<Span>,
+    pub max_rpo: Option<HumanDuration>,
     /// How long the broker may take to be back in every in-sync set.
-    pub max_isr_recovery: Option<Span>,
+    pub max_isr_recovery: Option<HumanDuration>,
     /// The most records that may be acknowledged and not yet read.
     pub max_lag: Option<u64>,
     /// Ack latency from the strike until the cluster has recovered.
@@ -112,20 +112,20 @@ pub struct DisruptionOptions {
     #[serde(default)]
     pub dry_run: bool,
     /// How long to wait for a healthy cluster, before a strike and after it. Default: 5m.
-    pub patience: Option<Span>,
+    pub patience: Option<HumanDuration>,
 }
 
 /// One blow to one broker or zone.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Strike {
+pub struct Injection {
     /// Its step's index in `spec.disruptions`.
     pub step: usize,
     /// That step's action.
     pub action: Action,
     /// What it hit, or in a dry run would hit.
-    pub victims: Vec<Victim>,
+    pub victims: Vec<TargetBroker>,
     /// When the guard allowed it. This is recorded before anything is touched.
     pub aimed_at: Option<Timestamp>,
     /// When it was carried out.
@@ -137,13 +137,13 @@ pub struct Strike {
     /// From when a victim last answered, or left an in-sync set, until it was back in all of them.
     pub isr_recovery_ms: Option<u64>,
     #[serde(flatten)]
-    pub cost: Cost,
+    pub cost: DisruptionImpact,
 }
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Victim {
+pub struct TargetBroker {
     /// The broker's id.
     pub broker: i32,
     /// Its pod.
@@ -160,7 +160,7 @@ pub struct Victim {
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Cost {
+pub struct DisruptionImpact {
     /// When the runner was told of it, in seconds from the load's start.
     pub at_seconds: Option<f64>,
     /// From then until it was told of the recovery.
@@ -181,7 +181,7 @@ pub struct Cost {
     pub after: Option<Latencies>,
 }
 
-impl Strike {
+impl Injection {
     /// Such as `Crash of broker 1 (pod kafka-1)`.
     pub fn title(&self) -> String {
         let victims: Vec<_> = self.victims.iter().map(|it| format!("broker {} (pod {})", it.broker, it.pod)).collect();
@@ -193,12 +193,12 @@ impl Strike {
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Campaign {
+pub struct DisruptionStatus {
     /// Which of the install's `disruptions` it breaks.
     pub cluster: String,
     /// Those so far.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub strikes: Vec<Strike>,
+    pub strikes: Vec<Injection>,
     /// Since when the Lease could not be read or written.
     pub obstructed_since: Option<Timestamp>,
     /// Since when the load has run undisturbed.
@@ -209,7 +209,7 @@ pub struct Campaign {
     pub released: Option<bool>,
 }
 
-impl Campaign {
+impl DisruptionStatus {
     pub fn is_complete(&self) -> bool {
         self.ending.as_ref().is_some_and(|ending| ending.reason == Reason::Verified)
     }

@@ -35,7 +35,8 @@ pub enum Body {
     /// One of several workers has ended. This is all that it learned.
     Evidence(serde_json::Value),
     /// From the guard's probe.
-    Sighting(super::survey::Sighting),
+    #[serde(rename = "sighting")]
+    ClusterSnapshot(super::survey::ClusterSnapshot),
 }
 
 /// Something that happened once.

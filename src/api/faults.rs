@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::Span;
+use super::HumanDuration;
 
 pub const MAX_ONCE: usize = 100;
 
@@ -102,7 +102,7 @@ pub struct OnceSpec {
     #[schemars(length(max = 64))]
     pub partitions: Vec<u32>,
     /// For ReadError: how long. Default: 500ms.
-    pub duration: Option<Span>,
+    pub duration: Option<HumanDuration>,
     /// For ReadError: reads never work again, so the run cannot pass.
     #[serde(default)]
     pub forever: bool,

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::{
-    Capacity, CatchUp, Cause, Cost, Details, Drift, FaultFigures, ModelFigures, PlaceFigures, Reason, Spike,
-    StageFigures, Tuning,
+    Capacity, CatchUp, Cause, Details, DisruptionImpact, Drift, FaultFigures, ModelFigures, PlaceFigures, Reason,
+    Spike, StageFigures, Tuning,
 };
 
 const STATUS_ROWS: usize = 64;
@@ -67,7 +67,7 @@ pub struct Figures {
     pub catch_up: Option<CatchUp>,
     /// Each strike of `spec.disruptions`, and what it cost. The status holds 64.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub disruptions: Vec<super::Strike>,
+    pub disruptions: Vec<super::Injection>,
     #[schemars(skip)]
     pub details: Option<Box<Details>>,
     /// What the run could not look at, and so could not rule out.
@@ -81,7 +81,7 @@ pub struct Figures {
 
 impl Figures {
     /// The most that any strike cost, by one measure.
-    pub fn worst_cost(&self, of: fn(&Cost) -> Option<f64>) -> Option<f64> {
+    pub fn worst_cost(&self, of: fn(&DisruptionImpact) -> Option<f64>) -> Option<f64> {
         self.disruptions.iter().filter_map(|strike| of(&strike.cost)).reduce(f64::max)
     }
 

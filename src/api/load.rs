@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Bytes, Properties, Rate, RecordSize, Scalar, Span};
+use super::{Bytes, HumanDuration, Properties, Rate, RecordSize, Scalar};
 
 pub const MAX_RECORDS: u64 = 1_000_000_000_000_000;
 pub const MAX_WORKERS: u32 = 100;
@@ -26,7 +26,7 @@ pub struct LoadSpec {
     #[schemars(range(min = 1, max = MAX_RECORDS))]
     pub records: Option<u64>,
     /// How long to send for, up to 30 days. For Stress, Capacity and Tune: the length of each trial.
-    pub duration: Option<Span>,
+    pub duration: Option<HumanDuration>,
     /// Records a second for the whole run, bytes a second such as `10MiB/s`, or `unlimited`. For Stress and Capacity:
     /// the first trial's. For Spike: the baseline. Default: the type's, less in proportion for larger records.
     pub rate: Option<Rate>,
@@ -65,7 +65,7 @@ pub struct StageSpec {
     #[schemars(length(min = 1, max = 63))]
     pub name: Option<String>,
     /// How long it lasts.
-    pub duration: Span,
+    pub duration: HumanDuration,
     /// As `load.rate`.
     pub rate: Rate,
     /// The rate at its end, reached in a straight line.

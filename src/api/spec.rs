@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    ClusterSpec, DisruptionOptions, DisruptionSpec, FaultsSpec, LoadSpec, MAX_DISRUPTIONS, ModelSpec, ReadFromSpec,
-    RegressionSpec, Scalar, Span, Status, TuneSpec, properties,
+    ClusterSpec, DisruptionOptions, DisruptionSpec, FaultsSpec, HumanDuration, LoadSpec, MAX_DISRUPTIONS, ModelSpec,
+    ReadFromSpec, RegressionSpec, Scalar, Status, TuneSpec, properties,
 };
 
 pub const MAX_PARTITIONS: u32 = 10_000;
@@ -117,7 +117,7 @@ pub struct Spec {
     pub thresholds: Thresholds,
     /// The longest that the run may take, counted from the runner's start. Past it the run is Inconclusive.
     /// Default: three times the planned load, plus ten minutes, or plus an hour with faults, transactions or a model.
-    pub timeout: Option<Span>,
+    pub timeout: Option<HumanDuration>,
     /// Exists only to be changed, which runs the test again. A release's version fits well.
     pub rerun: Option<Scalar>,
     /// When to run, as five cron fields such as `*/10 * * * *`, or `@hourly` and the like. The test then runs only at
@@ -308,7 +308,7 @@ pub struct Thresholds {
     /// From the time that a record was due to be sent until the live read received it.
     pub max_end_to_end_latency: Option<LatencyLimits>,
     /// The longest time that any partition, with records due, acknowledged or delivered nothing.
-    pub max_stall: Option<Span>,
+    pub max_stall: Option<HumanDuration>,
     /// Fail a run that is slower than earlier ones of the same workload. `{}` takes the defaults.
     pub regression: Option<RegressionSpec>,
     /// Records that may be missing although they were acknowledged, or read by the consumer. Default: 0.
@@ -344,20 +344,20 @@ impl Thresholds {
 #[schemars(extend("minProperties" = 1))]
 pub struct LatencyLimits {
     /// The median.
-    pub p50: Option<Span>,
+    pub p50: Option<HumanDuration>,
     /// The 95th percentile.
-    pub p95: Option<Span>,
+    pub p95: Option<HumanDuration>,
     /// The 99th percentile.
-    pub p99: Option<Span>,
+    pub p99: Option<HumanDuration>,
     /// The 99.9th percentile.
-    pub p999: Option<Span>,
+    pub p999: Option<HumanDuration>,
     /// The slowest record.
-    pub max: Option<Span>,
+    pub max: Option<HumanDuration>,
 }
 
 impl LatencyLimits {
     /// The name, quantile and limit of each that is set.
-    pub fn quantiles(&self) -> impl Iterator<Item = (&'static str, f64, Span)> {
+    pub fn quantiles(&self) -> impl Iterator<Item = (&'static str, f64, HumanDuration)> {
         let Self { p50, p95, p99, p999, max } = *self;
         [("p50", 0.5, p50), ("p95", 0.95, p95), ("p99", 0.99, p99), ("p999", 0.999, p999), ("max", 1.0, max)]
             .into_iter()

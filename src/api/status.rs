@@ -37,7 +37,7 @@ pub struct Status {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
     /// What the test waits for.
-    pub agenda: Option<Agenda>,
+    pub agenda: Option<ScheduleStatus>,
     /// When a run last passed.
     pub last_passed_at: Option<Timestamp>,
     /// Failed runs since then.
@@ -54,7 +54,7 @@ pub struct Status {
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Agenda {
+pub struct ScheduleStatus {
     /// Identifies the spec, less its scheduling fields.
     pub spec_hash: String,
     /// The spec's `rerun`, to tell when it changes.
@@ -71,7 +71,7 @@ pub struct Agenda {
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Seat {
+pub struct QueueEntry {
     /// Names for the cluster: its addresses, and its id if an earlier run learned that. Runs that share one queue
     /// together.
     pub cluster: Vec<String>,
@@ -106,7 +106,7 @@ pub struct Run {
     /// The same, for people.
     pub message: Option<String>,
     /// Absent for a run that is too small to wait for others.
-    pub seat: Option<Seat>,
+    pub seat: Option<QueueEntry>,
     /// The Job, which is removed once its report is stored.
     pub job: Option<String>,
     /// Set once the Job exists, so that a deleted Job is never taken for one not yet made.
@@ -127,7 +127,7 @@ pub struct Run {
     /// The brokers that it starts from.
     pub bootstrap_servers: Option<String>,
     /// Where its disruptions stand.
-    pub campaign: Option<super::Campaign>,
+    pub campaign: Option<super::DisruptionStatus>,
     /// The topic that it writes to.
     pub topic: Option<String>,
     /// The group of its live read. Several workers read by assignment, and have none.

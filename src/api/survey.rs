@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::ClusterSpec;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Inquiry {
+pub struct ProbeRequest {
     /// The administrator's own.
     pub cluster: ClusterSpec,
     pub topic: String,
@@ -16,13 +16,13 @@ pub struct Inquiry {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Sighting {
+pub struct ClusterSnapshot {
     pub cluster_id: String,
     pub has_topic: bool,
     /// Why the cluster is not healthy, or could not be read.
     pub trouble: Option<String>,
     /// Every one that the probe has seen or heard of, by id.
-    pub brokers: Vec<SeenBroker>,
+    pub brokers: Vec<BrokerSnapshot>,
     /// Partitions and their leaders.
     pub leaders: Vec<(u32, i32)>,
     pub group_coordinator: Option<i32>,
@@ -30,7 +30,7 @@ pub struct Sighting {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct SeenBroker {
+pub struct BrokerSnapshot {
     pub id: i32,
     pub host: String,
     pub rack: Option<String>,

@@ -45,11 +45,11 @@ schema!(Scalar, {"x-kubernetes-preserve-unknown-fields": true});
 /// A length of time above zero, such as `90s` or `1h30m`.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
 #[serde(try_from = "Scalar", into = "String")]
-pub struct Span(pub Duration);
+pub struct HumanDuration(pub Duration);
 
 const SPAN_HELP: &str = "must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d";
 
-impl TryFrom<Scalar> for Span {
+impl TryFrom<Scalar> for HumanDuration {
     type Error = String;
 
     fn try_from(Scalar(text): Scalar) -> Result<Self, String> {
@@ -61,19 +61,19 @@ impl TryFrom<Scalar> for Span {
     }
 }
 
-impl fmt::Display for Span {
+impl fmt::Display for HumanDuration {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&humantime::format_duration(self.0).to_string().replace(' ', ""))
     }
 }
 
-impl From<Span> for String {
-    fn from(span: Span) -> String {
+impl From<HumanDuration> for String {
+    fn from(span: HumanDuration) -> String {
         span.to_string()
     }
 }
 
-schema!(Span, {
+schema!(HumanDuration, {
     "type": "string",
     "maxLength": 40,
     "x-kubernetes-validations": [{
@@ -211,12 +211,12 @@ mod tests {
     #[test]
     fn times_are_read_as_people_type_them() {
         for (text, millis) in [("90s", 90_000), ("1h30m", 5_400_000), ("1h 30m", 5_400_000), ("1.5s", 1_500)] {
-            let span: Span = from_value(json!(text)).unwrap();
+            let span: HumanDuration = from_value(json!(text)).unwrap();
             assert_eq!(span.0.as_millis(), millis, "{text}");
-            assert_eq!(from_value::<Span>(json!(span)).unwrap(), span);
+            assert_eq!(from_value::<HumanDuration>(json!(span)).unwrap(), span);
         }
         for bad in [json!(60), json!("0s"), json!("-5s"), json!("5M"), json!("soon")] {
-            assert!(from_value::<Span>(bad.clone()).unwrap_err().to_string().contains("90s"), "{bad}");
+            assert!(from_value::<HumanDuration>(bad.clone()).unwrap_err().to_string().contains("90s"), "{bad}");
         }
     }
 

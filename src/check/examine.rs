@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     Ledger, Scan,
-    ledger::Account,
+    ledger::StreamLedger,
     placement::{Piece, Placement},
     ranges::{self, Offsets, Sequences, count, minus},
     record::Stream,
@@ -83,7 +83,7 @@ pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan], rules: Ru
         let unattributed_damage = ranges::count_offsets(&audit.unreadable);
         let mut case =
             Case { partition, audit, live, rules, overflowed, held, unattributed_damage, tally: Tally::default() };
-        let streams = accounts.iter().map(|(&lane, account)| (Stream { lane, partition }, account));
+        let streams = accounts.iter().map(|(&writer_id, account)| (Stream { writer_id, partition }, account));
         let mut is_truncated = false;
         for (stream, account) in streams.clone() {
             let strays = strays.get(&stream).unwrap_or(&none);
@@ -105,8 +105,8 @@ pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan], rules: Ru
 pub fn passed_over(ledger: &Ledger, audit: &mut [Scan]) -> bool {
     (0..).zip(ledger.partitions.iter().zip(audit)).any(|(partition, (accounts, scan))| {
         scan.settle();
-        accounts.iter().any(|(&lane, account)| {
-            let seen = scan.traces.get(&Stream { lane, partition }).map(|trace| &trace.seen);
+        accounts.iter().any(|(&writer_id, account)| {
+            let seen = scan.traces.get(&Stream { writer_id, partition }).map(|trace| &trace.seen);
             let absent = minus(&account.acked, seen.unwrap_or(&Sequences::new()));
             !located_in(&absent, &account.placement, &scan.covered).is_empty()
         })
@@ -159,7 +159,7 @@ struct Case<'a> {
 impl Case<'_> {
     /// `owed` are records in doubt whose transaction is known to have committed. Returns whether any record that
     /// should be there is not.
-    fn compare(&mut self, stream: Stream, account: &Account, strays: &Sequences, owed: &Sequences) -> bool {
+    fn compare(&mut self, stream: Stream, account: &StreamLedger, strays: &Sequences, owed: &Sequences) -> bool {
         let nothing = Trace::default();
         let audit = self.audit.traces.get(&stream).unwrap_or(&nothing);
         let live = self.live.traces.get(&stream).unwrap_or(&nothing);
@@ -207,7 +207,7 @@ impl Case<'_> {
         lacks_records
     }
 
-    fn check_skipped(&mut self, stream: Stream, account: &Account) {
+    fn check_skipped(&mut self, stream: Stream, account: &StreamLedger) {
         let Some(audit) = self.audit.traces.get(&stream) else { return };
         let mut unseen = minus(&audit.seen, &audit.repeated);
         if let Some(live) = self.live.traces.get(&stream) {
@@ -219,19 +219,19 @@ impl Case<'_> {
     }
 
     /// Compaction leaves an offset empty. One that holds another record was cut back and written again.
-    fn check_compacted(&mut self, stream: Stream, account: &Account, found: &Sequences) {
+    fn check_compacted(&mut self, stream: Stream, account: &StreamLedger, found: &Sequences) {
         let absent = minus(&account.acked, found);
         let lost = located_in(&absent, &account.placement, &self.held);
         self.tally.add_loss(self.partition, &lost, account);
         let superseded = count(&absent) - count(&lost);
         self.tally.records.superseded += superseded;
-        self.tally.compacted_away += if stream.lane.deletes() { 0 } else { superseded };
+        self.tally.compacted_away += if stream.writer_id.deletes() { 0 } else { superseded };
     }
 
     /// Returns whether any record that should be there is not.
     fn check_presence(
         &mut self,
-        account: &Account,
+        account: &StreamLedger,
         (audit, live): (&Trace, &Trace),
         found: &Sequences,
         owed: &Sequences,
@@ -296,7 +296,7 @@ impl Case<'_> {
         });
         for (stream, trace, seen) in audited.chain(only_live) {
             let lanes = usize::try_from(stream.partition).ok().and_then(|partition| ledger.partitions.get(partition));
-            let sent = lanes.and_then(|lanes| lanes.get(&stream.lane)).map(sent).unwrap_or_default();
+            let sent = lanes.and_then(|lanes| lanes.get(&stream.writer_id)).map(sent).unwrap_or_default();
             self.tally.accuse(Reason::PhantomRecords, &minus(&seen, &sent), &trace.placement);
             if stream.partition != self.partition {
                 self.tally.accuse(Reason::WrongPartition, &(&seen & &sent), &trace.placement);
@@ -305,7 +305,7 @@ impl Case<'_> {
     }
 }
 
-pub(super) fn sent(account: &Account) -> Sequences {
+pub(super) fn sent(account: &StreamLedger) -> Sequences {
     (account.sent > 0).then_some(0..account.sent).into_iter().collect()
 }
 

@@ -9,18 +9,18 @@ use super::{
     examine::located_in,
     placement::Placement,
     ranges::Sequences,
-    record::{Lane, Stream},
+    record::{Stream, WriterId},
 };
 
 /// Who acknowledged a record, and when.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Receipt {
+pub struct AckInfo {
     pub broker: i32,
     pub at: Timestamp,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fate {
+pub enum SendOutcome {
     /// It must be in the log. In a transaction: committed.
     Acked,
     /// It must never be read.
@@ -32,7 +32,7 @@ pub enum Fate {
 pub type Parts = Vec<(Stream, Range<u64>)>;
 
 #[derive(Debug, Default)]
-pub(super) struct Account {
+pub(super) struct StreamLedger {
     /// Sequences below this were handed to the client.
     pub sent: u64,
     pub acked: Sequences,
@@ -41,18 +41,18 @@ pub(super) struct Account {
     /// In flight when their producer began a new epoch, so that the client itself may have written them twice.
     pub resent: Sequences,
     /// Each covers the sequences from its own to the next one's.
-    receipts: Vec<(u64, Receipt)>,
+    receipts: Vec<(u64, AckInfo)>,
     receipt_spacing: SignedDuration,
 }
 
-impl Account {
-    pub fn receipt(&self, sequence: u64) -> Option<Receipt> {
+impl StreamLedger {
+    pub fn receipt(&self, sequence: u64) -> Option<AckInfo> {
         let after = self.receipts.partition_point(|&(first, _)| first <= sequence);
         self.receipts.get(after.saturating_sub(1)).map(|&(_, receipt)| receipt)
     }
 
-    fn keep_receipt(&mut self, sequence: u64, receipt: Receipt, cap: usize) {
-        let adds = |last: &Receipt, next: &Receipt, spacing| {
+    fn keep_receipt(&mut self, sequence: u64, receipt: AckInfo, cap: usize) {
+        let adds = |last: &AckInfo, next: &AckInfo, spacing| {
             last.broker != next.broker || next.at.duration_since(last.at) > spacing
         };
         let spacing = self.receipt_spacing;
@@ -72,7 +72,7 @@ impl Account {
 pub struct Ledger {
     bounds: Bounds,
     /// For each partition, its lanes.
-    pub(super) partitions: Vec<BTreeMap<Lane, Account>>,
+    pub(super) partitions: Vec<BTreeMap<WriterId, StreamLedger>>,
     /// Transactions whose outcome is unknown.
     pub(super) in_doubt: Vec<Parts>,
     /// Why a producer first began a new epoch with records in flight.
@@ -91,8 +91,8 @@ impl Ledger {
         }
     }
 
-    fn account(&mut self, stream: Stream) -> &mut Account {
-        self.partitions[stream.partition as usize].entry(stream.lane).or_default()
+    fn account(&mut self, stream: Stream) -> &mut StreamLedger {
+        self.partitions[stream.partition as usize].entry(stream.writer_id).or_default()
     }
 
     pub fn next_sequence(&mut self, stream: Stream) -> u64 {
@@ -105,7 +105,7 @@ impl Ledger {
     }
 
     /// A broker took these, at consecutive offsets from `first_offset` if it said where.
-    pub fn placed(&mut self, stream: Stream, sequences: Range<u64>, first_offset: Option<i64>, receipt: Receipt) {
+    pub fn placed(&mut self, stream: Stream, sequences: Range<u64>, first_offset: Option<i64>, receipt: AckInfo) {
         let spans = self.bounds.spans;
         let account = self.account(stream);
         account.keep_receipt(sequences.start, receipt, spans.min(1_000));
@@ -114,12 +114,12 @@ impl Ledger {
         }
     }
 
-    pub fn settle(&mut self, stream: Stream, sequences: Range<u64>, fate: Fate) {
+    pub fn settle(&mut self, stream: Stream, sequences: Range<u64>, fate: SendOutcome) {
         let account = self.account(stream);
         match fate {
-            Fate::Acked => account.acked.insert(sequences),
-            Fate::Aborted => account.aborted.insert(sequences),
-            Fate::Unknown => {}
+            SendOutcome::Acked => account.acked.insert(sequences),
+            SendOutcome::Aborted => account.aborted.insert(sequences),
+            SendOutcome::Unknown => {}
         }
         let kept = account.acked.len() + account.aborted.len() + account.resent.len() + self.in_doubt.len();
         self.overflowed |= kept > self.bounds.anomalies;
@@ -136,11 +136,11 @@ impl Ledger {
         self.in_doubt.push(transaction);
     }
 
-    pub fn fate(&self, stream: Stream, sequence: u64) -> Fate {
-        match self.partitions[stream.partition as usize].get(&stream.lane) {
-            Some(account) if account.acked.contains(&sequence) => Fate::Acked,
-            Some(account) if account.aborted.contains(&sequence) => Fate::Aborted,
-            _ => Fate::Unknown,
+    pub fn fate(&self, stream: Stream, sequence: u64) -> SendOutcome {
+        match self.partitions[stream.partition as usize].get(&stream.writer_id) {
+            Some(account) if account.acked.contains(&sequence) => SendOutcome::Acked,
+            Some(account) if account.aborted.contains(&sequence) => SendOutcome::Aborted,
+            _ => SendOutcome::Unknown,
         }
     }
 
@@ -157,7 +157,7 @@ impl Ledger {
     /// About when the newest record below this offset was acknowledged, and not later.
     pub fn acked_below(&self, partition: i32, offset: i64) -> Option<Timestamp> {
         let below = std::iter::once(0..offset.max(1)).collect();
-        let newest = |account: &Account| {
+        let newest = |account: &StreamLedger| {
             let sequences = located_in(&account.acked, &account.placement, &below);
             Some(account.receipt(sequences.last()?.end - 1)?.at)
         };

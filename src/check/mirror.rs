@@ -46,8 +46,9 @@ pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan], is_draine
     let mut unattributed_damage: u64 = audit.iter().map(|scan| count_offsets(&scan.unreadable)).sum();
     for (partition, accounts) in (0..).zip(&ledger.partitions) {
         let mut here = Tally::default();
-        for (&lane, account) in accounts {
-            let (stream, mut found, mut claimed) = (Stream { lane, partition }, Sequences::new(), Sequences::new());
+        for (&writer_id, account) in accounts {
+            let (stream, mut found, mut claimed) =
+                (Stream { writer_id, partition }, Sequences::new(), Sequences::new());
             for ((audit, live), tally) in audit.iter().zip(&*live).zip(&mut there) {
                 let Some(trace) = audit.traces.get(&stream) else { continue };
                 tally.add_copies(&trace.copies, account);
@@ -100,11 +101,11 @@ pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan], is_draine
 mod tests {
     use super::*;
     use crate::check::{
-        Bounds, Fate, Receipt,
-        record::{Author, Header, Lane},
+        AckInfo, Bounds, SendOutcome,
+        record::{Header, RunIdentity, WriterId},
     };
 
-    const AUTHOR: Author = Author { run: 1, incarnation: 2 };
+    const AUTHOR: RunIdentity = RunIdentity { run: 1, incarnation: 2 };
     const MARKER: u64 = 99;
 
     /// Six records were acknowledged in one partition. These are what each partition behind the mirror holds.
@@ -113,15 +114,15 @@ mod tests {
     }
 
     fn history<const N: usize>(partitions: [&[u64]; N]) -> (Ledger, [Scan; N]) {
-        let (bounds, stream) = (Bounds::shared_by(2), Stream { lane: Lane::of(0), partition: 0 });
+        let (bounds, stream) = (Bounds::shared_by(2), Stream { writer_id: WriterId::of(0), partition: 0 });
         let mut ledger = Ledger::new(1, bounds);
         ledger.sent(stream, 6);
-        ledger.placed(stream, 0..6, Some(0), Receipt { broker: 1, at: jiff::Timestamp::UNIX_EPOCH });
-        ledger.settle(stream, 0..6, Fate::Acked);
+        ledger.placed(stream, 0..6, Some(0), AckInfo { broker: 1, at: jiff::Timestamp::UNIX_EPOCH });
+        ledger.settle(stream, 0..6, SendOutcome::Acked);
         let scans = partitions.map(|sequences| {
             let mut scan = Scan::new(AUTHOR, 50, bounds);
             for (offset, &sequence) in (50..).zip(sequences) {
-                let stream = if sequence == MARKER { Stream { lane: Lane::MARKER, ..stream } } else { stream };
+                let stream = if sequence == MARKER { Stream { writer_id: WriterId::MARKER, ..stream } } else { stream };
                 scan.observe(offset, &[], Some(&AUTHOR.bare(&[], Header { stream, sequence, due_us: 0 })));
             }
             scan.settle();

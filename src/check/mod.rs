@@ -7,6 +7,7 @@ pub mod commits;
 mod examine;
 pub mod hanging;
 mod ledger;
+pub mod metadata;
 pub mod mirror;
 mod placement;
 mod ranges;
@@ -20,7 +21,7 @@ mod tally;
 mod tests;
 
 pub use examine::{Findings, PartitionFindings, Rules, examine, passed_over};
-pub use ledger::{Fate, Ledger, Receipt};
+pub use ledger::{AckInfo, Ledger, SendOutcome};
 pub use scan::Scan;
 
 /// How much one partition's ledger or scan may keep.

@@ -25,9 +25,9 @@ const KEY_PREFIX: &str = "kafkatest-";
 ///
 /// Records that no reader should meet as values have lanes of their own, so that they leave no holes in the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Lane(pub u32);
+pub struct WriterId(pub u32);
 
-impl Lane {
+impl WriterId {
     /// Of the markers that the audit writes.
     pub const MARKER: Self = Self(u32::MAX);
 
@@ -41,7 +41,7 @@ impl Lane {
     }
 
     /// For transactions that are to be aborted.
-    pub fn doomed(self) -> Self {
+    pub fn to_abort(self) -> Self {
         Self(self.0 | 1)
     }
 
@@ -58,7 +58,7 @@ impl Lane {
 /// Records whose order is promised: one producer's, in one partition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Stream {
-    pub lane: Lane,
+    pub writer_id: WriterId,
     pub partition: i32,
 }
 
@@ -71,7 +71,7 @@ pub struct Header {
 
 /// One start of one run. A pod that starts twice writes under two, so its records are not taken for duplicates.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Author {
+pub struct RunIdentity {
     pub run: u64,
     pub incarnation: u32,
 }
@@ -89,7 +89,7 @@ pub enum Reading {
     Unrecognised,
 }
 
-/// Kept apart from [`Author::stamp`], so that a body that is sent many times is hashed once.
+/// Kept apart from [`RunIdentity::stamp`], so that a body that is sent many times is hashed once.
 pub fn body_hash(value: &[u8]) -> u64 {
     XxHash3_64::oneshot(&value[HEADER_BYTES..])
 }
@@ -100,7 +100,7 @@ fn checksum(head: &[u8; HEADER_BYTES], key: &[u8], body_hash: u64) -> [u8; 8] {
     XxHash3_64::oneshot_with_seed(body_hash ^ key_hash, &head[..CHECKSUM_AT]).to_le_bytes()
 }
 
-/// Completes a header that [`Author::describe`] has written.
+/// Completes a header that [`RunIdentity::describe`] has written.
 #[inline]
 pub fn seal(key: &[u8], value: &mut [u8], body_hash: u64) {
     let head: &mut [u8; HEADER_BYTES] = value.first_chunk_mut().expect("a value holds its header");
@@ -113,7 +113,7 @@ fn field<const N: usize>(head: &[u8; HEADER_BYTES], at: usize) -> [u8; N] {
     *head[at..].first_chunk().expect("the field is inside the header")
 }
 
-impl Author {
+impl RunIdentity {
     /// Writes the header over the start of `value`.
     pub fn stamp(&self, key: &[u8], value: &mut [u8], header: Header, body_hash: u64) {
         self.describe(value, header);
@@ -126,7 +126,7 @@ impl Author {
         let words = [
             u64::from(u32::from_le_bytes(MAGIC)) | self.run << 32,
             self.run >> 32 | u64::from(self.incarnation) << 32,
-            u64::from(header.stream.lane.0) | u64::from(header.stream.partition as u32) << 32,
+            u64::from(header.stream.writer_id.0) | u64::from(header.stream.partition as u32) << 32,
             header.sequence,
             header.due_us,
         ];
@@ -171,7 +171,7 @@ impl Author {
         let our_run = u64::from_le_bytes(field(head, 4)) == self.run;
         let header = Header {
             stream: Stream {
-                lane: Lane(u32::from_le_bytes(field(head, 16))),
+                writer_id: WriterId(u32::from_le_bytes(field(head, 16))),
                 partition: i32::from_le_bytes(field(head, 20)),
             },
             // The top bits stay clear, so that no arithmetic on a damaged sequence overflows.

@@ -129,7 +129,7 @@ fn only_in((one, in_one): (&Scan, &Trace), (other, in_other): (&Scan, &Trace)) -
 fn aborted_offsets(ledger: &Ledger, partition: i32, scan: &Scan) -> Offsets {
     let mut offsets = Offsets::new();
     for (stream, trace) in scan.traces.iter().filter(|(stream, _)| stream.partition == partition) {
-        if let Some(account) = ledger.partitions[partition as usize].get(&stream.lane) {
+        if let Some(account) = ledger.partitions[partition as usize].get(&stream.writer_id) {
             offsets.extend(trace.placement.locate(&(&trace.seen & &account.aborted)).map(|piece| piece.offsets));
         }
     }
@@ -140,13 +140,13 @@ fn aborted_offsets(ledger: &Ledger, partition: i32, scan: &Scan) -> Offsets {
 mod tests {
     use super::*;
     use crate::check::{
-        Bounds, Fate,
-        record::{Author, Header, Lane, Stream},
+        Bounds, SendOutcome,
+        record::{Header, RunIdentity, Stream, WriterId},
         shadow::Write,
     };
 
-    const AUTHOR: Author = Author { run: 1, incarnation: 2 };
-    const STREAM: Stream = Stream { lane: Lane(0), partition: 0 };
+    const AUTHOR: RunIdentity = RunIdentity { run: 1, incarnation: 2 };
+    const STREAM: Stream = Stream { writer_id: WriterId(0), partition: 0 };
     const TOMBSTONE: u64 = 99;
 
     /// A replica with these sequences of one key at these offsets, which was read from `from` up to offset 10.
@@ -164,11 +164,11 @@ mod tests {
     }
 
     /// Each violation's invariant and offsets. Three records were sent, and the last has this fate.
-    fn found(mut leader: Replica, mut follower: Replica, compacted_with: Option<Fate>) -> Vec<(Reason, String)> {
+    fn found(mut leader: Replica, mut follower: Replica, compacted_with: Option<SendOutcome>) -> Vec<(Reason, String)> {
         let mut ledger = Ledger::new(1, Bounds::shared_by(1));
         ledger.sent(STREAM, 3);
-        ledger.settle(STREAM, 0..2, Fate::Acked);
-        ledger.settle(STREAM, 2..3, compacted_with.unwrap_or(Fate::Acked));
+        ledger.settle(STREAM, 0..2, SendOutcome::Acked);
+        ledger.settle(STREAM, 2..3, compacted_with.unwrap_or(SendOutcome::Acked));
         let mut shadow = Shadow::new(AUTHOR, 1, false);
         (0..3).for_each(|sequence| shadow.write(0, Write { stream: STREAM, sequence, operation: sequence }));
         let shadow = compacted_with.map(|_| &shadow);
@@ -211,10 +211,10 @@ mod tests {
     #[test]
     fn compacted_replicas_may_differ_in_superseded_values_only() {
         let compacted = |leader, follower, fate| found(replica(0, leader), replica(0, follower), Some(fate));
-        assert_eq!(compacted(&WHOLE[2..], WHOLE, Fate::Acked), []);
-        assert_eq!(compacted(&[], &[(0, 0), (1, TOMBSTONE)], Fate::Acked), []);
-        assert_eq!(compacted(&[], &[(0, 0)], Fate::Acked), diverged("0"));
-        assert_eq!(compacted(&WHOLE[..2], WHOLE, Fate::Unknown), []);
-        assert_eq!(compacted(&[], &[(2, 2), (3, TOMBSTONE)], Fate::Aborted), diverged("2"));
+        assert_eq!(compacted(&WHOLE[2..], WHOLE, SendOutcome::Acked), []);
+        assert_eq!(compacted(&[], &[(0, 0), (1, TOMBSTONE)], SendOutcome::Acked), []);
+        assert_eq!(compacted(&[], &[(0, 0)], SendOutcome::Acked), diverged("0"));
+        assert_eq!(compacted(&WHOLE[..2], WHOLE, SendOutcome::Unknown), []);
+        assert_eq!(compacted(&[], &[(2, 2), (3, TOMBSTONE)], SendOutcome::Aborted), diverged("2"));
     }
 }

@@ -9,7 +9,7 @@ use super::{
     Bounds, Ledger,
     placement::{Piece, Placement},
     ranges::{self, Offsets, Sequences},
-    record::{Author, Header, Lane, Reading, Stream},
+    record::{Header, Reading, RunIdentity, Stream, WriterId},
 };
 
 /// What the read met of one stream.
@@ -48,7 +48,7 @@ struct OpenRun {
 
 #[derive(Clone, Debug)]
 pub struct Scan {
-    author: Author,
+    author: RunIdentity,
     bounds: Bounds,
     open: Option<OpenRun>,
     /// The offsets passed since the last seek; its end is the next offset expected.
@@ -75,7 +75,7 @@ pub struct Scan {
 }
 
 impl Scan {
-    pub fn new(author: Author, from: i64, bounds: Bounds) -> Self {
+    pub fn new(author: RunIdentity, from: i64, bounds: Bounds) -> Self {
         Self {
             author,
             bounds,
@@ -99,8 +99,8 @@ impl Scan {
 
     /// Tells the scan how much was sent, so that a record that never was does not make all after it look late.
     pub fn expect(&mut self, ledger: &Ledger, partition: i32) {
-        for (&lane, account) in &ledger.partitions[partition as usize] {
-            self.traces.entry(Stream { lane, partition }).or_default().sent = Some(account.sent);
+        for (&writer_id, account) in &ledger.partitions[partition as usize] {
+            self.traces.entry(Stream { writer_id, partition }).or_default().sent = Some(account.sent);
         }
     }
 
@@ -141,7 +141,9 @@ impl Scan {
     /// The same, for a record that lacks a header which the run's own must have.
     pub fn observe_stripped(&mut self, offset: i64, key: &[u8], value: Option<&[u8]>) -> Option<u64> {
         match self.author.read(key, value) {
-            Reading::Own(header) if header.stream.lane != Lane::MARKER => self.take(offset, Reading::Damaged(header)),
+            Reading::Own(header) if header.stream.writer_id != WriterId::MARKER => {
+                self.take(offset, Reading::Damaged(header))
+            }
             other => self.take(offset, other),
         }
     }
@@ -227,7 +229,7 @@ impl Scan {
 
     fn open_run(&mut self, first_offset: i64, Header { stream, sequence, due_us }: Header) -> Option<u64> {
         self.close_run();
-        if stream.lane == Lane::MARKER {
+        if stream.writer_id == WriterId::MARKER {
             let newest = self.markers.entry(stream.partition).or_default();
             *newest = sequence.max(*newest);
             return None;

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 
 use super::{
     Ledger,
-    ledger::Fate,
+    ledger::SendOutcome,
     ranges::Offsets,
-    record::{Author, Reading, Stream},
+    record::{Reading, RunIdentity, Stream},
 };
 use crate::api::{Reason, Violation};
 
@@ -26,7 +26,7 @@ pub struct Write {
 pub struct NewestValues(BTreeMap<u32, (i64, Reading)>);
 
 impl NewestValues {
-    pub fn observe(&mut self, author: &Author, offset: i64, key: &[u8], value: Option<&[u8]>) {
+    pub fn observe(&mut self, author: &RunIdentity, offset: i64, key: &[u8], value: Option<&[u8]>) {
         if let Some(number) = author.key_number(key) {
             self.0.insert(number, (offset, author.read(key, value)));
         }
@@ -40,7 +40,7 @@ impl NewestValues {
 
 #[derive(Debug)]
 pub struct Shadow {
-    author: Author,
+    author: RunIdentity,
     /// For each key, the writes that may still decide its value, oldest first.
     keys: Vec<Vec<Write>>,
     /// Whether a later write shows that an unknown one can no longer land, as a commit does.
@@ -52,7 +52,7 @@ pub fn partition_of(key: u32, partitions: usize) -> i32 {
 }
 
 impl Shadow {
-    pub fn new(author: Author, keys: u32, fenced: bool) -> Self {
+    pub fn new(author: RunIdentity, keys: u32, fenced: bool) -> Self {
         Self { author, keys: vec![Vec::new(); keys as usize], fenced }
     }
 
@@ -63,7 +63,7 @@ impl Shadow {
     /// The offsets of the values that only one of two replicas has as a key's newest. A key with a write of unknown
     /// outcome is left out, since that write may have landed between the two reads.
     pub(super) fn differences(&self, ledger: &Ledger, leader: &NewestValues, follower: &NewestValues) -> Offsets {
-        let is_unknown = |write: &Write| ledger.fate(write.stream, write.sequence) == Fate::Unknown;
+        let is_unknown = |write: &Write| ledger.fate(write.stream, write.sequence) == SendOutcome::Unknown;
         let mut offsets = Offsets::new();
         for &key in leader.0.keys().chain(follower.0.keys()) {
             let is_undecided = self.keys.get(key as usize).is_some_and(|writes| writes.iter().any(is_unknown));
@@ -79,21 +79,21 @@ impl Shadow {
         let mut mismatches = Vec::new();
         for (key, writes) in (0..).zip(&mut self.keys) {
             let fate = |write: &Write| ledger.fate(write.stream, write.sequence);
-            let newest_acked = writes.iter().rposition(|write| fate(write) == Fate::Acked);
+            let newest_acked = writes.iter().rposition(|write| fate(write) == SendOutcome::Acked);
             let mut index = 0;
             writes.retain(|write| {
                 let overwritten = newest_acked.is_some_and(|newest| index < newest);
                 index += 1;
                 match fate(write) {
-                    Fate::Acked => !overwritten,
-                    Fate::Aborted => false,
-                    Fate::Unknown => !(overwritten && self.fenced),
+                    SendOutcome::Acked => !overwritten,
+                    SendOutcome::Aborted => false,
+                    SendOutcome::Unknown => !(overwritten && self.fenced),
                 }
             });
 
             let partition = partition_of(key, partitions.len());
             let found = partitions[partition as usize].0.get(&key);
-            let is_delete = |write: &Write| write.stream.lane.deletes();
+            let is_delete = |write: &Write| write.stream.writer_id.deletes();
             let allowed = match found {
                 None | Some((_, Reading::Tombstone)) => newest_acked.is_none() || writes.iter().any(is_delete),
                 Some((_, Reading::Own(header))) => {
@@ -134,17 +134,18 @@ mod tests {
     use super::*;
     use crate::check::{
         Bounds,
-        record::{Header, Lane},
+        record::{Header, WriterId},
     };
 
-    const AUTHOR: Author = Author { run: 1, incarnation: 2 };
+    const AUTHOR: RunIdentity = RunIdentity { run: 1, incarnation: 2 };
 
     /// Writes one key in turn, and says whether the topic may end with the write at `found`, or with nothing.
-    fn allows(writes: &[(bool, Fate)], fenced: bool, found: Option<usize>) -> bool {
+    fn allows(writes: &[(bool, SendOutcome)], fenced: bool, found: Option<usize>) -> bool {
         let (mut ledger, mut shadow) = (Ledger::new(1, Bounds::shared_by(1)), Shadow::new(AUTHOR, 1, fenced));
         let (key, mut newest) = (AUTHOR.key(0), NewestValues::default());
         for (index, &(put, fate)) in writes.iter().enumerate() {
-            let stream = Stream { lane: if put { Lane::of(0) } else { Lane::of(0).deleting() }, partition: 0 };
+            let stream =
+                Stream { writer_id: if put { WriterId::of(0) } else { WriterId::of(0).deleting() }, partition: 0 };
             let sequence = ledger.next_sequence(stream);
             ledger.sent(stream, 1);
             ledger.settle(stream, sequence..sequence + 1, fate);
@@ -157,13 +158,13 @@ mod tests {
         shadow.mismatches(&ledger, &[newest]).is_empty()
     }
 
-    fn allowed(writes: &[(bool, Fate)], fenced: bool) -> Vec<Option<usize>> {
+    fn allowed(writes: &[(bool, SendOutcome)], fenced: bool) -> Vec<Option<usize>> {
         [None].into_iter().chain((0..writes.len()).map(Some)).filter(|&found| allows(writes, fenced, found)).collect()
     }
 
     #[test]
     fn only_the_newest_acknowledged_write_and_unknown_ones_are_allowed() {
-        use Fate::{Aborted, Acked, Unknown};
+        use SendOutcome::{Aborted, Acked, Unknown};
         let (put, delete) = (true, false);
         assert_eq!(allowed(&[(put, Acked), (put, Acked), (put, Aborted)], true), [Some(1)]);
         assert_eq!(allowed(&[(put, Acked), (delete, Acked)], true), [None, Some(1)]);

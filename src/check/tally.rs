@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Findings, PartitionFindings, Receipt, Scan,
+    AckInfo, Findings, PartitionFindings, Scan,
     examine::Loss,
-    ledger::Account,
+    ledger::StreamLedger,
     placement::{Piece, Placement},
     ranges::{self, Offsets, Sequences, count},
 };
@@ -17,7 +17,7 @@ pub struct Offenders {
     count: u64,
     offsets: Offsets,
     only_bounds: bool,
-    receipt: Option<Receipt>,
+    receipt: Option<AckInfo>,
     /// The broker at fault, where that is not the one that acknowledged the records.
     broker: Option<i32>,
     /// What more is known about them.
@@ -46,7 +46,7 @@ impl Tally {
     }
 
     /// Names the broker and the time of the first of these records, for a violation that has none yet.
-    pub(super) fn trace(&mut self, invariant: Reason, records: &Sequences, account: &Account) {
+    pub(super) fn trace(&mut self, invariant: Reason, records: &Sequences, account: &StreamLedger) {
         if let Some(first) = records.first() {
             let offenders = self.offenders.entry(invariant).or_default();
             offenders.receipt = offenders.receipt.or(account.receipt(first.start));
@@ -66,17 +66,17 @@ impl Tally {
         offenders.detail = Some(detail);
     }
 
-    pub(super) fn add_loss(&mut self, partition: i32, lost: &Sequences, account: &Account) {
+    pub(super) fn add_loss(&mut self, partition: i32, lost: &Sequences, account: &StreamLedger) {
         self.accuse(Reason::DataLoss, lost, &account.placement);
         self.trace(Reason::DataLoss, lost, account);
         for range in lost.iter() {
-            let loss = |receipt: Receipt| Loss { partition, count: range.end - range.start, at: receipt.at };
+            let loss = |receipt: AckInfo| Loss { partition, count: range.end - range.start, at: receipt.at };
             self.losses.extend(account.receipt(range.start).map(loss));
         }
     }
 
     /// Copies of records that were in flight at a new producer epoch are the client's. All others are Kafka's.
-    pub(super) fn add_copies(&mut self, copies: &[Piece], account: &Account) {
+    pub(super) fn add_copies(&mut self, copies: &[Piece], account: &StreamLedger) {
         for piece in copies {
             let resent = ranges::within(&account.resent, &piece.sequences);
             self.point_at(Reason::ClientResent, &resent.map(|sequences| piece.offsets_of(sequences)).collect());

@@ -6,14 +6,14 @@ use jiff::Timestamp;
 use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::{
-    record::{Author, HEADER_BYTES, Header, Lane, Reading, Stream, body_hash},
+    record::{HEADER_BYTES, Header, Reading, RunIdentity, Stream, WriterId, body_hash},
     *,
 };
 use crate::api::{Reason, Records};
 
-const AUTHOR: Author = Author { run: 7, incarnation: 1 };
+const AUTHOR: RunIdentity = RunIdentity { run: 7, incarnation: 1 };
 const ROOMY: Bounds = Bounds { spans: 10_000, anomalies: 10_000 };
-const RECEIPT: Receipt = Receipt { broker: 2, at: Timestamp::UNIX_EPOCH };
+const RECEIPT: AckInfo = AckInfo { broker: 2, at: Timestamp::UNIX_EPOCH };
 
 /// A lane and a sequence.
 type Id = (u32, u64);
@@ -35,14 +35,14 @@ struct History {
     log: BTreeMap<i64, Entry>,
 }
 
-fn stream(lane: u32) -> Stream {
-    Stream { lane: Lane(lane), partition: 0 }
+fn stream(writer_id: u32) -> Stream {
+    Stream { writer_id: WriterId(writer_id), partition: 0 }
 }
 
-fn value(author: Author, (lane, sequence): Id) -> Vec<u8> {
+fn value(author: RunIdentity, (writer_id, sequence): Id) -> Vec<u8> {
     let mut value = vec![9; 100];
     let hash = body_hash(&value);
-    author.stamp(&[], &mut value, Header { stream: stream(lane), sequence, due_us: 5 }, hash);
+    author.stamp(&[], &mut value, Header { stream: stream(writer_id), sequence, due_us: 5 }, hash);
     value
 }
 
@@ -51,7 +51,7 @@ fn bytes(entry: Entry) -> Vec<u8> {
         Entry::Own(id) => value(AUTHOR, id),
         Entry::Damaged(id) => [&value(AUTHOR, id)[..99], &[0]].concat(),
         Entry::Wrecked => b"noise".to_vec(),
-        Entry::OtherRun => value(Author { run: 8, ..AUTHOR }, (0, 0)),
+        Entry::OtherRun => value(RunIdentity { run: 8, ..AUTHOR }, (0, 0)),
     }
 }
 
@@ -66,9 +66,9 @@ impl History {
     fn legal(random: &mut fastrand::Rng) -> Self {
         let (mut history, mut offset) = (Self::default(), 0);
         for _ in 0..random.usize(..150) {
-            let lane = u32::from(random.u8(..8) == 0);
-            let sent = history.sent.entry(lane).or_default();
-            let id = (lane, *sent);
+            let writer_id = u32::from(random.u8(..8) == 0);
+            let sent = history.sent.entry(writer_id).or_default();
+            let id = (writer_id, *sent);
             let entry = match random.u8(..24) {
                 0 => None,
                 1 => Some(Entry::OtherRun),
@@ -110,12 +110,12 @@ impl History {
 
     fn examine(&self, bounds: Bounds, marker: bool) -> Findings {
         let mut ledger = Ledger::new(1, bounds);
-        for (&lane, &sent) in &self.sent {
-            ledger.sent(stream(lane), sent);
+        for (&writer_id, &sent) in &self.sent {
+            ledger.sent(stream(writer_id), sent);
         }
-        for (&(lane, sequence), &offset) in &self.acked {
-            ledger.placed(stream(lane), sequence..sequence + 1, offset, RECEIPT);
-            ledger.settle(stream(lane), sequence..sequence + 1, Fate::Acked);
+        for (&(writer_id, sequence), &offset) in &self.acked {
+            ledger.placed(stream(writer_id), sequence..sequence + 1, offset, RECEIPT);
+            ledger.settle(stream(writer_id), sequence..sequence + 1, SendOutcome::Acked);
         }
         let (mut audit, mut live) = (Scan::new(AUTHOR, 0, bounds), Scan::new(AUTHOR, 0, bounds));
         audit.expect(&ledger, 0);
@@ -126,7 +126,7 @@ impl History {
         }
         live.witness();
         if marker {
-            audit.observe(1 << 40, &[], Some(&value(AUTHOR, (Lane::MARKER.0, 0))));
+            audit.observe(1 << 40, &[], Some(&value(AUTHOR, (WriterId::MARKER.0, 0))));
         }
         examine(&ledger, &mut [audit], &mut [live], Rules { strangers: true, ..Rules::default() })
     }
@@ -220,7 +220,7 @@ fn a_change_to_any_byte_is_noticed() {
         assert!(matches!(AUTHOR.read(&[], Some(&changed)), Reading::Damaged(_) | Reading::Unrecognised), "byte {at}");
     }
     assert!(matches!(AUTHOR.read(&[], Some(&intact[..HEADER_BYTES])), Reading::Damaged(_)));
-    assert_eq!(Author { incarnation: 2, ..AUTHOR }.read(&[], Some(&intact)), Reading::OtherTest);
+    assert_eq!(RunIdentity { incarnation: 2, ..AUTHOR }.read(&[], Some(&intact)), Reading::OtherTest);
 }
 
 #[test]
@@ -260,7 +260,7 @@ fn ledger_of(records: u64) -> Ledger {
     let (mut ledger, stream) = (Ledger::new(2, ROOMY), stream(0));
     ledger.sent(stream, records);
     ledger.placed(stream, 0..records, Some(0), RECEIPT);
-    ledger.settle(stream, 0..records, Fate::Acked);
+    ledger.settle(stream, 0..records, SendOutcome::Acked);
     ledger
 }
 
@@ -272,7 +272,7 @@ fn scans() -> [Scan; 2] {
 fn a_wrecked_or_misplaced_record_is_not_also_lost() {
     let mut audit = scans();
     audit[0].observe(0, &[], Some(b"noise"));
-    audit[0].observe(2, &[], Some(&value(AUTHOR, (Lane::MARKER.0, 0))));
+    audit[0].observe(2, &[], Some(&value(AUTHOR, (WriterId::MARKER.0, 0))));
     audit[1].observe(0, &[], Some(&value(AUTHOR, (0, 1))));
     let findings = examine(&ledger_of(2), &mut audit, &mut scans(), Rules::default());
     assert_eq!(counts(&findings), [(Reason::Corruption, 1), (Reason::WrongPartition, 1)].into());
@@ -286,7 +286,7 @@ fn what_retention_took_is_neither_lost_nor_verified() {
     for sequence in 8..10 {
         audit[0].observe(sequence as i64, &[], Some(&value(AUTHOR, (0, sequence))));
     }
-    audit[0].observe(10, &[], Some(&value(AUTHOR, (Lane::MARKER.0, 0))));
+    audit[0].observe(10, &[], Some(&value(AUTHOR, (WriterId::MARKER.0, 0))));
     let Records { expired, lost, verified, .. } =
         examine(&ledger_of(10), &mut audit, &mut scans(), Rules::default()).records;
     assert_eq!((expired, lost, verified), (7, 1, 2));
@@ -309,11 +309,17 @@ fn redelivery_after_a_rewind_is_legal_and_not_timed_again_but_going_back_without
 }
 
 /// Examines one transaction of four records, of which the audit and the live read met these.
-fn transaction(fate: Fate, audited: &[u64], live: &[u64], released: bool, rules: Rules) -> BTreeMap<Reason, u64> {
+fn transaction(
+    fate: SendOutcome,
+    audited: &[u64],
+    live: &[u64],
+    released: bool,
+    rules: Rules,
+) -> BTreeMap<Reason, u64> {
     let (mut ledger, mut scans) = (Ledger::new(1, ROOMY), scans());
     ledger.sent(stream(0), 4);
     ledger.settle(stream(0), 0..4, fate);
-    if fate == Fate::Unknown {
+    if fate == SendOutcome::Unknown {
         ledger.doubt(vec![(stream(0), 0..2), (stream(0), 2..4)]);
     }
     if !rules.dirty_live_read {
@@ -325,7 +331,7 @@ fn transaction(fate: Fate, audited: &[u64], live: &[u64], released: bool, rules:
     }
     scans[1].release(stream(0), 4);
     scans[1].witness();
-    scans[0].observe(9, &[], Some(&value(AUTHOR, (Lane::MARKER.0, 0))));
+    scans[0].observe(9, &[], Some(&value(AUTHOR, (WriterId::MARKER.0, 0))));
     let (audit, live) = scans.split_at_mut(1);
     counts(&examine(&ledger, audit, live, rules))
 }
@@ -334,28 +340,28 @@ fn transaction(fate: Fate, audited: &[u64], live: &[u64], released: bool, rules:
 fn a_transaction_is_read_whole_after_its_commit_or_not_at_all() {
     let (all, strict, dirty) = (&[0, 1, 2, 3], Rules::default(), Rules { dirty_live_read: true, ..Rules::default() });
     for legal in [
-        transaction(Fate::Acked, all, all, true, strict),
-        transaction(Fate::Unknown, all, all, true, strict),
-        transaction(Fate::Unknown, &[], &[], true, strict),
-        transaction(Fate::Aborted, &[], &[], false, strict),
-        transaction(Fate::Aborted, &[], all, false, dirty),
-        transaction(Fate::Unknown, &[], all, false, dirty),
+        transaction(SendOutcome::Acked, all, all, true, strict),
+        transaction(SendOutcome::Unknown, all, all, true, strict),
+        transaction(SendOutcome::Unknown, &[], &[], true, strict),
+        transaction(SendOutcome::Aborted, &[], &[], false, strict),
+        transaction(SendOutcome::Aborted, &[], all, false, dirty),
+        transaction(SendOutcome::Unknown, &[], all, false, dirty),
     ] {
         assert_eq!(legal, [].into());
     }
-    assert_eq!(transaction(Fate::Unknown, &[0], &[0], true, strict), [(Reason::TornTransaction, 3)].into());
-    assert_eq!(transaction(Fate::Unknown, &[], all, true, strict), [(Reason::VanishedRecords, 4)].into());
-    assert_eq!(transaction(Fate::Aborted, &[], &[0, 1], false, strict), [(Reason::AbortedRead, 2)].into());
-    assert_eq!(transaction(Fate::Aborted, all, all, false, dirty), [(Reason::AbortedRead, 4)].into());
-    assert_eq!(transaction(Fate::Acked, all, all, false, strict), [(Reason::UncommittedRead, 4)].into());
+    assert_eq!(transaction(SendOutcome::Unknown, &[0], &[0], true, strict), [(Reason::TornTransaction, 3)].into());
+    assert_eq!(transaction(SendOutcome::Unknown, &[], all, true, strict), [(Reason::VanishedRecords, 4)].into());
+    assert_eq!(transaction(SendOutcome::Aborted, &[], &[0, 1], false, strict), [(Reason::AbortedRead, 2)].into());
+    assert_eq!(transaction(SendOutcome::Aborted, all, all, false, dirty), [(Reason::AbortedRead, 4)].into());
+    assert_eq!(transaction(SendOutcome::Acked, all, all, false, strict), [(Reason::UncommittedRead, 4)].into());
 }
 
 #[test]
 fn a_record_that_only_the_live_reads_replica_had_compacted_is_not_skipped() {
-    let (bounds, stream) = (Bounds::shared_by(1), Stream { lane: Lane(0), partition: 0 });
+    let (bounds, stream) = (Bounds::shared_by(1), Stream { writer_id: WriterId(0), partition: 0 });
     let mut ledger = Ledger::new(1, bounds);
     ledger.sent(stream, 3);
-    ledger.settle(stream, 0..3, Fate::Acked);
+    ledger.settle(stream, 0..3, SendOutcome::Acked);
     let scan = |sequences: &[u64]| {
         let mut scan = Scan::new(AUTHOR, 0, bounds);
         sequences.iter().for_each(|&n| _ = scan.observe(n as i64, &[], Some(&value(AUTHOR, (0, n)))));
@@ -375,7 +381,7 @@ fn compaction_explains_an_empty_offset_but_not_one_that_holds_another_record() {
         let (mut ledger, mut audit) = (ledger_of(2), scans());
         ledger.sent(stream(0), 1);
         ledger.placed(stream(0), 2..3, Some(third_at), RECEIPT);
-        ledger.settle(stream(0), 2..3, Fate::Acked);
+        ledger.settle(stream(0), 2..3, SendOutcome::Acked);
         audit[0].observe(third_at, &[], Some(&value(AUTHOR, (0, 2))));
         let findings = examine(&ledger, &mut audit, &mut scans(), Rules { compacted: true, ..Rules::default() });
         (findings.records.superseded, counts(&findings))
@@ -404,7 +410,7 @@ fn a_new_epoch_excuses_copies_only_of_the_records_that_were_in_flight() {
 fn an_unreadable_batch_is_corruption_with_its_broker_and_is_not_also_loss() {
     let mut without_offsets = Ledger::new(2, ROOMY);
     without_offsets.sent(stream(0), 5);
-    without_offsets.settle(stream(0), 0..5, Fate::Acked);
+    without_offsets.settle(stream(0), 0..5, SendOutcome::Acked);
     for ledger in [ledger_of(5), without_offsets] {
         let mut audit = scans();
         read_at(&mut audit[0], [(0, 0)]);
@@ -421,7 +427,7 @@ fn what_was_deleted_before_retention_could_take_it_is_lost() {
     let mut audit = scans();
     audit[0].delete_below(7);
     read_at(&mut audit[0], (7..).zip(7..10));
-    audit[0].observe(10, &[], Some(&value(AUTHOR, (Lane::MARKER.0, 0))));
+    audit[0].observe(10, &[], Some(&value(AUTHOR, (WriterId::MARKER.0, 0))));
     let findings = examine(&ledger_of(10), &mut audit, &mut scans(), Rules::default());
     assert_eq!((findings.records.lost, findings.records.expired), (7, 0));
     assert!(findings.violations[0].actual.contains("the log starts at offset 7"));

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     api::{Assignment, Run},
-    kafka::access::Access,
+    kafka::access::Credentials,
     plan::{Connection, Plan, names},
 };
 
@@ -82,7 +82,7 @@ impl Input {
                 !connection.servers.is_empty(),
                 "only the operator reads Strimzi's resources: give --bootstrap-servers and --command-config"
             );
-            Access::load(connection, self.secrets.as_deref()).map_err(anyhow::Error::msg)?;
+            Credentials::load(connection, self.secrets.as_deref()).map_err(anyhow::Error::msg)?;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::LogFormat;
 use crate::{
-    api::{Scalar, Span},
+    api::{HumanDuration, Scalar},
     operator::{self, Operator, Settings, Timers},
 };
 
@@ -69,7 +69,7 @@ pub struct Options {
 struct Timer(Option<Duration>);
 
 fn time(text: &str) -> Result<Duration, String> {
-    Span::try_from(Scalar(text.to_owned())).map(|span| span.0)
+    HumanDuration::try_from(Scalar(text.to_owned())).map(|span| span.0)
 }
 
 fn timer(text: &str) -> Result<Timer, String> {

@@ -7,9 +7,9 @@ use super::{
     supervise::Supervisor,
 };
 use crate::{
-    api::{Reason, SECRETS_FOLDER, events::Body, survey::Inquiry},
-    engine::{Control, lookout::Lookout},
-    kafka::access::Access,
+    api::{Reason, SECRETS_FOLDER, events::Body, survey::ProbeRequest},
+    engine::{Control, lookout::HealthProbe},
+    kafka::access::Credentials,
     plan::Connection,
 };
 
@@ -17,9 +17,9 @@ const PROBE_PATIENCE: Duration = Duration::from_secs(120);
 
 /// It ends when the run's topic has gone, which is how it learns of a deleted test.
 pub fn main() -> anyhow::Result<u8> {
-    let inquiry: Inquiry = serde_json::from_str(&assigned()?)?;
-    let access = Access::load(&Connection::new("cluster", &inquiry.cluster)?, Some(SECRETS_FOLDER.as_ref()));
-    let (mut lookout, mut line) = (Lookout::new(inquiry, access.map_err(anyhow::Error::msg)?), Line::new());
+    let inquiry: ProbeRequest = serde_json::from_str(&assigned()?)?;
+    let access = Credentials::load(&Connection::new("cluster", &inquiry.cluster)?, Some(SECRETS_FOLDER.as_ref()));
+    let (mut lookout, mut line) = (HealthProbe::new(inquiry, access.map_err(anyhow::Error::msg)?), Line::new());
     let watch = |control: &Control| {
         let mut topic_seen_at = Instant::now();
         while control.stopped().is_none() && topic_seen_at.elapsed() < PROBE_PATIENCE {
@@ -27,7 +27,7 @@ pub fn main() -> anyhow::Result<u8> {
             if sighting.has_topic {
                 topic_seen_at = began;
             }
-            _ = line.emit(Body::Sighting(sighting));
+            _ = line.emit(Body::ClusterSnapshot(sighting));
             // Describing a large cluster is work for its brokers.
             std::thread::sleep((began.elapsed() * 4).clamp(Duration::from_millis(250), Duration::from_secs(1)));
         }

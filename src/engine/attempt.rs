@@ -30,7 +30,7 @@ use super::{
 use crate::{
     api::{Cause, ModelFigures, Order, Reason, Step, Transactions},
     check::{Bounds, Findings, Ledger, shadow::Shadow},
-    judge::{self, Evidence, Measured, Proof, Speed},
+    judge::{self, Evidence, LoadStats, Measured, Proof},
     kafka::Admin,
     plan::{Isolation, Stage},
 };
@@ -39,7 +39,7 @@ use crate::{
 pub fn run(context: &Context, admin: &mut Admin, site: &Site, order: Option<Order>) -> Evidence {
     let (plan, meter, enough) = (context.plan, Meter::new(context, site), AtomicBool::new(false));
     let mut evidence = Evidence {
-        weak_settings: site.written().weak_settings(plan),
+        unsafe_settings: site.written().unsafe_settings(plan),
         not_ruled_out: site.not_ruled_out().into_iter().collect(),
         replication: Some(site.topic.replication()),
         offsets: site.offsets(),
@@ -269,7 +269,7 @@ impl Rounds<'_, '_> {
     fn check_brokers(&mut self, audit: &mut Audit, audited: Result<(), Cause>) -> Result<(), Cause> {
         let Shared { context, site, meter, .. } = self.shared;
         let allowed = context.plan.thresholds.max_unacknowledged.unwrap_or(0);
-        let is_unavailable = meter.count(Speed::unexcused_failures) > allowed && !context.plan.is_search();
+        let is_unavailable = meter.count(LoadStats::unexcused_failures) > allowed && !context.plan.is_search();
         match &audited {
             Ok(()) if is_unavailable => return audited,
             Ok(()) => {}

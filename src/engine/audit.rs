@@ -27,18 +27,18 @@ use super::{
 };
 use crate::{
     api::{
-        AuditedReplicas, Cause, Client, Operation, Reason, Span, Violation,
+        AuditedReplicas, Cause, Client, HumanDuration, Operation, Reason, Violation,
         text::{count, counted},
     },
     check::{
         self, Bounds, Findings, Ledger, Rules, Scan,
         shadow::{NewestValues, Shadow},
     },
-    kafka::{Admin, Edge, Read},
+    kafka::{Admin, OffsetSpec, Read},
     plan::{
         Isolation,
-        faults::Point,
-        rights::{Act, Resource},
+        acls::{AclOperation, Resource},
+        faults::InjectionPoint,
         sweep::Actor,
     },
 };
@@ -245,7 +245,8 @@ impl<'a> Audit<'a> {
     }
 
     fn read_leaders(&mut self, admin: &mut Admin) -> Result<(), Cause> {
-        let (faults, point) = (&self.context.faults, Point { operation: Operation::Audit, occurrence: self.round + 1 });
+        let (faults, point) =
+            (&self.context.faults, InjectionPoint { operation: Operation::Audit, occurrence: self.round + 1 });
         if let Some(shot) = self.shadow.is_none().then(|| faults.reach(Actor::Auditor, point)).flatten() {
             faults.fail_reads(Actor::Auditor, shot, self.topic);
         }
@@ -290,7 +291,7 @@ impl<'a> Audit<'a> {
             let mut markers = Markers::new(self.context, self.site.written(), doubtful.clone(), self.round)?;
             self.read(admin, all.clone(), Until::Markers(&mut markers))?;
             let has_waited_in_vain = !markers.awaited.is_empty();
-            self.ends = self.topic.edges(self.context, admin, Edge::End, LIMIT)?;
+            self.ends = self.topic.edges(self.context, admin, OffsetSpec::HighWatermark, LIMIT)?;
             self.read(admin, all.clone(), Until::Ends)?;
             let mut awaited = doubtful.clone();
             self.drop_decided(&mut awaited);
@@ -334,7 +335,7 @@ impl<'a> Audit<'a> {
         if let Some(mirror) = &self.context.plan.read_from {
             let records = self.examine(false).records;
             let (arrived, all, patience) =
-                (count(records.verified), counted(records.acked, "record"), Span(mirror.patience));
+                (count(records.verified), counted(records.acked, "record"), HumanDuration(mirror.patience));
             let message = format!(
                 "{arrived} of {all} have reached topic {}, and no more for {patience}{diagnosis}",
                 mirror.topic
@@ -354,8 +355,8 @@ impl<'a> Audit<'a> {
     /// Finds where these partitions now begin and end. What retention overtook is passed over; what was cut back
     /// is read again from the beginning.
     fn restart(&mut self, admin: &mut Admin, partitions: &BTreeSet<i32>) -> Result<(), Cause> {
-        let oldest = self.topic.edges(self.context, admin, Edge::Start, LIMIT)?;
-        let ends = self.topic.edges(self.context, admin, Edge::End, LIMIT)?;
+        let oldest = self.topic.edges(self.context, admin, OffsetSpec::Earliest, LIMIT)?;
+        let ends = self.topic.edges(self.context, admin, OffsetSpec::HighWatermark, LIMIT)?;
         if self.ends.is_empty() {
             self.ends.clone_from(&ends);
         }
@@ -446,7 +447,7 @@ impl<'a> Audit<'a> {
             let (mut displaced, mut undecodable, mut is_denied) = (BTreeSet::new(), BTreeSet::new(), false);
             reading.poll(POLL, &mut |partition, read| match read {
                 Read::Denied(_) => is_denied = true,
-                Read::Displaced => drop(displaced.insert(partition)),
+                Read::OffsetOutOfRange => drop(displaced.insert(partition)),
                 Read::Undecodable => drop(undecodable.insert(partition)),
                 _ if undecodable.contains(&partition) => {}
                 read => {
@@ -459,7 +460,7 @@ impl<'a> Audit<'a> {
                 (self.client, reader) = (Client::Native, None);
             }
             if is_denied {
-                return Err(denied(Act::Read, Resource::Topic, &self.topic.name));
+                return Err(denied(AclOperation::Read, Resource::Topic, &self.topic.name));
             }
             if !in_window {
                 context.control.show(Reason::Auditing, format!("{} read again", counted(self.read, "record")));
@@ -497,14 +498,18 @@ impl<'a> Audit<'a> {
                 self.read += 1;
                 scan.observe_unreadable(batch.offsets.clone(), batch.broker, &batch.problem);
             }
-            Read::Displaced | Read::Denied(_) | Read::Undecodable => {}
+            Read::OffsetOutOfRange | Read::Denied(_) | Read::Undecodable => {}
         }
     }
 
     fn lower_ends(&mut self, admin: &mut Admin) {
         let partitions: Vec<_> = self.topic.partitions().collect();
-        let now =
-            admin.at(&self.topic.cluster).offsets(&self.topic.name, &partitions, Edge::End, Duration::from_secs(2));
+        let now = admin.at(&self.topic.cluster).offsets(
+            &self.topic.name,
+            &partitions,
+            OffsetSpec::HighWatermark,
+            Duration::from_secs(2),
+        );
         for (end, now) in self.ends.iter_mut().zip(now.unwrap_or_default()) {
             *end = now.min(*end);
         }

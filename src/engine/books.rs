@@ -9,7 +9,7 @@ use super::{
     meter::Meter,
 };
 use crate::{
-    check::{Fate, Ledger, Receipt},
+    check::{AckInfo, Ledger, SendOutcome},
     kafka::{Delivery, Error, ErrorKind},
     plan::Acks,
 };
@@ -71,17 +71,17 @@ impl<'a> Books<'a> {
                 self.ledger.lock().unwrap().resent(parcel.stream, parcel.sequences(), why);
             }
             if ack.is_some() {
-                let receipt = Receipt { broker, at: context.wall_time(now_us) };
+                let receipt = AckInfo { broker, at: context.wall_time(now_us) };
                 // Offsets in an input topic say nothing about those in the output.
                 let placed_at = offset.filter(|_| !context.plan.is_exactly_once());
                 self.ledger.lock().unwrap().placed(parcel.stream, parcel.sequences(), placed_at, receipt);
             }
             match &mut self.transaction {
                 Some(transaction) => transaction.first = transaction.first.or(offset.map(|offset| (partition, offset))),
-                None if ack.is_some() => self.settle(&parcel, Fate::Acked, None, now_us),
+                None if ack.is_some() => self.settle(&parcel, SendOutcome::Acked, None, now_us),
                 None => {
                     let failure = result.as_ref().err().filter(|_| !self.excused).map(|error| error.text.as_str());
-                    self.settle(&parcel, Fate::Unknown, failure, now_us);
+                    self.settle(&parcel, SendOutcome::Unknown, failure, now_us);
                 }
             }
             offset = offset.map(|offset| offset + parcel.due.count as i64);
@@ -102,7 +102,7 @@ impl<'a> Books<'a> {
     pub fn close(&mut self, Ending { fate, failure }: &Ending) {
         let (parcels, now_us) = (self.transaction.take().unwrap_or_default().parcels, self.context.now_us());
         parcels.iter().for_each(|parcel| self.settle(parcel, *fate, failure.as_deref(), now_us));
-        if *fate == Fate::Unknown {
+        if *fate == SendOutcome::Unknown {
             self.ledger
                 .lock()
                 .unwrap()
@@ -116,11 +116,11 @@ impl<'a> Books<'a> {
         let left: Vec<_> = self.flights.iter_mut().flat_map(Flight::clear).collect();
         left.iter().for_each(|parcel| self.meter.landed(parcel, false, self.context.now_us()));
         for parcel in left.iter().filter(|_| self.transaction.is_none()).collect::<Vec<_>>() {
-            self.settle(parcel, Fate::Unknown, Some(UNREPORTED), self.context.now_us());
+            self.settle(parcel, SendOutcome::Unknown, Some(UNREPORTED), self.context.now_us());
         }
     }
 
-    fn settle(&mut self, parcel: &Parcel, fate: Fate, failure: Option<&str>, now_us: u64) {
+    fn settle(&mut self, parcel: &Parcel, fate: SendOutcome, failure: Option<&str>, now_us: u64) {
         let partition = parcel.stream.partition;
         self.ledger.lock().unwrap().settle(parcel.stream, parcel.sequences(), fate);
         let stall =

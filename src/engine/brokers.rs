@@ -12,7 +12,7 @@ use super::{
     site::Site,
 };
 use crate::{
-    api::{Cause, Reason, Span, Thresholds},
+    api::{Cause, HumanDuration, Reason, Thresholds},
     judge::{
         Evidence,
         degraded::{BrokerHealth, Needs, Outages, Snapshot},
@@ -122,7 +122,7 @@ impl Check<'_> {
                     return Err(Reason::AccessDenied.because(format!("{}; {needs}", violation.actual)));
                 }
                 if has_waited {
-                    violation.actual += &format!(" (for {})", Span(self.patience));
+                    violation.actual += &format!(" (for {})", HumanDuration(self.patience));
                 }
                 return Err(evidence.degraded.insert(violation).cause());
             }

@@ -7,10 +7,11 @@ use jiff::Timestamp;
 use super::context::{Context, Patience};
 use crate::{
     api::{Assignment, Leftover, LeftoverKind, Outcome, Verdict},
-    kafka::{Admin, Cluster, ErrorKind, access::Access},
+    kafka::{Admin, Cluster, ErrorKind, access::Credentials},
     plan::{
-        Plan, names,
-        rights::{Act, Resource, needs},
+        Plan,
+        acls::{AclOperation, Resource, needs},
+        names,
     },
 };
 
@@ -47,7 +48,7 @@ pub(super) fn after_run(context: &Context, admin: &mut Admin, outcome: &mut Outc
 
 /// What a clean-up Job does. A killed runner's group can be removed only after its session has run out.
 pub fn after_crash(plan: &Plan, assignment: &Assignment) -> Vec<Leftover> {
-    let Ok(access) = Access::load(&plan.connection, assignment.secrets.as_deref()) else {
+    let Ok(access) = Credentials::load(&plan.connection, assignment.secrets.as_deref()) else {
         return assignment.leftovers.clone();
     };
     let mut admin = Admin::new(&Cluster::new(access));
@@ -85,7 +86,9 @@ fn remove(admin: &mut Admin, leftovers: Vec<Leftover>, patience: Duration) -> (V
             match deleted.map_err(|error| error.kind) {
                 Ok(()) | Err(ErrorKind::NotFound) => {}
                 Err(kind @ (ErrorKind::Denied | ErrorKind::Rejected)) => {
-                    denied.extend((kind == ErrorKind::Denied).then(|| needs(Act::Delete, resource, &leftover.name)));
+                    denied.extend(
+                        (kind == ErrorKind::Denied).then(|| needs(AclOperation::Delete, resource, &leftover.name)),
+                    );
                     left.push(leftover);
                 }
                 Err(_) => waiting.push(leftover),

@@ -13,13 +13,13 @@ use jiff::Timestamp;
 
 use super::{Control, Target, faults::Faults, topic::Topic};
 use crate::{
-    api::{Assignment, Cause, LeftoverKind, Reason, Span, events::Subject},
-    check::record::Author,
-    kafka::{Admin, Cluster, Error, ErrorKind, Tap, access::Access},
+    api::{Assignment, Cause, HumanDuration, LeftoverKind, Reason, events::Subject},
+    check::record::RunIdentity,
+    kafka::{Admin, Cluster, Error, ErrorKind, RequestInterceptor, access::Credentials},
     plan::{
         Plan,
+        acls::{self, AclOperation, Resource},
         faults::FaultPlan,
-        rights::{self, Act, Resource},
         spread::Worker,
     },
 };
@@ -30,18 +30,18 @@ pub const OUTAGE_PATIENCE: Duration = Duration::from_secs(120);
 pub const SETUP_PATIENCE: Duration = Duration::from_secs(60);
 
 /// Adds the right that was missing, if that is why a request failed.
-pub fn needing(act: Act, resource: Resource, name: &str) -> impl FnOnce(Cause) -> Cause {
+pub fn needing(act: AclOperation, resource: Resource, name: &str) -> impl FnOnce(Cause) -> Cause {
     move |cause| match cause.reason {
         Reason::AccessDenied => {
-            cause.reason.because(format!("{}; {}", cause.message, rights::needs(act, resource, name)))
+            cause.reason.because(format!("{}; {}", cause.message, acls::needs(act, resource, name)))
         }
         _ => cause,
     }
 }
 
-pub fn denied(act: Act, resource: Resource, name: &str) -> Cause {
+pub fn denied(act: AclOperation, resource: Resource, name: &str) -> Cause {
     Reason::AccessDenied
-        .because(format!("the cluster does not authorize the run: {}", rights::needs(act, resource, name)))
+        .because(format!("the cluster does not authorize the run: {}", acls::needs(act, resource, name)))
 }
 
 /// A limit on waiting, which progress renews.
@@ -84,7 +84,7 @@ pub struct Context<'a> {
     pub read_cluster: Cluster,
     /// For `kafkatest check`, which sends nothing and keeps nothing.
     pub only_checks: bool,
-    pub author: Author,
+    pub author: RunIdentity,
     pub faults: Arc<Faults>,
     /// When the first record was due, on the run's clock. A pause in the load moves it on.
     load_began_us: AtomicU64,
@@ -106,7 +106,7 @@ impl<'a> Context<'a> {
     ) -> Result<Self, Cause> {
         let run = u64::from_str_radix(&assignment.run_id, 16).expect("a run id is hexadecimal");
         let load = |connection| {
-            Access::load(connection, assignment.secrets.as_deref())
+            Credentials::load(connection, assignment.secrets.as_deref())
                 .map_err(|why| Reason::CredentialsUnusable.because(why))
         };
         let cluster = Cluster::new(load(&plan.connection)?).with_headers(&plan.load.record.headers);
@@ -121,7 +121,7 @@ impl<'a> Context<'a> {
             read_cluster: other.map_or(cluster.clone(), |access| cluster.beside(access)),
             cluster,
             only_checks: false,
-            author: Author { run, incarnation: fastrand::u32(..) },
+            author: RunIdentity { run, incarnation: fastrand::u32(..) },
             faults: Faults::new(plan.faults.clone(), plan.faults.seed.unwrap_or_else(|| fastrand::u32(..1_000_000))),
             load_began_us: AtomicU64::new(0),
             made: Arc::default(),
@@ -136,7 +136,7 @@ impl<'a> Context<'a> {
             plan,
             cluster: self.cluster.clone(),
             read_cluster: self.read_cluster.clone(),
-            author: Author { incarnation: fastrand::u32(..), ..self.author },
+            author: RunIdentity { incarnation: fastrand::u32(..), ..self.author },
             faults: self.faults.clone(),
             load_began_us: AtomicU64::new(0),
             first_load_us: self.first_load_us.clone(),
@@ -150,12 +150,12 @@ impl<'a> Context<'a> {
     }
 
     /// Whose records the reads look for.
-    pub fn expected_author(&self) -> Author {
+    pub fn expected_author(&self) -> RunIdentity {
         if self.plan.is_exactly_once() { self.author.downstream() } else { self.author }
     }
 
     /// For the clients of the load and its reads, which faults may strike.
-    pub fn cluster_under(&self, topic: &Topic, tap: Arc<dyn Tap>) -> Cluster {
+    pub fn cluster_under(&self, topic: &Topic, tap: Arc<dyn RequestInterceptor>) -> Cluster {
         let codecs = [self.plan.producer.properties.get("compression.type"), topic.setting("compression.type")];
         let is_compressed =
             codecs.into_iter().flatten().any(|codec| !matches!(codec, "none" | "producer" | "uncompressed"));
@@ -221,7 +221,7 @@ impl<'a> Context<'a> {
         match self.control.stopped() {
             Some(cause) => Err(cause.clone()),
             None if self.time_left().is_zero() => {
-                let message = format!("the timeout of {} passed while {doing}", Span(self.plan.timeout));
+                let message = format!("the timeout of {} passed while {doing}", HumanDuration(self.plan.timeout));
                 Err(Reason::DeadlineExceeded.because(self.explain(message)))
             }
             None => Ok(()),

@@ -11,9 +11,9 @@ use jiff::Timestamp;
 use super::topic::Topic;
 use crate::{
     api::{FaultFigures, FiredFault},
-    kafka::{Request, Tap},
+    kafka::{Request, RequestInterceptor},
     plan::{
-        faults::{FaultPlan, Point, Shot},
+        faults::{FaultPlan, InjectionPoint, ScheduledFault},
         sweep::{Actor, Mark},
     },
 };
@@ -34,7 +34,7 @@ struct State {
     fired: u64,
     log: Vec<FiredFault>,
     announced: usize,
-    fired_once: BTreeSet<Point>,
+    fired_once: BTreeSet<InjectionPoint>,
     trace: Vec<(Actor, Mark)>,
     outages: Vec<Outage>,
 }
@@ -42,7 +42,7 @@ struct State {
 #[derive(Debug)]
 struct Outage {
     actor: Actor,
-    shot: Shot,
+    shot: ScheduledFault,
     /// Empty means all.
     brokers: Vec<i32>,
     /// It lasts from its first failed fetch.
@@ -55,7 +55,7 @@ impl Faults {
     }
 
     /// An operation begins. Returns the fault that is to strike it.
-    pub fn reach(&self, actor: Actor, point: Point) -> Option<Shot> {
+    pub fn reach(&self, actor: Actor, point: InjectionPoint) -> Option<ScheduledFault> {
         if self.plan.is_empty() {
             return None;
         }
@@ -64,19 +64,19 @@ impl Faults {
     }
 
     /// The fault has taken effect.
-    pub fn fired(&self, actor: Actor, shot: &Shot) {
+    pub fn fired(&self, actor: Actor, shot: &ScheduledFault) {
         self.state.lock().unwrap().fire(actor, shot, &self.plan);
     }
 
     /// Starts a ReadError. It has fired once a fetch has failed for it.
-    pub fn fail_reads(&self, actor: Actor, shot: Shot, topic: &Topic) {
+    pub fn fail_reads(&self, actor: Actor, shot: ScheduledFault, topic: &Topic) {
         let leader = |&partition: &u32| topic.leaders.get(partition as usize).copied().flatten().unwrap_or(i32::MIN);
         let brokers = shot.partitions.iter().map(leader).collect();
         self.state.lock().unwrap().outages.push(Outage { actor, shot, brokers, since: None });
     }
 
     /// Whether this is a one-shot fault that has not fired yet.
-    pub fn awaits(&self, shot: &Shot) -> bool {
+    pub fn awaits(&self, shot: &ScheduledFault) -> bool {
         self.plan.once.contains(shot) && !self.state.lock().unwrap().fired_once.contains(&shot.point)
     }
 
@@ -112,8 +112,8 @@ impl State {
         }
     }
 
-    fn fire(&mut self, actor: Actor, shot: &Shot, plan: &FaultPlan) {
-        let Point { operation, occurrence } = shot.point;
+    fn fire(&mut self, actor: Actor, shot: &ScheduledFault, plan: &FaultPlan) {
+        let InjectionPoint { operation, occurrence } = shot.point;
         self.fired += 1;
         self.mark(actor, Mark::Fired(shot.point));
         if plan.once.contains(shot) {
@@ -126,7 +126,7 @@ impl State {
 }
 
 /// For readers.
-impl Tap for Faults {
+impl RequestInterceptor for Faults {
     fn sent(&self, request: Request, broker: i32, cut: &dyn Fn() -> bool) {
         let mut state = self.state.lock().unwrap();
         let is_over = |outage: &Outage| {
@@ -153,7 +153,7 @@ impl Tap for Faults {
 pub struct AnswerCut {
     faults: Arc<Faults>,
     actor: Actor,
-    armed: Mutex<Option<(Request, Shot)>>,
+    armed: Mutex<Option<(Request, ScheduledFault)>>,
 }
 
 impl AnswerCut {
@@ -162,12 +162,12 @@ impl AnswerCut {
     }
 
     /// With `None`, it also waits for a cut that is under way.
-    pub fn arm(&self, target: Option<(Request, Shot)>) {
+    pub fn arm(&self, target: Option<(Request, ScheduledFault)>) {
         *self.armed.lock().unwrap() = target;
     }
 }
 
-impl Tap for AnswerCut {
+impl RequestInterceptor for AnswerCut {
     fn sent(&self, request: Request, _: i32, cut: &dyn Fn() -> bool) {
         let mut armed = self.armed.lock().unwrap();
         // If the broker never answered, the fault has not happened, and the retry gets it.

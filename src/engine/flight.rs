@@ -96,11 +96,11 @@ impl Flight {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::check::record::Lane;
+    use crate::check::record::WriterId;
 
     fn parcel(first_sequence: u64, count: u64, first_us: u64) -> Parcel {
         let due = Due { partition: 0, count, first_us, step_us: 100.0 };
-        Parcel { stream: Stream { lane: Lane::of(0), partition: 0 }, first_sequence, due, sent_us: 0 }
+        Parcel { stream: Stream { writer_id: WriterId::of(0), partition: 0 }, first_sequence, due, sent_us: 0 }
     }
 
     #[test]

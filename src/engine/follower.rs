@@ -25,10 +25,10 @@ use super::{
 use crate::{
     api::{Cause, LeftoverKind, Reason, Violation},
     check::{Bounds, Scan, commits::CommitLog},
-    kafka::{Admin, Edge, Member, Read, Reader, Rebalance, Record},
+    kafka::{Admin, Member, OffsetSpec, Read, Reader, Rebalance, Record},
     plan::{
         Isolation,
-        rights::{Act, Resource},
+        acls::{AclOperation, Resource},
     },
 };
 
@@ -205,10 +205,10 @@ impl<'a> Follower<'a> {
             thread::sleep(POLL);
         } else {
             reader.poll(POLL, &mut |partition, read| match read {
-                Read::Displaced => displaced.push(partition),
+                Read::OffsetOutOfRange => displaced.push(partition),
                 Read::Denied(resource) => {
                     let name = self.group.filter(|_| resource == Resource::Group).unwrap_or(&self.topic.name);
-                    self.failure.get_or_init(|| denied(Act::Read, resource, name));
+                    self.failure.get_or_init(|| denied(AclOperation::Read, resource, name));
                 }
                 read => self.receive(member, partition, read, due_times),
             });
@@ -322,7 +322,7 @@ impl<'a> Follower<'a> {
                 partition.scan.observe_unreadable(batch.offsets.clone(), batch.broker, &batch.problem)
             }
             // The audit meets the same batch, and can tell its offsets.
-            Read::Displaced | Read::Denied(_) | Read::Undecodable => {}
+            Read::OffsetOutOfRange | Read::Denied(_) | Read::Undecodable => {}
         }
         if let Some(&(first_due_us, _)) = due_times.first() {
             self.meter.delivered(due_times, partition.stall.progress(number, first_due_us, now_us, true), now_us);
@@ -346,7 +346,9 @@ impl<'a> Follower<'a> {
                 }
             })
         };
-        for ((&number, oldest), end) in displaced.iter().zip(edges(Edge::Start)?).zip(edges(Edge::End)?) {
+        for ((&number, oldest), end) in
+            displaced.iter().zip(edges(OffsetSpec::Earliest)?).zip(edges(OffsetSpec::HighWatermark)?)
+        {
             let scan = &mut self.partition(number).scan;
             if scan.position() < oldest {
                 scan.expire_below(oldest);

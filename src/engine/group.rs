@@ -9,7 +9,7 @@ use super::{
 use crate::{
     api::{Cause, Reason, properties::CLIENT_ID},
     kafka::{Admin, CommittedOffset},
-    plan::rights::{Act, Resource},
+    plan::acls::{AclOperation, Resource},
 };
 
 const LIMIT: (Reason, Duration) = (Reason::LiveReadIncomplete, SETUP_PATIENCE);
@@ -28,7 +28,7 @@ pub fn claim(context: &Context, admin: &mut Admin) -> Result<Vec<CommittedOffset
         let what = format!("describe group {group}");
         let members = context
             .ask(admin, LIMIT, &what, |admin, wait| admin.group_members(group, wait))
-            .map_err(needing(Act::Read, Resource::Group, group))?;
+            .map_err(needing(AclOperation::Read, Resource::Group, group))?;
         let mut offsets = context.ask(admin, LIMIT, &what, |admin, wait| admin.group_offsets(group, wait))?;
         if let Some(unmarked) = offsets.iter().find(|offset| !offset.marked) {
             return in_use(format!("has an application's offsets on topic {}", unmarked.topic));

@@ -12,13 +12,13 @@ use super::{
 };
 use crate::{
     api::{Cause, Fault, Operation, Reason, Transactions, Violation, text::counted},
-    check::Fate,
-    kafka::{Admin, Edge, Error, ErrorKind, Producer, Request, Transact},
+    check::SendOutcome,
+    kafka::{Admin, Error, ErrorKind, OffsetSpec, Producer, Request, Transact},
     plan::{
         ClientProperties,
-        faults::{Point, Shot},
+        acls::{AclOperation, Resource},
+        faults::{InjectionPoint, ScheduledFault},
         names,
-        rights::{Act, Resource},
         sweep::Actor,
     },
 };
@@ -31,7 +31,7 @@ const EXPIRY_PATIENCE: Duration = Duration::from_secs(30);
 
 /// How a transaction ended.
 pub struct Ending {
-    pub fate: Fate,
+    pub fate: SendOutcome,
     /// Why, if it was neither the plan nor one of our faults that kept it from committing.
     pub failure: Option<String>,
 }
@@ -45,7 +45,7 @@ pub struct Link<'a> {
     pub producer: Box<dyn Producer>,
     counts: BTreeMap<Operation, u64>,
     /// The fault under which the open transaction is to expire.
-    too_old: Option<Shot>,
+    too_old: Option<ScheduledFault>,
     pub transactions: Transactions,
     /// Commits that Kafka accepted after a rival had taken the transactional id.
     pub unfenced_commits: u64,
@@ -90,14 +90,14 @@ impl<'a> Link<'a> {
 
     /// Counts an operation, and returns the fault that is to strike it. Writers' occurrences interleave by their
     /// number and not by who comes first.
-    pub fn reach(&mut self, operation: Operation) -> Option<Shot> {
+    pub fn reach(&mut self, operation: Operation) -> Option<ScheduledFault> {
         let count = self.counts.entry(operation).or_default();
         let occurrence = *count * u64::from(self.context.plan.writers()) + u64::from(writer(self.actor)) + 1;
         *count += 1;
-        self.context.faults.reach(self.actor, Point { operation, occurrence })
+        self.context.faults.reach(self.actor, InjectionPoint { operation, occurrence })
     }
 
-    pub fn cut_answer(&self, target: Option<(Request, Shot)>) {
+    pub fn cut_answer(&self, target: Option<(Request, ScheduledFault)>) {
         self.cut.arm(target);
     }
 
@@ -116,7 +116,7 @@ impl<'a> Link<'a> {
                 Ok(()) => return Ok(producer),
                 Err(error) if patience.is_over() || error.is_final() => {
                     let cause = self.context.failed(Reason::TransactionsUnavailable, "start transactions", &error);
-                    return Err(needing(Act::Write, Resource::TransactionalId, id)(cause));
+                    return Err(needing(AclOperation::Write, Resource::TransactionalId, id)(cause));
                 }
                 Err(_) => thread::sleep(SLICE),
             }
@@ -178,33 +178,33 @@ impl<'a> Link<'a> {
         let answer = self.step(if asks_commit { Transact::Commit } else { Transact::Abort })?;
         self.cut.arm(None);
         let fate = match &answer {
-            Ok(()) if asks_commit => Fate::Acked,
-            Err(_) if asks_commit && rival.is_none() && !expired => Fate::Unknown,
-            _ => Fate::Aborted,
+            Ok(()) if asks_commit => SendOutcome::Acked,
+            Err(_) if asks_commit && rival.is_none() && !expired => SendOutcome::Unknown,
+            _ => SendOutcome::Aborted,
         };
         // librdkafka asks no broker to commit a transaction that holds no record.
-        self.unfenced_commits += u64::from(rival.is_some() && fate == Fate::Acked && first.is_some());
+        self.unfenced_commits += u64::from(rival.is_some() && fate == SendOutcome::Acked && first.is_some());
         match rival {
             Some(rival) => self.producer = rival,
             None if answer.is_err() || too_old.is_some() => self.renew()?,
             None => {}
         }
         *match fate {
-            Fate::Acked => &mut self.transactions.committed,
-            Fate::Aborted => &mut self.transactions.aborted,
-            Fate::Unknown => &mut self.transactions.unknown,
+            SendOutcome::Acked => &mut self.transactions.committed,
+            SendOutcome::Aborted => &mut self.transactions.aborted,
+            SendOutcome::Unknown => &mut self.transactions.unknown,
         } += 1;
         let failure = failure.or(answer.err().map(|error| error.text));
         Ok(Ending { fate, failure: failure.filter(|_| commit && too_old.is_none() && shot.is_none()) })
     }
 
     /// The partition's stable offset passes a transaction's record only once the transaction has ended.
-    fn await_expiry(&self, shot: &Shot, (partition, offset): (i32, i64)) -> Result<bool, Cause> {
+    fn await_expiry(&self, shot: &ScheduledFault, (partition, offset): (i32, i64)) -> Result<bool, Cause> {
         let (mut admin, patience) = (Admin::new(&self.context.cluster), Patience::new(EXPIRY_PATIENCE));
         while !patience.is_over() {
             self.context.go_on("holding a transaction past its timeout")?;
             if admin
-                .offsets(&self.topic.name, &[partition], Edge::Stable, SLICE * 4)
+                .offsets(&self.topic.name, &[partition], OffsetSpec::LastStable, SLICE * 4)
                 .is_ok_and(|stable| stable[0] > offset)
             {
                 self.context.faults.fired(self.actor, shot);

@@ -12,10 +12,10 @@ use super::context::Patience;
 use crate::{
     api::{
         Coordinator,
-        survey::{Inquiry, SeenBroker, Sighting},
+        survey::{BrokerSnapshot, ClusterSnapshot, ProbeRequest},
     },
-    judge::health::Layout,
-    kafka::{Survey, access::Access},
+    check::metadata::Layout,
+    kafka::{Survey, access::Credentials},
 };
 
 /// How long a topic's minimum is trusted.
@@ -32,7 +32,7 @@ struct Pulse {
 }
 
 impl Pulse {
-    fn start(access: Arc<Access>) -> Arc<Mutex<Self>> {
+    fn start(access: Arc<Credentials>) -> Arc<Mutex<Self>> {
         let pulse = Arc::new(Mutex::new(Self::default()));
         let (own, mut line) = (pulse.clone(), None::<Survey>);
         thread::spawn(move || {
@@ -49,24 +49,24 @@ impl Pulse {
     }
 }
 
-pub struct Lookout {
-    inquiry: Inquiry,
-    access: Arc<Access>,
+pub struct HealthProbe {
+    inquiry: ProbeRequest,
+    access: Arc<Credentials>,
     /// Those of live brokers come first. When a look fails, the next begins with the second.
     addresses: Vec<String>,
     survey: Option<Survey>,
     min_isr: (BTreeMap<String, usize>, Patience),
-    brokers: BTreeMap<i32, SeenBroker>,
+    brokers: BTreeMap<i32, BrokerSnapshot>,
     /// Each with when it had last answered, as of the last look.
     pulses: BTreeMap<i32, (Arc<Mutex<Pulse>>, Option<Instant>)>,
     looked_at: Instant,
     /// Those that led any partition then.
     leading: BTreeSet<i32>,
-    sighting: Sighting,
+    sighting: ClusterSnapshot,
 }
 
-impl Lookout {
-    pub fn new(inquiry: Inquiry, access: Access) -> Self {
+impl HealthProbe {
+    pub fn new(inquiry: ProbeRequest, access: Credentials) -> Self {
         let (addresses, min_isr) =
             (access.servers.split(',').map(str::to_owned).collect(), (BTreeMap::new(), Patience::new(SETTINGS_LIFE)));
         let (survey, brokers, sighting) = Default::default();
@@ -84,7 +84,7 @@ impl Lookout {
         }
     }
 
-    pub fn look(&mut self) -> Sighting {
+    pub fn look(&mut self) -> ClusterSnapshot {
         let asked = self.addresses[0].clone();
         self.sighting.trouble = None;
         if let Err(error) = self.ask() {
@@ -92,7 +92,7 @@ impl Lookout {
             self.sighting.trouble.get_or_insert(format!("the probe cannot read {asked}: {words}"));
             self.addresses.rotate_left(1);
         }
-        Sighting { brokers: self.brokers.values().cloned().collect(), ..self.sighting.clone() }
+        ClusterSnapshot { brokers: self.brokers.values().cloned().collect(), ..self.sighting.clone() }
     }
 
     fn ask(&mut self) -> io::Result<()> {
@@ -128,14 +128,14 @@ impl Lookout {
                 layout.brokers.iter().filter(|(_, (_, rack))| *rack == broker.rack).map(|(&id, _)| id).collect();
             (broker.harm, broker.rack_harm) = (layout.harm(&[broker.id]), layout.harm(&rack));
         }
-        let Inquiry { topic, group, transactional_id, partitions, .. } = &self.inquiry;
+        let ProbeRequest { topic, group, transactional_id, partitions, .. } = &self.inquiry;
         let mut coordinator =
             |kind, key: &Option<String>| key.as_ref().map_or(Ok(None), |key| survey.coordinator(kind, key));
         let own = layout.topics.iter().find(|it| it.name == *topic);
         let leaders = own.iter().flat_map(|it| &it.partitions).map(|it| (it.partition as u32, it.leader));
         let is_silent = |id: &&i32| self.pulses[id].1.is_none_or(|at| at.elapsed() > SILENCE);
         let silent = layout.brokers.keys().find(is_silent);
-        self.sighting = Sighting {
+        self.sighting = ClusterSnapshot {
             has_topic: own.is_some(),
             trouble: layout.trouble().or(silent.map(|id| format!("broker {id} does not answer the probe"))),
             brokers: Vec::new(),

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     api::{Cause, Reason},
-    check::record::{Header, Lane, Stream},
+    check::record::{Header, Stream, WriterId},
     kafka::{Error, Outgoing, Producer},
     plan::ClientProperties,
 };
@@ -49,8 +49,11 @@ impl<'a> Markers<'a> {
             {
                 self.written += 1;
                 let key = format!("kafkatest-marker-{}", self.written);
-                let header =
-                    Header { stream: Stream { lane: Lane::MARKER, partition }, sequence: self.round, due_us: 0 };
+                let header = Header {
+                    stream: Stream { writer_id: WriterId::MARKER, partition },
+                    sequence: self.round,
+                    due_us: 0,
+                };
                 let (key, value) = (key.as_bytes(), self.context.author.bare(key.as_bytes(), header));
                 failure = self.producer.send(partition, 0, &[Outgoing { key, value: Some(&value) }]).err().or(failure);
             }

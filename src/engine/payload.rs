@@ -2,7 +2,7 @@
 
 use super::flight::Parcel;
 use crate::{
-    check::record::{self, Author, HEADER_BYTES, Header},
+    check::record::{self, HEADER_BYTES, Header, RunIdentity},
     kafka::Outgoing,
     plan::{
         Plan,
@@ -17,7 +17,7 @@ const POOL_BYTES: usize = 1 << 20;
 const SIZES: usize = 16;
 
 pub struct Payload {
-    author: Author,
+    author: RunIdentity,
     pool: Vec<u8>,
     slots: Vec<Slot>,
     keys: Vec<[u8; KEY_BYTES]>,
@@ -38,7 +38,7 @@ fn residue(codec: Option<&str>) -> f64 {
 }
 
 impl Payload {
-    pub fn new(author: Author, plan: &Plan, batch_bytes: usize) -> Self {
+    pub fn new(author: RunIdentity, plan: &Plan, batch_bytes: usize) -> Self {
         let (record, mut random) = (&plan.load.record, fastrand::Rng::with_seed(author.run));
         let (range, filling) = (record.max_size - record.min_size, batch_bytes.clamp(POOL_BYTES, 16 * POOL_BYTES));
         let fewest = if range == 0 { 1 } else { (record.fitting(16 * POOL_BYTES as u64) as usize).clamp(2, SIZES) };

@@ -24,14 +24,14 @@ use super::{
 use crate::{
     api::{Cause, Client, LeftoverKind, Reason, Transactions, Violation},
     check::{
-        Fate,
+        SendOutcome,
         commits::CommitLog,
         record::{self, HEADER_BYTES, Reading},
     },
     kafka::{Admin, DamagedBatch, Outgoing, Read, Record, Transact},
     plan::{
         Isolation, TransactionPlan,
-        rights::{Act, Resource},
+        acls::{AclOperation, Resource},
         sweep::Actor,
     },
 };
@@ -144,7 +144,7 @@ impl<'a> Processor<'a> {
         let mut from: Vec<_> = self.input.partitions().zip(self.input.starts.iter().copied()).collect();
         let committed =
             context.ask(admin, LIMIT, "read the processor's offsets", |admin, wait| admin.group_offsets(group, wait));
-        let committed = committed.map_err(needing(Act::Read, Resource::Group, group))?;
+        let committed = committed.map_err(needing(AclOperation::Read, Resource::Group, group))?;
         let wrong = offsets::violations(&self.commits, group, &committed);
         if !wrong.is_empty() {
             self.wrong_offsets.get_or_init(|| wrong);
@@ -171,7 +171,7 @@ impl<'a> Processor<'a> {
                 *begun += 1;
                 *self.transactions.lock().unwrap() = link.transactions;
                 self.unfenced_commits.store(link.unfenced_commits, Relaxed);
-                if fate != Fate::Acked {
+                if fate != SendOutcome::Acked {
                     return Ok(());
                 }
                 quiet = Patience::new(QUIET);
@@ -185,7 +185,7 @@ impl<'a> Processor<'a> {
                     items.extend(records.iter().filter_map(|record| self.transform(partition, record)));
                 }
                 Read::End(_) | Read::Denied(_) => {}
-                Read::Displaced => displaced = true,
+                Read::OffsetOutOfRange => displaced = true,
                 Read::Undecodable => is_undecodable = true,
                 Read::Damaged(batch) => damaged = Some((partition, batch.clone())),
             });
@@ -223,7 +223,7 @@ impl<'a> Processor<'a> {
         Some(Item { partition, offset, key: key.to_vec(), value })
     }
 
-    fn transact(&self, link: &mut Link, items: &[Item], commit: bool) -> Result<Fate, Cause> {
+    fn transact(&self, link: &mut Link, items: &[Item], commit: bool) -> Result<SendOutcome, Cause> {
         link.begin(true)?;
         let (mut unsent, mut in_flight, mut failure, mut first) = (items, 0, None, None);
         while in_flight > 0 || !unsent.is_empty() && failure.is_none() {
@@ -260,9 +260,9 @@ impl<'a> Processor<'a> {
         let fate = link.end(commit, true, failure.map(|error| error.text), first)?.fate;
         // The offsets of an aborted transaction must never show.
         let mut commits = self.commits.lock().unwrap();
-        for &(partition, offset) in positions.iter().filter(|_| fate != Fate::Aborted) {
+        for &(partition, offset) in positions.iter().filter(|_| fate != SendOutcome::Aborted) {
             commits.sent(0, partition, offset);
-            commits.ended(0, partition, offset, fate == Fate::Acked);
+            commits.ended(0, partition, offset, fate == SendOutcome::Acked);
         }
         Ok(fate)
     }

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use crate::judge::{Speed, Stall};
+use crate::judge::{LoadStats, Stall};
 
 /// The figures cover between one and two of these.
 const WINDOW: Duration = Duration::from_secs(5);
@@ -36,7 +36,7 @@ impl Waiting {
 }
 
 /// Adds the least that the waiting records will have waited, and returns the longest stall that is going on.
-pub fn add_waiting(speed: &mut Speed, partitions: &[Waiting], now_us: u64) -> Stall {
+pub fn add_waiting(speed: &mut LoadStats, partitions: &[Waiting], now_us: u64) -> Stall {
     let mut longest = Stall::default();
     for (partition, waiting) in (0..).zip(partitions).filter(|(_, waiting)| waiting.count > 0) {
         let (waited_us, groups) = (now_us.saturating_sub(waiting.since_us), waiting.count.min(GROUPS));
@@ -53,21 +53,21 @@ pub fn add_waiting(speed: &mut Speed, partitions: &[Waiting], now_us: u64) -> St
 /// Copies of the load's totals from earlier, each with its time from the load's start.
 #[derive(Default)]
 pub struct Recent {
-    older: (Duration, Speed),
-    newer: (Duration, Speed),
+    older: (Duration, LoadStats),
+    newer: (Duration, LoadStats),
 }
 
 impl Recent {
     /// Starts with what was measured before now.
-    pub fn new(total: Speed, now: Duration) -> Self {
+    pub fn new(total: LoadStats, now: Duration) -> Self {
         Self { older: (now, total.clone()), newer: (now, total) }
     }
 
-    pub fn window(&mut self, total: &Speed, now: Duration) -> Speed {
+    pub fn window(&mut self, total: &LoadStats, now: Duration) -> LoadStats {
         if now >= self.newer.0 + WINDOW {
             self.older = std::mem::replace(&mut self.newer, (now, total.clone()));
         }
-        Speed { began: Some(self.older.0), ended: now, ..total.since(&self.older.1) }
+        LoadStats { began: Some(self.older.0), ended: now, ..total.since(&self.older.1) }
     }
 }
 
@@ -77,8 +77,8 @@ mod tests {
 
     #[test]
     fn an_outage_of_one_partition_shows_after_an_hour_of_health() {
-        let (mut total, mut recent) = (Speed::default(), Recent::default());
-        let mut window = Speed::default();
+        let (mut total, mut recent) = (LoadStats::default(), Recent::default());
+        let mut window = LoadStats::default();
         for second in 1..=3_610 {
             let acked = if second <= 3_600 { 100 } else { 50 };
             total.acked += acked;

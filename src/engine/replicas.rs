@@ -23,7 +23,7 @@ use crate::{
         replicas::{self, Replica},
         shadow::NewestValues,
     },
-    kafka::{Admin, Edge, FollowerRead, FollowerReader},
+    kafka::{Admin, FollowerRead, FollowerReader, OffsetSpec},
     plan::Isolation,
 };
 
@@ -285,7 +285,7 @@ impl<'a> Followers<'a> {
         if behind.is_empty() {
             return Ok(());
         }
-        let ends = topic.edges(context, admin, Edge::End, LIMIT)?;
+        let ends = topic.edges(context, admin, OffsetSpec::HighWatermark, LIMIT)?;
         for (broker, partition) in behind {
             let (goal, leaders_end) = (leaders.scans[partition as usize].position(), ends[partition as usize]);
             let read = self.brokers.entry(broker).or_default().reads.entry(partition).or_insert_with(|| {
@@ -315,8 +315,10 @@ impl<'a> Followers<'a> {
             return Ok(());
         }
         topic.look(context, admin);
-        let (starts, ends) =
-            (topic.edges(context, admin, Edge::Start, LIMIT)?, topic.edges(context, admin, Edge::End, LIMIT)?);
+        let (starts, ends) = (
+            topic.edges(context, admin, OffsetSpec::Earliest, LIMIT)?,
+            topic.edges(context, admin, OffsetSpec::HighWatermark, LIMIT)?,
+        );
         for (&partition, read) in self.brokers.values_mut().flat_map(|broker| &mut broker.reads) {
             let (Some(start), index) = (read.log_start.take(), partition as usize) else { continue };
             if start <= starts[index] || expiry::is_explained(context, topic, ledger, partition, start..ends[index]) {

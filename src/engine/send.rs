@@ -27,14 +27,14 @@ use super::{
 use crate::{
     api::{Cause, Operation, Reason, Transactions},
     check::{
-        Fate, Ledger,
-        record::{Lane, Stream},
+        Ledger, SendOutcome,
+        record::{Stream, WriterId},
         shadow::{self, Shadow, Write},
     },
     kafka::{ErrorKind, Outgoing, Request},
     plan::{
-        faults::Shot,
-        rights::{Act, Resource},
+        acls::{AclOperation, Resource},
+        faults::ScheduledFault,
         sweep::Actor,
     },
 };
@@ -61,7 +61,7 @@ pub struct Shared<'a> {
 pub struct Sender<'a> {
     shared: Shared<'a>,
     writer: u32,
-    lane: Lane,
+    writer_id: WriterId,
     link: Link<'a>,
     payload: Payload,
     operations: Option<Operations>,
@@ -70,7 +70,7 @@ pub struct Sender<'a> {
     pub paced: u64,
     /// Transactions planned so far, and whether the latest is one to abort.
     blocks: u64,
-    doomed: bool,
+    to_abort: bool,
     /// The time spent waiting for Kafka, and whether the backlog from that is still being worked off.
     held_us: u64,
     held_back: bool,
@@ -86,14 +86,14 @@ impl<'a> Sender<'a> {
         Ok(Self {
             shared,
             writer,
-            lane: Lane::of(writer),
+            writer_id: WriterId::of(writer),
             payload: Payload::new(context.author, context.plan, link.batch_bytes()),
             link,
             operations: context.plan.model.map(|model| Operations::new(&model, context.faults.seed, writer)),
             books: Books::new(context, shared.ledger, shared.meter, topic.starts.len()),
             paced: 0,
             blocks: 0,
-            doomed: false,
+            to_abort: false,
             held_us: 0,
             held_back: false,
             late_us: 0,
@@ -130,7 +130,7 @@ impl<'a> Sender<'a> {
             self.abandon();
             if self.books.transaction.is_some() {
                 self.link.try_abort();
-                self.books.close(&Ending { fate: Fate::Unknown, failure: None });
+                self.books.close(&Ending { fate: SendOutcome::Unknown, failure: None });
             }
         }
         result
@@ -199,7 +199,7 @@ impl<'a> Sender<'a> {
     }
 
     /// A turn is one `read` and one `produce`. Returns the fault that is to strike the second.
-    fn begin_turn(&mut self) -> Result<Option<Shot>, Cause> {
+    fn begin_turn(&mut self) -> Result<Option<ScheduledFault>, Cause> {
         let context = self.shared.context;
         if let Some(shot) = self.link.reach(Operation::Read) {
             context.faults.fail_reads(Actor::Writer(self.writer), shot.clone(), &self.shared.site.topic);
@@ -214,7 +214,7 @@ impl<'a> Sender<'a> {
     }
 
     /// `first` numbers the first of these records within the share.
-    fn send(&mut self, due: Due, first: u64, cut: Option<Shot>) -> Result<(), Cause> {
+    fn send(&mut self, due: Due, first: u64, cut: Option<ScheduledFault>) -> Result<(), Cause> {
         // With nothing else in flight, the answer that is cut is this one's, and so is any failure.
         if let Some(shot) = cut {
             self.drain()?;
@@ -253,8 +253,9 @@ impl<'a> Sender<'a> {
                 self.wait_for_room()?;
                 continue;
             }
-            let lane = if self.doomed { self.lane.doomed() } else { self.lane };
-            let stream = Stream { lane: if delete { lane.deleting() } else { lane }, partition: due.partition };
+            let writer_id = if self.to_abort { self.writer_id.to_abort() } else { self.writer_id };
+            let stream =
+                Stream { writer_id: if delete { writer_id.deleting() } else { writer_id }, partition: due.partition };
             let first_sequence = self.shared.ledger.lock().unwrap().next_sequence(stream);
             let parcel = Parcel { stream, first_sequence, due, sent_us: self.shared.context.now_us() };
             let records = if delete {
@@ -288,7 +289,7 @@ impl<'a> Sender<'a> {
             return Ok(());
         };
         if new_block {
-            self.doomed = plan.aborts(self.blocks);
+            self.to_abort = plan.aborts(self.blocks);
             self.blocks += 1;
         }
         self.held(|sender| sender.link.begin(new_block))?;
@@ -302,7 +303,7 @@ impl<'a> Sender<'a> {
         }
         self.drain()?;
         let Some(Transaction { parcels, failure, first }) = &self.books.transaction else { return Ok(()) };
-        let (commit, failure, first) = (!self.doomed, failure.clone(), *first);
+        let (commit, failure, first) = (!self.to_abort, failure.clone(), *first);
         if commit && failure.is_none() {
             parcels.iter().for_each(|parcel| self.shared.live.release(parcel));
         }
@@ -318,12 +319,12 @@ impl<'a> Sender<'a> {
             Some(error) if error.kind == ErrorKind::Fatal => {
                 tracing::warn!("starting a new producer: {error}");
                 self.abandon();
-                self.lane = self.lane.renewed();
+                self.writer_id = self.writer_id.renewed();
                 self.link.renew()
             }
             Some(error) => {
                 let cause = self.shared.context.failed(Reason::RecordsRejected, "write to the topic", &error);
-                Err(needing(Act::Write, Resource::Topic, &self.shared.site.written().name)(cause))
+                Err(needing(AclOperation::Write, Resource::Topic, &self.shared.site.written().name)(cause))
             }
         }
     }

@@ -17,10 +17,11 @@ use crate::{
     },
     check::record::Reading,
     judge::degraded::{BrokerHealth, DEFAULT_REPLICAS},
-    kafka::{Admin, Cluster, Edge, Error, ErrorKind, Read},
+    kafka::{Admin, Cluster, Error, ErrorKind, OffsetSpec, Read},
     plan::{
-        Isolation, Plan, TopicPlan, names,
-        rights::{Act, Resource},
+        Isolation, Plan, TopicPlan,
+        acls::{AclOperation, Resource},
+        names,
     },
 };
 
@@ -43,7 +44,7 @@ pub fn prepare(
     context.control.show(Reason::Preparing, format!("preparing topic {name}"));
     let found = context.ask(admin, SETUP, &format!("look for topic {name}"), |admin, wait| describe(admin, name, wait));
     let (exists, is_own) =
-        (found.map_err(needing(Act::Describe, Resource::Topic, name))?.is_some(), asked.name.is_none());
+        (found.map_err(needing(AclOperation::Describe, Resource::Topic, name))?.is_some(), asked.name.is_none());
     // Of several workers, whichever comes first makes it.
     if exists && is_own && context.target == Target::Real && context.worker.of == 1 {
         return Err(Reason::RunnerFailed.because("the run's topic exists already, so its pod has started twice"));
@@ -54,9 +55,9 @@ pub fn prepare(
             .because(format!("the cluster would create topic {name}; what needs that topic was not checked")));
     }
     let created = made_with.is_some() || is_own;
-    let mut topic = open(context, admin, &context.cluster, name, &[Act::Read, Act::Write])?;
+    let mut topic = open(context, admin, &context.cluster, name, &[AclOperation::Read, AclOperation::Write])?;
     if topic.config.is_none() && (context.plan.needs_topic_settings() || is_own) {
-        return Err(denied(Act::DescribeConfigs, Resource::Topic, name));
+        return Err(denied(AclOperation::DescribeConfigs, Resource::Topic, name));
     }
     if let Some(problem) = topic.mismatch(context.plan, asked, created || context.target == Target::Embedded) {
         return Err(Reason::TopicMismatch.because(format!("topic {name} {problem}")));
@@ -78,9 +79,9 @@ pub fn open_mirrored(context: &Context, admin: &mut Admin, name: &str) -> Result
             .because(cause.message + "; readFrom.topic must exist, or be made by the mirror within a minute"),
         _ => cause,
     };
-    let mut topic = open(context, admin, &context.read_cluster, name, &[Act::Read]).map_err(explained)?;
+    let mut topic = open(context, admin, &context.read_cluster, name, &[AclOperation::Read]).map_err(explained)?;
     if topic.config.is_none() && context.plan.load.record.keys.is_some() {
-        return Err(denied(Act::DescribeConfigs, Resource::Topic, name));
+        return Err(denied(AclOperation::DescribeConfigs, Resource::Topic, name));
     }
     let as_it_is =
         TopicPlan { partitions: None, replication_factor: None, config: BTreeMap::new(), ..context.plan.topic.clone() };
@@ -90,11 +91,17 @@ pub fn open_mirrored(context: &Context, admin: &mut Admin, name: &str) -> Result
     topic.start_here(context, admin).map(|()| topic)
 }
 
-fn open(context: &Context, admin: &mut Admin, cluster: &Cluster, name: &str, acts: &[Act]) -> Result<Topic, Cause> {
+fn open(
+    context: &Context,
+    admin: &mut Admin,
+    cluster: &Cluster,
+    name: &str,
+    acts: &[AclOperation],
+) -> Result<Topic, Cause> {
     let admin = admin.at(cluster);
     let facts =
         context.ask(admin, SETUP, &format!("describe topic {name}"), |admin, wait| admin.describe_topic(name, wait));
-    let facts = facts.map_err(needing(Act::Describe, Resource::Topic, name))?;
+    let facts = facts.map_err(needing(AclOperation::Describe, Resource::Topic, name))?;
     // IAM has actions of its own, so only a real request tells what it allows.
     let has_acls =
         !context.plan.connections().any(|it| it.sasl.as_ref().is_some_and(|sasl| sasl.mechanism == Mechanism::MskIam));
@@ -174,7 +181,7 @@ impl Topic {
 
     /// Our records would poison the consumers of someone else's topic.
     fn check_unused(&self, context: &Context, admin: &mut Admin) -> Result<(), Cause> {
-        let oldest = self.edges(context, admin, Edge::Start, SETUP)?;
+        let oldest = self.edges(context, admin, OffsetSpec::Earliest, SETUP)?;
         let from = self.partitions().zip(self.starts.iter().zip(oldest)).filter(|&(_, (&end, oldest))| oldest < end);
         let from: Vec<_> =
             from.map(|(partition, (end, oldest))| (partition, oldest.max(end - NEWEST_OFFSETS))).collect();
@@ -206,7 +213,7 @@ impl Topic {
                 Read::Denied(_) => {}
                 // Nothing shows that a batch which cannot be read is a test's.
                 Read::Damaged(_) | Read::Undecodable => foreign = Some(partition),
-                Read::End(_) | Read::Displaced => drop(unread.remove(&partition)),
+                Read::End(_) | Read::OffsetOutOfRange => drop(unread.remove(&partition)),
             });
         }
         foreign.map_or(Ok(()), |partition| {
@@ -279,5 +286,5 @@ fn create(
                 answer => answer.map(|()| Some(config.clone())),
             }
         })
-        .map_err(needing(Act::Create, Resource::Topic, name))
+        .map_err(needing(AclOperation::Create, Resource::Topic, name))
 }

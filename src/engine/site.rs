@@ -10,7 +10,7 @@ use crate::{
     kafka::Admin,
     plan::{
         TopicPlan,
-        rights::{Act, Resource, needs},
+        acls::{AclOperation, Resource, needs},
         spread::Spread,
     },
 };
@@ -62,7 +62,7 @@ impl Site {
     pub fn not_ruled_out(&self) -> Option<String> {
         let unread: Vec<_> = self.input.iter().chain([&self.topic]).filter(|topic| topic.config.is_none()).collect();
         let needs: Vec<_> =
-            unread.iter().map(|topic| needs(Act::DescribeConfigs, Resource::Topic, &topic.name)).collect();
+            unread.iter().map(|topic| needs(AclOperation::DescribeConfigs, Resource::Topic, &topic.name)).collect();
         (!needs.is_empty()).then(|| {
             format!(
                 "a low min.insync.replicas, unclean leader election and short retention; to see those {}",

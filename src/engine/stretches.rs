@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-use crate::{api::Mark, judge::Stretch};
+use crate::{api::Mark, judge::LoadPhase};
 
 /// Empty for a load that is not disrupted.
 #[derive(Default)]
-pub struct Stretches(pub Vec<Stretch>);
+pub struct Stretches(pub Vec<LoadPhase>);
 
 impl Stretches {
     /// Begins the stretch that the mark names, if it is the next. Returns the present one.
     pub fn follow(&mut self, mark: Mark, now: Duration) -> usize {
         if self.0.is_empty() || mark.stretch == self.0.len() {
             let at = if self.0.is_empty() { Duration::ZERO } else { now };
-            self.0.push(Stretch { step: mark.step, at, ..Stretch::default() });
+            self.0.push(LoadPhase { step: mark.step, at, ..LoadPhase::default() });
         }
         self.0.len() - 1
     }
@@ -24,7 +24,7 @@ impl Stretches {
         Some((index | 1).min(self.0.len() - 1))
     }
 
-    pub fn of(&mut self, due: Duration) -> Option<&mut Stretch> {
+    pub fn of(&mut self, due: Duration) -> Option<&mut LoadPhase> {
         self.index_of(due).map(|index| &mut self.0[index])
     }
 }

@@ -6,7 +6,7 @@ use crate::{
     judge::{integrity_failure, judge},
     kafka::Admin,
     plan::{
-        faults::{FaultPlan, Shot},
+        faults::{FaultPlan, ScheduledFault},
         sweep::{self, MAX_CUTS, Trace},
     },
 };
@@ -51,7 +51,7 @@ fn cut(
     admin: &mut Admin,
     site: &mut Site,
     baseline: &Trace,
-    shot: &Shot,
+    shot: &ScheduledFault,
     total: &mut Figures,
 ) -> Result<(), Cause> {
     let context = context.again(context.plan).under(FaultPlan { once: vec![shot.clone()], ..FaultPlan::default() });

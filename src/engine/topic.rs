@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     api::{Cause, Reason, Replication},
-    kafka::{Admin, Cluster, Edge, Error, ErrorKind, TopicFacts},
+    kafka::{Admin, Cluster, Error, ErrorKind, OffsetSpec, TopicFacts},
     plan::{Acks, Plan},
 };
 
@@ -36,7 +36,7 @@ pub struct Topic {
 
 impl Topic {
     pub fn start_here(&mut self, context: &Context, admin: &mut Admin) -> Result<(), Cause> {
-        self.starts = self.edges(context, admin, Edge::End, SETUP)?;
+        self.starts = self.edges(context, admin, OffsetSpec::HighWatermark, SETUP)?;
         Ok(())
     }
 
@@ -49,7 +49,7 @@ impl Topic {
         &self,
         context: &Context,
         admin: &mut Admin,
-        edge: Edge,
+        edge: OffsetSpec,
         limit: (Reason, Duration),
     ) -> Result<Vec<i64>, Cause> {
         let (name, partitions) = (self.name.as_str(), self.partitions().collect::<Vec<_>>());
@@ -119,7 +119,7 @@ impl Topic {
         (self.number("retention.ms").map(Duration::from_millis), self.number("retention.bytes"))
     }
 
-    pub fn weak_settings(&self, plan: &Plan) -> Vec<String> {
+    pub fn unsafe_settings(&self, plan: &Plan) -> Vec<String> {
         let settings = [
             (plan.producer.acks == Acks::None, "acks=0"),
             (plan.producer.acks == Acks::Leader, "acks=1"),
@@ -154,9 +154,9 @@ impl Topic {
     pub fn open_transaction(&self, admin: &mut Admin) -> Option<Cause> {
         let partitions: Vec<_> = self.partitions().collect();
         let mut edge = |edge| admin.at(&self.cluster).offsets(&self.name, &partitions, edge, GLANCE).ok();
-        let (ends, before) = (edge(Edge::End)?, edge(Edge::Stable)?);
+        let (ends, before) = (edge(OffsetSpec::HighWatermark)?, edge(OffsetSpec::LastStable)?);
         thread::sleep(Duration::from_secs(1));
-        let stable = edge(Edge::Stable)?;
+        let stable = edge(OffsetSpec::LastStable)?;
         let held = (0..ends.len()).find(|&index| stable[index] == before[index] && stable[index] < ends[index])?;
         Some(Reason::OpenTransaction.because(format!(
             "a transaction that is open at offset {} of partition {held} of topic {} keeps readers from what follows it",

@@ -7,7 +7,7 @@ use std::{
 
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::judge::Strain;
+use crate::judge::Saturation;
 
 /// The runner set the pace if it had less than this share of its time, or of its CPUs, to spare.
 const SLACK: f64 = 0.1;
@@ -37,13 +37,13 @@ impl Usage {
 
     /// From then until now. `pressed` says that the writer had more to send than it sent, and `held` is how long it
     /// waited for Kafka.
-    pub fn strain(&self, pressed: bool, held: Duration) -> Strain {
+    pub fn strain(&self, pressed: bool, held: Duration) -> Saturation {
         let (now, cores) = (Self::now(), thread::available_parallelism().map_or(1, usize::from) as f64);
         let elapsed = now.at - self.at;
         let cpu = ((now.cpu - self.cpu).div_duration_f64(elapsed) / cores).min(1.0);
         let throttled = now.throttled.saturating_sub(self.throttled) as f64
             / now.periods.saturating_sub(self.periods).max(1) as f64;
         let limited = throttled > SLACK || pressed && held.div_duration_f64(elapsed).min(1.0 - cpu) < SLACK;
-        Strain { limited, cpu, throttled }
+        Saturation { limited, cpu, throttled }
     }
 }

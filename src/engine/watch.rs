@@ -11,11 +11,11 @@ use std::{
 use super::{context::Patience, recent::Recent, send::Shared};
 use crate::{
     api::{
-        Figures, LatencyLimits, Reason, Span,
+        Figures, HumanDuration, LatencyLimits, Reason,
         events::Subject,
         text::{self, count, counted},
     },
-    judge::{self, Speed, Stall},
+    judge::{self, LoadStats, Stall},
     kafka::Admin,
     plan::Stage,
 };
@@ -151,8 +151,9 @@ pub fn until(shared: Shared, is_done: impl Fn() -> bool) {
 fn is_far_behind(Shared { context, site, meter, .. }: Shared) -> bool {
     let (plan, stage) = (context.plan, &context.plan.load.stages[0]);
     let limits = plan.thresholds.max_ack_latency.iter().flat_map(LatencyLimits::quantiles);
-    let patience = limits.map(|(.., Span(limit))| limit).fold(Duration::from_secs(1), Duration::max).saturating_mul(2);
+    let patience =
+        limits.map(|(.., HumanDuration(limit))| limit).fold(Duration::from_secs(1), Duration::max).saturating_mul(2);
     let elapsed = context.since_load_began(context.now_us()).saturating_sub(patience);
     let due = elapsed.as_secs_f64() * stage.mean_rate().unwrap_or_default() * site.spread.share();
-    meter.count(Speed::settled) < (due as u64).min(site.spread.part_of(stage.planned_records().unwrap_or_default()))
+    meter.count(LoadStats::settled) < (due as u64).min(site.spread.part_of(stage.planned_records().unwrap_or_default()))
 }

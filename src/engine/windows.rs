@@ -11,7 +11,7 @@ use std::{
 };
 
 use super::{audit::Audit, context::Patience, send::Shared};
-use crate::kafka::{Admin, Edge};
+use crate::kafka::{Admin, OffsetSpec};
 
 const WINDOWS_KEPT: u32 = 4;
 const LOOK: Duration = Duration::from_millis(500);
@@ -34,7 +34,8 @@ pub fn keep_ahead(Shared { context, site, enough, .. }: Shared, audit: &mut Audi
             continue;
         }
         look = Patience::new(LOOK);
-        let Ok(ends) = admin.at(&topic.cluster).offsets(&topic.name, &partitions, Edge::End, LOOK * 4) else {
+        let Ok(ends) = admin.at(&topic.cluster).offsets(&topic.name, &partitions, OffsetSpec::HighWatermark, LOOK * 4)
+        else {
             admin.forget();
             continue;
         };

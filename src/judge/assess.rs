@@ -1,7 +1,7 @@
 //! What a run's measures say, for its type: its figures, and the thresholds that it missed.
 
 use super::{
-    Evidence, Measured, Speed, bottleneck, regression,
+    Evidence, LoadStats, Measured, bottleneck, regression,
     search::{self, Search},
     shapes,
     speed::{per_second, whole},
@@ -24,7 +24,7 @@ const SHORTEST_CATCH_UP: std::time::Duration = std::time::Duration::from_secs(1)
 
 pub struct Assessment {
     /// What the run's throughput and latency are taken from.
-    pub speed: Speed,
+    pub speed: LoadStats,
     pub misses: Vec<Miss>,
     /// What a pass should say besides.
     pub remarks: Vec<String>,
@@ -38,10 +38,10 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
     let speed = match &plan.trials {
         None => {
             let stages = evidence.steps.iter().flat_map(|step| step.stages.iter().zip(&plan.load.stages));
-            let speed = Speed::merged(stages.filter(|(_, stage)| !stage.warm_up).map(|(speed, _)| speed));
+            let speed = LoadStats::merged(stages.filter(|(_, stage)| !stage.warm_up).map(|(speed, _)| speed));
             misses = thresholds::misses(&plan.thresholds, &speed);
             let is_too_slow =
-                |miss: &&mut Miss| matches!(miss, Miss::Kafkas(it) if it.invariant == Reason::ThroughputTooLow);
+                |miss: &&mut Miss| matches!(miss, Miss::Cluster(it) if it.invariant == Reason::ThroughputTooLow);
             if let Some(miss) = misses.iter_mut().find(is_too_slow).filter(|_| is_partial) {
                 *miss = cut_short(miss.words());
             }
@@ -74,7 +74,7 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
             }
             None => {
                 misses.push(Miss::Unmeasured(Reason::SearchUnfinished.because("not every combination was measured")));
-                Speed::default()
+                LoadStats::default()
             }
         },
     };
@@ -86,10 +86,10 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
         misses.extend(regressions);
         remarks.extend(remark);
     }
-    misses.extend(super::strikes::measure(plan, evidence, figures));
+    misses.extend(super::disruptions::measure(plan, evidence, figures));
     let (breakdown, total) = (&evidence.breakdown, evidence.total());
     for miss in &mut misses {
-        if let Miss::Kafkas(stall @ Violation { invariant: Reason::StallTooLong, strike: None, .. }) = miss {
+        if let Miss::Cluster(stall @ Violation { invariant: Reason::StallTooLong, strike: None, .. }) = miss {
             stall.broker =
                 stall.partition.and_then(|partition| breakdown.broker_behind(partition, speed.stall().length));
             stall.actual.extend(stall.broker.map(|broker| format!(" while it waited for broker {broker}")));
@@ -175,7 +175,7 @@ fn stages(plan: &Plan, step: &Measured) -> Vec<StageFigures> {
         .collect()
 }
 
-fn shortfall(plan: &Plan, speed: &Speed) -> Option<String> {
+fn shortfall(plan: &Plan, speed: &LoadStats) -> Option<String> {
     let (asked, reached) = (plan.load.rate()?, speed.sent as f64 / speed.elapsed().as_secs_f64());
     // In a short run the last acknowledgement's wait is a large part of the whole.
     let is_telling = speed.elapsed().as_secs() >= 2

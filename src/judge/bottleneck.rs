@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    Breakdown, Speed,
+    Breakdown, LoadStats,
     breakdown::Place,
     speed::Throttle,
     timings::{millis, seconds},
@@ -19,13 +19,13 @@ const SLOW_MARGIN: Duration = Duration::from_millis(50);
 /// The same margin for the longest wait. In a long run, a stall does not reach the p95.
 const STALL_MARGIN: Duration = Duration::from_secs(2);
 
-pub fn find(plan: &Plan, speed: &Speed, breakdown: &Breakdown) -> Option<String> {
+pub fn find(plan: &Plan, speed: &LoadStats, breakdown: &Breakdown) -> Option<String> {
     // A broker that was disrupted on purpose is no bottleneck.
     let slow_broker = || slow_broker(breakdown).filter(|_| plan.disruptions.is_none());
     quota(plan, speed).or_else(|| speed.strain.limited.then(|| runner(plan, speed))).or_else(slow_broker)
 }
 
-pub fn quota(plan: &Plan, speed: &Speed) -> Option<String> {
+pub fn quota(plan: &Plan, speed: &LoadStats) -> Option<String> {
     let (broker, Throttle { writes, reads }) = speed.throttles.iter().max_by_key(|(_, it)| it.writes.max(it.reads))?;
     let (quota, client, properties) = match writes >= reads {
         true => ("producer_byte_rate", "writes", &plan.producer.properties),
@@ -39,7 +39,7 @@ pub fn quota(plan: &Plan, speed: &Speed) -> Option<String> {
 }
 
 /// What shows that the runner was the limit, and the cure.
-pub fn runner(plan: &Plan, speed: &Speed) -> String {
+pub fn runner(plan: &Plan, speed: &LoadStats) -> String {
     let (cpu, throttled) = (speed.strain.cpu * 100.0, speed.strain.throttled * 100.0);
     let late = millis(speed.lateness.at(0.99).unwrap_or_default());
     let client = plan
@@ -79,7 +79,7 @@ fn outlier(breakdown: &Breakdown, (name, quantile): (&str, f64), margin: Duratio
 }
 
 /// Slowest first, by the mean, which one long stall raises too.
-pub fn brokers(breakdown: &Breakdown, total: &Speed) -> Vec<PlaceFigures> {
+pub fn brokers(breakdown: &Breakdown, total: &LoadStats) -> Vec<PlaceFigures> {
     let figures = |(&id, place): (&i32, &Place)| {
         let Throttle { writes, reads } = total.throttles.get(&id).copied().unwrap_or_default();
         let ms = |time: Duration| Some(time.as_millis() as u64).filter(|&ms| ms > 0);

@@ -5,8 +5,8 @@ use std::{
     time::Duration,
 };
 
-use super::health::Layout;
 use crate::api::{Reason, Thresholds, Violation, text::counted};
+use crate::check::metadata::Layout;
 
 /// The replication factor of a topic that the run creates, where there are enough brokers.
 pub const DEFAULT_REPLICAS: usize = 3;
@@ -134,7 +134,7 @@ impl Outages {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::judge::health::{Replicas, TopicLayout};
+    use crate::check::metadata::{Replicas, TopicLayout};
 
     /// A cluster with one partition, of topic `t`.
     fn snapshot(listed: &[i32], all: &[i32], in_sync: &[i32]) -> Snapshot {

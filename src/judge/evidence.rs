@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Breakdown, Speed, changes::TopicChange};
+use super::{Breakdown, LoadStats, changes::TopicChange};
 use crate::api::{
     Cause, ClusterFacts, FaultFigures, ModelFigures, PartitionOffsets, Records, Replication, Step, Transactions,
     Violation,
@@ -14,7 +14,7 @@ use crate::api::{
 pub struct Evidence {
     pub cluster: Option<ClusterFacts>,
     /// Settings under which Kafka promises less, such as `acks=1`.
-    pub weak_settings: Vec<String>,
+    pub unsafe_settings: Vec<String>,
     pub replication: Option<Replication>,
     pub not_ruled_out: BTreeSet<String>,
     /// What a pass should say about the cluster.
@@ -29,7 +29,7 @@ pub struct Evidence {
     pub breakdown: Breakdown,
     /// Only of a disrupted load, which has one step and one worker.
     #[serde(skip)]
-    pub stretches: Vec<Stretch>,
+    pub stretches: Vec<LoadPhase>,
     /// The same: each loss's partition, its count, and when it was acknowledged.
     #[serde(skip)]
     pub losses: Vec<(i32, u64, Duration)>,
@@ -48,12 +48,12 @@ pub struct Evidence {
 
 /// Part of a disrupted load. Odd ones are strikes, and even ones the calm around them.
 #[derive(Clone, Debug, Default)]
-pub struct Stretch {
+pub struct LoadPhase {
     /// Its step's index in the plan.
     pub step: usize,
     /// From the load's start.
     pub at: Duration,
-    pub speed: Speed,
+    pub speed: LoadStats,
     pub peak_lag: u64,
 }
 
@@ -73,7 +73,7 @@ pub struct Measured {
     pub step: Step,
     /// When its load began, from the start of the first step's.
     pub at: Duration,
-    pub stages: Vec<Speed>,
+    pub stages: Vec<LoadStats>,
     /// How many workers this covers.
     pub workers: u32,
     /// Whether the user ended the load before its planned end.
@@ -110,7 +110,7 @@ impl Evidence {
         }
         self.steps.append(&mut later.steps);
         // Only the last step can have failed, so its settings are the ones to name.
-        self.weak_settings = std::mem::take(&mut later.weak_settings);
+        self.unsafe_settings = std::mem::take(&mut later.unsafe_settings);
         self.add(later);
     }
 
@@ -123,8 +123,8 @@ impl Evidence {
                 None => self.steps.push(theirs),
             }
         }
-        if self.weak_settings.is_empty() {
-            self.weak_settings = std::mem::take(&mut other.weak_settings);
+        if self.unsafe_settings.is_empty() {
+            self.unsafe_settings = std::mem::take(&mut other.unsafe_settings);
         }
         self.add(other);
     }
@@ -168,8 +168,8 @@ impl Evidence {
     }
 
     /// Every stage of every step, as one.
-    pub fn total(&self) -> Speed {
-        Speed::merged(self.steps.iter().flat_map(|step| &step.stages))
+    pub fn total(&self) -> LoadStats {
+        LoadStats::merged(self.steps.iter().flat_map(|step| &step.stages))
     }
 
     pub fn finished_early(&self) -> bool {

@@ -7,16 +7,15 @@ mod bottleneck;
 mod breakdown;
 pub mod changes;
 pub mod degraded;
+pub mod disruptions;
 mod evidence;
 mod excuses;
-pub mod health;
 mod integrity;
 pub mod noise;
 pub mod regression;
 mod search;
 mod shapes;
 mod speed;
-pub mod strikes;
 #[cfg(test)]
 mod tests;
 mod thresholds;
@@ -29,17 +28,17 @@ use std::time::Duration;
 
 use assess::Assessment;
 pub use breakdown::Breakdown;
-pub use evidence::{CaughtUp, Evidence, Measured, Proof, Stretch};
+pub use evidence::{CaughtUp, Evidence, LoadPhase, Measured, Proof};
 pub use excuses::{Discount, Excused};
 pub use integrity::{integrity_failure, over_limit};
 use jiff::Timestamp;
-pub use speed::{Speed, Stall, Strain, Throttle};
+pub use speed::{LoadStats, Saturation, Stall, Throttle};
 use thresholds::Miss;
 pub use thresholds::missed_so_far;
 
 use crate::{
     api::{
-        Cause, Figures, Order, Outcome, Reason, Records, Span, Step, Verdict, Violation,
+        Cause, Figures, HumanDuration, Order, Outcome, Reason, Records, Step, Verdict, Violation,
         text::{count, counted},
     },
     plan::{Acks, Plan, Trials, trials::QUOTA_REST},
@@ -116,7 +115,7 @@ pub fn judge(plan: &Plan, evidence: &Evidence) -> Outcome {
     (figures.records, figures.violations) = (Some(proof.records), proved);
     figures.violations.extend(evidence.degraded.clone());
     let cause = integrity_failure(&plan.thresholds, &figures.violations)
-        .map(|cause| with_weak_settings(cause, &evidence.weak_settings))
+        .map(|cause| with_unsafe_settings(cause, &evidence.unsafe_settings))
         .or_else(|| evidence.degraded.as_ref().map(Violation::cause))
         .or_else(|| integrity_failure(&plan.thresholds, &explained))
         .or_else(|| unfinished(evidence))
@@ -137,9 +136,9 @@ fn not_ruled_out(evidence: &Evidence) -> Option<String> {
     (!all.is_empty()).then(|| all.join("; "))
 }
 
-fn with_weak_settings(mut cause: Cause, weak_settings: &[String]) -> Cause {
-    if !weak_settings.is_empty() {
-        cause.message += &format!(". Kafka promises less with {}", weak_settings.join(", "));
+fn with_unsafe_settings(mut cause: Cause, unsafe_settings: &[String]) -> Cause {
+    if !unsafe_settings.is_empty() {
+        cause.message += &format!(". Kafka promises less with {}", unsafe_settings.join(", "));
     }
     cause
 }
@@ -183,21 +182,21 @@ fn judge_service(plan: &Plan, evidence: &Evidence, assessment: Assessment, figur
             violations.push(Violation { count: Some(failed), ..violation });
         } else {
             // The load was stopped for these failures, so its speed says nothing either.
-            misses = vec![Miss::Generators(violation)];
+            misses = vec![Miss::Runner(violation)];
         }
     }
     let straggler = straggler(plan, evidence).filter(|_| plan.judges_speed());
     let out_of_step = straggler.is_some();
     doubt = doubt.or(straggler);
     if let Some(details) = &mut figures.details {
-        details.is_speed_decided = !out_of_step && misses.iter().all(|miss| matches!(miss, Miss::Kafkas(_)));
+        details.is_speed_decided = !out_of_step && misses.iter().all(|miss| matches!(miss, Miss::Cluster(_)));
     }
     for miss in misses {
         let words = miss.words();
         match miss {
-            Miss::Kafkas(_) if out_of_step => {}
-            Miss::Kafkas(violation) => violations.push(violation),
-            Miss::Generators(_) => {
+            Miss::Cluster(_) if out_of_step => {}
+            Miss::Cluster(violation) => violations.push(violation),
+            Miss::Runner(_) => {
                 doubt.get_or_insert(match total.excused.as_ref().and_then(|it| it.token_outage.as_ref()) {
                     Some(error) => Reason::AuthenticationFailed.because(format!("{words}; but there was {error}")),
                     None => Reason::GeneratorLimited
@@ -227,7 +226,7 @@ fn judge_service(plan: &Plan, evidence: &Evidence, assessment: Assessment, figur
 
 /// Workers that did not load the cluster together measured a lighter load than the one asked for.
 fn straggler(plan: &Plan, evidence: &Evidence) -> Option<Cause> {
-    let skew = Span(Duration::from_millis(evidence.skew.as_millis() as u64));
+    let skew = HumanDuration(Duration::from_millis(evidence.skew.as_millis() as u64));
     let words = if evidence.skew > MAX_SKEW {
         format!("a worker began its load {skew} from the time agreed")
     } else if evidence.steps[0].workers < plan.load.workers {

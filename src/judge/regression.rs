@@ -5,12 +5,12 @@
 use std::time::Duration;
 
 use super::{
-    Speed,
+    LoadStats,
     thresholds::{self, Miss},
 };
 use crate::{
     api::{
-        Baseline, BaselineRun, LatencyLimits, PastRun, Percentile, Percentiles, Reason, RegressionSpec, Span,
+        Baseline, BaselineRun, HumanDuration, LatencyLimits, PastRun, Percentile, Percentiles, Reason, RegressionSpec,
         Thresholds, Verdict, Violation,
     },
     plan::{Invalid, Plan},
@@ -97,7 +97,7 @@ fn set_limits(baseline: &mut Baseline, gate: &RegressionSpec) {
 }
 
 /// What the run missed, or else what a pass should say. With `at_least`, its throughput is only a lower bound.
-pub fn compare(plan: &Plan, speed: &Speed, at_least: bool) -> (Vec<Miss>, Option<String>) {
+pub fn compare(plan: &Plan, speed: &LoadStats, at_least: bool) -> (Vec<Miss>, Option<String>) {
     let Some((gate, baseline)) = plan.thresholds.regression.zip(plan.baseline.as_ref()) else {
         return (Vec::new(), None);
     };
@@ -109,7 +109,7 @@ pub fn compare(plan: &Plan, speed: &Speed, at_least: bool) -> (Vec<Miss>, Option
     // What a search finds is a rate. Its latency is only whatever its limits allowed.
     let limit = |ms: Option<f64>| {
         let (limit, none) = (
-            Some(Span(Duration::from_micros((ms.filter(|_| !plan.is_search())? * 1e3).round() as u64))),
+            Some(HumanDuration(Duration::from_micros((ms.filter(|_| !plan.is_search())? * 1e3).round() as u64))),
             LatencyLimits::default(),
         );
         Some(match gate.percentile.unwrap_or_default() {
@@ -133,8 +133,8 @@ pub fn compare(plan: &Plan, speed: &Speed, at_least: bool) -> (Vec<Miss>, Option
         ..it
     };
     let misses = thresholds::misses(&limits, speed).into_iter().map(|miss| match miss {
-        Miss::Kafkas(violation) => Miss::new(regressed(violation), at_least),
-        Miss::Generators(violation) => Miss::Generators(regressed(violation)),
+        Miss::Cluster(violation) => Miss::new(regressed(violation), at_least),
+        Miss::Runner(violation) => Miss::Runner(regressed(violation)),
         unmeasured => unmeasured,
     });
     (misses.collect(), Some(format!("within {source}")))

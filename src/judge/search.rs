@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use super::{
-    Evidence, Measured, Speed, bottleneck,
+    Evidence, LoadStats, Measured, bottleneck,
     speed::{per_second, whole},
     thresholds::{self, Miss},
 };
@@ -54,7 +54,7 @@ pub fn distress(plan: &Plan, trial: &Measured) -> Option<Distress> {
         }
         // A runner that could not offer the trial's rate has not shown what Kafka does at that rate.
         Some(miss) => {
-            (miss.words(), speed.strain.limited || !misses.iter().any(|miss| matches!(miss, Miss::Kafkas(_))))
+            (miss.words(), speed.strain.limited || !misses.iter().any(|miss| matches!(miss, Miss::Cluster(_))))
         }
         None if overran || trial.gave_up || speed.unsent > 0 => {
             let reached = whole(speed.records_per_second().unwrap_or_default());
@@ -71,7 +71,7 @@ pub fn distress(plan: &Plan, trial: &Measured) -> Option<Distress> {
 struct Trial<'a> {
     rate: u64,
     confirming: bool,
-    speed: &'a Speed,
+    speed: &'a LoadStats,
     distress: Option<Distress>,
 }
 
@@ -93,7 +93,7 @@ pub struct Search<'a> {
 pub struct Found<'a> {
     pub capacity: Option<Capacity>,
     /// Of the trial that held it, or else of the last.
-    pub speed: Option<&'a Speed>,
+    pub speed: Option<&'a LoadStats>,
     pub miss: Option<Miss>,
 }
 
@@ -233,7 +233,7 @@ impl<'a> Search<'a> {
             let violation = thresholds::too_slow("the highest rate that held", acknowledged, least);
             let words = format!("{}; but the search was ended by {limited_by}", violation.cause().message);
             match bound.filter(|(rate, distress)| *rate <= gate && !distress.by_runner) {
-                Some(_) => Miss::Kafkas(violation),
+                Some(_) => Miss::Cluster(violation),
                 None if best.rate >= gate && !cut_short && !by_runner => {
                     Miss::new(violation, best.speed.runner_explains_rate_below(best.speed.sent, gate as f64))
                 }

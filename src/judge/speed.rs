@@ -29,7 +29,7 @@ pub struct Throttle {
 
 /// How hard the runner worked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Strain {
+pub struct Saturation {
     /// Whether the runner, and not Kafka, set the pace.
     pub limited: bool,
     /// The share of its CPUs that it used.
@@ -39,7 +39,7 @@ pub struct Strain {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Speed {
+pub struct LoadStats {
     pub sent: u64,
     pub acked: u64,
     pub unknown: u64,
@@ -64,12 +64,12 @@ pub struct Speed {
     pub ack_stall: Stall,
     pub delivery_stall: Stall,
     pub throttles: BTreeMap<i32, Throttle>,
-    pub strain: Strain,
+    pub strain: Saturation,
     /// `None` where nothing is excused.
     pub excused: Option<Box<Excused>>,
 }
 
-impl Speed {
+impl LoadStats {
     pub fn merged<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut all = Self::default();
         parts.into_iter().for_each(|part| all.merge(part));
@@ -170,7 +170,7 @@ impl Speed {
     }
 }
 
-impl Strain {
+impl Saturation {
     pub fn merge(&mut self, other: Self) {
         self.limited |= other.limited;
         (self.cpu, self.throttled) = (self.cpu.max(other.cpu), self.throttled.max(other.throttled));

@@ -3,8 +3,13 @@ use crate::plan::tests::plan;
 
 /// So many records in so long, each acknowledged in 10 ms and delivered in 20 ms.
 pub fn step(step: Step, records: u64, elapsed: Duration) -> Evidence {
-    let mut speed =
-        Speed { sent: records, acked: records, began: Some(Duration::ZERO), ended: elapsed, ..Speed::default() };
+    let mut speed = LoadStats {
+        sent: records,
+        acked: records,
+        began: Some(Duration::ZERO),
+        ended: elapsed,
+        ..LoadStats::default()
+    };
     speed.ack.record(10_000, records);
     speed.end_to_end.record(20_000, records);
     let (at, finished_early, gave_up, throttled, catch_up) = Default::default();
@@ -17,7 +22,7 @@ fn clean() -> Evidence {
     step(Step::Whole, 1_000, Duration::from_secs(1))
 }
 
-pub fn speed(evidence: &mut Evidence) -> &mut Speed {
+pub fn speed(evidence: &mut Evidence) -> &mut LoadStats {
     &mut evidence.steps[0].stages[0]
 }
 
@@ -77,7 +82,7 @@ fn the_gravest_violation_past_its_limit_gives_the_reason_and_names_weak_settings
     let evidence = with(|evidence| {
         violate(evidence, Reason::DataLoss, 3);
         violate(evidence, Reason::Duplicates, 5);
-        evidence.weak_settings = vec!["acks=1".into()];
+        evidence.unsafe_settings = vec!["acks=1".into()];
     });
     let cause = judge(&plan(""), &evidence).cause;
     assert!(cause.reason == Reason::DataLoss && cause.message.contains("acks=1"), "{cause:?}");
@@ -115,7 +120,7 @@ fn nothing_passes_with_a_record_unaccounted_for() {
         assert_eq!(reason("", &evidence), expected);
     }
     assert_eq!(reason("producer: {config: {acks: 0}}", &clean()), Reason::NothingAcknowledged);
-    let unmeasured = with(|evidence| speed(evidence).end_to_end.clone_from(&Speed::default().end_to_end));
+    let unmeasured = with(|evidence| speed(evidence).end_to_end.clone_from(&LoadStats::default().end_to_end));
     assert_eq!(reason("thresholds: {maxEndToEndLatency: {p99: 1h}}", &unmeasured).verdict(), Verdict::Inconclusive);
 }
 
@@ -131,7 +136,7 @@ fn workers_that_did_not_begin_together_prove_nothing_about_speed() {
 #[test]
 fn warm_up_is_in_no_threshold_and_no_figure() {
     let mut evidence = clean();
-    let mut cold = Speed { ended: Duration::from_secs(5), ..speed(&mut evidence).clone() };
+    let mut cold = LoadStats { ended: Duration::from_secs(5), ..speed(&mut evidence).clone() };
     cold.ack.record(9_000_000, 500);
     (speed(&mut evidence).began, speed(&mut evidence).ended) = (Some(Duration::from_secs(5)), Duration::from_secs(6));
     evidence.steps[0].stages.insert(0, cold);

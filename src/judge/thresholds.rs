@@ -4,21 +4,21 @@ use std::time::Duration;
 
 use super::{
     Discount,
-    speed::{Speed, Stall, whole},
+    speed::{LoadStats, Stall, whole},
     timings::{Timings, millis},
 };
-use crate::api::{Cause, LatencyLimits, Reason, Span, Thresholds, Violation, text::count};
+use crate::api::{Cause, HumanDuration, LatencyLimits, Reason, Thresholds, Violation, text::count};
 
 pub enum Miss {
-    Kafkas(Violation),
+    Cluster(Violation),
     /// The runner's own slowness is enough to explain it.
-    Generators(Violation),
+    Runner(Violation),
     Unmeasured(Cause),
 }
 
 impl Miss {
     pub fn new(violation: Violation, by_generator: bool) -> Self {
-        if by_generator { Self::Generators(violation) } else { Self::Kafkas(violation) }
+        if by_generator { Self::Runner(violation) } else { Self::Cluster(violation) }
     }
 
     pub fn unmeasured(what: &str) -> Self {
@@ -28,7 +28,7 @@ impl Miss {
     /// Makes it a strike's: says when it happened, and puts `field` in place of `thresholds.maxAckLatency`.
     pub fn of_strike(mut self, (when, strike): (&str, usize), step: usize, field: &str) -> Self {
         match &mut self {
-            Self::Kafkas(violation) | Self::Generators(violation) => {
+            Self::Cluster(violation) | Self::Runner(violation) => {
                 violation.strike = Some(strike);
                 violation.threshold = violation
                     .threshold
@@ -44,20 +44,20 @@ impl Miss {
 
     pub fn words(&self) -> String {
         match self {
-            Self::Kafkas(violation) | Self::Generators(violation) => violation.cause().message,
+            Self::Cluster(violation) | Self::Runner(violation) => violation.cause().message,
             Self::Unmeasured(cause) => cause.message.clone(),
         }
     }
 }
 
 /// Gravest first.
-pub fn misses(thresholds: &Thresholds, speed: &Speed) -> Vec<Miss> {
+pub fn misses(thresholds: &Thresholds, speed: &LoadStats) -> Vec<Miss> {
     let mut misses = Vec::new();
 
     let stalls = [Stalled::Deliveries, Stalled::Acks]
         .map(|what| stalled(("thresholds.maxStall", thresholds.max_stall), what, speed).zip(Some(what)));
     let gravest =
-        stalls.into_iter().flatten().max_by_key(|(miss, what)| (matches!(miss, Miss::Kafkas(_)), what.of(speed).0));
+        stalls.into_iter().flatten().max_by_key(|(miss, what)| (matches!(miss, Miss::Cluster(_)), what.of(speed).0));
     misses.extend(gravest.map(|(miss, _)| miss));
     misses.extend(thresholds.max_stall.filter(|_| speed.sent == 0).map(|_| Miss::unmeasured("a stall")));
 
@@ -75,10 +75,10 @@ pub fn misses(thresholds: &Thresholds, speed: &Speed) -> Vec<Miss> {
                        limits: &Option<LatencyLimits>,
                        timings: &Timings,
                        discount: Option<&Discount>| {
-        for (name, quantile, Span(limit)) in limits.iter().flat_map(LatencyLimits::quantiles) {
+        for (name, quantile, HumanDuration(limit)) in limits.iter().flat_map(LatencyLimits::quantiles) {
             match timings.at(quantile) {
                 Some(actual) if actual > limit => {
-                    let expected = format!("{name} of at most {}", Span(limit));
+                    let expected = format!("{name} of at most {}", HumanDuration(limit));
                     let violation = Violation::new(reason, expected, format!("{what} {name} was {}", shown(actual)))
                         .of_threshold(format!("thresholds.{field}.{name}"));
                     misses.push(Miss::new(violation, discount.is_some_and(|it| it.explains(timings, quantile, limit))));
@@ -102,9 +102,9 @@ pub fn misses(thresholds: &Thresholds, speed: &Speed) -> Vec<Miss> {
 }
 
 /// The latency and stall thresholds that Kafka has missed in a load that is still going on.
-pub fn missed_so_far(thresholds: &Thresholds, speed: &Speed) -> Vec<Violation> {
+pub fn missed_so_far(thresholds: &Thresholds, speed: &LoadStats) -> Vec<Violation> {
     let misses = misses(&Thresholds { min_throughput: None, ..thresholds.clone() }, speed).into_iter();
-    misses.filter_map(|miss| if let Miss::Kafkas(violation) = miss { Some(violation) } else { None }).collect()
+    misses.filter_map(|miss| if let Miss::Cluster(violation) = miss { Some(violation) } else { None }).collect()
 }
 
 #[derive(Clone, Copy)]
@@ -115,7 +115,7 @@ pub enum Stalled {
 
 impl Stalled {
     /// The longest such stall, and the longest without the runner's part.
-    fn of(self, speed: &Speed) -> (Stall, Stall) {
+    fn of(self, speed: &LoadStats) -> (Stall, Stall) {
         let excused = speed.excused.as_ref();
         match self {
             Self::Acks => (speed.ack_stall, excused.map_or(speed.ack_stall, |it| it.ack_stall)),
@@ -124,7 +124,7 @@ impl Stalled {
     }
 }
 
-pub fn stalled((field, limit): (&str, Option<Span>), what: Stalled, speed: &Speed) -> Option<Miss> {
+pub fn stalled((field, limit): (&str, Option<HumanDuration>), what: Stalled, speed: &LoadStats) -> Option<Miss> {
     let (measured, net) = what.of(speed);
     let limit = limit.filter(|limit| measured.length > limit.0)?;
     let is_kafkas = net.length > limit.0;

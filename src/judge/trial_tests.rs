@@ -7,7 +7,7 @@ use super::{
 use crate::{api::Capacity, plan::tests::plan};
 
 /// Runs every step. `cluster` gets each trial's number and its clean evidence, and may spoil that.
-fn run(yaml: &str, mut cluster: impl FnMut(usize, Step, &mut Speed)) -> Outcome {
+fn run(yaml: &str, mut cluster: impl FnMut(usize, Step, &mut LoadStats)) -> Outcome {
     let (plan, mut evidence) = (plan(yaml), Evidence::default());
     while let Some(next) = next_step(&plan, &evidence) {
         let load = plan.for_step(next).load;
@@ -28,7 +28,7 @@ fn rate(step: Step) -> u64 {
     rate
 }
 
-fn limit(most: u64) -> impl Fn(usize, Step, &mut Speed) {
+fn limit(most: u64) -> impl Fn(usize, Step, &mut LoadStats) {
     move |_, step, speed| {
         if rate(step) > most {
             speed.ack.record(5_000_000, speed.acked);
@@ -79,7 +79,7 @@ fn a_gate_is_not_met_by_aborted_records_or_by_a_trial_that_was_slowly_falling_be
     );
     let manages = |most: u64| {
         let cluster =
-            |_, _, speed: &mut Speed| speed.ended = speed.ended.max(Duration::from_secs(speed.sent) / most as u32);
+            |_, _, speed: &mut LoadStats| speed.ended = speed.ended.max(Duration::from_secs(speed.sent) / most as u32);
         run("type: Stress\nthresholds: {minThroughput: 40000}", cluster).cause.reason
     };
     assert_eq!([38_500, 40_000].map(manages), [Reason::ThroughputTooLow, Reason::Verified]);
@@ -95,7 +95,7 @@ fn one_hiccup_is_not_taken_for_the_limit() {
 #[test]
 fn a_rate_that_holds_only_briefly_is_not_the_capacity() {
     let cluster = |long| {
-        move |number, step, speed: &mut Speed| {
+        move |number, step, speed: &mut LoadStats| {
             limit(if let Step::Confirm(_) = step { long } else { 20_000 })(number, step, speed)
         }
     };

@@ -1,6 +1,6 @@
 //! Tune: every combination runs in turn, several times over, and is ranked by its median.
 
-use super::{Evidence, Speed, thresholds, timings::millis};
+use super::{Evidence, LoadStats, thresholds, timings::millis};
 use crate::{
     api::{Goal, Ranked, Step, Tuning},
     plan::{Plan, trials::TunePlan},
@@ -17,11 +17,11 @@ pub fn next(plan: &Plan, tune: &TunePlan, evidence: &Evidence) -> Option<Step> {
 }
 
 /// The ranking, and the best combination's median repeat. `None` unless every trial ran.
-pub fn rank<'a>(plan: &Plan, tune: &TunePlan, evidence: &'a Evidence) -> Option<(Tuning, &'a Speed)> {
+pub fn rank<'a>(plan: &Plan, tune: &TunePlan, evidence: &'a Evidence) -> Option<(Tuning, &'a LoadStats)> {
     if next(plan, tune, evidence).is_some() {
         return None;
     }
-    let score = |speed: &Speed| match tune.goal {
+    let score = |speed: &LoadStats| match tune.goal {
         Goal::Throughput => Some(speed.records_per_second().unwrap_or_default().round()),
         Goal::AckLatency => speed.ack.at(0.99).map(millis),
         Goal::EndToEndLatency => speed.end_to_end.at(0.99).map(millis),

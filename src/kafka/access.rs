@@ -27,20 +27,20 @@ pub enum Login {
 }
 
 #[derive(Default)]
-pub struct Access {
+pub struct Credentials {
     pub servers: String,
     pub tls: Option<(Tls, openssl::ssl::SslConnector)>,
     pub login: Option<Login>,
 }
 
-impl Access {
+impl Credentials {
     /// Why there is no valid token now, if there was one before.
     pub fn token_outage(&self) -> Option<String> {
         if let Some(Login::Token(tokens)) = &self.login { tokens.outage() } else { None }
     }
 }
 
-impl fmt::Debug for Access {
+impl fmt::Debug for Credentials {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.servers)
     }
@@ -89,7 +89,7 @@ pub fn roots(pem: Option<&str>) -> Vec<CertificateDer<'static>> {
     }
 }
 
-impl Access {
+impl Credentials {
     /// `secrets` holds a folder for each Secret. An error says where a credential is, and never what it holds.
     pub fn load(connection: &Connection, secrets: Option<&Path>) -> Result<Self, String> {
         let text = |source: &Source| read(source, secrets);

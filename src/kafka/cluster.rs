@@ -6,33 +6,33 @@ use std::{
 };
 
 use super::{
-    Error, Producer, Reader, Tap, Throttled,
-    access::Access,
+    Error, Producer, Reader, RequestInterceptor, Throttled,
+    access::Credentials,
     librdkafka::{BatchProducer, Member},
     native::{NativeProducer, NativeReader},
     probe,
-    troubles::Troubles,
+    troubles::RecentErrors,
 };
 use crate::{api::Client, plan::ClientProperties};
 
 /// Makes the clients of one run.
 #[derive(Clone, Debug)]
 pub struct Cluster {
-    pub access: Arc<Access>,
+    pub access: Arc<Credentials>,
     /// At first the user's. Then every broker found, so that a new client gets in even if the first broker has died,
     /// and those of the user's that answer.
     addresses: Arc<Mutex<Vec<String>>>,
-    troubles: Arc<Troubles>,
+    troubles: Arc<RecentErrors>,
     throttles: Arc<Mutex<Vec<Throttled>>>,
     /// How many times larger the records are than their compressed batches.
     pub(super) compression_ratio: f64,
-    pub(super) tap: Option<Arc<dyn Tap>>,
+    pub(super) tap: Option<Arc<dyn RequestInterceptor>>,
     pub(super) headers: Arc<BTreeMap<String, String>>,
     is_native: bool,
 }
 
 impl Cluster {
-    pub fn new(access: Access) -> Self {
+    pub fn new(access: Credentials) -> Self {
         let addresses = Arc::new(Mutex::new(access.servers.split(',').map(str::to_owned).collect()));
         let (troubles, throttles, headers) = Default::default();
         Self {
@@ -48,7 +48,7 @@ impl Cluster {
     }
 
     /// Another cluster of the same run.
-    pub fn beside(&self, access: Access) -> Self {
+    pub fn beside(&self, access: Credentials) -> Self {
         let Self { access, addresses, .. } = Self::new(access);
         Self { access, addresses, ..self.clone() }
     }
@@ -74,7 +74,7 @@ impl Cluster {
     }
 
     /// The same cluster, for clients whose requests pass this tap.
-    pub fn tapped(&self, tap: Arc<dyn Tap>) -> Self {
+    pub fn tapped(&self, tap: Arc<dyn RequestInterceptor>) -> Self {
         Self { tap: Some(tap), ..self.clone() }
     }
 

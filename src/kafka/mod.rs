@@ -20,10 +20,10 @@ pub use librdkafka::{Admin, EmbeddedBroker, Member, Rebalance};
 pub use native::{FollowerRead, FollowerReader, Survey};
 pub use system::exit_now;
 
-use crate::plan::rights::{Act, Resource};
+use crate::plan::acls::{AclOperation, Resource};
 
 /// The metadata on each offset that we commit. It tells our groups from an application's.
-pub const COMMIT_MARK: &str = "kafkatest";
+pub const COMMIT_METADATA: &str = "kafkatest";
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{text}")]
@@ -120,7 +120,7 @@ pub enum Transact<'a> {
     Abort,
 }
 
-/// The requests that a [`Tap`] can cut.
+/// The requests that a [`RequestInterceptor`] can cut.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Request {
     Produce,
@@ -129,7 +129,7 @@ pub enum Request {
 }
 
 /// Sits on a client's sockets, below any TLS.
-pub trait Tap: Send + Sync + std::fmt::Debug {
+pub trait RequestInterceptor: Send + Sync + std::fmt::Debug {
     /// Called when a request has just been sent. `cut` closes its connection with the answer unread. For a write it
     /// first waits until the broker has answered, and returns whether it did.
     fn sent(&self, request: Request, broker: i32, cut: &dyn Fn() -> bool);
@@ -153,7 +153,7 @@ pub enum Read<'a> {
     /// The reader has no right to read the topic, or its group.
     Denied(Resource),
     /// The reader's position is no longer in the log, and it has stopped reading the partition.
-    Displaced,
+    OffsetOutOfRange,
     /// The same batch was unreadable several times in a row. The reader goes on after it.
     Damaged(&'a DamagedBatch),
     /// librdkafka cannot read the next batch, and cannot tell where it ends. What it delivers after this is unreliable.
@@ -189,7 +189,7 @@ pub struct TopicFacts {
     pub id: String,
     pub partitions: Vec<PartitionFacts>,
     /// Of Read and Write, those that the broker says are not allowed.
-    pub denied: Vec<Act>,
+    pub denied: Vec<AclOperation>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -200,13 +200,13 @@ pub struct PartitionFacts {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Edge {
+pub enum OffsetSpec {
     /// The oldest offset kept.
-    Start,
+    Earliest,
     /// The high watermark, whatever transactions are open.
-    End,
+    HighWatermark,
     /// Where the oldest open transaction begins, or else the high watermark.
-    Stable,
+    LastStable,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -214,7 +214,7 @@ pub struct CommittedOffset {
     pub topic: String,
     pub partition: i32,
     pub offset: i64,
-    /// Whether it bears [`COMMIT_MARK`].
+    /// Whether it bears [`COMMIT_METADATA`].
     pub marked: bool,
 }
 

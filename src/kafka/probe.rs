@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    access::Access,
+    access::Credentials,
     tls::{self, Refusal},
 };
 use crate::api::{Cause, Reason};
@@ -52,7 +52,12 @@ fn greet(stream: &mut (impl Read + Write)) -> io::Result<[u8; 7]> {
 }
 
 /// For a broker that has begun to answer the greeting.
-fn check_login(address: &str, access: &Access, stream: &mut (impl Read + Write), answer: [u8; 7]) -> Result<(), Cause> {
+fn check_login(
+    address: &str,
+    access: &Credentials,
+    stream: &mut (impl Read + Write),
+    answer: [u8; 7],
+) -> Result<(), Cause> {
     let length = u32::from_be_bytes(*answer.first_chunk().expect("it starts with its length"));
     let mut ask = || {
         io::copy(&mut stream.take(u64::from(length).saturating_sub(3)), &mut io::sink())?;
@@ -71,7 +76,7 @@ fn is_kafka(answer: [u8; 7]) -> bool {
 }
 
 /// `Ok` if a broker answers there, as far as can be seen without logging in. No password is sent.
-pub fn check(address: &str, access: &Access) -> Result<(), Cause> {
+pub fn check(address: &str, access: &Credentials) -> Result<(), Cause> {
     let mismatch = |words| Reason::ProtocolMismatch.because(format!("{address} {words}"));
     let silent = |error: &dyn std::fmt::Display| {
         Reason::Unreachable.because(format!("{address} takes connections, but no broker answers: {error}"))

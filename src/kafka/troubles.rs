@@ -13,7 +13,7 @@ const LOGGED_LIMIT: usize = 50;
 const RELEVANT_FOR: Duration = Duration::from_secs(150);
 
 #[derive(Debug, Default)]
-pub struct Troubles(Mutex<Inner>);
+pub struct RecentErrors(Mutex<Inner>);
 
 #[derive(Debug, Default)]
 struct Inner {
@@ -22,7 +22,7 @@ struct Inner {
     login_refusal: Option<String>,
 }
 
-impl Troubles {
+impl RecentErrors {
     pub fn note(&self, trouble: &str, is_login: bool) {
         // What follows is a time in state and a count of repeats, which differ each time.
         let trouble = text::line(trouble.split(" (after ").next().unwrap_or(trouble), 300);

@@ -107,5 +107,5 @@ fn slug(name: &str) -> String {
 }
 
 fn span(millis: f64) -> String {
-    crate::api::Span(std::time::Duration::from_micros((millis * 1e3).round() as u64)).to_string()
+    crate::api::HumanDuration(std::time::Duration::from_micros((millis * 1e3).round() as u64)).to_string()
 }

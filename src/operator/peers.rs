@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_with::{DefaultOnError, serde_as};
 
 use super::TestName;
-use crate::api::{Agenda, KafkaTest, Latencies, Records, Run, Seat, Throughput, Verdict};
+use crate::api::{KafkaTest, Latencies, QueueEntry, Records, Run, ScheduleStatus, Throughput, Verdict};
 
 /// A turn that the cache has not shown after this long was never recorded.
 const CACHE_LAG: Duration = Duration::from_secs(60);
@@ -43,7 +43,7 @@ struct SpecGlimpse {
 #[serde(rename_all = "camelCase", default)]
 pub struct StatusGlimpse {
     observed_generation: Option<i64>,
-    pub agenda: Agenda,
+    pub agenda: ScheduleStatus,
     run: Option<RunGlimpse>,
     pub verdict: Option<Verdict>,
     pub records: Option<Records>,
@@ -58,7 +58,7 @@ pub struct StatusGlimpse {
 #[serde(rename_all = "camelCase", default)]
 struct RunGlimpse {
     number: u32,
-    seat: Option<Seat>,
+    seat: Option<QueueEntry>,
     created_at: Option<Timestamp>,
     admitted_at: Option<Timestamp>,
     finished_at: Option<Timestamp>,
@@ -97,7 +97,7 @@ impl Glimpse {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Peer {
     pub test: TestName,
-    pub seat: Seat,
+    pub seat: QueueEntry,
     pub created_at: Option<Timestamp>,
     pub admitted: bool,
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Acks, Invalid, Plan, Stage, TransactionPlan, first_conflict, invalid, within};
-use crate::api::{LatencyLimits, MAX_BASELINE_RUNS, PodOptions, Span, TestType, Thresholds, text::count};
+use crate::api::{HumanDuration, LatencyLimits, MAX_BASELINE_RUNS, PodOptions, TestType, Thresholds, text::count};
 
 impl Plan {
     pub(super) fn check_combinations(&self) -> Result<(), Invalid> {
@@ -125,7 +125,7 @@ impl Plan {
         });
         let timeout = self.producer.properties.number("transaction.timeout.ms").map(Duration::from_millis);
         let mut waits =
-            waits.chain(timeout.map(|timeout| (longest, Span(timeout / 2), "half of transaction.timeout.ms")));
+            waits.chain(timeout.map(|timeout| (longest, HumanDuration(timeout / 2), "half of transaction.timeout.ms")));
         let Some((wait, limit, what)) = waits.find(|(wait, limit, _)| *wait > limit.0.as_secs_f64()) else {
             return Ok(());
         };

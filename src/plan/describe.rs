@@ -4,7 +4,7 @@ use bytesize::ByteSize;
 use serde_json::{Value, json};
 
 use super::{ClientProperties, Connection, Plan, Stage, Trials, choice::NATIVE_PROPERTIES, disruptions::Disruption};
-use crate::api::{Action, Client, Span};
+use crate::api::{Action, Client, HumanDuration};
 
 impl Plan {
     /// What depends on the cluster, such as the default number of partitions, is left out.
@@ -34,11 +34,11 @@ impl Plan {
             "writesAtMost": self.planned_bytes().map_or("what the cluster takes in the time given".into(), |it| ByteSize(it).to_string()),
             "writesAtMostBytes": self.planned_bytes(),
             "shortenedByMaxBytes": load.is_shortened,
-            "timeout": Span(std::time::Duration::from_secs(self.timeout.as_secs())),
+            "timeout": HumanDuration(std::time::Duration::from_secs(self.timeout.as_secs())),
             "cluster": cluster(&self.connection),
             "prefix": self.prefix,
             "client": self.client.kind,
-            "readFrom": self.read_from.as_ref().map(|it| json!({"cluster": it.connection.as_ref().map(cluster), "topic": it.topic, "patience": Span(it.patience)})),
+            "readFrom": self.read_from.as_ref().map(|it| json!({"cluster": it.connection.as_ref().map(cluster), "topic": it.topic, "patience": HumanDuration(it.patience)})),
             "topic": {"name": topic.name, "partitions": topic.partitions, "replicationFactor": topic.replication_factor, "config": topic.config},
             "load": {
                 "stages": stages, "firstTrial": trial, "maxRate": load.max_rate.map(number), "workers": load.workers,
@@ -62,7 +62,7 @@ impl Plan {
                 "once": faults.once.iter().map(ToString::to_string).collect::<Vec<_>>(),
             },
             "disruptions": self.disruptions.iter().flat_map(|it| &it.steps).map(disruption).collect::<Vec<_>>(),
-            "disruptionOptions": self.disruptions.as_ref().map(|it| json!({"cluster": it.cluster, "dryRun": it.dry_run, "patience": Span(it.patience)})),
+            "disruptionOptions": self.disruptions.as_ref().map(|it| json!({"cluster": it.cluster, "dryRun": it.dry_run, "patience": HumanDuration(it.patience)})),
             "thresholds": self.thresholds,
         });
         prune(&mut plan);
@@ -85,7 +85,7 @@ fn stage(stage: &Stage) -> Value {
     json!({
         "name": stage.name,
         "records": stage.planned_records(),
-        "duration": stage.length().map(|length| Span(std::time::Duration::from_millis(length.as_millis().max(1) as u64))),
+        "duration": stage.length().map(|length| HumanDuration(std::time::Duration::from_millis(length.as_millis().max(1) as u64))),
         "rate": stage.rates.map_or(json!("unlimited"), |(from, _)| number(from)),
         "rampTo": stage.rates.filter(|(from, to)| from != to).map(|(_, to)| number(to)),
         "warmUp": stage.warm_up,
@@ -95,8 +95,8 @@ fn stage(stage: &Stage) -> Value {
 
 fn disruption(step: &Disruption) -> Value {
     json!({
-        "action": step.action, "target": (step.action != Action::Roll).then_some(&step.target), "after": Span(step.after),
-        "duration": (!step.duration.is_zero()).then_some(Span(step.duration)), "repeat": step.repeat, "thresholds": step.thresholds,
+        "action": step.action, "target": (step.action != Action::Roll).then_some(&step.target), "after": HumanDuration(step.after),
+        "duration": (!step.duration.is_zero()).then_some(HumanDuration(step.duration)), "repeat": step.repeat, "thresholds": step.thresholds,
     })
 }
 

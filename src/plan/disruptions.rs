@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::{Invalid, Plan, conflicts::check_latency, first_conflict, invalid, within};
 use crate::api::{
-    Action, Coordinator, DisruptionOptions, MAX_DISRUPTIONS, MAX_STEP_REPEATS, MAX_STRIKES, Spec, StrikeThresholds,
-    TargetSpec, TestType,
+    Action, Coordinator, DisruptionOptions, DisruptionThresholds, MAX_DISRUPTIONS, MAX_INJECTIONS, MAX_STEP_REPEATS,
+    Spec, TargetSpec, TestType,
 };
 
 const CALM: Duration = Duration::from_secs(15);
@@ -23,7 +23,7 @@ pub struct Disruption {
     /// Zero, except for a freeze.
     pub duration: Duration,
     pub repeat: u32,
-    pub thresholds: StrikeThresholds,
+    pub thresholds: DisruptionThresholds,
 }
 
 #[derive(Clone, Debug)]
@@ -63,7 +63,7 @@ impl DisruptionPlan {
             (load.workers > Some(1), "load.workers", "must be 1 with disruptions"),
             (spec.faults.sweep, "faults.sweep", "does not work with disruptions"),
             (
-                steps.iter().map(|it| it.repeat as usize).sum::<usize>() > MAX_STRIKES,
+                steps.iter().map(|it| it.repeat as usize).sum::<usize>() > MAX_INJECTIONS,
                 "disruptions",
                 "must make at most 100 strikes: lower repeat",
             ),

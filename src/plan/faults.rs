@@ -11,12 +11,12 @@ const READ_OUTAGE: Duration = Duration::from_millis(500);
 
 /// An operation, and which of its occurrences, from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Point {
+pub struct InjectionPoint {
     pub operation: Operation,
     pub occurrence: u64,
 }
 
-impl fmt::Display for Point {
+impl fmt::Display for InjectionPoint {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} {}", self.operation, self.occurrence)
     }
@@ -24,22 +24,22 @@ impl fmt::Display for Point {
 
 /// A fault, aimed at a point.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Shot {
+pub struct ScheduledFault {
     pub fault: Fault,
-    pub point: Point,
+    pub point: InjectionPoint,
     /// Of a ReadError. Empty means all.
     pub partitions: Vec<u32>,
     /// Of a ReadError. Zero fails one fetch, and `None` all from then on.
     pub length: Option<Duration>,
 }
 
-impl Shot {
-    pub fn new(fault: Fault, point: Point) -> Self {
+impl ScheduledFault {
+    pub fn new(fault: Fault, point: InjectionPoint) -> Self {
         Self { fault, point, partitions: Vec::new(), length: Some(Duration::ZERO) }
     }
 }
 
-impl fmt::Display for Shot {
+impl fmt::Display for ScheduledFault {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{:?} at {}", self.fault, self.point)
     }
@@ -60,7 +60,7 @@ pub struct FaultPlan {
     pub seed: Option<u32>,
     /// Only those above zero.
     pub rates: BTreeMap<Fault, f64>,
-    pub once: Vec<Shot>,
+    pub once: Vec<ScheduledFault>,
     pub sweep: bool,
 }
 
@@ -98,7 +98,7 @@ impl FaultPlan {
         if spec.sweep && (spec.preset.is_some() || !rates.is_empty() || !spec.once.is_empty()) {
             return invalid("faults.sweep", "a sweep chooses its own faults: remove preset, rates and once");
         }
-        let mut once = Vec::<Shot>::new();
+        let mut once = Vec::<ScheduledFault>::new();
         for (index, spec) in spec.once.into_iter().enumerate() {
             let field = format!("faults.once[{index}]");
             let shot = shot(spec, operations).or_else(|problem| invalid(&field, problem))?;
@@ -114,7 +114,7 @@ impl FaultPlan {
         self.rates.is_empty() && self.once.is_empty() && !self.sweep
     }
 
-    pub fn at(&self, seed: u32, point: Point) -> Option<Shot> {
+    pub fn at(&self, seed: u32, point: InjectionPoint) -> Option<ScheduledFault> {
         if let Some(shot) = self.once.iter().find(|shot| shot.point == point) {
             return Some(shot.clone());
         }
@@ -127,11 +127,11 @@ impl FaultPlan {
             roll -= self.rates.get(fault).unwrap_or(&0.0);
             roll < 0.0
         };
-        faults_of(point.operation).iter().find(strikes).map(|&fault| Shot::new(fault, point))
+        faults_of(point.operation).iter().find(strikes).map(|&fault| ScheduledFault::new(fault, point))
     }
 }
 
-fn shot(spec: OnceSpec, operations: &[Operation]) -> Result<Shot, String> {
+fn shot(spec: OnceSpec, operations: &[Operation]) -> Result<ScheduledFault, String> {
     let OnceSpec { fault, operation, occurrence, partitions, duration, forever } = spec;
     let strikable: Vec<_> = operations.iter().filter(|&&operation| faults_of(operation).contains(&fault)).collect();
     if !strikable.contains(&&operation) {
@@ -152,7 +152,7 @@ fn shot(spec: OnceSpec, operations: &[Operation]) -> Result<Shot, String> {
     }
     let occurrence = Some(occurrence.unwrap_or(1)).filter(|&number| number > 0).ok_or("occurrence counts from 1")?;
     let length = (!forever).then(|| duration.map_or(READ_OUTAGE, |span| span.0));
-    Ok(Shot { fault, point: Point { operation, occurrence }, partitions, length })
+    Ok(ScheduledFault { fault, point: InjectionPoint { operation, occurrence }, partitions, length })
 }
 
 #[cfg(test)]
@@ -160,11 +160,11 @@ mod tests {
     use super::*;
     use crate::plan::tests::plan;
 
-    fn strikes(seed: u32) -> Vec<Shot> {
+    fn strikes(seed: u32) -> Vec<ScheduledFault> {
         let faults =
             plan("producer: {transactions: {}}\nfaults: {preset: RetryVeryHeavy, rates: {Conflict: 0.1}}").faults;
         (1..=10_000)
-            .filter_map(|occurrence| faults.at(seed, Point { operation: Operation::Commit, occurrence }))
+            .filter_map(|occurrence| faults.at(seed, InjectionPoint { operation: Operation::Commit, occurrence }))
             .collect()
     }
 

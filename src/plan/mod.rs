@@ -2,6 +2,7 @@
 //!
 //! The schema refuses what it can at `kubectl apply`; all of that is checked here too, for `kafkatest run`.
 
+pub mod acls;
 pub mod choice;
 mod clients;
 mod conflicts;
@@ -15,7 +16,6 @@ mod model;
 pub mod names;
 mod presets;
 mod records;
-pub mod rights;
 pub mod schedule;
 pub mod spread;
 pub mod sweep;
@@ -38,8 +38,8 @@ use serde_json::Value;
 pub use trials::Trials;
 
 use crate::api::{
-    Assignment, AuditedReplicas, Baseline, Client, MAX_PARTITIONS, Operation, PodOptions, Span, Spec, TestType,
-    Thresholds, TopicSpec,
+    Assignment, AuditedReplicas, Baseline, Client, HumanDuration, MAX_PARTITIONS, Operation, PodOptions, Spec,
+    TestType, Thresholds, TopicSpec,
 };
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(100 * 24 * 3600);
@@ -241,8 +241,13 @@ impl TopicPlan {
 }
 
 /// With `halting`, the load waits for commits, faults or comparisons as it goes.
-fn timeout(asked: Option<Span>, load: &LoadPlan, trials: Option<&Trials>, halting: bool) -> Result<Duration, Invalid> {
-    let Some(Span(asked)) = asked else {
+fn timeout(
+    asked: Option<HumanDuration>,
+    load: &LoadPlan,
+    trials: Option<&Trials>,
+    halting: bool,
+) -> Result<Duration, Invalid> {
+    let Some(HumanDuration(asked)) = asked else {
         let (slowest_rate, slack) = if halting { (100, 3_600) } else { (1_000, 600) };
         let each = load.slowest_length(slowest_rate).min(MAX_TIMEOUT);
         let all = trials.map_or(each, |trials| trials.longest(each));
@@ -251,7 +256,7 @@ fn timeout(asked: Option<Span>, load: &LoadPlan, trials: Option<&Trials>, haltin
     match load.length().filter(|_| load.stages.iter().all(|stage| stage.rates.is_some() || stage.records.is_none())) {
         _ if asked > MAX_TIMEOUT => invalid("timeout", "must be at most 100 days"),
         Some(length) if asked <= length => {
-            invalid("timeout", format!("must be longer than the load, which takes {}", Span(length)))
+            invalid("timeout", format!("must be longer than the load, which takes {}", HumanDuration(length)))
         }
         _ => Ok(asked),
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::faults::{Point, Shot, faults_of};
+use super::faults::{InjectionPoint, ScheduledFault, faults_of};
 use crate::api::Operation;
 
 pub const MAX_CUTS: usize = 200;
@@ -17,14 +17,14 @@ pub enum Actor {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mark {
-    Began(Point),
+    Began(InjectionPoint),
     /// The fault at this point has taken effect.
-    Fired(Point),
+    Fired(InjectionPoint),
 }
 
 pub type Trace = [(Actor, Mark)];
 
-fn points(trace: &Trace) -> BTreeSet<Point> {
+fn points(trace: &Trace) -> BTreeSet<InjectionPoint> {
     trace.iter().filter_map(|(_, mark)| if let Mark::Began(point) = mark { Some(*point) } else { None }).collect()
 }
 
@@ -36,13 +36,14 @@ pub fn operations(baseline: &Trace) -> BTreeMap<Operation, u64> {
 }
 
 /// Each fault at each point that it can strike.
-pub fn cuts(baseline: &Trace) -> Vec<Shot> {
-    let at = |point: Point| faults_of(point.operation).iter().map(move |&fault| Shot::new(fault, point));
+pub fn cuts(baseline: &Trace) -> Vec<ScheduledFault> {
+    let at =
+        |point: InjectionPoint| faults_of(point.operation).iter().map(move |&fault| ScheduledFault::new(fault, point));
     points(baseline).into_iter().flat_map(at).collect()
 }
 
 /// `Err` unless `made` has every cut that the baseline calls for.
-pub fn check_coverage(baseline: &Trace, made: &[Shot]) -> Result<(), String> {
+pub fn check_coverage(baseline: &Trace, made: &[ScheduledFault]) -> Result<(), String> {
     for (_, mark) in baseline {
         let Mark::Began(point) = mark else { continue };
         let is_made = |fault: &&_| made.iter().any(|shot| (shot.point, shot.fault) == (*point, **fault));
@@ -55,7 +56,7 @@ pub fn check_coverage(baseline: &Trace, made: &[Shot]) -> Result<(), String> {
 
 /// `Err` unless the cut's actor did just what it did in the baseline up to the cut, and the fault fired before it
 /// went on to its next operation of that kind. Otherwise the run was cut somewhere else than it says.
-pub fn check_cut(baseline: &Trace, cut: Point, trace: &Trace) -> Result<(), String> {
+pub fn check_cut(baseline: &Trace, cut: InjectionPoint, trace: &Trace) -> Result<(), String> {
     let &(actor, _) =
         baseline.iter().find(|(_, mark)| *mark == Mark::Began(cut)).ok_or("the baseline has no such point")?;
     let marks =
@@ -88,8 +89,8 @@ mod tests {
     const A: Actor = Actor::Writer(0);
     const B: Actor = Actor::Writer(1);
 
-    const fn point(operation: Operation, occurrence: u64) -> Point {
-        Point { operation, occurrence }
+    const fn point(operation: Operation, occurrence: u64) -> InjectionPoint {
+        InjectionPoint { operation, occurrence }
     }
 
     const fn began(actor: Actor, operation: Operation, occurrence: u64) -> (Actor, Mark) {

@@ -3,7 +3,9 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use super::{ConsumerPlan, Invalid, LoadPlan, Plan, ProducerPlan, Stage, TopicPlan, invalid, within};
-use crate::api::{Goal, LatencyLimits, MAX_REPEATS, Properties, Scalar, Span, Spec, Step, TestType, Thresholds};
+use crate::api::{
+    Goal, HumanDuration, LatencyLimits, MAX_REPEATS, Properties, Scalar, Spec, Step, TestType, Thresholds,
+};
 
 pub const MAX_TRIALS: usize = 40;
 const MAX_COMBINATIONS: usize = 32;
@@ -60,7 +62,7 @@ impl Trials {
 /// A search needs some limit on latency, or a queue that only grows would hold.
 pub(super) fn with_search_defaults(mut thresholds: Thresholds) -> Thresholds {
     for limits in [&mut thresholds.max_ack_latency, &mut thresholds.max_end_to_end_latency] {
-        limits.get_or_insert(LatencyLimits { p99: Some(Span(SEARCH_P99)), ..LatencyLimits::default() });
+        limits.get_or_insert(LatencyLimits { p99: Some(HumanDuration(SEARCH_P99)), ..LatencyLimits::default() });
     }
     thresholds
 }

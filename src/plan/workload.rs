@@ -13,9 +13,9 @@ use serde_json::{Value, json};
 
 use super::{
     ClientProperties, Connection, Plan, Stage, Trials, choice::NATIVE_PROPERTIES, disruptions::Disruption,
-    faults::Shot, trials::Combination,
+    faults::ScheduledFault, trials::Combination,
 };
-use crate::api::{Action, Client, LatencyLimits, Span, events::digest};
+use crate::api::{Action, Client, HumanDuration, LatencyLimits, events::digest};
 
 /// Raise this when a change makes new figures unlike old ones, so that no baseline spans it.
 const METHOD: u32 = 1;
@@ -172,7 +172,7 @@ fn combination(combination: &Combination) -> String {
 }
 
 /// The fault and the operation are spelled as in the spec.
-fn shot(shot: &Shot) -> String {
+fn shot(shot: &ScheduledFault) -> String {
     let fault = json!(shot.fault);
     let operation = json!(shot.point.operation);
     let occurrence = shot.point.occurrence;
@@ -238,7 +238,7 @@ fn pod_resources(plan: &Plan) -> Value {
     }
 }
 
-fn limit(span: Option<Span>) -> Option<String> {
+fn limit(span: Option<HumanDuration>) -> Option<String> {
     span.map(|span| duration(span.0))
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::text::quoted,
-    plan::rights::{Act, Resource, Right},
+    plan::acls::{AclOperation, Resource, Right},
 };
 
 /// One line of `kafka-acls.sh` flags for each resource.
@@ -50,20 +50,20 @@ pub fn iam_policy(rights: &[Right]) -> Value {
             Resource::Group => ("group", "DescribeGroup"),
             Resource::TransactionalId => ("transactional-id", "DescribeTransactionalId"),
         };
-        let action = |act: &Act| match (right.resource, act) {
-            (_, Act::Describe) => describe,
-            (Resource::Group, Act::Delete) => "DeleteGroup",
+        let action = |act: &AclOperation| match (right.resource, act) {
+            (_, AclOperation::Describe) => describe,
+            (Resource::Group, AclOperation::Delete) => "DeleteGroup",
             (Resource::Group, _) => "AlterGroup",
             (Resource::TransactionalId, _) => "AlterTransactionalId",
-            (_, Act::Read) => "ReadData",
-            (_, Act::Write) => "WriteData",
-            (_, Act::Create) => "CreateTopic",
-            (_, Act::Delete) => "DeleteTopic",
-            (_, Act::DescribeConfigs) => "DescribeTopicDynamicConfiguration",
+            (_, AclOperation::Read) => "ReadData",
+            (_, AclOperation::Write) => "WriteData",
+            (_, AclOperation::Create) => "CreateTopic",
+            (_, AclOperation::Delete) => "DeleteTopic",
+            (_, AclOperation::DescribeConfigs) => "DescribeTopicDynamicConfiguration",
         };
         // To IAM these are wildcards, unless they are written as variables.
         let name = right.name.replace('$', "${$}").replace('*', "${*}").replace('?', "${?}");
-        let actions: Vec<_> = [Act::Describe].iter().chain(&right.acts).map(action).collect();
+        let actions: Vec<_> = [AclOperation::Describe].iter().chain(&right.acts).map(action).collect();
         statement(&actions, resource, &format!("/{name}{}", if right.is_prefix { "*" } else { "" }))
     };
     let connect = statement(&["Connect", "WriteDataIdempotently"], "cluster", "");

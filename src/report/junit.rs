@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{facts, terminal};
 use crate::{
-    api::{Campaign, Fault, Reason, Report, Thresholds, Verdict, Violation, text},
+    api::{DisruptionStatus, Fault, Reason, Report, Thresholds, Verdict, Violation, text},
     judge,
 };
 
@@ -89,7 +89,7 @@ fn suite(report: &Report) -> TestSuite {
     }
     let is_decided = report.verdict == Verdict::Passed
         || report.verdict == Verdict::Failed
-            && report.run.campaign.as_ref().is_none_or(Campaign::is_complete)
+            && report.run.campaign.as_ref().is_none_or(DisruptionStatus::is_complete)
             && figures.details.as_ref().is_some_and(|it| it.is_speed_decided);
     let regression = report
         .spec

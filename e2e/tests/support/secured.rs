@@ -20,7 +20,7 @@ use base64::{
     engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD},
 };
 use kafka_protocol::messages::{CreateAclsRequest, create_acls_request::AclCreation};
-use kafkatest::plan::rights::{Act, Resource, Right};
+use kafkatest::plan::acls::{AclOperation, Resource, Right};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use serde_json::json;
 
@@ -243,10 +243,16 @@ impl Secured {
 
     /// Returns once the broker knows of them.
     pub fn grant(&self, user: &str, rights: &[Right]) {
-        let creation = |right: &Right, act: &Act| {
+        let creation = |right: &Right, act: &AclOperation| {
             let (resources, acts) = (
                 [(Resource::Topic, 2), (Resource::Group, 3), (Resource::TransactionalId, 5)],
-                [(Act::Read, 3), (Act::Write, 4), (Act::Create, 5), (Act::Delete, 6), (Act::DescribeConfigs, 10)],
+                [
+                    (AclOperation::Read, 3),
+                    (AclOperation::Write, 4),
+                    (AclOperation::Create, 5),
+                    (AclOperation::Delete, 6),
+                    (AclOperation::DescribeConfigs, 10),
+                ],
             );
             AclCreation::default()
                 .with_resource_type(resources.iter().find(|it| it.0 == right.resource).unwrap().1)

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Measurement, Meter, State};
 use crate::{
     engine::pauses::{Awaited, Pauses},
-    judge::{Speed, Stall},
+    judge::{LoadStats, Stall},
 };
 
 impl Meter<'_> {
@@ -34,7 +34,7 @@ impl Meter<'_> {
         let State { stages, stretches, pauses, undiscounted, token_outage, .. } = &mut *self.state();
         while let Some(measured) = undiscounted.pop_front_if(|it| it.wait.ended_us < until_us) {
             let Measurement { awaited, wait, is_timed, failed_since_us, stall, stage, stretch } = measured;
-            let net_stall: fn(&mut Speed) -> &mut Stall = match awaited {
+            let net_stall: fn(&mut LoadStats) -> &mut Stall = match awaited {
                 Awaited::Ack => |speed| &mut speed.excused.get_or_insert_default().ack_stall,
                 Awaited::Delivery => |speed| &mut speed.excused.get_or_insert_default().delivery_stall,
             };
@@ -72,7 +72,7 @@ impl Meter<'_> {
     }
 
     /// `span` counts from the load's start.
-    fn enter_interruptions(&self, pauses: &Pauses, speed: &mut Speed, span: std::ops::Range<Duration>) {
+    fn enter_interruptions(&self, pauses: &Pauses, speed: &mut LoadStats, span: std::ops::Range<Duration>) {
         let at = |time: Duration| self.context.load_began_us() + time.as_micros() as u64;
         if let Some(excused) = &mut speed.excused {
             excused.write_time = pauses.interrupted(Awaited::Ack, at(span.start)..at(span.end));

@@ -20,8 +20,8 @@ use super::{
     stretches::Stretches,
 };
 use crate::{
-    check::Fate,
-    judge::{Breakdown, CaughtUp, Speed, Stall, Strain, Stretch, Throttle},
+    check::SendOutcome,
+    judge::{Breakdown, CaughtUp, LoadPhase, LoadStats, Saturation, Stall, Throttle},
 };
 
 /// Times in microseconds, each with the number of records that it holds for.
@@ -35,7 +35,7 @@ pub struct Meter<'a> {
 
 #[derive(Default)]
 struct State {
-    stages: Vec<Speed>,
+    stages: Vec<LoadStats>,
     breakdown: Breakdown,
     backlog: Backlog,
     stretches: Stretches,
@@ -72,7 +72,7 @@ impl<'a> Meter<'a> {
     pub fn new(context: &'a Context<'a>, site: &Site) -> Self {
         let (starts, leaders) = (context.plan.load.starts(), &site.written().leaders);
         let state = State {
-            stages: vec![Speed::default(); starts.len()],
+            stages: vec![LoadStats::default(); starts.len()],
             shortest_failures_us: vec![u64::MAX; starts.len()],
             waiting: vec![Waiting::default(); leaders.len()],
             leaders: leaders.iter().copied().map(Leadership::new).collect(),
@@ -91,7 +91,14 @@ impl<'a> Meter<'a> {
     }
 
     /// Enters a stall that ends now. What lies past the warm-up counts, although its records were due in it.
-    fn charge(&self, stages: &mut [Speed], stage: usize, of: fn(&mut Speed) -> &mut Stall, stall: Stall, now_us: u64) {
+    fn charge(
+        &self,
+        stages: &mut [LoadStats],
+        stage: usize,
+        of: fn(&mut LoadStats) -> &mut Stall,
+        stall: Stall,
+        now_us: u64,
+    ) {
         let mut enter = |stage: usize, length| {
             let longest = of(&mut stages[stage]);
             *longest = Stall { length, ..stall }.max(*longest);
@@ -117,7 +124,7 @@ impl<'a> Meter<'a> {
     }
 
     /// A writer has been through a stage, or would have been until this time.
-    pub fn staged(&self, stage: usize, until_us: u64, strain: Strain) {
+    pub fn staged(&self, stage: usize, until_us: u64, strain: Saturation) {
         let speed = &mut self.state().stages[stage];
         speed.ended = speed.ended.max(self.context.since_load_began(until_us));
         speed.strain.merge(strain);
@@ -134,7 +141,7 @@ impl<'a> Meter<'a> {
             state.pauses.add_long(Interruption::Writes, parcel.due.first_us..parcel.due.first_us + late_us);
         }
         state.breakdown.series.slot(self.context.since_first_load(parcel.sent_us)).sent += count;
-        if let Some(Stretch { speed, .. }) = state.stretches.of(self.context.since_load_began(parcel.due.first_us)) {
+        if let Some(LoadPhase { speed, .. }) = state.stretches.of(self.context.since_load_began(parcel.due.first_us)) {
             speed.sent += count;
             speed.lateness.record(late_us, count);
         }
@@ -203,7 +210,7 @@ impl<'a> Meter<'a> {
     }
 
     /// `failure` is why they were not acknowledged, where that is the cluster's doing.
-    pub fn settled(&self, parcel: &Parcel, fate: Fate, failure: Option<&str>, stall: Stall, now_us: u64) {
+    pub fn settled(&self, parcel: &Parcel, fate: SendOutcome, failure: Option<&str>, stall: Stall, now_us: u64) {
         let (context, count) = (self.context, parcel.due.count);
         let State { stages, breakdown, backlog, waits, stretches, undiscounted, shortest_failures_us, .. } =
             &mut *self.state();
@@ -212,15 +219,15 @@ impl<'a> Meter<'a> {
         let speed = &mut stages[stage];
         let slot = breakdown.series.slot(context.since_first_load(now_us));
         match fate {
-            Fate::Acked => {
+            SendOutcome::Acked => {
                 parcel.waits(now_us, waits);
                 speed.ack.record_all(waits);
                 slot.ack.record_all(waits);
                 (speed.acked, speed.ended) = (speed.acked + count, speed.ended.max(context.since_load_began(now_us)));
                 backlog.owed += count * u64::from(context.plan.consumer.groups);
             }
-            Fate::Aborted => (speed.aborted, slot.dropped) = (speed.aborted + count, slot.dropped + count),
-            Fate::Unknown => (speed.unknown, slot.dropped) = (speed.unknown + count, slot.dropped + count),
+            SendOutcome::Aborted => (speed.aborted, slot.dropped) = (speed.aborted + count, slot.dropped + count),
+            SendOutcome::Unknown => (speed.unknown, slot.dropped) = (speed.unknown + count, slot.dropped + count),
         }
         if let Some(failure) = failure {
             (speed.failed, slot.errors) = (speed.failed + count, slot.errors + count);
@@ -230,7 +237,7 @@ impl<'a> Meter<'a> {
             speed.ack.record_all(waits);
             shortest_failures_us[stage] = shortest_failures_us[stage].min(waits[waits.len() - 1].0);
         }
-        let is_timed = fate == Fate::Acked || failure.is_some();
+        let is_timed = fate == SendOutcome::Acked || failure.is_some();
         if self.discounts_waits() || failure.is_some() {
             let (first_due_us, last_due_us) = (parcel.due.first_us, parcel.due.time_of(count - 1));
             undiscounted.push_back(Measurement {
@@ -243,7 +250,7 @@ impl<'a> Meter<'a> {
                 stretch: stretches.index_of(context.since_load_began(first_due_us)),
             });
         }
-        if let Some(Stretch { speed, peak_lag, .. }) = stretches.of(context.since_load_began(parcel.due.first_us)) {
+        if let Some(LoadPhase { speed, peak_lag, .. }) = stretches.of(context.since_load_began(parcel.due.first_us)) {
             speed.ack_stall = speed.ack_stall.max(stall);
             *peak_lag = (backlog.owed.saturating_sub(backlog.delivered) / u64::from(context.plan.consumer.groups))
                 .max(*peak_lag);
@@ -303,7 +310,7 @@ impl<'a> Meter<'a> {
                     stretch: stretches.index_of(self.context.since_load_began(first_us)),
                 });
             }
-            if let Some(Stretch { speed, .. }) = stretches.of(self.context.since_load_began(first_us)) {
+            if let Some(LoadPhase { speed, .. }) = stretches.of(self.context.since_load_began(first_us)) {
                 speed.end_to_end.record_all(waits);
                 speed.delivery_stall = speed.delivery_stall.max(stall);
             }
@@ -317,7 +324,7 @@ impl<'a> Meter<'a> {
         context.plan.disruptions.as_ref().map(|_| self.state().stretches.follow(context.control.latest_mark(), now))
     }
 
-    pub fn stretches(&self) -> Vec<Stretch> {
+    pub fn stretches(&self) -> Vec<LoadPhase> {
         self.state().stretches.0.clone()
     }
 
@@ -349,27 +356,27 @@ impl<'a> Meter<'a> {
     }
 
     /// Sums a count over the stages.
-    pub fn count(&self, of: fn(&Speed) -> u64) -> u64 {
+    pub fn count(&self, of: fn(&LoadStats) -> u64) -> u64 {
         self.state().stages.iter().map(of).sum()
     }
 
-    pub fn total(&self) -> Speed {
-        Speed::merged(&self.state().stages)
+    pub fn total(&self) -> LoadStats {
+        LoadStats::merged(&self.state().stages)
     }
 
     /// The stages that the thresholds are about, as one.
-    pub fn judged(&self) -> Speed {
+    pub fn judged(&self) -> LoadStats {
         let state = self.state();
         let stages = state.stages.iter().zip(&self.context.plan.load.stages);
-        Speed::merged(stages.filter(|(_, stage)| !stage.warm_up).map(|(speed, _)| speed))
+        LoadStats::merged(stages.filter(|(_, stage)| !stage.warm_up).map(|(speed, _)| speed))
     }
 
     /// Adds the sends that have not ended, and returns the longest stall that is going on.
-    pub fn add_waiting(&self, speed: &mut Speed) -> Stall {
+    pub fn add_waiting(&self, speed: &mut LoadStats) -> Stall {
         recent::add_waiting(speed, &self.state().waiting, self.context.now_us())
     }
 
-    pub fn into_parts(self) -> (Vec<Speed>, Breakdown, Option<CaughtUp>) {
+    pub fn into_parts(self) -> (Vec<LoadStats>, Breakdown, Option<CaughtUp>) {
         let (now_us, groups) = (self.context.now_us(), u64::from(self.context.plan.consumer.groups));
         let State { mut stages, breakdown, mut backlog, shortest_failures_us, .. } = self.state.into_inner().unwrap();
         backlog.advance(false, now_us);

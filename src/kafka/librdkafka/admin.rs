@@ -18,9 +18,9 @@ use super::{
 };
 use crate::{
     api::ClusterFacts,
-    judge::health::{Layout, Replicas, TopicLayout},
-    kafka::{COMMIT_MARK, CommittedOffset, Edge, Error, ErrorKind, PartitionFacts, TopicFacts, address},
-    plan::{ClientProperties, rights::Act},
+    check::metadata::{Layout, Replicas, TopicLayout},
+    kafka::{COMMIT_METADATA, CommittedOffset, Error, ErrorKind, OffsetSpec, PartitionFacts, TopicFacts, address},
+    plan::{ClientProperties, acls::AclOperation},
 };
 
 type Request = (*mut c::rd_kafka_t, *mut c::rd_kafka_AdminOptions_t, *mut c::rd_kafka_queue_t);
@@ -152,8 +152,8 @@ impl Admin {
             let allowed = ffi::slice(c::rd_kafka_TopicDescription_authorized_operations(topic, &mut count), count);
             // A broker that does not say gives none.
             let acts = [
-                (Act::Read, c::rd_kafka_AclOperation_t::RD_KAFKA_ACL_OPERATION_READ),
-                (Act::Write, c::rd_kafka_AclOperation_t::RD_KAFKA_ACL_OPERATION_WRITE),
+                (AclOperation::Read, c::rd_kafka_AclOperation_t::RD_KAFKA_ACL_OPERATION_READ),
+                (AclOperation::Write, c::rd_kafka_AclOperation_t::RD_KAFKA_ACL_OPERATION_WRITE),
             ];
             let denied = acts
                 .into_iter()
@@ -237,20 +237,26 @@ impl Admin {
     }
 
     /// One edge of each of these partitions, in their order.
-    pub fn offsets(&mut self, topic: &str, partitions: &[i32], edge: Edge, wait: Duration) -> Result<Vec<i64>, Error> {
+    pub fn offsets(
+        &mut self,
+        topic: &str,
+        partitions: &[i32],
+        edge: OffsetSpec,
+        wait: Duration,
+    ) -> Result<Vec<i64>, Error> {
         let until = Instant::now() + wait;
         // Leaders may have moved since this client last looked.
         self.handle()?.client().fetch_metadata(Some(topic), wait).map_err(transient)?;
         let mut list = TopicPartitionList::with_capacity(partitions.len());
         for &partition in partitions {
-            let edge = if edge == Edge::Start { rdkafka::Offset::Beginning } else { rdkafka::Offset::End };
+            let edge = if edge == OffsetSpec::Earliest { rdkafka::Offset::Beginning } else { rdkafka::Offset::End };
             list.add_partition(topic, partition).set_offset(edge).map_err(transient)?;
         }
         let mut offsets = BTreeMap::new();
         unsafe {
             let wait = until.saturating_duration_since(Instant::now());
             let answer = self.call(wait, |(client, options, queue)| {
-                if edge == Edge::Stable {
+                if edge == OffsetSpec::LastStable {
                     let committed = c::rd_kafka_IsolationLevel_t::RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED;
                     c::rd_kafka_AdminOptions_set_isolation_level(options, committed);
                 }
@@ -320,7 +326,7 @@ impl Admin {
             let Some(list) = c::rd_kafka_group_result_partitions(group).as_ref() else { return Ok(Vec::new()) };
             let committed = |entry: &c::rd_kafka_topic_partition_t| {
                 check(ffi::code_at(&raw const entry.err), String::new)?;
-                let marked = ffi::slice(entry.metadata.cast::<u8>(), entry.metadata_size) == COMMIT_MARK.as_bytes();
+                let marked = ffi::slice(entry.metadata.cast::<u8>(), entry.metadata_size) == COMMIT_METADATA.as_bytes();
                 Ok(CommittedOffset {
                     topic: text(entry.topic),
                     partition: entry.partition,

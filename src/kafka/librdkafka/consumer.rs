@@ -18,8 +18,8 @@ use super::{
     headers::Headers,
 };
 use crate::{
-    kafka::{COMMIT_MARK, CommitResult, Error, Read, Reader, Record},
-    plan::{ClientProperties, rights::Resource},
+    kafka::{COMMIT_METADATA, CommitResult, Error, Read, Reader, Record},
+    plan::{ClientProperties, acls::Resource},
 };
 
 const BATCH: usize = 2048;
@@ -164,7 +164,7 @@ impl Member {
     /// Does not wait for the answer, which a dead coordinator would never give.
     pub fn commit(&mut self, positions: &[(i32, i64)]) {
         if !positions.is_empty() {
-            let list = self.list(positions, COMMIT_MARK);
+            let list = self.list(positions, COMMIT_METADATA);
             // SAFETY: the client, the list and the queue are valid. With a queue the call does not wait.
             unsafe {
                 c::rd_kafka_commit_queue(self.handle.ptr(), list.ptr(), self.commit_results.ptr, None, ptr::null_mut())
@@ -261,7 +261,7 @@ impl Reader for Member {
                 known => {
                     self.handle.note(code, &unsafe { ffi::text(c::rd_kafka_message_errstr(last)) });
                     match known {
-                        Ok(Code::RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) => on(partition, Read::Displaced),
+                        Ok(Code::RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) => on(partition, Read::OffsetOutOfRange),
                         Ok(
                             Code::RD_KAFKA_RESP_ERR__BAD_MSG
                             | Code::RD_KAFKA_RESP_ERR__BAD_COMPRESSION

@@ -24,7 +24,7 @@ use super::{
     headers::Headers,
 };
 use crate::{
-    kafka::{COMMIT_MARK, Delivery, Error, ErrorKind, Outgoing, Producer, Transact},
+    kafka::{COMMIT_METADATA, Delivery, Error, ErrorKind, Outgoing, Producer, Transact},
     plan::ClientProperties,
 };
 
@@ -88,7 +88,7 @@ impl BatchProducer {
     /// librdkafka ignores this call's timeout while the coordinator is down, so a thread of its own makes it.
     fn send_offsets(&self, group: &str, topic: &str, positions: &[(i32, i64)]) -> Receiver<Result<(), Error>> {
         let (client, group, (answer, answered)) = (self.handle.client().clone(), ffi::c_string(group), mpsc::channel());
-        let positions = ffi::positions(topic, positions, COMMIT_MARK);
+        let positions = ffi::positions(topic, positions, COMMIT_METADATA);
         // SAFETY: the client is kept alive, each argument outlives its call, and any error is ours to destroy.
         thread::spawn(move || unsafe {
             let group = c::rd_kafka_consumer_group_metadata_new(group.as_ptr());

@@ -8,9 +8,9 @@ use std::{
 use rdkafka::{ClientConfig, bindings as c, types::RDKafkaRespErr as Code};
 
 use super::{ffi::Owned, handle::Shared};
-use crate::kafka::access::{Access, Login};
+use crate::kafka::access::{Credentials, Login};
 
-pub fn configure(config: &mut ClientConfig, access: &Access) {
+pub fn configure(config: &mut ClientConfig, access: &Credentials) {
     let protocol = [["plaintext", "ssl"], ["sasl_plaintext", "sasl_ssl"]];
     config.set("security.protocol", protocol[usize::from(access.login.is_some())][usize::from(access.tls.is_some())]);
     if let Some((tls, _)) = &access.tls {

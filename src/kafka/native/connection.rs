@@ -16,7 +16,7 @@ use kafka_protocol::{
 use rustix::event::{PollFd, PollFlags, poll};
 
 use super::{login, malformed};
-use crate::kafka::{access::Access, probe, system, tls};
+use crate::kafka::{access::Credentials, probe, system, tls};
 
 /// For each step of connecting, and each call.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -46,7 +46,7 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn open(access: &Access, address: &str, client_id: StrBytes) -> io::Result<Self> {
+    pub fn open(access: &Credentials, address: &str, client_id: StrBytes) -> io::Result<Self> {
         let socket = probe::connect(address).map_err(|cause| io::Error::other(cause.message))?;
         socket.set_nodelay(true)?;
         socket.set_read_timeout(Some(PATIENCE))?;

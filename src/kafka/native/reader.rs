@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     kafka::{Cluster, Read, Reader, librdkafka::check_code},
-    plan::{ClientProperties, rights::Resource},
+    plan::{ClientProperties, acls::Resource},
 };
 
 /// The last is the first that tells a reader of a truncation.
@@ -166,7 +166,7 @@ impl NativeReader {
             }
             if data.error_code == ResponseError::OffsetOutOfRange.code() || data.diverging_epoch.end_offset >= 0 {
                 self.partitions.remove(&number);
-                on(number, Read::Displaced);
+                on(number, Read::OffsetOutOfRange);
             } else if let Err(error) = check_code(data.error_code) {
                 (partition.quiet_until, self.routes.stale) = (now + BACKOFF, true);
                 self.routes.note(&format!("broker {broker}: {error}"));

@@ -18,8 +18,8 @@ use super::{connection::Connection, malformed};
 use crate::{
     api::{Coordinator, properties::CLIENT_ID},
     check::hanging::{CoordinatorState, OpenTransaction},
-    judge::health::{Layout, Replicas, TopicLayout},
-    kafka::{access::Access, address, librdkafka::check_code},
+    check::metadata::{Layout, Replicas, TopicLayout},
+    kafka::{access::Credentials, address, librdkafka::check_code},
 };
 
 const TOPIC_RESOURCE: i8 = 2;
@@ -29,7 +29,7 @@ const VOTER_LAG_MS: i64 = 3_000;
 pub struct Survey(Connection);
 
 impl Survey {
-    pub fn open(access: &Access, address: &str) -> io::Result<Self> {
+    pub fn open(access: &Credentials, address: &str) -> io::Result<Self> {
         Connection::open(access, address, CLIENT_ID.into()).map(Self)
     }
 

@@ -7,7 +7,7 @@ use super::{
     campaign::{Setting, Turn},
 };
 use crate::{
-    api::{Action, Command, MAX_STRIKES, Mark, Reason, Span, Strike, text::counted},
+    api::{Action, Command, HumanDuration, Injection, MAX_INJECTIONS, Mark, Reason, text::counted},
     operator::{
         disrupt::{ProbeState, guard::Veto},
         observe::since,
@@ -44,7 +44,7 @@ impl Step<'_> {
         let title = strike.title();
         if progress.stretch == Some(calm + 1) {
             self.campaign().calm_since = None;
-            self.campaign().strikes.push(Strike { aimed_at: Some(now), ..strike });
+            self.campaign().strikes.push(Injection { aimed_at: Some(now), ..strike });
         } else {
             self.command(Command::Mark(Mark { stretch: calm + 1, step: place.step }));
         }
@@ -62,7 +62,7 @@ impl Step<'_> {
                 }
             }
         }
-        let titles: Vec<_> = listed.iter().map(Strike::title).collect();
+        let titles: Vec<_> = listed.iter().map(Injection::title).collect();
         self.campaign().strikes = listed;
         Err(Reason::DryRun.because(format!("no broker was touched; the guard allows {}", titles.join(", then "))))
     }
@@ -77,10 +77,10 @@ struct Place {
 
 impl Setting<'_> {
     /// `None` after the last step. A roll goes on while its brokers are not known.
-    fn place_after(&self, strikes: &[Strike]) -> Option<Place> {
+    fn place_after(&self, strikes: &[Injection]) -> Option<Place> {
         let index = strikes.last().map_or(0, |it| it.step);
         let (step, done) = (&self.plan.steps[index], strikes.iter().filter(|it| it.step == index).count());
-        let brokers = self.view.as_ref().map_or(MAX_STRIKES, |(guard, _)| guard.sighting.brokers.len());
+        let brokers = self.view.as_ref().map_or(MAX_INJECTIONS, |(guard, _)| guard.sighting.brokers.len());
         let each = if step.action == Action::Roll { brokers } else { 1 };
         match done == 0 || done < each * step.repeat as usize {
             true => Some(Place { step: index, done }),
@@ -88,21 +88,21 @@ impl Setting<'_> {
         }
     }
 
-    fn aim(&self, place: Place, so_far: &[Strike]) -> Result<Strike, Veto> {
+    fn aim(&self, place: Place, so_far: &[Injection]) -> Result<Injection, Veto> {
         let (guard, _) = self.view.as_ref().map_err(|why| Veto::ForNow(why.clone()))?;
-        if so_far.len() >= MAX_STRIKES {
-            return Err(Veto::Final(format!("it would pass the limit of {MAX_STRIKES} strikes")));
+        if so_far.len() >= MAX_INJECTIONS {
+            return Err(Veto::Final(format!("it would pass the limit of {MAX_INJECTIONS} strikes")));
         }
         let (step, cluster) = (&self.plan.steps[place.step], self.progress.figures.cluster.as_ref());
         let victims = guard.aim(step, place.done, cluster.map_or("", |it| &it.id))?;
-        Ok(Strike { step: place.step, action: step.action, victims, ..Strike::default() })
+        Ok(Injection { step: place.step, action: step.action, victims, ..Injection::default() })
     }
 
     fn vetoed(&self, Place { step, .. }: Place, veto: Veto, waited: Duration) -> Turn {
         let fate = match veto {
             Veto::ForNow(why) => match expired_limit(waited, self.plan.patience, self.probe, self.probe_timeout) {
                 None => return Ok(format!("waiting to strike: {why}")),
-                Some(limit) => format!("waited {} and was refused: {why}", Span(limit)),
+                Some(limit) => format!("waited {} and was refused: {why}", HumanDuration(limit)),
             },
             Veto::Final(why) => format!("was refused: {why}"),
         };
@@ -134,12 +134,12 @@ mod tests {
 
     use super::*;
     use crate::{
-        api::{Run, survey::Sighting},
+        api::{Run, survey::ClusterSnapshot},
         operator::{disrupt::Scene, job},
     };
 
     /// With a patience of 10 s and a probe timeout of 300 s. The wait began at the epoch.
-    fn expired_after(seconds: u64, container: Option<&Value>, sighting: Option<Sighting>) -> Option<u64> {
+    fn expired_after(seconds: u64, container: Option<&Value>, sighting: Option<ClusterSnapshot>) -> Option<u64> {
         let pod = |state| {
             let container = json!({"name": job::CONTAINER, "image": "", "imageID": "", "ready": true, "restartCount": 0, "state": state});
             let labels = json!({"batch.kubernetes.io/job-name": "kafkatest-id-probe"});
@@ -164,7 +164,7 @@ mod tests {
     fn the_patience_counts_from_the_later_of_the_probes_start_and_the_waits() {
         for (started_at, expires_at) in [(40, 50), (-40, 10)] {
             let running = json!({"running": {"startedAt": Timestamp::from_second(started_at).unwrap()}});
-            let expired = |seconds| expired_after(seconds, Some(&running), Some(Sighting::default()));
+            let expired = |seconds| expired_after(seconds, Some(&running), Some(ClusterSnapshot::default()));
             assert_eq!([expires_at - 1, expires_at].map(expired), [None, Some(10)]);
         }
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Step, queue, strimzi};
 use crate::{
-    api::{CLUSTERS, Campaign, Cause, Figures, Phase, Reason, Run, events::digest},
+    api::{CLUSTERS, Cause, DisruptionStatus, Figures, Phase, Reason, Run, events::digest},
     operator::{
         Grant, job,
         observe::{Observed, since},
@@ -40,7 +40,8 @@ impl Step<'_> {
             .map(|it| Grant::choose(&self.settings.grants, test.namespace(), it.cluster.as_ref()));
         match grant.transpose() {
             Ok(grant) => {
-                self.run.campaign = grant.map(|it| Campaign { cluster: it.name.clone(), ..Campaign::default() })
+                self.run.campaign =
+                    grant.map(|it| DisruptionStatus { cluster: it.name.clone(), ..DisruptionStatus::default() })
             }
             Err(cause) => return self.refuse(cause),
         }

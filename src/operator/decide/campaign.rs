@@ -9,7 +9,10 @@ use kube::ResourceExt;
 
 use super::Step;
 use crate::{
-    api::{Action, Campaign, Cause, Command, Progress, Reason, Span, Strike, Victim, events::Subject},
+    api::{
+        Action, Cause, Command, DisruptionStatus, HumanDuration, Injection, Progress, Reason, TargetBroker,
+        events::Subject,
+    },
     operator::{
         archive::Archive,
         disrupt::{
@@ -51,7 +54,7 @@ impl<'a> Step<'a> {
         self.settings.grant(&self.run.campaign.as_ref()?.cluster).filter(|it| it.allows(self.observed.test.namespace()))
     }
 
-    pub(super) fn campaign(&mut self) -> &mut Campaign {
+    pub(super) fn campaign(&mut self) -> &mut DisruptionStatus {
         self.run.campaign.get_or_insert_default()
     }
 
@@ -142,14 +145,14 @@ impl<'a> Step<'a> {
         .map(Some)
     }
 
-    fn strike(&mut self, Setting { plan, grant, view, .. }: &Setting, strike: &Strike) -> Turn {
+    fn strike(&mut self, Setting { plan, grant, view, .. }: &Setting, strike: &Injection) -> Turn {
         let (number, step, rebuff) =
             (self.campaign().strikes.len(), &plan.steps[strike.step], self.observed.rebuff.as_ref());
         let refused =
             |why: &str| Reason::DisruptionRefused.because(format!("the {} was not carried out: {why}", strike.title()));
         let clear = view.as_ref().map_err(String::clone).and_then(|(guard, scene)| {
             // The victims are down already if the operator died after the act.
-            let is_hit = |victim: &Victim| intact(scene, grant, victim).is_none() || guard.out_for(victim) > 0;
+            let is_hit = |victim: &TargetBroker| intact(scene, grant, victim).is_none() || guard.out_for(victim) > 0;
             let trouble = if strike.victims.iter().any(is_hit) {
                 guard.trouble(&strike.victims)
             } else {
@@ -205,12 +208,14 @@ impl<'a> Step<'a> {
         Ok(strike.title())
     }
 
-    fn await_recovery(&mut self, Setting { plan, grant, view, .. }: &Setting, mut strike: Strike) -> Turn {
+    fn await_recovery(&mut self, Setting { plan, grant, view, .. }: &Setting, mut strike: Injection) -> Turn {
         let (number, step, waited) =
             (self.campaign().strikes.len(), &plan.steps[strike.step], since(strike.struck_at, self.now));
         let (title, is_late) = (strike.title(), waited > step.duration + plan.patience);
         let not_yet = |why: String| match is_late {
-            true => Err(Reason::NotRecovered.because(format!("{} after the {title}, {why}", Span(plan.patience)))),
+            true => {
+                Err(Reason::NotRecovered.because(format!("{} after the {title}, {why}", HumanDuration(plan.patience))))
+            }
             false => Ok(format!("after the {title}: {why}")),
         };
         let (guard, scene) = match view {
@@ -241,7 +246,8 @@ impl<'a> Step<'a> {
         if trouble.is_none() || is_late {
             strike.isr_recovery_ms = strike.victims.iter().map(|victim| guard.out_for(victim)).max();
         }
-        self.campaign().strikes[number - 1] = Strike { recovered_at: trouble.is_none().then_some(self.now), ..strike };
+        self.campaign().strikes[number - 1] =
+            Injection { recovered_at: trouble.is_none().then_some(self.now), ..strike };
         trouble.map_or(Ok("the cluster has recovered".into()), not_yet)
     }
 

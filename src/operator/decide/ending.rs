@@ -7,7 +7,7 @@ use kube::ResourceExt;
 
 use super::Step;
 use crate::{
-    api::{Cause, Command, Leftover, LeftoverKind, Outcome, Reason, Span, events::progress_interval, text},
+    api::{Cause, Command, HumanDuration, Leftover, LeftoverKind, Outcome, Reason, events::progress_interval, text},
     operator::{
         Role,
         archive::Archive,
@@ -113,7 +113,9 @@ impl Step<'_> {
         let (observed, run, settings) = (self.observed, &self.run, self.settings);
         if since(run.awaits_kafka_since, self.now) > settings.kafka_timeout {
             let why = run.message.as_ref().or(observed.test.status.message.as_ref())?;
-            return Some(Reason::KafkaNotReady.because(format!("after {}, {why}", Span(settings.kafka_timeout))));
+            return Some(
+                Reason::KafkaNotReady.because(format!("after {}, {why}", HumanDuration(settings.kafka_timeout))),
+            );
         }
         if run.started_at.is_none() {
             // From the release, so that time that the operator was away does not count.
@@ -130,7 +132,8 @@ impl Step<'_> {
                 Some(cause) => cause,
                 None => released_at.map(|_| Reason::NoPod.because("the Job has made no pod"))?,
             };
-            let message = format!("the runner did not start within {}: {message}", Span(settings.start_timeout));
+            let message =
+                format!("the runner did not start within {}: {message}", HumanDuration(settings.start_timeout));
             return (waited > settings.start_timeout).then(|| reason.because(message));
         }
         let (age, timeout) =
@@ -138,10 +141,11 @@ impl Step<'_> {
         let silence_limit = settings.silence_timeout + progress_interval(age) * 2;
         // A log that cannot be read is not silence.
         if matches!(observed.log, Log::Read(_)) && since(run.heard_at, self.now) > silence_limit {
-            let message = format!("the runner has said nothing for more than {}", Span(settings.silence_timeout));
+            let message =
+                format!("the runner has said nothing for more than {}", HumanDuration(settings.silence_timeout));
             return Some(Reason::RunnerSilent.because(message));
         }
-        let mut message = format!("the runner has not ended, well past the timeout of {}", Span(timeout));
+        let mut message = format!("the runner has not ended, well past the timeout of {}", HumanDuration(timeout));
         if let Log::Unreadable(why) = &observed.log {
             message += &format!("; its log cannot be read: {why}");
         }

@@ -84,7 +84,7 @@ impl Step<'_> {
     fn store_report(&mut self, mut archive: Archive, outcome: Outcome) {
         let test = &self.observed.test;
         let mut outcome = match &self.run.campaign {
-            Some(campaign) => strikes::conclude(
+            Some(campaign) => disruptions::conclude(
                 self.observed.job.as_ref().and_then(job::plan_of).or(self.plan().ok()).as_ref(),
                 campaign,
                 outcome,

@@ -29,7 +29,7 @@ use wildmatch::WildMatch;
 
 use super::{Role, Settings, disrupt::Act, observe::Observed};
 use crate::{
-    api::{Agenda, Cause, Command, Figures, Outcome, PastRun, Phase, Run, Status, Verdict, text},
+    api::{Cause, Command, Figures, Outcome, PastRun, Phase, Run, ScheduleStatus, Status, Verdict, text},
     judge::regression,
     plan::{Connection, Invalid, Plan, connection::Source, names, schedule::Scheduling},
 };
@@ -66,7 +66,7 @@ struct Step<'a> {
     now: Timestamp,
     scheduling: Scheduling,
     /// These become `status.agenda` and `status.run`.
-    agenda: Agenda,
+    agenda: ScheduleStatus,
     run: Run,
     decision: Decision,
 }

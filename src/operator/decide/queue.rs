@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    api::{Run, Seat, text::counted},
+    api::{QueueEntry, Run, text::counted},
     operator::{TestName, peers::Peer},
     plan::Plan,
 };
@@ -14,7 +14,7 @@ const CANARY_BYTES: u64 = 1 << 20;
 const MAX_ADDRESSES: usize = 16;
 const NAMED: usize = 3;
 
-pub fn seat(plan: &Plan, namespace: &str, cluster_id: Option<&str>) -> Option<Seat> {
+pub fn seat(plan: &Plan, namespace: &str, cluster_id: Option<&str>) -> Option<QueueEntry> {
     let peak =
         plan.load.stages.iter().try_fold(0.0, |peak: f64, stage| stage.rates.map(|(from, to)| peak.max(from).max(to)));
     let exclusive = plan.trials.is_some() || peak.is_none() || plan.disruptions.as_ref().is_some_and(|it| !it.dry_run);
@@ -36,7 +36,7 @@ pub fn seat(plan: &Plan, namespace: &str, cluster_id: Option<&str>) -> Option<Se
     };
     let addresses: BTreeSet<_> = plan.connection.servers.split(',').map(address).collect();
     let id = cluster_id.filter(|id| !id.is_empty()).map(|id| format!("id {id}"));
-    Some(Seat { cluster: addresses.into_iter().take(MAX_ADDRESSES).chain(id).collect(), exclusive })
+    Some(QueueEntry { cluster: addresses.into_iter().take(MAX_ADDRESSES).chain(id).collect(), exclusive })
 }
 
 /// What the run waits for, and how many wait ahead of it. Those count as if they ran, so none is overtaken.

@@ -13,7 +13,7 @@ use serde_json::{Value, from_value, json};
 use super::{tests::settings, *};
 use crate::{
     api::{Assignment, Reason, RegressionSpec, Report},
-    judge::{Speed, noise},
+    judge::{LoadStats, noise},
     operator::{archive::Archive, observe::Test},
     report::Format,
 };
@@ -177,12 +177,12 @@ fn a_stored_baseline_still_gates_the_next_run() {
             Assignment { baseline: test.status.baseline.clone(), ..Assignment::new(run, &test.spec, Vec::new()) };
         let plan = Plan::assigned(&assignment).unwrap();
         let too_slow = stored.min_throughput.unwrap() / 2;
-        let mut speed = Speed {
+        let mut speed = LoadStats {
             sent: too_slow,
             acked: too_slow,
             began: Some(Duration::ZERO),
             ended: Duration::from_secs(1),
-            ..Speed::default()
+            ..LoadStats::default()
         };
         speed.ack.record(10_000, too_slow);
         speed.end_to_end.record(20_000, too_slow);

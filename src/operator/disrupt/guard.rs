@@ -6,8 +6,8 @@ use kube::ResourceExt;
 use super::{Grant, container_of};
 use crate::{
     api::{
-        Action, Coordinator, Strike, TargetSpec, Victim,
-        survey::{SeenBroker, Sighting},
+        Action, Coordinator, Injection, TargetBroker, TargetSpec,
+        survey::{BrokerSnapshot, ClusterSnapshot},
     },
     plan::disruptions::Disruption,
 };
@@ -21,16 +21,16 @@ pub enum Veto {
 
 pub struct Guard<'a> {
     pub grant: &'a Grant,
-    pub sighting: &'a Sighting,
+    pub sighting: &'a ClusterSnapshot,
     pub pods: &'a [Pod],
 }
 
 impl<'a> Guard<'a> {
     /// Why the cluster is not whole, leaving these brokers aside.
-    pub fn trouble(&self, except: &[Victim]) -> Option<String> {
+    pub fn trouble(&self, except: &[TargetBroker]) -> Option<String> {
         let others = || self.sighting.brokers.iter().filter(|it| except.iter().all(|victim| victim.broker != it.id));
         let general = self.sighting.trouble.clone().filter(|_| except.is_empty());
-        let of_broker = |broker: &SeenBroker| match self.pod_of(broker) {
+        let of_broker = |broker: &BrokerSnapshot| match self.pod_of(broker) {
             _ if broker.is_out => Some(format!("broker {} is down or out of sync", broker.id)),
             None => Some(format!(
                 "broker {} at {} is not one of the pods that {} selects",
@@ -51,7 +51,7 @@ impl<'a> Guard<'a> {
     }
 
     /// What now stands against a strike that was allowed, and has not been carried out.
-    pub fn objection(&self, strike: &Strike) -> Option<String> {
+    pub fn objection(&self, strike: &Injection) -> Option<String> {
         let seen = self.sighting.brokers.iter().filter(|it| strike.victims.iter().any(|victim| victim.broker == it.id));
         let mut harms = seen
             .filter_map(|it| if strike.action == Action::CrashZone { it.rack_harm.as_ref() } else { it.harm.as_ref() });
@@ -59,7 +59,7 @@ impl<'a> Guard<'a> {
     }
 
     /// Milliseconds since it was aimed at.
-    pub fn out_for(&self, victim: &Victim) -> u64 {
+    pub fn out_for(&self, victim: &TargetBroker) -> u64 {
         self.sighting
             .brokers
             .iter()
@@ -68,8 +68,8 @@ impl<'a> Guard<'a> {
     }
 
     /// `cluster_id` is what the run found, and `done` counts this step's strikes so far.
-    pub fn aim(&self, step: &Disruption, done: usize, cluster_id: &str) -> Result<Vec<Victim>, Veto> {
-        let Sighting { cluster_id: seen, has_topic, .. } = self.sighting;
+    pub fn aim(&self, step: &Disruption, done: usize, cluster_id: &str) -> Result<Vec<TargetBroker>, Veto> {
+        let ClusterSnapshot { cluster_id: seen, has_topic, .. } = self.sighting;
         if !seen.is_empty() && seen != cluster_id {
             let name = &self.grant.name;
             return Err(Veto::Final(format!(
@@ -112,10 +112,11 @@ impl<'a> Guard<'a> {
         }
     }
 
-    fn target(&self, step: &Disruption, done: usize) -> Result<&'a SeenBroker, Veto> {
-        let Sighting { brokers, leaders, group_coordinator, transaction_coordinator, .. } = self.sighting;
+    fn target(&self, step: &Disruption, done: usize) -> Result<&'a BrokerSnapshot, Veto> {
+        let ClusterSnapshot { brokers, leaders, group_coordinator, transaction_coordinator, .. } = self.sighting;
         let with_id = |id: Option<i32>| brokers.iter().find(|it| Some(it.id) == id);
-        let known = |it: &SeenBroker| it.rack.as_ref().map_or(it.id.to_string(), |rack| format!("{} in {rack}", it.id));
+        let known =
+            |it: &BrokerSnapshot| it.rack.as_ref().map_or(it.id.to_string(), |rack| format!("{} in {rack}", it.id));
         let lacking = |what: String| {
             Veto::Final(format!(
                 "there is no {what}; the brokers are {}",
@@ -147,14 +148,14 @@ impl<'a> Guard<'a> {
         }
     }
 
-    fn victim(&self, broker: &SeenBroker) -> Result<Victim, Veto> {
+    fn victim(&self, broker: &BrokerSnapshot) -> Result<TargetBroker, Veto> {
         let found = self
             .pod_of(broker)
             .and_then(|pod| Some((pod, container_of(pod, self.grant.container.as_deref())?.container_id.clone()?)));
         let (pod, container) = found.ok_or_else(|| {
             Veto::Final(format!("the pod of broker {} lacks the container that the install names", broker.id))
         })?;
-        Ok(Victim {
+        Ok(TargetBroker {
             broker: broker.id,
             pod: pod.name_any(),
             uid: pod.uid().unwrap_or_default(),
@@ -164,7 +165,7 @@ impl<'a> Guard<'a> {
     }
 
     /// A host that could be two pods is neither.
-    fn pod_of(&self, broker: &SeenBroker) -> Option<&'a Pod> {
+    fn pod_of(&self, broker: &BrokerSnapshot) -> Option<&'a Pod> {
         let mut pods = self.pods.iter().filter(|pod| serves(pod, &broker.host));
         pods.next().filter(|_| pods.next().is_none())
     }
@@ -194,9 +195,12 @@ mod tests {
     use crate::plan::tests::plan;
 
     /// Brokers 10, 11 and 12 are pods k-0, k-1 and k-2. The first two share a zone.
-    fn aim(step: &str, change: impl FnOnce(&mut Grant, &mut Sighting, &mut Vec<Pod>)) -> Result<Vec<String>, Veto> {
+    fn aim(
+        step: &str,
+        change: impl FnOnce(&mut Grant, &mut ClusterSnapshot, &mut Vec<Pod>),
+    ) -> Result<Vec<String>, Veto> {
         let grant = json!({"name": "k", "namespace": "n", "selector": "app=k", "from": [], "cluster": {"bootstrapServers": "k"}});
-        let broker = |index: i32| SeenBroker {
+        let broker = |index: i32| BrokerSnapshot {
             id: 10 + index,
             host: format!("k-{index}.all.n.svc"),
             rack: Some(format!("z{}", index / 2)),
@@ -209,13 +213,13 @@ mod tests {
             serde_json::from_value(pod).unwrap()
         };
         let (mut grant, mut pods) = (grant.to_string().parse().unwrap(), (0..3).map(pod).collect());
-        let mut sighting = Sighting {
+        let mut sighting = ClusterSnapshot {
             cluster_id: "id".into(),
             has_topic: true,
             brokers: (0..3).map(broker).collect(),
             leaders: vec![(0, 11)],
             group_coordinator: Some(12),
-            ..Sighting::default()
+            ..ClusterSnapshot::default()
         };
         change(&mut grant, &mut sighting, &mut pods);
         let steps = plan(&format!("disruptions: [{{{step}}}]")).disruptions.unwrap().steps;
@@ -241,7 +245,7 @@ mod tests {
 
     #[test]
     fn each_danger_is_a_veto() {
-        let veto = |step, change: fn(&mut Grant, &mut Sighting, &mut Vec<Pod>)| {
+        let veto = |step, change: fn(&mut Grant, &mut ClusterSnapshot, &mut Vec<Pod>)| {
             format!("{:?}", aim(step, change).unwrap_err())
         };
         let crash = |change| veto("action: Crash", change);

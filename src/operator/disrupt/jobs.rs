@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{Grant, LABEL};
 use crate::{
-    api::{Coordinator, Run, Victim, survey::Inquiry},
+    api::{Coordinator, Run, TargetBroker, survey::ProbeRequest},
     operator::{
         Settings,
         job::{self, Launch},
@@ -42,7 +42,7 @@ fn build(name: String, run: &Run, launch: Launch, settings: &Settings) -> Job {
 pub fn probe(grant: &Grant, run: &Run, plan: &Plan, settings: &Settings) -> Job {
     let targets = || plan.disruptions.iter().flat_map(|it| &it.steps).map(|step| &step.target);
     let needs = |kind| targets().any(|target| target.coordinator == Some(kind));
-    let inquiry = Inquiry {
+    let inquiry = ProbeRequest {
         cluster: grant.cluster.clone(),
         topic: run.topic.clone().unwrap_or_default(),
         group: run.group.clone().filter(|_| needs(Coordinator::Group)),
@@ -65,7 +65,7 @@ pub fn probe(grant: &Grant, run: &Run, plan: &Plan, settings: &Settings) -> Job 
 pub fn signal(
     run: &Run,
     strike: usize,
-    (victim, node): (&Victim, &str),
+    (victim, node): (&TargetBroker, &str),
     not_after: jiff::Timestamp,
     freeze: Duration,
     settings: &Settings,

@@ -18,7 +18,7 @@ use crate::{
     api::{
         Run,
         events::{self, Body},
-        survey::Sighting,
+        survey::ClusterSnapshot,
     },
     operator::{
         job,
@@ -40,7 +40,7 @@ pub struct Scene {
     /// Those of the probe and of the signals.
     pub helpers: Vec<Pod>,
     /// The probe's latest, if it is fresh.
-    pub sighting: Option<Sighting>,
+    pub sighting: Option<ClusterSnapshot>,
 }
 
 /// The state of a probe that has not ended.
@@ -78,7 +78,7 @@ impl Scene {
             let log = tokio::time::timeout(READ_TIMEOUT / 2, pods.logs(&probe.name_any(), &recent)).await;
             let mut events = events::read_log(&log.ok().and_then(Result::ok).unwrap_or_default(), 0);
             scene.sighting =
-                events.pop().and_then(|event| if let Body::Sighting(it) = event.body { Some(it) } else { None });
+                events.pop().and_then(|event| if let Body::ClusterSnapshot(it) = event.body { Some(it) } else { None });
         }
         scene.brokers = pods.list(&ListParams::default().labels(&grant.selector)).await?.items;
         Ok(scene)
@@ -89,7 +89,7 @@ impl Scene {
     }
 
     /// The probe's latest, or why there is none.
-    pub fn sighting(&self, run: &Run) -> Result<&Sighting, String> {
+    pub fn sighting(&self, run: &Run) -> Result<&ClusterSnapshot, String> {
         self.sighting.as_ref().ok_or_else(|| {
             format!(
                 "the probe has no news: {}",

@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1::Pod;
 
 use super::{Grant, Scene, container_of};
 use crate::{
-    api::{Action, Victim},
+    api::{Action, TargetBroker},
     plan::disruptions::Disruption,
 };
 
@@ -12,7 +12,7 @@ use crate::{
 const CLEAN_EXITS: [i32; 2] = [0, 143];
 
 /// The victim's pod and the name of its container, if they are still the ones that were aimed at.
-pub fn intact<'a>(scene: &'a Scene, grant: &Grant, victim: &Victim) -> Option<(&'a Pod, &'a str)> {
+pub fn intact<'a>(scene: &'a Scene, grant: &Grant, victim: &TargetBroker) -> Option<(&'a Pod, &'a str)> {
     let pod = scene
         .brokers
         .iter()
@@ -23,8 +23,14 @@ pub fn intact<'a>(scene: &'a Scene, grant: &Grant, victim: &Victim) -> Option<(&
 }
 
 /// How a strike is known to have hit this victim, or what is missing for that.
-pub fn proof(scene: &Scene, grant: &Grant, step: &Disruption, victim: &Victim, out_ms: u64) -> Result<String, String> {
-    let Victim { broker, pod: name, .. } = victim;
+pub fn proof(
+    scene: &Scene,
+    grant: &Grant,
+    step: &Disruption,
+    victim: &TargetBroker,
+    out_ms: u64,
+) -> Result<String, String> {
+    let TargetBroker { broker, pod: name, .. } = victim;
     let pod = scene.brokers.iter().find(|pod| pod.metadata.uid.as_ref() == Some(&victim.uid));
     let states = pod
         .and_then(|pod| container_of(pod, grant.container.as_deref()))

@@ -104,7 +104,7 @@ fn a_kates_file_becomes_tests_that_run() {
     let (space, imported) = (Space::new(""), tempfile::NamedTempFile::new().unwrap());
     let import =
         |file| attempt(Command::new(BINARY).args(["import", file, "--bootstrap-servers", &Kafka::shared().servers]));
-    fs::write(&imported, import("e2e/tests/kates.yaml").unwrap()).unwrap();
+    fs::write(&imported, import("e2e/tests/cli/kates.yaml").unwrap()).unwrap();
     assert!(fs::read_to_string(&imported).unwrap().contains("# maxAvgLatencyMs: 500 is left out"));
     assert_eq!(succeed(space.cli("submit --wait").arg(imported.path())).matches(": Passed").count(), 2);
     assert!(import("config/samples/smoke.yaml").unwrap_err().contains("not a Kates file"));

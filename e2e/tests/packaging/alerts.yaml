@@ -1,5 +1,5 @@
 # For `promtool test rules`: each alert fires for its own test and no other.
-rule_files: [../../charts/kafkatest/files/rules.yaml]
+rule_files: [../../../charts/kafkatest/files/rules.yaml]
 tests:
   - interval: 1m
     input_series:

@@ -7,7 +7,7 @@ use std::{
 };
 
 use kafkatest::{
-    api::{CANCEL_ANNOTATION, Reason, Status, Strike},
+    api::{CANCEL_ANNOTATION, Injection, Reason, Status},
     operator::TestName,
 };
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
@@ -64,7 +64,7 @@ fn install(grants: impl FnOnce(&Space) -> Value) -> Space {
     space
 }
 
-fn strikes(status: &Status) -> Vec<Strike> {
+fn strikes(status: &Status) -> Vec<Injection> {
     status.run.clone().and_then(|run| run.campaign).unwrap_or_default().strikes
 }
 

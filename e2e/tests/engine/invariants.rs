@@ -11,7 +11,7 @@ use kafka_protocol::{
 };
 use kafkatest::{
     api::{Reason, Status},
-    check::record::{Author, Header, Lane, Stream},
+    check::record::{Header, RunIdentity, Stream, WriterId},
 };
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 
@@ -188,9 +188,9 @@ fn a_forged_record_of_the_run_is_a_phantom() {
     let genuine = &kafka.read(&topic)[0];
     let run_id = u64::from_le_bytes(header_field(genuine, 4..12).try_into().unwrap());
     let author =
-        Author { run: run_id, incarnation: u32::from_le_bytes(header_field(genuine, 12..16).try_into().unwrap()) };
+        RunIdentity { run: run_id, incarnation: u32::from_le_bytes(header_field(genuine, 12..16).try_into().unwrap()) };
     let value =
-        author.bare(&[], Header { stream: Stream { lane: Lane::of(0), partition: 0 }, sequence: 77, due_us: 0 });
+        author.bare(&[], Header { stream: Stream { lane: WriterId::of(0), partition: 0 }, sequence: 77, due_us: 0 });
     let producer: BaseProducer = kafka.config().create().unwrap();
     producer.send(BaseRecord::<(), _>::to(&topic).payload(&value)).unwrap();
     producer.flush(LONG_WAIT).unwrap();

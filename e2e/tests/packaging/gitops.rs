@@ -186,7 +186,7 @@ fn promtool_takes_the_metrics_and_the_rules_and_all_that_they_and_the_dashboard_
         of_kind("PrometheusRule")["spec"].to_string(),
         of_kind("ConfigMap")["data"]["kafkatest.json"].as_str().unwrap(),
     );
-    succeed(tool("promtool").args(["test", "rules", "e2e/tests/alerts.yaml"]));
+    succeed(tool("promtool").args(["test", "rules", "e2e/tests/packaging/alerts.yaml"]));
     let panels = serde_json::from_str::<Value>(dashboard).unwrap()["panels"].take();
     let queries = panels.as_array().unwrap().iter().flat_map(|panel| panel["targets"].as_array().unwrap());
     let as_rules: Vec<_> = queries

@@ -13,7 +13,7 @@ pub enum Resource {
 
 /// Read, Write and Delete each include Describe.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Act {
+pub enum AclOperation {
     Describe,
     Read,
     Write,
@@ -27,7 +27,7 @@ pub struct Right {
     pub resource: Resource,
     pub name: String,
     pub is_prefix: bool,
-    pub acts: Vec<Act>,
+    pub acts: Vec<AclOperation>,
 }
 
 impl fmt::Display for Resource {
@@ -41,7 +41,7 @@ impl fmt::Display for Resource {
 }
 
 /// How a message names a right that is missing.
-pub fn needs(act: Act, resource: Resource, name: &str) -> String {
+pub fn needs(act: AclOperation, resource: Resource, name: &str) -> String {
     let grant = super::names::expiry(name)
         .map(|_| ", a name that changes with each run: kafkatest check --print-acls grants its prefix");
     format!("it needs {act:?} on {resource} {name}{}", grant.unwrap_or_default())
@@ -56,14 +56,14 @@ impl Plan {
 
     /// On the cluster that it writes to. A named topic is taken to exist.
     pub fn rights(&self) -> Vec<Right> {
-        use Act::{Create, Delete, DescribeConfigs, Read, Write};
-        let own = |resource, acts: &[Act]| Right {
+        use AclOperation::{Create, Delete, DescribeConfigs, Read, Write};
+        let own = |resource, acts: &[AclOperation]| Right {
             resource,
             name: self.prefix.clone(),
             is_prefix: true,
             acts: acts.to_vec(),
         };
-        let named = |resource, name: &String, acts: &[Act]| Right {
+        let named = |resource, name: &String, acts: &[AclOperation]| Right {
             name: name.clone(),
             is_prefix: false,
             ..own(resource, acts)
@@ -84,8 +84,11 @@ impl Plan {
 
     /// Where `readFrom` reads.
     pub fn rights_to_read(&self) -> Option<Right> {
-        let acts =
-            if self.load.record.keys.is_some() { vec![Act::Read, Act::DescribeConfigs] } else { vec![Act::Read] };
+        let acts = if self.load.record.keys.is_some() {
+            vec![AclOperation::Read, AclOperation::DescribeConfigs]
+        } else {
+            vec![AclOperation::Read]
+        };
         Some(Right { resource: Resource::Topic, name: self.read_from.as_ref()?.topic.clone(), is_prefix: false, acts })
     }
 }

@@ -4,8 +4,8 @@ use std::{net::TcpListener, time::Duration};
 
 use kafkatest::{
     api::{Client, Reason, Status},
-    check::record::{Author, Reading},
-    kafka::{Cluster, Read, access::Access},
+    check::record::{Reading, RunIdentity},
+    kafka::{Cluster, Read, access::Credentials},
     plan::Isolation,
 };
 use rdkafka::{
@@ -24,7 +24,8 @@ use crate::support::{
 
 /// The offsets and values of partition 0.
 fn read_natively(kafka: &Kafka, topic: &str, isolation: Isolation) -> Vec<(i64, Vec<u8>)> {
-    let cluster = Cluster::new(Access { servers: kafka.servers.clone(), ..Access::default() }).through(Client::Native);
+    let cluster =
+        Cluster::new(Credentials { servers: kafka.servers.clone(), ..Credentials::default() }).through(Client::Native);
     let (mut reader, end) = (cluster.reader(topic, &[(0, 0)], &isolation.properties()).unwrap(), kafka.ends(topic)[0]);
     let (mut records, mut is_at_end) = (Vec::new(), false);
     until("the topic's end", || {
@@ -53,7 +54,7 @@ fn what_either_client_writes_with_any_codec_is_intact_for_the_other_and_for_dump
         let load = "load: {records: 300, compressibility: 0.5, headers: {a: b}}";
         cli::run(&format!("{}, client: {client}, topic: {{name: {topic}}}, {load}, producer: {{config: {{compression.type: {codec}}}}}", brokers.cluster())).expect_pass(300);
     }
-    let (records, stranger) = (read(kafka, &topic), Author { run: 0, incarnation: 0 });
+    let (records, stranger) = (read(kafka, &topic), RunIdentity { run: 0, incarnation: 0 });
     assert_eq!(
         records.iter().filter(|(_, value)| stranger.read(&[], Some(value)) == Reading::OtherTest).count(),
         3_000

@@ -3,13 +3,14 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use super::{
-    Evidence, Stretch,
+    Evidence, LoadPhase,
     thresholds::{Miss, Stalled, misses, stalled},
     timings::{millis, seconds},
 };
 use crate::{
     api::{
-        Campaign, Cost, Figures, LatencyLimits, Outcome, Reason, Span, Strike, Thresholds, Verdict, Violation,
+        DisruptionImpact, DisruptionStatus, Figures, HumanDuration, Injection, LatencyLimits, Outcome, Reason,
+        Thresholds, Verdict, Violation,
         text::{count, counted},
     },
     plan::{Plan, disruptions::Disruption},
@@ -23,7 +24,7 @@ pub(super) fn measure(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -
         let (speed, after, limits) = (&during.speed, stretches.get(index + 1), &step.thresholds);
         // Consumers can stall for longer than the cluster does.
         let (rpo, peak_lag) = (rpo(evidence, index), &during.peak_lag.max(after.map_or(0, |it| it.peak_lag)));
-        let cost = Cost {
+        let cost = DisruptionImpact {
             at_seconds: Some(seconds(during.at)),
             seconds: after.map(|after| seconds(after.at - during.at)),
             produce_stall_ms: speed.ack.at(1.0).map(|_| millis(speed.ack_stall.length)),
@@ -34,7 +35,7 @@ pub(super) fn measure(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -
             during: speed.latency(),
             after: after.and_then(|after| after.speed.latency()),
         };
-        let latency = |limits: &Option<LatencyLimits>, stretch: &Stretch| {
+        let latency = |limits: &Option<LatencyLimits>, stretch: &LoadPhase| {
             misses(&Thresholds { max_ack_latency: limits.clone(), ..Thresholds::default() }, &stretch.speed)
         };
         let mut missed = latency(&limits.max_latency_during, during);
@@ -42,7 +43,7 @@ pub(super) fn measure(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -
         missed.extend(stalled(("thresholds.maxConsumeStall", limits.max_consume_stall), Stalled::Deliveries, speed));
         missed.extend(limits.max_rpo.zip(rpo).filter(|(limit, rpo)| *rpo > limit.0).map(|(limit, rpo)| {
             let actual = format!("the RPO was {}ms", millis(rpo));
-            Miss::Kafkas(
+            Miss::Cluster(
                 Violation::new(Reason::RpoTooHigh, format!("at most {limit}"), actual)
                     .of_threshold("thresholds.maxRpo"),
             )
@@ -65,7 +66,7 @@ pub(super) fn measure(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -
             (index.div_ceil(2), after.into_iter().flat_map(|after| latency(&limits.max_latency_after, after)));
         all.extend(missed.into_iter().map(|miss| miss.of_strike(("in", number), during.step, "maxLatencyDuring")));
         all.extend(later.map(|miss| miss.of_strike(("after", number), during.step, "maxLatencyAfter")));
-        figures.disruptions.push(Strike { step: during.step, action: step.action, cost, ..Strike::default() });
+        figures.disruptions.push(Injection { step: during.step, action: step.action, cost, ..Injection::default() });
     }
     all
 }
@@ -89,11 +90,11 @@ fn rpo(evidence: &Evidence, stretch: usize) -> Option<Duration> {
 }
 
 /// Adds the operator's record to the runner's outcome. A pass stands only if every strike bit and was recovered from.
-pub fn conclude(plan: Option<&Plan>, campaign: &Campaign, mut outcome: Outcome) -> Outcome {
+pub fn conclude(plan: Option<&Plan>, campaign: &DisruptionStatus, mut outcome: Outcome) -> Outcome {
     withdraw_unstruck(&mut outcome, campaign.strikes.iter().filter(|it| it.struck_at.is_some()).count());
     let Outcome { figures, cause, .. } = &mut outcome;
     let mut costs = std::mem::take(&mut figures.disruptions).into_iter().map(|measured| measured.cost);
-    let strikes = campaign.strikes.iter().map(|strike| Strike {
+    let strikes = campaign.strikes.iter().map(|strike| Injection {
         cost: costs.next().filter(|_| strike.struck_at.is_some()).unwrap_or_default(),
         ..strike.clone()
     });
@@ -136,10 +137,10 @@ fn withdraw_unstruck(Outcome { figures, cause, .. }: &mut Outcome, struck: usize
     }
 }
 
-fn slow_recovery(steps: &[Disruption], (number, strike): (usize, &Strike)) -> Option<Violation> {
+fn slow_recovery(steps: &[Disruption], (number, strike): (usize, &Injection)) -> Option<Violation> {
     let limit = steps.get(strike.step)?.thresholds.max_isr_recovery?;
     let took = strike.isr_recovery_ms.map(Duration::from_millis).filter(|&took| took > limit.0)?;
-    let actual = format!("in strike {number}, a broker was out of sync for {}", Span(took));
+    let actual = format!("in strike {number}, a broker was out of sync for {}", HumanDuration(took));
     let violation = Violation::new(Reason::RecoveryTooSlow, format!("at most {limit}"), actual)
         .of_threshold(format!("disruptions[{}].thresholds.maxIsrRecovery", strike.step));
     Some(Violation { strike: Some(number), ..violation })
@@ -150,7 +151,7 @@ mod tests {
     use super::*;
     use crate::{
         api::{PartitionOffsets, Step},
-        judge::{Measured, Speed, Stall},
+        judge::{LoadStats, Measured, Stall},
         plan::tests::plan,
     };
 
@@ -158,11 +159,11 @@ mod tests {
     fn evidence() -> Evidence {
         let stretch = |index: u64| {
             let ack_stall = Stall { length: Duration::from_secs(if index == 3 { 4 } else { 0 }), partition: 0 };
-            let mut speed = Speed { sent: 1_000, ack_stall, ..Speed::default() };
+            let mut speed = LoadStats { sent: 1_000, ack_stall, ..LoadStats::default() };
             speed.ack.record(1_000 * (index + 1), 1_000);
-            Stretch { step: 0, at: Duration::from_secs(10 * index), speed, peak_lag: 10 * index }
+            LoadPhase { step: 0, at: Duration::from_secs(10 * index), speed, peak_lag: 10 * index }
         };
-        let stages = vec![Speed { ended: Duration::from_secs(50), ..Speed::default() }];
+        let stages = vec![LoadStats { ended: Duration::from_secs(50), ..LoadStats::default() }];
         let (finished_early, gave_up, throttled, catch_up, at) = Default::default();
         Evidence {
             stretches: (0..5).map(stretch).collect(),
@@ -202,8 +203,9 @@ mod tests {
     fn a_pass_stands_only_if_every_strike_recovered_in_time() {
         let plan = plan("disruptions: [{action: Crash, thresholds: {maxIsrRecovery: 5s}}]");
         let verdict = |runners: Reason, ending: Option<Reason>, out_ms| {
-            let strikes = vec![Strike { isr_recovery_ms: Some(out_ms), ..Strike::default() }];
-            let campaign = Campaign { strikes, ending: ending.map(|it| it.because("")), ..Campaign::default() };
+            let strikes = vec![Injection { isr_recovery_ms: Some(out_ms), ..Injection::default() }];
+            let campaign =
+                DisruptionStatus { strikes, ending: ending.map(|it| it.because("")), ..DisruptionStatus::default() };
             conclude(Some(&plan), &campaign, runners.because("").into()).cause.reason
         };
         assert_eq!(verdict(Reason::Verified, Some(Reason::Verified), 5_000), Reason::Verified);
@@ -215,9 +217,9 @@ mod tests {
 
     #[test]
     fn a_strike_that_was_refused_fails_no_run_and_hides_no_other_miss() {
-        let struck = Strike { struck_at: Some(jiff::Timestamp::UNIX_EPOCH), ..Strike::default() };
+        let struck = Injection { struck_at: Some(jiff::Timestamp::UNIX_EPOCH), ..Injection::default() };
         let ending = Some(Reason::DisruptionRefused.because(""));
-        let campaign = Campaign { strikes: vec![struck], ending, ..Campaign::default() };
+        let campaign = DisruptionStatus { strikes: vec![struck], ending, ..DisruptionStatus::default() };
         let verdict = |misses: &[(Reason, Option<usize>)]| {
             let violation = |&(reason, strike)| Violation { strike, ..Violation::new(reason, "", "") };
             let violations: Vec<_> = misses.iter().map(violation).collect();

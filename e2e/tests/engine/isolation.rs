@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use kafkatest::{
     api::{FINISH_ANNOTATION, Reason},
-    kafka::{Cluster, Outgoing, access::Access},
+    kafka::{Cluster, Outgoing, access::Credentials},
     plan::ClientProperties,
 };
 use rdkafka::{
@@ -49,7 +49,7 @@ fn a_topic_with_five_million_foreign_records_is_refused_or_else_not_read() {
     let _permit = heavy();
     let kafka = Kafka::shared();
     let topic = kafka.plain_topic(2, &[]);
-    let mut producer = Cluster::new(Access { servers: kafka.servers.clone(), ..Access::default() })
+    let mut producer = Cluster::new(Credentials { servers: kafka.servers.clone(), ..Credentials::default() })
         .producer(&topic, &ClientProperties::default())
         .unwrap();
     let (orders, mut sent) = (vec![Outgoing { key: &[], value: Some(b"an order") }; 10_000], 0);

@@ -1,0 +1,5 @@
+//! The commands.
+
+mod attach;
+mod reports;
+mod run;

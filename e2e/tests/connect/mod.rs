@@ -1,0 +1,5 @@
+//! TLS, SASL, ACLs and Strimzi.
+
+mod acls;
+mod authentication;
+mod strimzi;

@@ -1,0 +1,23 @@
+//! Verdicts on real Kafka, mostly through the command line.
+
+mod batches;
+mod coordinators;
+mod degraded;
+mod excuses;
+mod faults;
+mod followers;
+mod invariants;
+mod isolation;
+mod mirrors;
+mod model;
+mod native;
+mod outages;
+mod pipelines;
+mod records;
+mod resends;
+mod soak;
+mod timeouts;
+mod topic_changes;
+mod transactions;
+mod workloads;
+mod write_errors;

@@ -1,0 +1,12 @@
+//! The operator, on a real API server and kubelet.
+
+mod cleanup;
+mod crash_sweep;
+mod disruption;
+mod leader_election;
+mod lifecycle;
+mod random_users;
+mod reaper;
+mod scheduling;
+mod validation;
+mod workers;

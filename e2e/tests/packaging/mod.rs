@@ -1,0 +1,4 @@
+//! The chart, the image and the GitOps examples.
+
+mod chart;
+mod gitops;
