@@ -39,7 +39,7 @@ impl Findings {
     /// Adds what the same audit shows beside another live read. What both show counts once.
     pub fn or(mut self, other: Self) -> Self {
         self.violations.extend(other.violations);
-        self.violations.sort_by_key(|it| (it.invariant, it.partition, std::cmp::Reverse(it.count)));
+        self.violations.sort_by_key(|it| (it.invariant.severity(), it.partition, std::cmp::Reverse(it.count)));
         self.violations.dedup_by_key(|it| (it.invariant, it.partition));
         let corruption = self.violations.iter().filter(|it| it.invariant == Reason::Corruption);
         self.records.corrupted = corruption.filter_map(|it| it.count).sum();
@@ -97,7 +97,7 @@ pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan], rules: Ru
         case.check_reads(ledger);
         case.tally.add_to(&mut findings, partition);
     }
-    findings.violations.sort_by_key(|violation| (violation.invariant, violation.partition));
+    findings.violations.sort_by_key(|violation| (violation.invariant.severity(), violation.partition));
     findings
 }
 

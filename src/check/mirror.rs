@@ -93,7 +93,7 @@ pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan], is_draine
         tally.records.foreign = audit.foreign;
         tally.add_to(&mut findings, partition);
     }
-    findings.violations.sort_by_key(|violation| (violation.invariant, violation.partition));
+    findings.violations.sort_by_key(|violation| (violation.invariant.severity(), violation.partition));
     Findings { partitions: written, ..findings }
 }
 

@@ -1,6 +1,6 @@
 //! Adds up what one partition's examination finds, and words it as violations.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::{
     AckInfo, Findings, PartitionFindings, Scan,
@@ -32,7 +32,7 @@ pub struct Tally {
     pub compacted_away: u64,
     /// Offsets at which one of ours was acknowledged, and something unrecognisable lies.
     pub wrecked: Offsets,
-    offenders: BTreeMap<Reason, Offenders>,
+    offenders: HashMap<Reason, Offenders>,
 }
 
 impl Tally {
@@ -111,7 +111,9 @@ impl Tally {
         let Records { acked, verified, .. } = self.records;
         findings.partitions.push(PartitionFindings { acked, verified, missing: self.missing });
 
-        for (invariant, offenders) in self.offenders.into_iter().filter(|(_, offenders)| offenders.count > 0) {
+        let mut violated: Vec<_> = self.offenders.into_iter().filter(|(_, offenders)| offenders.count > 0).collect();
+        violated.sort_by_key(|(invariant, _)| invariant.severity());
+        for (invariant, offenders) in violated {
             let (expected, actual) = wording(invariant);
             let bounds = if offenders.only_bounds { "within " } else { "" };
             let detail = offenders.detail.map(|detail| format!(" ({detail})")).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! The checker against a naive one that keeps every record, on random histories.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
 use proptest::{prelude::*, test_runner::RngSeed};
@@ -132,7 +132,7 @@ impl History {
     }
 
     /// The counts of each violation, from sets of single records.
-    fn naive(&self) -> BTreeMap<Reason, u64> {
+    fn naive(&self) -> HashMap<Reason, u64> {
         let places = |log: &BTreeMap<i64, Entry>| {
             let mut places = BTreeMap::<Id, Vec<i64>>::new();
             for (&offset, entry) in log {
@@ -184,7 +184,7 @@ impl History {
     }
 }
 
-fn counts(findings: &Findings) -> BTreeMap<Reason, u64> {
+fn counts(findings: &Findings) -> HashMap<Reason, u64> {
     findings.violations.iter().map(|violation| (violation.invariant, violation.count.unwrap())).collect()
 }
 
@@ -309,13 +309,7 @@ fn redelivery_after_a_rewind_is_legal_and_not_timed_again_but_going_back_without
 }
 
 /// Examines one transaction of four records, of which the audit and the live read met these.
-fn transaction(
-    fate: SendOutcome,
-    audited: &[u64],
-    live: &[u64],
-    released: bool,
-    rules: Rules,
-) -> BTreeMap<Reason, u64> {
+fn transaction(fate: SendOutcome, audited: &[u64], live: &[u64], released: bool, rules: Rules) -> HashMap<Reason, u64> {
     let (mut ledger, mut scans) = (Ledger::new(1, ROOMY), scans());
     ledger.sent(stream(0), 4);
     ledger.settle(stream(0), 0..4, fate);

@@ -139,7 +139,7 @@ fn gather<'a>(
             }
         }
     }
-    evidence.proof.violations.sort_by_key(|violation| violation.invariant);
+    evidence.proof.violations.sort_by_key(|violation| violation.invariant.severity());
     evidence.transactions = plan.producer.transactions.map(|_| {
         let mut all = processor.as_ref().map_or(Transactions::default(), Processor::transactions);
         senders.iter().for_each(|sender| all += sender.transactions());

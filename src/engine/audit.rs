@@ -136,7 +136,7 @@ impl<'a> Audit<'a> {
             findings.overflowed |= has_overflowed;
         }
         findings.violations.extend(self.hanging.iter().cloned());
-        findings.violations.sort_by_key(|violation| violation.invariant);
+        findings.violations.sort_by_key(|violation| violation.invariant.severity());
         findings
     }
 
@@ -194,7 +194,7 @@ impl<'a> Audit<'a> {
                 false => findings.partitions[partition].missing += 1,
             }
         }
-        findings.violations.sort_by_key(|violation| violation.invariant);
+        findings.violations.sort_by_key(|violation| violation.invariant.severity());
         findings
     }
 

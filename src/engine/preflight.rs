@@ -102,5 +102,7 @@ fn diagnose(cluster: &Cluster, addresses: &[&str]) -> Cause {
         check_listeners(&brokers).map(|()| cluster.start_from(&brokers))
     };
     let causes = addresses.iter().zip(each(addresses, probe)).map(cause);
-    causes.max_by_key(|cause| cause.reason).unwrap_or(Reason::Unreachable.because("the cluster lists no broker"))
+    causes
+        .max_by_key(|cause| cause.reason.connection_depth())
+        .unwrap_or(Reason::Unreachable.because("the cluster lists no broker"))
 }

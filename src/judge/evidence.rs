@@ -135,7 +135,7 @@ impl Evidence {
         proof.missing += other.proof.missing;
         proof.overflowed |= other.proof.overflowed;
         proof.violations.extend(other.proof.violations);
-        proof.violations.sort_by_key(|violation| violation.invariant);
+        proof.violations.sort_by_key(|violation| violation.invariant.severity());
         self.breakdown.merge(other.breakdown);
         self.stretches.extend(other.stretches);
         self.losses.extend(other.losses);

@@ -39,7 +39,9 @@ pub fn over_limit(thresholds: &Thresholds, violations: &[Violation], invariant: 
 
 /// The gravest integrity invariant that was violated more often than its limit allows.
 pub fn integrity_failure(thresholds: &Thresholds, violations: &[Violation]) -> Option<Cause> {
-    let invariants: std::collections::BTreeSet<_> = violations.iter().map(|violation| violation.invariant).collect();
+    let mut invariants: Vec<_> = violations.iter().map(|violation| violation.invariant).collect();
+    invariants.sort_by_key(|invariant| invariant.severity());
+    invariants.dedup();
     let mut invariants = invariants.into_iter().filter(|invariant| invariant.is_integrity());
     invariants.find_map(|invariant| over_limit(thresholds, violations, invariant))
 }

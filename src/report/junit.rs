@@ -61,12 +61,13 @@ fn suite(report: &Report) -> TestSuite {
         let is_judged = match invariant {
             _ if reason == Reason::TopicChanged => false,
             Reason::Unavailable => {
-                report.verdict == Verdict::Passed || reason.verdict() == Verdict::Failed && reason > invariant
+                report.verdict == Verdict::Passed
+                    || reason.verdict() == Verdict::Failed && reason.severity() > invariant.severity()
             }
             Reason::ClusterDegraded => {
                 figures.replication.is_some()
                     && (report.verdict == Verdict::Passed
-                        || report.verdict == Verdict::Failed && reason > Reason::Unavailable)
+                        || report.verdict == Verdict::Failed && reason.severity() > Reason::Unavailable.severity())
             }
             Reason::ReplicaDiverged => figures.replication.is_some_and(|it| it.replicas_read > 1),
             Reason::NotFenced => figures.faults.iter().flat_map(|it| &it.log).any(|it| it.fault == Fault::Conflict),

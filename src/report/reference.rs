@@ -81,7 +81,7 @@ fn reason_tables(page: &mut String) {
     let mut section = "";
     for (reason, meaning) in reasons() {
         let title = match reason.verdict() {
-            _ if reason >= Reason::Starting => "Before the verdict",
+            _ if reason.progress_order().is_some() => "Before the verdict",
             Verdict::Passed => "Passed",
             Verdict::Failed => "Failed, gravest first",
             Verdict::Inconclusive => "Inconclusive",

@@ -1,7 +1,7 @@
 //! `make soak`: many seeded runs with random faults at acks=all, while brokers are killed. None may fail or hang.
 
 use std::{
-    collections::BTreeMap,
+    collections::HashMap,
     sync::{
         Mutex,
         atomic::{AtomicU32, Ordering::Relaxed},
@@ -75,7 +75,7 @@ fn native_with_cut_connections_and_broker_kills_never_fails_or_hangs() {
 
 fn soak(spec: fn(u32) -> String, cluster: impl FnOnce(&Brokers) -> String) {
     let (seeds, next): (u32, _) = (setting("KAFKATEST_SEEDS").parse().unwrap(), AtomicU32::new(1));
-    let (mut brokers, outcomes) = (Brokers::take(), Mutex::new(BTreeMap::<Reason, Vec<u32>>::new()));
+    let (mut brokers, outcomes) = (Brokers::take(), Mutex::new(HashMap::<Reason, Vec<u32>>::new()));
     let (cluster, mut kills, broken) = (cluster(&brokers), 0, AtomicU32::new(0));
     thread::scope(|scope| {
         let work = || {

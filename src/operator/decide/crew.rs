@@ -183,11 +183,7 @@ impl<'a> Step<'a> {
         if outcome.verdict() == Verdict::Failed && plan.topic.name.is_none() && !all.steps.is_empty() {
             outcome.leftovers.iter_mut().for_each(|it| it.evidence = is_own_topic(it.kind, &it.name));
         }
-        if all.cluster.is_none()
-            && all.halt.is_some_and(|halt| {
-                (Reason::CredentialsUnusable..=Reason::AdvertisedListenerUnreachable).contains(&halt.reason)
-            })
-        {
+        if all.cluster.is_none() && all.halt.is_some_and(|halt| halt.reason.connection_depth().is_some()) {
             outcome.leftovers.retain(|it| !is_own_topic(it.kind, &it.name));
         }
         outcome
@@ -200,7 +196,7 @@ fn combined<'p>(parts: impl Iterator<Item = &'p Progress>, workers: usize) -> Pr
     let mut first_warning = None;
     for Progress { cause, figures, warning, .. } in parts {
         first_warning = first_warning.or(warning.clone());
-        step = step.min(cause.reason);
+        step = std::cmp::min_by_key(step, cause.reason, |reason| reason.progress_order());
         records += figures.records.unwrap_or_default();
         let part = figures.throughput.unwrap_or_default();
         throughput.records_per_second += part.records_per_second;

@@ -1,4 +1,8 @@
 //! Verdicts, and every reason for one. Each doc comment is that reason's entry in the reference.
+//!
+//! The order of the variants is only the order of that page. What a reason means to the code is in `kind`.
+
+mod kind;
 
 use std::fmt;
 
@@ -12,8 +16,8 @@ pub enum Verdict {
     Inconclusive,
 }
 
-/// The reasons for Failed are in order of gravity, the gravest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+/// Why a run ended as it did, or what it is doing now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub enum Reason {
     /// Every record was acknowledged and found intact on each in-sync replica that was read, no broker was down, and
     /// every threshold was met, all within the limits set.
@@ -219,20 +223,6 @@ pub enum Reason {
 }
 
 impl Reason {
-    /// The verdict of a run that ends for this reason.
-    pub fn verdict(self) -> Verdict {
-        match self {
-            Self::Verified => Verdict::Passed,
-            _ if self < Self::InvalidSpec => Verdict::Failed,
-            _ => Verdict::Inconclusive,
-        }
-    }
-
-    /// Whether this says that Kafka mishandled records, which stays true even if the run could not finish.
-    pub fn is_integrity(self) -> bool {
-        (Self::DataLoss..Self::ClusterDegraded).contains(&self)
-    }
-
     pub fn because(self, message: impl Into<String>) -> Cause {
         Cause { reason: self, message: message.into() }
     }
@@ -241,10 +231,10 @@ impl Reason {
 /// Why a run ended, or why it waits.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Cause {
-    /// One of the reasons.
+    /// The reason, as one word from the reference.
     #[schemars(with = "String")]
     pub reason: Reason,
-    /// The same, for people.
+    /// A readable explanation of `reason`.
     pub message: String,
 }
 
