@@ -138,6 +138,10 @@ pub struct Spec {
 }
 
 impl Spec {
+    pub fn is_exactly_once(&self) -> bool {
+        self.producer.transactions.as_ref().is_some_and(|transactions| transactions.exactly_once)
+    }
+
     /// The error names the field.
     pub fn decode(spec: &Value) -> Result<Self, String> {
         // A template's unset variable would otherwise switch a gate off.

@@ -18,14 +18,14 @@ pub fn partitions(plan: &Plan) -> anyhow::Result<u32> {
             "spec.topic: the embedded broker has no replicas and no topic settings; remove replicationFactor and config"
         );
     }
-    ensure!(plan.model.is_none(), "spec.type: the embedded broker does not compact, so it cannot run a Model test");
+    ensure!(plan.model().is_none(), "spec.type: the embedded broker does not compact, so it cannot run a Model test");
     ensure!(
         plan.producer.transactions.is_none(),
         "spec.producer.transactions: the embedded broker shows aborted records"
     );
-    ensure!(!plan.faults.sweep, "spec.faults.sweep: needs a real cluster");
-    ensure!(plan.read_from.is_none(), "spec.readFrom: needs a real cluster");
-    ensure!(plan.trials.is_none(), "spec.type: this type measures a real cluster");
+    ensure!(!plan.is_sweep(), "spec.faults.sweep: needs a real cluster");
+    ensure!(plan.read_from().is_none(), "spec.readFrom: needs a real cluster");
+    ensure!(plan.trials().is_none(), "spec.type: this type measures a real cluster");
     ensure!(
         plan.load.record.keys.is_none(),
         "spec.load.keys: the embedded broker needs an even load on its partitions"

@@ -29,7 +29,7 @@ pub fn show(bar: &ProgressBar, plan: Option<&Plan>, progress: &Progress, age: Du
     let records = progress.figures.records.unwrap_or_default();
     let ended = (records.acked + records.unknown + records.aborted) as f64;
     bar.set_elapsed(age);
-    bar.set_position(match plan.filter(|plan| plan.trials.is_none() && plan.disruptions.is_none()) {
+    bar.set_position(match plan.filter(|plan| plan.trials().is_none() && plan.disruptions.is_none()) {
         // Its length is not known, so the bar only shows life.
         None => (age.as_secs() * 10) % 110,
         Some(_) if progress.cause.reason == Reason::Auditing => 100,

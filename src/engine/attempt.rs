@@ -67,7 +67,7 @@ pub fn run(context: &Context, admin: &mut Admin, site: &Site, order: Option<Orde
     if context.load_began_us() > 0 {
         evidence.steps.push(Measured {
             step: order.map_or(Step::Whole, |order| order.step),
-            at: plan.trials.as_ref().map_or(Duration::ZERO, |_| context.since_first_load(context.load_began_us())),
+            at: plan.trials().map_or(Duration::ZERO, |_| context.since_first_load(context.load_began_us())),
             workers: 1,
             finished_early,
             gave_up: enough.into_inner(),
@@ -101,7 +101,7 @@ fn gather<'a>(
     let plan = context.plan;
     let ledger = Mutex::new(Ledger::new(site.written().starts.len(), Bounds::shared_by(site.spread.partitions.len())));
     let shadow = plan
-        .model
+        .model()
         .map(|model| Mutex::new(Shadow::new(context.author, model.keys, plan.producer.transactions.is_some())));
     let live = Live::new(context, site, meter);
     let shared = Shared { context, site, ledger: &ledger, shadow: shadow.as_ref(), live: &live, meter, enough };
@@ -220,7 +220,7 @@ impl Rounds<'_, '_> {
         let load_end = end_of(&load.stages[starts.len() - 1], starts[starts.len() - 1]).map(|end_us| end_us + GRACE_US);
         let share = |(stage, &start): (&Stage, &Duration)| {
             let all = (stage.planned_records().unwrap_or(u64::MAX) - done)
-                .min(context.plan.model.map_or(u64::MAX, |model| model.verify_every));
+                .min(context.plan.model().map_or(u64::MAX, |model| model.verify_every));
             // Writers take records in turn, from where the last round left off.
             let own = site.spread.part_of(all);
             let records = own / writers + u64::from((writer + writers - done % writers) % writers < own % writers);
@@ -241,7 +241,7 @@ impl Rounds<'_, '_> {
         shared.meter.set_loading(true);
         let completed = thread::scope(|scope| {
             let mut _until_over = RaiseOnDrop::new(&over);
-            if plan.model.is_none() {
+            if plan.model().is_none() {
                 let windows = threads::spawn(scope, "audit", control, || windows::keep_ahead(shared, audit, &over));
                 _until_over = _until_over.waking(windows.thread());
             }
@@ -261,7 +261,7 @@ impl Rounds<'_, '_> {
             sending.into_iter().map(|sender| sender.join().expect("a sender panicked")).collect::<Result<Vec<_>, _>>()
         });
         shared.meter.set_loading(false);
-        let has_more = plan.model.is_some() && self.paced() < plan.load.planned_records().unwrap_or(u64::MAX);
+        let has_more = plan.model().is_some() && self.paced() < plan.load.planned_records().unwrap_or(u64::MAX);
         Ok(completed?.iter().all(|&whole| whole) && has_more && !shared.enough.load(Relaxed))
     }
 
@@ -305,7 +305,7 @@ impl Rounds<'_, '_> {
         for offsets in &mut self.evidence.offsets {
             let index = offsets.partition as usize;
             (offsets.end, offsets.acked, offsets.verified) = (
-                audit.ends().get(index).copied().filter(|_| context.plan.read_from.is_none()),
+                audit.ends().get(index).copied().filter(|_| context.plan.read_from().is_none()),
                 partitions[index].acked,
                 partitions[index].verified,
             );

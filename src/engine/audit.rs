@@ -181,7 +181,7 @@ impl<'a> Audit<'a> {
             round: self.round,
         };
         let ledger = self.ledger.lock().unwrap();
-        let by_group = self.live.scans(witness).map(|mut live| match plan.read_from {
+        let by_group = self.live.scans(witness).map(|mut live| match plan.read_from() {
             Some(_) => check::mirror::examine(&ledger, &mut self.scans, &mut live, self.is_drained),
             None => check::examine(&ledger, &mut self.scans, &mut live, rules),
         });
@@ -301,7 +301,7 @@ impl<'a> Audit<'a> {
     }
 
     fn is_mirrored(&self) -> bool {
-        self.context.plan.read_from.is_some()
+        self.context.plan.read_from().is_some()
     }
 
     fn expect(&mut self, partitions: &BTreeSet<i32>) {
@@ -332,7 +332,7 @@ impl<'a> Audit<'a> {
 
     fn give_up(&mut self, admin: &mut Admin, doing: &str, partition: i32) -> Cause {
         let diagnosis = self.site.written().diagnose(admin).map(|found| format!("; {found}")).unwrap_or_default();
-        if let Some(mirror) = &self.context.plan.read_from {
+        if let Some(mirror) = self.context.plan.read_from() {
             let records = self.examine(false).records;
             let (arrived, all, patience) =
                 (count(records.verified), counted(records.acked, "record"), HumanDuration(mirror.patience));
@@ -394,8 +394,7 @@ impl<'a> Audit<'a> {
         };
         let mut properties = context.plan.audit_isolation().properties();
         properties.set("check.crcs", true);
-        let patience =
-            context.plan.read_from.as_ref().filter(|_| to_marker).map_or(OUTAGE_PATIENCE, |mirror| mirror.patience);
+        let patience = context.plan.read_from().filter(|_| to_marker).map_or(OUTAGE_PATIENCE, |mirror| mirror.patience);
         let (mut patience, mut rethink) = (Patience::new(patience), Patience::new(RETHINK));
         let (mut reader, mut rethink_after) = (None, RETHINK);
         loop {

@@ -38,7 +38,8 @@ pub fn before_load(context: &Context, admin: &mut Admin, evidence: &mut Evidence
         topics: [(context.assignment.topic.clone(), None)].into(),
         default_replicas: plan.topic.replication_factor.is_none() && plan.topic.name.is_none(),
     };
-    let read = Needs { topics: plan.read_from.iter().map(|it| (it.topic.clone(), None)).collect(), ..Needs::default() };
+    let read =
+        Needs { topics: plan.read_from().into_iter().map(|it| (it.topic.clone(), None)).collect(), ..Needs::default() };
     let patience = if context.only_checks { Duration::ZERO } else { OUTAGE_PATIENCE };
     let check =
         Check { context, when: "before the load", step: Reason::Preparing, no_answer: Reason::Unreachable, patience };

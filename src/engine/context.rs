@@ -160,7 +160,7 @@ impl<'a> Context<'a> {
         let is_compressed =
             codecs.into_iter().flatten().any(|codec| !matches!(codec, "none" | "producer" | "uncompressed"));
         // A mirror's producer may compress.
-        let may_be_compressed = is_compressed || self.plan.read_from.is_some();
+        let may_be_compressed = is_compressed || self.plan.read_from().is_some();
         let ratio = if may_be_compressed { self.plan.load.record.compression_ratio() } else { 1.0 };
         let cluster = topic.cluster.clone().with_compression_ratio(ratio);
         if self.faults.plan.is_empty() { cluster.through(self.plan.client.kind) } else { cluster.tapped(tap) }

@@ -20,8 +20,8 @@ pub fn is_explained(
 ) -> bool {
     let plan = context.plan;
     // Compaction moves a log's start too.
-    let Some(retention) = topic.history().retention.filter(|_| plan.model.is_none()) else { return true };
-    let (acked_at, sent) = match plan.read_from {
+    let Some(retention) = topic.history().retention.filter(|_| plan.model().is_none()) else { return true };
+    let (acked_at, sent) = match plan.read_from() {
         Some(_) => (None, 0),
         None => {
             let ledger = ledger.lock().unwrap();

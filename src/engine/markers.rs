@@ -44,7 +44,7 @@ impl<'a> Markers<'a> {
         let mut failure = None;
         if self.repeat.is_over() {
             self.repeat = Patience::new(REPEAT);
-            let copies = if self.context.plan.read_from.is_some() { KEYS_FOR_A_MIRROR } else { 1 };
+            let copies = if self.context.plan.read_from().is_some() { KEYS_FOR_A_MIRROR } else { 1 };
             for (&partition, _) in self.awaited.iter().flat_map(|partition| std::iter::repeat(partition).zip(0..copies))
             {
                 self.written += 1;

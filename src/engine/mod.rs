@@ -117,7 +117,7 @@ fn run_to_verdict(context: &Context, admin: &mut Admin, evidence: &mut Evidence)
                 halt.unwrap_or(Reason::Verified.because("it connects, logs in, and has its topic and its rights"));
             Outcome { figures: Figures { not_ruled_out: site.not_ruled_out(), ..Figures::default() }, ..cause.into() }
         }
-        Ok(site) if plan.faults.sweep => sweep::run(context, admin, site),
+        Ok(site) if plan.is_sweep() => sweep::run(context, admin, site),
         Ok(mut site) => {
             while let Some(order) = judge::next_order(plan, evidence, Timestamp::now()) {
                 evidence.then(carry_out(context, admin, &mut site, order));
@@ -140,7 +140,7 @@ pub fn work(plan: &Plan, assignment: &Assignment, worker: Worker, control: &Cont
             let step = carry_out(&context, &mut admin, &mut site, order);
             let brief = step.brief();
             evidence.then(step);
-            if plan.trials.is_none() || evidence.halt.is_some() {
+            if plan.trials().is_none() || evidence.halt.is_some() {
                 break;
             }
             control.report_ready(brief);
@@ -153,7 +153,7 @@ pub fn work(plan: &Plan, assignment: &Assignment, worker: Worker, control: &Cont
 fn prepare(context: &Context, admin: &mut Admin, evidence: &mut Evidence) -> Result<Site, Cause> {
     let mut cluster = evidence.cluster.insert(preflight::reach(context, admin, &context.cluster)?).clone();
     context.control.show_figures(Figures { cluster: evidence.cluster.clone(), ..Figures::default() });
-    if context.plan.read_from.is_some() {
+    if context.plan.read_from().is_some() {
         preflight::reach(context, admin, &context.read_cluster)?;
     }
     let health = brokers::before_load(context, admin, evidence)?.health;

@@ -65,7 +65,7 @@ mod tests {
     use crate::plan::tests::plan;
 
     fn operations(seed: u32) -> Vec<Vec<Change>> {
-        let mut operations = Operations::new(&plan("type: Model\nmodel: {keys: 100}").model.unwrap(), seed, 1);
+        let mut operations = Operations::new(&plan("type: Model\nmodel: {keys: 100}").model().unwrap(), seed, 1);
         (0..5_000).map(|_| operations.next()).collect()
     }
 

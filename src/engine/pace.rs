@@ -88,7 +88,7 @@ impl<'a> Pace<'a> {
         // Several turns each, so that a small load reaches every partition evenly; and more to follow keys' weights.
         let turns_each = if plan.load.record.keys.is_some() { 64 } else { 8 };
         let turn = match block {
-            _ if plan.model.is_some() => MODEL_TURN,
+            _ if plan.model().is_some() => MODEL_TURN,
             Some(block) => block.div_ceil(TURNS_A_TRANSACTION),
             None => by_rate.min(share.records / (turns_each * spread.partitions.len() as u64)),
         };

@@ -105,7 +105,7 @@ impl Read {
                 self.is_damage_certain = true;
                 for record in records.iter().take_while(|record| record.offset < self.goal) {
                     observe(scan, record);
-                    if context.plan.model.is_some() {
+                    if context.plan.model().is_some() {
                         newest.observe(&context.author, record.offset, record.key, record.value);
                     }
                 }

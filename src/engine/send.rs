@@ -89,7 +89,7 @@ impl<'a> Sender<'a> {
             writer_id: WriterId::of(writer),
             payload: Payload::new(context.author, context.plan, link.batch_bytes()),
             link,
-            operations: context.plan.model.map(|model| Operations::new(&model, context.faults.seed, writer)),
+            operations: context.plan.model().map(|model| Operations::new(&model, context.faults.seed, writer)),
             books: Books::new(context, shared.ledger, shared.meter, topic.starts.len()),
             paced: 0,
             blocks: 0,

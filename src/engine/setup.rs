@@ -140,7 +140,7 @@ impl Topic {
                 "has {partitions} partitions, fewer than spec.consumer.count times spec.load.workers"
             ));
         }
-        match (self.setting("cleanup.policy").unwrap_or("delete"), plan.model) {
+        match (self.setting("cleanup.policy").unwrap_or("delete"), plan.model()) {
             ("compact", Some(_)) => {}
             (_, Some(_)) => return Some("must have cleanup.policy: compact for a Model test".to_owned()),
             (policy, None) if policy.contains("compact") => {
@@ -256,7 +256,7 @@ fn create(
     }
     let mut config = asked.config.clone();
     // The log cleaner leaves the newest segment alone, and waits for half of a log to be new.
-    let defaults: &[_] = match context.plan.model {
+    let defaults: &[_] = match context.plan.model() {
         Some(_) => &[("cleanup.policy", "compact"), ("segment.ms", "1000"), ("min.cleanable.dirty.ratio", "0.01")],
         None => &[("cleanup.policy", "delete")],
     };
@@ -266,7 +266,7 @@ fn create(
     if asked.name.is_none() {
         config.entry("retention.ms".into()).or_insert((context.plan.timeout + names::KEEP).as_millis().to_string());
         // Some managed services refuse these settings, so a load that cannot pass the bound goes without them.
-        if context.plan.model.is_none() && context.plan.planned_bytes().is_none_or(|bytes| bytes > RETAINED_BYTES) {
+        if context.plan.model().is_none() && context.plan.planned_bytes().is_none_or(|bytes| bytes > RETAINED_BYTES) {
             let each = (RETAINED_BYTES / u64::from(partitions))
                 .max(RETAINED_EACH)
                 .max(16 * context.plan.load.record.largest() as u64);

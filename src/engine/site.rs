@@ -35,7 +35,7 @@ impl Site {
             group::claim(context, admin)?.into_iter().map(|entry| (entry.partition, entry.offset)).collect();
         let topic = setup::prepare(context, admin, brokers, &context.assignment.topic, &context.plan.topic)?;
         let spread = Spread::new(context.plan.load.record.keys, topic.starts.len(), context.worker);
-        if let Some(mirror) = &context.plan.read_from {
+        if let Some(mirror) = context.plan.read_from() {
             let copy = setup::open_mirrored(context, admin, &mirror.topic)?;
             return Ok(Self {
                 read: copy.partitions(),

@@ -56,7 +56,7 @@ impl Misses {
     /// Announces each new one, and returns the gravest.
     fn update(&mut self, Shared { context, meter, .. }: Shared, stall: Stall) -> Option<String> {
         let plan = context.plan;
-        if plan.trials.is_some() || plan.thresholds.speed_limits() == 0 {
+        if plan.trials().is_some() || plan.thresholds.speed_limits() == 0 {
             return None;
         }
         let mut speed = meter.judged();
@@ -93,7 +93,7 @@ pub fn until(shared: Shared, is_done: impl Fn() -> bool) {
         context.control.show_stretch(meter.stretch());
         thread::park_timeout(TICK);
         let stage = meter.stage_at(context.now_us());
-        if announced.replace(stage) != Some(stage) && (plan.load.stages.len() > 1 || plan.trials.is_some()) {
+        if announced.replace(stage) != Some(stage) && (plan.load.stages.len() > 1 || plan.trials().is_some()) {
             let Stage { name, .. } = &plan.load.stages[stage];
             let rate = plan.load.stages[stage]
                 .mean_rate()

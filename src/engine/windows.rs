@@ -45,7 +45,7 @@ pub fn keep_ahead(Shared { context, site, enough, .. }: Shared, audit: &mut Audi
             let passed_over = audit.read_window(&mut admin, std::mem::replace(&mut marked, ends), over);
             // Days more of load could not make the run pass.
             if passed_over == Ok(true)
-                && plan.read_from.is_none()
+                && plan.read_from().is_none()
                 && plan.thresholds.max_lost.or(plan.thresholds.max_corrupted).is_none()
             {
                 enough.store(true, Relaxed);

@@ -34,8 +34,8 @@ pub struct Assessment {
 pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assessment {
     let (mut misses, mut remarks) = (Vec::new(), Vec::new());
     // Its faster stages may never have been offered.
-    let is_partial = plan.trials.is_none() && evidence.finished_early() && plan.load.varies();
-    let speed = match &plan.trials {
+    let is_partial = plan.trials().is_none() && evidence.finished_early() && plan.load.varies();
+    let speed = match plan.trials() {
         None => {
             let stages = evidence.steps.iter().flat_map(|step| step.stages.iter().zip(&plan.load.stages));
             let speed = LoadStats::merged(stages.filter(|(_, stage)| !stage.warm_up).map(|(speed, _)| speed));
@@ -98,7 +98,7 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
     (figures.throughput, figures.latency) = (speed.throughput(&plan.load.record), speed.latency());
     figures.bottleneck = bottleneck::find(plan, &speed, breakdown).or_else(|| bottleneck::quota(plan, &total));
     figures.brokers = bottleneck::brokers(breakdown, &total);
-    if plan.trials.is_some() || plan.load.stages.len() > 1 {
+    if plan.trials().is_some() || plan.load.stages.len() > 1 {
         figures.stages = evidence.steps.iter().flat_map(|step| stages(plan, step)).collect();
     }
 
@@ -118,7 +118,7 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
             bytes_per_second,
         }
     });
-    let lag = figures.latency.and_then(|latency| latency.end_to_end).filter(|_| plan.read_from.is_some());
+    let lag = figures.latency.and_then(|latency| latency.end_to_end).filter(|_| plan.read_from().is_some());
     remarks.extend(
         lag.map(|lag| format!("replication lag was {}ms at the median and {}ms at p99", lag.p50_ms, lag.p99_ms)),
     );
@@ -157,7 +157,7 @@ fn cut_short(words: String) -> Miss {
 fn stages(plan: &Plan, step: &Measured) -> Vec<StageFigures> {
     let is_search = matches!(step.step, Step::Probe(_) | Step::Confirm(_)) && step.is_whole(plan.load.workers);
     let stages = plan.for_step(step.step).load.stages.into_iter().zip(&step.stages);
-    let shown = stages.filter(|(stage, _)| !stage.warm_up || plan.trials.is_none());
+    let shown = stages.filter(|(stage, _)| !stage.warm_up || plan.trials().is_none());
     shown
         .filter_map(|(stage, speed)| {
             Some(StageFigures {

@@ -66,7 +66,7 @@ fn next_step(plan: &Plan, evidence: &Evidence) -> Option<Step> {
         || evidence.live_halt.is_some()
         || evidence.finished_early()
         || is_unavailable;
-    match &plan.trials {
+    match plan.trials() {
         _ if is_settled => None,
         None => evidence.steps.is_empty().then_some(Step::Whole),
         Some(Trials::Search { confirms }) => search::Search::new(plan, *confirms, evidence).next(),

@@ -126,10 +126,7 @@ impl<'a> Search<'a> {
 
     /// The rate at which `minThroughput` records a second are acknowledged.
     fn gate(&self) -> Option<u64> {
-        self.plan
-            .thresholds
-            .min_throughput
-            .map(|least| (least as f64 / self.plan.producer.committed_share()).ceil() as u64)
+        self.plan.thresholds.min_throughput.map(|least| (least as f64 / self.plan.committed_share()).ceil() as u64)
     }
 
     /// A gate's own rate is tried before any lower one is settled for.
@@ -229,7 +226,7 @@ impl<'a> Search<'a> {
         let reached = best.reached();
         let gate = self.plan.thresholds.min_throughput.zip(self.gate()).filter(|&(_, gate)| reached < gate);
         let miss = gate.map(|(least, gate)| {
-            let acknowledged = (reached as f64 * self.plan.producer.committed_share()) as u64;
+            let acknowledged = (reached as f64 * self.plan.committed_share()) as u64;
             let violation = thresholds::too_slow("the highest rate that held", acknowledged, least);
             let words = format!("{}; but the search was ended by {limited_by}", violation.cause().message);
             match bound.filter(|(rate, distress)| *rate <= gate && !distress.by_runner) {

@@ -81,7 +81,7 @@ impl Imported {
         gates.into_iter().try_for_each(|gates| self.read_gates(gates, records))?;
         request.close(&mut self.notes);
         let plan = Plan::new(&self.spec).context("it would make a KafkaTest that cannot run")?;
-        if plan.trials.is_some() {
+        if plan.trials().is_some() {
             self.note(format!(
                 "its trials may write up to {}; load.maxBytes lowers that",
                 bytesize::ByteSize(plan.load.ceiling_bytes)

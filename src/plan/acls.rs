@@ -51,7 +51,7 @@ impl Plan {
     /// Whether its verdict could be wrong without the topic's settings: they are to be compared, or records have keys
     /// that compaction may remove.
     pub fn needs_topic_settings(&self) -> bool {
-        self.model.is_some() || self.load.record.keys.is_some() || !self.topic.config.is_empty()
+        self.model().is_some() || self.load.record.keys.is_some() || !self.topic.config.is_empty()
     }
 
     /// On the cluster that it writes to. A named topic is taken to exist.
@@ -77,7 +77,7 @@ impl Plan {
             self.consumer.group.as_ref().map(|name| named(Resource::Group, name, &[Read])),
             (has_own_group || self.is_exactly_once()).then(|| own(Resource::Group, &[Read, Delete])),
             self.producer.transactions.map(|_| own(Resource::TransactionalId, &[Write])),
-            self.rights_to_read().filter(|_| self.read_from.as_ref().is_some_and(|it| it.connection.is_none())),
+            self.rights_to_read().filter(|_| self.read_from().is_some_and(|it| it.connection.is_none())),
         ];
         rights.into_iter().flatten().collect()
     }
@@ -89,6 +89,6 @@ impl Plan {
         } else {
             vec![AclOperation::Read]
         };
-        Some(Right { resource: Resource::Topic, name: self.read_from.as_ref()?.topic.clone(), is_prefix: false, acts })
+        Some(Right { resource: Resource::Topic, name: self.read_from()?.topic.clone(), is_prefix: false, acts })
     }
 }

@@ -1,7 +1,7 @@
 //! Which client a plan runs on.
 
 use super::{Invalid, Plan, invalid};
-use crate::api::{Client, MAX_PRODUCERS, Spec, TestType, properties};
+use crate::api::{Client, Coordinator, DisruptionSpec, MAX_PRODUCERS, Spec, TestType, properties};
 
 pub const NATIVE_PROPERTIES: &[&str] = &[
     "acks",
@@ -63,6 +63,7 @@ fn beyond_native(spec: &Spec) -> Option<String> {
         (spec.producer.transactions.is_some(), "producer.transactions"),
         (spec.consumer.group.is_some(), "consumer.group"),
         (*faults != Default::default(), "faults"),
+        (spec.disruptions.iter().any(targets_group_coordinator), "disruptions[].target.coordinator"),
     ];
     let lists = [
         ("producer.config", spec.producer.config.keys().collect::<Vec<_>>(), properties::PRODUCER),
@@ -78,6 +79,10 @@ fn beyond_native(spec: &Spec) -> Option<String> {
         keys.into_iter().find(|key| !is_native(key)).map(|key| format!("{field}[{key}]"))
     });
     features.into_iter().find(|(is_used, _)| *is_used).map(|(_, field)| field.to_owned()).or(property)
+}
+
+fn targets_group_coordinator(disruption: &DisruptionSpec) -> bool {
+    disruption.target.as_ref().is_some_and(|target| target.coordinator == Some(Coordinator::Group))
 }
 
 impl Plan {

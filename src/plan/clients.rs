@@ -92,12 +92,10 @@ pub enum Acks {
     All,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct TransactionPlan {
     pub records: u64,
     pub abort_percent: u64,
-    pub exactly_once: bool,
 }
 
 impl TransactionPlan {
@@ -113,7 +111,7 @@ impl TransactionPlan {
             );
         }
         within("producer.transactions.abortPercent", spec.abort_percent, 0..=MAX_ABORT_PERCENT)?;
-        Ok(Self { records, abort_percent: spec.abort_percent.unwrap_or(0), exactly_once: spec.exactly_once })
+        Ok(Self { records, abort_percent: spec.abort_percent.unwrap_or(0) })
     }
 
     /// Whether a writer's transaction of this number, from 0, is one to abort. They are spread evenly.
@@ -135,12 +133,6 @@ pub struct ProducerPlan {
 impl ProducerPlan {
     pub fn compresses(&self) -> bool {
         self.properties.get("compression.type").is_some_and(|codec| codec != "none")
-    }
-
-    /// The share of the load that is meant to be acknowledged.
-    pub fn committed_share(&self) -> f64 {
-        let aborted = self.transactions.filter(|it| !it.exactly_once).map_or(0, |it| it.abort_percent);
-        (100 - aborted) as f64 / 100.0
     }
 
     pub(super) fn new(producer: &ProducerSpec, test_type: TestType, load: &LoadPlan) -> Result<Self, Invalid> {
@@ -237,6 +229,12 @@ pub struct ConsumerPlan {
 }
 
 impl ConsumerPlan {
+    /// Whether its group would use the classic protocol and the range assignor, which librdkafka prefers by default.
+    pub(super) fn uses_range_assignor(&self) -> bool {
+        self.properties.get("group.protocol") != Some("consumer")
+            && self.properties.get("partition.assignment.strategy").is_none_or(|assignor| assignor == "range")
+    }
+
     pub(super) fn new(consumer: &ConsumerSpec, topic: &TopicPlan) -> Result<Self, Invalid> {
         const FIELD: &str = "consumer.config";
         within("consumer.count", consumer.count, 1..=MAX_CONSUMERS.min(topic.partitions.unwrap_or(u32::MAX)))?;

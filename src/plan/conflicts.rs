@@ -2,15 +2,19 @@
 
 use std::time::Duration;
 
-use super::{Acks, Invalid, Plan, Stage, TransactionPlan, first_conflict, invalid, within};
+use super::{Acks, Invalid, Plan, Stage, TransactionPlan, Trials, first_conflict, invalid, within};
 use crate::api::{HumanDuration, LatencyLimits, MAX_BASELINE_RUNS, PodOptions, TestType, Thresholds, text::count};
 
 impl Plan {
     pub(super) fn check_combinations(&self) -> Result<(), Invalid> {
         let (has_speed, max_lost) =
             (self.thresholds.speed_limits() > 0 || self.thresholds.regression.is_some(), self.thresholds.max_lost);
-        let is_model = self.model.is_some();
+        let is_model = self.model().is_some();
         let (has_workers, first) = (self.load.workers > 1, &self.load.stages[0]);
+        let uses_range_assignor = match self.trials() {
+            Some(Trials::Tune(tune)) => tune.combinations.iter().all(|tried| tried.consumer.uses_range_assignor()),
+            _ => self.consumer.uses_range_assignor(),
+        };
         let readers = self.load.workers * self.consumer.count;
         first_conflict([
             (
@@ -19,17 +23,18 @@ impl Plan {
                 "has no effect without faults or type: Model",
             ),
             (
-                self.faults.sweep && !matches!(self.test_type, TestType::Integrity | TestType::Load | TestType::Model),
+                self.faults.is_traced
+                    && !matches!(self.test_type, TestType::Integrity | TestType::Load | TestType::Model),
                 "faults.sweep",
                 "works with types Integrity, Load and Model",
             ),
             (
-                self.trials.is_some() && !self.faults.is_empty(),
+                self.trials().is_some() && !self.faults.is_empty(),
                 "faults",
                 "would spoil this type's trials: use type: Load",
             ),
             (
-                self.trials.is_some() && self.producer.acks == Acks::None,
+                self.trials().is_some() && self.producer.acks == Acks::None,
                 "producer.config",
                 "acks=0 acknowledges nothing, so no trial can be measured",
             ),
@@ -41,21 +46,25 @@ impl Plan {
                 "must be at least four times the first trial: raise it, or lower load.rate or load.duration",
             ),
             (
-                has_workers && (is_model || self.is_exactly_once() || !self.faults.is_empty()),
+                has_workers && (is_model || self.is_sweep()),
                 "load.workers",
-                "must be 1 with faults, exactlyOnce or type: Model",
+                "must be 1 with faults.sweep or type: Model",
             ),
             (
                 self.reads_by_assignment()
                     && (self.consumer.group.is_some() || self.consumer.properties.get("group.protocol").is_some()),
                 "consumer",
-                "group and group.protocol have no effect with assign, readFrom or several workers, which read in no group",
+                "group and group.protocol have no effect with assign, readFrom, or several workers and no named group, which read in no group",
             ),
             (
-                self.read_from.is_some()
-                    && (has_workers || is_model || self.producer.transactions.is_some() || !self.faults.is_empty()),
+                has_workers && self.consumer.group.is_some() && !uses_range_assignor,
+                "consumer.config",
+                "workers that share a group need group.protocol=classic and partition.assignment.strategy=range",
+            ),
+            (
+                self.read_from().is_some() && (is_model || self.is_sweep()),
                 "readFrom",
-                "does not work with workers, transactions, faults or type: Model",
+                "does not work with faults.sweep or type: Model",
             ),
             (
                 self.topic.partitions.is_some_and(|partitions| partitions < readers),
@@ -71,9 +80,9 @@ impl Plan {
                 "faults.once",
                 "names a partition that the topic does not have: they count from 0",
             ),
-            (self.faults.sweep && has_speed, "thresholds", "a sweep measures no speed: remove those thresholds"),
+            (self.is_sweep() && has_speed, "thresholds", "a sweep measures no speed: remove those thresholds"),
             (
-                self.faults.sweep && first.duration.is_some(),
+                self.is_sweep() && first.duration.is_some(),
                 "load.duration",
                 "a sweep's runs must be alike: set load.records instead",
             ),
@@ -101,7 +110,7 @@ impl Plan {
     /// A record waits for its transaction to fill, and that wait is not Kafka's.
     fn check_filling(&self, transactions: TransactionPlan) -> Result<(), Invalid> {
         // There is one processor, and each writer has transactions of its own.
-        let fillers = if transactions.exactly_once { 1 } else { self.writers() * self.load.workers };
+        let fillers = if self.is_exactly_once() { 1 } else { self.writers() * self.load.workers };
         let records = (transactions.records * u64::from(fillers)) as f64;
         let slowest =
             |seconds: &dyn Fn(&Stage) -> Option<f64>| self.load.stages.iter().filter_map(seconds).fold(0.0, f64::max);
@@ -111,7 +120,7 @@ impl Plan {
         let (own, steps) = (&self.thresholds, self.disruptions.iter().flat_map(|it| &it.steps));
         let (mut latencies, mut stalls) = (vec![&own.max_end_to_end_latency], vec![own.max_stall]);
         stalls.extend(steps.clone().map(|step| step.thresholds.max_consume_stall));
-        if !transactions.exactly_once {
+        if !self.is_exactly_once() {
             latencies.push(&own.max_ack_latency);
             for limits in steps.map(|step| &step.thresholds) {
                 latencies.extend([&limits.max_latency_during, &limits.max_latency_after]);

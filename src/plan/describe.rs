@@ -17,14 +17,14 @@ impl Plan {
                 .map(|(name, value)| (name, json!(value)))
                 .collect::<Value>()
         };
-        let tune = match &self.trials {
+        let tune = match self.trials() {
             Some(Trials::Tune(tune)) => {
                 let combinations: Vec<_> = tune.combinations.iter().map(|it| &it.settings).collect();
                 json!({"combinations": combinations, "repeats": tune.repeats, "goal": tune.goal})
             }
             _ => Value::Null,
         };
-        let (stages, trial) = match self.trials {
+        let (stages, trial) = match self.trials() {
             Some(_) => (Vec::new(), stage(&Stage { name: String::new(), ..load.stages[0].clone() })),
             None => (load.stages.iter().map(stage).collect(), Value::Null),
         };
@@ -38,7 +38,7 @@ impl Plan {
             "cluster": cluster(&self.connection),
             "prefix": self.prefix,
             "client": self.client.kind,
-            "readFrom": self.read_from.as_ref().map(|it| json!({"cluster": it.connection.as_ref().map(cluster), "topic": it.topic, "patience": HumanDuration(it.patience)})),
+            "readFrom": self.read_from().map(|it| json!({"cluster": it.connection.as_ref().map(cluster), "topic": it.topic, "patience": HumanDuration(it.patience)})),
             "topic": {"name": topic.name, "partitions": topic.partitions, "replicationFactor": topic.replication_factor, "config": topic.config},
             "load": {
                 "stages": stages, "firstTrial": trial, "maxRate": load.max_rate.map(number), "workers": load.workers,
@@ -48,17 +48,19 @@ impl Plan {
             "producer": {
                 "count": self.writers(),
                 "config": config(&self.producer.properties),
-                "transactions": self.producer.transactions,
+                "transactions": self.producer.transactions.map(|transactions| json!({
+                    "records": transactions.records, "abortPercent": transactions.abort_percent, "exactlyOnce": self.is_exactly_once(),
+                })),
             },
             "consumer": {
                 "assign": self.reads_by_assignment(), "group": self.consumer.group, "groups": self.consumer.groups, "count": self.consumer.count,
                 "config": config(&self.consumer.properties),
             },
             "audit": {"replicas": self.audited_replicas},
-            "model": self.model,
+            "model": self.model(),
             "tune": tune,
             "faults": {
-                "seed": faults.seed, "rates": faults.rates, "sweep": faults.sweep,
+                "seed": faults.seed, "rates": faults.rates, "sweep": self.is_sweep(),
                 "once": faults.once.iter().map(ToString::to_string).collect::<Vec<_>>(),
             },
             "disruptions": self.disruptions.iter().flat_map(|it| &it.steps).map(disruption).collect::<Vec<_>>(),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Invalid, Plan, conflicts::check_latency, first_conflict, invalid, within};
 use crate::api::{
     Action, Coordinator, DisruptionOptions, DisruptionThresholds, MAX_DISRUPTIONS, MAX_INJECTIONS, MAX_STEP_REPEATS,
-    Spec, TargetSpec, TestType,
+    Spec, TargetSpec, TestType, text,
 };
 
 const CALM: Duration = Duration::from_secs(15);
@@ -32,6 +32,9 @@ pub struct DisruptionPlan {
     pub cluster: Option<String>,
     pub dry_run: bool,
     pub patience: Duration,
+    /// True if the load is steady and open-ended, and ends once the last disruption has recovered. False if it has an
+    /// end of its own (stages, `load.records`, or a type with a shape or a length), and runs as specified.
+    pub ends_load: bool,
 }
 
 impl DisruptionPlan {
@@ -51,16 +54,10 @@ impl DisruptionPlan {
         let patience = patience.map_or(PATIENCE, |it| it.0);
         first_conflict([
             (
-                !matches!(spec.test_type, TestType::Integrity | TestType::Load),
+                matches!(spec.test_type, TestType::Stress | TestType::Capacity | TestType::Tune | TestType::Model),
                 "disruptions",
-                "work with types Integrity and Load",
+                "do not work with types Stress, Capacity, Tune and Model",
             ),
-            (
-                load.records.is_some() || load.stages.is_some() || load.rate == Some(crate::api::Rate::Unlimited),
-                "load",
-                "must be steady and last as long as the disruptions: give a number for rate, and no records or stages",
-            ),
-            (load.workers > Some(1), "load.workers", "must be 1 with disruptions"),
             (spec.faults.sweep, "faults.sweep", "does not work with disruptions"),
             (
                 steps.iter().map(|it| it.repeat as usize).sum::<usize>() > MAX_INJECTIONS,
@@ -69,7 +66,14 @@ impl DisruptionPlan {
             ),
             (patience > MAX_WAIT, "disruptionOptions.patience", "must be at most 24h"),
         ])?;
-        Ok(Some(Self { steps, cluster, dry_run, patience }))
+        let is_steady = matches!(spec.test_type, TestType::Integrity | TestType::Load) && load.stages.is_none();
+        let ends_load = is_steady && load.records.is_none();
+        Ok(Some(Self { steps, cluster, dry_run, patience, ends_load }))
+    }
+
+    /// How long the disruptions take if each one takes effect, and is recovered from, at once.
+    fn shortest(&self) -> Duration {
+        self.steps.iter().map(|step| (step.after + step.duration) * step.repeat).sum()
     }
 
     /// Where the load stops by itself, if the operator never ends it.
@@ -130,6 +134,20 @@ fn step(spec: &Spec, index: usize) -> Result<Disruption, Invalid> {
 }
 
 impl Plan {
+    /// Refuses a load with an end of its own that is over before its last disruption can be.
+    pub(super) fn check_time_for_disruptions(&self) -> Result<(), Invalid> {
+        let (Some(disruptions), Some(length)) = (&self.disruptions, self.load.length()) else { return Ok(()) };
+        if disruptions.ends_load || length > disruptions.shortest() {
+            return Ok(());
+        }
+        let problem = format!(
+            "takes {}, and the disruptions need more than {}: make the load longer, or lower their after, duration or repeat",
+            text::duration(length),
+            text::duration(disruptions.shortest())
+        );
+        invalid("load", problem)
+    }
+
     pub(super) fn check_targets(&self) -> Result<(), Invalid> {
         for (index, step) in self.disruptions.iter().flat_map(|it| &it.steps).enumerate() {
             let lack = match step.target.coordinator {

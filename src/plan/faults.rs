@@ -61,7 +61,8 @@ pub struct FaultPlan {
     /// Only those above zero.
     pub rates: BTreeMap<Fault, f64>,
     pub once: Vec<ScheduledFault>,
-    pub sweep: bool,
+    /// Whether injection points are recorded although no fault may fire, as for the first load of a fault sweep.
+    pub is_traced: bool,
 }
 
 impl FaultPlan {
@@ -107,11 +108,11 @@ impl FaultPlan {
             }
             once.push(shot);
         }
-        Ok(Self { seed: spec.seed, rates, once, sweep: spec.sweep })
+        Ok(Self { seed: spec.seed, rates, once, is_traced: spec.sweep })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.rates.is_empty() && self.once.is_empty() && !self.sweep
+        self.rates.is_empty() && self.once.is_empty() && !self.is_traced
     }
 
     pub fn at(&self, seed: u32, point: InjectionPoint) -> Option<ScheduledFault> {

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Invalid, RecordPlan, clients::TRANSACTION_RECORDS, invalid, presets::Preset, within};
+use super::{
+    Invalid, RecordPlan, clients::TRANSACTION_RECORDS, disruptions::DisruptionPlan, invalid, presets::Preset, within,
+};
 use crate::api::{LoadSpec, MAX_RECORDS, MAX_STAGES, MAX_WORKERS, Rate, Spec, StageSpec, TestType, text};
 
 const MAX_LENGTH: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -73,9 +75,13 @@ pub struct LoadPlan {
 }
 
 impl LoadPlan {
-    /// `disrupted_for` is the longest that its disruptions may take.
-    pub(super) fn new(spec: &Spec, disrupted_for: Option<Duration>) -> Result<Self, Invalid> {
-        let (load, preset) = (&spec.load, disrupted_for.map_or(Preset::of(spec), Preset::disrupted));
+    pub(super) fn new(spec: &Spec, disruptions: Option<&DisruptionPlan>) -> Result<Self, Invalid> {
+        let load = &spec.load;
+        let is_open_ended = disruptions.is_some_and(|disruptions| disruptions.ends_load);
+        let preset = match disruptions {
+            Some(disruptions) if is_open_ended => Preset::open_ended(disruptions.longest()),
+            _ => Preset::of(spec),
+        };
         within("load.records", load.records, 1..=MAX_RECORDS)?;
         within("load.workers", load.workers, 1..=MAX_WORKERS)?;
         check_fields(spec.test_type, load)?;
@@ -94,7 +100,9 @@ impl LoadPlan {
 
         let says_where_to_stop = load.records.is_some() || load.duration.is_some();
         let ceiling_bytes = load.max_bytes.map_or(preset.ceiling_bytes, |bytes| bytes.0);
-        let most = (load.max_bytes.is_some() || !says_where_to_stop).then(|| record.fitting(ceiling_bytes));
+        // Beside disruptions, `duration` is only a generous limit, so it does not bound what an unlimited rate writes.
+        let has_ceiling = load.max_bytes.is_some() || !says_where_to_stop || (is_open_ended && rate.is_none());
+        let most = has_ceiling.then(|| record.fitting(ceiling_bytes));
         let (records, duration) = match says_where_to_stop {
             true => (load.records, load.duration.map(|span| span.0)),
             false => (preset.records, preset.duration),
@@ -130,7 +138,7 @@ impl LoadPlan {
             max_rate,
             ceiling_bytes,
             workers: load.workers.unwrap_or(1),
-            is_shortened: is_shortened && disrupted_for.is_none(),
+            is_shortened: is_shortened && !is_open_ended,
         };
         if plan.length().is_some_and(|length| length > MAX_LENGTH) {
             return invalid("load", "would take more than the limit of 30 days: lower records or duration");

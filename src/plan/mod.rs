@@ -17,6 +17,7 @@ pub mod names;
 mod presets;
 mod records;
 pub mod schedule;
+mod shape;
 pub mod spread;
 pub mod sweep;
 #[cfg(test)]
@@ -35,6 +36,7 @@ pub use mirror::MirrorPlan;
 pub use model::ModelPlan;
 pub use records::RecordPlan;
 use serde_json::Value;
+pub use shape::{Steps, Topology, Workload};
 pub use trials::Trials;
 
 use crate::api::{
@@ -74,14 +76,14 @@ pub struct Plan {
     pub client: choice::ClientChoice,
     /// Of the run's own names in Kafka.
     pub prefix: String,
-    pub read_from: Option<MirrorPlan>,
+    pub topology: Topology,
+    pub workload: Workload,
+    pub steps: Steps,
     pub topic: TopicPlan,
     pub load: LoadPlan,
     pub producer: ProducerPlan,
     pub consumer: ConsumerPlan,
     pub audited_replicas: AuditedReplicas,
-    pub model: Option<ModelPlan>,
-    pub trials: Option<Trials>,
     pub faults: FaultPlan,
     pub disruptions: Option<disruptions::DisruptionPlan>,
     pub thresholds: Thresholds,
@@ -106,7 +108,7 @@ impl Plan {
         let (spec, scheduling) = (Spec::decode(spec).map_err(Invalid)?, schedule::Scheduling::new(spec));
         scheduling?;
         let disruptions = disruptions::DisruptionPlan::new(&spec)?;
-        let load = LoadPlan::new(&spec, disruptions.as_ref().map(|it| it.longest()))?;
+        let load = LoadPlan::new(&spec, disruptions.as_ref())?;
         let model = ModelPlan::new(spec.test_type, spec.model.clone())?;
         if model.is_some() && spec.producer.count.is_some() {
             return invalid("producer.count", "a Model test has its own: set model.writers");
@@ -119,40 +121,40 @@ impl Plan {
         let searches = matches!(trials, Some(Trials::Search { .. }));
         let client =
             choice::ClientChoice::new(&spec, searches || load.stages.iter().any(|stage| stage.rates.is_none()))?;
-        let committed = producer.committed_share();
-        check_thresholds(
-            &spec.thresholds,
-            if searches {
-                (load.max_rate.map(|rate| rate * committed), "load.maxRate")
-            } else {
-                (load.rate().map(|rate| rate * committed), "load.rate")
-            },
-        )?;
         spec.pod.as_ref().map(check_pod).transpose()?;
         let halting = !faults.is_empty() || producer.transactions.is_some() || model.is_some();
         let default_replicas = if trials.is_some() { AuditedReplicas::Leader } else { AuditedReplicas::All };
+        let topology = Topology::new(&spec, &topic)?;
         let plan = Self {
             audited_replicas: spec.audit.replicas.unwrap_or(default_replicas),
             test_type: spec.test_type,
             connection: Connection::new("cluster", &spec.cluster)?,
             prefix: names::prefix(spec.cluster.prefix)?,
-            read_from: spec.read_from.as_ref().map(|it| MirrorPlan::new(it, &topic)).transpose()?,
+            topology,
+            workload: model.map_or(Workload::Append, Workload::Keyed),
             timeout: timeout(spec.timeout, &load, trials.as_ref(), halting)?,
             thresholds: if searches { trials::with_search_defaults(spec.thresholds) } else { spec.thresholds },
             consumer,
-            trials,
+            steps: match trials {
+                Some(trials) => Steps::Trials(trials),
+                None if spec.faults.sweep => Steps::FaultSweep,
+                None => Steps::SingleLoad,
+            },
             baseline: None,
             client,
             pod: spec.pod,
             topic,
             load,
             producer,
-            model,
             faults,
             disruptions,
         };
+        let (rate, field) =
+            if searches { (plan.load.max_rate, "load.maxRate") } else { (plan.load.rate(), "load.rate") };
+        check_thresholds(&plan.thresholds, (rate.map(|rate| rate * plan.committed_share()), field))?;
         plan.check_combinations()?;
         plan.check_targets()?;
+        plan.check_time_for_disruptions()?;
         Ok(plan)
     }
 
@@ -161,20 +163,15 @@ impl Plan {
     }
 
     pub fn connections(&self) -> impl Iterator<Item = &Connection> {
-        [&self.connection].into_iter().chain(self.read_from.iter().filter_map(|it| it.connection.as_ref()))
+        [&self.connection].into_iter().chain(self.read_from().into_iter().filter_map(|it| it.connection.as_ref()))
     }
 
+    /// Whether the consumer is assigned its partitions, and joins no group. Workers share a group only if it is named.
     pub fn reads_by_assignment(&self) -> bool {
-        self.consumer.assign || self.client.kind == Client::Native || self.load.workers > 1 || self.read_from.is_some()
-    }
-
-    pub fn is_exactly_once(&self) -> bool {
-        self.producer.transactions.is_some_and(|transactions| transactions.exactly_once)
-    }
-
-    /// The transactions of the load itself. In an exactly-once test they are the processor's instead.
-    pub fn load_transactions(&self) -> Option<TransactionPlan> {
-        self.producer.transactions.filter(|transactions| !transactions.exactly_once)
+        self.consumer.assign
+            || self.client.kind == Client::Native
+            || self.read_from().is_some()
+            || (self.load.workers > 1 && self.consumer.group.is_none())
     }
 
     /// With transactions, the audit reads only what is committed, whatever the live read does.
@@ -184,17 +181,17 @@ impl Plan {
 
     /// Whether the verdict depends on the speed of the whole load.
     pub fn judges_speed(&self) -> bool {
-        self.trials.is_some() || self.thresholds.speed_limits() > 0 || self.baseline.is_some()
+        self.trials().is_some() || self.thresholds.speed_limits() > 0 || self.baseline.is_some()
     }
 
     /// Concurrent producers.
     pub fn writers(&self) -> u32 {
-        self.model.map_or(self.producer.count, |model| model.writers)
+        self.model().map_or(self.producer.count, |model| model.writers)
     }
 
     /// Whether anything in the run depends on the seed.
     pub fn is_seeded(&self) -> bool {
-        self.model.is_some() || !self.faults.is_empty()
+        self.model().is_some() || !self.faults.is_empty()
     }
 }
 

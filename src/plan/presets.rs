@@ -31,8 +31,8 @@ impl Preset {
         Self { record_size: kib << 10, rate, records, duration, ceiling_bytes: gib << 30 }
     }
 
-    /// The operator ends this load.
-    pub fn disrupted(longest: Duration) -> Self {
+    /// For a load that ends once its last disruption has recovered.
+    pub fn open_ended(longest: Duration) -> Self {
         Self {
             record_size: 1 << 10,
             rate: Some(1_000),

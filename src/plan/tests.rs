@@ -70,6 +70,42 @@ fn an_end_that_the_user_gives_replaces_the_presets() {
 }
 
 #[test]
+fn workers_and_read_from_combine_with_other_features() {
+    const MIRROR: &str = "topic: {name: a}\nreadFrom: {topic: b}";
+    for feature in ["disruptions: [{action: Crash}]", "faults: {preset: All}", MIRROR] {
+        let plan = plan(&format!("load: {{workers: 3}}\n{feature}"));
+        assert!(plan.is_coordinated() && plan.reads_by_assignment(), "{feature}");
+    }
+    assert!(plan("load: {workers: 3}\nproducer: {transactions: {exactlyOnce: true}}").is_exactly_once());
+    assert!(!plan("load: {workers: 3}\nconsumer: {group: shared}").reads_by_assignment());
+    let mirrored = plan(&format!("{MIRROR}\nproducer: {{transactions: {{}}}}\nfaults: {{preset: All}}"));
+    assert!(mirrored.read_from().is_some() && mirrored.load_transactions().is_some() && !mirrored.is_coordinated());
+}
+
+#[test]
+fn disruptions_end_only_an_open_ended_load() {
+    let disrupted = |yaml: &str| plan(&format!("disruptions: [{{action: Crash}}]\n{yaml}"));
+    for yaml in ["", "type: Load\nload: {duration: 1h}", "load: {rate: unlimited, duration: 1h}"] {
+        let plan = disrupted(yaml);
+        assert!(plan.disruptions.as_ref().unwrap().ends_load && plan.planned_bytes() <= Some(32 << 30), "{yaml}");
+        assert!(plan.planned_bytes().is_some(), "{yaml}");
+    }
+    for yaml in [
+        "type: Spike",
+        "type: Endurance",
+        "type: Volume",
+        "load: {records: 100000, rate: 1000}",
+        "load: {stages: [{rate: 10, duration: 1m}]}",
+    ] {
+        let with_disruptions = disrupted(yaml);
+        assert!(!with_disruptions.disruptions.unwrap().ends_load, "{yaml}");
+        assert_eq!(with_disruptions.load, plan(yaml).load, "{yaml}");
+    }
+    let too_short = Plan::new(&spec("type: Spike\ndisruptions: [{action: Crash, repeat: 4}]")).unwrap_err().0;
+    assert!(too_short.starts_with("spec.load: takes 60 s, and the disruptions need more than 60 s"), "{too_short}");
+}
+
+#[test]
 fn the_timeout_follows_the_plan() {
     assert!(plan("load: {duration: 3d}").timeout > Duration::from_secs(3 * 24 * 3600));
 }
@@ -112,7 +148,7 @@ fn a_bad_spec_is_refused_by_its_field() {
         ("load: {duration: 31d}", "spec.load: would take more"),
         ("load: {workers: 101}", "spec.load.workers: must be from 1 to 100"),
         ("load: {workers: 4}\ntopic: {partitions: 3}", "spec.topic.partitions: must be at least"),
-        ("load: {workers: 2}\nfaults: {preset: All}", "spec.load.workers: must be 1"),
+        ("load: {workers: 2}\nfaults: {sweep: true}", "spec.load.workers: must be 1"),
         ("topic: {partitions: 10001}", "spec.topic.partitions: must be from 1 to 10000"),
         ("load: {recordSize: 101Mi}", "spec.load.recordSize: must be from 48"),
         ("load: {maxRecordSize: 100}", "spec.load.maxRecordSize: must be at least"),

@@ -35,7 +35,7 @@ pub struct Combination {
     /// The client properties that it tries: the producer's, then the consumer's.
     pub(super) properties: Vec<(String, Scalar)>,
     producer: ProducerPlan,
-    consumer: ConsumerPlan,
+    pub(super) consumer: ConsumerPlan,
 }
 
 impl Trials {
@@ -133,14 +133,14 @@ fn product(
 
 impl Plan {
     pub fn is_search(&self) -> bool {
-        matches!(self.trials, Some(Trials::Search { .. }))
+        matches!(self.trials(), Some(Trials::Search { .. }))
     }
 
     /// The plan of one step.
     pub fn for_step(&self, step: Step) -> Self {
         let mut plan = self.clone();
         let (model, each) = (&self.load.stages[0], self.load.stages[0].duration.unwrap_or_default());
-        plan.load.stages = match (step, &self.trials) {
+        plan.load.stages = match (step, self.trials()) {
             (Step::Probe(rate), _) => vec![Stage::steady("trial", Some(rate as f64), each)],
             (Step::Confirm(rate), _) => vec![Stage::steady("confirm", Some(rate as f64), each * CONFIRM_FACTOR)],
             (Step::Combination(index), Some(Trials::Tune(tune))) => {
@@ -163,7 +163,7 @@ impl Plan {
 
     /// The most bytes of values that the run writes, where that can be known.
     pub fn planned_bytes(&self) -> Option<u64> {
-        match &self.trials {
+        match self.trials() {
             Some(Trials::Search { .. }) => Some(self.load.ceiling_bytes),
             Some(Trials::Tune(tune)) => {
                 let each = self.for_step(Step::Combination(0)).load.planned_records()?;
@@ -171,7 +171,7 @@ impl Plan {
             }
             None => {
                 let times = (1 + usize::from(self.is_exactly_once()))
-                    * if self.faults.sweep { 1 + super::sweep::MAX_CUTS } else { 1 };
+                    * if self.is_sweep() { 1 + super::sweep::MAX_CUTS } else { 1 };
                 self.load.planned_records().map(|records| self.load.record.bytes(records as f64 * times as f64))
             }
         }

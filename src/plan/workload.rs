@@ -54,7 +54,7 @@ impl Plan {
             "faults": {
                 "seed": self.faults.seed,
                 "rates": self.faults.rates,
-                "sweep": self.faults.sweep,
+                "sweep": self.is_sweep(),
                 "once": self.faults.once.iter().map(shot).collect::<Value>(),
             },
             "disruptions": self.disruptions.iter().flat_map(|plan| &plan.steps).map(disruption).collect::<Value>(),
@@ -80,7 +80,7 @@ fn cluster(connection: &Connection) -> Value {
 }
 
 fn read_from(plan: &Plan) -> Option<Value> {
-    let mirror = plan.read_from.as_ref()?;
+    let mirror = plan.read_from()?;
     Some(json!({
         "cluster": mirror.connection.as_ref().map(cluster),
         "topic": mirror.topic,
@@ -99,7 +99,7 @@ fn load(plan: &Plan) -> Value {
         "keys": record.keys.map(|keys| json!({"count": keys.count, "distribution": keys.distribution})),
         "headers": record.headers,
     });
-    if plan.trials.is_some() {
+    if plan.trials().is_some() {
         load["firstTrial"] = stage(&Stage { name: String::new(), ..plan.load.stages[0].clone() });
     } else {
         load["stages"] = plan.load.stages.iter().map(stage).collect();
@@ -125,7 +125,7 @@ fn producer(plan: &Plan) -> Value {
         json!({
             "records": transactions.records,
             "abortPercent": transactions.abort_percent,
-            "exactlyOnce": transactions.exactly_once,
+            "exactlyOnce": plan.is_exactly_once(),
         })
     });
     json!({
@@ -145,7 +145,7 @@ fn client_config(client: Client, properties: &ClientProperties) -> Value {
 }
 
 fn model(plan: &Plan) -> Option<Value> {
-    let model = plan.model?;
+    let model = plan.model()?;
     Some(json!({
         "keys": model.keys,
         "writers": model.writers,
@@ -161,7 +161,7 @@ fn model(plan: &Plan) -> Option<Value> {
 }
 
 fn tune(plan: &Plan) -> Option<Value> {
-    let Some(Trials::Tune(tune)) = &plan.trials else { return None };
+    let Some(Trials::Tune(tune)) = plan.trials() else { return None };
     let combinations: Vec<_> = tune.combinations.iter().map(combination).collect();
     Some(json!({"combinations": combinations, "repeats": tune.repeats, "goal": tune.goal}))
 }
@@ -309,7 +309,7 @@ fn prune(value: &mut Value) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::tests::plan;
+    use crate::plan::{Steps, tests::plan};
 
     #[test]
     fn every_key_is_the_one_that_released_versions_stored() {
@@ -324,7 +324,7 @@ mod tests {
     fn the_label_of_a_combination_is_not_part_of_the_key() {
         let original = plan("type: Tune");
         let mut reworded = original.clone();
-        let Some(Trials::Tune(tune)) = &mut reworded.trials else { panic!("a Tune test has combinations") };
+        let Steps::Trials(Trials::Tune(tune)) = &mut reworded.steps else { panic!("a Tune test has combinations") };
         tune.combinations[0].settings = "no linger, uncompressed".to_owned();
         assert_eq!(reworded.workload(), original.workload());
     }

@@ -109,11 +109,11 @@ impl<'a> Step<'a> {
     fn give_orders(&mut self, plan: &Plan, standings: Vec<Standing>) {
         let commands: Vec<_> =
             self.observed.crew.iter().filter_map(|member| job::command_of(member.pod.as_ref()?)).collect();
-        if plan.trials.is_some() || commands.len() < standings.len() {
+        if plan.trials().is_some() || commands.len() < standings.len() {
             self.wake_within(ORDER_INTERVAL);
         }
         // The others still audit what they have sent, so their figures stand.
-        let is_broken = |standing: &Standing| matches!(standing, Standing::Ended(it) if it.halt.is_some() || it.steps.is_empty() || plan.trials.is_some());
+        let is_broken = |standing: &Standing| matches!(standing, Standing::Ended(it) if it.halt.is_some() || it.steps.is_empty() || plan.trials().is_some());
         if standings.iter().any(is_broken) || commands.contains(&Command::Finish) {
             return self.command(Command::Finish);
         }

@@ -17,7 +17,8 @@ const NAMED: usize = 3;
 pub fn seat(plan: &Plan, namespace: &str, cluster_id: Option<&str>) -> Option<QueueEntry> {
     let peak =
         plan.load.stages.iter().try_fold(0.0, |peak: f64, stage| stage.rates.map(|(from, to)| peak.max(from).max(to)));
-    let exclusive = plan.trials.is_some() || peak.is_none() || plan.disruptions.as_ref().is_some_and(|it| !it.dry_run);
+    let exclusive =
+        plan.trials().is_some() || peak.is_none() || plan.disruptions.as_ref().is_some_and(|it| !it.dry_run);
     if !exclusive && peak.is_some_and(|peak| peak <= CANARY_RECORDS && plan.load.record.bytes(peak) <= CANARY_BYTES) {
         return None;
     }

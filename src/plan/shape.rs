@@ -1,0 +1,92 @@
+//! The shape of a run: where its records go, what they mean, and which loads it consists of.
+
+use super::{Invalid, MirrorPlan, ModelPlan, Plan, TopicPlan, TransactionPlan, Trials, invalid};
+use crate::api::Spec;
+
+/// Where the records go between the producer and the consumer.
+#[derive(Clone, Debug)]
+pub enum Topology {
+    /// They are read from the topic that they are written to.
+    Direct,
+    /// Something else copies them to another topic or cluster, where they are read.
+    Mirror(MirrorPlan),
+    /// They are written to an input topic, and our exactly-once processor copies them to the topic that is read.
+    Processor,
+}
+
+/// What the records mean.
+#[derive(Clone, Copy, Debug)]
+pub enum Workload {
+    /// Every record must stay in the log.
+    Append,
+    /// Records are puts and deletes on a compacted topic, and each key must end with its last value.
+    Keyed(ModelPlan),
+}
+
+/// The loads that a run consists of.
+#[derive(Clone, Debug)]
+pub enum Steps {
+    SingleLoad,
+    /// A search for the highest rate, or a Tune test.
+    Trials(Trials),
+    /// The load with no fault, and then once for each fault at each injection point.
+    FaultSweep,
+}
+
+impl Topology {
+    pub(super) fn new(spec: &Spec, topic: &TopicPlan) -> Result<Self, Invalid> {
+        match (&spec.read_from, spec.is_exactly_once()) {
+            (Some(_), true) => invalid("readFrom", "does not work with exactlyOnce"),
+            (Some(read_from), false) => Ok(Self::Mirror(MirrorPlan::new(read_from, topic)?)),
+            (None, true) => Ok(Self::Processor),
+            (None, false) => Ok(Self::Direct),
+        }
+    }
+}
+
+impl Plan {
+    pub fn read_from(&self) -> Option<&MirrorPlan> {
+        match &self.topology {
+            Topology::Mirror(mirror) => Some(mirror),
+            Topology::Direct | Topology::Processor => None,
+        }
+    }
+
+    pub fn is_exactly_once(&self) -> bool {
+        matches!(self.topology, Topology::Processor)
+    }
+
+    pub fn model(&self) -> Option<ModelPlan> {
+        match self.workload {
+            Workload::Keyed(model) => Some(model),
+            Workload::Append => None,
+        }
+    }
+
+    pub fn trials(&self) -> Option<&Trials> {
+        match &self.steps {
+            Steps::Trials(trials) => Some(trials),
+            Steps::SingleLoad | Steps::FaultSweep => None,
+        }
+    }
+
+    pub fn is_sweep(&self) -> bool {
+        matches!(self.steps, Steps::FaultSweep)
+    }
+
+    /// Whether the runners take commands during the run: there are several workers, or disruptions.
+    pub fn is_coordinated(&self) -> bool {
+        self.load.workers > 1 || self.disruptions.is_some()
+    }
+
+    /// The transactions of the load itself. In an exactly-once test they are the processor's instead.
+    pub fn load_transactions(&self) -> Option<TransactionPlan> {
+        if self.is_exactly_once() { None } else { self.producer.transactions }
+    }
+
+    /// The share of the load that is meant to be acknowledged.
+    pub fn committed_share(&self) -> f64 {
+        let aborted = self.load_transactions().map_or(0, |transactions| transactions.abort_percent);
+        (100 - aborted) as f64 / 100.0
+    }
+}
