@@ -11,7 +11,7 @@ use crate::{
         CANCEL_ANNOTATION, Cause, Command, FINISH_ANNOTATION, Outcome, Phase, Reason, Report, Run, STATUS_VIOLATIONS,
         events::{self, Body, Subject},
     },
-    judge::strikes,
+    judge::disruptions,
     operator::{
         archive::Archive,
         job,
