@@ -5,6 +5,7 @@ use crate::api::Spec;
 
 /// Where the records go between the producer and the consumer.
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "a plan has one, and is seldom moved")]
 pub enum Topology {
     /// They are read from the topic that they are written to.
     Direct,
