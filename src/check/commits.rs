@@ -1,4 +1,4 @@
-//! The offsets that a group may hold: the last commit that Kafka confirmed, or one of unknown outcome.
+//! Checks a group's committed offsets. Each must be the last commit that Kafka confirmed, or a commit of unknown outcome.
 //!
 //! A commit replaces another only if it was sent after the other was confirmed. Commits that overlap may have been
 //! applied in either order.
@@ -7,28 +7,29 @@ use std::collections::BTreeMap;
 
 use crate::api::{Reason, Violation};
 
-/// For each partition. An older commit of unknown outcome has had minutes to land, and is forgotten.
+/// How many commits are kept for each partition. An older commit of unknown outcome has had minutes to take effect.
 const MAX_KEPT: usize = 64;
 
 #[derive(Clone, Copy, Debug)]
 struct Commit {
     offset: i64,
-    /// On the log's own clock, which ticks at each call.
+    /// A logical time, from [`CommitLog::clock`].
     sent_at: u64,
     confirmed_at: Option<u64>,
-    /// Who sent it, until its result has come.
+    /// The group member that sent the commit, until the result arrives.
     awaited_by: Option<usize>,
 }
 
 /// One group's commits on one topic.
 #[derive(Debug, Default)]
 pub struct CommitLog {
+    /// Increases with each commit and each result.
     clock: u64,
     partitions: BTreeMap<i32, Vec<Commit>>,
 }
 
 impl CommitLog {
-    /// A member is about to commit this offset. Its outcome is unknown until [`Self::ended`] confirms it.
+    /// Notes that a member is about to commit this offset. The outcome is unknown until [`Self::ended`] confirms it.
     pub fn sent(&mut self, member: usize, partition: i32, offset: i64) {
         self.clock += 1;
         let commits = self.partitions.entry(partition).or_default();
@@ -39,11 +40,11 @@ impl CommitLog {
         }
     }
 
-    /// The result of the member's oldest commit of this offset has come.
+    /// Notes the result of the member's oldest pending commit of this offset.
     pub fn ended(&mut self, member: usize, partition: i32, offset: i64, is_confirmed: bool) {
         self.clock += 1;
         let commits = self.partitions.entry(partition).or_default();
-        let is_awaited = |commit: &&mut Commit| (commit.offset, commit.awaited_by) == (offset, Some(member));
+        let is_awaited = |commit: &&mut Commit| commit.offset == offset && commit.awaited_by == Some(member);
         let Some(commit) = commits.iter_mut().find(is_awaited) else { return };
         commit.awaited_by = None;
         if is_confirmed {
@@ -61,11 +62,11 @@ impl CommitLog {
         self.partitions.values().flatten().any(|commit| commit.confirmed_at.is_some())
     }
 
-    /// `held` is what a fresh fetch of the group's offsets gave. Partitions with no confirmed commit promise nothing.
-    pub fn violations(&self, group: &str, held: &BTreeMap<i32, i64>) -> Vec<Violation> {
+    /// `fetched` is a fresh fetch of the group's offsets. A partition with no confirmed commit is not checked.
+    pub fn violations(&self, group: &str, fetched: &BTreeMap<i32, i64>) -> Vec<Violation> {
         let violation = |(&partition, commits): (&i32, &Vec<Commit>)| {
             let confirmed = commits.iter().rfind(|commit| commit.confirmed_at.is_some())?.offset;
-            let actual = match held.get(&partition) {
+            let actual = match fetched.get(&partition) {
                 Some(&offset) if commits.iter().any(|commit| commit.offset == offset) => return None,
                 Some(offset) => format!("group {group} has offset {offset} after a confirmed commit of {confirmed}"),
                 None => format!("group {group} has no offset after a confirmed commit of {confirmed}"),
@@ -82,7 +83,7 @@ impl CommitLog {
 mod tests {
     use super::*;
 
-    /// Of no offset and the offsets up to 4.
+    /// Which of no offset and the offsets 1 to 4 the group may have.
     fn allowed(log: &CommitLog) -> Vec<Option<i64>> {
         let allows =
             |held: &Option<i64>| log.violations("g", &held.iter().map(|&offset| (0, offset)).collect()).is_empty();

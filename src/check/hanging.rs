@@ -1,11 +1,14 @@
-//! Proves that one of the run's transactions hangs: its coordinator has ended it, and a partition holds it open.
+//! Finds hanging transactions: the coordinator has ended the transaction, but it is still open in a partition.
+//!
+//! Only the run's own transactions are reported, and only if they were open both before and after the coordinator was
+//! queried.
 
 use crate::api::{Reason, Violation};
 
-/// The states in which every partition has confirmed the marker of the last transaction, if there was one.
-const ENDED: [&str; 3] = ["Empty", "CompleteCommit", "CompleteAbort"];
+/// The coordinator's states in which every partition has confirmed the end of the last transaction, if there was one.
+const ENDED_STATES: [&str; 3] = ["Empty", "CompleteCommit", "CompleteAbort"];
 
-/// As a partition's leader describes it.
+/// An open transaction, as a partition's leader describes it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct OpenTransaction {
     pub partition: i32,
@@ -21,8 +24,8 @@ pub struct CoordinatorState {
     pub state: String,
 }
 
-/// The three must have been asked for in this order. A transaction that was open only before the coordinator answered
-/// has ended, and one that was open only afterwards is new.
+/// The three arguments must have been fetched in this order. A transaction that was open only before the coordinator's
+/// response has ended normally, and a transaction that was open only after it is new.
 pub fn violations(
     open_before: &[OpenTransaction],
     coordinators: &[CoordinatorState],
@@ -31,9 +34,9 @@ pub fn violations(
     let violation = |open: &OpenTransaction| {
         let CoordinatorState { transactional_id, state, .. } = coordinators
             .iter()
-            .find(|known| known.producer_id == open.producer_id && ENDED.contains(&known.state.as_str()))?;
+            .find(|known| known.producer_id == open.producer_id && ENDED_STATES.contains(&known.state.as_str()))?;
         let actual =
-            format!("a transaction of {transactional_id}, whose state is {state} at its coordinator, is still open");
+            format!("the coordinator reports {transactional_id} as {state}, but its transaction is still open");
         Some(Violation {
             partition: Some(open.partition),
             offsets: Some(open.first_offset.to_string()),

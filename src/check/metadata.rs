@@ -1,15 +1,17 @@
-//! Whether a cluster is healthy, and what it would cost to lose some of its brokers.
+//! A cluster's metadata, and two questions about it: is the cluster healthy, and is it safe to stop some brokers?
+//!
+//! Stopping brokers is safe if the controllers keep their quorum and no partition drops below its min ISR.
 
 use std::collections::BTreeMap;
 
-/// A cluster at one moment.
+/// A cluster's metadata at one moment.
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
     pub cluster_id: String,
-    /// Those that are alive, with their hosts and racks.
+    /// The live brokers, each with its host and rack.
     pub brokers: BTreeMap<i32, (String, Option<String>)>,
     pub topics: Vec<TopicLayout>,
-    /// The controllers, each with whether it keeps up with their leader.
+    /// The controllers, each with whether it is caught up with the quorum's leader.
     pub voters: Vec<(i32, bool)>,
 }
 
@@ -20,9 +22,11 @@ pub struct TopicLayout {
     pub partitions: Vec<Replicas>,
 }
 
+/// The brokers that hold one partition.
 #[derive(Clone, Debug, Default)]
 pub struct Replicas {
     pub partition: i32,
+    /// Negative if the partition has no leader.
     pub leader: i32,
     pub all: Vec<i32>,
     pub in_sync: Vec<i32>,
@@ -33,42 +37,52 @@ impl Layout {
         self.topics.iter().flat_map(|topic| topic.partitions.iter().map(move |replicas| (topic, replicas)))
     }
 
-    /// Each broker that holds a replica and is gone or behind, with one such partition.
+    /// The brokers that hold a replica and are absent or out of sync, each with a message that names one partition.
     pub fn out(&self) -> BTreeMap<i32, String> {
-        let mut out = BTreeMap::new();
-        for (topic, it) in self.partitions() {
-            for &id in it.all.iter().filter(|id| !it.in_sync.contains(id) || !self.brokers.contains_key(id)) {
-                out.entry(id).or_insert_with(|| {
-                    format!("broker {id} is not in sync for partition {} of {}", it.partition, topic.name)
-                });
+        let mut out_of_sync = BTreeMap::new();
+        for (topic, replicas) in self.partitions() {
+            for broker in &replicas.all {
+                if !replicas.in_sync.contains(broker) || !self.brokers.contains_key(broker) {
+                    out_of_sync.entry(*broker).or_insert_with(|| {
+                        format!("broker {broker} is not in sync for partition {} of {}", replicas.partition, topic.name)
+                    });
+                }
             }
         }
-        out
+        out_of_sync
     }
 
+    /// Why the cluster is not healthy, if it is not.
     pub fn trouble(&self) -> Option<String> {
-        let leaderless = self.partitions().find(|(_, it)| it.leader < 0);
-        let behind = self.voters.iter().find(|(_, keeps_up)| !keeps_up);
-        (self.out().into_values().next())
-            .or(leaderless.map(|(topic, it)| format!("partition {} of {} has no leader", it.partition, topic.name)))
-            .or(behind.map(|(id, _)| format!("controller {id} is not keeping up with the quorum")))
-            .or(self.voters.is_empty().then(|| "no controller is known".to_owned()))
+        if let Some(message) = self.out().into_values().next() {
+            return Some(message);
+        }
+        if let Some((topic, replicas)) = self.partitions().find(|(_, replicas)| replicas.leader < 0) {
+            return Some(format!("partition {} of {} has no leader", replicas.partition, topic.name));
+        }
+        if let Some((id, _)) = self.voters.iter().find(|(_, is_caught_up)| !is_caught_up) {
+            return Some(format!("controller {id} is not keeping up with the quorum"));
+        }
+        self.voters.is_empty().then(|| "no controller is known".to_owned())
     }
 
-    pub fn harm(&self, victims: &[i32]) -> Option<String> {
-        let left = self.voters.iter().filter(|(id, keeps_up)| *keeps_up && !victims.contains(id)).count();
-        if 2 * left <= self.voters.len() {
-            return Some(format!("leave {left} of {} controllers, which is no quorum", self.voters.len()));
+    /// Why it is unsafe to stop these nodes, if it is. The text completes "stopping them would ...".
+    pub fn harm(&self, targets: &[i32]) -> Option<String> {
+        let voters = self.voters.len();
+        let voters_left =
+            self.voters.iter().filter(|(id, is_caught_up)| *is_caught_up && !targets.contains(id)).count();
+        if 2 * voters_left <= voters {
+            return Some(format!("leave {voters_left} of {voters} controllers, which is no quorum"));
         }
-        self.partitions().find_map(|(TopicLayout { name, min_isr, .. }, it)| {
-            let left = it.in_sync.iter().filter(|id| !victims.contains(id)).count();
-            (left < it.in_sync.len() && left < (*min_isr).max(1)).then(|| {
-                format!(
-                    "leave partition {} of {name} with {left} in sync, below its min.insync.replicas of {min_isr}",
-                    it.partition
-                )
-            })
-        })
+        for (TopicLayout { name, min_isr, .. }, Replicas { partition, in_sync, .. }) in self.partitions() {
+            let left = in_sync.iter().filter(|broker| !targets.contains(broker)).count();
+            if left < in_sync.len() && left < (*min_isr).max(1) {
+                return Some(format!(
+                    "leave partition {partition} of {name} with {left} in sync, below its min.insync.replicas of {min_isr}"
+                ));
+            }
+        }
+        None
     }
 }
 

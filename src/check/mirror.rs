@@ -3,19 +3,18 @@
 //! Loss is reported where the records were written. All else is reported where they were found.
 
 use super::{
-    Findings, Ledger, PartitionFindings, Scan,
-    examine::{located_in, sent},
+    Findings, Invariant, Ledger, PartitionFindings, Scan,
     ranges::{Sequences, count, count_offsets, minus},
-    record::Stream,
     tally::Tally,
 };
-use crate::api::{Reason, Records};
+use crate::api::Records;
 
 /// Whether a marker has followed this partition's records to everywhere that they went. One that took another way
 /// proves nothing, since only one partition's records keep their order.
 pub fn is_marked(audit: &[Scan], partition: i32) -> bool {
-    let holds_records =
-        |scan: &Scan| scan.traces.iter().any(|(stream, trace)| stream.partition == partition && !trace.seen.is_empty());
+    let holds_records = |scan: &Scan| {
+        scan.streams.iter().any(|(stream, trace)| stream.partition == partition && !trace.seen.is_empty())
+    };
     audit.iter().any(|scan| scan.has_marker_of(partition))
         && audit.iter().all(|scan| scan.has_marker_of(partition) || !holds_records(scan))
 }
@@ -24,11 +23,11 @@ pub fn is_marked(audit: &[Scan], partition: i32) -> bool {
 /// could go to. Where that is not so, a partition that holds none of them may only be slow.
 pub fn is_final(ledger: &Ledger, audit: &[Scan], partition: i32) -> bool {
     let holds_only_its_own = |(number, scan): (i32, &Scan)| {
-        let mut sources = scan.traces.iter().filter(|(_, trace)| !trace.seen.is_empty()).peekable();
+        let mut sources = scan.streams.iter().filter(|(_, trace)| !trace.seen.is_empty()).peekable();
         (sources.peek().is_some() || ledger.sent_to(number) == 0)
             && sources.all(|(stream, _)| stream.partition == number)
     };
-    let keeps_partitions = audit.len() == ledger.partitions.len() && (0..).zip(audit).all(holds_only_its_own);
+    let keeps_partitions = audit.len() == ledger.partition_count() && (0..).zip(audit).all(holds_only_its_own);
     audit.iter().all(|scan| scan.has_marker_of(partition))
         || keeps_partitions && audit[partition as usize].has_marker_of(partition)
 }
@@ -37,38 +36,41 @@ pub fn is_final(ledger: &Ledger, audit: &[Scan], partition: i32) -> bool {
 /// the topic that was written. Nothing is lost until `is_drained`: every partition has been read to its end since the
 /// markers came, so none merely seems to hold no records.
 pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan], is_drained: bool) -> Findings {
-    audit.iter_mut().chain(live.iter_mut()).for_each(Scan::settle);
+    audit.iter_mut().chain(live.iter_mut()).for_each(Scan::flush);
     let overflowed = audit.iter().chain(live.iter()).any(|scan| scan.overflowed) || ledger.overflowed();
     let expired = audit.iter().any(|scan| scan.expired_below.is_some());
     let mut findings = Findings { overflowed, ..Findings::default() };
     let mut there: Vec<_> = audit.iter().map(|_| Tally::default()).collect();
     // Nothing says which records an unreadable batch holds, so only their count can show it.
     let mut unattributed_damage: u64 = audit.iter().map(|scan| count_offsets(&scan.unreadable)).sum();
-    for (partition, accounts) in (0..).zip(&ledger.partitions) {
+    for partition in 0..ledger.partition_count() as i32 {
         let mut here = Tally::default();
-        for (&writer_id, account) in accounts {
-            let (stream, mut found, mut claimed) =
-                (Stream { writer_id, partition }, Sequences::new(), Sequences::new());
+        for (stream, account) in ledger.streams(partition) {
+            let (mut found, mut claimed) = (Sequences::new(), Sequences::new());
             for ((audit, live), tally) in audit.iter().zip(&*live).zip(&mut there) {
-                let Some(trace) = audit.traces.get(&stream) else { continue };
+                let Some(trace) = audit.streams.get(&stream) else { continue };
                 tally.add_copies(&trace.copies, account);
                 let also_elsewhere = &trace.seen & &found;
-                tally.accuse(Reason::Duplicates, &minus(&also_elsewhere, &account.resent), &trace.placement);
-                tally.accuse(Reason::ClientResent, &(&also_elsewhere & &account.resent), &trace.placement);
-                tally.accuse(Reason::Reordering, &(&trace.late & &account.acked), &trace.placement);
-                tally.accuse(Reason::PhantomRecords, &minus(&trace.seen, &sent(account)), &trace.placement);
+                tally.add_records(Invariant::Duplicates, &minus(&also_elsewhere, &account.resent), &trace.placement);
+                tally.add_records(Invariant::ClientResent, &(&also_elsewhere & &account.resent), &trace.placement);
+                tally.add_records(Invariant::Reordering, &(&trace.late & &account.acked), &trace.placement);
+                tally.add_records(
+                    Invariant::PhantomRecords,
+                    &minus(&trace.seen, &account.sent_sequences()),
+                    &trace.placement,
+                );
                 let unseen = minus(
                     &minus(&trace.seen, &trace.repeated),
-                    &live.traces.get(&stream).map(|it| it.seen.clone()).unwrap_or_default(),
+                    &live.streams.get(&stream).map(|it| it.seen.clone()).unwrap_or_default(),
                 );
                 if !overflowed {
-                    tally.accuse(
-                        Reason::SkippedRecords,
-                        &located_in(&unseen, &trace.placement, &minus(&live.covered, &live.damaged)),
+                    tally.add_records(
+                        Invariant::SkippedRecords,
+                        &trace.placement.located_in(&unseen, &live.read_intact()),
                         &trace.placement,
                     );
                 }
-                (found, claimed) = (&found | &trace.seen, &claimed | &trace.claimed);
+                (found, claimed) = (&found | &trace.seen, &claimed | &trace.damaged);
             }
             let (acked, missing) = (count(&account.acked), minus(&minus(&account.acked, &found), &claimed));
             let verified = count(&(&account.acked & &found));
@@ -86,8 +88,8 @@ pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan], is_draine
     }
     let written: Vec<PartitionFindings> = std::mem::take(&mut findings.partitions);
     for (partition, (mut tally, (audit, live))) in (0..).zip(there.into_iter().zip(audit.iter().zip(&*live))) {
-        tally.point_at(Reason::Corruption, &(&audit.damaged | &live.damaged));
-        tally.point_at(Reason::ReadWentBack, &(&audit.went_back | &live.went_back));
+        tally.add_offsets(Invariant::Corruption, &(&audit.damaged | &live.damaged));
+        tally.add_offsets(Invariant::ReadWentBack, &(&audit.went_back | &live.went_back));
         tally.explain_unreadable(&[audit, live]);
         tally.explain_resends(ledger.new_epoch.as_deref());
         tally.records.foreign = audit.foreign;
@@ -100,9 +102,10 @@ pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan], is_draine
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::api::Reason;
     use crate::check::{
         AckInfo, Bounds, SendOutcome,
-        record::{Header, RunIdentity, WriterId},
+        record::{Header, RunIdentity, Stream, WriterId},
     };
 
     const AUTHOR: RunIdentity = RunIdentity { run: 1, incarnation: 2 };
@@ -125,7 +128,7 @@ mod tests {
                 let stream = if sequence == MARKER { Stream { writer_id: WriterId::MARKER, ..stream } } else { stream };
                 scan.observe(offset, &[], Some(&AUTHOR.bare(&[], Header { stream, sequence, due_us: 0 })));
             }
-            scan.settle();
+            scan.flush();
             scan
         });
         (ledger, scans)

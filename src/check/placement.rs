@@ -1,93 +1,127 @@
-//! At which offsets a stream's records lie: exactly up to a cap, and within bounds past it.
+//! Maps a stream's sequence numbers to offsets.
+//!
+//! Offsets are exact until the map reaches its size limit. It then keeps only a lower and an upper bound for some
+//! records, and forgets the offsets of others. That can hide evidence, but it never yields a wrong offset.
 
 use std::ops::Range;
 
 use rangemap::RangeMap;
 
-use super::ranges::{Sequences, overlap};
+use super::ranges::{self, Offsets, Sequences, overlap};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Place {
-    /// Offset minus sequence. Neighbours with the same shift are one span.
-    Shifted(i64),
-    Within(i64, i64),
+enum Mapping {
+    /// The offset is the sequence number plus `shift`. Neighbours with the same shift merge into one entry.
+    Exact { shift: i64 },
+    /// The offset is somewhere in `start..end`.
+    Bounded { start: i64, end: i64 },
 }
 
-/// Consecutive sequences, at exactly these offsets or somewhere within them.
+/// Consecutive sequence numbers and their offsets.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Piece {
+pub struct PlacedRange {
     pub sequences: Range<u64>,
     pub offsets: Range<i64>,
+    /// If false, the records are only known to be somewhere within `offsets`.
     pub exact: bool,
 }
 
-impl Piece {
-    fn new(sequences: Range<u64>, place: Place) -> Self {
-        let (offsets, exact) = match place {
-            Place::Shifted(shift) => (sequences.start as i64 + shift..sequences.end as i64 + shift, true),
-            Place::Within(start, end) => (start..end, false),
-        };
-        Self { sequences, offsets, exact }
+impl PlacedRange {
+    fn new(sequences: Range<u64>, mapping: Mapping) -> Self {
+        match mapping {
+            Mapping::Exact { shift } => {
+                let offsets = sequences.start as i64 + shift..sequences.end as i64 + shift;
+                Self { sequences, offsets, exact: true }
+            }
+            Mapping::Bounded { start, end } => Self { sequences, offsets: start..end, exact: false },
+        }
     }
 
-    /// The sequences at some of an exact piece's offsets.
-    pub fn sequences_at(&self, offsets: Range<i64>) -> Range<u64> {
+    /// The sequence numbers at some of its offsets. The range must be exact.
+    fn sequences_at(&self, offsets: Range<i64>) -> Range<u64> {
         let sequence = |offset: i64| self.sequences.start + offset.abs_diff(self.offsets.start);
         sequence(offsets.start)..sequence(offsets.end)
     }
 
-    /// The offsets of some of an exact piece's sequences.
+    /// The offsets of some of its sequence numbers. The range must be exact.
     pub fn offsets_of(&self, sequences: Range<u64>) -> Range<i64> {
         let offset = |sequence: u64| self.offsets.start + (sequence - self.sequences.start) as i64;
         offset(sequences.start)..offset(sequences.end)
     }
 
-    /// Whether the same records cannot be at both places.
-    pub fn contradicts(&self, other: &Piece) -> bool {
-        match self.exact && other.exact {
-            true => self.offsets != other.offsets,
-            false => overlap(&self.offsets, &other.offsets).is_empty(),
+    /// Whether it is impossible that both describe the same records.
+    fn contradicts(&self, other: &Self) -> bool {
+        if self.exact && other.exact {
+            self.offsets != other.offsets
+        } else {
+            overlap(&self.offsets, &other.offsets).is_empty()
         }
     }
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Placement(RangeMap<u64, Place>);
+pub struct Placement(RangeMap<u64, Mapping>);
 
 impl Placement {
-    pub fn insert(&mut self, sequences: Range<u64>, first_offset: i64, cap: usize) {
+    /// Notes that these records are at consecutive offsets from `first_offset`.
+    pub fn insert(&mut self, sequences: Range<u64>, first_offset: i64, max_entries: usize) {
         let shift = first_offset - sequences.start as i64;
-        self.0.insert(sequences, Place::Shifted(shift));
-        if self.0.len() > cap {
-            self.halve();
+        self.0.insert(sequences, Mapping::Exact { shift });
+        if self.0.len() > max_entries {
+            self.shrink();
         }
     }
 
-    /// Where these records lie. Those with no known offset are left out.
-    pub fn locate<'a>(&'a self, sequences: &'a Sequences) -> impl Iterator<Item = Piece> + 'a {
-        sequences.iter().flat_map(|range| self.pieces(range.clone()))
+    /// Where these records are. Records with no known offset are left out.
+    pub fn locate<'a>(&'a self, records: &'a Sequences) -> impl Iterator<Item = PlacedRange> + 'a {
+        records.iter().flat_map(|sequences| self.locate_range(sequences.clone()))
     }
 
-    pub fn pieces(&self, sequences: Range<u64>) -> impl Iterator<Item = Piece> + '_ {
-        let spans = self.0.overlapping(sequences.clone());
-        spans.map(move |(span, place)| Piece::new(overlap(span, &sequences), *place))
+    fn locate_range(&self, sequences: Range<u64>) -> impl Iterator<Item = PlacedRange> + '_ {
+        let entries = self.0.overlapping(sequences.clone());
+        entries.map(move |(entry, mapping)| PlacedRange::new(overlap(entry, &sequences), *mapping))
+    }
+
+    /// The subset of `records` that is certain to be at these offsets.
+    pub fn located_in(&self, records: &Sequences, offsets: &Offsets) -> Sequences {
+        let mut located = Sequences::new();
+        for placed in self.locate(records) {
+            if placed.exact {
+                located.extend(ranges::within(offsets, &placed.offsets).map(|part| placed.sequences_at(part)));
+            } else if offsets.gaps(&placed.offsets).next().is_none() {
+                located.insert(placed.sequences);
+            }
+        }
+        located
+    }
+
+    /// The subset of `records` that is certain to be at other offsets here than in `earlier`.
+    pub fn moved_from(&self, earlier: &Self, records: &Sequences) -> Sequences {
+        let mut moved = Sequences::new();
+        for before in self.locate(records).flat_map(|placed| earlier.locate_range(placed.sequences)) {
+            let now = self.locate_range(before.sequences.clone());
+            moved.extend(now.filter(|now| before.contradicts(now)).map(|now| now.sequences));
+        }
+        moved
     }
 
     pub fn lowest_offset(&self) -> Option<i64> {
-        self.pieces(0..u64::MAX).map(|piece| piece.offsets.start).min()
+        self.locate_range(0..u64::MAX).map(|placed| placed.offsets.start).min()
     }
 
-    /// Merges neighbours. Never across a gap, since what lies in a gap has no known offset.
-    fn halve(&mut self) {
-        let pieces: Vec<_> = self.pieces(0..u64::MAX).collect();
-        for pair in pieces.chunks_exact(2).filter(|pair| pair[0].sequences.end == pair[1].sequences.start) {
-            let (a, b) = (&pair[0].offsets, &pair[1].offsets);
-            let place = Place::Within(a.start.min(b.start), a.end.max(b.end));
-            self.0.insert(pair[0].sequences.start..pair[1].sequences.end, place);
+    /// Merges pairs of neighbours. It never merges across a gap, because the records in a gap have no known offset.
+    fn shrink(&mut self) {
+        let entries: Vec<_> = self.locate_range(0..u64::MAX).collect();
+        for [first, second] in entries.as_chunks().0 {
+            if first.sequences.end == second.sequences.start {
+                let start = first.offsets.start.min(second.offsets.start);
+                let end = first.offsets.end.max(second.offsets.end);
+                self.0.insert(first.sequences.start..second.sequences.end, Mapping::Bounded { start, end });
+            }
         }
-        // Gaps can keep the number up. Forgetting offsets loses evidence, but cannot accuse anyone.
-        if self.0.len() > pieces.len() * 3 / 4 {
-            self.0.remove(pieces[pieces.len() / 2].sequences.start..u64::MAX);
+        // With many gaps, merging frees too little. Forget the offsets of the newer half.
+        if self.0.len() > entries.len() * 3 / 4 {
+            self.0.remove(entries[entries.len() / 2].sequences.start..u64::MAX);
         }
     }
 }

@@ -1,14 +1,17 @@
-//! A record's value describes itself: a 48-byte header, little-endian, then a body.
+//! The record format. A value describes itself with a 48-byte little-endian header, which a body follows.
+//!
+//! The checksum covers the header, the body and the key, so a reader needs no other state to verify a record. This code
+//! runs for every record that is sent or read.
 //!
 //! | bytes | field |
 //! |---|---|
 //! | 0-3 | `KTv1` |
 //! | 4-11 | run id |
 //! | 12-15 | incarnation: which start of the runner wrote it |
-//! | 16-19 | lane: which producer wrote it |
+//! | 16-19 | writer id: which producer wrote it |
 //! | 20-23 | the partition that it was sent to |
-//! | 24-31 | sequence within the lane and partition, from 0 |
-//! | 32-39 | when it was due, in microseconds of the run's own clock |
+//! | 24-31 | sequence number for that writer id and partition, from 0 |
+//! | 32-39 | scheduled send time, in microseconds on the run's own clock |
 //! | 40-47 | XXH3 of bytes 0-39, seeded with the XXH3 of the body xor that of the key, if there is one |
 
 use twox_hash::XxHash3_64;
@@ -18,44 +21,49 @@ use crate::api::RecordSize;
 pub const HEADER_BYTES: usize = RecordSize::MIN;
 const MAGIC: [u8; 4] = *b"KTv1";
 const CHECKSUM_AT: usize = 40;
-/// Starts every key that a test writes.
+/// The start of every key that a test writes.
 const KEY_PREFIX: &str = "kafkatest-";
 
-/// One of a run's series of sequence numbers: a writer (16 bits), which of its producers (14), and two flags.
+/// Identifies one series of sequence numbers. From the top, its bits are the writer (16), the writer's producer (14),
+/// a flag for tombstones and a flag for transactions that will be aborted.
 ///
-/// Records that no reader should meet as values have lanes of their own, so that they leave no holes in the others.
+/// Readers never see tombstones and aborted records as values. These have their own ids, so that they leave no gaps in
+/// the sequence numbers of the other records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct WriterId(pub u32);
 
 impl WriterId {
-    /// Of the markers that the audit writes.
+    /// The id of the markers that the audit writes.
     pub const MARKER: Self = Self(u32::MAX);
+    const ABORT_FLAG: u32 = 1;
+    const TOMBSTONE_FLAG: u32 = 2;
 
+    /// The id of this writer's first producer.
     pub fn of(writer: u32) -> Self {
         Self(writer << 16)
     }
 
-    /// For the writer's next producer, since order is promised only within one.
+    /// The id of the writer's next producer. Kafka guarantees order only within one producer.
     pub fn renewed(self) -> Self {
         Self(self.0 & !0xffff | (self.0 + 4) & 0xffff)
     }
 
-    /// For transactions that are to be aborted.
+    /// The id for this producer's transactions that will be aborted.
     pub fn to_abort(self) -> Self {
-        Self(self.0 | 1)
+        Self(self.0 | Self::ABORT_FLAG)
     }
 
-    /// For tombstones, which have no value to describe them.
+    /// The id for this producer's tombstones.
     pub fn deleting(self) -> Self {
-        Self(self.0 | 2)
+        Self(self.0 | Self::TOMBSTONE_FLAG)
     }
 
     pub fn deletes(self) -> bool {
-        self.0 & 2 != 0
+        self.0 & Self::TOMBSTONE_FLAG != 0
     }
 }
 
-/// Records whose order is promised: one producer's, in one partition.
+/// The records of one producer in one partition. Kafka guarantees their order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Stream {
     pub writer_id: WriterId,
@@ -66,30 +74,33 @@ pub struct Stream {
 pub struct Header {
     pub stream: Stream,
     pub sequence: u64,
+    /// The scheduled send time.
     pub due_us: u64,
 }
 
-/// One start of one run. A pod that starts twice writes under two, so its records are not taken for duplicates.
+/// Identifies one start of one run. A pod that restarts gets a new incarnation, so its records are not duplicates.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RunIdentity {
     pub run: u64,
     pub incarnation: u32,
 }
 
+/// What a record turns out to be when it is read.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reading {
+    /// An intact record of this run and incarnation.
     Own(Header),
-    /// It bears this run's id but fails its checksum, so the header is only a claim.
+    /// The record has this run's id but fails its checksum, so the header may be wrong.
     Damaged(Header),
     /// A test's key with no value.
     Tombstone,
-    /// An intact record of another author.
+    /// An intact record of another run or incarnation.
     OtherTest,
-    /// A stranger's record, or one of ours that is damaged past recognition.
+    /// Another application's record, or a record of this run that is damaged beyond recognition.
     Unrecognised,
 }
 
-/// Kept apart from [`RunIdentity::stamp`], so that a body that is sent many times is hashed once.
+/// This is separate from [`RunIdentity::stamp`], so that a body that is sent many times is hashed only once.
 pub fn body_hash(value: &[u8]) -> u64 {
     XxHash3_64::oneshot(&value[HEADER_BYTES..])
 }
@@ -100,7 +111,7 @@ fn checksum(head: &[u8; HEADER_BYTES], key: &[u8], body_hash: u64) -> [u8; 8] {
     XxHash3_64::oneshot_with_seed(body_hash ^ key_hash, &head[..CHECKSUM_AT]).to_le_bytes()
 }
 
-/// Completes a header that [`RunIdentity::describe`] has written.
+/// Adds the checksum to a header that [`RunIdentity::describe`] has written.
 #[inline]
 pub fn seal(key: &[u8], value: &mut [u8], body_hash: u64) {
     let head: &mut [u8; HEADER_BYTES] = value.first_chunk_mut().expect("a value holds its header");
@@ -130,12 +141,8 @@ impl RunIdentity {
             header.sequence,
             header.due_us,
         ];
-        value[..CHECKSUM_AT]
-            .as_chunks_mut()
-            .0
-            .iter_mut()
-            .zip(words)
-            .for_each(|(bytes, word)| *bytes = word.to_le_bytes());
+        let (chunks, _) = value[..CHECKSUM_AT].as_chunks_mut();
+        chunks.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
     }
 
     /// A value that is only its header.
@@ -146,17 +153,18 @@ impl RunIdentity {
         value
     }
 
-    /// A key of a Model test. No other author has it.
+    /// A key of a Model test. It is unique to this incarnation.
     pub fn key(&self, number: u32) -> String {
         format!("{KEY_PREFIX}{:08x}-{number}", self.incarnation)
     }
 
+    /// The inverse of [`Self::key`].
     pub fn key_number(&self, key: &[u8]) -> Option<u32> {
         let number = str::from_utf8(key).ok()?.rsplit('-').next()?.parse().ok()?;
         (self.key(number).as_bytes() == key).then_some(number)
     }
 
-    /// The author of what a processor makes of this one's records.
+    /// The identity of the records that a processor produces from this identity's records.
     pub fn downstream(self) -> Self {
         Self { incarnation: !self.incarnation, ..self }
     }
@@ -174,7 +182,7 @@ impl RunIdentity {
                 writer_id: WriterId(u32::from_le_bytes(field(head, 16))),
                 partition: i32::from_le_bytes(field(head, 20)),
             },
-            // The top bits stay clear, so that no arithmetic on a damaged sequence overflows.
+            // The cap keeps arithmetic on a damaged sequence number from overflowing.
             sequence: u64::from_le_bytes(field(head, 24)).min(1 << 61),
             due_us: u64::from_le_bytes(field(head, 32)),
         };

@@ -1,17 +1,19 @@
-//! Compares what an in-sync follower served with what the leader did.
+//! Compares what an in-sync follower served with what the leader served.
 //!
-//! Only offsets that both reads covered are compared, since each replica applies retention on its own. Replicas also
-//! compact on their own, so in a compacted topic they may differ in superseded values.
+//! Only offsets that both reads covered are compared, because each replica applies retention on its own. Each replica
+//! also compacts on its own, so in a compacted topic the replicas may differ in superseded values.
 
 use super::{
-    Findings, Ledger, Scan,
-    examine::{located_in, moved},
+    invariant::Invariant,
+    ledger::Ledger,
     ranges::{Offsets, Sequences, count, count_offsets, minus},
-    scan::Trace,
+    record::Stream,
+    scan::Scan,
     shadow::{NewestValues, Shadow},
+    stream_scan::StreamScan,
     tally::Tally,
 };
-use crate::api::{Reason, Violation, text::count as shown};
+use crate::api::{Violation, text};
 
 /// One replica of one partition, as far as it was read.
 #[derive(Clone, Debug)]
@@ -21,7 +23,7 @@ pub struct Replica {
     pub newest: NewestValues,
 }
 
-/// The violations of this follower. `shadow` is the model of a compacted topic.
+/// The violations of the follower on `broker`. `shadow` is the model of the topic, if the topic is compacted.
 pub fn compare(
     ledger: &Ledger,
     shadow: Option<&Shadow>,
@@ -29,108 +31,123 @@ pub fn compare(
     (leader, leader_newest): (&mut Scan, &NewestValues),
     follower: &mut Replica,
 ) -> Vec<Violation> {
-    leader.settle();
-    follower.scan.settle();
+    leader.flush();
+    follower.scan.flush();
     let mut tally = Tally::default();
-    let damaged = minus(&follower.scan.damaged, &leader.damaged);
-    tally.point_at(Reason::Corruption, &damaged);
-    tally.explain(Reason::Corruption, Some(broker), format!("on follower {broker}"));
+    tally.add_offsets(Invariant::Corruption, &minus(&follower.scan.damaged, &leader.damaged));
+    tally.explain(Invariant::Corruption, Some(broker), format!("on follower {broker}"));
     tally.explain_unreadable(&[&follower.scan]);
 
-    let detail = match shadow {
-        // Damage hides a key's newest value, and is reported already.
-        Some(_) if !follower.scan.damaged.is_empty() || !leader.damaged.is_empty() => String::new(),
+    match shadow {
+        // Damage can hide a key's newest value, and it is already reported as corruption.
+        Some(_) if !follower.scan.damaged.is_empty() || !leader.damaged.is_empty() => {}
         Some(shadow) => {
-            let mut offsets = shadow.differences(ledger, leader_newest, &follower.newest);
-            offsets.extend(minus(
-                &aborted_offsets(ledger, partition, &follower.scan),
-                &aborted_offsets(ledger, partition, leader),
-            ));
-            tally.point_at(Reason::ReplicaDiverged, &offsets);
-            format!("follower {broker} gives keys other values than the leader, or serves aborted records")
+            let different_values = shadow.differences(ledger, leader_newest, &follower.newest);
+            let aborted =
+                minus(&aborted_offsets(ledger, partition, &follower.scan), &aborted_offsets(ledger, partition, leader));
+            tally.add_offsets(Invariant::ReplicaDiverged, &(&different_values | &aborted));
+            let detail = format!("follower {broker} has different values from the leader, or serves aborted records");
+            tally.explain(Invariant::ReplicaDiverged, Some(broker), detail);
         }
         None => compare_appends(leader, &follower.scan, broker, &mut tally),
-    };
-    tally.explain(Reason::ReplicaDiverged, Some(broker), detail);
-    let mut findings = Findings::default();
-    tally.add_to(&mut findings, partition);
-    findings.violations
+    }
+    tally.into_violations(partition)
 }
 
-/// The follower has the leader's whole log, and still holds a transaction open that the leader has ended.
+/// The violation of a follower that has the leader's whole log, but has not ended a transaction that the leader has.
 pub fn open_transaction((partition, broker): (i32, i32), offset: i64) -> Violation {
     let actual = format!("follower {broker} holds a transaction open that the leader has ended");
+    at_offset(Invariant::ReplicaDiverged.violation(actual), partition, broker, offset)
+}
+
+/// The violation of a follower whose log cannot be read from this offset on.
+pub fn unreadable((partition, broker): (i32, i32), offset: i64, problem: &str) -> Violation {
+    let actual = format!("follower {broker} cannot serve its log ({problem})");
+    at_offset(Invariant::Corruption.violation(actual), partition, broker, offset)
+}
+
+fn at_offset(violation: Violation, partition: i32, broker: i32, offset: i64) -> Violation {
     Violation {
         partition: Some(partition),
         offsets: Some(offset.to_string()),
         count: Some(1),
         broker: Some(broker),
-        ..Violation::new(Reason::ReplicaDiverged, "every in-sync replica serves the same records", actual)
+        ..violation
     }
 }
 
-/// The follower's log cannot be read from this offset on.
-pub fn unreadable((partition, broker): (i32, i32), offset: i64, problem: &str) -> Violation {
-    let actual = format!("follower {broker} cannot serve its log ({problem})");
-    Violation { invariant: Reason::Corruption, actual, ..open_transaction((partition, broker), offset) }
-}
-
-/// Whether either read met more anomalies than it could keep, so that a comparison would prove nothing.
+/// Whether either read found more anomalies than it could store. A comparison would then prove nothing.
 pub fn has_overflowed(leader: &Scan, follower: &Replica) -> bool {
     leader.overflowed || follower.scan.overflowed
 }
 
-/// Returns how the follower differs, in words.
-fn compare_appends(leader: &Scan, follower: &Scan, broker: i32, tally: &mut Tally) -> String {
-    let nothing = Trace::default();
-    let (mut lacking, mut extra, mut elsewhere) = (0, 0, 0);
-    let only_on_follower = follower.traces.keys().filter(|stream| !leader.traces.contains_key(stream));
-    for stream in leader.traces.keys().chain(only_on_follower) {
-        let on_leader = leader.traces.get(stream).unwrap_or(&nothing);
-        let on_follower = follower.traces.get(stream).unwrap_or(&nothing);
+/// Compares the replicas of a topic that is not compacted. They must have the same records at the same offsets.
+fn compare_appends(leader: &Scan, follower: &Scan, broker: i32, tally: &mut Tally) {
+    let nothing_found = StreamScan::default();
+    let mut lacking_count = 0;
+    let mut extra_count = 0;
+    let mut moved_count = 0;
+    let only_on_follower = follower.streams.keys().filter(|stream| !leader.streams.contains_key(stream));
+    for stream in leader.streams.keys().chain(only_on_follower) {
+        let on_leader = leader.streams.get(stream).unwrap_or(&nothing_found);
+        let on_follower = follower.streams.get(stream).unwrap_or(&nothing_found);
 
-        let absent = only_in((leader, on_leader), (follower, on_follower));
-        tally.accuse(Reason::ReplicaDiverged, &absent, &on_leader.placement);
-        lacking += count(&absent);
+        let lacking = only_in(leader, follower, stream);
+        tally.add_records(Invariant::ReplicaDiverged, &lacking, &on_leader.placement);
+        lacking_count += count(&lacking);
 
-        let unexpected = only_in((follower, on_follower), (leader, on_leader));
-        tally.accuse(Reason::ReplicaDiverged, &unexpected, &on_follower.placement);
-        let copies: Offsets = on_follower.copies.iter().map(|piece| piece.offsets.clone()).collect();
-        let leaders_copies: Offsets = on_leader.copies.iter().map(|piece| piece.offsets.clone()).collect();
-        let copies = minus(&minus(&copies, &leaders_copies), &unread(follower, leader));
-        tally.point_at(Reason::ReplicaDiverged, &copies);
-        extra += count(&unexpected) + count_offsets(&copies);
+        let extra = only_in(follower, leader, stream);
+        tally.add_records(Invariant::ReplicaDiverged, &extra, &on_follower.placement);
+        let extra_copies = minus(&copy_offsets(on_follower), &copy_offsets(on_leader));
+        let extra_copies = minus(&extra_copies, &not_comparable(follower, leader));
+        tally.add_offsets(Invariant::ReplicaDiverged, &extra_copies);
+        extra_count += count(&extra) + count_offsets(&extra_copies);
 
-        let single = minus(&(&on_leader.seen & &on_follower.seen), &(&on_leader.repeated | &on_follower.repeated));
-        let displaced = moved(&single, &on_leader.placement, on_follower);
-        tally.accuse(Reason::ReplicaDiverged, &displaced, &on_follower.placement);
-        elsewhere += count(&displaced);
+        let unique_on_both = &on_leader.seen_once() & &on_follower.seen_once();
+        let moved = on_follower.placement.moved_from(&on_leader.placement, &unique_on_both);
+        tally.add_records(Invariant::ReplicaDiverged, &moved, &on_follower.placement);
+        moved_count += count(&moved);
     }
-    let ways =
-        [(lacking, "lacks", ""), (extra, "serves", " more than the leader"), (elsewhere, "has", " at other offsets")];
-    let ways = ways.into_iter().filter(|&(records, ..)| records > 0);
-    let ways: Vec<_> = ways.map(|(records, verb, rest)| format!("{verb} {}{rest}", shown(records))).collect();
-    format!("follower {broker} {}", ways.join(" and "))
+
+    let mut differences = Vec::new();
+    if lacking_count > 0 {
+        differences.push(format!("lacks {}", text::count(lacking_count)));
+    }
+    if extra_count > 0 {
+        differences.push(format!("serves {} more than the leader", text::count(extra_count)));
+    }
+    if moved_count > 0 {
+        differences.push(format!("has {} at other offsets", text::count(moved_count)));
+    }
+    tally.explain(Invariant::ReplicaDiverged, Some(broker), format!("follower {broker} {}", differences.join(" and ")));
 }
 
-/// The offsets that one read covered, and where the other read nothing intact.
-fn unread(one: &Scan, other: &Scan) -> Offsets {
-    minus(&one.covered, &minus(&other.covered, &other.damaged))
+fn copy_offsets(stream: &StreamScan) -> Offsets {
+    stream.copies.iter().map(|copy| copy.offsets.clone()).collect()
 }
 
-/// The records that one read met, and the other did not although it read their offsets.
-fn only_in((one, in_one): (&Scan, &Trace), (other, in_other): (&Scan, &Trace)) -> Sequences {
-    let records = minus(&in_one.seen, &in_other.seen);
-    let unread = unread(one, other);
-    if unread.is_empty() { records } else { located_in(&records, &in_one.placement, &minus(&one.covered, &unread)) }
+/// The offsets that `scan` covered, and that `other` either did not cover or found damaged.
+fn not_comparable(scan: &Scan, other: &Scan) -> Offsets {
+    minus(&scan.covered, &other.read_intact())
 }
 
-/// Where a read met records of the run's aborted transactions.
+/// The stream's records that `scan` found, and that `other` did not find although it read their offsets.
+fn only_in(scan: &Scan, other: &Scan, stream: &Stream) -> Sequences {
+    let Some(found) = scan.streams.get(stream) else { return Sequences::new() };
+    let records = match other.streams.get(stream) {
+        Some(found_by_other) => minus(&found.seen, &found_by_other.seen),
+        None => found.seen.clone(),
+    };
+    let excluded = not_comparable(scan, other);
+    if excluded.is_empty() { records } else { found.placement.located_in(&records, &minus(&scan.covered, &excluded)) }
+}
+
+/// The offsets at which the scan found records of the run's aborted transactions.
 fn aborted_offsets(ledger: &Ledger, partition: i32, scan: &Scan) -> Offsets {
     let mut offsets = Offsets::new();
-    for (stream, trace) in scan.traces.iter().filter(|(stream, _)| stream.partition == partition) {
-        if let Some(account) = ledger.partitions[partition as usize].get(&stream.writer_id) {
-            offsets.extend(trace.placement.locate(&(&trace.seen & &account.aborted)).map(|piece| piece.offsets));
+    for (stream, sends) in ledger.streams(partition) {
+        if let Some(found) = scan.streams.get(&stream) {
+            offsets.extend(found.placement.locate(&(&found.seen & &sends.aborted)).map(|placed| placed.offsets));
         }
     }
     offsets
@@ -139,37 +156,40 @@ fn aborted_offsets(ledger: &Ledger, partition: i32, scan: &Scan) -> Offsets {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::check::{
-        Bounds, SendOutcome,
-        record::{Header, RunIdentity, Stream, WriterId},
-        shadow::Write,
+    use crate::{
+        api::Reason,
+        check::{
+            Bounds, SendOutcome,
+            record::{Header, RunIdentity, WriterId},
+            shadow::Write,
+        },
     };
 
-    const AUTHOR: RunIdentity = RunIdentity { run: 1, incarnation: 2 };
+    const IDENTITY: RunIdentity = RunIdentity { run: 1, incarnation: 2 };
     const STREAM: Stream = Stream { writer_id: WriterId(0), partition: 0 };
     const TOMBSTONE: u64 = 99;
 
     /// A replica with these sequences of one key at these offsets, which was read from `from` up to offset 10.
     fn replica(from: i64, records: &[(i64, u64)]) -> Replica {
-        let mut replica = Replica { scan: Scan::new(AUTHOR, from, Bounds::shared_by(1)), newest: Default::default() };
-        let key = AUTHOR.key(0);
+        let mut replica = Replica { scan: Scan::new(IDENTITY, from, Bounds::shared_by(1)), newest: Default::default() };
+        let key = IDENTITY.key(0);
         for &(offset, sequence) in records {
-            let value = AUTHOR.bare(key.as_bytes(), Header { stream: STREAM, sequence, due_us: 0 });
+            let value = IDENTITY.bare(key.as_bytes(), Header { stream: STREAM, sequence, due_us: 0 });
             let value = (sequence != TOMBSTONE).then_some(&value[..]);
             replica.scan.observe(offset, key.as_bytes(), value);
-            replica.newest.observe(&AUTHOR, offset, key.as_bytes(), value);
+            replica.newest.observe(&IDENTITY, offset, key.as_bytes(), value);
         }
         replica.scan.reach(10);
         replica
     }
 
-    /// Each violation's invariant and offsets. Three records were sent, and the last has this fate.
+    /// Each violation's invariant and offsets. Three records were sent, and the last has the outcome `compacted_with`.
     fn found(mut leader: Replica, mut follower: Replica, compacted_with: Option<SendOutcome>) -> Vec<(Reason, String)> {
         let mut ledger = Ledger::new(1, Bounds::shared_by(1));
         ledger.sent(STREAM, 3);
         ledger.settle(STREAM, 0..2, SendOutcome::Acked);
         ledger.settle(STREAM, 2..3, compacted_with.unwrap_or(SendOutcome::Acked));
-        let mut shadow = Shadow::new(AUTHOR, 1, false);
+        let mut shadow = Shadow::new(IDENTITY, 1, false);
         (0..3).for_each(|sequence| shadow.write(0, Write { stream: STREAM, sequence, operation: sequence }));
         let shadow = compacted_with.map(|_| &shadow);
         let violations = compare(&ledger, shadow, (0, 3), (&mut leader.scan, &leader.newest), &mut follower);
@@ -177,7 +197,7 @@ mod tests {
         violations.into_iter().map(|violation| (violation.invariant, violation.offsets.unwrap())).collect()
     }
 
-    const WHOLE: &[(i64, u64)] = &[(0, 0), (1, 1), (2, 2)];
+    const COMPLETE: &[(i64, u64)] = &[(0, 0), (1, 1), (2, 2)];
 
     fn diverged(offsets: &str) -> Vec<(Reason, String)> {
         vec![(Reason::ReplicaDiverged, offsets.to_owned())]
@@ -185,19 +205,19 @@ mod tests {
 
     #[test]
     fn a_follower_must_serve_the_same_records_at_the_same_offsets() {
-        let against_whole = |follower| found(replica(0, WHOLE), replica(0, follower), None);
-        assert_eq!(against_whole(WHOLE), []);
-        assert_eq!(against_whole(&[(0, 0), (2, 2)]), diverged("1"));
-        assert_eq!(against_whole(&[(0, 0), (1, 1), (2, 2), (5, 3)]), diverged("5"));
-        assert_eq!(against_whole(&[(0, 0), (1, 1), (2, 2), (6, 1)]), diverged("6"));
-        assert_eq!(against_whole(&[(0, 0), (1, 1), (7, 2)]), diverged("7"));
+        let against_complete = |follower| found(replica(0, COMPLETE), replica(0, follower), None);
+        assert_eq!(against_complete(COMPLETE), []);
+        assert_eq!(against_complete(&[(0, 0), (2, 2)]), diverged("1"));
+        assert_eq!(against_complete(&[(0, 0), (1, 1), (2, 2), (5, 3)]), diverged("5"));
+        assert_eq!(against_complete(&[(0, 0), (1, 1), (2, 2), (6, 1)]), diverged("6"));
+        assert_eq!(against_complete(&[(0, 0), (1, 1), (7, 2)]), diverged("7"));
     }
 
     #[test]
     fn offsets_that_retention_took_from_one_replica_are_not_compared() {
-        assert_eq!(found(replica(0, WHOLE), replica(2, &WHOLE[2..]), None), []);
-        assert_eq!(found(replica(2, &WHOLE[2..]), replica(0, WHOLE), None), []);
-        assert_eq!(found(replica(0, WHOLE), replica(1, &WHOLE[2..]), None), diverged("1"));
+        assert_eq!(found(replica(0, COMPLETE), replica(2, &COMPLETE[2..]), None), []);
+        assert_eq!(found(replica(2, &COMPLETE[2..]), replica(0, COMPLETE), None), []);
+        assert_eq!(found(replica(0, COMPLETE), replica(1, &COMPLETE[2..]), None), diverged("1"));
     }
 
     #[test]
@@ -205,16 +225,16 @@ mod tests {
         let mut follower = replica(0, &[]);
         follower.scan.rewind(0);
         follower.scan.observe_unreadable(0..3, 3, "wrong CRC");
-        assert_eq!(found(replica(0, WHOLE), follower, None), [(Reason::Corruption, "0-2".to_owned())]);
+        assert_eq!(found(replica(0, COMPLETE), follower, None), [(Reason::Corruption, "0-2".to_owned())]);
     }
 
     #[test]
     fn compacted_replicas_may_differ_in_superseded_values_only() {
-        let compacted = |leader, follower, fate| found(replica(0, leader), replica(0, follower), Some(fate));
-        assert_eq!(compacted(&WHOLE[2..], WHOLE, SendOutcome::Acked), []);
+        let compacted = |leader, follower, outcome| found(replica(0, leader), replica(0, follower), Some(outcome));
+        assert_eq!(compacted(&COMPLETE[2..], COMPLETE, SendOutcome::Acked), []);
         assert_eq!(compacted(&[], &[(0, 0), (1, TOMBSTONE)], SendOutcome::Acked), []);
         assert_eq!(compacted(&[], &[(0, 0)], SendOutcome::Acked), diverged("0"));
-        assert_eq!(compacted(&WHOLE[..2], WHOLE, SendOutcome::Unknown), []);
+        assert_eq!(compacted(&COMPLETE[..2], COMPLETE, SendOutcome::Unknown), []);
         assert_eq!(compacted(&[], &[(2, 2), (3, TOMBSTONE)], SendOutcome::Aborted), diverged("2"));
     }
 }

@@ -1,21 +1,21 @@
-//! Whether a topic's retention can explain that the head of a log is gone.
+//! Decides whether a topic's retention can explain that the oldest records of a log are gone.
 //!
-//! Every estimate here errs toward "it can", so that records are called lost only when that is certain.
+//! Every estimate favours retention as the explanation, so records are reported as lost only when that is certain.
 
 use std::time::Duration;
 
-/// A broker compares the records' timestamps, which are from the runner's clock, with its own clock.
+/// The allowance for clock skew. A broker compares its own clock with timestamps that come from the runner's clock.
 const CLOCK_SKEW: Duration = Duration::from_secs(300);
 
-/// `None` is no limit.
+/// A topic's `retention.ms` and `retention.bytes`. `None` means no limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Retention {
     pub time: Option<Duration>,
-    /// For each partition.
+    /// The limit for each partition.
     pub bytes: Option<u64>,
 }
 
-/// Upper bounds on what is known when records are found missing below the log start.
+/// Describes records that are missing below the log start offset. Both values are upper bounds.
 #[derive(Clone, Copy, Debug)]
 pub struct Deletion {
     /// The age of the newest record that is gone.
@@ -25,7 +25,7 @@ pub struct Deletion {
 }
 
 impl Retention {
-    /// The tighter of each limit.
+    /// The lower of the two time limits, and the lower of the two size limits.
     pub fn tightest(self, other: Self) -> Self {
         Self {
             time: self.time.into_iter().chain(other.time).min(),

@@ -1,88 +1,72 @@
-//! What one read of one partition met.
+//! What one read of one partition found. The consumer, the audit and each follower's read all keep one.
 //!
-//! A record that continues the one before it costs a checksum and one comparison. The sets change only where
-//! such a run of records breaks.
+//! [`Scan::observe`] runs for every record. A record that directly follows the previous one costs a checksum and a
+//! comparison, and only extends the pending range. The range sets change when that range ends, so [`Scan::flush`] must
+//! be called before they are read. After a scan has overflowed, it stores no more records.
 
 use std::{collections::BTreeMap, ops::Range};
 
 use super::{
-    Bounds, Ledger,
-    placement::{Piece, Placement},
-    ranges::{self, Offsets, Sequences},
+    bounds::Bounds,
+    ledger::Ledger,
+    ranges::{Offsets, minus},
     record::{Header, Reading, RunIdentity, Stream, WriterId},
+    stream_scan::StreamScan,
 };
 
-/// What the read met of one stream.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Trace {
-    pub seen: Sequences,
-    /// `seen`, as it stood at the last [`Scan::witness`].
-    pub witnessed: Sequences,
-    /// Where each record was first seen.
-    pub placement: Placement,
-    /// Met more than once. In a live read that was rewound, this is mere redelivery.
-    pub repeated: Sequences,
-    /// The extra copies, and where they lie.
-    pub copies: Vec<Piece>,
-    /// First seen after a higher sequence.
-    pub late: Sequences,
-    /// What damaged records claim to be.
-    pub claimed: Sequences,
-    /// Seen before their commit had been asked for.
-    pub premature: Sequences,
-    /// Commits have been asked for below this.
-    released: u64,
-    /// One past the highest sequence seen, of those that were sent.
-    high: u64,
-    sent: Option<u64>,
-}
-
-/// Consecutive sequences at consecutive offsets, not yet entered in the sets.
+/// Consecutive records at consecutive offsets that are not in the range sets yet.
 #[derive(Clone, Debug)]
-struct OpenRun {
+struct PendingRange {
     stream: Stream,
     sequences: Range<u64>,
     first_offset: i64,
-    fresh_from: u64,
+    /// Sequence numbers from this one on are higher than any that the scan saw before this range.
+    new_from: u64,
 }
 
 #[derive(Clone, Debug)]
 pub struct Scan {
-    author: RunIdentity,
+    identity: RunIdentity,
     bounds: Bounds,
-    open: Option<OpenRun>,
-    /// The offsets passed since the last seek; its end is the next offset expected.
-    stretch: Range<i64>,
+    pending: Option<PendingRange>,
+    /// The offsets passed since the last seek. Its end is the next offset to read.
+    since_seek: Range<i64>,
+    /// All offsets that the read has passed, whether or not they held a record.
     pub(super) covered: Offsets,
-    pub(super) traces: BTreeMap<Stream, Trace>,
+    pub(super) streams: BTreeMap<Stream, StreamScan>,
+    /// The offsets of the run's records that fail their checksum, and of unreadable batches.
     pub(super) damaged: Offsets,
-    /// Those of `damaged` that are in batches that cannot be read at all.
+    /// The subset of `damaged` that is in unreadable batches.
     pub(super) unreadable: Offsets,
-    /// The broker that served the first such batch, and what was wrong with it.
+    /// The broker that served the first unreadable batch, and what was wrong with the batch.
     pub(super) first_unreadable: Option<(i32, String)>,
+    /// The offsets of records that no test wrote, or that are damaged beyond recognition.
     pub(super) unrecognised: Offsets,
+    /// Offsets that were delivered after the read had passed them.
     pub(super) went_back: Offsets,
+    /// How many records are another test's or unrecognised.
     pub(super) foreign: u64,
-    /// Retention took the offsets below this before they were read.
+    /// Retention removed the offsets below this before they were read.
     pub(super) expired_below: Option<i64>,
-    /// The log starts here, higher than retention can explain.
+    /// The log start offset, if it is higher than retention can explain.
     pub(super) deleted_below: Option<i64>,
     pub(super) overflowed: bool,
-    /// The newest marker met, by the partition that it was sent to.
+    /// The round of the newest marker seen, by the partition that the marker was sent to.
     markers: BTreeMap<i32, u64>,
-    /// Whether records may be seen only once they are released.
-    gated: bool,
+    /// Whether a record may be read only after its commit has been requested.
+    requires_commit: bool,
 }
 
 impl Scan {
-    pub fn new(author: RunIdentity, from: i64, bounds: Bounds) -> Self {
+    /// A scan that starts at offset `from`, and takes the records of `identity` as the run's own.
+    pub fn new(identity: RunIdentity, from: i64, bounds: Bounds) -> Self {
         Self {
-            author,
+            identity,
             bounds,
-            open: None,
-            stretch: from..from,
+            pending: None,
+            since_seek: from..from,
             covered: Offsets::new(),
-            traces: BTreeMap::new(),
+            streams: BTreeMap::new(),
             damaged: Offsets::new(),
             unreadable: Offsets::new(),
             first_unreadable: None,
@@ -93,210 +77,206 @@ impl Scan {
             deleted_below: None,
             overflowed: false,
             markers: BTreeMap::new(),
-            gated: false,
+            requires_commit: false,
         }
     }
 
-    /// Tells the scan how much was sent, so that a record that never was does not make all after it look late.
+    /// The scan of a partition that nobody has read.
+    pub(super) fn unread() -> Self {
+        Self::new(RunIdentity { run: 0, incarnation: 0 }, 0, Bounds::shared_by(1))
+    }
+
+    /// Tells the scan how many records were sent. Without that, one phantom record with a high sequence number would
+    /// make all later records look reordered.
     pub fn expect(&mut self, ledger: &Ledger, partition: i32) {
-        for (&writer_id, account) in &ledger.partitions[partition as usize] {
-            self.traces.entry(Stream { writer_id, partition }).or_default().sent = Some(account.sent);
+        for (stream, sends) in ledger.streams(partition) {
+            self.streams.entry(stream).or_default().sent = Some(sends.sent);
         }
     }
 
     /// The next offset to read.
     pub fn position(&self) -> i64 {
-        self.stretch.end
+        self.since_seek.end
     }
 
-    /// Whether the read has met the marker of this round of auditing, before which the log is final.
+    /// Whether the read has seen the marker of this audit round. No record can still arrive before a marker.
     pub fn marked(&self, round: u64) -> bool {
         self.markers.values().any(|&newest| newest >= round)
     }
 
-    /// Whether it has met a marker that was sent to this partition, wherever that is.
+    /// Whether the read has seen a marker that was sent to this partition. A mirror may have put it in another.
     pub(super) fn has_marker_of(&self, partition: i32) -> bool {
         self.markers.contains_key(&partition)
     }
 
-    /// From now on, a record that is seen before [`Self::release`] has been called for it is a violation.
+    /// The offsets that the read has passed without finding damage.
+    pub(super) fn read_intact(&self) -> Offsets {
+        minus(&self.covered, &self.damaged)
+    }
+
+    /// From now on, reading a record before [`Self::release`] has been called for it is an uncommitted read.
     pub fn gate(&mut self) {
-        self.gated = true;
+        self.requires_commit = true;
     }
 
-    /// The commit of the stream's records below `end` is about to be asked for.
+    /// Notes that the producer is about to commit the stream's records below `end`.
     pub fn release(&mut self, stream: Stream, end: u64) {
-        // What has been seen so far is judged by the gate as it was.
-        self.close_run();
-        let released = &mut self.traces.entry(stream).or_default().released;
-        *released = end.max(*released);
+        // The pending records were read before this commit, so they are checked against the previous one.
+        self.end_range();
+        let requested = &mut self.streams.entry(stream).or_default().commit_requested_below;
+        *requested = end.max(*requested);
     }
 
-    /// Takes the next record. For one of the run's own, newer than any before, returns when it was due.
+    /// Adds the next record. Returns its scheduled send time if it is the run's own and the newest of its stream so far.
     #[inline]
     pub fn observe(&mut self, offset: i64, key: &[u8], value: Option<&[u8]>) -> Option<u64> {
-        self.take(offset, self.author.read(key, value))
+        self.add(offset, self.identity.read(key, value))
     }
 
-    /// The same, for a record that lacks a header which the run's own must have.
+    /// Like [`Self::observe`], for a record that lacks one of the Kafka headers that the run sends. Markers have none.
     pub fn observe_stripped(&mut self, offset: i64, key: &[u8], value: Option<&[u8]>) -> Option<u64> {
-        match self.author.read(key, value) {
+        match self.identity.read(key, value) {
             Reading::Own(header) if header.stream.writer_id != WriterId::MARKER => {
-                self.take(offset, Reading::Damaged(header))
+                self.add(offset, Reading::Damaged(header))
             }
-            other => self.take(offset, other),
+            other => self.add(offset, other),
         }
     }
 
     #[inline]
-    fn take(&mut self, offset: i64, reading: Reading) -> Option<u64> {
-        let in_step = offset == self.stretch.end;
-        if offset < self.stretch.end {
-            self.note(|scan| scan.went_back.insert(offset..offset + 1));
+    fn add(&mut self, offset: i64, reading: Reading) -> Option<u64> {
+        let is_next_offset = offset == self.since_seek.end;
+        if offset < self.since_seek.end {
+            self.store(|scan| scan.went_back.insert(offset..offset + 1));
             return None;
         }
-        self.stretch.end = offset + 1;
+        self.since_seek.end = offset + 1;
         match reading {
-            Reading::Own(header) => match &mut self.open {
-                Some(run) if in_step && run.stream == header.stream && run.sequences.end == header.sequence => {
-                    run.sequences.end += 1;
-                    (header.sequence >= run.fresh_from).then_some(header.due_us)
+            Reading::Own(header) => match &mut self.pending {
+                Some(range)
+                    if is_next_offset && range.stream == header.stream && range.sequences.end == header.sequence =>
+                {
+                    range.sequences.end += 1;
+                    (header.sequence >= range.new_from).then_some(header.due_us)
                 }
-                _ => self.open_run(offset, header),
+                _ => self.start_range(offset, header),
             },
             other => {
-                self.observe_other(offset, other);
+                self.add_other(offset, other);
                 None
             }
         }
     }
 
-    /// The next batch fails its CRC or cannot be decoded.
+    /// Adds a batch that fails its CRC or cannot be decoded.
     pub fn observe_unreadable(&mut self, offsets: Range<i64>, broker: i32, problem: &str) {
         self.reach(offsets.end);
         self.first_unreadable.get_or_insert_with(|| (broker, problem.to_owned()));
-        self.note(|scan| {
+        self.store(|scan| {
             scan.unreadable.insert(offsets.clone());
             scan.damaged.insert(offsets);
         });
     }
 
-    /// The log holds nothing more to deliver below this offset.
+    /// Notes that the log has no more records to deliver below this offset.
     pub fn reach(&mut self, offset: i64) {
-        if offset > self.stretch.end {
-            self.close_run();
-            self.stretch.end = offset;
+        if offset > self.since_seek.end {
+            self.end_range();
+            self.since_seek.end = offset;
         }
     }
 
-    /// The read goes on from another offset, and owes nothing for those that it leaves out.
+    /// Continues from another offset. The offsets in between do not count as covered.
     pub fn seek(&mut self, offset: i64) {
-        self.settle();
-        self.stretch = offset..offset;
+        self.flush();
+        self.since_seek = offset..offset;
     }
 
-    /// Retention has taken everything below this offset.
+    /// Notes that retention has removed everything below this offset.
     pub fn expire_below(&mut self, offset: i64) {
         self.seek(offset);
         self.expired_below = Some(offset);
     }
 
-    /// Everything below this offset is gone, and retention cannot explain that.
+    /// Notes that everything below this offset is gone, and that retention cannot explain it.
     pub fn delete_below(&mut self, offset: i64) {
         self.reach(offset);
         self.deleted_below = Some(offset);
     }
 
-    /// The log was cut back, so offsets that were passed may now hold other records.
+    /// Starts again after the log was truncated. Offsets that the read had passed may now hold other records.
     pub fn rewind(&mut self, offset: i64) {
         self.seek(offset);
         self.covered.clear();
     }
 
-    /// Notes what has been seen so far. All of it must lie before any marker that is written from now on.
-    pub fn witness(&mut self) {
-        self.settle();
-        self.traces.values_mut().for_each(|trace| trace.witnessed = trace.seen.clone());
-    }
-
-    /// Brings the sets up to date.
-    pub(super) fn settle(&mut self) {
-        self.close_run();
-        if !self.stretch.is_empty() {
-            self.covered.insert(self.stretch.clone());
+    /// Remembers the records seen so far. The audit must find all of them before any marker that it writes from now on.
+    pub fn snapshot_seen(&mut self) {
+        self.flush();
+        for stream in self.streams.values_mut() {
+            stream.seen_before_marker = stream.seen.clone();
         }
     }
 
-    fn open_run(&mut self, first_offset: i64, Header { stream, sequence, due_us }: Header) -> Option<u64> {
-        self.close_run();
+    /// Brings the range sets up to date.
+    pub(super) fn flush(&mut self) {
+        self.end_range();
+        if !self.since_seek.is_empty() {
+            self.covered.insert(self.since_seek.clone());
+        }
+    }
+
+    fn start_range(&mut self, first_offset: i64, Header { stream, sequence, due_us }: Header) -> Option<u64> {
+        self.end_range();
         if stream.writer_id == WriterId::MARKER {
             let newest = self.markers.entry(stream.partition).or_default();
             *newest = sequence.max(*newest);
             return None;
         }
-        let fresh_from = self.traces.get(&stream).map_or(0, |trace| trace.high);
-        self.open = Some(OpenRun { stream, sequences: sequence..sequence + 1, first_offset, fresh_from });
-        (sequence >= fresh_from).then_some(due_us)
+        let new_from = self.streams.get(&stream).map_or(0, |stream| stream.next_sequence);
+        self.pending = Some(PendingRange { stream, sequences: sequence..sequence + 1, first_offset, new_from });
+        (sequence >= new_from).then_some(due_us)
     }
 
-    fn observe_other(&mut self, offset: i64, reading: Reading) {
-        self.close_run();
-        if let Reading::Damaged(Header { stream, sequence, .. }) = reading {
-            return self.note(|scan| {
-                scan.damaged.insert(offset..offset + 1);
-                scan.traces.entry(stream).or_default().claimed.insert(sequence..sequence + 1);
-            });
-        }
-        self.foreign += u64::from(reading != Reading::Tombstone);
-        // Strangers are no anomaly, so they cannot overflow the scan. Past the cap, wrecked records count as lost.
-        if reading == Reading::Unrecognised && self.unrecognised.len() < self.bounds.spans {
-            self.unrecognised.insert(offset..offset + 1);
-        }
-    }
-
-    fn close_run(&mut self) {
-        let Some(OpenRun { stream, sequences, first_offset, .. }) = self.open.take() else { return };
-        let cap = self.bounds.spans;
-        self.note(|scan| {
-            let trace = scan.traces.entry(stream).or_default();
-            let offset = |sequence: u64| first_offset + (sequence - sequences.start) as i64;
-            for again in ranges::within(&trace.seen, &sequences) {
-                let offsets = offset(again.start)..offset(again.end);
-                match trace.copies.last_mut() {
-                    Some(last) if (last.sequences.end, last.offsets.end) == (again.start, offsets.start) => {
-                        (last.sequences.end, last.offsets.end) = (again.end, offsets.end);
-                    }
-                    _ => trace.copies.push(Piece { sequences: again.clone(), offsets, exact: true }),
-                }
-                trace.repeated.insert(again);
-            }
-            for new in trace.seen.gaps(&sequences).collect::<Vec<_>>() {
-                if new.start < trace.high {
-                    trace.late.insert(new.start..new.end.min(trace.high));
-                }
-                trace.placement.insert(new.clone(), offset(new.start), cap);
-                trace.seen.insert(new);
-            }
-            if scan.gated && sequences.end > trace.released {
-                trace.premature.insert(sequences.start.max(trace.released)..sequences.end);
-            }
-            let sent = trace.sent.unwrap_or(u64::MAX);
-            if sequences.start < sent {
-                trace.high = trace.high.max(sequences.end.min(sent));
+    fn end_range(&mut self) {
+        let Some(PendingRange { stream, sequences, first_offset, .. }) = self.pending.take() else { return };
+        self.store(|scan| {
+            let stream = scan.streams.entry(stream).or_default();
+            stream.add(&sequences, first_offset, scan.bounds.spans);
+            if scan.requires_commit {
+                stream.note_premature(&sequences);
             }
         });
     }
 
-    /// Changes the sets, unless they are full.
-    fn note(&mut self, change: impl FnOnce(&mut Self)) {
+    /// Adds a record that is not an intact record of this run.
+    fn add_other(&mut self, offset: i64, reading: Reading) {
+        self.end_range();
+        match reading {
+            Reading::Damaged(Header { stream, sequence, .. }) => self.store(|scan| {
+                scan.damaged.insert(offset..offset + 1);
+                scan.streams.entry(stream).or_default().damaged.insert(sequence..sequence + 1);
+            }),
+            Reading::Unrecognised => {
+                self.foreign += 1;
+                // Foreign records do not count toward the limit on anomalies. Once this set is full, the run's own
+                // unrecognisable records are reported as lost, not as corrupted.
+                if self.unrecognised.len() < self.bounds.spans {
+                    self.unrecognised.insert(offset..offset + 1);
+                }
+            }
+            Reading::OtherTest => self.foreign += 1,
+            Reading::Tombstone | Reading::Own(_) => {}
+        }
+    }
+
+    /// Applies a change to the range sets, unless they have overflowed.
+    fn store(&mut self, change: impl FnOnce(&mut Self)) {
         if self.overflowed {
             return;
         }
         change(self);
-        let of_trace = |trace: &Trace| {
-            trace.seen.len() + trace.copies.len() + trace.late.len() + trace.claimed.len() + trace.premature.len()
-        };
-        let kept = self.damaged.len() + self.went_back.len() + self.traces.values().map(of_trace).sum::<usize>();
-        self.overflowed = kept > self.bounds.anomalies;
+        let in_streams: usize = self.streams.values().map(StreamScan::stored_ranges).sum();
+        self.overflowed = self.damaged.len() + self.went_back.len() + in_streams > self.bounds.anomalies;
     }
 }

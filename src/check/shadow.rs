@@ -1,16 +1,19 @@
-//! The specification of a compacted topic: a plain map from each key to its newest write.
+//! The shadow model of a compacted topic: a plain map from each key to its newest write.
 //!
-//! Each key has one writer, so its writes have one order. A write with an unknown outcome allows either value.
+//! Each key has one writer, so its writes have one order. After a write of unknown outcome, both the old and the new
+//! value are allowed.
 
 use std::collections::BTreeMap;
 
 use super::{
-    Ledger,
-    ledger::SendOutcome,
+    ledger::{Ledger, SendOutcome},
     ranges::Offsets,
     record::{Reading, RunIdentity, Stream},
 };
 use crate::api::{Reason, Violation};
+
+/// How many of a key's allowed values a violation lists.
+const VALUES_SHOWN: usize = 3;
 
 /// One put or delete.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,18 +24,37 @@ pub struct Write {
     pub operation: u64,
 }
 
-/// What a read of one partition found last for each key, and at which offset.
+impl Write {
+    fn is_delete(&self) -> bool {
+        self.stream.writer_id.deletes()
+    }
+
+    fn outcome(&self, ledger: &Ledger) -> SendOutcome {
+        ledger.outcome(self.stream, self.sequence)
+    }
+
+    /// What the key has if this is its newest write.
+    fn describe_result(&self) -> String {
+        if self.is_delete() {
+            format!("no value, after the delete of operation {}", self.operation)
+        } else {
+            format!("the value of operation {}", self.operation)
+        }
+    }
+}
+
+/// The last record that a read of one partition found for each key, with its offset.
 #[derive(Clone, Debug, Default)]
 pub struct NewestValues(BTreeMap<u32, (i64, Reading)>);
 
 impl NewestValues {
-    pub fn observe(&mut self, author: &RunIdentity, offset: i64, key: &[u8], value: Option<&[u8]>) {
-        if let Some(number) = author.key_number(key) {
-            self.0.insert(number, (offset, author.read(key, value)));
+    pub fn observe(&mut self, identity: &RunIdentity, offset: i64, key: &[u8], value: Option<&[u8]>) {
+        if let Some(number) = identity.key_number(key) {
+            self.0.insert(number, (offset, identity.read(key, value)));
         }
     }
 
-    /// A key's offset and value. A tombstone is no value.
+    /// A key's offset and value, or `None` if its last record is a tombstone.
     fn value(&self, key: u32) -> Option<(i64, Reading)> {
         self.0.get(&key).copied().filter(|&(_, reading)| reading != Reading::Tombstone)
     }
@@ -40,10 +62,11 @@ impl NewestValues {
 
 #[derive(Debug)]
 pub struct Shadow {
-    author: RunIdentity,
+    identity: RunIdentity,
     /// For each key, the writes that may still decide its value, oldest first.
     keys: Vec<Vec<Write>>,
-    /// Whether a later write shows that an unknown one can no longer land, as a commit does.
+    /// Whether an acknowledged write proves that earlier writes of unknown outcome can no longer take effect, as the
+    /// commit of a transaction does.
     fenced: bool,
 }
 
@@ -52,8 +75,8 @@ pub fn partition_of(key: u32, partitions: usize) -> i32 {
 }
 
 impl Shadow {
-    pub fn new(author: RunIdentity, keys: u32, fenced: bool) -> Self {
-        Self { author, keys: vec![Vec::new(); keys as usize], fenced }
+    pub fn new(identity: RunIdentity, keys: u32, fenced: bool) -> Self {
+        Self { identity, keys: vec![Vec::new(); keys as usize], fenced }
     }
 
     pub fn write(&mut self, key: u32, write: Write) {
@@ -61,71 +84,78 @@ impl Shadow {
     }
 
     /// The offsets of the values that only one of two replicas has as a key's newest. A key with a write of unknown
-    /// outcome is left out, since that write may have landed between the two reads.
+    /// outcome is left out, because that write may have been appended between the two reads.
     pub(super) fn differences(&self, ledger: &Ledger, leader: &NewestValues, follower: &NewestValues) -> Offsets {
-        let is_unknown = |write: &Write| ledger.fate(write.stream, write.sequence) == SendOutcome::Unknown;
+        let is_unknown = |write: &Write| write.outcome(ledger) == SendOutcome::Unknown;
         let mut offsets = Offsets::new();
         for &key in leader.0.keys().chain(follower.0.keys()) {
             let is_undecided = self.keys.get(key as usize).is_some_and(|writes| writes.iter().any(is_unknown));
-            if leader.value(key) != follower.value(key) && !is_undecided {
-                offsets.extend(follower.value(key).or(leader.value(key)).map(|(offset, _)| offset..offset + 1));
+            if is_undecided || leader.value(key) == follower.value(key) {
+                continue;
+            }
+            if let Some((offset, _)) = follower.value(key).or(leader.value(key)) {
+                offsets.insert(offset..offset + 1);
             }
         }
         offsets
     }
 
-    /// The keys whose value no outcome allows. No write may be in flight.
+    /// A violation for each key whose value the outcomes of its writes do not allow. No write may be in flight.
+    /// `partitions` must have one entry for each partition that [`partition_of`] spread the keys over.
     pub fn mismatches(&mut self, ledger: &Ledger, partitions: &[NewestValues]) -> Vec<Violation> {
+        self.forget_overwritten(ledger);
         let mut mismatches = Vec::new();
-        for (key, writes) in (0..).zip(&mut self.keys) {
-            let fate = |write: &Write| ledger.fate(write.stream, write.sequence);
-            let newest_acked = writes.iter().rposition(|write| fate(write) == SendOutcome::Acked);
-            let mut index = 0;
-            writes.retain(|write| {
-                let overwritten = newest_acked.is_some_and(|newest| index < newest);
-                index += 1;
-                match fate(write) {
-                    SendOutcome::Acked => !overwritten,
-                    SendOutcome::Aborted => false,
-                    SendOutcome::Unknown => !(overwritten && self.fenced),
-                }
-            });
-
+        for (key, writes) in (0..).zip(&self.keys) {
             let partition = partition_of(key, partitions.len());
             let found = partitions[partition as usize].0.get(&key);
-            let is_delete = |write: &Write| write.stream.writer_id.deletes();
-            let allowed = match found {
-                None | Some((_, Reading::Tombstone)) => newest_acked.is_none() || writes.iter().any(is_delete),
-                Some((_, Reading::Own(header))) => {
-                    writes.iter().any(|write| (write.stream, write.sequence) == (header.stream, header.sequence))
+            let has_acked_write = writes.iter().any(|write| write.outcome(ledger) == SendOutcome::Acked);
+            let problem = match found.map(|(_, reading)| reading) {
+                None | Some(Reading::Tombstone) => {
+                    if !has_acked_write || writes.iter().any(Write::is_delete) {
+                        continue;
+                    }
+                    "has no value"
                 }
-                Some(_) => false,
-            };
-            if allowed {
-                continue;
-            }
-            let expected = writes.iter().rev().take(3).map(|write| match is_delete(write) {
-                true => format!("no value, after the delete of operation {}", write.operation),
-                false => format!("the value of operation {}", write.operation),
-            });
-            let expected =
-                expected.chain(newest_acked.is_none().then(|| "no value".to_owned())).collect::<Vec<_>>().join(", or ");
-            let name = self.author.key(key);
-            let actual = match found.map(|(_, reading)| reading) {
-                None | Some(Reading::Tombstone) => "has no value",
-                Some(Reading::Own(_)) => "has an outdated value",
+                Some(Reading::Own(header)) => {
+                    if writes.iter().any(|write| write.stream == header.stream && write.sequence == header.sequence) {
+                        continue;
+                    }
+                    "has an outdated value"
+                }
                 Some(Reading::Damaged(_)) => "has a damaged value",
                 Some(Reading::OtherTest | Reading::Unrecognised) => "has a value that this run did not write",
             };
+            let mut allowed: Vec<_> = writes.iter().rev().take(VALUES_SHOWN).map(Write::describe_result).collect();
+            if !has_acked_write {
+                allowed.push("no value".to_owned());
+            }
+            let name = self.identity.key(key);
             mismatches.push(Violation {
                 partition: Some(partition),
                 offsets: found.map(|(offset, _)| offset.to_string()),
                 count: Some(1),
                 key: Some(name.clone()),
-                ..Violation::new(Reason::ModelMismatch, expected, format!("key {name} {actual}"))
+                ..Violation::new(Reason::ModelMismatch, allowed.join(", or "), format!("key {name} {problem}"))
             });
         }
         mismatches
+    }
+
+    /// Drops the writes that can no longer decide a key's value. A key's newest acknowledged write always stays.
+    fn forget_overwritten(&mut self, ledger: &Ledger) {
+        for writes in &mut self.keys {
+            let newest_acked = writes.iter().rposition(|write| write.outcome(ledger) == SendOutcome::Acked);
+            let mut index = 0;
+            writes.retain(|write| {
+                let is_overwritten = newest_acked.is_some_and(|newest| index < newest);
+                index += 1;
+                match write.outcome(ledger) {
+                    SendOutcome::Acked => !is_overwritten,
+                    SendOutcome::Aborted => false,
+                    SendOutcome::Unknown => !(is_overwritten && self.fenced),
+                }
+            });
+        }
     }
 }
 
@@ -137,22 +167,24 @@ mod tests {
         record::{Header, WriterId},
     };
 
-    const AUTHOR: RunIdentity = RunIdentity { run: 1, incarnation: 2 };
+    const IDENTITY: RunIdentity = RunIdentity { run: 1, incarnation: 2 };
 
     /// Writes one key in turn, and says whether the topic may end with the write at `found`, or with nothing.
     fn allows(writes: &[(bool, SendOutcome)], fenced: bool, found: Option<usize>) -> bool {
-        let (mut ledger, mut shadow) = (Ledger::new(1, Bounds::shared_by(1)), Shadow::new(AUTHOR, 1, fenced));
-        let (key, mut newest) = (AUTHOR.key(0), NewestValues::default());
-        for (index, &(put, fate)) in writes.iter().enumerate() {
+        let mut ledger = Ledger::new(1, Bounds::shared_by(1));
+        let mut shadow = Shadow::new(IDENTITY, 1, fenced);
+        let key = IDENTITY.key(0);
+        let mut newest = NewestValues::default();
+        for (index, &(put, outcome)) in writes.iter().enumerate() {
             let stream =
                 Stream { writer_id: if put { WriterId::of(0) } else { WriterId::of(0).deleting() }, partition: 0 };
             let sequence = ledger.next_sequence(stream);
             ledger.sent(stream, 1);
-            ledger.settle(stream, sequence..sequence + 1, fate);
+            ledger.settle(stream, sequence..sequence + 1, outcome);
             shadow.write(0, Write { stream, sequence, operation: index as u64 });
             if found == Some(index) {
-                let value = AUTHOR.bare(key.as_bytes(), Header { stream, sequence, due_us: 0 });
-                newest.observe(&AUTHOR, 0, key.as_bytes(), put.then_some(&value));
+                let value = IDENTITY.bare(key.as_bytes(), Header { stream, sequence, due_us: 0 });
+                newest.observe(&IDENTITY, 0, key.as_bytes(), put.then_some(&value));
             }
         }
         shadow.mismatches(&ledger, &[newest]).is_empty()

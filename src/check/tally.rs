@@ -1,160 +1,151 @@
-//! Adds up what one partition's examination finds, and words it as violations.
+//! Adds up what is found in one partition, and turns it into one violation for each invariant.
+//!
+//! An invariant is reported only if records or offsets were added for it. A detail alone reports nothing.
 
 use std::collections::HashMap;
 
 use super::{
-    AckInfo, Findings, PartitionFindings, Scan,
-    examine::Loss,
-    ledger::StreamLedger,
-    placement::{Piece, Placement},
+    findings::{Findings, Loss, PartitionFindings},
+    invariant::Invariant,
+    ledger::{AckInfo, StreamLedger},
+    placement::{PlacedRange, Placement},
     ranges::{self, Offsets, Sequences, count},
+    scan::Scan,
 };
-use crate::api::{Reason, Records, Violation, text::counted};
+use crate::api::{Records, Violation, text::counted};
 
-/// The records behind one violation.
+/// The records that violate one invariant.
 #[derive(Default)]
-pub struct Offenders {
+struct AffectedRecords {
     count: u64,
     offsets: Offsets,
-    only_bounds: bool,
-    receipt: Option<AckInfo>,
-    /// The broker at fault, where that is not the one that acknowledged the records.
+    /// Whether some of `offsets` are only bounds.
+    is_approximate: bool,
+    first_ack: Option<AckInfo>,
+    /// The broker at fault, if that is not the broker that acknowledged the records.
     broker: Option<i32>,
-    /// What more is known about them.
     detail: Option<String>,
 }
 
 #[derive(Default)]
-pub struct Tally {
+pub(super) struct Tally {
     pub records: Records,
     pub missing: u64,
-    pub losses: Vec<Loss>,
     pub compacted_away: u64,
-    /// Offsets at which one of ours was acknowledged, and something unrecognisable lies.
-    pub wrecked: Offsets,
-    offenders: HashMap<Reason, Offenders>,
+    losses: Vec<Loss>,
+    affected: BTreeMap<Invariant, AffectedRecords>,
 }
 
 impl Tally {
-    pub fn accuse(&mut self, invariant: Reason, records: &Sequences, placement: &Placement) {
-        let offenders = self.offenders.entry(invariant).or_default();
-        offenders.count += count(records);
-        for piece in placement.locate(records) {
-            offenders.only_bounds |= !piece.exact;
-            offenders.offsets.insert(piece.offsets);
+    /// Adds records that violate the invariant. `placement` supplies their offsets.
+    pub fn add_records(&mut self, invariant: Invariant, records: &Sequences, placement: &Placement) {
+        let affected = self.affected.entry(invariant).or_default();
+        affected.count += count(records);
+        for placed in placement.locate(records) {
+            affected.is_approximate |= !placed.exact;
+            affected.offsets.insert(placed.offsets);
         }
     }
 
-    /// Names the broker and the time of the first of these records, for a violation that has none yet.
-    pub(super) fn trace(&mut self, invariant: Reason, records: &Sequences, account: &StreamLedger) {
+    /// Adds one record that violates the invariant at each of these offsets.
+    pub fn add_offsets(&mut self, invariant: Invariant, offsets: &Offsets) {
+        let affected = self.affected.entry(invariant).or_default();
+        affected.count += ranges::count_offsets(offsets);
+        affected.offsets.extend(offsets.iter().cloned());
+    }
+
+    /// Notes which broker acknowledged the first of these records and when, unless the violation has that already.
+    pub fn note_ack(&mut self, invariant: Invariant, records: &Sequences, sends: &StreamLedger) {
         if let Some(first) = records.first() {
-            let offenders = self.offenders.entry(invariant).or_default();
-            offenders.receipt = offenders.receipt.or(account.receipt(first.start));
+            let affected = self.affected.entry(invariant).or_default();
+            affected.first_ack = affected.first_ack.or(sends.ack_info(first.start));
         }
     }
 
-    pub fn point_at(&mut self, invariant: Reason, offsets: &Offsets) {
-        let offenders = self.offenders.entry(invariant).or_default();
-        offenders.count += ranges::count_offsets(offsets);
-        offenders.offsets.extend(offsets.iter().cloned());
+    /// Sets the broker at fault and the detail that the violation's message ends with.
+    pub fn explain(&mut self, invariant: Invariant, broker: Option<i32>, detail: String) {
+        let affected = self.affected.entry(invariant).or_default();
+        affected.broker = broker;
+        affected.detail = Some(detail);
     }
 
-    /// Adds a detail to the violation, if there is one.
-    pub fn explain(&mut self, invariant: Reason, broker: Option<i32>, detail: String) {
-        let offenders = self.offenders.entry(invariant).or_default();
-        offenders.broker = broker;
-        offenders.detail = Some(detail);
-    }
-
-    pub(super) fn add_loss(&mut self, partition: i32, lost: &Sequences, account: &StreamLedger) {
-        self.accuse(Reason::DataLoss, lost, &account.placement);
-        self.trace(Reason::DataLoss, lost, account);
+    pub fn add_loss(&mut self, partition: i32, lost: &Sequences, sends: &StreamLedger) {
+        self.add_records(Invariant::DataLoss, lost, &sends.placement);
+        self.note_ack(Invariant::DataLoss, lost, sends);
         for range in lost.iter() {
-            let loss = |receipt: AckInfo| Loss { partition, count: range.end - range.start, at: receipt.at };
-            self.losses.extend(account.receipt(range.start).map(loss));
+            if let Some(ack) = sends.ack_info(range.start) {
+                self.losses.push(Loss { partition, count: range.end - range.start, at: ack.at });
+            }
         }
     }
 
-    /// Copies of records that were in flight at a new producer epoch are the client's. All others are Kafka's.
-    pub(super) fn add_copies(&mut self, copies: &[Piece], account: &StreamLedger) {
-        for piece in copies {
-            let resent = ranges::within(&account.resent, &piece.sequences);
-            self.point_at(Reason::ClientResent, &resent.map(|sequences| piece.offsets_of(sequences)).collect());
-            let others = account.resent.gaps(&piece.sequences);
-            self.point_at(Reason::Duplicates, &others.map(|sequences| piece.offsets_of(sequences)).collect());
+    /// Adds duplicates. The client is blamed for those that were in flight at a new epoch, and Kafka for all others.
+    pub fn add_copies(&mut self, copies: &[PlacedRange], sends: &StreamLedger) {
+        for copy in copies {
+            let by_client = ranges::within(&sends.resent, &copy.sequences).map(|range| copy.offsets_of(range));
+            self.add_offsets(Invariant::ClientResent, &by_client.collect());
+            let by_kafka = sends.resent.gaps(&copy.sequences).map(|range| copy.offsets_of(range));
+            self.add_offsets(Invariant::Duplicates, &by_kafka.collect());
         }
     }
 
-    pub(super) fn explain_resends(&mut self, new_epoch: Option<&str>) {
+    pub fn explain_resends(&mut self, new_epoch: Option<&str>) {
         if let Some(why) = new_epoch {
-            self.explain(Reason::ClientResent, None, format!("in flight when the client began a new epoch: {why}"));
+            self.explain(Invariant::ClientResent, None, format!("in flight when the client began a new epoch: {why}"));
         }
     }
 
-    /// Names the broker that served the first batch that these reads could not decode.
-    pub(super) fn explain_unreadable(&mut self, scans: &[&Scan]) {
+    /// Names the broker that served the first unreadable batch in these scans.
+    pub fn explain_unreadable(&mut self, scans: &[&Scan]) {
         if let Some((broker, problem)) = scans.iter().find_map(|scan| scan.first_unreadable.as_ref()) {
             let detail = format!("broker {broker} serves an unreadable batch: {problem}");
-            self.explain(Reason::Corruption, Some(*broker), detail);
+            self.explain(Invariant::Corruption, Some(*broker), detail);
         }
     }
 
+    /// Adds this tally as the next partition of the findings.
     pub fn add_to(mut self, findings: &mut Findings, partition: i32) {
-        let of = |invariant| self.offenders.get(&invariant).map_or(0, |offenders| offenders.count);
-        self.records.lost = of(Reason::DataLoss);
-        self.records.duplicated = of(Reason::Duplicates) + of(Reason::ClientResent);
-        self.records.reordered = of(Reason::Reordering);
-        self.records.corrupted = of(Reason::Corruption);
+        let count_of = |invariant| self.affected.get(&invariant).map_or(0, |affected| affected.count);
+        self.records.lost = count_of(Invariant::DataLoss);
+        self.records.duplicated = count_of(Invariant::Duplicates) + count_of(Invariant::ClientResent);
+        self.records.reordered = count_of(Invariant::Reordering);
+        self.records.corrupted = count_of(Invariant::Corruption);
         findings.records += self.records;
         findings.losses.append(&mut self.losses);
         findings.compacted_away += self.compacted_away;
         let Records { acked, verified, .. } = self.records;
         findings.partitions.push(PartitionFindings { acked, verified, missing: self.missing });
+        findings.violations.extend(self.into_violations(partition));
+    }
 
-        let mut violated: Vec<_> = self.offenders.into_iter().filter(|(_, offenders)| offenders.count > 0).collect();
-        violated.sort_by_key(|(invariant, _)| invariant.severity());
-        for (invariant, offenders) in violated {
-            let (expected, actual) = wording(invariant);
-            let bounds = if offenders.only_bounds { "within " } else { "" };
-            let detail = offenders.detail.map(|detail| format!(" ({detail})")).unwrap_or_default();
-            let receipt = offenders.receipt.filter(|_| offenders.broker.is_none());
-            findings.violations.push(Violation {
-                partition: Some(partition),
-                offsets: offenders.offsets.first().map(|_| format!("{bounds}{}", ranges::describe(&offenders.offsets))),
-                count: Some(offenders.count),
-                broker: offenders.broker.or(receipt.map(|receipt| receipt.broker)),
-                acked_at: receipt.map(|receipt| receipt.at),
-                ..Violation::new(
-                    invariant,
-                    expected,
-                    format!("{} {actual}{detail}", counted(offenders.count, "record")),
-                )
-            });
-        }
+    /// The most severe first.
+    pub fn into_violations(self, partition: i32) -> Vec<Violation> {
+        let violated = self.affected.into_iter().filter(|(_, affected)| affected.count > 0);
+        let mut violations: Vec<_> =
+            violated.map(|(invariant, affected)| affected.into_violation(invariant, partition)).collect();
+        violations.sort_by_key(|violation| violation.invariant.severity());
+        violations
     }
 }
 
-/// What was expected, and what so many records turned out to be.
-fn wording(invariant: Reason) -> (&'static str, &'static str) {
-    match invariant {
-        Reason::DataLoss => ("every acknowledged record is in the log", "acknowledged but missing"),
-        Reason::Corruption => ("every record has the bytes that were sent", "damaged"),
-        Reason::TornTransaction => {
-            ("a transaction is in the log whole or not at all", "missing from a transaction that is there")
+impl AffectedRecords {
+    fn into_violation(self, invariant: Invariant, partition: i32) -> Violation {
+        let mut actual = format!("{} {}", counted(self.count, "record"), invariant.symptom());
+        if let Some(detail) = &self.detail {
+            actual += &format!(" ({detail})");
         }
-        Reason::AbortedRead => ("aborted records are never read", "aborted but read"),
-        Reason::UncommittedRead => ("records are read only once they are committed", "read before the commit"),
-        Reason::VanishedRecords => ("a record that was read stays in the log", "read live but gone at the audit"),
-        Reason::PhantomRecords => ("every record of the run was sent by it", "read but never sent"),
-        Reason::WrongPartition => ("a record is in the partition that it was sent to", "meant for another partition"),
-        Reason::Duplicates | Reason::ClientResent => ("each record is in the log once", "in the log again"),
-        Reason::Reordering => ("records are in the order that they were sent", "found after later ones"),
-        Reason::InconsistentOffsets => {
-            ("a record stays at the offset where it was acknowledged or read", "found at another offset")
+        let mut violation =
+            Violation { partition: Some(partition), count: Some(self.count), ..invariant.violation(actual) };
+        if !self.offsets.is_empty() {
+            let prefix = if self.is_approximate { "within " } else { "" };
+            violation.offsets = Some(format!("{prefix}{}", ranges::describe(&self.offsets)));
         }
-        Reason::SkippedRecords => ("a reader gets every record that it passes", "skipped by the live read"),
-        Reason::ReadWentBack => ("a reader's offsets only rise", "delivered at an offset already passed"),
-        Reason::ReplicaDiverged => ("every in-sync replica serves the same records", "not the same on every replica"),
-        other => unreachable!("the checker does not find {other}"),
+        if self.broker.is_some() {
+            violation.broker = self.broker;
+        } else if let Some(ack) = self.first_ack {
+            violation.broker = Some(ack.broker);
+            violation.acked_at = Some(ack.at);
+        }
+        violation
     }
 }

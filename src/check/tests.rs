@@ -124,11 +124,11 @@ impl History {
                 scan.observe(offset, &[], Some(&bytes(entry)));
             }
         }
-        live.witness();
+        live.snapshot_seen();
         if marker {
             audit.observe(1 << 40, &[], Some(&value(AUTHOR, (WriterId::MARKER.0, 0))));
         }
-        examine(&ledger, &mut [audit], &mut [live], Rules { strangers: true, ..Rules::default() })
+        examine(&ledger, &mut [audit], &mut [live], Rules { foreign_writers: true, ..Rules::default() })
     }
 
     /// The counts of each violation, from sets of single records.
@@ -324,7 +324,7 @@ fn transaction(fate: SendOutcome, audited: &[u64], live: &[u64], released: bool,
         sequences.iter().for_each(|&n| _ = scan.observe(n as i64, &[], Some(&value(AUTHOR, (0, n)))));
     }
     scans[1].release(stream(0), 4);
-    scans[1].witness();
+    scans[1].snapshot_seen();
     scans[0].observe(9, &[], Some(&value(AUTHOR, (WriterId::MARKER.0, 0))));
     let (audit, live) = scans.split_at_mut(1);
     counts(&examine(&ledger, audit, live, rules))

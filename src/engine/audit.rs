@@ -175,7 +175,7 @@ impl<'a> Audit<'a> {
     fn examine(&mut self, witness: bool) -> Findings {
         let plan = self.context.plan;
         let rules = Rules {
-            strangers: plan.topic.allow_foreign_records,
+            foreign_writers: plan.topic.allow_foreign_records,
             compacted: self.shadow.is_some(),
             dirty_live_read: plan.producer.transactions.is_some() && plan.consumer.isolation == Isolation::Uncommitted,
             round: self.round,

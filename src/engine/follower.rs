@@ -128,7 +128,7 @@ impl<'a> Follower<'a> {
         let scan = |partition| {
             let scan = &mut self.partition(partition).scan;
             if witness {
-                scan.witness();
+                scan.snapshot_seen();
             }
             scan.clone()
         };
