@@ -2,7 +2,7 @@
 //!
 //! An invariant is reported only if records or offsets were added for it. A detail alone reports nothing.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use super::{
     findings::{Findings, Loss, PartitionFindings},
