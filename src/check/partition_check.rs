@@ -82,13 +82,13 @@ impl<'a> PartitionCheck<'a> {
 
     pub fn run(mut self) -> Tally {
         let nothing_found = StreamScan::default();
-        let view = |(id, sends)| StreamView {
+        let streams = self.topic.ledger.streams(self.partition).map(|(id, sends)| StreamView {
             id,
             sends,
             audited: self.audit.streams.get(&id).unwrap_or(&nothing_found),
             consumed: self.consumer.streams.get(&id).unwrap_or(&nothing_found),
-        };
-        let streams: Vec<_> = self.topic.ledger.streams(self.partition).map(view).collect();
+        });
+        let streams: Vec<_> = streams.collect();
 
         for &stream in &streams {
             self.count_records(stream);
@@ -257,7 +257,7 @@ impl<'a> PartitionCheck<'a> {
         tally.add_offsets(Invariant::ReadWentBack, &(&audit.went_back | &consumer.went_back));
         tally.records.foreign = audit.foreign.saturating_sub(count_offsets(unrecognisable));
 
-        tally.explain_unreadable(&[audit, consumer]);
+        tally.explain_unreadable(&[*audit, *consumer]);
         tally.explain_resends(topic.ledger.new_epoch.as_deref());
         if let Some(start) = audit.deleted_below {
             let detail = format!("the log starts at offset {start}, which retention cannot explain");

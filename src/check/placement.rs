@@ -112,7 +112,7 @@ impl Placement {
     /// Merges pairs of neighbours. It never merges across a gap, because the records in a gap have no known offset.
     fn shrink(&mut self) {
         let entries: Vec<_> = self.locate_range(0..u64::MAX).collect();
-        for [first, second] in entries.as_chunks().0 {
+        for [first, second] in entries.as_chunks::<2>().0 {
             if first.sequences.end == second.sequences.start {
                 let start = first.offsets.start.min(second.offsets.start);
                 let end = first.offsets.end.max(second.offsets.end);

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     api::{PastRun, RegressionSpec, Report},
-    judge::noise::{self, Assessment},
+    judge::{self, compare::Assessment},
     report::{self, Format, comparison, markdown, terminal},
 };
 
@@ -102,7 +102,7 @@ pub async fn report(options: &Reports) -> anyhow::Result<u8> {
 pub fn assess(test: &Handle, run: &PastRun) -> Assessment {
     let (status, gate) =
         (test.status(), serde_json::from_value(test.resource.data["spec"]["thresholds"]["regression"].clone()));
-    noise::assess(run, &status.history, status.baseline.as_ref(), gate.unwrap_or_default())
+    judge::compare::assess(run, &status.history, status.baseline.as_ref(), gate.unwrap_or_default())
 }
 
 pub async fn compare(options: &Comparison) -> anyhow::Result<u8> {
@@ -113,7 +113,10 @@ pub async fn compare(options: &Comparison) -> anyhow::Result<u8> {
                 for report in &reports {
                     let earlier: Vec<_> = runs.iter().rev().map(|(_, it)| it.run.clone()).collect();
                     let name = if reports.len() > 1 { &report.test } else { typed };
-                    runs.push((name.clone(), noise::assess(&report.past(), &earlier, None, RegressionSpec::default())));
+                    runs.push((
+                        name.clone(),
+                        judge::compare::assess(&report.past(), &earlier, None, RegressionSpec::default()),
+                    ));
                 }
             }
             Source::Cluster(test, number) => {

@@ -2,11 +2,12 @@
 
 use super::{
     Evidence, LoadStats, Measured, bottleneck, regression,
-    search::{self, Search},
-    shapes,
+    search::Search,
     speed::{per_second, whole},
     thresholds::{self, Miss},
     timings::seconds,
+    trends,
+    trial::TrialFailure,
     tune,
 };
 use crate::{
@@ -57,7 +58,7 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
                 let (what, least) =
                     (if *confirms { "capacity" } else { "knee" }, it.at_least.map_or("", |_| "at least "));
                 format!(
-                    "the {what} is {least}{} a second; the limit: {}",
+                    "the {what} is {least}{} a second; limited by: {}",
                     counted(it.records_per_second, "record"),
                     it.limited_by
                 )
@@ -92,7 +93,7 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
         if let Miss::Cluster(stall @ Violation { invariant: Reason::StallTooLong, strike: None, .. }) = miss {
             stall.broker =
                 stall.partition.and_then(|partition| breakdown.broker_behind(partition, speed.stall().length));
-            stall.actual.extend(stall.broker.map(|broker| format!(" while it waited for broker {broker}")));
+            stall.actual.extend(stall.broker.map(|broker| format!(" while waiting for broker {broker}")));
         }
     }
     (figures.throughput, figures.latency) = (speed.throughput(&plan.load.record), speed.latency());
@@ -104,8 +105,8 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
 
     let (moments, width) = (breakdown.series.moments(plan.consumer.groups), breakdown.series.width());
     match plan.test_type {
-        TestType::Spike => figures.spike = shapes::spike(&plan.load, &moments, width, speed.ended),
-        TestType::Endurance => figures.drift = shapes::drift(&plan.load, &moments, width, speed.ended),
+        TestType::Spike => figures.spike = trends::spike(&plan.load, &moments, width, speed.ended),
+        TestType::Endurance => figures.drift = trends::drift(&plan.load, &moments, width, speed.ended),
         _ => {}
     }
     figures.catch_up = evidence.steps[0].catch_up.map(|it| {
@@ -168,7 +169,7 @@ fn stages(plan: &Plan, step: &Measured) -> Vec<StageFigures> {
                 acked: speed.acked,
                 throughput: speed.throughput(&plan.load.record),
                 latency: speed.latency(),
-                distress: is_search.then(|| search::distress(plan, step)).flatten().map(|distress| distress.words),
+                distress: is_search.then(|| TrialFailure::of(plan, step)).flatten().map(|failure| failure.message),
                 name: stage.name,
             })
         })

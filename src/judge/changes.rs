@@ -1,4 +1,6 @@
-//! Changes that someone made to a topic during the run, and the failures that each can explain.
+//! Changes that someone made to a topic during the run, and the failures that each change can explain.
+//!
+//! A failure that a change can explain is not proof against Kafka, so the run is Inconclusive. Other failures stand.
 
 use std::fmt;
 
@@ -14,7 +16,7 @@ pub enum TopicChange {
         from: String,
         to: String,
     },
-    /// The run neither writes nor reads them. `behind_mirror` says that a mirror may have written to them.
+    /// The run neither writes nor reads the new partitions. With `behind_mirror`, a mirror may have written to them.
     PartitionsAdded {
         topic: String,
         from: usize,
@@ -50,7 +52,8 @@ impl TopicChange {
                 "delete.retention.ms" => matches!(reason, ModelMismatch | ReplicaDiverged),
                 "retention.ms" | "retention.bytes" => reason == RecordsExpired,
                 "min.insync.replicas" => {
-                    to.parse::<u32>().ok() > from.parse().ok() && (reason == Unavailable || is_slowness)
+                    let was_raised = to.parse::<u32>().ok() > from.parse().ok();
+                    was_raised && (reason == Unavailable || is_slowness)
                 }
                 "max.message.bytes" => matches!(reason, Unavailable | RecordsRejected) || is_slowness,
                 "flush.messages" | "flush.ms" | "compression.type" => is_slowness,
@@ -76,7 +79,7 @@ impl fmt::Display for TopicChange {
     }
 }
 
-/// Makes the cause `TopicChanged` if one of the changes can explain it.
+/// Replaces the cause with `TopicChanged` if one of the changes can explain it.
 pub fn excuse(changes: &[TopicChange], cause: Cause) -> Cause {
     match changes.iter().find(|change| change.explains(cause.reason)) {
         Some(change) => Reason::TopicChanged.because(format!("{}; but {change}", cause.message)),

@@ -1,17 +1,22 @@
-//! Which brokers are down, and whether the thresholds allow that.
+//! Decides which brokers are down, and whether the thresholds allow that.
+//!
+//! A broker is down if it holds a replica and is absent from the metadata, or if it is out of sync for the run's topic.
+//! Only an outage that lasts fails a run, so a rolling restart does not.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     time::Duration,
 };
 
-use crate::api::{Reason, Thresholds, Violation, text::counted};
-use crate::check::metadata::Layout;
+use crate::{
+    api::{Reason, Thresholds, Violation, text::counted},
+    check::metadata::Layout,
+};
 
 /// The replication factor of a topic that the run creates, where there are enough brokers.
 pub const DEFAULT_REPLICAS: usize = 3;
 
-/// What a cluster said about itself at one moment.
+/// What a cluster reported about its brokers and replicas at one moment.
 #[derive(Debug, Default)]
 pub struct Snapshot {
     pub layout: Layout,
@@ -34,11 +39,11 @@ pub struct Needs {
 pub struct BrokerHealth {
     /// How many brokers the metadata lists.
     pub listed: usize,
-    /// Those of them that are not down.
+    /// How many of the listed brokers are not down.
     pub up: usize,
-    /// Each with how that shows.
+    /// The brokers that are down, each with its symptom, such as "is out of sync for partition 0 of orders".
     pub down: BTreeMap<i32, String>,
-    /// Registered and absent, with no replica. Such a broker may have been removed on purpose.
+    /// Brokers that are registered and absent, and hold no replica. They may have been removed on purpose.
     pub unused: BTreeSet<i32>,
 }
 
@@ -46,20 +51,21 @@ impl BrokerHealth {
     pub fn new(Snapshot { layout, fenced, adding }: &Snapshot, needs: &Needs) -> Self {
         let mut down = BTreeMap::new();
         for (topic, replicas) in layout.partitions() {
-            let place = || format!("partition {} of {}", replicas.partition, topic.name);
-            // A reassignment lists more replicas than the partition needs.
+            let partition = || format!("partition {} of {}", replicas.partition, topic.name);
+            // During a reassignment a partition lists more replicas than it needs, so the ISR is compared with the
+            // original replication factor.
             let lacks_replicas = needs
                 .topics
                 .get(&topic.name)
                 .is_some_and(|factor| factor.is_none_or(|factor| replicas.in_sync.len() < factor));
             for &broker in &replicas.all {
                 if !layout.brokers.contains_key(&broker) {
-                    down.entry(broker).or_insert_with(|| format!("is absent and holds a replica of {}", place()));
+                    down.entry(broker).or_insert_with(|| format!("is absent and holds a replica of {}", partition()));
                 } else if lacks_replicas
                     && !replicas.in_sync.contains(&broker)
                     && !adding.contains(&(topic.name.clone(), replicas.partition, broker))
                 {
-                    down.entry(broker).or_insert_with(|| format!("is out of sync for {}", place()));
+                    down.entry(broker).or_insert_with(|| format!("is out of sync for {}", partition()));
                 }
             }
         }
@@ -77,7 +83,7 @@ impl BrokerHealth {
         Self { listed, up, down, unused }
     }
 
-    /// `when` is such as "before the load".
+    /// The threshold that this state misses, if any. `when` starts the message, as in "before the load".
     pub fn violation(&self, thresholds: &Thresholds, when: &str) -> Option<Violation> {
         let allowed = thresholds.max_brokers_down.unwrap_or(0);
         let violation = |expected: String, actual: String| Violation {
@@ -88,16 +94,16 @@ impl BrokerHealth {
             let expected = format!("at most {} down (thresholds.maxBrokersDown)", counted(allowed.into(), "broker"));
             return Some(violation(expected, self.describe_down()).of_threshold("thresholds.maxBrokersDown"));
         }
-        let least = thresholds.min_brokers.filter(|&least| self.up < least as usize)?;
+        let minimum = thresholds.min_brokers.filter(|&minimum| self.up < minimum as usize)?;
         let mut actual = format!("the cluster had {} up", counted(self.up as u64, "broker"));
-        actual.extend((!self.down.is_empty()).then(|| format!(" ({})", self.describe_down())));
-        Some(
-            violation(format!("at least {least} (thresholds.minBrokers)"), actual)
-                .of_threshold("thresholds.minBrokers"),
-        )
+        if !self.down.is_empty() {
+            actual += &format!(" ({})", self.describe_down());
+        }
+        let expected = format!("at least {minimum} (thresholds.minBrokers)");
+        Some(violation(expected, actual).of_threshold("thresholds.minBrokers"))
     }
 
-    /// What a run that is allowed to go on should say.
+    /// What the message should mention if the thresholds allow this state.
     pub fn remarks(&self) -> Vec<String> {
         let down = self.down.keys().map(|broker| format!("broker {broker} was down, which maxBrokersDown allows"));
         let unused = self.unused.iter().map(|broker| format!("broker {broker} is absent and holds no replica"));
@@ -105,29 +111,33 @@ impl BrokerHealth {
     }
 
     fn describe_down(&self) -> String {
-        self.down.iter().map(|(broker, how)| format!("broker {broker} {how}")).collect::<Vec<_>>().join(", and ")
+        self.down
+            .iter()
+            .map(|(broker, symptom)| format!("broker {broker} {symptom}"))
+            .collect::<Vec<_>>()
+            .join(", and ")
     }
 }
 
-/// Since when each broker has been down, counted from the first look.
+/// Since when each broker has been down, measured from the first health check.
 #[derive(Debug, Default)]
 pub struct Outages(BTreeMap<i32, Duration>);
 
 impl Outages {
-    /// Takes a look that began at `now`. Returns whether brokers that have each been down for all of `patience` are
-    /// enough to miss the thresholds. In a rolling restart some broker is always down, and none for long.
+    /// Adds a health check that began at `now`. Returns whether the thresholds are missed, counting only brokers that
+    /// have been down for all of `timeout`. In a rolling restart some broker is always down, but none for long.
     pub fn have_lasted(
         &mut self,
         health: &BrokerHealth,
         thresholds: &Thresholds,
         now: Duration,
-        patience: Duration,
+        timeout: Duration,
     ) -> bool {
         self.0 = health.down.keys().map(|broker| (*broker, self.0.get(broker).copied().unwrap_or(now))).collect();
         let mut lasting = health.clone();
-        lasting.down.retain(|broker, _| now >= self.0[broker] + patience);
+        lasting.down.retain(|broker, _| now >= self.0[broker] + timeout);
         lasting.up += health.down.len() - lasting.down.len();
-        now >= patience && lasting.violation(thresholds, "").is_some()
+        now >= timeout && lasting.violation(thresholds, "").is_some()
     }
 }
 

@@ -4,13 +4,12 @@ use std::{collections::BTreeMap, time::Duration};
 
 use super::{
     Evidence, LoadPhase,
-    thresholds::{Miss, Stalled, misses, stalled},
+    thresholds::{Latency, Miss, Period, Stalled, latency_misses, stalled},
     timings::{millis, seconds},
 };
 use crate::{
     api::{
-        DisruptionImpact, DisruptionStatus, Figures, HumanDuration, Injection, LatencyLimits, Outcome, Reason,
-        Thresholds, Verdict, Violation,
+        DisruptionImpact, DisruptionStatus, Figures, HumanDuration, Injection, Outcome, Reason, Verdict, Violation,
         text::{count, counted},
     },
     plan::{Plan, disruptions::Disruption},
@@ -35,10 +34,8 @@ pub(super) fn measure(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -
             during: speed.latency(),
             after: after.and_then(|after| after.speed.latency()),
         };
-        let latency = |limits: &Option<LatencyLimits>, stretch: &LoadPhase| {
-            misses(&Thresholds { max_ack_latency: limits.clone(), ..Thresholds::default() }, &stretch.speed)
-        };
-        let mut missed = latency(&limits.max_latency_during, during);
+        let latency = |limits, stretch: &LoadPhase| latency_misses(limits, Latency::Ack, &stretch.speed);
+        let mut missed = latency(("thresholds.maxLatencyDuring", &limits.max_latency_during), during);
         missed.extend(stalled(("thresholds.maxProduceStall", limits.max_produce_stall), Stalled::Acks, speed));
         missed.extend(stalled(("thresholds.maxConsumeStall", limits.max_consume_stall), Stalled::Deliveries, speed));
         missed.extend(limits.max_rpo.zip(rpo).filter(|(limit, rpo)| *rpo > limit.0).map(|(limit, rpo)| {
@@ -62,10 +59,14 @@ pub(super) fn measure(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -
         missed.extend(
             stalls.iter().any(|(limit, ms)| limit.is_some() && ms.is_none()).then(|| Miss::unmeasured("a stall")),
         );
-        let (number, later) =
-            (index.div_ceil(2), after.into_iter().flat_map(|after| latency(&limits.max_latency_after, after)));
-        all.extend(missed.into_iter().map(|miss| miss.of_strike(("in", number), during.step, "maxLatencyDuring")));
-        all.extend(later.map(|miss| miss.of_strike(("after", number), during.step, "maxLatencyAfter")));
+        let (number, later) = (
+            index.div_ceil(2),
+            after
+                .into_iter()
+                .flat_map(|after| latency(("thresholds.maxLatencyAfter", &limits.max_latency_after), after)),
+        );
+        all.extend(missed.into_iter().map(|miss| miss.of_disruption(Period::During, number, during.step)));
+        all.extend(later.map(|miss| miss.of_disruption(Period::After, number, during.step)));
         figures.disruptions.push(Injection { step: during.step, action: step.action, cost, ..Injection::default() });
     }
     all
@@ -186,12 +187,12 @@ mod tests {
     #[test]
     fn each_threshold_is_missed_by_the_strike_that_passes_it() {
         for (threshold, words) in [
-            ("maxProduceStall: 3s", "in strike 2, partition 0 acknowledged nothing for 4000ms"),
-            ("maxRpo: 200ms", "in strike 2, the RPO was 300ms"),
-            ("maxLag: 20", "in strike 2, the lag reached 40 records"),
-            ("maxLatencyDuring: {p99: 3ms}", "in strike 2, ack latency p99 was 4ms"),
-            ("maxLatencyAfter: {p99: 4ms}", "after strike 2, ack latency p99 was 5ms"),
-            ("maxConsumeStall: 1h", "in strike 1, a stall could not be measured"),
+            ("maxProduceStall: 3s", "during disruption 2, writes to partition 0 stalled for 4 s"),
+            ("maxRpo: 200ms", "during disruption 2, the RPO was 300ms"),
+            ("maxLag: 20", "during disruption 2, the lag reached 40 records"),
+            ("maxLatencyDuring: {p99: 3ms}", "during disruption 2, ack latency p99 was 4 ms"),
+            ("maxLatencyAfter: {p99: 4ms}", "after disruption 2, ack latency p99 was 5 ms"),
+            ("maxConsumeStall: 1h", "during disruption 1, a stall could not be measured"),
         ] {
             let plan = plan(&format!("disruptions: [{{action: Crash, repeat: 2, thresholds: {{{threshold}}}}}]"));
             let missed = measure(&plan, &evidence(), &mut Figures::default());

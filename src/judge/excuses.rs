@@ -1,33 +1,36 @@
-//! The part of a measurement that is not Kafka's: time during which the runner was paused, short of CPU or without a
-//! token. An excuse covers only the waits that overlap it.
+//! The part of a measurement that Kafka is not blamed for: time during which the runner was paused, short of CPU or
+//! without an authentication token.
+//!
+//! Such an interruption excuses only the waits that overlap it, and only by the length of the overlap.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Stall, timings::Timings};
+use super::{stall::Stall, timings::Timings};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Excused {
     pub ack: Discount,
     pub end_to_end: Discount,
-    /// The longest stalls, without the runner's part in them.
+    /// The longest stalls, without the time that the runner caused.
     pub ack_stall: Stall,
     pub delivery_stall: Stall,
     /// Failed sends for which the runner was paused or had no token during at least half of the wait.
     pub failed: u64,
-    /// For how long the runner held back its sends.
+    /// For how long the runner delayed its sends.
     pub write_time: Duration,
-    /// For how long it held back its sends or its reads.
+    /// For how long the runner delayed its sends or its reads.
     pub read_time: Duration,
-    /// The token provider's error, if some of that time was its outage.
+    /// The token provider's error, if its outage caused some of the delay.
     pub token_outage: Option<String>,
 }
 
-/// The waits that overlap an excuse, as they were measured and without the overlap.
+/// The latencies that overlap an interruption of the runner.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Discount {
     pub measured: Timings,
+    /// The same latencies, each without its overlap.
     pub net: Timings,
 }
 
@@ -50,10 +53,10 @@ impl Discount {
         self.net.merge(&other.net);
     }
 
-    /// Whether this quantile of `all` the waits would have been within the limit without the runner's part.
+    /// Whether this quantile of `all` latencies would have been within the limit without the interruptions.
     pub fn explains(&self, all: &Timings, quantile: f64, limit: Duration) -> bool {
         let excused = self.measured.count_above(limit).saturating_sub(self.net.count_above(limit));
-        let allowed = all.count() - (all.count() as f64 * quantile).ceil() as u64;
-        excused > 0 && all.count_above(limit) <= allowed + excused
+        let allowed_above = all.count() - (all.count() as f64 * quantile).ceil() as u64;
+        excused > 0 && all.count_above(limit) <= allowed_above + excused
     }
 }

@@ -1,47 +1,118 @@
-//! Holds the checker's violations against the thresholds that allow some of them.
+//! Compares the checker's violations with the thresholds that allow some of them, such as `maxLost`.
+//!
+//! A threshold applies to the sum over all partitions. An invariant with no threshold allows no violation.
 
-use crate::api::{Cause, Reason, Thresholds, Violation, text::count};
+use std::collections::BTreeSet;
 
-/// An invariant's limit, and the other invariant that counts toward the same limit.
-fn allowance(thresholds: &Thresholds, invariant: Reason) -> (u64, Option<Reason>) {
-    let (limit, shared_with) = match invariant {
-        Reason::DataLoss => (thresholds.max_lost, Some(Reason::VanishedRecords)),
-        Reason::VanishedRecords => (thresholds.max_lost, Some(Reason::DataLoss)),
-        Reason::Corruption => (thresholds.max_corrupted, None),
-        // Kafka answers only for its own copies. The client's copies use up what those leave of the limit.
-        Reason::Duplicates => (thresholds.max_duplicated, None),
-        Reason::ClientResent => (thresholds.max_duplicated, Some(Reason::Duplicates)),
-        Reason::Reordering => (thresholds.max_reordered, None),
-        _ => (None, None),
-    };
-    (limit.unwrap_or(0), shared_with)
+use crate::api::{
+    Cause, Reason, Thresholds, Violation,
+    text::{count, counted},
+};
+
+/// How many records may violate an invariant.
+struct Allowance {
+    limit: u64,
+    /// The field of `spec.thresholds` that sets the limit.
+    field: &'static str,
+    /// What such records are called in a total, as in "864 records lost".
+    adjective: &'static str,
+    /// Another invariant that counts toward the same limit.
+    shared_with: Option<Reason>,
 }
 
-/// The cause, if this invariant was violated more often than its limit allows.
+fn allowance(thresholds: &Thresholds, invariant: Reason) -> Option<Allowance> {
+    let (limit, field, adjective) = match invariant {
+        Reason::DataLoss | Reason::VanishedRecords => (thresholds.max_lost, "maxLost", "lost"),
+        Reason::Corruption => (thresholds.max_corrupted, "maxCorrupted", "corrupted"),
+        Reason::Duplicates | Reason::ClientResent => (thresholds.max_duplicated, "maxDuplicated", "duplicated"),
+        Reason::Reordering => (thresholds.max_reordered, "maxReordered", "out of order"),
+        _ => return None,
+    };
+    let shared_with = match invariant {
+        Reason::DataLoss => Some(Reason::VanishedRecords),
+        Reason::VanishedRecords => Some(Reason::DataLoss),
+        // Kafka is blamed only for its own duplicates. The client's duplicates get what is left of the limit.
+        Reason::ClientResent => Some(Reason::Duplicates),
+        _ => None,
+    };
+    Some(Allowance { limit: limit.unwrap_or(0), field, adjective, shared_with })
+}
+
+/// The cause, if this invariant was violated more often than its threshold allows.
 pub fn over_limit(thresholds: &Thresholds, violations: &[Violation], invariant: Reason) -> Option<Cause> {
     let first = violations.iter().find(|violation| violation.invariant == invariant)?;
-    let (limit, shared_with) = allowance(thresholds, invariant);
-    let counted = violations.iter().filter(|it| it.invariant == invariant || Some(it.invariant) == shared_with);
-    let total: u64 = counted.clone().map(|violation| violation.count.unwrap_or(1)).sum();
+    let allowance = allowance(thresholds, invariant);
+    let limit = allowance.as_ref().map_or(0, |allowance| allowance.limit);
+    let shared_with = allowance.as_ref().and_then(|allowance| allowance.shared_with);
+    let counts = |violation: &&Violation| violation.invariant == invariant || Some(violation.invariant) == shared_with;
+    let all: Vec<_> = violations.iter().filter(counts).collect();
+    let total: u64 = all.iter().map(|violation| violation.count.unwrap_or(1)).sum();
+    if total <= limit {
+        return None;
+    }
 
-    let mut message = first.actual.clone();
-    message.extend(first.partition.map(|partition| format!(" in partition {partition}")));
-    message.extend(first.offsets.as_ref().map(|offsets| format!(", offsets {offsets}")));
-    message.extend(first.key.as_ref().map(|_| format!("; expected {}", first.expected)));
-    if counted.count() > 1 {
-        message += &format!("; {} in all", count(total));
+    let mut message = describe(first);
+    if all.len() > 1 {
+        let mut summary = match &allowance {
+            Some(allowance) => format!("{} {}", counted(total, "record"), allowance.adjective),
+            None => counted(total, "violation"),
+        };
+        let partitions: BTreeSet<_> = all.iter().filter_map(|violation| violation.partition).collect();
+        if partitions.len() > 1 {
+            summary += &format!(" in {}", counted(partitions.len() as u64, "partition"));
+        }
+        message = format!("{summary}; first: {message}");
     }
-    if limit > 0 {
-        message += &format!("; the limit is {}", count(limit));
+    if let Some(Allowance { limit: 1.., field, .. }) = allowance {
+        message += &format!("; thresholds.{field} allows {}", count(limit));
     }
-    (total > limit).then(|| invariant.because(message))
+    Some(invariant.because(message))
 }
 
-/// The gravest integrity invariant that was violated more often than its limit allows.
+/// What a violation is and where.
+fn describe(violation: &Violation) -> String {
+    let mut text = violation.actual.clone();
+    if let Some(partition) = violation.partition {
+        text += &format!(" in partition {partition}");
+    }
+    if let Some(offsets) = &violation.offsets {
+        text += &format!(", offsets {offsets}");
+    }
+    if violation.key.is_some() {
+        text += &format!("; expected {}", violation.expected);
+    }
+    text
+}
+
+/// The most severe integrity invariant that was violated more often than its threshold allows.
 pub fn integrity_failure(thresholds: &Thresholds, violations: &[Violation]) -> Option<Cause> {
     let mut invariants: Vec<_> = violations.iter().map(|violation| violation.invariant).collect();
+    invariants.retain(|invariant| invariant.is_integrity());
     invariants.sort_by_key(|invariant| invariant.severity());
     invariants.dedup();
-    let mut invariants = invariants.into_iter().filter(|invariant| invariant.is_integrity());
-    invariants.find_map(|invariant| over_limit(thresholds, violations, invariant))
+    invariants.into_iter().find_map(|invariant| over_limit(thresholds, violations, invariant))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_message_gives_the_total_before_the_first_partition() {
+        let loss = |partition, records| Violation {
+            partition: Some(partition),
+            offsets: Some("329-468".into()),
+            count: Some(records),
+            ..Violation::new(Reason::DataLoss, "", format!("{records} records acknowledged but missing"))
+        };
+        let message = |max_lost, violations: &[Violation]| {
+            integrity_failure(&Thresholds { max_lost, ..Thresholds::default() }, violations).unwrap().message
+        };
+        let first = "140 records acknowledged but missing in partition 0, offsets 329-468";
+        assert_eq!(message(None, &[loss(0, 140)]), first);
+        assert_eq!(
+            message(Some(500), &[loss(0, 140), loss(3, 724)]),
+            format!("864 records lost in 2 partitions; first: {first}; thresholds.maxLost allows 500")
+        );
+    }
 }

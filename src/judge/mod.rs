@@ -6,20 +6,22 @@ mod assess;
 mod bottleneck;
 mod breakdown;
 pub mod changes;
+pub mod compare;
 pub mod degraded;
 pub mod disruptions;
 mod evidence;
 mod excuses;
 mod integrity;
-pub mod noise;
 pub mod regression;
 mod search;
-mod shapes;
 mod speed;
+mod stall;
 #[cfg(test)]
 mod tests;
 mod thresholds;
 mod timings;
+mod trends;
+mod trial;
 #[cfg(test)]
 mod trial_tests;
 mod tune;
@@ -32,7 +34,8 @@ pub use evidence::{CaughtUp, Evidence, LoadPhase, Measured, Proof};
 pub use excuses::{Discount, Excused};
 pub use integrity::{integrity_failure, over_limit};
 use jiff::Timestamp;
-pub use speed::{LoadStats, Saturation, Stall, Throttle};
+pub use speed::{LoadStats, Saturation, Throttle};
+pub use stall::Stall;
 use thresholds::Miss;
 pub use thresholds::missed_so_far;
 
@@ -199,8 +202,10 @@ fn judge_service(plan: &Plan, evidence: &Evidence, assessment: Assessment, figur
             Miss::Runner(_) => {
                 doubt.get_or_insert(match total.excused.as_ref().and_then(|it| it.token_outage.as_ref()) {
                     Some(error) => Reason::AuthenticationFailed.because(format!("{words}; but there was {error}")),
-                    None => Reason::GeneratorLimited
-                        .because(format!("{words}; but the limit was {}", bottleneck::runner(plan, &assessment.speed))),
+                    None => Reason::GeneratorLimited.because(format!(
+                        "{words}; but the bottleneck was {}",
+                        bottleneck::runner(plan, &assessment.speed)
+                    )),
                 });
             }
             Miss::Unmeasured(cause) => _ = doubt.get_or_insert(cause),
@@ -210,7 +215,7 @@ fn judge_service(plan: &Plan, evidence: &Evidence, assessment: Assessment, figur
         (Some(gravest), _) => {
             let mut cause = gravest.cause();
             let found = figures.capacity.as_ref().or(figures.knee.as_ref()).map(|found| &found.limited_by);
-            cause.message.extend(found.or(figures.bottleneck.as_ref()).map(|limit| format!("; the limit: {limit}")));
+            cause.message.extend(found.or(figures.bottleneck.as_ref()).map(|limit| format!("; bottleneck: {limit}")));
             cause
         }
         (None, Some(doubt)) => doubt,

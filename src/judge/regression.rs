@@ -1,11 +1,11 @@
-//! Regression gates: learning a baseline from earlier runs, and holding a run against it.
+//! The regression gate: learns a baseline from earlier runs, and compares a run with it.
 //!
-//! A baseline that has its runs never takes another. A moving one would follow a slow decline all the way down.
+//! A complete baseline never takes in another run, because a moving baseline would not detect a slow decline.
 
 use std::time::Duration;
 
 use super::{
-    LoadStats,
+    speed::LoadStats,
     thresholds::{self, Miss},
 };
 use crate::{
@@ -16,128 +16,153 @@ use crate::{
     plan::{Invalid, Plan},
 };
 
-/// The band's half-width, in standard deviations. With five runs, one in a hundred unchanged runs lies beyond it on
-/// noise alone, and the percentages then let most of those pass.
+/// The band's half-width, in standard deviations. With a baseline of five runs, about one unchanged run in a hundred
+/// falls outside it by chance, and the gate's percentages let most of those pass.
 const DEVIATIONS: f64 = 4.0;
-const LATENCY_FLOOR_MS: f64 = 2.0;
+/// The least half-width of a latency band.
+const MIN_LATENCY_MARGIN_MS: f64 = 2.0;
 
-fn wanted(gate: &RegressionSpec) -> usize {
+/// How many runs a complete baseline has.
+fn runs_needed(gate: &RegressionSpec) -> usize {
     if gate.pinned_run.is_some() { 1 } else { gate.runs.unwrap_or(5) as usize }
 }
 
-/// The baseline for the next run of this plan, from the one so far and the history, which is newest first.
-pub fn learn(plan: &Plan, so_far: Option<&Baseline>, history: &[PastRun]) -> Result<Option<Baseline>, Invalid> {
+/// The baseline for the plan's next run, from the current baseline and the history. `history` is newest first.
+pub fn learn(plan: &Plan, current: Option<&Baseline>, history: &[PastRun]) -> Result<Option<Baseline>, Invalid> {
     let Some(gate) = plan.thresholds.regression else { return Ok(None) };
-    let (workload, from_run) = (plan.workload(), gate.pinned_run.or(gate.accept_run));
-    let so_far = so_far.filter(|it| it.workload == workload && it.from_run == from_run);
-    let mut runs = so_far.map(|it| it.runs.clone()).unwrap_or_default();
+    let workload = plan.workload();
+    let from_run = gate.pinned_run.or(gate.accept_run);
+    let mut runs = match current {
+        Some(current) if current.workload == workload && current.from_run == from_run => current.runs.clone(),
+        _ => Vec::new(),
+    };
     for past in history.iter().rev().filter(|past| past.workload.as_ref() == Some(&workload)) {
-        let is_named = Some(past.number) == from_run;
-        let is_fit = past.verdict == Verdict::Passed || is_named && past.reason == Reason::Regression;
-        let is_new = Some(past.number) > runs.last().map(|run| run.number)
-            && (is_named || gate.pinned_run.is_none() && Some(past.number) > from_run);
-        let figures = past.throughput.zip(past.latency).filter(|_| is_fit && is_new);
-        runs.extend(figures.map(|(throughput, latency)| BaselineRun { number: past.number, throughput, latency }));
-    }
-    runs.truncate(wanted(&gate));
-    let next = history.first().map_or(1, |latest| latest.number + 1);
-    match (gate.pinned_run, gate.accept_run) {
-        (Some(run), _) if runs.is_empty() => {
-            return Err(Invalid(format!(
-                "spec.thresholds.regression.pinnedRun: status.history has no Passed run {run} of this workload; pin another, or remove the pin"
-            )));
+        let is_new = runs.last().is_none_or(|last| past.number > last.number);
+        if is_new
+            && belongs_in_baseline(past, &gate)
+            && let (Some(throughput), Some(latency)) = (past.throughput, past.latency)
+        {
+            runs.push(BaselineRun { number: past.number, throughput, latency });
         }
-        // A number that is far ahead would switch the gate off in silence.
-        (_, Some(run)) if run > next => {
-            return Err(Invalid(format!("spec.thresholds.regression.acceptRun: there is no run {run} yet")));
-        }
-        _ => {}
     }
+    runs.truncate(runs_needed(&gate));
+
+    if let Some(pinned) = gate.pinned_run
+        && runs.is_empty()
+    {
+        return Err(Invalid(format!(
+            "spec.thresholds.regression.pinnedRun: status.history has no Passed run {pinned} of this workload; pin another, or remove the pin"
+        )));
+    }
+    // A run number in the future would silently turn the gate off until then.
+    let next_run = history.first().map_or(1, |latest| latest.number + 1);
+    if let Some(accepted) = gate.accept_run
+        && accepted > next_run
+    {
+        return Err(Invalid(format!("spec.thresholds.regression.acceptRun: there is no run {accepted} yet")));
+    }
+
     let mut baseline = Baseline { workload, from_run, runs, ..Baseline::default() };
-    if baseline.runs.len() == wanted(&gate) {
+    if baseline.runs.len() == runs_needed(&gate) {
         set_limits(&mut baseline, &gate);
     }
     Ok(Some(baseline))
 }
 
-/// The lowest and the highest throughput that these runs make usual.
-pub(super) fn throughput_band(values: Vec<f64>, gate: &RegressionSpec) -> Option<(f64, f64)> {
-    band(values, gate.percents().0, 0.0)
+fn belongs_in_baseline(past: &PastRun, gate: &RegressionSpec) -> bool {
+    let passed = past.verdict == Verdict::Passed;
+    match gate.pinned_run.or(gate.accept_run) {
+        // The user may name a run that failed only this gate.
+        Some(named) if named == past.number => passed || past.reason == Reason::Regression,
+        Some(named) => passed && gate.pinned_run.is_none() && past.number > named,
+        None => passed,
+    }
 }
 
-/// The same, of a latency in milliseconds.
-pub(super) fn latency_band(values: Vec<f64>, gate: &RegressionSpec) -> Option<(f64, f64)> {
-    band(values, gate.percents().1, LATENCY_FLOOR_MS)
+/// The lowest and the highest throughput that is normal, given these runs' throughputs.
+pub(super) fn throughput_band(values: &[f64], gate: &RegressionSpec) -> Option<(f64, f64)> {
+    let (percent, _) = gate.percents();
+    band(values, percent, 0.0)
 }
 
-/// Around the mean, as far as the noise, the percentage or the floor reaches.
-fn band(values: Vec<f64>, percent: u32, floor: f64) -> Option<(f64, f64)> {
-    let count = Some(values.len() as f64).filter(|&count| count > 0.0)?;
+/// The lowest and the highest latency that is normal, given these runs' latencies in milliseconds.
+pub(super) fn latency_band(values: &[f64], gate: &RegressionSpec) -> Option<(f64, f64)> {
+    let (_, percent) = gate.percents();
+    band(values, percent, MIN_LATENCY_MARGIN_MS)
+}
+
+/// The mean, plus and minus the largest of three margins: [`DEVIATIONS`], `percent` of the mean, and `min_margin`.
+fn band(values: &[f64], percent: u32, min_margin: f64) -> Option<(f64, f64)> {
+    if values.is_empty() {
+        return None;
+    }
+    let count = values.len() as f64;
     let mean = values.iter().sum::<f64>() / count;
     let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0).max(1.0);
-    let reach = (DEVIATIONS * variance.sqrt()).max(mean * f64::from(percent) / 100.0).max(floor);
-    Some(((mean - reach).max(0.0), mean + reach))
+    let margin = (DEVIATIONS * variance.sqrt()).max(mean * f64::from(percent) / 100.0).max(min_margin);
+    Some(((mean - margin).max(0.0), mean + margin))
 }
 
 fn set_limits(baseline: &mut Baseline, gate: &RegressionSpec) {
     let runs = &baseline.runs;
-    let rates = runs.iter().map(|run| run.throughput.records_per_second as f64).collect();
-    let at = |latency: Percentiles| match gate.percentile.unwrap_or_default() {
+    let gated_percentile = |latency: Percentiles| match gate.percentile.unwrap_or_default() {
         Percentile::P50 => latency.p50_ms,
         Percentile::P95 => latency.p95_ms,
         Percentile::P99 => latency.p99_ms,
     };
-    let highest = |latency: fn(&BaselineRun) -> Option<Percentiles>| {
-        let (_, high) = latency_band(runs.iter().filter_map(latency).map(at).collect(), gate)?;
+    let latency_limit = |select: fn(&BaselineRun) -> Option<Percentiles>| {
+        let values: Vec<_> = runs.iter().filter_map(select).map(gated_percentile).collect();
+        let (_, high) = latency_band(&values, gate)?;
         Some((high * 10.0).ceil() / 10.0)
     };
-    baseline.min_throughput = throughput_band(rates, gate).map(|(low, _)| low as u64);
-    baseline.max_ack_ms = highest(|run| run.latency.ack);
-    baseline.max_end_to_end_ms = highest(|run| run.latency.end_to_end);
+    let rates: Vec<_> = runs.iter().map(|run| run.throughput.records_per_second as f64).collect();
+    baseline.min_throughput = throughput_band(&rates, gate).map(|(low, _)| low as u64);
+    baseline.max_ack_ms = latency_limit(|run| run.latency.ack);
+    baseline.max_end_to_end_ms = latency_limit(|run| run.latency.end_to_end);
 }
 
-/// What the run missed, or else what a pass should say. With `at_least`, its throughput is only a lower bound.
-pub fn compare(plan: &Plan, speed: &LoadStats, at_least: bool) -> (Vec<Miss>, Option<String>) {
-    let Some((gate, baseline)) = plan.thresholds.regression.zip(plan.baseline.as_ref()) else {
+/// The baseline's limits that the run missed, and a remark for the message if the run passes. `is_lower_bound` says
+/// that the cluster may be faster than the run measured.
+pub fn compare(plan: &Plan, stats: &LoadStats, is_lower_bound: bool) -> (Vec<Miss>, Option<String>) {
+    let (Some(gate), Some(baseline)) = (plan.thresholds.regression, &plan.baseline) else {
         return (Vec::new(), None);
     };
     if baseline.min_throughput.is_none() {
-        let remark =
-            format!("the regression gate is learning, and had {} of its {} runs", baseline.runs.len(), wanted(&gate));
+        let needed = runs_needed(&gate);
+        let remark = format!("the regression gate is learning, and had {} of its {needed} runs", baseline.runs.len());
         return (Vec::new(), Some(remark));
     }
-    // What a search finds is a rate. Its latency is only whatever its limits allowed.
-    let limit = |ms: Option<f64>| {
-        let (limit, none) = (
-            Some(HumanDuration(Duration::from_micros((ms.filter(|_| !plan.is_search())? * 1e3).round() as u64))),
-            LatencyLimits::default(),
-        );
-        Some(match gate.percentile.unwrap_or_default() {
-            Percentile::P50 => LatencyLimits { p50: limit, ..none },
-            Percentile::P95 => LatencyLimits { p95: limit, ..none },
-            Percentile::P99 => LatencyLimits { p99: limit, ..none },
-        })
-    };
-    let limits = Thresholds {
-        min_throughput: baseline.min_throughput,
-        max_ack_latency: limit(baseline.max_ack_ms),
-        max_end_to_end_latency: limit(baseline.max_end_to_end_ms),
-        ..Thresholds::default()
-    };
+    let mut limits = Thresholds { min_throughput: baseline.min_throughput, ..Thresholds::default() };
+    // A search raises the rate until latency reaches its threshold, so only the rate can regress.
+    if !plan.is_search() {
+        let percentile = gate.percentile.unwrap_or_default();
+        limits.max_ack_latency = baseline.max_ack_ms.map(|ms| latency_limits(percentile, ms));
+        limits.max_end_to_end_latency = baseline.max_end_to_end_ms.map(|ms| latency_limits(percentile, ms));
+    }
+
     let numbers: Vec<_> = baseline.runs.iter().map(|run| run.number.to_string()).collect();
     let source = format!("the baseline of run{} {}", if numbers.len() == 1 { "" } else { "s" }, numbers.join(", "));
-    let regressed = |it: Violation| Violation {
+    let as_regression = |violation: Violation| Violation {
         invariant: Reason::Regression,
         threshold: Some("thresholds.regression".into()),
-        expected: format!("{}, by {source}", it.expected),
-        ..it
+        expected: format!("{}, from {source}", violation.expected),
+        ..violation
     };
-    let misses = thresholds::misses(&limits, speed).into_iter().map(|miss| match miss {
-        Miss::Cluster(violation) => Miss::new(regressed(violation), at_least),
-        Miss::Runner(violation) => Miss::Runner(regressed(violation)),
+    let misses = thresholds::misses(&limits, stats).into_iter().map(|miss| match miss {
+        Miss::Cluster(violation) => Miss::new(as_regression(violation), is_lower_bound),
+        Miss::Runner(violation) => Miss::Runner(as_regression(violation)),
         unmeasured => unmeasured,
     });
     (misses.collect(), Some(format!("within {source}")))
+}
+
+fn latency_limits(percentile: Percentile, milliseconds: f64) -> LatencyLimits {
+    let limit = Some(HumanDuration(Duration::from_micros((milliseconds * 1e3).round() as u64)));
+    match percentile {
+        Percentile::P50 => LatencyLimits { p50: limit, ..LatencyLimits::default() },
+        Percentile::P95 => LatencyLimits { p95: limit, ..LatencyLimits::default() },
+        Percentile::P99 => LatencyLimits { p99: limit, ..LatencyLimits::default() },
+    }
 }
 
 #[cfg(test)]

@@ -1,249 +1,268 @@
-//! Stress and Capacity: the search for the highest rate that holds.
+//! Stress and Capacity: the search for the highest rate that the cluster sustains.
 //!
-//! The rate doubles until a trial shows distress, and the gap is then halved down to 5%. Capacity ends with a longer
-//! trial, at lower rates if need be.
+//! The rate doubles until a trial fails. A binary search then narrows the gap between the highest rate that passed and
+//! the lowest that failed to 5%. Capacity ends with a longer trial to confirm the rate, and lowers the rate if that
+//! trial fails. The search keeps no state: each decision is derived from the trials so far.
 
-use std::time::Duration;
+use std::cmp::Reverse;
 
 use super::{
-    Evidence, LoadStats, Measured, bottleneck,
-    speed::{per_second, whole},
+    evidence::Evidence,
+    speed::{LoadStats, whole},
     thresholds::{self, Miss},
+    trial::Trial,
 };
 use crate::{
-    api::{
-        Capacity, Reason, Step, Thresholds, Violation,
-        text::{count, counted},
-    },
+    api::{Capacity, Reason, Step, Violation},
     plan::{
         Plan,
         trials::{CONFIRM_FACTOR, MAX_TRIALS},
     },
 };
 
+/// The search ends when the gap is at most this fraction of the rate that passed.
 const PRECISION: f64 = 0.05;
-/// After each confirming trial that fails, the next has this share of its rate.
-const RETREATS: [f64; 3] = [0.95, 0.9, 0.75];
+/// After each confirming trial that fails, the rate is multiplied by the next of these.
+const BACKOFF_FACTORS: [f64; 3] = [0.95, 0.9, 0.75];
+/// Enough trials are reserved for a confirmation and all of its backoffs.
+const MAX_PROBES: usize = MAX_TRIALS - 1 - BACKOFF_FACTORS.len();
+/// How often the rate is halved while no trial has passed.
 const MAX_HALVINGS: usize = 6;
-/// A bound that so many later trials have crept up to may have been a hiccup, and is tried again.
-const SUSPECT_AFTER: usize = 3;
-/// A trial has fallen behind when it took this much longer than planned.
-const OVERRUN: f64 = 0.05;
-const OVERRUN_FLOOR: Duration = Duration::from_millis(250);
-/// The quantile of latency that a backlog has not yet raised.
-const QUICK: f64 = 0.05;
-
-/// Why a trial did not hold.
-#[derive(Clone, Debug)]
-pub struct Distress {
-    pub words: String,
-    by_runner: bool,
-    by_quota: bool,
-}
-
-pub fn distress(plan: &Plan, trial: &Measured) -> Option<Distress> {
-    let (speed, planned) = (&trial.stages[0], plan.for_step(trial.step).load.length()?);
-    if let Some(words) = bottleneck::quota(plan, speed) {
-        return Some(Distress { words, by_runner: false, by_quota: true });
-    }
-    let overran = speed.elapsed() > planned + planned.mul_f64(OVERRUN).max(OVERRUN_FLOOR);
-    let misses = thresholds::misses(&Thresholds { min_throughput: None, ..plan.thresholds.clone() }, speed);
-    let (words, by_runner) = match misses.first() {
-        _ if speed.failed > 0 => {
-            (format!("{} sends got no acknowledgement", count(speed.failed)), speed.unexcused_failures() == 0)
-        }
-        // A runner that could not offer the trial's rate has not shown what Kafka does at that rate.
-        Some(miss) => {
-            (miss.words(), speed.strain.limited || !misses.iter().any(|miss| matches!(miss, Miss::Cluster(_))))
-        }
-        None if overran || trial.gave_up || speed.unsent > 0 => {
-            let reached = whole(speed.records_per_second().unwrap_or_default());
-            let asked = plan.for_step(trial.step).load.stages[0].mean_rate().unwrap_or_default();
-            let by_runner = speed.runner_explains_rate_below(speed.settled(), asked * (1.0 - OVERRUN));
-            (format!("it fell behind, at {} records a second", count(reached)), by_runner)
-        }
-        None => return None,
-    };
-    let words = if by_runner { format!("{words}, because of {}", bottleneck::runner(plan, speed)) } else { words };
-    Some(Distress { words, by_runner, by_quota: false })
-}
-
-struct Trial<'a> {
-    rate: u64,
-    confirming: bool,
-    speed: &'a LoadStats,
-    distress: Option<Distress>,
-}
-
-impl Trial<'_> {
-    /// Its rate, or less if it was falling behind. The wait for the last answer is no falling behind.
-    fn reached(&self) -> u64 {
-        let last_answer = OVERRUN_FLOOR + self.speed.ack.at(QUICK).unwrap_or_default();
-        per_second(self.speed.sent, self.speed.elapsed().saturating_sub(last_answer)).map_or(0, whole).min(self.rate)
-    }
-}
+/// If this many later trials all pass just below a failed rate, that rate is retried: the failure may have been
+/// transient.
+const RETRY_AFTER: usize = 3;
 
 pub struct Search<'a> {
     plan: &'a Plan,
+    /// Whether the rate must also pass a longer trial.
     confirms: bool,
     trials: Vec<Trial<'a>>,
 }
 
-/// What a search found, and how it bears on the verdict.
-pub struct Found<'a> {
+pub struct SearchResult<'a> {
     pub capacity: Option<Capacity>,
-    /// Of the trial that held it, or else of the last.
+    /// The measurements of the trial that sustained the capacity, or else of the last trial.
     pub speed: Option<&'a LoadStats>,
     pub miss: Option<Miss>,
 }
 
-impl<'a> Search<'a> {
-    pub fn new(plan: &'a Plan, confirms: bool, evidence: &'a Evidence) -> Self {
-        let trial = |measured: &'a Measured| {
-            let (Step::Probe(rate) | Step::Confirm(rate)) = measured.step else { return None };
-            let (speed, distress) = (&measured.stages[0], distress(plan, measured));
-            Some(Trial { rate, confirming: measured.step == Step::Confirm(rate), speed, distress })
-        };
-        let whole = evidence.steps.iter().filter(|step| step.is_whole(plan.load.workers));
-        Self { plan, confirms, trials: whole.filter_map(trial).collect() }
-    }
+/// What kept the search from finding a higher rate.
+enum Limit<'s> {
+    /// This trial failed.
+    Trial(&'s Trial<'s>),
+    FinishedEarly,
+    MaxRate,
+    MaxTrials,
+    MaxBytes,
+}
 
-    /// The index of the slowest trial that failed, and that no later one has overtaken.
-    fn bound(&self) -> Option<usize> {
-        let stands = |&index: &usize| {
-            let (trial, later) = (&self.trials[index], &self.trials[index + 1..]);
-            trial.distress.is_some() && !later.iter().any(|it| it.distress.is_none() && it.rate >= trial.rate)
-        };
-        (0..self.trials.len()).filter(stands).min_by_key(|&index| (self.trials[index].rate, std::cmp::Reverse(index)))
-    }
-
-    /// The trial that held the highest rate below the bound.
-    fn best(&self) -> Option<&Trial<'a>> {
-        let bound = self.bound().map_or(u64::MAX, |index| self.trials[index].rate);
-        let held = self.trials.iter().filter(|trial| trial.distress.is_none() && trial.rate < bound);
-        held.max_by_key(|trial| (trial.confirming, trial.rate))
-    }
-
-    /// The rate at which `minThroughput` records a second are acknowledged.
-    fn gate(&self) -> Option<u64> {
-        self.plan.thresholds.min_throughput.map(|least| (least as f64 / self.plan.committed_share()).ceil() as u64)
-    }
-
-    /// A gate's own rate is tried before any lower one is settled for.
-    fn gate_between(&self, low: u64, high: u64) -> Option<u64> {
-        self.gate().filter(|&gate| low < gate && gate < high)
-    }
-
-    fn affords(&self, rate: u64, lengths: u32) -> bool {
-        let (load, each) = (&self.plan.load, self.plan.load.stages[0].duration.unwrap_or_default());
-        let spent: u64 = self.trials.iter().map(|trial| trial.speed.sent).sum();
-        load.record.bytes(spent as f64 + rate as f64 * (each * lengths).as_secs_f64()) <= load.ceiling_bytes
-    }
-
-    /// The next rate to try, if nothing but the results set a limit.
-    fn wanted(&self) -> Option<u64> {
-        let (load, bound) = (&self.plan.load, self.bound());
-        match (self.best().map(|best| best.rate), bound.map(|index| (index, &self.trials[index]))) {
-            (None, None) => Some(whole(load.stages[0].mean_rate()?).max(1)),
-            (Some(held), None) => {
-                Some((held * 2).min(load.max_rate.map_or(u64::MAX, whole))).filter(|&rate| rate > held)
-            }
-            (None, Some((_, failed))) => {
-                Some(failed.rate / 2).filter(|&rate| rate > 0 && self.trials.len() <= MAX_HALVINGS)
-            }
-            (Some(held), Some((_, failed))) if (failed.rate - held) as f64 > (held as f64 * PRECISION).max(1.0) => {
-                Some(held.midpoint(failed.rate))
-            }
-            (Some(held), Some((index, failed))) => {
-                let by_chance = failed.distress.as_ref().is_some_and(|distress| !distress.by_quota);
-                let probes = self.trials[index..].iter().filter(|trial| !trial.confirming);
-                let suspect = by_chance && probes.count() > SUSPECT_AFTER;
-                self.gate_between(held, failed.rate).or(suspect.then_some(failed.rate))
-            }
+impl Limit<'_> {
+    fn describe(&self) -> String {
+        match self {
+            Self::Trial(trial) => trial.describe_failure(),
+            Self::FinishedEarly => "`kafkatest finish`".to_owned(),
+            Self::MaxRate => "spec.load.maxRate".to_owned(),
+            Self::MaxTrials => format!("the limit of {MAX_TRIALS} trials"),
+            Self::MaxBytes => "the limit on bytes written, spec.load.maxBytes".to_owned(),
         }
     }
 
-    pub fn next(&self) -> Option<Step> {
-        let confirmations = self.trials.iter().filter(|trial| trial.confirming).count();
-        let to_confirm = match self.trials.last().filter(|last| last.confirming) {
-            Some(last) => {
-                let lower = (last.rate as f64 * last.distress.as_ref().and(RETREATS.get(confirmations - 1))?) as u64;
-                self.gate_between(lower, last.rate).unwrap_or(lower)
-            }
-            None => {
-                // Enough is kept back to confirm the rate twice.
-                let lengths = if self.confirms && !self.trials.is_empty() { 1 + 2 * CONFIRM_FACTOR } else { 1 };
-                match self.wanted().filter(|&rate| self.affords(rate, lengths) && self.trials.len() + 4 < MAX_TRIALS) {
-                    Some(rate) => return Some(Step::Probe(rate)),
-                    None => self.best().filter(|_| self.confirms)?.rate,
-                }
-            }
-        };
-        (to_confirm > 0 && self.affords(to_confirm, CONFIRM_FACTOR)).then_some(Step::Confirm(to_confirm))
+    /// Whether the cluster failed at a higher rate. If not, the rate found is only a lower bound.
+    fn is_cluster(&self) -> bool {
+        matches!(self, Self::Trial(trial) if !trial.failed_by_runner())
+    }
+}
+
+impl<'a> Search<'a> {
+    pub fn new(plan: &'a Plan, confirms: bool, evidence: &'a Evidence) -> Self {
+        let complete = evidence.steps.iter().filter(|step| step.is_whole(plan.load.workers));
+        Self { plan, confirms, trials: complete.filter_map(|step| Trial::new(plan, step)).collect() }
     }
 
-    pub fn found(&self) -> Found<'a> {
-        let bound = self.bound().map(|index| &self.trials[index]);
-        let bound = bound.and_then(|trial| Some((trial.rate, trial.distress.as_ref()?)));
-        let at =
-            |(rate, distress): (u64, &Distress)| format!("at {} a second, {}", counted(rate, "record"), distress.words);
-        let unfinished = |words: String| Miss::Unmeasured(Reason::SearchUnfinished.because(words));
-        let Some(best) = self.best().filter(|best| best.confirming || !self.confirms) else {
-            let may_be_filling =
-                self.plan.producer.transactions.is_some() && self.trials.iter().all(|it| it.speed.failed == 0);
-            let miss = match bound {
-                _ if self.next().is_some() => unfinished("the search was ended before it had an answer".into()),
-                // The lower the rate, the longer a transaction takes to fill, and that wait is not Kafka's.
-                Some(bound) if self.best().is_none() && may_be_filling => unfinished(format!(
-                    "no rate held ({}), but a higher one fills transactions sooner: raise load.rate, or lower producer.transactions.records",
-                    at(bound)
-                )),
-                Some(bound) if self.best().is_none() => Miss::new(
-                    Violation::new(
-                        Reason::ThroughputTooLow,
-                        "a rate that holds",
-                        format!("no rate held ({})", at(bound)),
-                    ),
-                    bound.1.by_runner,
-                ),
-                _ => unfinished(format!(
-                    "no rate held in a longer trial, so raise load.duration or load.maxBytes: {}",
-                    bound.map(at).unwrap_or_default()
-                )),
-            };
-            return Found { capacity: None, speed: self.trials.last().map(|last| last.speed), miss: Some(miss) };
+    /// The index of the failed trial with the lowest rate, ignoring failures that a later trial has disproved.
+    fn upper_bound_index(&self) -> Option<usize> {
+        let is_standing_failure = |&index: &usize| {
+            let trial = &self.trials[index];
+            let is_disproved = self.trials[index + 1..].iter().any(|later| later.passed() && later.rate >= trial.rate);
+            !trial.passed() && !is_disproved
         };
+        (0..self.trials.len())
+            .filter(is_standing_failure)
+            .min_by_key(|&index| (self.trials[index].rate, Reverse(index)))
+    }
 
-        let retreated = self.trials.iter().any(|trial| trial.confirming && trial.distress.is_some());
-        let (limited_by, cut_short) = match bound.filter(|_| retreated || self.wanted().is_none()) {
-            Some(bound) => (at(bound), false),
-            None if self.next().is_some() => ("the finish annotation".to_owned(), true),
-            None if self.wanted().is_none() => ("spec.load.maxRate".to_owned(), true),
-            None if self.trials.len() + 4 >= MAX_TRIALS => (format!("the limit of {MAX_TRIALS} trials"), true),
-            None => ("the ceiling on bytes written, spec.load.maxBytes".to_owned(), true),
-        };
-        let by_runner = !cut_short && bound.is_some_and(|(_, distress)| distress.by_runner);
-        let reached = best.reached();
-        let gate = self.plan.thresholds.min_throughput.zip(self.gate()).filter(|&(_, gate)| reached < gate);
-        let miss = gate.map(|(least, gate)| {
-            let acknowledged = (reached as f64 * self.plan.committed_share()) as u64;
-            let violation = thresholds::too_slow("the highest rate that held", acknowledged, least);
-            let words = format!("{}; but the search was ended by {limited_by}", violation.cause().message);
-            match bound.filter(|(rate, distress)| *rate <= gate && !distress.by_runner) {
-                Some(_) => Miss::Cluster(violation),
-                None if best.rate >= gate && !cut_short && !by_runner => {
-                    Miss::new(violation, best.speed.runner_explains_rate_below(best.speed.sent, gate as f64))
-                }
-                None if by_runner => Miss::Unmeasured(Reason::GeneratorLimited.because(words)),
-                None => unfinished(words),
+    fn upper_bound(&self) -> Option<&Trial<'a>> {
+        self.upper_bound_index().map(|index| &self.trials[index])
+    }
+
+    /// The trial with the highest rate that passed below the upper bound. A confirming trial is preferred.
+    fn best(&self) -> Option<&Trial<'a>> {
+        let bound = self.upper_bound().map_or(u64::MAX, |trial| trial.rate);
+        let passed = self.trials.iter().filter(|trial| trial.passed() && trial.rate < bound);
+        passed.max_by_key(|trial| (trial.is_confirming, trial.rate))
+    }
+
+    /// The send rate at which `minThroughput` records a second are acknowledged, given that some are aborted.
+    fn required_rate(&self) -> Option<u64> {
+        let minimum = self.plan.thresholds.min_throughput?;
+        Some((minimum as f64 / self.plan.committed_share()).ceil() as u64)
+    }
+
+    /// The required rate itself is tried before the search settles for a lower rate.
+    fn required_rate_between(&self, low: u64, high: u64) -> Option<u64> {
+        self.required_rate().filter(|&required| low < required && required < high)
+    }
+
+    /// Whether `load.maxBytes` leaves room to send at this rate for this many times the length of a trial.
+    fn has_bytes_for(&self, rate: u64, trial_lengths: u32) -> bool {
+        let load = &self.plan.load;
+        let time = load.stages[0].duration.unwrap_or_default() * trial_lengths;
+        let sent: u64 = self.trials.iter().map(|trial| trial.stats.sent).sum();
+        load.record.bytes(sent as f64 + rate as f64 * time.as_secs_f64()) <= load.ceiling_bytes
+    }
+
+    /// The next rate to probe, ignoring the limits on bytes and trials. `None` once the search has converged.
+    fn next_rate(&self) -> Option<u64> {
+        let load = &self.plan.load;
+        match (self.best(), self.upper_bound_index()) {
+            (None, None) => Some(whole(load.stages[0].mean_rate()?).max(1)),
+            (Some(best), None) => {
+                let doubled = (best.rate * 2).min(load.max_rate.map_or(u64::MAX, whole));
+                (doubled > best.rate).then_some(doubled)
             }
-        });
+            (None, Some(bound_index)) => {
+                let halved = self.trials[bound_index].rate / 2;
+                (halved > 0 && self.trials.len() <= MAX_HALVINGS).then_some(halved)
+            }
+            (Some(best), Some(bound_index)) => self.narrow(best.rate, bound_index),
+        }
+    }
+
+    /// The next rate to probe once one trial has passed and one has failed.
+    fn narrow(&self, passed_rate: u64, bound_index: usize) -> Option<u64> {
+        let failed = &self.trials[bound_index];
+        if (failed.rate - passed_rate) as f64 > (passed_rate as f64 * PRECISION).max(1.0) {
+            return Some(passed_rate.midpoint(failed.rate));
+        }
+        if let Some(required) = self.required_rate_between(passed_rate, failed.rate) {
+            return Some(required);
+        }
+        let probes_since = self.trials[bound_index..].iter().filter(|trial| !trial.is_confirming).count();
+        let may_be_transient = !failed.was_throttled() && probes_since > RETRY_AFTER;
+        may_be_transient.then_some(failed.rate)
+    }
+
+    /// `None` when the search is over.
+    pub fn next(&self) -> Option<Step> {
+        let rate = match self.trials.last() {
+            Some(last) if last.is_confirming => self.backoff_rate(last)?,
+            _ => {
+                if let Some(rate) = self.next_probe() {
+                    return Some(Step::Probe(rate));
+                }
+                if !self.confirms {
+                    return None;
+                }
+                self.best()?.rate
+            }
+        };
+        (rate > 0 && self.has_bytes_for(rate, CONFIRM_FACTOR)).then_some(Step::Confirm(rate))
+    }
+
+    fn next_probe(&self) -> Option<u64> {
+        let rate = self.next_rate()?;
+        // Enough bytes are reserved to confirm the rate twice.
+        let trial_lengths = if self.confirms && !self.trials.is_empty() { 1 + 2 * CONFIRM_FACTOR } else { 1 };
+        (self.has_bytes_for(rate, trial_lengths) && self.trials.len() < MAX_PROBES).then_some(rate)
+    }
+
+    /// The rate to confirm next, if the last confirming trial failed and a backoff is left.
+    fn backoff_rate(&self, last: &Trial) -> Option<u64> {
+        if last.passed() {
+            return None;
+        }
+        let confirmations = self.trials.iter().filter(|trial| trial.is_confirming).count();
+        let lower = (last.rate as f64 * BACKOFF_FACTORS.get(confirmations - 1)?) as u64;
+        Some(self.required_rate_between(lower, last.rate).unwrap_or(lower))
+    }
+
+    /// What the search has found so far, and how that affects the verdict.
+    pub fn found(&self) -> SearchResult<'a> {
+        let Some(best) = self.best().filter(|best| best.is_confirming || !self.confirms) else {
+            let speed = self.trials.last().map(|last| last.stats);
+            return SearchResult { capacity: None, speed, miss: Some(self.why_no_rate()) };
+        };
+        let limit = self.limit();
+        let reached = best.reached_rate();
         let capacity = Capacity {
             records_per_second: reached,
             bytes_per_second: self.plan.load.record.bytes(reached as f64),
-            at_least: (cut_short || by_runner).then_some(true),
-            limited_by,
+            at_least: (!limit.is_cluster()).then_some(true),
+            limited_by: limit.describe(),
         };
-        Found { capacity: Some(capacity), speed: Some(best.speed), miss }
+        SearchResult { capacity: Some(capacity), speed: Some(best.stats), miss: self.throughput_miss(best, &limit) }
     }
+
+    /// The miss of a search that found no rate.
+    fn why_no_rate(&self) -> Miss {
+        if self.next().is_some() {
+            return unfinished("the search was stopped before it had a result".into());
+        }
+        let failure = self.upper_bound().map(Trial::describe_failure).unwrap_or_default();
+        let (None, Some(failed)) = (self.best(), self.upper_bound()) else {
+            return unfinished(format!(
+                "no rate held in a longer trial, so raise load.duration or load.maxBytes: {failure}"
+            ));
+        };
+        // The lower the rate, the longer a transaction takes to fill. Kafka is not to blame for that wait.
+        if self.plan.producer.transactions.is_some() && self.trials.iter().all(|trial| trial.stats.failed == 0) {
+            return unfinished(format!(
+                "no rate held ({failure}), but a higher rate fills transactions sooner: raise load.rate, or lower producer.transactions.records"
+            ));
+        }
+        let violation =
+            Violation::new(Reason::ThroughputTooLow, "a rate that holds", format!("no rate held ({failure})"));
+        Miss::new(violation, failed.failed_by_runner())
+    }
+
+    fn limit(&self) -> Limit<'_> {
+        let has_converged = self.next_rate().is_none();
+        let has_backed_off = self.trials.iter().any(|trial| trial.is_confirming && !trial.passed());
+        match self.upper_bound() {
+            Some(failed) if has_converged || has_backed_off => Limit::Trial(failed),
+            _ if self.next().is_some() => Limit::FinishedEarly,
+            _ if has_converged => Limit::MaxRate,
+            _ if self.trials.len() >= MAX_PROBES => Limit::MaxTrials,
+            _ => Limit::MaxBytes,
+        }
+    }
+
+    /// The miss, if the best trial is below `minThroughput`.
+    fn throughput_miss(&self, best: &Trial, limit: &Limit) -> Option<Miss> {
+        let minimum = self.plan.thresholds.min_throughput?;
+        let required = self.required_rate()?;
+        if best.reached_rate() >= required {
+            return None;
+        }
+        let acknowledged = (best.reached_rate() as f64 * self.plan.committed_share()) as u64;
+        let violation = thresholds::too_slow("the highest rate that held", acknowledged, minimum);
+        if self.upper_bound().is_some_and(|failed| failed.rate <= required && !failed.failed_by_runner()) {
+            return Some(Miss::Cluster(violation));
+        }
+        // The best trial offered the required rate and passed, but it was slowly falling behind.
+        if best.rate >= required && limit.is_cluster() {
+            return Some(Miss::new(violation, best.stats.runner_explains_rate_below(best.stats.sent, required as f64)));
+        }
+        let message = format!("{}; but the search was limited by: {}", violation.cause().message, limit.describe());
+        Some(match limit {
+            Limit::Trial(failed) if failed.failed_by_runner() => {
+                Miss::Unmeasured(Reason::GeneratorLimited.because(message))
+            }
+            _ => unfinished(message),
+        })
+    }
+}
+
+fn unfinished(message: String) -> Miss {
+    Miss::Unmeasured(Reason::SearchUnfinished.because(message))
 }

@@ -1,24 +1,20 @@
-//! What was measured of the records that were due in one stage. Stages and workers merge alike.
+//! The measurements of one stage of a load: counts, latencies, stalls and throttle times.
+//!
+//! A record belongs to the stage that contains its scheduled send time. The same merge combines stages and workers.
 
 use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Excused,
+    excuses::Excused,
+    stall::Stall,
     timings::{Timings, millis},
 };
 use crate::{
     api::{Latencies, Records, Throughput},
     plan::RecordPlan,
 };
-
-/// The longest time that a partition with records due went without progress.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Stall {
-    pub length: Duration,
-    pub partition: i32,
-}
 
 /// The throttle time that a broker reported.
 #[derive(Clone, Copy, Debug, Default, PartialEq, derive_more::AddAssign, Serialize, Deserialize)]
@@ -27,14 +23,14 @@ pub struct Throttle {
     pub reads: Duration,
 }
 
-/// How hard the runner worked.
+/// How close the runner was to its own limits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Saturation {
-    /// Whether the runner, and not Kafka, set the pace.
+    /// Whether the runner, and not Kafka, limited the rate.
     pub limited: bool,
-    /// The share of its CPUs that it used.
+    /// The fraction of its CPUs that it used.
     pub cpu: f64,
-    /// The share of scheduling periods in which its cgroup was throttled.
+    /// The fraction of scheduling periods in which its cgroup was throttled.
     pub throttled: f64,
 }
 
@@ -44,28 +40,29 @@ pub struct LoadStats {
     pub acked: u64,
     pub unknown: u64,
     pub aborted: u64,
-    /// Those unknown or aborted that neither the plan nor our own faults account for.
+    /// The unknown or aborted sends that neither the plan nor an injected fault explains.
     pub failed: u64,
-    /// Why the first of them did.
+    /// The error of the first failed send.
     pub failure: Option<String>,
-    /// Due, and not sent when the load ended.
+    /// Records that were scheduled, but had not been sent when the load ended.
     pub unsent: u64,
-    /// First deliveries, in all groups.
+    /// Records consumed, summed over all groups. Redeliveries are not counted.
     pub delivered: u64,
     pub ack: Timings,
     pub end_to_end: Timings,
-    /// How late each record was handed to the client, where that was not Kafka's doing.
+    /// How long after its scheduled send time each record reached the client, unless Kafka caused the delay.
     pub lateness: Timings,
-    /// When the first record was due, from the step's start. `None` for a stage that never began.
+    /// The first scheduled send time, from the step's start. `None` for a stage that never began.
     pub began: Option<Duration>,
     /// The last acknowledgement, or the end of the schedule if that is later.
     pub ended: Duration,
     pub last_delivery: Duration,
     pub ack_stall: Stall,
     pub delivery_stall: Stall,
+    /// By broker.
     pub throttles: BTreeMap<i32, Throttle>,
     pub strain: Saturation,
-    /// `None` where nothing is excused.
+    /// `None` if the runner caused no delay.
     pub excused: Option<Box<Excused>>,
 }
 
@@ -93,14 +90,16 @@ impl LoadStats {
         self.last_delivery = self.last_delivery.max(other.last_delivery);
         self.ack_stall = self.ack_stall.max(other.ack_stall);
         self.delivery_stall = self.delivery_stall.max(other.delivery_stall);
-        other.throttles.iter().for_each(|(&broker, &more)| *self.throttles.entry(broker).or_default() += more);
+        for (&broker, &throttle) in &other.throttles {
+            *self.throttles.entry(broker).or_default() += throttle;
+        }
         self.strain.merge(other.strain);
         if let Some(excused) = &other.excused {
             self.excused.get_or_insert_default().merge(excused);
         }
     }
 
-    /// What was measured since `earlier`, which is a copy of this from before. Only counts and latencies are kept.
+    /// What was measured since `earlier`, an older copy of these stats. Only counts and latencies are kept.
     pub fn since(&self, earlier: &Self) -> Self {
         Self {
             sent: self.sent,
@@ -116,14 +115,15 @@ impl LoadStats {
         self.failed.saturating_sub(self.excused.as_ref().map_or(0, |excused| excused.failed))
     }
 
-    /// Whether the runner set the pace, or held back its sends for long enough to explain a rate below this.
+    /// Whether the runner limited the rate, or delayed its sends for long enough to explain that `records` records
+    /// did not reach `rate`.
     pub fn runner_explains_rate_below(&self, records: u64, rate: f64) -> bool {
-        let held_back = self.excused.as_ref().map_or(Duration::ZERO, |excused| excused.write_time);
-        let net_rate = per_second(records, self.elapsed().saturating_sub(held_back));
-        self.strain.limited || !held_back.is_zero() && net_rate.is_some_and(|net_rate| net_rate >= rate)
+        let delay = self.excused.as_ref().map_or(Duration::ZERO, |excused| excused.write_time);
+        let net_rate = per_second(records, self.elapsed().saturating_sub(delay));
+        self.strain.limited || (!delay.is_zero() && net_rate.is_some_and(|net_rate| net_rate >= rate))
     }
 
-    /// Sends that have ended, in any way.
+    /// How many sends have an outcome.
     pub fn settled(&self) -> u64 {
         self.acked + self.unknown + self.aborted
     }
@@ -132,6 +132,7 @@ impl LoadStats {
         self.ended.saturating_sub(self.began.unwrap_or_default())
     }
 
+    /// The longest stall of writes or reads.
     pub fn stall(&self) -> Stall {
         self.ack_stall.max(self.delivery_stall)
     }
@@ -151,11 +152,11 @@ impl LoadStats {
     }
 
     pub fn throughput(&self, record: &RecordPlan) -> Option<Throughput> {
-        let reading = self.last_delivery.max(self.ended).saturating_sub(self.began.unwrap_or_default());
+        let consuming_time = self.last_delivery.max(self.ended).saturating_sub(self.began.unwrap_or_default());
         self.records_per_second().map(|rate| Throughput {
             records_per_second: whole(rate),
             bytes_per_second: record.bytes(rate),
-            consumed_records_per_second: per_second(self.delivered, reading).map(whole),
+            consumed_records_per_second: per_second(self.delivered, consuming_time).map(whole),
             generator_limited: self.strain.limited.then_some(true),
             unsent_records: Some(self.unsent).filter(|&unsent| unsent > 0),
         })
@@ -173,7 +174,8 @@ impl LoadStats {
 impl Saturation {
     pub fn merge(&mut self, other: Self) {
         self.limited |= other.limited;
-        (self.cpu, self.throttled) = (self.cpu.max(other.cpu), self.throttled.max(other.throttled));
+        self.cpu = self.cpu.max(other.cpu);
+        self.throttled = self.throttled.max(other.throttled);
     }
 }
 
@@ -181,7 +183,7 @@ pub fn per_second(records: u64, elapsed: Duration) -> Option<f64> {
     (records > 0).then(|| records as f64 / elapsed.as_secs_f64().max(1e-6))
 }
 
-/// As it is shown, and as it is held against a threshold.
+/// Rounds a rate. The same rounded rate is reported and compared with thresholds.
 pub fn whole(rate: f64) -> u64 {
     rate.round() as u64
 }

@@ -187,7 +187,7 @@ fn a_pause_of_the_runner_does_not_excuse_a_stall_at_another_time() {
         judge(&plan("thresholds: {maxStall: 2s}"), &evidence).cause
     };
     assert_eq!(outcome(2).reason, Reason::GeneratorLimited);
-    assert!(outcome(3).reason == Reason::StallTooLong && outcome(3).message.contains("for 3000ms"));
+    assert!(outcome(3).reason == Reason::StallTooLong && outcome(3).message.contains("for 3 s"));
 }
 
 #[test]

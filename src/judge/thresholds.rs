@@ -1,44 +1,59 @@
-//! The speed thresholds. A miss counts against Kafka only where the runner cannot have caused it.
+//! Compares a load's measurements with the thresholds on stalls, throughput and latency.
+//!
+//! A miss counts against the cluster only if the runner cannot have caused it. A threshold that could not be measured
+//! is a miss too, so it never passes silently.
 
 use std::time::Duration;
 
 use super::{
-    Discount,
-    speed::{LoadStats, Stall, whole},
-    timings::{Timings, millis},
+    speed::{LoadStats, whole},
+    stall::Stall,
 };
-use crate::api::{Cause, HumanDuration, LatencyLimits, Reason, Thresholds, Violation, text::count};
+use crate::api::{
+    Cause, HumanDuration, LatencyLimits, Reason, Thresholds, Violation,
+    text::{count, duration},
+};
 
+/// A threshold that was not met.
 pub enum Miss {
     Cluster(Violation),
-    /// The runner's own slowness is enough to explain it.
+    /// The runner's own slowness is enough to explain the miss.
     Runner(Violation),
     Unmeasured(Cause),
 }
 
+/// When, relative to a disruption, a threshold was missed.
+#[derive(Clone, Copy)]
+pub enum Period {
+    During,
+    After,
+}
+
 impl Miss {
-    pub fn new(violation: Violation, by_generator: bool) -> Self {
-        if by_generator { Self::Runner(violation) } else { Self::Cluster(violation) }
+    pub fn new(violation: Violation, by_runner: bool) -> Self {
+        if by_runner { Self::Runner(violation) } else { Self::Cluster(violation) }
     }
 
     pub fn unmeasured(what: &str) -> Self {
         Self::Unmeasured(Reason::NotMeasured.because(format!("{what} could not be measured")))
     }
 
-    /// Makes it a strike's: says when it happened, and puts `field` in place of `thresholds.maxAckLatency`.
-    pub fn of_strike(mut self, (when, strike): (&str, usize), step: usize, field: &str) -> Self {
+    /// Attributes the miss to injection `number`, which counts from 1, of entry `step` in `spec.disruptions`.
+    pub fn of_disruption(mut self, period: Period, number: usize, step: usize) -> Self {
+        let when = match period {
+            Period::During => format!("during disruption {number}"),
+            Period::After => format!("after disruption {number}"),
+        };
         match &mut self {
             Self::Cluster(violation) | Self::Runner(violation) => {
-                violation.strike = Some(strike);
-                violation.threshold = violation
-                    .threshold
-                    .take()
-                    .map(|it| format!("disruptions[{step}].{}", it.replace("maxAckLatency", field)));
-                &mut violation.actual
+                violation.strike = Some(number);
+                violation.actual = format!("{when}, {}", violation.actual);
+                if let Some(field) = &mut violation.threshold {
+                    *field = format!("disruptions[{step}].{field}");
+                }
             }
-            Self::Unmeasured(cause) => &mut cause.message,
+            Self::Unmeasured(cause) => cause.message = format!("{when}, {}", cause.message),
         }
-        .insert_str(0, &format!("{when} strike {strike}, "));
         self
     }
 
@@ -48,65 +63,103 @@ impl Miss {
             Self::Unmeasured(cause) => cause.message.clone(),
         }
     }
+
+    pub fn is_by_cluster(&self) -> bool {
+        matches!(self, Self::Cluster(_))
+    }
 }
 
-/// Gravest first.
-pub fn misses(thresholds: &Thresholds, speed: &LoadStats) -> Vec<Miss> {
+/// The thresholds that this load missed, the most severe first.
+pub fn misses(thresholds: &Thresholds, stats: &LoadStats) -> Vec<Miss> {
     let mut misses = Vec::new();
-
-    let stalls = [Stalled::Deliveries, Stalled::Acks]
-        .map(|what| stalled(("thresholds.maxStall", thresholds.max_stall), what, speed).zip(Some(what)));
-    let gravest =
-        stalls.into_iter().flatten().max_by_key(|(miss, what)| (matches!(miss, Miss::Cluster(_)), what.of(speed).0));
-    misses.extend(gravest.map(|(miss, _)| miss));
-    misses.extend(thresholds.max_stall.filter(|_| speed.sent == 0).map(|_| Miss::unmeasured("a stall")));
-
-    match (thresholds.min_throughput, speed.records_per_second().map(whole)) {
-        (Some(least), Some(reached)) if reached < least => {
-            let by_runner = speed.runner_explains_rate_below(speed.acked, least as f64);
-            misses.push(Miss::new(too_slow("throughput", reached, least), by_runner));
-        }
-        (Some(_), None) => misses.push(Miss::unmeasured("throughput")),
-        _ => {}
-    }
-
-    let mut latency = |reason,
-                       (what, field),
-                       limits: &Option<LatencyLimits>,
-                       timings: &Timings,
-                       discount: Option<&Discount>| {
-        for (name, quantile, HumanDuration(limit)) in limits.iter().flat_map(LatencyLimits::quantiles) {
-            match timings.at(quantile) {
-                Some(actual) if actual > limit => {
-                    let expected = format!("{name} of at most {}", HumanDuration(limit));
-                    let violation = Violation::new(reason, expected, format!("{what} {name} was {}", shown(actual)))
-                        .of_threshold(format!("thresholds.{field}.{name}"));
-                    misses.push(Miss::new(violation, discount.is_some_and(|it| it.explains(timings, quantile, limit))));
-                }
-                Some(_) => {}
-                None => misses.push(Miss::unmeasured(what)),
-            }
-        }
-    };
-    let (ack, end_to_end) = speed.excused.as_ref().map(|excused| (&excused.ack, &excused.end_to_end)).unzip();
-    latency(Reason::AckLatencyTooHigh, ("ack latency", "maxAckLatency"), &thresholds.max_ack_latency, &speed.ack, ack);
-    let limits = &thresholds.max_end_to_end_latency;
-    latency(
-        Reason::EndToEndLatencyTooHigh,
-        ("end-to-end latency", "maxEndToEndLatency"),
-        limits,
-        &speed.end_to_end,
-        end_to_end,
-    );
+    misses.extend(stall_miss(thresholds, stats));
+    misses.extend(throughput_miss(thresholds, stats));
+    misses.extend(latency_misses(("thresholds.maxAckLatency", &thresholds.max_ack_latency), Latency::Ack, stats));
+    let end_to_end = ("thresholds.maxEndToEndLatency", &thresholds.max_end_to_end_latency);
+    misses.extend(latency_misses(end_to_end, Latency::EndToEnd, stats));
     misses
 }
 
-/// The latency and stall thresholds that Kafka has missed in a load that is still going on.
-pub fn missed_so_far(thresholds: &Thresholds, speed: &LoadStats) -> Vec<Violation> {
-    let misses = misses(&Thresholds { min_throughput: None, ..thresholds.clone() }, speed).into_iter();
-    misses.filter_map(|miss| if let Miss::Cluster(violation) = miss { Some(violation) } else { None }).collect()
+/// The latency and stall thresholds that the cluster has missed in a load that is still running.
+pub fn missed_so_far(thresholds: &Thresholds, stats: &LoadStats) -> Vec<Violation> {
+    let misses = misses(&Thresholds { min_throughput: None, ..thresholds.clone() }, stats);
+    let by_cluster = |miss| match miss {
+        Miss::Cluster(violation) => Some(violation),
+        Miss::Runner(_) | Miss::Unmeasured(_) => None,
+    };
+    misses.into_iter().filter_map(by_cluster).collect()
 }
 
+/// `maxStall` covers writes and reads. If both miss it, this prefers the cluster's stall, and then the longer stall.
+fn stall_miss(thresholds: &Thresholds, stats: &LoadStats) -> Vec<Miss> {
+    let missed = [Stalled::Deliveries, Stalled::Acks].into_iter().filter_map(|what| {
+        let miss = stalled(("thresholds.maxStall", thresholds.max_stall), what, stats)?;
+        Some((miss, what.measured(stats)))
+    });
+    let worst = missed.max_by_key(|(miss, stall)| (miss.is_by_cluster(), *stall));
+    let mut misses = Vec::from_iter(worst.map(|(miss, _)| miss));
+    if thresholds.max_stall.is_some() && stats.sent == 0 {
+        misses.push(Miss::unmeasured("a stall"));
+    }
+    misses
+}
+
+fn throughput_miss(thresholds: &Thresholds, stats: &LoadStats) -> Option<Miss> {
+    let minimum = thresholds.min_throughput?;
+    let Some(reached) = stats.records_per_second().map(whole) else { return Some(Miss::unmeasured("throughput")) };
+    if reached >= minimum {
+        return None;
+    }
+    let by_runner = stats.runner_explains_rate_below(stats.acked, minimum as f64);
+    Some(Miss::new(too_slow("throughput", reached, minimum), by_runner))
+}
+
+pub fn too_slow(what: &str, reached: u64, minimum: u64) -> Violation {
+    let expected = format!("at least {} records a second", count(minimum));
+    Violation::new(Reason::ThroughputTooLow, expected, format!("{what} was {} records a second", count(reached)))
+        .of_threshold("thresholds.minThroughput")
+}
+
+#[derive(Clone, Copy)]
+pub enum Latency {
+    Ack,
+    EndToEnd,
+}
+
+/// A miss for each percentile that is above its limit. `field` is the spec's path to `limits`.
+pub fn latency_misses(
+    (field, limits): (&str, &Option<LatencyLimits>),
+    latency: Latency,
+    stats: &LoadStats,
+) -> Vec<Miss> {
+    let excused = stats.excused.as_ref();
+    let (reason, what, timings, discount) = match latency {
+        Latency::Ack => (Reason::AckLatencyTooHigh, "ack latency", &stats.ack, excused.map(|excused| &excused.ack)),
+        Latency::EndToEnd => (
+            Reason::EndToEndLatencyTooHigh,
+            "end-to-end latency",
+            &stats.end_to_end,
+            excused.map(|excused| &excused.end_to_end),
+        ),
+    };
+    let mut misses = Vec::new();
+    for (percentile, quantile, HumanDuration(limit)) in limits.iter().flat_map(LatencyLimits::quantiles) {
+        match timings.at(quantile) {
+            Some(measured) if measured > limit => {
+                let expected = format!("{percentile} of at most {}", duration(limit));
+                let actual = format!("{what} {percentile} was {}", above_limit(measured, limit));
+                let violation = Violation::new(reason, expected, actual).of_threshold(format!("{field}.{percentile}"));
+                let by_runner = discount.is_some_and(|discount| discount.explains(timings, quantile, limit));
+                misses.push(Miss::new(violation, by_runner));
+            }
+            Some(_) => {}
+            None => misses.push(Miss::unmeasured(what)),
+        }
+    }
+    misses
+}
+
+/// What made no progress during a stall.
 #[derive(Clone, Copy)]
 pub enum Stalled {
     Acks,
@@ -114,38 +167,77 @@ pub enum Stalled {
 }
 
 impl Stalled {
-    /// The longest such stall, and the longest without the runner's part.
-    fn of(self, speed: &LoadStats) -> (Stall, Stall) {
-        let excused = speed.excused.as_ref();
+    /// The longest stall of this kind.
+    fn measured(self, stats: &LoadStats) -> Stall {
         match self {
-            Self::Acks => (speed.ack_stall, excused.map_or(speed.ack_stall, |it| it.ack_stall)),
-            Self::Deliveries => (speed.delivery_stall, excused.map_or(speed.delivery_stall, |it| it.delivery_stall)),
+            Self::Acks => stats.ack_stall,
+            Self::Deliveries => stats.delivery_stall,
+        }
+    }
+
+    /// The longest stall of this kind, without the time that the runner caused.
+    fn net(self, stats: &LoadStats) -> Stall {
+        match (&stats.excused, self) {
+            (None, _) => self.measured(stats),
+            (Some(excused), Self::Acks) => excused.ack_stall,
+            (Some(excused), Self::Deliveries) => excused.delivery_stall,
         }
     }
 }
 
-pub fn stalled((field, limit): (&str, Option<HumanDuration>), what: Stalled, speed: &LoadStats) -> Option<Miss> {
-    let (measured, net) = what.of(speed);
-    let limit = limit.filter(|limit| measured.length > limit.0)?;
-    let is_kafkas = net.length > limit.0;
-    // The longest stall may be the runner's, and a shorter one Kafka's.
-    let stall = if is_kafkas && measured.length.saturating_sub(net.length) > limit.0 { net } else { measured };
-    let verb = match what {
-        Stalled::Acks => "acknowledged",
-        Stalled::Deliveries => "delivered",
+/// The miss, if a stall was longer than `limit`. `field` is the spec's path to `limit`.
+pub fn stalled((field, limit): (&str, Option<HumanDuration>), what: Stalled, stats: &LoadStats) -> Option<Miss> {
+    let HumanDuration(limit) = limit?;
+    let measured = what.measured(stats);
+    if measured.length <= limit {
+        return None;
+    }
+    let net = what.net(stats);
+    let by_cluster = net.length > limit;
+    // The runner may have caused the longest stall, and the cluster a shorter one that is also above the limit.
+    let Stall { length, partition } =
+        if by_cluster && measured.length.saturating_sub(net.length) > limit { net } else { measured };
+    let subject = match what {
+        Stalled::Acks => "writes to",
+        Stalled::Deliveries => "reads from",
     };
-    let actual = format!("partition {} {verb} nothing for {}", stall.partition, shown(stall.length));
-    let violation = Violation::new(Reason::StallTooLong, format!("no stall above {limit}"), actual);
-    let violation = Violation { partition: Some(stall.partition), ..violation }.of_threshold(field);
-    Some(Miss::new(violation, !is_kafkas))
+    let actual = format!("{subject} partition {partition} stalled for {}", above_limit(length, limit));
+    let violation = Violation::new(Reason::StallTooLong, format!("no stall above {}", duration(limit)), actual);
+    Some(Miss::new(Violation { partition: Some(partition), ..violation }.of_threshold(field), !by_cluster))
 }
 
-pub fn too_slow(what: &str, reached: u64, least: u64) -> Violation {
-    let expected = format!("at least {} records a second", count(least));
-    Violation::new(Reason::ThroughputTooLow, expected, format!("{what} was {} records a second", count(reached)))
-        .of_threshold("thresholds.minThroughput")
+/// Formats a time that is above its limit, so that rounding cannot make the two look equal.
+fn above_limit(time: Duration, limit: Duration) -> String {
+    let text = duration(time);
+    if text == duration(limit) { format!("just over {text}") } else { text }
 }
 
-fn shown(time: Duration) -> String {
-    format!("{}ms", millis(time))
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stall_is_worded_so_that_it_never_looks_equal_to_its_limit() {
+        let message = |millis| {
+            let ack_stall = Stall { length: Duration::from_millis(millis), partition: 2 };
+            let limit = ("thresholds.maxStall", Some(HumanDuration(Duration::from_secs(3))));
+            stalled(limit, Stalled::Acks, &LoadStats { ack_stall, ..LoadStats::default() }).map(|miss| miss.words())
+        };
+        assert_eq!(message(60_871).unwrap(), "writes to partition 2 stalled for 60.9 s, expected no stall above 3 s");
+        assert!(message(3_001).unwrap().contains("stalled for just over 3 s"));
+        assert_eq!(message(3_000), None);
+    }
+
+    #[test]
+    fn a_disruptions_miss_names_the_field_that_set_its_limit() {
+        let mut stats = LoadStats::default();
+        stats.ack.record(5_000, 1);
+        let limits = Some(LatencyLimits { p99: Some(HumanDuration(Duration::from_millis(4))), ..Default::default() });
+        let miss = latency_misses(("thresholds.maxLatencyAfter", &limits), Latency::Ack, &stats).remove(0);
+        let Miss::Cluster(violation) = miss.of_disruption(Period::After, 2, 1) else {
+            panic!("not the cluster's miss")
+        };
+        assert_eq!(violation.threshold.unwrap(), "disruptions[1].thresholds.maxLatencyAfter.p99");
+        assert_eq!(violation.actual, "after disruption 2, ack latency p99 was 5 ms");
+    }
 }

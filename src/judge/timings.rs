@@ -1,6 +1,8 @@
-//! Times in microseconds, with no upper limit. They merge with no loss, also after crossing a pod's log.
+//! Histograms of times in microseconds.
+//!
+//! They have no upper limit, and they merge without loss, also after they have been serialised.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use hdrhistogram::{
     Histogram,
@@ -11,27 +13,27 @@ use serde_with::{base64::Base64, serde_as};
 
 use crate::api::Percentiles;
 
-/// Exact to this many figures.
+/// A histogram that is exact to `DIGITS` significant digits.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Packed", into = "Packed")]
-pub struct Timings<const FIGURES: u8 = 3>(Histogram<u64>);
+pub struct Timings<const DIGITS: u8 = 3>(Histogram<u64>);
 
-/// Small enough to keep thousands.
-pub type Sketch = Timings<1>;
+/// A histogram that is small enough to keep thousands of them.
+pub type CoarseTimings = Timings<1>;
 
 #[serde_as]
 #[derive(Serialize, Deserialize)]
 struct Packed(#[serde_as(as = "Base64")] Vec<u8>);
 
-impl<const FIGURES: u8> From<Timings<FIGURES>> for Packed {
-    fn from(timings: Timings<FIGURES>) -> Self {
+impl<const DIGITS: u8> From<Timings<DIGITS>> for Packed {
+    fn from(timings: Timings<DIGITS>) -> Self {
         let mut bytes = Vec::new();
-        V2DeflateSerializer::new().serialize(&timings.0, &mut bytes).expect("memory takes every write");
+        V2DeflateSerializer::new().serialize(&timings.0, &mut bytes).expect("writing to a Vec cannot fail");
         Self(bytes)
     }
 }
 
-impl<const FIGURES: u8> TryFrom<Packed> for Timings<FIGURES> {
+impl<const DIGITS: u8> TryFrom<Packed> for Timings<DIGITS> {
     type Error = hdrhistogram::serialization::DeserializeError;
 
     fn try_from(Packed(bytes): Packed) -> Result<Self, Self::Error> {
@@ -41,33 +43,36 @@ impl<const FIGURES: u8> TryFrom<Packed> for Timings<FIGURES> {
     }
 }
 
-impl<const FIGURES: u8> Default for Timings<FIGURES> {
+impl<const DIGITS: u8> Default for Timings<DIGITS> {
     fn default() -> Self {
-        Self(Histogram::new(FIGURES).expect("these figures are within its range"))
+        Self(Histogram::new(DIGITS).expect("the histogram supports this many digits"))
     }
 }
 
+/// Milliseconds, rounded to two decimals, for a numeric field. Messages use `api::text::duration`.
 pub fn millis(time: Duration) -> f64 {
     (time.as_micros() as f64 / 10.0).round() / 100.0
 }
 
+/// Seconds, with three decimals, for a numeric field.
 pub fn seconds(time: Duration) -> f64 {
     time.as_millis() as f64 / 1e3
 }
 
-impl<const FIGURES: u8> Timings<FIGURES> {
+impl<const DIGITS: u8> Timings<DIGITS> {
     #[inline]
     pub fn record(&mut self, micros: u64, count: u64) {
         self.0.record_n(micros, count).expect("the histogram grows as needed");
     }
 
-    /// Times and their counts. Neighbours that fall in one bucket cost one entry.
+    /// Records pairs of a time and its count. Consecutive times that fall in the same bucket are recorded at once.
     pub fn record_all(&mut self, times: &[(u64, u64)]) {
         let mut rest = times;
         while let Some(&(first, _)) = rest.first() {
             let bucket = self.0.lowest_equivalent(first)..=self.0.highest_equivalent(first);
-            let (alike, after) = rest.split_at(rest.iter().take_while(|(time, _)| bucket.contains(time)).count());
-            self.record(first, alike.iter().map(|(_, count)| count).sum());
+            let in_bucket = rest.iter().take_while(|(time, _)| bucket.contains(time)).count();
+            let (same_bucket, after) = rest.split_at(in_bucket);
+            self.record(first, same_bucket.iter().map(|(_, count)| count).sum());
             rest = after;
         }
     }
@@ -76,7 +81,7 @@ impl<const FIGURES: u8> Timings<FIGURES> {
         self.0.add(&other.0).expect("the histogram grows as needed");
     }
 
-    /// Without the times of `earlier`, which is a copy of this from before.
+    /// The times that were recorded since `earlier`, which must be an older copy of this histogram.
     pub fn since(&self, earlier: &Self) -> Self {
         let mut recent = self.0.clone();
         recent.subtract(&earlier.0).expect("a histogram keeps all that it has recorded");
@@ -87,17 +92,17 @@ impl<const FIGURES: u8> Timings<FIGURES> {
         self.0.len()
     }
 
-    /// How many times [`Self::at`] would report as above this limit.
+    /// How many of the recorded times are above this limit, with the same rounding as [`Self::at`].
     pub fn count_above(&self, limit: Duration) -> u64 {
-        let above = self.0.iter_recorded().filter(|step| u128::from(step.value_iterated_to()) > limit.as_micros());
-        above.map(|step| step.count_at_value()).sum()
+        let above = self.0.iter_recorded().filter(|bucket| u128::from(bucket.value_iterated_to()) > limit.as_micros());
+        above.map(|bucket| bucket.count_at_value()).sum()
     }
 
     pub fn mean_micros(&self) -> f64 {
         self.0.mean()
     }
 
-    /// `None` if nothing was measured.
+    /// The time at this quantile, or `None` if nothing was recorded.
     pub fn at(&self, quantile: f64) -> Option<Duration> {
         (!self.0.is_empty()).then(|| Duration::from_micros(self.0.value_at_quantile(quantile)))
     }
@@ -113,17 +118,18 @@ impl<const FIGURES: u8> Timings<FIGURES> {
         })
     }
 
-    /// Counts in bands of half an octave.
+    /// The counts in bands for a heatmap. Band `n` starts at 2^(n/2) microseconds.
     pub fn bands(&self) -> Vec<(u32, u64)> {
-        let mut bands = std::collections::BTreeMap::new();
-        for step in self.0.iter_recorded() {
-            *bands.entry(u128::from(step.value_iterated_to().max(1)).pow(2).ilog2()).or_default() +=
-                step.count_at_value();
+        let mut bands = BTreeMap::new();
+        for bucket in self.0.iter_recorded() {
+            let band = u128::from(bucket.value_iterated_to().max(1)).pow(2).ilog2();
+            *bands.entry(band).or_default() += bucket.count_at_value();
         }
         bands.into_iter().collect()
     }
 
-    /// Quantiles and their milliseconds, eight for each nine, as far as the samples reach.
+    /// Pairs of a quantile and its time in milliseconds, for a chart. There are eight from 0 to 0.9, eight more to 0.99,
+    /// and so on, as far as the number of samples allows.
     pub fn curve(&self) -> Vec<(f64, f64)> {
         let tails =
             (0..).map(|step| 0.1f64.powf(f64::from(step) / 8.0)).take_while(|tail| tail * self.count() as f64 >= 1.0);
@@ -141,7 +147,9 @@ mod tests {
 
     #[test]
     fn merged_percentiles_are_those_of_the_pooled_samples() {
-        let (mut random, mut merged, mut pool) = (fastrand::Rng::with_seed(1), <Timings>::default(), Vec::new());
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut merged = <Timings>::default();
+        let mut pool = Vec::new();
         for (count, slowest) in [(9_000, 5_000), (900, 400_000), (100, 500_000_000)] {
             let mut samples: Vec<_> = (0..count).map(|_| (random.u64(1..slowest), 1)).collect();
             samples.sort();
@@ -152,7 +160,8 @@ mod tests {
         }
         pool.sort();
         for rank in [5_000, 9_500, 9_900, 9_990, 10_000] {
-            let (found, exact) = (merged.at(rank as f64 / 1e4).unwrap().as_micros() as u64, pool[rank - 1].0);
+            let found = merged.at(rank as f64 / 1e4).unwrap().as_micros() as u64;
+            let (exact, _) = pool[rank - 1];
             assert!((exact..=exact + exact / 1_000).contains(&found), "{found} for {exact}");
         }
         assert!(merged.count() == 10_000 && merged.at(1.0) > Some(Duration::from_secs(400)));

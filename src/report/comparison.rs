@@ -3,7 +3,7 @@
 use super::tables::{Table, ms};
 use crate::{
     api::{PastRun, text::count},
-    judge::noise::{Assessment, MEASURES, Place},
+    judge::compare::{Assessment, MEASURES, Rating},
 };
 
 fn shown(measure: usize, value: Option<f64>) -> String {
@@ -12,9 +12,9 @@ fn shown(measure: usize, value: Option<f64>) -> String {
 
 fn value(assessment: &Assessment, measure: usize) -> String {
     let standing = &assessment.measures[measure];
-    let place = match standing.place {
-        Some(Place::Worse) => "worse: ",
-        Some(Place::Better) => "better: ",
+    let place = match standing.rating {
+        Some(Rating::Worse) => "worse: ",
+        Some(Rating::Better) => "better: ",
         _ => "",
     };
     format!("{place}{}", shown(measure, standing.value))

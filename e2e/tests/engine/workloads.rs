@@ -138,7 +138,7 @@ fn one_slow_broker_is_named() {
     let spec =
         format!("topic: {{name: {topic}}}, load: {{records: 3, rate: 1}}, thresholds: {{maxAckLatency: {{max: 3s}}}}");
     let status = cli::run(&format!("{relay}, {spec}"));
-    assert_eq!(status.expect(Reason::AckLatencyTooHigh, "the limit: broker 2").figures.brokers[0].id, 2);
+    assert_eq!(status.expect(Reason::AckLatencyTooHigh, "bottleneck: broker 2").figures.brokers[0].id, 2);
 }
 
 #[test]

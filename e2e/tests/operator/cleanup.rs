@@ -43,7 +43,7 @@ fn a_runner_that_is_killed_outright_leaves_nothing() {
 fn only_the_latest_failed_run_keeps_its_topic() {
     let (space, kafka) = (Space::new(""), Kafka::shared());
     let first = space.apply("test", DOOMED).settled();
-    assert_eq!(kafka.holds(first.expect(Reason::AckLatencyTooHigh, "expected max of at most 1ms")), (true, false));
+    assert_eq!(kafka.holds(first.expect(Reason::AckLatencyTooHigh, "expected max of at most 1 ms")), (true, false));
     let second = space.apply("test", &format!("{DOOMED}, rerun: 2")).settled();
     until("the earlier evidence to go", || kafka.holds(&first) == (false, false));
     let passed = space.apply("test", BRIEF).settled();

@@ -28,8 +28,8 @@ fn runner() -> TestRunner {
 
 fn steps() -> impl Strategy<Value = Vec<Step>> {
     use Ending::*;
-    let send = |ending| {
-        (0..2u32, 0..PARTITIONS, ending).prop_map(|(writer, partition, ending)| Step::Send {
+    let send = |endings: &'static [Ending]| {
+        (0..2u32, 0..PARTITIONS, select(endings)).prop_map(|(writer, partition, ending)| Step::Send {
             writer,
             partition,
             ending,
@@ -38,8 +38,8 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
     let transaction = (vec(0..PARTITIONS, 1..5), select(&[Acked, Aborted, UnknownButWritten, UnknownAndNotWritten]));
     let foreign = (0..PARTITIONS, select(&[Entry::OtherTest, Entry::Unrecognised]));
     let step = prop_oneof![
-        60 => send(select(&[Acked])),
-        15 => send(select(&[AckedWithoutOffset, UnknownButWritten, UnknownAndNotWritten])),
+        60 => send(&[Acked]),
+        15 => send(&[AckedWithoutOffset, UnknownButWritten, UnknownAndNotWritten]),
         15 => transaction.prop_map(|(partitions, ending)| Step::Transaction { partitions, ending }),
         6 => foreign.prop_map(|(partition, entry)| Step::Foreign { partition, entry }),
         2 => (0..PARTITIONS).prop_map(|partition| Step::Expire { partition }),

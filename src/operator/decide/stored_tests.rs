@@ -13,7 +13,7 @@ use serde_json::{Value, from_value, json};
 use super::{tests::settings, *};
 use crate::{
     api::{Assignment, Reason, RegressionSpec, Report},
-    judge::{LoadStats, noise},
+    judge::{LoadStats, compare},
     operator::{archive::Archive, observe::Test},
     report::Format,
 };
@@ -192,7 +192,7 @@ fn a_stored_baseline_still_gates_the_next_run() {
         // `compare` places the new run against the stored ones, with the baseline or with only the history.
         let past = PastRun::new(run, &Reason::Regression.because("").into(), a_day_after(&test));
         for baseline in [Some(&stored), None] {
-            let assessment = noise::assess(&past, &test.status.history, baseline, RegressionSpec::default());
+            let assessment = compare::assess(&past, &test.status.history, baseline, RegressionSpec::default());
             assert!(assessment.band_runs.starts_with(&[1, 2, 3]));
         }
     }
