@@ -16,6 +16,7 @@
 pub mod api;
 pub mod check;
 pub mod cli;
+pub mod disruption;
 pub mod engine;
 pub mod judge;
 pub mod kafka;

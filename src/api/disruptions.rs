@@ -1,4 +1,4 @@
-//! Breaking the cluster's side: what a test asks for, and what each blow cost.
+//! Disruptions of the cluster: the steps that a test asks for, their progress, and the impact of each injection.
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -9,7 +9,7 @@ use super::{Cause, HumanDuration, Latencies, LatencyLimits, Reason};
 
 pub const MAX_DISRUPTIONS: usize = 16;
 pub const MAX_STEP_REPEATS: u32 = 10;
-/// A roll makes one for each broker.
+/// The most injections in a run. A roll makes one for each broker.
 pub const MAX_INJECTIONS: usize = 100;
 
 #[skip_serializing_none]
@@ -23,20 +23,21 @@ pub const MAX_INJECTIONS: usize = 100;
     "message": "Roll restarts every broker: remove target",
 }]))]
 pub struct DisruptionSpec {
-    /// `Crash` kills a broker's process with SIGKILL. `Freeze` stops it for a while, which to its peers is a network
-    /// partition. `Evict` has its pod replaced gracefully. `Roll` evicts each broker in turn. `CrashZone` crashes all
-    /// that share the target's `broker.rack`.
+    /// `Crash` kills a broker's process with SIGKILL. `Freeze` pauses the process for a while, which looks like a
+    /// network partition to its peers. `Evict` has the broker's pod replaced gracefully. `Roll` evicts each broker in
+    /// turn. `CrashZone` crashes all brokers that share the target's `broker.rack`.
     pub action: Action,
-    /// Which broker, found when the step fires. Default: the leader of partition 0.
+    /// The broker to disrupt, which is selected just before the disruption. Default: the leader of partition 0.
     pub target: Option<TargetSpec>,
-    /// Undisturbed load before each strike, and after the last. Default: 15s.
+    /// How long the load runs undisturbed before each of this step's disruptions. The last step's value also applies
+    /// after the last disruption. Default: 15s.
     pub after: Option<HumanDuration>,
-    /// For `Freeze`: how long, up to 10m. Kafka notices only after `broker.session.timeout.ms`, 9s by default.
+    /// How long a `Freeze` lasts, up to 10m. Kafka notices only after `broker.session.timeout.ms`, 9s by default.
     pub duration: Option<HumanDuration>,
-    /// How many times, up to 10. The target is found anew each time. Default: 1.
+    /// How many times to carry out the step, up to 10. The target is selected again each time. Default: 1.
     #[schemars(range(min = 1, max = MAX_STEP_REPEATS))]
     pub repeat: Option<u32>,
-    /// What each of its strikes may cost.
+    /// Limits on the impact of each of this step's disruptions.
     #[serde(default)]
     pub thresholds: DisruptionThresholds,
 }
@@ -51,12 +52,6 @@ pub enum Action {
     CrashZone,
 }
 
-impl Action {
-    pub fn evicts(self) -> bool {
-        matches!(self, Self::Evict | Self::Roll)
-    }
-}
-
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -68,9 +63,9 @@ pub struct TargetSpec {
     pub coordinator: Option<Coordinator>,
     /// The broker with this id.
     pub broker: Option<u32>,
-    /// Any broker, picked with this seed.
+    /// A broker picked at random, with this seed.
     pub random: Option<u32>,
-    /// For `CrashZone`: this `broker.rack`.
+    /// For `CrashZone`: the brokers with this `broker.rack`.
     #[schemars(length(min = 1, max = 255))]
     pub zone: Option<String>,
 }
@@ -85,19 +80,19 @@ pub enum Coordinator {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct DisruptionThresholds {
-    /// The longest that any partition may acknowledge nothing.
+    /// The longest that writes to any partition may stall.
     pub max_produce_stall: Option<HumanDuration>,
-    /// The longest that any partition may deliver nothing.
+    /// The longest that reads from any partition may stall.
     pub max_consume_stall: Option<HumanDuration>,
-    /// The age of the oldest lost record. It matters only where `thresholds.maxLost` allows a loss.
+    /// The recovery point objective: how much of a partition's load may be lost, as time. It matters only where `thresholds.maxLost` allows a loss.
     pub max_rpo: Option<HumanDuration>,
-    /// How long the broker may take to be back in every in-sync set.
+    /// How long the broker may take to rejoin every ISR.
     pub max_isr_recovery: Option<HumanDuration>,
-    /// The most records that may be acknowledged and not yet read.
+    /// The most records that may be acknowledged and not yet consumed.
     pub max_lag: Option<u64>,
-    /// Ack latency from the strike until the cluster has recovered.
+    /// Limits on ack latency from the disruption until the cluster has recovered.
     pub max_latency_during: Option<LatencyLimits>,
-    /// Ack latency from then until the next strike.
+    /// Limits on ack latency from the recovery until the next disruption.
     pub max_latency_after: Option<LatencyLimits>,
 }
 
@@ -105,36 +100,40 @@ pub struct DisruptionThresholds {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct DisruptionOptions {
-    /// One of the install's `disruptions`, by name. Needed only if several allow the test's namespace.
+    /// The cluster to disrupt, by its name in the chart's `disruptions`. Needed only if several of those allow the test's namespace.
     #[schemars(length(min = 1, max = 40))]
     pub cluster: Option<String>,
-    /// List what each step would hit, and whether the guard allows it. No broker is touched, and the run is Inconclusive.
+    /// List the brokers that each step would hit, and whether the safety check allows it. No broker is touched, and the
+    /// run is Inconclusive.
     #[serde(default)]
     pub dry_run: bool,
-    /// How long to wait for a healthy cluster, before a strike and after it. Default: 5m.
+    /// How long to wait for a healthy cluster, before each disruption and after it. Default: 5m.
     pub patience: Option<HumanDuration>,
 }
 
-/// One blow to one broker or zone.
+/// One disruption of one broker or zone.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Injection {
-    /// Its step's index in `spec.disruptions`.
+    /// The index of the disruption's step in `spec.disruptions`.
     pub step: usize,
-    /// That step's action.
+    /// The step's action.
     pub action: Action,
-    /// What it hit, or in a dry run would hit.
-    pub victims: Vec<TargetBroker>,
-    /// When the guard allowed it. This is recorded before anything is touched.
-    pub aimed_at: Option<Timestamp>,
-    /// When it was carried out.
-    pub struck_at: Option<Timestamp>,
+    /// The brokers that the disruption hit, or in a dry run would hit.
+    #[serde(rename = "victims")]
+    pub targets: Vec<TargetBroker>,
+    /// When the targets were selected and passed the safety check. This is stored before any broker is touched.
+    #[serde(rename = "aimedAt")]
+    pub selected_at: Option<Timestamp>,
+    /// When the disruption was carried out.
+    #[serde(rename = "struckAt")]
+    pub injected_at: Option<Timestamp>,
     /// When the cluster was seen healthy again.
     pub recovered_at: Option<Timestamp>,
-    /// How it is known to have taken effect.
+    /// How the disruption is known to have taken effect.
     pub proof: Option<String>,
-    /// From when a victim last answered, or left an in-sync set, until it was back in all of them.
+    /// Milliseconds from when a target last responded, or left an ISR, until it had rejoined every ISR.
     pub isr_recovery_ms: Option<u64>,
     #[serde(flatten)]
     pub cost: DisruptionImpact,
@@ -146,66 +145,72 @@ pub struct Injection {
 pub struct TargetBroker {
     /// The broker's id.
     pub broker: i32,
-    /// Its pod.
+    /// The broker's pod.
     pub pod: String,
-    /// That pod's uid, so that its successor is never hit.
+    /// The pod's uid, so that a replacement pod is never hit.
     pub uid: String,
-    /// Its container's id, for the same reason.
+    /// The container's id, so that a restarted container is never hit.
     pub container: String,
-    /// How long it had been out of in-sync sets in this run before.
+    /// Milliseconds that the broker had been out of sync earlier in the run.
     pub out_ms: u64,
 }
 
-/// What the runner measured around a strike, on its own clock.
+/// What the runner measured around one disruption, on its own clock.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct DisruptionImpact {
-    /// When the runner was told of it, in seconds from the load's start.
+    /// When the runner was told of the disruption, in seconds from the start of the load.
     pub at_seconds: Option<f64>,
-    /// From then until it was told of the recovery.
+    /// Seconds from when the runner was told of the disruption until it was told of the recovery.
     pub seconds: Option<f64>,
-    /// The longest that any partition acknowledged nothing.
+    /// The longest stall of writes to any partition, in milliseconds.
     pub produce_stall_ms: Option<f64>,
-    /// The longest that any partition delivered nothing.
+    /// The longest stall of reads from any partition, in milliseconds.
     pub consume_stall_ms: Option<f64>,
-    /// The age of the oldest lost record: how much of one partition's load is gone, as time. 0 if none is.
+    /// The most that any partition lost, in milliseconds of its load. 0 if no record was lost.
     pub rpo_ms: Option<f64>,
-    /// The most records that were acknowledged and not yet read.
+    /// The most records that were acknowledged and not yet consumed.
     pub peak_lag: Option<u64>,
-    /// Latency before it.
+    /// Latency before the disruption.
     pub before: Option<Latencies>,
-    /// Latency until the recovery.
+    /// Latency from the disruption until the recovery.
     pub during: Option<Latencies>,
-    /// Latency after that.
+    /// Latency after the recovery.
     pub after: Option<Latencies>,
 }
 
 impl Injection {
     /// Such as `Crash of broker 1 (pod kafka-1)`.
     pub fn title(&self) -> String {
-        let victims: Vec<_> = self.victims.iter().map(|it| format!("broker {} (pod {})", it.broker, it.pod)).collect();
-        format!("{:?} of {}", self.action, victims.join(" and "))
+        let describe = |target: &TargetBroker| match target.pod.as_str() {
+            "" => format!("broker {}", target.broker),
+            pod => format!("broker {} (pod {pod})", target.broker),
+        };
+        let targets: Vec<_> = self.targets.iter().map(describe).collect();
+        format!("{:?} of {}", self.action, targets.join(" and "))
     }
 }
 
-/// Where a run's disruptions stand.
+/// The progress of a run's disruptions.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct DisruptionStatus {
-    /// Which of the install's `disruptions` it breaks.
+    /// The cluster that the run disrupts, by its name in the chart's `disruptions`.
     pub cluster: String,
-    /// Those so far.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub strikes: Vec<Injection>,
-    /// Since when the Lease could not be read or written.
-    pub obstructed_since: Option<Timestamp>,
+    /// The disruptions so far.
+    #[serde(rename = "strikes", skip_serializing_if = "Vec::is_empty")]
+    pub injections: Vec<Injection>,
+    /// Since when the operator has been unable to read or write the cluster's Lease.
+    #[serde(rename = "obstructedSince")]
+    pub lease_blocked_since: Option<Timestamp>,
     /// Since when the load has run undisturbed.
-    pub calm_since: Option<Timestamp>,
-    /// Why there will be no more strikes: `Verified` if all are done.
+    #[serde(rename = "calmSince")]
+    pub steady_since: Option<Timestamp>,
+    /// Why there will be no more disruptions. The reason is `Verified` if the cluster recovered from all of them.
     pub ending: Option<Cause>,
-    /// True once any freeze is undone, and the probe and the Lease are given up.
+    /// True once any freeze is undone, the health probe is deleted, and the Lease is released.
     pub released: Option<bool>,
 }
 
@@ -215,9 +220,54 @@ impl DisruptionStatus {
     }
 }
 
-/// Tells the runner that a new stretch of the load begins. Odd ones are strikes, and even ones the calm around them.
+/// A part of a disrupted load. Steady and disrupted phases alternate, and earlier phases compare as less.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DisruptionPhase {
+    /// The load runs undisturbed, after this many injections.
+    Steady { completed: usize },
+    /// From just before the injection with this number, which counts from 1, until the cluster has recovered from it.
+    Disrupted { number: usize },
+}
+
+impl DisruptionPhase {
+    /// The phase's position in the load, from 0. This is its wire form, `stretch` in a [`Mark`] and in progress events.
+    pub fn index(self) -> usize {
+        match self {
+            Self::Steady { completed } => 2 * completed,
+            Self::Disrupted { number } => 2 * number - 1,
+        }
+    }
+
+    pub fn from_index(index: usize) -> Self {
+        if index.is_multiple_of(2) {
+            Self::Steady { completed: index / 2 }
+        } else {
+            Self::Disrupted { number: index.div_ceil(2) }
+        }
+    }
+}
+
+impl PartialOrd for DisruptionPhase {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.index().cmp(&other.index()))
+    }
+}
+
+/// Tells a runner that a new phase of its load begins. Runners of earlier releases read this too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mark {
+    /// The phase's [`DisruptionPhase::index`].
     pub stretch: usize,
+    /// The index in `spec.disruptions` of the step that the phase belongs to, or follows.
     pub step: usize,
+}
+
+impl Mark {
+    pub fn new(phase: DisruptionPhase, step: usize) -> Self {
+        Self { stretch: phase.index(), step }
+    }
+
+    pub fn phase(self) -> DisruptionPhase {
+        DisruptionPhase::from_index(self.stretch)
+    }
 }

@@ -18,6 +18,7 @@ mod spec;
 mod status;
 pub mod survey;
 pub mod text;
+pub mod time;
 mod values;
 mod workloads;
 

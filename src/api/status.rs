@@ -17,34 +17,35 @@ use super::{Baseline, Cause, Figures, Latencies, Outcome, Reason, Records, Throu
 pub struct Status {
     /// The generation that this status describes; -1 until the operator has seen the test.
     pub observed_generation: i64,
-    /// `Pending`, `Running` or `Finished`, of the latest run.
+    /// The phase of the latest run: `Pending`, `Running` or `Finished`.
     pub phase: Option<Phase>,
     /// `Passed`, `Failed` or `Inconclusive`. Absent until a run of this spec has finished.
     pub verdict: Option<Verdict>,
     /// The reason for the verdict, or what the run is doing or waiting for.
     #[schemars(with = "Option<String>")]
     pub reason: Option<Reason>,
-    /// The same, for people.
+    /// A readable explanation of `reason`.
     pub message: Option<String>,
     /// The latest run.
     pub run: Option<Run>,
     #[serde(flatten)]
     pub figures: Figures,
-    /// Topics and groups of this test's that are still in Kafka.
+    /// This test's topics and consumer groups that are still in Kafka.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub leftovers: Vec<Leftover>,
     /// `Ready`, `Reconciling` and `Stalled` follow kstatus. `Finished` is true once there is a verdict.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
-    /// What the test waits for.
-    pub agenda: Option<ScheduleStatus>,
+    /// When the next run is due.
+    #[serde(rename = "agenda")]
+    pub scheduling: Option<ScheduleStatus>,
     /// When a run last passed.
     pub last_passed_at: Option<Timestamp>,
-    /// Failed runs since then.
+    /// Failed runs since the last pass.
     pub consecutive_failures: Option<u32>,
-    /// Inconclusive runs since the last other verdict.
+    /// Inconclusive runs since the last run that passed or failed.
     pub consecutive_inconclusive: Option<u32>,
-    /// What `thresholds.regression` compares with.
+    /// The earlier results that `thresholds.regression` compares a run with.
     pub baseline: Option<Baseline>,
     /// The last `historyLimit` finished runs, newest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -55,25 +56,25 @@ pub struct Status {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct ScheduleStatus {
-    /// Identifies the spec, less its scheduling fields.
+    /// A hash of the spec without its scheduling fields. When it changes, the verdict is cleared.
     pub spec_hash: String,
-    /// The spec's `rerun`, to tell when it changes.
+    /// A hash of `spec.rerun`. When it changes, a run is due.
     pub rerun: Option<String>,
-    /// True while a run is owed that has not begun.
+    /// True while an edit has asked for a run that has not begun.
     pub due: Option<bool>,
-    /// The schedule and its zone.
+    /// The schedule in force, with its time zone.
     pub schedule: Option<String>,
-    /// The next time that the schedule names.
+    /// When the next scheduled run is due.
     pub next_run_at: Option<Timestamp>,
 }
 
-/// A run's claim on its Kafka cluster.
+/// A run's entry in the queue for its Kafka cluster.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct QueueEntry {
-    /// Names for the cluster: its addresses, and its id if an earlier run learned that. Runs that share one queue
-    /// together.
+    /// The cluster's bootstrap addresses, and its id if an earlier run learned it. Runs that have any of these in common
+    /// share a queue.
     pub cluster: Vec<String>,
     /// True for a run that needs the cluster to itself.
     pub exclusive: bool,
@@ -90,70 +91,75 @@ pub enum Phase {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Run {
-    /// Counts this test's runs from 1.
+    /// The run's number. A test's runs count from 1.
     pub number: u32,
-    /// Unique to the run, and stamped on each of its records.
+    /// The run's unique id, which each of its records carries.
     pub id: String,
-    /// Identifies the spec that it runs.
+    /// A hash of the spec that the run uses.
     pub spec_hash: Option<String>,
-    /// Identifies its load and the way that it is measured. Only runs that share this are compared.
+    /// A hash of the run's load and of how it is measured. Only runs with the same hash are compared.
     pub workload: Option<String>,
-    /// True if the schedule started it. Until it ends, the verdict, figures and conditions stay the last run's.
+    /// True if the schedule started the run. Until it ends, the status keeps the previous run's verdict, figures and
+    /// conditions.
     pub scheduled: Option<bool>,
-    /// What such a run is doing or waiting for.
+    /// What a scheduled run is doing or waiting for.
     #[schemars(with = "Option<String>")]
     pub reason: Option<Reason>,
-    /// The same, for people.
+    /// A readable explanation of `reason`.
     pub message: Option<String>,
-    /// Absent for a run that is too small to wait for others.
-    pub seat: Option<QueueEntry>,
-    /// The Job, which is removed once its report is stored.
+    /// The run's entry in the queue for its Kafka cluster. A very small load does not queue, and has none.
+    #[serde(rename = "seat")]
+    pub queue_entry: Option<QueueEntry>,
+    /// The run's Job, which is deleted once the report is stored.
     pub job: Option<String>,
-    /// Set once the Job exists, so that a deleted Job is never taken for one not yet made.
+    /// The Job's uid. It is set once the Job exists, so that a deleted Job is never created again.
     pub job_uid: Option<String>,
-    /// How many workers it has, if more than one.
+    /// The number of worker pods that the operator coordinates. Absent if one runner does the whole run by itself.
     pub workers: Option<u32>,
-    /// The runner's pod, if it has only one.
+    /// The runner's pod, if the run has only one.
     pub pod: Option<String>,
     /// The ConfigMap with the run's events and its whole report.
     pub report: Option<String>,
-    /// The version that Strimzi gave for its Kafka.
+    /// The Kafka version, as Strimzi reports it.
     pub kafka_version: Option<String>,
-    /// For `cluster` and `readFrom`, what Strimzi's resources came to, as JSON. It holds no credential.
+    /// The connection settings that Strimzi's resources gave for `cluster` and `readFrom`, as JSON. They hold no
+    /// credentials.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub connections: BTreeMap<String, String>,
-    /// Since when it has waited for those resources.
+    /// When the run began to wait for Strimzi's resources to be Ready.
     pub awaits_kafka_since: Option<Timestamp>,
-    /// The brokers that it starts from.
+    /// The bootstrap servers that the run connects to.
     pub bootstrap_servers: Option<String>,
-    /// Where its disruptions stand.
-    pub campaign: Option<super::DisruptionStatus>,
-    /// The topic that it writes to.
+    /// The progress of the run's disruptions.
+    #[serde(rename = "campaign")]
+    pub disruptions: Option<super::DisruptionStatus>,
+    /// The topic that the run writes to.
     pub topic: Option<String>,
-    /// The group of its live read. Several workers read by assignment, and have none.
+    /// The run's consumer group. Absent if its consumers are assigned their partitions.
     pub group: Option<String>,
-    /// Its further groups.
+    /// The run's other consumer groups, if `consumer.groups` is above 1.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub more_groups: Vec<String>,
-    /// The input topic of an exactly-once test, and the group of its processor.
+    /// In an exactly-once test, the name of both the input topic and the processor's consumer group.
     pub input: Option<String>,
-    /// How long it may take.
+    /// The run's timeout, in seconds.
     pub timeout_seconds: Option<u64>,
-    /// When the operator took it up.
+    /// When the operator created the run.
     pub created_at: Option<Timestamp>,
-    /// When it left the queue.
+    /// When the run left the queue.
     pub admitted_at: Option<Timestamp>,
     /// When the runner started.
     pub started_at: Option<Timestamp>,
-    /// When the operator last had news from the runner.
-    pub heard_at: Option<Timestamp>,
-    /// When it ended.
+    /// When the operator last read a new event from the runner.
+    #[serde(rename = "heardAt")]
+    pub last_event_at: Option<Timestamp>,
+    /// When the run ended.
     pub finished_at: Option<Timestamp>,
-    /// True when the test has changed since, so that this run no longer speaks for it.
+    /// True if the spec was edited after the run began. The run's verdict is then not the test's.
     pub superseded: Option<bool>,
-    /// True when no more will be done about `leftovers` for this run.
+    /// True once the operator has finished trying to remove the run's `leftovers`.
     pub cleanup_done: Option<bool>,
-    /// True when its Jobs and pods are gone too.
+    /// True once the run has ended and its Jobs and pods are gone. The next run can then begin.
     pub settled: Option<bool>,
 }
 
@@ -161,12 +167,14 @@ pub struct Run {
 pub const CLUSTERS: [(&str, &str); 2] = [("cluster", "/cluster"), ("readFrom", "/readFrom/cluster")];
 
 impl Run {
-    /// The spec, with Strimzi's resources replaced by what they came to.
+    /// The spec, with each reference to Strimzi replaced by the connection settings that it gave.
     pub fn resolve(&self, spec: &serde_json::Value) -> serde_json::Value {
         let mut spec = spec.clone();
         for (key, pointer) in CLUSTERS {
             let resolved = self.connections.get(key).and_then(|json| serde_json::from_str(json).ok());
-            spec.pointer_mut(pointer).zip(resolved).into_iter().for_each(|(cluster, resolved)| *cluster = resolved);
+            if let (Some(cluster), Some(resolved)) = (spec.pointer_mut(pointer), resolved) {
+                *cluster = resolved;
+            }
         }
         spec
     }
@@ -187,9 +195,9 @@ impl Run {
 pub struct Leftover {
     /// `Topic` or `Group`.
     pub kind: LeftoverKind,
-    /// Its name, which ends in the time (UTC) after which any run on that cluster removes it.
+    /// The name of the topic or group. It ends in the time (UTC) after which any run on that cluster deletes it.
     pub name: String,
-    /// Its cluster.
+    /// The bootstrap servers of the cluster that holds it.
     pub bootstrap_servers: Option<String>,
     /// True for the topic that the latest Failed run kept on purpose.
     #[serde(default)]
@@ -208,40 +216,38 @@ pub enum LeftoverKind {
 pub struct PastRun {
     /// The run's number.
     pub number: u32,
-    /// Its verdict.
+    /// The run's verdict.
     pub verdict: Verdict,
-    /// The reason for that.
+    /// The reason for the verdict.
     #[schemars(with = "String")]
     pub reason: Reason,
-    /// When it ended.
+    /// When the run ended.
     pub finished_at: Timestamp,
-    /// As in `run`.
+    /// A hash of the run's load and of how it was measured. Only runs with the same hash are compared.
     pub workload: Option<String>,
-    /// The ConfigMap with its report.
+    /// The ConfigMap with the run's report.
     pub report: Option<String>,
-    /// As in the status.
+    /// The run's record counts.
     pub records: Option<Records>,
-    /// As in the status.
+    /// The run's throughput.
     pub throughput: Option<Throughput>,
-    /// As in the status.
+    /// The run's latencies.
     pub latency: Option<Latencies>,
-    /// The longest that any of its strikes stalled writes.
+    /// The longest that any of the run's disruptions stalled writes, in milliseconds.
     pub produce_stall_ms: Option<f64>,
 }
 
 impl PastRun {
     pub fn new(run: &Run, outcome: &Outcome, finished_at: Timestamp) -> Self {
         let Figures { records, throughput, latency, .. } = outcome.figures;
-        let (verdict, reason, workload, report) =
-            (outcome.verdict(), outcome.cause.reason, run.workload.clone(), run.report.clone());
         let produce_stall_ms = outcome.figures.worst_cost(|cost| cost.produce_stall_ms);
         Self {
             number: run.number,
-            verdict,
-            reason,
+            verdict: outcome.verdict(),
+            reason: outcome.cause.reason,
             finished_at,
-            workload,
-            report,
+            workload: run.workload.clone(),
+            report: run.report.clone(),
             records,
             throughput,
             latency,
@@ -257,7 +263,7 @@ impl Status {
         self.show(phase, cause, &[("Ready", "Unknown"), ("Reconciling", "True"), ("Finished", "False")], now);
     }
 
-    /// Shows a scheduled test that has no verdict yet, and is no reason to hold anything up.
+    /// Shows a scheduled test that has no verdict yet as Ready, so that it blocks no deployment.
     pub fn show_idle(&mut self, cause: &Cause, now: Timestamp) {
         self.verdict = None;
         self.show(Phase::Pending, cause, &[("Ready", "True"), ("Finished", "False")], now);
@@ -296,6 +302,8 @@ impl Status {
             }
         };
         self.conditions = conditions.iter().map(condition).collect();
-        (self.phase, self.reason, self.message) = (Some(phase), Some(cause.reason), Some(message));
+        self.phase = Some(phase);
+        self.reason = Some(cause.reason);
+        self.message = Some(message);
     }
 }

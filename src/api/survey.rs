@@ -1,4 +1,4 @@
-//! What the guard's probe is asked, and what it sees of a cluster.
+//! The health probe's request, and the cluster snapshots that it reports for the safety check of disruptions.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,12 +6,12 @@ use super::ClusterSpec;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ProbeRequest {
-    /// The administrator's own.
+    /// The administrator's connection settings, not the test's.
     pub cluster: ClusterSpec,
     pub topic: String,
     pub group: Option<String>,
     pub transactional_id: Option<String>,
-    /// Those of the topic whose leaders matter.
+    /// The partitions of the topic whose leaders are targets.
     pub partitions: Vec<u32>,
 }
 
@@ -21,7 +21,7 @@ pub struct ClusterSnapshot {
     pub has_topic: bool,
     /// Why the cluster is not healthy, or could not be read.
     pub trouble: Option<String>,
-    /// Every one that the probe has seen or heard of, by id.
+    /// Every broker that any metadata has named so far, in order of id.
     pub brokers: Vec<BrokerSnapshot>,
     /// Partitions and their leaders.
     pub leaders: Vec<(u32, i32)>,
@@ -34,12 +34,12 @@ pub struct BrokerSnapshot {
     pub id: i32,
     pub host: String,
     pub rack: Option<String>,
-    /// Whether it is not listed, or is missing from an in-sync set.
+    /// Whether the broker is missing from the metadata or from an ISR.
     pub is_out: bool,
-    /// For how long in all it has been, by the probe's clock.
+    /// The total time that `is_out` has been true, by the probe's clock.
     pub out_ms: u64,
-    /// What its loss would cost.
+    /// The outage that losing this broker would cause, worded to follow "it would".
     pub harm: Option<String>,
-    /// The same for its whole rack.
+    /// The outage that losing the broker's whole rack would cause.
     pub rack_harm: Option<String>,
 }

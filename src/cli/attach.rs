@@ -60,7 +60,7 @@ pub async fn main(options: &Options) -> anyhow::Result<u8> {
     let (mut test, number) = recall::open_run(&options.place, &options.run).await?;
     let is_current = |status: &Status| {
         status.run.as_ref().is_some_and(|run| {
-            run.superseded.is_none() && run.spec_hash == status.agenda.as_ref().map(|it| it.spec_hash.clone())
+            run.superseded.is_none() && run.spec_hash == status.scheduling.as_ref().map(|it| it.spec_hash.clone())
         })
     };
     let is_idle = |status: &Status| matches!(status.reason, Some(Reason::Scheduled | Reason::Suspended));

@@ -162,7 +162,7 @@ impl Handle {
             let (status, now) = (self.status(), &self.resource.metadata);
             anyhow::ensure!(now.uid == uid, "{} was deleted and made again", self.name);
             if Some(status.observed_generation) == now.generation {
-                let hash = status.agenda.as_ref().map(|agenda| agenda.spec_hash.clone());
+                let hash = status.scheduling.as_ref().map(|agenda| agenda.spec_hash.clone());
                 identity = identity.or(hash.clone().filter(|_| now.generation == generation));
                 anyhow::ensure!(identity == hash, "{} was edited meanwhile", self.name);
                 if holds(&status) {

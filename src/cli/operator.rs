@@ -41,7 +41,7 @@ pub struct Options {
     /// How long a run may wait for its runner to start
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = time)]
     reaper_start_timeout: Duration,
-    /// How long a runner may say nothing
+    /// How long a runner may go without reporting progress
     #[arg(long, value_name = "TIME", default_value = "2m", value_parser = time)]
     reaper_silence_timeout: Duration,
     /// How often to look for scheduled tests whose time has come, or off
@@ -69,7 +69,7 @@ pub struct Options {
 struct Timer(Option<Duration>);
 
 fn time(text: &str) -> Result<Duration, String> {
-    HumanDuration::try_from(Scalar(text.to_owned())).map(|span| span.0)
+    HumanDuration::try_from(Scalar(text.to_owned())).map(|duration| duration.0)
 }
 
 fn timer(text: &str) -> Result<Timer, String> {
@@ -95,7 +95,8 @@ pub fn main(options: Options) -> anyhow::Result<u8> {
         let listener = tokio::net::TcpListener::bind(options.listen).await;
         let listener = listener.with_context(|| format!("cannot listen on {}; change --listen", options.listen))?;
         tracing::info!(version = env!("CARGO_PKG_VERSION"), listen = %listener.local_addr()?, "started");
-        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut terminate = signal(SignalKind::terminate())?;
         let stop = async move {
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
         }

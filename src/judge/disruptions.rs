@@ -92,11 +92,11 @@ fn rpo(evidence: &Evidence, stretch: usize) -> Option<Duration> {
 
 /// Adds the operator's record to the runner's outcome. A pass stands only if every strike bit and was recovered from.
 pub fn conclude(plan: Option<&Plan>, campaign: &DisruptionStatus, mut outcome: Outcome) -> Outcome {
-    withdraw_unstruck(&mut outcome, campaign.strikes.iter().filter(|it| it.struck_at.is_some()).count());
+    withdraw_unstruck(&mut outcome, campaign.injections.iter().filter(|it| it.injected_at.is_some()).count());
     let Outcome { figures, cause, .. } = &mut outcome;
     let mut costs = std::mem::take(&mut figures.disruptions).into_iter().map(|measured| measured.cost);
-    let strikes = campaign.strikes.iter().map(|strike| Injection {
-        cost: costs.next().filter(|_| strike.struck_at.is_some()).unwrap_or_default(),
+    let strikes = campaign.injections.iter().map(|strike| Injection {
+        cost: costs.next().filter(|_| strike.injected_at.is_some()).unwrap_or_default(),
         ..strike.clone()
     });
     figures.disruptions = strikes.collect();
@@ -205,8 +205,11 @@ mod tests {
         let plan = plan("disruptions: [{action: Crash, thresholds: {maxIsrRecovery: 5s}}]");
         let verdict = |runners: Reason, ending: Option<Reason>, out_ms| {
             let strikes = vec![Injection { isr_recovery_ms: Some(out_ms), ..Injection::default() }];
-            let campaign =
-                DisruptionStatus { strikes, ending: ending.map(|it| it.because("")), ..DisruptionStatus::default() };
+            let campaign = DisruptionStatus {
+                injections: strikes,
+                ending: ending.map(|it| it.because("")),
+                ..DisruptionStatus::default()
+            };
             conclude(Some(&plan), &campaign, runners.because("").into()).cause.reason
         };
         assert_eq!(verdict(Reason::Verified, Some(Reason::Verified), 5_000), Reason::Verified);
@@ -218,9 +221,9 @@ mod tests {
 
     #[test]
     fn a_strike_that_was_refused_fails_no_run_and_hides_no_other_miss() {
-        let struck = Injection { struck_at: Some(jiff::Timestamp::UNIX_EPOCH), ..Injection::default() };
+        let struck = Injection { injected_at: Some(jiff::Timestamp::UNIX_EPOCH), ..Injection::default() };
         let ending = Some(Reason::DisruptionRefused.because(""));
-        let campaign = DisruptionStatus { strikes: vec![struck], ending, ..DisruptionStatus::default() };
+        let campaign = DisruptionStatus { injections: vec![struck], ending, ..DisruptionStatus::default() };
         let verdict = |misses: &[(Reason, Option<usize>)]| {
             let violation = |&(reason, strike)| Violation { strike, ..Violation::new(reason, "", "") };
             let violations: Vec<_> = misses.iter().map(violation).collect();

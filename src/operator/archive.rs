@@ -1,7 +1,7 @@
 //! A run's events and report, compressed in one ConfigMap that the test owns.
 //!
 //! Storing the report is what makes a verdict final: the write is conditional, so only one report can win, and the
-//! status only ever copies it. Where the API server refuses the ConfigMap, the status alone has the verdict.
+//! status only ever copies it. If the API server rejects the ConfigMap, the status alone has the verdict.
 
 use std::io::{Read, Write};
 
@@ -26,16 +26,16 @@ const MAX_JSON_BYTES: u64 = 32 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Archive {
-    /// Of the ConfigMap that this was read from.
+    /// The version of the ConfigMap that this was read from.
     pub resource_version: Option<String>,
-    /// For each worker, the last of its own event numbers that was taken in.
+    /// For each runner, the sequence number of the last event that was copied from its log.
     pub cursors: Vec<u64>,
     pub events: Vec<Event>,
     pub report: Option<Report>,
 }
 
 impl Archive {
-    /// Adds an event under the run's own sequence.
+    /// Adds an event, with the archive's next sequence number.
     pub fn push(&mut self, at: Timestamp, body: Body) {
         if self.events.len() < MAX_EVENTS || !matches!(body, Body::Progress(_)) {
             self.events.push(Event { seq: self.events.len() as u64 + 1, at, body });
@@ -61,19 +61,25 @@ impl Archive {
         let cursors = map.data.as_ref().and_then(|data| data.get("cursors"));
         Ok(Self {
             resource_version: map.metadata.resource_version.clone(),
-            events: packed(map, EVENTS_KEY)?.unwrap_or_default(),
+            events: unpack(map, EVENTS_KEY)?.unwrap_or_default(),
             report: Self::report_in(map)?,
             cursors: serde_json::from_str(cursors.context("it has no cursors")?)?,
         })
     }
 
-    /// Each event as it is stored, so that one which a reader cannot decode costs it no other.
+    /// What can be saved of a ConfigMap that does not decode. Its events can be copied from the runners' logs again.
+    pub fn salvage(map: &ConfigMap) -> Self {
+        let report = Self::report_in(map).ok().flatten();
+        Self { resource_version: map.metadata.resource_version.clone(), report, ..Self::default() }
+    }
+
+    /// Each event as it is stored, so that a reader can skip one that it cannot decode.
     pub fn raw_events(map: &ConfigMap) -> anyhow::Result<Vec<serde_json::Value>> {
-        Ok(packed(map, EVENTS_KEY)?.unwrap_or_default())
+        Ok(unpack(map, EVENTS_KEY)?.unwrap_or_default())
     }
 
     pub fn report_in(map: &ConfigMap) -> anyhow::Result<Option<Report>> {
-        packed(map, REPORT_KEY)
+        unpack(map, REPORT_KEY)
     }
 
     pub fn to_config_map(&self, metadata: ObjectMeta) -> ConfigMap {
@@ -90,12 +96,12 @@ impl Archive {
 fn pack(value: &impl Serialize) -> ByteString {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
     let json = serde_json::to_vec(value).expect("reports are plain data");
-    ByteString(encoder.write_all(&json).and_then(|()| encoder.finish()).expect("memory takes every write"))
+    ByteString(encoder.write_all(&json).and_then(|()| encoder.finish()).expect("writing to a Vec cannot fail"))
 }
 
-fn packed<T: DeserializeOwned>(map: &ConfigMap, key: &str) -> anyhow::Result<Option<T>> {
+fn unpack<T: DeserializeOwned>(map: &ConfigMap, key: &str) -> anyhow::Result<Option<T>> {
     anyhow::ensure!(
-        map.data.as_ref().and_then(|data| data.get("format")).is_some_and(|it| it == FORMAT),
+        map.data.as_ref().and_then(|data| data.get("format")).is_some_and(|format| format == FORMAT),
         "its format is not {FORMAT}"
     );
     let Some(packed) = map.binary_data.as_ref().and_then(|data| data.get(key)) else { return Ok(None) };

@@ -1,4 +1,5 @@
-//! Of several replicas, one works. Every write is conditional, so a leader that has not noticed its loss does no harm.
+//! Leader election among the operator's replicas. Every write is conditional, so a leader that has not noticed that it
+//! lost the Lease does no harm.
 
 use anyhow::Context;
 use kube::Client;
@@ -8,8 +9,8 @@ const LEASE_SECONDS: u64 = 15;
 /// The holder renews this long before the lease ends.
 const RENEW_BEFORE_SECONDS: u64 = 8;
 
-/// Does the work once this process holds the Lease, in the client's namespace. It fails if the Lease is lost, and
-/// frees it when the work or, before that, `stop` ends.
+/// Does the work once this process holds the Lease, in the client's namespace. Fails if the Lease is lost.
+/// The Lease is released when the work ends. If `stop` completes before the election is won, no work is done.
 pub async fn as_leader(
     client: Client,
     lease: &str,

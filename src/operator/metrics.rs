@@ -1,4 +1,5 @@
-//! Prometheus metrics. Each test has a fixed number of series, read from the cache at each scrape, so they go with it.
+//! Prometheus metrics. Each test has a fixed number of series. They are read from the cache at each scrape, so they
+//! disappear with the test.
 
 use std::{
     sync::{Arc, atomic::AtomicU64},
@@ -16,7 +17,7 @@ use prometheus_client::{
     registry::{Registry, Unit},
 };
 
-use super::peers::{Glimpse, StatusGlimpse};
+use super::cache::{CachedStatus, CachedTest};
 use crate::api::{Reason, Verdict};
 
 type Counters = Family<[(&'static str, String); 1], Counter>;
@@ -27,43 +28,47 @@ const COUNTERS: [(&str, &str); 3] = [
     ("reaped_runs", "Runs that the reaper ended, by reason"),
 ];
 
-type Figure = fn(&StatusGlimpse) -> Option<f64>;
+type Figure = fn(&CachedStatus) -> Option<f64>;
 
-/// A test's own. The figures are those of the run that gave its verdict.
+/// The gauges of each test. The figures are those of the run that gave the test's verdict.
 const GAUGES: [(&str, &str, Figure); 9] = [
-    ("last_passed_timestamp_seconds", "When a run last passed", |it| Some(it.last_passed_at?.as_second() as f64)),
-    ("next_run_timestamp_seconds", "When the next scheduled run is due", |it| {
-        Some(it.agenda.next_run_at?.as_second() as f64)
+    ("last_passed_timestamp_seconds", "When a run last passed", |status| {
+        Some(status.last_passed_at?.as_second() as f64)
     }),
-    ("consecutive_failures", "Failed runs since the last that passed", |it| Some(it.consecutive_failures.into())),
-    ("consecutive_inconclusive", "Inconclusive runs in a row", |it| Some(it.consecutive_inconclusive.into())),
-    ("lost_records", "Acknowledged records that were lost", |it| Some(it.verdict.and(it.records)?.lost as f64)),
-    ("records_per_second", "Acknowledged records a second", |it| {
-        Some(it.verdict.and(it.throughput)?.records_per_second as f64)
+    ("next_run_timestamp_seconds", "When the next scheduled run is due", |status| {
+        Some(status.scheduling.next_run_at?.as_second() as f64)
     }),
-    ("bytes_per_second", "Bytes of their values a second", |it| {
-        Some(it.verdict.and(it.throughput)?.bytes_per_second as f64)
+    ("consecutive_failures", "Failed runs since the last that passed", |status| {
+        Some(status.consecutive_failures.into())
     }),
-    ("ack_p99_seconds", "The p99 of ack latency", |it| Some(it.verdict.and(it.latency)?.ack?.p99_ms / 1e3)),
-    ("end_to_end_p99_seconds", "The p99 of end-to-end latency", |it| {
-        Some(it.verdict.and(it.latency)?.end_to_end?.p99_ms / 1e3)
+    ("consecutive_inconclusive", "Inconclusive runs in a row", |status| Some(status.consecutive_inconclusive.into())),
+    ("lost_records", "Acknowledged records that were lost", |status| {
+        Some(status.verdict.and(status.records)?.lost as f64)
+    }),
+    ("records_per_second", "Acknowledged records a second", |status| {
+        Some(status.verdict.and(status.throughput)?.records_per_second as f64)
+    }),
+    ("bytes_per_second", "Bytes of their values a second", |status| {
+        Some(status.verdict.and(status.throughput)?.bytes_per_second as f64)
+    }),
+    ("ack_p99_seconds", "The p99 of ack latency", |status| Some(status.verdict.and(status.latency)?.ack?.p99_ms / 1e3)),
+    ("end_to_end_p99_seconds", "The p99 of end-to-end latency", |status| {
+        Some(status.verdict.and(status.latency)?.end_to_end?.p99_ms / 1e3)
     }),
 ];
 
-fn of_tests(tests: &[Arc<Glimpse>]) -> Registry {
+fn of_tests(tests: &[Arc<CachedTest>]) -> Registry {
     let mut registry = Registry::with_prefix("kafkatest");
     let queued = Gauge::<i64>::default();
-    queued.set(tests.iter().filter_map(|test| test.peer()).filter(|peer| !peer.admitted).count() as i64);
+    queued.set(tests.iter().filter_map(|test| test.queued_run()).filter(|run| !run.admitted).count() as i64);
     registry.register("queued_runs", "Runs that wait for their turn", queued);
     let mut family = |name: &str, help| {
         let family = Family::<Vec<(&str, String)>, Gauge<f64, AtomicU64>>::default();
         registry.register(format!("test_{name}"), help, family.clone());
         family
     };
-    let (verdicts, gauges) = (
-        family("verdict", "1 for the test's verdict"),
-        GAUGES.map(|(name, help, figure)| (family(name, help), figure)),
-    );
+    let verdicts = family("verdict", "1 for the test's verdict");
+    let gauges = GAUGES.map(|(name, help, figure)| (family(name, help), figure));
     for test in tests {
         let name = test.name();
         let labels = vec![("namespace", name.namespace), ("test", name.name)];
@@ -109,8 +114,8 @@ impl Default for Metrics {
 }
 
 impl Metrics {
-    pub fn reconciled(&self, ok: bool, took: Duration) {
-        self.reconciles.get_or_create(&[("result", if ok { "ok" } else { "error" }.to_owned())]).inc();
+    pub fn reconciled<T, E>(&self, result: &Result<T, E>, took: Duration) {
+        self.reconciles.get_or_create(&[("result", if result.is_ok() { "ok" } else { "error" }.to_owned())]).inc();
         self.reconcile_time.observe(took.as_secs_f64());
     }
 
@@ -121,14 +126,15 @@ impl Metrics {
         }
     }
 
-    /// With no `tests`, this replica is not at work.
-    pub(super) fn render(&self, tests: Option<&[Arc<Glimpse>]>) -> String {
+    /// `tests` is `None` on a replica that is not the leader.
+    pub(super) fn render(&self, tests: Option<&[Arc<CachedTest>]>) -> String {
         let mut text = String::new();
-        let of_tests = tests.map(of_tests);
-        let encoded =
-            [&self.registry].into_iter().chain(&of_tests).try_for_each(|registry| encode_registry(&mut text, registry));
-        encoded.expect("a string takes every write");
-        // Prometheus' own text format, which every scraper takes, differs from OpenMetrics in naming a counter in full.
+        encode_registry(&mut text, &self.registry).expect("writing to a String cannot fail");
+        if let Some(tests) = tests {
+            encode_registry(&mut text, &of_tests(tests)).expect("writing to a String cannot fail");
+        }
+        // The library writes OpenMetrics. Prometheus' own text format, which every scraper accepts, differs only in that
+        // the HELP and TYPE lines of a counter have its `_total` suffix.
         COUNTERS.iter().fold(text, |text, (name, _)| {
             text.replace(&format!(" kafkatest_{name} "), &format!(" kafkatest_{name}_total "))
         })

@@ -7,19 +7,21 @@ use axum::{
     http::{StatusCode, header::CONTENT_TYPE},
     routing::get,
 };
-
 use tokio::net::TcpListener;
 
-use super::Operator;
+use super::reconcile::Operator;
 
 const PROMETHEUS_TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 /// A replica that waits for the Lease is ready, and has no tests in its metrics.
 pub async fn serve_http(operator: Arc<Operator>, listener: TcpListener) -> std::io::Result<()> {
     let watching = operator.clone();
-    let ready = async move || match watching.tests.is_ready() {
-        true => (StatusCode::OK, "ok\n"),
-        false => (StatusCode::SERVICE_UNAVAILABLE, "KafkaTests have not been listed yet\n"),
+    let ready = async move || {
+        if watching.tests.is_ready() {
+            (StatusCode::OK, "ok\n")
+        } else {
+            (StatusCode::SERVICE_UNAVAILABLE, "KafkaTests have not been listed yet\n")
+        }
     };
     let metrics = async move || {
         let tests = operator.tests.is_listed().then(|| operator.tests.all());

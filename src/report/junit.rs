@@ -90,7 +90,7 @@ fn suite(report: &Report) -> TestSuite {
     }
     let is_decided = report.verdict == Verdict::Passed
         || report.verdict == Verdict::Failed
-            && report.run.campaign.as_ref().is_none_or(DisruptionStatus::is_complete)
+            && report.run.disruptions.as_ref().is_none_or(DisruptionStatus::is_complete)
             && figures.details.as_ref().is_some_and(|it| it.is_speed_decided);
     let regression = report
         .spec

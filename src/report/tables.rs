@@ -56,7 +56,7 @@ fn strikes(figures: &Figures) -> Table {
     let rows = (1..).zip(&figures.disruptions).map(|(number, strike)| {
         let cost = &strike.cost;
         vec![
-            format!("{number}. {}{}", strike.title(), strike.struck_at.map_or(", not carried out", |_| "")),
+            format!("{number}. {}{}", strike.title(), strike.injected_at.map_or(", not carried out", |_| "")),
             ms(cost.produce_stall_ms),
             ms(cost.consume_stall_ms),
             ms(cost.rpo_ms),

@@ -72,7 +72,7 @@ fn play(space: &Space, scenario: &str, cut: Option<Cut>, bug: Option<Bug>) -> Pl
         }
         "scheduled" => {
             space.apply(&name, &format!("{brief}, schedule: '0 * * * *'"));
-            let time = wait("the schedule", &|_| true).agenda.unwrap().next_run_at.unwrap();
+            let time = wait("the schedule", &|_| true).scheduling.unwrap().next_run_at.unwrap();
             wait("the run", &|status| (operator.step(false, time), status.run.is_some()).1);
         }
         _ => start_endless(),

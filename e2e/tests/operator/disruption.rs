@@ -7,7 +7,7 @@ use std::{
 };
 
 use kafkatest::{
-    api::{CANCEL_ANNOTATION, Injection, Reason, Status},
+    api::{CANCEL_ANNOTATION, DisruptionStatus, FINISH_ANNOTATION, Injection, Reason, Status, text},
     operator::TestName,
 };
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
@@ -23,7 +23,7 @@ use crate::support::{
     kafka::Kafka,
     lab_host, short_or_full,
     space::{Space, block_on, kubectl, signal_found},
-    succeed, until, with_enough_time, yaml,
+    succeed, unique, until, with_enough_time, yaml,
 };
 
 const LOAD: &str = "load: {rate: 300, recordSize: 100}";
@@ -39,15 +39,18 @@ fn a_kafka_in_pods_is_broken_safely_and_the_cost_is_measured() {
     }
     let _permit = heavy();
     let pods = BrokerPods::start();
-    let scenarios: [(&str, Scenario); 5] = [
+    let scenarios: [(&str, Scenario); 6] = [
         ("refusals", what_is_not_safe_is_refused_with_nothing_touched),
         ("stall", a_roll_and_a_crash_lose_nothing_and_stall_as_another_client_finds),
         ("loss", a_crash_under_acks_1_loses_records_and_has_an_rpo),
-        ("sweep", an_operator_that_is_cut_at_every_write_strikes_once),
+        ("spike", three_workers_in_one_group_go_through_a_leaders_crash_during_a_spike),
+        ("sweep", an_operator_that_is_cut_at_every_write_injects_once),
         ("undo", a_freeze_ends_with_no_operator_and_tests_take_turns),
     ];
     let only = std::env::var("KAFKATEST_SCENARIO").unwrap_or(short_or_full("refusals,loss", "").into());
-    for (name, scenario) in scenarios.into_iter().filter(|(name, _)| only.is_empty() || only.contains(name)) {
+    let wanted: Vec<_> = only.split_terminator(',').collect();
+    assert!(wanted.iter().all(|name| scenarios.iter().any(|(known, _)| known == name)), "no such scenario: {only}");
+    for (name, scenario) in scenarios.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(name)) {
         let began = Instant::now();
         scenario(&pods);
         pods.await_health();
@@ -64,8 +67,8 @@ fn install(grants: impl FnOnce(&Space) -> Value) -> Space {
     space
 }
 
-fn strikes(status: &Status) -> Vec<Injection> {
-    status.run.clone().and_then(|run| run.campaign).unwrap_or_default().strikes
+fn injections(status: &Status) -> Vec<Injection> {
+    status.run.clone().and_then(|run| run.disruptions).unwrap_or_default().injections
 }
 
 fn says(status: &Status, words: &str) -> bool {
@@ -117,12 +120,13 @@ fn what_is_not_safe_is_refused_with_nothing_touched(pods: &BrokerPods) {
     let refuse = |seconds| {
         let test = apply(&degraded, &format!("cluster: lab, patience: {seconds}s"));
         let is_named = |status: &Status| says(status, "broker 2 is not in sync");
-        let status = test.wait("the guard to name the broker", |status| is_named(status) || status.verdict.is_some());
+        let status =
+            test.wait("the safety check to name the broker", |status| is_named(status) || status.verdict.is_some());
         (is_named(&status), seconds, test.settled())
     };
     let (was_named, seconds, status) = with_enough_time([20, 50], refuse, |(was_named, ..)| *was_named);
     signal_found(&pods.process(2), Signal::CONT);
-    status.expect(Reason::DisruptionRefused, &format!("waited {seconds}s"));
+    status.expect(Reason::DisruptionRefused, &format!("waited {}", text::duration(Duration::from_secs(seconds))));
     assert!(was_named, "{:?}", status.message);
     block_on(pods.kafka().admin().delete_topics(&[&topic], &Default::default())).unwrap();
     assert_eq!(pods.lives(), lives);
@@ -162,7 +166,9 @@ fn a_roll_and_a_crash_lose_nothing_and_stall_as_another_client_finds(pods: &Brok
             let test = space.apply(&action.to_lowercase(), &spec);
             let status = scope.spawn(move || {
                 (1..count).for_each(|done| {
-                    drop(test.wait("a strike", |status| strikes(status).len() > done || status.verdict.is_some()))
+                    drop(
+                        test.wait("a disruption", |status| injections(status).len() > done || status.verdict.is_some()),
+                    )
                 });
                 test.settled()
             });
@@ -170,15 +176,19 @@ fn a_roll_and_a_crash_lose_nothing_and_stall_as_another_client_finds(pods: &Brok
             stop.store(true, Relaxed);
             (status.unwrap(), waits.map(|wait| wait.join().unwrap()).into_iter().max().unwrap().as_secs_f64() * 1e3)
         });
-        status.expect_pass(status.records().sent).expect(Reason::Verified, &format!("recovered from {count} strike"));
+        status
+            .expect_pass(status.records().sent)
+            .expect(Reason::Verified, &format!("recovered from {count} disruption"));
         let all = &status.figures.disruptions;
-        let ours = all.iter().map(|it| it.cost.produce_stall_ms.unwrap()).fold(0.0, f64::max);
+        let ours = all.iter().map(|injection| injection.cost.produce_stall_ms.unwrap()).fold(0.0, f64::max);
         println!("{action}: a stall of {ours} ms, and {theirs:.0} ms for another client; {}", json!(all));
         // A graceful move takes a few of the clients' retries, so there they differ by those.
         assert!((ours - theirs).abs() <= (0.2 * theirs).max(1_000.0));
-        assert!(all.iter().all(|it| it.isr_recovery_ms > Some(if action == "Crash" { 4_000 } else { 0 })
-            && it.cost.rpo_ms == Some(0.0)
-            && it.cost.after.is_some()));
+        assert!(
+            all.iter().all(|injection| injection.isr_recovery_ms > Some(if action == "Crash" { 4_000 } else { 0 })
+                && injection.cost.rpo_ms == Some(0.0)
+                && injection.cost.after.is_some())
+        );
         let unclean = ["kafka-0", "kafka-1", "kafka-2"].map(|pod| pods.log(pod).contains("no clean shutdown file"));
         let replaced: Vec<_> = pods.lives().iter().zip(&lives).map(|(now, then)| now.0 != then.0).collect();
         assert_eq!((unclean, replaced), ([action == "Crash", false, false], vec![action == "Roll"; 3]));
@@ -186,7 +196,8 @@ fn a_roll_and_a_crash_lose_nothing_and_stall_as_another_client_finds(pods: &Brok
 }
 
 fn a_crash_under_acks_1_loses_records_and_has_an_rpo(pods: &BrokerPods) {
-    let (space, topic) = (install(|space| json!([pods.grant(space, "")])), pods.kafka().topic(&[&[1, 2, 0]], &[]));
+    let space = install(|space| json!([pods.grant(space, "")]));
+    let topic = pods.kafka().topic(&[&[1, 2, 0]], &[]);
     let spec = format!(
         "{}, load: {{rate: 2000, recordSize: 100}}, topic: {{name: {topic}}}, producer: {{config: {{acks: 1, linger.ms: 0}}}}, \
          disruptions: [{{action: Crash, after: 2s}}, {{action: CrashZone, after: 2s}}], thresholds: {{maxDuplicated: 100000, maxReordered: 100000}}",
@@ -194,16 +205,47 @@ fn a_crash_under_acks_1_loses_records_and_has_an_rpo(pods: &BrokerPods) {
     );
     let status = space.apply("loss", &spec).settled();
     status.expect(Reason::DataLoss, "acks=1").expect(Reason::DataLoss, "the RPO was");
-    let rpo_ms: f64 = status.figures.disruptions.iter().map(|it| it.cost.rpo_ms.unwrap()).sum();
+    let rpo_ms: f64 = status.figures.disruptions.iter().map(|injection| injection.cost.rpo_ms.unwrap()).sum();
     println!("{}", status.message.as_ref().unwrap());
-    assert!(status.figures.disruptions.iter().all(|it| it.proof.is_some()));
+    assert!(status.figures.disruptions.iter().all(|injection| injection.proof.is_some()));
     assert!(succeed(&mut space.cli("compare loss")).contains("worst write stall"));
     // A busy machine does not reach the rate asked.
     let records_per_ms = status.figures.throughput.unwrap().records_per_second as f64 / 1e3;
     assert!((rpo_ms * records_per_ms / status.records().lost as f64 - 1.0).abs() < 0.1, "{rpo_ms}");
 }
 
-fn an_operator_that_is_cut_at_every_write_strikes_once(pods: &BrokerPods) {
+fn three_workers_in_one_group_go_through_a_leaders_crash_during_a_spike(pods: &BrokerPods) {
+    let space = install(|space| json!([pods.grant(space, "")]));
+    let topic = pods.kafka().topic(&[&[1, 2, 0], &[2, 0, 1], &[0, 1, 2]], &[]);
+    let group = unique("group");
+    // The burst is long enough for the health probe to start on a busy machine. The test ends the last stage.
+    let stages = "{name: baseline, rate: 90, duration: 3s}, {name: burst, rate: 900, duration: 40s}, \
+                  {name: recovery, rate: 90, duration: 10m}";
+    let spec = format!(
+        "{}, type: Spike, topic: {{name: {topic}}}, load: {{workers: 3, recordSize: 100, stages: [{stages}]}}, \
+         consumer: {{group: {group}}}, disruptions: [{{action: Crash, after: 4s, target: {{leaderOf: 0}}}}]",
+        pods.cluster()
+    );
+    let test = space.apply("spike", &spec);
+    let ending = |status: &Status| status.run.clone()?.disruptions?.ending;
+    test.wait("the recovery", |status| ending(status).is_some() || status.verdict.is_some());
+    test.annotate(FINISH_ANNOTATION, "1");
+
+    let status = test.settled();
+    status.expect_pass(status.records().sent).expect(Reason::Verified, "recovered from 1 disruption");
+    let run = status.run.as_ref().unwrap();
+    assert_eq!((run.workers, run.group.as_ref(), status.history.len()), (Some(3), Some(&group), 1));
+    assert!(run.disruptions.as_ref().is_some_and(DisruptionStatus::is_complete));
+    let [crash] = &status.figures.disruptions[..] else { panic!("{:?}", status.figures.disruptions) };
+    println!("{}", json!(crash));
+    assert_eq!((crash.targets[0].broker, crash.cost.rpo_ms), (1, Some(0.0)));
+    assert!((3.0..43.0).contains(&crash.cost.at_seconds.unwrap()), "the crash missed the burst");
+    // Writes to the partition wait for the broker's session of 5 s to end.
+    assert!(crash.cost.produce_stall_ms > Some(2_000.0) && crash.cost.consume_stall_ms > Some(2_000.0));
+    assert!(crash.isr_recovery_ms > Some(4_000) && crash.cost.before.is_some() && crash.cost.during.is_some());
+}
+
+fn an_operator_that_is_cut_at_every_write_injects_once(pods: &BrokerPods) {
     let reviewed = yaml(include_str!("disruption_writes.yaml"));
     // If broker 2 is the active controller, its session of 5 s begins again after an election.
     let freeze = "{action: Freeze, after: 1s, duration: 20s, target: {broker: 2}}";
@@ -225,7 +267,7 @@ fn an_operator_that_is_cut_at_every_write_strikes_once(pods: &BrokerPods) {
                 test.status().filter(holds)
             })
         };
-        wait(&|status| strikes(status).len() > 1 || status.verdict.is_some());
+        wait(&|status| injections(status).len() > 1 || status.verdict.is_some());
         let status = wait(&|status| status.run.as_ref().is_some_and(|run| run.settled.is_some()));
         status.expect_pass(status.records().sent);
         let mut swept = operator.swept();
@@ -270,9 +312,11 @@ fn a_freeze_ends_with_no_operator_and_tests_take_turns(pods: &BrokerPods) {
 
         let _first_operator = start(&spaces[0]);
         let first = first.settled();
-        first.expect(Reason::DisruptionIneffective, "never left an in-sync set");
-        let run =
-            second.wait("its strike", |status| strikes(status).iter().any(|it| it.struck_at.is_some())).run.unwrap();
+        first.expect(Reason::DisruptionIneffective, "never left an ISR");
+        let run = second
+            .wait("its disruption", |status| injections(status).iter().any(|injection| injection.injected_at.is_some()))
+            .run
+            .unwrap();
         assert!(run.admitted_at > first.run.unwrap().finished_at);
         pods.await_freeze(2);
         second.annotate(CANCEL_ANNOTATION, "1");

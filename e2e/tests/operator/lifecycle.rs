@@ -79,7 +79,7 @@ fn progress_is_written_at_most_once_in_three_seconds() {
         seen.windows(2).filter(has_progress).count() == 3
     });
     for pair in seen.windows(2) {
-        let [earlier, later] = [0, 1].map(|index| pair[index].run.as_ref().unwrap().heard_at.unwrap());
+        let [earlier, later] = [0, 1].map(|index| pair[index].run.as_ref().unwrap().last_event_at.unwrap());
         assert!(later.duration_since(earlier).as_secs() >= 3 && pair[1].records().acked >= pair[0].records().acked);
     }
 }

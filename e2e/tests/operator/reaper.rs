@@ -32,7 +32,7 @@ fn with_the_reaper_off_a_stuck_run_stays_until_one_sweep_ends_it() {
     let sweep = |hours: u64| {
         block_on(async {
             Operator::new(client(), settings())
-                .sweep(&tests, Timestamp::now() + Duration::from_secs(hours * 3_600))
+                .reap(&tests, Timestamp::now() + Duration::from_secs(hours * 3_600))
                 .await
         })
     };
@@ -65,7 +65,7 @@ fn the_reaper_ends_an_unschedulable_pod_and_a_job_that_a_quota_leaves_without_on
     {
         test.stuck(reason, words);
         test.expire_start_timeout();
-        assert_eq!(test.settled().expect(reason, words).expect(reason, "within 17m").leftovers, []);
+        assert_eq!(test.settled().expect(reason, words).expect(reason, "within 17 min").leftovers, []);
     }
     await_no_runners(&space);
 }
@@ -93,7 +93,7 @@ fn the_reaper_ends_a_frozen_runner_keeps_its_figures_and_leaves_nothing() {
     // Only now, because a runner that is starting on a busy machine can be silent for as long.
     succeed(&mut space.helm("upgrade kafkatest charts/kafkatest --reuse-values --set reaper.silenceTimeout=5s"));
     let status = test.finished();
-    assert!(status.expect(Reason::RunnerSilent, "5s").records().acked > 0);
+    assert!(status.expect(Reason::RunnerSilent, "more than 5 s").records().acked > 0);
     assert_eq!(space.report(&status).outcome.leftovers.len(), 2);
     Kafka::shared().expect_nothing_left(&test.settled());
     await_no_runners(&space);

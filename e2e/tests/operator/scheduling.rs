@@ -20,7 +20,7 @@ fn a_scheduled_test_is_ready_at_once_and_runs_at_the_next_minute() {
     assert_eq!(first.expect_pass(600).run.as_ref().unwrap().scheduled, Some(true));
     test.patch(json!({"spec": {"suspend": true}}));
     let suspended = test.wait("the edit", |_| true);
-    assert_eq!((suspended.verdict, suspended.agenda.unwrap().next_run_at), (first.verdict, None));
+    assert_eq!((suspended.verdict, suspended.scheduling.unwrap().next_run_at), (first.verdict, None));
     space.apply("wrong", "schedule: 'every day'").finished().expect(Reason::InvalidSpec, "spec.schedule");
 }
 

@@ -72,9 +72,9 @@ fn name(call: &Call, before: &Status) -> Option<String> {
 const DISRUPTION: &str = "disruption: ";
 
 fn disruption_write(call: &Call, before: &Status) -> Option<String> {
-    let campaign = |status: &Status| status.run.clone().and_then(|run| run.campaign).unwrap_or_default();
+    let campaign = |status: &Status| status.run.clone().and_then(|run| run.disruptions).unwrap_or_default();
     let (body, path, was) = (call.json(), call.head.uri.path(), campaign(before));
-    let of_strike = |what: &str| Some(format!("{what} {}", was.strikes.len()));
+    let of_strike = |what: &str| Some(format!("{what} {}", was.injections.len()));
     let name = match (call.head.method.as_str(), call.target()) {
         _ if path.ends_with("/exec") => return of_strike("exec"),
         ("GET", _) => return None,
@@ -97,9 +97,11 @@ fn disruption_write(call: &Call, before: &Status) -> Option<String> {
         (_, ("kafkatests", _)) => {
             let is = campaign(&serde_json::from_value(body["status"].clone()).unwrap());
             let [(was_struck, was_over), (is_struck, is_over)] =
-                [&was, &is].map(|it| it.strikes.last().map_or((None, None), |it| (it.struck_at, it.recovered_at)));
+                [&was, &is].map(|it| it.injections.last().map_or((None, None), |it| (it.injected_at, it.recovered_at)));
             match () {
-                () if is.strikes.len() > was.strikes.len() => return Some(format!("record aim {}", is.strikes.len())),
+                () if is.injections.len() > was.injections.len() => {
+                    return Some(format!("record aim {}", is.injections.len()));
+                }
                 () if is_struck != was_struck => return of_strike("record strike"),
                 () if is_over != was_over => return of_strike("record recovery"),
                 () if is.ending != was.ending => "record end",
@@ -121,7 +123,7 @@ fn status_write(before: &Status, after: &Status) -> Option<String> {
         () if is.finished_at != was.finished_at => "write verdict",
         () if is.settled != was.settled => "settle run",
         () if (is.admitted_at, is.cleanup_done) != (was.admitted_at, was.cleanup_done)
-            || after.agenda != before.agenda =>
+            || after.scheduling != before.scheduling =>
         {
             "note agenda"
         }
@@ -178,7 +180,7 @@ impl Cuttable {
         };
         block_on(async {
             tokio::select! {
-                () = async { if reaper { operator.sweep(&tests, now).await } else { operator.tick(&tests, now).await } } => {}
+                () = async { if reaper { operator.reap(&tests, now).await } else { operator.schedule(&tests, now).await } } => {}
                 () = death => {}
             }
         });

@@ -1,68 +1,89 @@
-//! Runs on one Kafka cluster take turns. The operator never connects to Kafka, so it knows a cluster by its names.
+//! Runs on one Kafka cluster take turns. The operator never connects to Kafka, so it knows a cluster by its addresses.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, net::Ipv4Addr};
 
 use crate::{
     api::{QueueEntry, Run, text::counted},
-    operator::{TestName, peers::Peer},
+    operator::{cache::QueuedRun, test_object::TestName},
     plan::Plan,
 };
 
-/// A load within both of these disturbs nothing, and never waits.
-const CANARY_RECORDS: f64 = 100.0;
-const CANARY_BYTES: u64 = 1 << 20;
+/// A load within both of these rates disturbs no other run, and never waits.
+const SMALL_RECORDS_PER_SECOND: f64 = 100.0;
+const SMALL_BYTES_PER_SECOND: u64 = 1 << 20;
 const MAX_ADDRESSES: usize = 16;
-const NAMED: usize = 3;
+/// How many of the tests ahead a message names.
+const MAX_NAMED: usize = 3;
 
-pub fn seat(plan: &Plan, namespace: &str, cluster_id: Option<&str>) -> Option<QueueEntry> {
-    let peak =
-        plan.load.stages.iter().try_fold(0.0, |peak: f64, stage| stage.rates.map(|(from, to)| peak.max(from).max(to)));
-    let exclusive =
-        plan.trials().is_some() || peak.is_none() || plan.disruptions.as_ref().is_some_and(|it| !it.dry_run);
-    if !exclusive && peak.is_some_and(|peak| peak <= CANARY_RECORDS && plan.load.record.bytes(peak) <= CANARY_BYTES) {
+pub struct Wait {
+    pub message: String,
+    /// How many of the runs ahead are waiting too.
+    pub queued_ahead: usize,
+}
+
+/// `None` for a run that is too small to queue.
+pub fn entry(plan: &Plan, namespace: &str, cluster_id: Option<&str>) -> Option<QueueEntry> {
+    let peak = peak_rate(plan);
+    let disrupts = plan.disruptions.as_ref().is_some_and(|disruptions| !disruptions.dry_run);
+    let exclusive = plan.trials().is_some() || peak.is_none() || disrupts;
+    let is_small = |rate| rate <= SMALL_RECORDS_PER_SECOND && plan.load.record.bytes(rate) <= SMALL_BYTES_PER_SECOND;
+    if !exclusive && peak.is_some_and(is_small) {
         return None;
     }
-    let address = |typed: &str| {
-        let (host, port) = typed.rsplit_once(':').unwrap_or_default();
-        let host = host.trim_end_matches('.').to_lowercase();
-        // `kafka` is another Service in each namespace, and `kafka.a.svc.cluster.local` is `kafka.a`.
-        match host.trim_end_matches(".cluster.local").trim_end_matches(".svc") {
-            service if !service.contains(['.', '[']) => format!("{service}.{namespace}"),
-            // Ports of one name are listeners of one cluster, but one address may serve several.
-            address if address.starts_with('[') || address.parse::<std::net::Ipv4Addr>().is_ok() => {
-                format!("{address}:{port}")
-            }
-            name => name.to_owned(),
-        }
-    };
-    let addresses: BTreeSet<_> = plan.connection.servers.split(',').map(address).collect();
+    let servers = plan.connection.servers.split(',');
+    let addresses: BTreeSet<_> = servers.map(|server| canonical_address(server, namespace)).collect();
     let id = cluster_id.filter(|id| !id.is_empty()).map(|id| format!("id {id}"));
     Some(QueueEntry { cluster: addresses.into_iter().take(MAX_ADDRESSES).chain(id).collect(), exclusive })
 }
 
-/// What the run waits for, and how many wait ahead of it. Those count as if they ran, so none is overtaken.
-pub fn waits_for(test: &TestName, run: &Run, peers: &[Peer], limit: usize) -> Option<(String, usize)> {
-    let seat = run.seat.as_ref()?;
-    let is_ahead = |peer: &Peer| peer.admitted || (peer.created_at, &peer.test) < (run.created_at, test);
-    let shares = |peer: &Peer| peer.seat.cluster.iter().any(|name| seat.cluster.contains(name));
-    let mut ahead: Vec<_> = peers.iter().filter(|peer| peer.test != *test && shares(peer) && is_ahead(peer)).collect();
-    ahead.sort_by_key(|peer| (!peer.admitted, peer.created_at, &peer.test));
-    let why = match ahead.iter().any(|peer| peer.seat.exclusive) {
-        _ if ahead.is_empty() => return None,
-        _ if seat.exclusive => "this run needs the Kafka cluster to itself".to_owned(),
-        true => "another run needs the Kafka cluster to itself".to_owned(),
-        false if ahead.len() >= limit => format!("the Kafka cluster takes {} at a time", counted(limit as u64, "run")),
-        false => return None,
+/// In records a second. `None` if any stage is unlimited.
+fn peak_rate(plan: &Plan) -> Option<f64> {
+    plan.load.stages.iter().try_fold(0.0, |peak: f64, stage| stage.rates.map(|(from, to)| peak.max(from).max(to)))
+}
+
+fn canonical_address(server: &str, namespace: &str) -> String {
+    let (host, port) = server.rsplit_once(':').unwrap_or_default();
+    let host = host.trim_end_matches('.').to_lowercase();
+    // `kafka.a.svc.cluster.local` is `kafka.a`.
+    match host.trim_end_matches(".cluster.local").trim_end_matches(".svc") {
+        // `kafka` is a different Service in each namespace.
+        service if !service.contains(['.', '[']) => format!("{service}.{namespace}"),
+        // One IP address may serve several clusters, whereas the ports of one name are listeners of one cluster.
+        ip if ip.starts_with('[') || ip.parse::<Ipv4Addr>().is_ok() => format!("{ip}:{port}"),
+        name => name.to_owned(),
+    }
+}
+
+/// `None` if it is the run's turn. The runs that wait ahead of it count as running, so that none is overtaken.
+pub fn wait(test: &TestName, run: &Run, queue: &[QueuedRun], limit: usize) -> Option<Wait> {
+    let entry = run.queue_entry.as_ref()?;
+    let is_ahead = |other: &QueuedRun| other.admitted || (other.created_at, &other.test) < (run.created_at, test);
+    let shares_cluster = |other: &QueuedRun| other.entry.cluster.iter().any(|name| entry.cluster.contains(name));
+    let mut ahead: Vec<_> =
+        queue.iter().filter(|other| other.test != *test && shares_cluster(other) && is_ahead(other)).collect();
+    ahead.sort_by_key(|other| (!other.admitted, other.created_at, &other.test));
+
+    let why = if ahead.is_empty() {
+        return None;
+    } else if entry.exclusive {
+        "this run needs the Kafka cluster to itself".to_owned()
+    } else if ahead.iter().any(|other| other.entry.exclusive) {
+        "another run needs the Kafka cluster to itself".to_owned()
+    } else if ahead.len() >= limit {
+        format!("the Kafka cluster takes {} at a time", counted(limit as u64, "run"))
+    } else {
+        return None;
     };
-    // Another namespace's names are not for this one's readers.
-    let near = ahead.iter().filter(|peer| peer.test.namespace == test.namespace).take(NAMED);
-    let mut names: Vec<_> = near.map(|peer| peer.test.name.clone()).collect();
-    names.extend(
-        Some((ahead.len() - names.len()) as u64)
-            .filter(|&others| others > 0)
-            .map(|others| counted(others, "other run")),
-    );
-    Some((format!("{why}; ahead of it: {}", names.join(", ")), ahead.iter().filter(|peer| !peer.admitted).count()))
+
+    // The names of tests in other namespaces are not disclosed.
+    let in_namespace = ahead.iter().filter(|other| other.test.namespace == test.namespace);
+    let mut names: Vec<_> = in_namespace.take(MAX_NAMED).map(|other| other.test.name.clone()).collect();
+    let unnamed = ahead.len() - names.len();
+    if unnamed > 0 {
+        names.push(counted(unnamed as u64, "other run"));
+    }
+    let queued_ahead = ahead.iter().filter(|other| !other.admitted).count();
+    Some(Wait { message: format!("{why}; ahead of it: {}", names.join(", ")), queued_ahead })
 }
 
 #[cfg(test)]
@@ -80,7 +101,7 @@ mod tests {
 
     #[test]
     fn a_cluster_is_known_by_any_spelling_of_its_service() {
-        let names = |servers: &str, namespace| seat(&at(servers, ""), namespace, None).unwrap().cluster;
+        let names = |servers: &str, namespace| entry(&at(servers, ""), namespace, None).unwrap().cluster;
         assert_eq!(names("kafka:9092", "a"), names("Kafka.a.svc.cluster.local.:9093", "b"));
         assert_ne!(names("kafka:9092", "a"), names("kafka:9092", "b"));
         assert_ne!(names("10.0.0.1:9092", "a"), names("10.0.0.1:9093", "a"));
@@ -95,15 +116,17 @@ mod tests {
         // The first is running, and the others wait in this order.
         let waits = |specs: &[&str]| {
             let run = |(index, spec): (usize, &&str)| Run {
-                seat: seat(&at("kafka.x:1", spec), "n", None),
+                queue_entry: entry(&at("kafka.x:1", spec), "n", None),
+                number: 1,
                 created_at: Timestamp::from_second(index as i64).ok(),
                 admitted_at: (index == 0).then_some(Timestamp::UNIX_EPOCH),
                 ..Run::default()
             };
             let runs: Vec<_> = specs.iter().enumerate().map(run).collect();
-            let peers: Vec<_> = runs.iter().enumerate().filter_map(|(index, run)| Peer::of(name(index), run)).collect();
+            let queue: Vec<_> =
+                runs.iter().enumerate().filter_map(|(index, run)| QueuedRun::of(name(index), run)).collect();
             (1..runs.len())
-                .map(|index| waits_for(&name(index), &runs[index], &peers, 2).map(|it| it.0))
+                .map(|index| wait(&name(index), &runs[index], &queue, 2).map(|wait| wait.message))
                 .collect::<Vec<_>>()
         };
         assert_eq!(

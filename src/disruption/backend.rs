@@ -1,0 +1,125 @@
+//! What the sequence asks of a backend, and what it tells its host to do.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::api::{
+    Mark, TargetBroker,
+    survey::{BrokerSnapshot, ClusterSnapshot},
+};
+
+/// One way to reach a cluster's brokers, such as through their pods. Each method only reports what the host has already
+/// observed: none does any I/O.
+///
+/// The defaults suit a backend that knows nothing beyond what Kafka says, and whose effects act at once.
+pub trait Backend {
+    fn limits(&self) -> Limits<'_>;
+
+    /// A recent cluster snapshot, or why nothing can be observed or done at the moment.
+    fn snapshot(&self) -> Result<&ClusterSnapshot, String>;
+
+    /// Identifies the broker's present process, so that no later process is hit in its place.
+    fn identify(&self, broker: &BrokerSnapshot) -> Result<TargetBroker, String>;
+
+    /// What has become of the process that [`Self::identify`] found.
+    fn target_state(&self, target: &TargetBroker) -> TargetState;
+
+    /// Why the effects of the previous call of `advance` were not carried out, or may not have been. The host discards
+    /// that call's status, and calls again with this set.
+    fn failed_effect(&self) -> Option<&Obstacle>;
+
+    /// The state of a health probe that takes time to start. `None` if there is none, or it has ended.
+    fn probe_state(&self) -> Option<ProbeState> {
+        None
+    }
+
+    /// Why the backend cannot reach this broker, or finds it unhealthy.
+    fn broker_problem(&self, _broker: &BrokerSnapshot) -> Option<String> {
+        None
+    }
+
+    /// Why the backend's reach does not match the cluster, such as that it includes something that is no broker.
+    fn scope_problem(&self, _snapshot: &ClusterSnapshot) -> Option<String> {
+        None
+    }
+
+    /// Why an injection that the backend accepted has not reached its target.
+    fn delivery_problem(&self, _number: usize, _operation: Operation, _target: &TargetBroker) -> Option<String> {
+        None
+    }
+
+    /// Whether the backend is known to still hold a temporary injection in force.
+    fn is_holding(&self) -> bool {
+        false
+    }
+}
+
+/// What the cluster's owner allows.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits<'a> {
+    /// The owner's name for the cluster.
+    pub cluster: &'a str,
+    /// The most brokers that one injection may hit.
+    pub max_brokers: usize,
+    /// Whether a partition may fall below `min.insync.replicas`, or the controllers below their quorum.
+    pub allow_outage: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TargetState {
+    Running,
+    Exited {
+        code: i32,
+    },
+    /// What hosted the process, such as its pod, is gone.
+    Replaced,
+    /// It is shutting down, or its end was not observed.
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ProbeState {
+    /// It has not started, or has no recent snapshot. It gets `timeout` to report.
+    NotReporting { timeout: Duration },
+    /// `age` is the time since it started.
+    Reporting { age: Duration },
+}
+
+/// Why something cannot be done.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Obstacle {
+    /// Waiting may remove it.
+    Temporary(String),
+    Permanent(String),
+}
+
+impl Obstacle {
+    pub fn message(&self) -> &str {
+        match self {
+            Self::Temporary(message) | Self::Permanent(message) => message,
+        }
+    }
+}
+
+/// What a backend does to a target. Several actions share one operation, and differ in their targets.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Operation {
+    /// SIGKILL.
+    Kill,
+    /// SIGSTOP, and SIGCONT after this long.
+    Pause(Duration),
+    /// A controlled shutdown, and a new start.
+    Restart,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    /// Tell every worker that a new phase of the load begins.
+    Mark(Mark),
+    /// Carry out the injection with this number, unless that has been done. After `not_after`, its safety check is too
+    /// old to act on.
+    Inject { number: usize, operation: Operation, targets: Vec<TargetBroker>, not_after: Timestamp },
+    /// End a temporary injection early.
+    Undo { targets: Vec<TargetBroker> },
+}

@@ -1,0 +1,49 @@
+//! Finds the broker that a step's `target` names in a cluster snapshot.
+
+use super::backend::Obstacle;
+use crate::api::{
+    Coordinator, TargetSpec,
+    survey::{BrokerSnapshot, ClusterSnapshot},
+};
+
+/// `done` counts the step's earlier injections, so that each repeat of a random target is a new draw.
+pub fn select<'a>(
+    target: &TargetSpec,
+    done: usize,
+    snapshot: &'a ClusterSnapshot,
+) -> Result<&'a BrokerSnapshot, Obstacle> {
+    let brokers = &snapshot.brokers;
+    let with_id = |id: Option<i32>| brokers.iter().find(|broker| Some(broker.id) == id);
+
+    if let Some(partition) = target.leader_of {
+        let leader = snapshot.leaders.iter().find(|(index, _)| *index == partition).map(|(_, leader)| *leader);
+        return with_id(leader).ok_or_else(|| missing(&format!("partition {partition} in the run's topic"), brokers));
+    }
+    if let Some(kind) = target.coordinator {
+        let coordinator = match kind {
+            Coordinator::Group => snapshot.group_coordinator,
+            Coordinator::Transaction => snapshot.transaction_coordinator,
+        };
+        return with_id(coordinator).ok_or_else(|| {
+            Obstacle::Temporary(format!("the health probe finds no {kind:?} coordinator, or lacks the ACL to find it"))
+        });
+    }
+    if let Some(id) = target.broker {
+        return with_id(i32::try_from(id).ok()).ok_or_else(|| missing(&format!("broker {id}"), brokers));
+    }
+    if let Some(seed) = target.random {
+        let mut random = fastrand::Rng::with_seed(u64::from(seed) << 32 | done as u64);
+        return random.choice(brokers).ok_or_else(|| missing("broker", brokers));
+    }
+    let in_zone = brokers.iter().find(|broker| broker.rack == target.zone);
+    in_zone.ok_or_else(|| missing(&format!("broker in zone {:?}", target.zone.as_deref().unwrap_or_default()), brokers))
+}
+
+fn missing(what: &str, brokers: &[BrokerSnapshot]) -> Obstacle {
+    let describe = |broker: &BrokerSnapshot| match &broker.rack {
+        Some(rack) => format!("{} in {rack}", broker.id),
+        None => broker.id.to_string(),
+    };
+    let known: Vec<_> = brokers.iter().map(describe).collect();
+    Obstacle::Permanent(format!("there is no {what}; the brokers are {}", known.join(", ")))
+}

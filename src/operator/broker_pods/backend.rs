@@ -1,0 +1,234 @@
+//! Answers the disruption sequence's questions from the brokers' pods, and turns its effects into writes. Pure.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{ContainerStatus, Pod};
+use kube::ResourceExt;
+
+use super::{namespace::BrokerNamespace, writes::BrokerWrite};
+use crate::{
+    api::{
+        Run, TargetBroker,
+        survey::{BrokerSnapshot, ClusterSnapshot},
+        time::since,
+    },
+    disruption::{Backend, Limits, Obstacle, Operation, ProbeState, TargetState},
+    operator::{
+        grant::{Grant, Signals},
+        pod_status::{self, ContainerState},
+        resources::{
+            disruption_jobs::{self, Signal, probe_name, signal_name},
+            job::CONTAINER,
+        },
+        settings::Settings,
+    },
+};
+
+pub struct PodsBackend<'a> {
+    pub settings: &'a Settings,
+    pub grant: &'a Grant,
+    pub run: &'a Run,
+    /// Or why the run may not use it: it could not be read, or the run does not hold the Lease.
+    pub namespace: Result<&'a BrokerNamespace, String>,
+    pub failed_write: Option<&'a Obstacle>,
+    /// How long the health probe may take to start and report.
+    pub probe_timeout: Duration,
+    pub now: Timestamp,
+}
+
+impl Backend for PodsBackend<'_> {
+    fn limits(&self) -> Limits<'_> {
+        let Grant { name, max_brokers, allow_outage, .. } = self.grant;
+        Limits { cluster: name, max_brokers: max_brokers.unwrap_or(1), allow_outage: *allow_outage }
+    }
+
+    fn snapshot(&self) -> Result<&ClusterSnapshot, String> {
+        if let Some(snapshot) = &self.namespace.clone()?.snapshot {
+            return Ok(snapshot);
+        }
+        // The write that failed may be the one that creates the probe.
+        if let Some(obstacle) = self.failed_write {
+            return Err(obstacle.message().to_owned());
+        }
+        let why = self.job_problem(&probe_name(self.run)).unwrap_or("it is silent, or its log cannot be read".into());
+        Err(format!("the health probe has not reported: {why}"))
+    }
+
+    fn identify(&self, broker: &BrokerSnapshot) -> Result<TargetBroker, String> {
+        let missing = || format!("the pod of broker {} lacks the container that the install names", broker.id);
+        let pod = self.pod_of_broker(broker).ok_or_else(missing)?;
+        let container =
+            self.broker_container(pod).and_then(|status| status.container_id.clone()).ok_or_else(missing)?;
+        let uid = pod.uid().unwrap_or_default();
+        Ok(TargetBroker { broker: broker.id, pod: pod.name_any(), uid, container, out_ms: broker.out_ms })
+    }
+
+    fn target_state(&self, target: &TargetBroker) -> TargetState {
+        if self.namespace.is_err() {
+            return TargetState::Unknown;
+        }
+        let Some(pod) = self.pod_of_target(target) else { return TargetState::Replaced };
+        let Some(container) = self.broker_container(pod) else { return TargetState::Unknown };
+        let is_target = |id: &Option<String>| id.as_ref() == Some(&target.container);
+
+        let states = [&container.state, &container.last_state];
+        let mut exits = states.into_iter().filter_map(|state| state.as_ref()?.terminated.as_ref());
+        if let Some(exit) = exits.find(|exit| is_target(&exit.container_id)) {
+            return TargetState::Exited { code: exit.exit_code };
+        }
+        let is_running = container.state.as_ref().is_some_and(|state| state.running.is_some());
+        if is_running && is_target(&container.container_id) && pod.metadata.deletion_timestamp.is_none() {
+            TargetState::Running
+        } else {
+            TargetState::Unknown
+        }
+    }
+
+    fn failed_effect(&self) -> Option<&Obstacle> {
+        self.failed_write
+    }
+
+    fn probe_state(&self) -> Option<ProbeState> {
+        let not_reporting = ProbeState::NotReporting { timeout: self.probe_timeout };
+        let namespace = self.namespace.as_ref().ok()?;
+        let Some(pod) = namespace.pod_of_job(&probe_name(self.run)) else { return Some(not_reporting) };
+        if pod_status::state(pod).has_ended() {
+            None
+        } else if namespace.snapshot.is_none() {
+            Some(not_reporting)
+        } else {
+            Some(ProbeState::Reporting { age: since(Some(pod_status::started_at(pod)?), self.now) })
+        }
+    }
+
+    fn broker_problem(&self, broker: &BrokerSnapshot) -> Option<String> {
+        let BrokerSnapshot { id, host, .. } = broker;
+        match self.pod_of_broker(broker) {
+            None => Some(format!("broker {id} at {host} is not one of the pods that {} selects", self.grant.selector)),
+            Some(pod) if !is_ready(pod) => Some(format!("pod {} is not Ready", pod.name_any())),
+            Some(_) => None,
+        }
+    }
+
+    fn scope_problem(&self, snapshot: &ClusterSnapshot) -> Option<String> {
+        let is_broker = |pod: &Pod| snapshot.brokers.iter().any(|broker| has_host(pod, &broker.host));
+        let other = self.broker_pods().iter().find(|pod| !is_broker(pod))?.name_any();
+        Some(format!("{} selects pod {other}, which is not a broker of this cluster", self.grant.selector))
+    }
+
+    fn delivery_problem(&self, number: usize, operation: Operation, target: &TargetBroker) -> Option<String> {
+        if self.grant.signals != Signals::Node || operation == Operation::Restart {
+            return None;
+        }
+        let problem = self.job_problem(&signal_name(self.run, number, target.broker))?;
+        Some(format!("the pod on the node of broker {} failed: {problem}", target.broker))
+    }
+
+    /// A signal Job runs for as long as its freeze lasts.
+    fn is_holding(&self) -> bool {
+        let Ok(namespace) = self.namespace else { return false };
+        let probe = namespace.pod_of_job(&probe_name(self.run));
+        namespace.job_pods.iter().any(|pod| Some(pod) != probe && pod_status::state(pod) == ContainerState::Running)
+    }
+}
+
+impl<'a> PodsBackend<'a> {
+    /// The write that carries out an injection on one running target.
+    pub fn inject(
+        &self,
+        number: usize,
+        operation: Operation,
+        target: &TargetBroker,
+        not_after: Timestamp,
+    ) -> Option<BrokerWrite> {
+        let pause = match operation {
+            Operation::Restart => return Some(BrokerWrite::Evict { pod: target.pod.clone(), uid: target.uid.clone() }),
+            Operation::Kill => None,
+            Operation::Pause(duration) => Some(duration),
+        };
+        match self.grant.signals {
+            Signals::Node => {
+                let node = self.pod_of_target(target)?.spec.as_ref().and_then(|spec| spec.node_name.as_deref());
+                let signal = Signal { injection: number, target, node: node.unwrap_or_default(), pause, not_after };
+                Some(BrokerWrite::CreateJob(Box::new(disruption_jobs::signal(self.run, signal, self.settings))))
+            }
+            Signals::Exec => {
+                let signal = if pause.is_some() { "STOP" } else { "KILL" };
+                let name = format!("kafkatest-{}-{number}", self.run.id);
+                let seconds = pause.unwrap_or_default().as_millis().div_ceil(1_000);
+                self.exec(target, vec![signal.into(), name, seconds.to_string()])
+            }
+        }
+    }
+
+    /// The write that resumes a frozen target. A signal Job needs none: it resumes its target when it is deleted.
+    pub fn undo(&self, target: &TargetBroker) -> Option<BrokerWrite> {
+        match self.grant.signals {
+            Signals::Node => None,
+            Signals::Exec => self.exec(target, vec!["CONT".into(), "thaw".into()]),
+        }
+    }
+
+    fn exec(&self, target: &TargetBroker, arguments: Vec<String>) -> Option<BrokerWrite> {
+        let container = self.broker_container(self.pod_of_target(target)?)?.name.clone();
+        Some(BrokerWrite::Exec { pod: target.pod.clone(), container, arguments })
+    }
+
+    fn broker_pods(&self) -> &'a [Pod] {
+        self.namespace.as_ref().map_or(&[], |namespace| &namespace.brokers)
+    }
+
+    /// `None` also if the broker's advertised host could be either of two pods.
+    fn pod_of_broker(&self, broker: &BrokerSnapshot) -> Option<&'a Pod> {
+        let pods: Vec<_> = self.broker_pods().iter().filter(|pod| has_host(pod, &broker.host)).collect();
+        if let [pod] = pods[..] { Some(pod) } else { None }
+    }
+
+    fn pod_of_target(&self, target: &TargetBroker) -> Option<&'a Pod> {
+        self.broker_pods().iter().find(|pod| pod.metadata.uid.as_ref() == Some(&target.uid))
+    }
+
+    /// The container that the grant names, or else `kafka`, or else the pod's first.
+    fn broker_container(&self, pod: &'a Pod) -> Option<&'a ContainerStatus> {
+        if let Some(name) = &self.grant.container {
+            return pod_status::container(pod, name);
+        }
+        pod_status::container(pod, "kafka")
+            .or_else(|| pod_status::container(pod, &pod.spec.as_ref()?.containers.first()?.name))
+    }
+
+    /// `None` for a Job whose pod is running, or has succeeded.
+    fn job_problem(&self, job: &str) -> Option<String> {
+        let Some(pod) = self.namespace.as_ref().ok()?.pod_of_job(job) else {
+            return Some(format!("Job {job} has no pod"));
+        };
+        let last_state = pod_status::container(pod, CONTAINER).and_then(|container| container.last_state.as_ref());
+        match (last_state.and_then(|state| state.terminated.as_ref()), pod_status::state(pod)) {
+            (Some(exit), _) | (None, ContainerState::Exited(exit)) => {
+                if exit.exit_code == 0 {
+                    None
+                } else {
+                    exit.message.clone()
+                }
+            }
+            (None, ContainerState::Waiting(cause)) => Some(cause.message),
+            (None, ContainerState::PodFailed(why)) => Some(why),
+            (None, ContainerState::Running) => None,
+        }
+    }
+}
+
+/// Whether `host` is the pod's IP address, or agrees with `POD.SERVICE.NAMESPACE` in as many labels as both have.
+fn has_host(pod: &Pod, host: &str) -> bool {
+    let subdomain = pod.spec.as_ref().and_then(|spec| spec.subdomain.as_deref());
+    let labels = [pod.metadata.name.as_deref(), subdomain, pod.metadata.namespace.as_deref()];
+    pod.status.as_ref().and_then(|status| status.pod_ip.as_deref()) == Some(host)
+        || host.split('.').zip(labels).all(|(label, expected)| Some(label) == expected)
+}
+
+fn is_ready(pod: &Pod) -> bool {
+    let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
+    pod.metadata.deletion_timestamp.is_none()
+        && conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
+}

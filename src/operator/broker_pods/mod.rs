@@ -1,0 +1,12 @@
+//! The backend for disruptions of brokers that run in pods: the reads and writes in the brokers' namespace.
+//!
+//! What to do next, and whether it is safe, is decided in [`crate::disruption`].
+
+mod backend;
+pub mod lease;
+mod namespace;
+mod writes;
+
+pub use backend::PodsBackend;
+pub use namespace::BrokerNamespace;
+pub use writes::BrokerWrite;

@@ -1,0 +1,93 @@
+//! The reads in the brokers' namespace.
+
+use std::time::Duration;
+
+use k8s_openapi::api::{batch::v1::Job, coordination::v1::Lease, core::v1::Pod};
+use kube::{
+    Api, Client, ResourceExt,
+    api::{ListParams, LogParams},
+};
+
+use super::{lease, writes::obstacle};
+use crate::{
+    api::{
+        Run,
+        events::{self, Body},
+        survey::ClusterSnapshot,
+    },
+    operator::{
+        grant::Grant,
+        pod_status::{self, ContainerState},
+        resources::{disruption_jobs::probe_name, job::CONTAINER, metadata::DISRUPTION_LABEL},
+    },
+};
+
+/// An older snapshot is ignored. Its age is measured by the clock of the probe's node.
+const MAX_SNAPSHOT_AGE_SECONDS: i64 = 3;
+const READ_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Until the runner has started, only `lease` is read.
+#[derive(Clone, Debug, Default)]
+pub struct BrokerNamespace {
+    pub lease: Option<Lease>,
+    /// The pods that the grant's selector matches.
+    pub brokers: Vec<Pod>,
+    pub has_probe_job: bool,
+    /// The pods of the run's health probe and signal Jobs.
+    pub job_pods: Vec<Pod>,
+    /// The health probe's latest snapshot, if it is recent.
+    pub snapshot: Option<ClusterSnapshot>,
+}
+
+impl BrokerNamespace {
+    /// An error is a message for the status. It must not stop the run from being followed and ended.
+    pub async fn read(client: &Client, grant: &Grant, run: &Run) -> Result<Self, String> {
+        let why = match tokio::time::timeout(READ_TIMEOUT, Self::try_read(client, grant, run)).await {
+            Ok(Ok(namespace)) => return Ok(namespace),
+            Ok(Err(error)) => obstacle(error).message().to_owned(),
+            Err(_) => "the API server did not respond in time".to_owned(),
+        };
+        Err(format!("the operator cannot read namespace {}: {why}", grant.namespace))
+    }
+
+    async fn try_read(client: &Client, grant: &Grant, run: &Run) -> kube::Result<Self> {
+        let leases = Api::<Lease>::namespaced(client.clone(), &grant.namespace);
+        let jobs = Api::<Job>::namespaced(client.clone(), &grant.namespace);
+        let pods = Api::<Pod>::namespaced(client.clone(), &grant.namespace);
+
+        let mut namespace = Self { lease: leases.get_opt(lease::NAME).await?, ..Self::default() };
+        if run.started_at.is_none() {
+            return Ok(namespace);
+        }
+        let of_run = ListParams::default().labels(&format!("{DISRUPTION_LABEL}={}", run.id));
+        namespace.job_pods = pods.list(&of_run).await?.items;
+        namespace.has_probe_job = jobs.get_opt(&probe_name(run)).await?.is_some();
+        if let Some(probe) = namespace.pod_of_job(&probe_name(run))
+            && pod_status::state(probe) == ContainerState::Running
+        {
+            namespace.snapshot = latest_snapshot(&pods, probe).await;
+        }
+        namespace.brokers = pods.list(&ListParams::default().labels(&grant.selector)).await?.items;
+        Ok(namespace)
+    }
+
+    pub fn pod_of_job(&self, job: &str) -> Option<&Pod> {
+        self.job_pods
+            .iter()
+            .find(|pod| pod.labels().get("batch.kubernetes.io/job-name").is_some_and(|name| name == job))
+    }
+}
+
+async fn latest_snapshot(pods: &Api<Pod>, probe: &Pod) -> Option<ClusterSnapshot> {
+    let recent = LogParams {
+        container: Some(CONTAINER.into()),
+        since_seconds: Some(MAX_SNAPSHOT_AGE_SECONDS),
+        ..LogParams::default()
+    };
+    // An unresponsive node must not keep the Lease from being renewed, or a frozen broker from being resumed.
+    let log = tokio::time::timeout(READ_TIMEOUT / 2, pods.logs(&probe.name_any(), &recent)).await.ok()?.ok()?;
+    match events::read_log(&log, 0).pop()?.body {
+        Body::ClusterSnapshot(snapshot) => Some(snapshot),
+        _ => None,
+    }
+}

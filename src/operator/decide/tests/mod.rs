@@ -1,0 +1,7 @@
+//! Tests of `decide`, with no API server.
+
+mod disruptions;
+mod lifecycle;
+mod scheduling;
+mod stored;
+mod world;

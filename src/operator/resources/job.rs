@@ -1,0 +1,188 @@
+//! What all of our Jobs have in common. Their pods meet Pod Security `restricted` and hold no Kubernetes credentials.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use k8s_openapi::{
+    api::{
+        batch::v1::{Job, JobSpec},
+        core::v1::{
+            Capabilities, Container, DownwardAPIVolumeFile, DownwardAPIVolumeSource, EnvVar, KeyToPath,
+            LocalObjectReference, ObjectFieldSelector, PodSecurityContext, PodSpec, PodTemplateSpec,
+            ProjectedVolumeSource, ResourceRequirements, SeccompProfile, SecretProjection, SecurityContext, Volume,
+            VolumeMount, VolumeProjection,
+        },
+    },
+    apimachinery::pkg::api::resource::Quantity,
+};
+use kube::api::ObjectMeta;
+
+use crate::{
+    api::{
+        ASSIGNMENT_VARIABLE, COMMAND_ANNOTATION, COMMAND_FILE, COMMAND_FOLDER, PodOptions, Properties, Resources,
+        SECRETS_FOLDER,
+    },
+    operator::settings::Settings,
+    plan::{Connection, connection::Source},
+};
+
+pub const CONTAINER: &str = "runner";
+/// How long a runner may need past its timeout, to clean up and report.
+pub const WIND_DOWN: Duration = Duration::from_secs(60);
+
+const COMMAND_VOLUME: &str = "command";
+const SECRETS_VOLUME: &str = "secrets";
+
+/// What a Job's pod is to do, and what it needs for that.
+#[derive(Default)]
+pub struct Task<'a> {
+    pub arguments: Vec<String>,
+    /// The value of [`ASSIGNMENT_VARIABLE`].
+    pub assignment: serde_json::Value,
+    /// The pod mounts the Secrets that these name.
+    pub connections: Vec<&'a Connection>,
+    pub pod: PodOptions,
+    pub memory_mib: u32,
+    pub deadline: Duration,
+}
+
+pub fn build(metadata: ObjectMeta, task: Task, settings: &Settings) -> Job {
+    let pod_metadata = ObjectMeta {
+        labels: Some(merged(&task.pod.labels, &metadata.labels)),
+        annotations: Some(merged(&task.pod.annotations, &metadata.annotations)),
+        ..ObjectMeta::default()
+    };
+    let spec = JobSpec {
+        backoff_limit: Some(0),
+        pod_replacement_policy: Some("Failed".into()),
+        active_deadline_seconds: Some(task.deadline.as_secs() as i64),
+        template: PodTemplateSpec { metadata: Some(pod_metadata), spec: Some(pod_spec(task, settings)) },
+        ..JobSpec::default()
+    };
+    Job { metadata, spec: Some(spec), status: None }
+}
+
+/// The assignment that [`build`] gave a Job.
+pub fn assignment(job: &Job) -> Option<&str> {
+    let containers = &job.spec.as_ref()?.template.spec.as_ref()?.containers;
+    let variables = containers.iter().find(|container| container.name == CONTAINER)?.env.as_ref()?;
+    variables.iter().find(|variable| variable.name == ASSIGNMENT_VARIABLE)?.value.as_deref()
+}
+
+/// The reason of the first condition that is true and has one of these types.
+pub fn condition<'a>(job: &'a Job, types: &[&str]) -> Option<&'a str> {
+    let mut conditions = job.status.as_ref()?.conditions.iter().flatten();
+    let found = conditions.find(|condition| types.contains(&condition.type_.as_str()) && condition.status == "True")?;
+    Some(found.reason.as_deref().unwrap_or_default())
+}
+
+/// Our entries replace the user's.
+fn merged(users: &BTreeMap<String, String>, ours: &Option<BTreeMap<String, String>>) -> BTreeMap<String, String> {
+    users.clone().into_iter().chain(ours.clone().unwrap_or_default()).collect()
+}
+
+fn pod_spec(task: Task, settings: &Settings) -> PodSpec {
+    let pull_secrets = settings.pull_secrets.iter().map(|name| LocalObjectReference { name: name.clone() });
+    PodSpec {
+        containers: vec![container(&task, settings)],
+        volumes: Some(vec![command_volume(), secrets_volume(&task.connections)]),
+        restart_policy: Some("Never".into()),
+        automount_service_account_token: Some(false),
+        enable_service_links: Some(false),
+        service_account_name: task.pod.service_account_name,
+        node_selector: task.pod.node_selector,
+        tolerations: task.pod.tolerations,
+        affinity: task.pod.affinity,
+        image_pull_secrets: Some(pull_secrets.collect()),
+        security_context: Some(PodSecurityContext {
+            run_as_non_root: Some(true),
+            seccomp_profile: Some(SeccompProfile { type_: "RuntimeDefault".into(), localhost_profile: None }),
+            ..PodSecurityContext::default()
+        }),
+        ..PodSpec::default()
+    }
+}
+
+fn container(task: &Task, settings: &Settings) -> Container {
+    let variable = |name: &str, value: String| EnvVar { name: name.into(), value: Some(value), value_from: None };
+    let mount = |volume: &str, path: &str| VolumeMount {
+        name: volume.into(),
+        mount_path: path.into(),
+        read_only: Some(true),
+        ..VolumeMount::default()
+    };
+    Container {
+        name: CONTAINER.into(),
+        image: Some(settings.runner_image.clone()),
+        image_pull_policy: settings.pull_policy.clone(),
+        args: Some(task.arguments.clone()),
+        env: Some(vec![
+            // The kubelet would expand `$(NAME)` in the user's text.
+            variable(ASSIGNMENT_VARIABLE, task.assignment.to_string().replace('$', "\\u0024")),
+            // A test must not use the node's AWS role.
+            variable("AWS_EC2_METADATA_DISABLED", "true".into()),
+        ]),
+        resources: Some(task.pod.resources.as_ref().map_or_else(|| default_resources(task.memory_mib), resources)),
+        termination_message_policy: Some("FallbackToLogsOnError".into()),
+        volume_mounts: Some(vec![mount(COMMAND_VOLUME, COMMAND_FOLDER), mount(SECRETS_VOLUME, SECRETS_FOLDER)]),
+        security_context: Some(SecurityContext {
+            allow_privilege_escalation: Some(false),
+            read_only_root_filesystem: Some(true),
+            capabilities: Some(Capabilities { drop: Some(vec!["ALL".into()]), add: None }),
+            ..SecurityContext::default()
+        }),
+        ..Container::default()
+    }
+}
+
+fn resources(asked: &Resources) -> ResourceRequirements {
+    let quantities = |properties: &Properties| {
+        Some(properties.iter().map(|(resource, quantity)| (resource.clone(), Quantity(quantity.0.clone()))).collect())
+    };
+    ResourceRequirements {
+        requests: quantities(&asked.requests),
+        limits: quantities(&asked.limits),
+        ..ResourceRequirements::default()
+    }
+}
+
+fn default_resources(memory_mib: u32) -> ResourceRequirements {
+    let entry = |resource: &str, quantity: &str| (resource.to_owned(), Quantity(quantity.to_owned()));
+    ResourceRequirements {
+        requests: Some([entry("cpu", "100m"), entry("memory", "128Mi")].into()),
+        limits: Some([entry("memory", &format!("{memory_mib}Mi"))].into()),
+        ..ResourceRequirements::default()
+    }
+}
+
+/// Shows the pod's command annotation to the runner as a file.
+fn command_volume() -> Volume {
+    let field_path = format!("metadata.annotations['{COMMAND_ANNOTATION}']");
+    let file = DownwardAPIVolumeFile {
+        path: COMMAND_FILE.into(),
+        field_ref: Some(ObjectFieldSelector { field_path, api_version: None }),
+        ..DownwardAPIVolumeFile::default()
+    };
+    let source = DownwardAPIVolumeSource { items: Some(vec![file]), ..DownwardAPIVolumeSource::default() };
+    Volume { name: COMMAND_VOLUME.into(), downward_api: Some(source), ..Volume::default() }
+}
+
+/// Holds only the keys that the test names. Each is optional, so that the pod starts and can report a missing one.
+fn secrets_volume(connections: &[&Connection]) -> Volume {
+    let mut keys = BTreeSet::new();
+    for (source, _) in connections.iter().flat_map(|connection| connection.sources()) {
+        if let Source::Secret { name, key } = source {
+            keys.insert((name, key));
+        }
+    }
+    let project = |(name, key): (&String, &String)| {
+        let item = KeyToPath { key: key.clone(), path: format!("{name}/{key}"), ..KeyToPath::default() };
+        let secret = SecretProjection { name: name.clone(), optional: Some(true), items: Some(vec![item]) };
+        VolumeProjection { secret: Some(secret), ..VolumeProjection::default() }
+    };
+    let sources = Some(keys.into_iter().map(project).collect());
+    let source = ProjectedVolumeSource { sources, ..ProjectedVolumeSource::default() };
+    Volume { name: SECRETS_VOLUME.into(), projected: Some(source), ..Volume::default() }
+}
