@@ -143,6 +143,9 @@ pub struct Details {
     pub began_at: Option<jiff::Timestamp>,
     /// Whether every speed threshold that has no violation was met.
     pub is_speed_decided: bool,
+    /// Whether the regression gate had a complete baseline to compare the run with.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_baseline: bool,
     pub partitions: Vec<PlaceFigures>,
     /// The length of each sample.
     pub sample_seconds: f64,

@@ -1,4 +1,6 @@
-//! `kafkatest mcp`: finished runs, for an assistant to read. It writes nothing.
+//! `kafkatest mcp`: serves runs to an AI assistant over the Model Context Protocol. It only reads.
+
+use std::cmp::Reverse;
 
 use kube::{ResourceExt, api::ListParams};
 use rmcp::{ServerHandler, ServiceExt, handler::server::wrapper::Parameters, tool, tool_handler, tool_router};
@@ -6,9 +8,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{
-    cluster::{self, Handle, Place, plainly},
-    recall,
+use super::shared::{
+    exit_code,
+    kubernetes::{self, KubeOptions, readable_error},
+    test_handle::TestHandle,
 };
 use crate::report::reference;
 
@@ -16,91 +19,53 @@ const MAX_RUNS: usize = 200;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Listing {
-    /// Only this KafkaTest's runs.
+struct ListArguments {
+    /// List only the runs of this KafkaTest.
     test: Option<String>,
-    /// Default: the server's.
+    /// The namespace. Default: the one that the server was started with.
     namespace: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Which {
-    /// The KafkaTest's name.
+struct RunArguments {
+    /// The name of the KafkaTest.
     test: String,
-    /// The run's number. Default: the latest that has finished.
+    /// The run's number. Default: the latest finished run.
     run: Option<u32>,
-    /// Default: the server's.
+    /// The namespace. Default: the one that the server was started with.
     namespace: Option<String>,
 }
 
 #[derive(Clone)]
-struct Server(Place);
+struct Server {
+    kube: KubeOptions,
+}
 
-fn answer(result: anyhow::Result<Value>) -> Result<String, String> {
-    result.map(|value| value.to_string()).map_err(|error| format!("{error:#}"))
+pub async fn main(kube: KubeOptions) -> anyhow::Result<u8> {
+    Server { kube }.serve(rmcp::transport::stdio()).await?.waiting().await?;
+    Ok(exit_code::SUCCESS)
 }
 
 #[tool_router]
 impl Server {
-    fn place(&self, namespace: Option<String>) -> Place {
-        let mut place = self.0.clone();
-        place.namespace = namespace.or(place.namespace);
-        place
-    }
-
-    /// Lists the newest 200 finished runs of KafkaTests with their verdicts and main figures, and those in progress.
+    /// Lists the newest 200 finished runs of KafkaTests with their verdicts and main figures, and the runs in progress.
     #[tool(annotations(read_only_hint = true))]
-    async fn list_runs(&self, Parameters(Listing { test, namespace }): Parameters<Listing>) -> Result<String, String> {
-        let listed = async {
-            let place = self.place(namespace);
-            let tests = match test {
-                Some(name) => vec![Handle::open(&place, &name).await?.resource],
-                None => {
-                    let client = place.client().await?;
-                    cluster::tests(&client, client.default_namespace())
-                        .list(&ListParams::default())
-                        .await
-                        .map_err(plainly)?
-                        .items
-                }
-            };
-            let (mut runs, mut unfinished) = (Vec::new(), Vec::new());
-            for test in tests {
-                let status = cluster::status_of(&test);
-                let run = status.run.filter(|run| run.finished_at.is_none());
-                unfinished.extend(run.map(|run| json!({"test": test.name_any(), "number": run.number, "message": run.message.or(status.message)})));
-                runs.extend(status.history.into_iter().map(|past| (test.name_any(), past)));
-            }
-            runs.sort_by_key(|(_, past)| std::cmp::Reverse(past.finished_at));
-            let newest: Vec<_> =
-                runs.iter().take(MAX_RUNS).map(|(test, past)| json!({"test": test, "run": past})).collect();
-            Ok(json!({"finished": newest, "omitted": runs.len() - newest.len(), "inProgress": unfinished}))
-        };
-        answer(listed.await)
+    async fn list_runs(&self, Parameters(arguments): Parameters<ListArguments>) -> Result<String, String> {
+        tool_result(self.list(arguments).await)
     }
 
     /// Gets one finished run: its verdict and what that means, its evidence, its figures and its spec.
     #[tool(annotations(read_only_hint = true))]
-    async fn get_run(&self, Parameters(Which { test, run, namespace }): Parameters<Which>) -> Result<String, String> {
-        let report = async {
-            let mut report = Handle::open(&self.place(namespace), &test).await?.report(run).await?;
-            report.outcome.figures = report.outcome.figures.for_status();
-            let meaning = reference::reasons().into_iter().find(|(reason, _)| *reason == report.outcome.cause.reason);
-            Ok(json!({"report": report, "reasonMeans": meaning.map(|(_, meaning)| meaning)}))
-        };
-        answer(report.await)
+    async fn get_run(&self, Parameters(arguments): Parameters<RunArguments>) -> Result<String, String> {
+        tool_result(self.report(arguments).await)
     }
 
     /// Says whether a run's throughput and latencies are within, better or worse than the noise band of its test's
-    /// earlier runs of the same workload. With fewer than three of those there is no band.
+    /// earlier runs of the same workload. The band needs at least three such runs.
     #[tool(annotations(read_only_hint = true))]
-    async fn assess_run(
-        &self,
-        Parameters(Which { test, run, namespace }): Parameters<Which>,
-    ) -> Result<String, String> {
-        let test = Handle::open(&self.place(namespace), &test).await;
-        answer(test.and_then(|test| Ok(json!(recall::assess(&test, &test.past(run)?)))))
+    async fn assess_run(&self, Parameters(arguments): Parameters<RunArguments>) -> Result<String, String> {
+        tool_result(self.assess(arguments).await)
     }
 }
 
@@ -110,7 +75,54 @@ impl Server {
 )]
 impl ServerHandler for Server {}
 
-pub async fn main(place: Place) -> anyhow::Result<u8> {
-    Server(place).serve(rmcp::transport::stdio()).await?.waiting().await?;
-    Ok(0)
+impl Server {
+    fn in_namespace(&self, namespace: Option<String>) -> KubeOptions {
+        let mut kube = self.kube.clone();
+        kube.namespace = namespace.or(kube.namespace);
+        kube
+    }
+
+    async fn list(&self, ListArguments { test, namespace }: ListArguments) -> anyhow::Result<Value> {
+        let kube = self.in_namespace(namespace);
+        let tests = match test {
+            Some(name) => vec![TestHandle::open(&kube, &name).await?.resource],
+            None => {
+                let client = kube.client().await?;
+                let api = kubernetes::tests_api(&client, client.default_namespace());
+                api.list(&ListParams::default()).await.map_err(readable_error)?.items
+            }
+        };
+
+        let mut finished = Vec::new();
+        let mut in_progress = Vec::new();
+        for test in tests {
+            let name = test.name_any();
+            let status = kubernetes::status_of(&test);
+            if let Some(run) = status.run.filter(|run| run.finished_at.is_none()) {
+                in_progress
+                    .push(json!({"test": name, "number": run.number, "message": run.message.or(status.message)}));
+            }
+            finished.extend(status.history.into_iter().map(|run| (name.clone(), run)));
+        }
+        finished.sort_by_key(|(_, run)| Reverse(run.finished_at));
+        let newest: Vec<_> =
+            finished.iter().take(MAX_RUNS).map(|(test, run)| json!({"test": test, "run": run})).collect();
+        Ok(json!({"finished": newest, "omitted": finished.len() - newest.len(), "inProgress": in_progress}))
+    }
+
+    async fn report(&self, RunArguments { test, run, namespace }: RunArguments) -> anyhow::Result<Value> {
+        let test = TestHandle::open(&self.in_namespace(namespace), &test).await?;
+        let mut report = test.report(run).await?;
+        report.outcome.figures = report.outcome.figures.for_status();
+        Ok(json!({"report": report, "reasonMeans": reference::meaning(report.outcome.cause.reason)}))
+    }
+
+    async fn assess(&self, RunArguments { test, run, namespace }: RunArguments) -> anyhow::Result<Value> {
+        let test = TestHandle::open(&self.in_namespace(namespace), &test).await?;
+        Ok(json!(test.assess(&test.finished_run(run)?)))
+    }
+}
+
+fn tool_result(result: anyhow::Result<Value>) -> Result<String, String> {
+    result.map(|value| value.to_string()).map_err(|error| format!("{error:#}"))
 }

@@ -1,24 +1,31 @@
-//! What the short-lived pod on a broker's node runs: it signals a process that cannot be signalled from inside.
+//! The entry point of the short-lived pod that kills or freezes a broker from its node.
+//!
+//! A container's first process ignores SIGKILL and SIGSTOP from inside the container, so they must come from outside.
 
-use std::{fs, thread, time::Duration};
+use std::{
+    fs,
+    path::Path,
+    thread,
+    time::{Duration, Instant},
+};
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::supervise::Supervisor;
+use super::{shared::exit_code, supervise::Supervisor};
 use crate::{api::Reason, engine::Control};
 
-/// It outlives a restart of the container.
-const ONCE: &str = "/dev/shm/signalled";
+/// This file survives a restart of our container, so a restart does not signal the broker again.
+const SIGNALLED_FILE: &str = "/dev/shm/signalled";
 
 #[derive(clap::Args)]
 pub struct Options {
     /// The id of the broker's container
     container: String,
-    /// Stop it for this many milliseconds, instead of killing it
+    /// Freeze the broker for this many milliseconds, instead of killing it
     #[arg(long)]
     freeze: Option<u64>,
-    /// Past this, what the guard saw is too old
+    /// Do nothing after this time, since the safety check is then out of date
     #[arg(long)]
     not_after: jiff::Timestamp,
 }
@@ -26,36 +33,43 @@ pub struct Options {
 pub fn main(Options { container, freeze, not_after }: &Options) -> anyhow::Result<u8> {
     let id = container.rsplit('/').next().unwrap_or_default();
     ensure!(id.len() >= 32, "{container:?} is not a container's id");
-    let is_broker = |entry: &fs::DirEntry| {
-        let holds = |file, words| {
-            String::from_utf8_lossy(&fs::read(entry.path().join(file)).unwrap_or_default()).contains(words)
-        };
-        holds("cgroup", id) && holds("comm", "java") && holds("cmdline", "kafka.Kafka")
-    };
-    let found = fs::read_dir("/proc")?.flatten().filter(is_broker);
-    let brokers: Vec<_> = found.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)).collect();
+    let brokers = broker_processes(id)?;
     let send = |signal| brokers.iter().try_for_each(|&broker| kill_process(broker, signal));
-    let (mut supervisor, is_first_try) = (Supervisor::new()?, fs::File::create_new(ONCE).is_ok());
-    if is_first_try {
+    let mut supervisor = Supervisor::new()?;
+    let is_first_start = fs::File::create_new(SIGNALLED_FILE).is_ok();
+    if is_first_start {
         if jiff::Timestamp::now() > *not_after {
-            // It may stand in for a pod that was lost during its freeze.
+            // This pod may be the replacement for one that was lost while the broker was frozen.
             _ = send(Signal::CONT);
-            anyhow::bail!("it started too long after the guard had looked");
+            bail!("the pod started too long after the safety check");
         }
         ensure!(!brokers.is_empty(), "the container has no kafka.Kafka process");
         send(if freeze.is_some() { Signal::STOP } else { Signal::KILL })?;
     }
     if let Some(millis) = freeze {
-        let (began, length) = (std::time::Instant::now(), Duration::from_millis(*millis));
+        let thaw_at = Instant::now() + Duration::from_millis(*millis);
         let wait = |control: &Control| {
-            while is_first_try && began.elapsed() < length && control.stopped().is_none() {
+            while is_first_start && Instant::now() < thaw_at && control.stopped().is_none() {
                 thread::sleep(Duration::from_millis(20));
             }
             Reason::Cancelled.because("the freeze is over")
         };
         supervisor.run(wait, |_| {});
-        // It may have been killed meanwhile.
+        // This fails if the broker was killed while it was frozen.
         _ = send(Signal::CONT);
     }
-    Ok(0)
+    Ok(exit_code::SUCCESS)
+}
+
+/// The Kafka processes in a container.
+fn broker_processes(container_id: &str) -> anyhow::Result<Vec<Pid>> {
+    let is_broker = |process: &Path| {
+        let contains = |file, text| {
+            let contents = fs::read(process.join(file)).unwrap_or_default();
+            String::from_utf8_lossy(&contents).contains(text)
+        };
+        contains("cgroup", container_id) && contains("comm", "java") && contains("cmdline", "kafka.Kafka")
+    };
+    let processes = fs::read_dir("/proc")?.flatten().filter(|entry| is_broker(&entry.path()));
+    Ok(processes.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)).collect())
 }

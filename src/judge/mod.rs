@@ -193,6 +193,7 @@ fn judge_service(plan: &Plan, evidence: &Evidence, assessment: Assessment, figur
     doubt = doubt.or(straggler);
     if let Some(details) = &mut figures.details {
         details.is_speed_decided = !out_of_step && misses.iter().all(|miss| matches!(miss, Miss::Cluster(_)));
+        details.has_baseline = plan.baseline.as_ref().is_some_and(|baseline| baseline.min_throughput.is_some());
     }
     for miss in misses {
         let words = miss.words();

@@ -1,4 +1,4 @@
-//! A plan's rights, in the forms that grant them.
+//! Prints the ACLs that a plan needs: as `kafka-acls.sh` flags, a Strimzi KafkaUser, or an IAM policy.
 
 use serde_json::{Value, json};
 
@@ -8,64 +8,82 @@ use crate::{
 };
 
 /// One line of `kafka-acls.sh` flags for each resource.
-pub fn flags(rights: &[Right], principal: &str) -> String {
-    let line = |Right { resource, name, is_prefix, acts }: &Right| {
-        let operations: String = acts.iter().map(|act| format!(" --operation {act:?}")).collect();
-        let pattern = if *is_prefix { " --resource-pattern-type prefixed" } else { "" };
-        let resource = resource.to_string().replace(' ', "-");
-        format!(
-            "--add --allow-principal {}{operations} --{resource} {}{pattern}\n",
-            quoted(&format!("User:{principal}")),
-            quoted(name)
-        )
+pub fn flags(acls: &[Right], principal: &str) -> String {
+    let principal = quoted(&format!("User:{principal}"));
+    let line = |acl: &Right| {
+        let operations: String = acl.acts.iter().map(|operation| format!(" --operation {operation:?}")).collect();
+        let resource = match acl.resource {
+            Resource::Topic => "--topic",
+            Resource::Group => "--group",
+            Resource::TransactionalId => "--transactional-id",
+        };
+        let pattern = if acl.is_prefix { " --resource-pattern-type prefixed" } else { "" };
+        format!("--add --allow-principal {principal}{operations} {resource} {}{pattern}\n", quoted(&acl.name))
     };
-    rights.iter().map(line).collect()
+    acls.iter().map(line).collect()
 }
 
-pub fn kafka_user(rights: &[Right], name: &str, kafka: &str) -> Value {
-    let acl = |Right { resource, name, is_prefix, acts }: &Right| {
-        let kind = if *resource == Resource::TransactionalId { "transactionalId".into() } else { resource.to_string() };
+/// A KafkaUser called `name`, for the Strimzi cluster `kafka`.
+pub fn kafka_user(acls: &[Right], name: &str, kafka: &str) -> Value {
+    let rule = |acl: &Right| {
+        let resource_type = match acl.resource {
+            Resource::Topic => "topic",
+            Resource::Group => "group",
+            Resource::TransactionalId => "transactionalId",
+        };
+        let pattern_type = if acl.is_prefix { "prefix" } else { "literal" };
+        let operations: Vec<_> = acl.acts.iter().map(|operation| format!("{operation:?}")).collect();
         json!({
-            "resource": {"type": kind, "name": name, "patternType": if *is_prefix { "prefix" } else { "literal" }},
-            "operations": acts.iter().map(|act| format!("{act:?}")).collect::<Vec<_>>(),
+            "resource": {"type": resource_type, "name": acl.name, "patternType": pattern_type},
+            "operations": operations,
         })
     };
+    let rules: Vec<_> = acls.iter().map(rule).collect();
     json!({
         "apiVersion": "kafka.strimzi.io/v1",
         "kind": "KafkaUser",
         "metadata": {"name": name, "labels": {"strimzi.io/cluster": kafka}},
-        "spec": {"authentication": {"type": "scram-sha-512"}, "authorization": {"type": "simple", "acls": rights.iter().map(acl).collect::<Vec<_>>()}},
+        "spec": {"authentication": {"type": "scram-sha-512"}, "authorization": {"type": "simple", "acls": rules}},
     })
 }
 
-/// For Amazon MSK, where no action includes another.
-pub fn iam_policy(rights: &[Right]) -> Value {
-    let statement = |actions: &[&str], resource: &str, name: &str| {
-        let actions: Vec<_> = actions.iter().map(|action| format!("kafka-cluster:{action}")).collect();
-        json!({"Effect": "Allow", "Action": actions, "Resource": format!("arn:aws:kafka:REGION:ACCOUNT:{resource}/CLUSTER/UUID{name}")})
-    };
-    let of_right = |right: &Right| {
-        let (resource, describe) = match right.resource {
-            Resource::Topic => ("topic", "DescribeTopic"),
-            Resource::Group => ("group", "DescribeGroup"),
-            Resource::TransactionalId => ("transactional-id", "DescribeTransactionalId"),
+/// A policy for Amazon MSK. No IAM action implies another, so each statement also lists Describe.
+pub fn iam_policy(acls: &[Right]) -> Value {
+    let mut statements = vec![iam_statement(&["Connect", "WriteDataIdempotently"], "cluster", "")];
+    for acl in acls {
+        let resource_type = match acl.resource {
+            Resource::Topic => "topic",
+            Resource::Group => "group",
+            Resource::TransactionalId => "transactional-id",
         };
-        let action = |act: &AclOperation| match (right.resource, act) {
-            (_, AclOperation::Describe) => describe,
-            (Resource::Group, AclOperation::Delete) => "DeleteGroup",
-            (Resource::Group, _) => "AlterGroup",
-            (Resource::TransactionalId, _) => "AlterTransactionalId",
-            (_, AclOperation::Read) => "ReadData",
-            (_, AclOperation::Write) => "WriteData",
-            (_, AclOperation::Create) => "CreateTopic",
-            (_, AclOperation::Delete) => "DeleteTopic",
-            (_, AclOperation::DescribeConfigs) => "DescribeTopicDynamicConfiguration",
-        };
-        // To IAM these are wildcards, unless they are written as variables.
-        let name = right.name.replace('$', "${$}").replace('*', "${*}").replace('?', "${?}");
-        let actions: Vec<_> = [AclOperation::Describe].iter().chain(&right.acts).map(action).collect();
-        statement(&actions, resource, &format!("/{name}{}", if right.is_prefix { "*" } else { "" }))
-    };
-    let connect = statement(&["Connect", "WriteDataIdempotently"], "cluster", "");
-    json!({"Version": "2012-10-17", "Statement": ([connect].into_iter().chain(rights.iter().map(of_right)).collect::<Vec<_>>())})
+        let mut actions = vec![iam_action(acl.resource, AclOperation::Describe)];
+        actions.extend(acl.acts.iter().map(|&operation| iam_action(acl.resource, operation)));
+        // IAM treats these characters as special unless they are written as policy variables.
+        let name = acl.name.replace('$', "${$}").replace('*', "${*}").replace('?', "${?}");
+        let wildcard = if acl.is_prefix { "*" } else { "" };
+        statements.push(iam_statement(&actions, resource_type, &format!("/{name}{wildcard}")));
+    }
+    json!({"Version": "2012-10-17", "Statement": statements})
+}
+
+fn iam_statement(actions: &[&str], resource_type: &str, path: &str) -> Value {
+    let actions: Vec<_> = actions.iter().map(|action| format!("kafka-cluster:{action}")).collect();
+    let arn = format!("arn:aws:kafka:REGION:ACCOUNT:{resource_type}/CLUSTER/UUID{path}");
+    json!({"Effect": "Allow", "Action": actions, "Resource": arn})
+}
+
+fn iam_action(resource: Resource, operation: AclOperation) -> &'static str {
+    match (resource, operation) {
+        (Resource::Topic, AclOperation::Describe) => "DescribeTopic",
+        (Resource::Topic, AclOperation::Read) => "ReadData",
+        (Resource::Topic, AclOperation::Write) => "WriteData",
+        (Resource::Topic, AclOperation::Create) => "CreateTopic",
+        (Resource::Topic, AclOperation::Delete) => "DeleteTopic",
+        (Resource::Topic, AclOperation::DescribeConfigs) => "DescribeTopicDynamicConfiguration",
+        (Resource::Group, AclOperation::Describe) => "DescribeGroup",
+        (Resource::Group, AclOperation::Delete) => "DeleteGroup",
+        (Resource::Group, _) => "AlterGroup",
+        (Resource::TransactionalId, AclOperation::Describe) => "DescribeTransactionalId",
+        (Resource::TransactionalId, _) => "AlterTransactionalId",
+    }
 }

@@ -1,113 +1,140 @@
-//! Runs side by side, and a test's trend.
+//! The tables of `kafkatest compare`: several runs side by side, or one test's trend.
 
-use super::tables::{Table, ms};
+use super::{
+    tables::Table,
+    units::{self, NOT_MEASURED},
+};
 use crate::{
-    api::{PastRun, text::count},
-    judge::compare::{Assessment, MEASURES, Rating},
+    api::PastRun,
+    judge::compare::{Assessment, MEASURES, Measure, Rating},
 };
 
-fn shown(measure: usize, value: Option<f64>) -> String {
-    if measure == 0 { value.map_or("-".into(), |it| count(it.round() as u64)) } else { ms(value) }
+const WRITE_STALL: &str = "longest write stall";
+
+/// A run to compare, under the name that the table shows.
+#[derive(serde::Serialize)]
+pub struct NamedRun {
+    pub name: String,
+    pub assessment: Assessment,
 }
 
-fn value(assessment: &Assessment, measure: usize) -> String {
-    let standing = &assessment.measures[measure];
-    let place = match standing.rating {
+/// One column for each run, then the change from the first run to the last, then the last run's noise band.
+pub fn side_by_side(runs: &[NamedRun]) -> Table {
+    let first = &runs[0].assessment;
+    let last = &runs[runs.len() - 1].assessment;
+    let row = |label: &str, cell: &dyn Fn(&Assessment) -> String, change_and_band: [String; 2]| {
+        let mut row = vec![label.to_owned()];
+        row.extend(runs.iter().map(|named| cell(&named.assessment)));
+        row.extend(change_and_band);
+        row
+    };
+    let mut rows = vec![
+        row("verdict", &|assessment| assessment.run.verdict.to_string(), Default::default()),
+        row("reason", &|assessment| assessment.run.reason.to_string(), Default::default()),
+        row("lost records", &|assessment| lost(&assessment.run), Default::default()),
+    ];
+    for (measure, (label, _)) in MEASURES.iter().enumerate() {
+        let change = percent_change(first.measures[measure].value, last.measures[measure].value);
+        rows.push(row(label, &|assessment| marked_value(assessment, measure), [change, noise_band(last, measure)]));
+    }
+    if has_disruptions(runs) {
+        let change = percent_change(first.run.produce_stall_ms, last.run.produce_stall_ms);
+        let stall = |assessment: &Assessment| units::duration(assessment.run.produce_stall_ms);
+        rows.push(row(WRITE_STALL, &stall, [change, NOT_MEASURED.into()]));
+    }
+
+    let mut header = vec![""];
+    header.extend(runs.iter().map(|named| named.name.as_str()));
+    header.extend(["change", "noise band"]);
+    Table::new("Comparison", &header, 1..header.len(), rows)
+}
+
+/// One row for each run, oldest first, and a last row with the noise band.
+pub fn trend(runs: &[NamedRun]) -> Table {
+    let has_disruptions = has_disruptions(runs);
+    let mut header = vec!["run", "finished", "verdict", "reason", "lost records"];
+    header.extend(MEASURES.map(|(label, _)| label));
+    if has_disruptions {
+        header.push(WRITE_STALL);
+    }
+
+    let mut rows = Vec::new();
+    for NamedRun { assessment, .. } in runs {
+        let run = &assessment.run;
+        let finished_at = format!("{:.0}", run.finished_at);
+        let mut row =
+            vec![run.number.to_string(), finished_at, run.verdict.to_string(), run.reason.to_string(), lost(run)];
+        row.extend((0..MEASURES.len()).map(|measure| marked_value(assessment, measure)));
+        if has_disruptions {
+            row.push(units::duration(run.produce_stall_ms));
+        }
+        rows.push(row);
+    }
+    if let Some(last) = runs.last()
+        && !last.assessment.band_runs.is_empty()
+    {
+        let mut row = ["", "noise band", "", "", ""].map(String::from).to_vec();
+        row.extend((0..MEASURES.len()).map(|measure| noise_band(&last.assessment, measure)));
+        row.resize(header.len(), String::new());
+        rows.push(row);
+    }
+    Table::new("Trend", &header, 4..header.len(), rows)
+}
+
+/// The text below the table: where the noise band comes from, and which runs are not comparable.
+pub fn footnote(runs: &[NamedRun]) -> String {
+    let Some(NamedRun { name, assessment: last }) = runs.last() else { return String::new() };
+    let mut footnote = if last.band_runs.is_empty() {
+        format!("{name} has no noise band, which needs three earlier Passed runs of the same workload.")
+    } else {
+        let numbers: Vec<_> = last.band_runs.iter().map(u32::to_string).collect();
+        format!("The noise band is for {name}, and comes from runs {}.", numbers.join(", "))
+    };
+    let has_other_workload = |named: &&NamedRun| {
+        let workload = &named.assessment.run.workload;
+        workload.is_some() && *workload != last.run.workload
+    };
+    let others: Vec<_> = runs.iter().filter(has_other_workload).map(|named| named.name.as_str()).collect();
+    if !others.is_empty() {
+        footnote += &format!(" The workload was different in {}.", others.join(", "));
+    }
+    footnote
+}
+
+fn has_disruptions(runs: &[NamedRun]) -> bool {
+    runs.iter().any(|named| named.assessment.run.produce_stall_ms.is_some())
+}
+
+fn format_measure(measure: usize, value: Option<f64>) -> String {
+    match MEASURES[measure] {
+        (_, Measure::Throughput) => units::count(value.map(|rate| rate.round() as u64)),
+        (_, Measure::Latency(_)) => units::millis(value),
+    }
+}
+
+/// The value, marked as better or worse if it is outside the noise band.
+fn marked_value(assessment: &Assessment, measure: usize) -> String {
+    let measured = &assessment.measures[measure];
+    let mark = match measured.rating {
         Some(Rating::Worse) => "worse: ",
         Some(Rating::Better) => "better: ",
-        _ => "",
+        Some(Rating::Within) | None => "",
     };
-    format!("{place}{}", shown(measure, standing.value))
+    format!("{mark}{}", format_measure(measure, measured.value))
 }
 
-fn band(assessment: &Assessment, measure: usize) -> String {
-    let band = assessment.measures[measure].band;
-    band.map_or("-".into(), |(low, high)| format!("{} to {}", shown(measure, Some(low)), shown(measure, Some(high))))
+fn noise_band(assessment: &Assessment, measure: usize) -> String {
+    let Some((low, high)) = assessment.measures[measure].band else { return NOT_MEASURED.into() };
+    format!("{} to {}", format_measure(measure, Some(low)), format_measure(measure, Some(high)))
 }
 
 fn lost(run: &PastRun) -> String {
-    run.records.map_or("-".into(), |it| count(it.lost))
+    units::count(run.records.map(|records| records.lost))
 }
 
-const STALL: &str = "worst write stall, ms";
-
-fn has_strikes(runs: &[(String, Assessment)]) -> bool {
-    runs.iter().any(|(_, it)| it.run.produce_stall_ms.is_some())
-}
-
-fn change(from: Option<f64>, to: Option<f64>) -> String {
-    let both = from.filter(|&it| it > 0.0).zip(to);
-    both.map_or("-".into(), |(from, to)| format!("{:+.1}%", (to / from - 1.0) * 100.0))
-}
-
-/// What the table cannot say.
-pub fn remarks(runs: &[(String, Assessment)]) -> Vec<String> {
-    let Some((name, last)) = runs.last() else { return Vec::new() };
-    let numbers: Vec<_> = last.band_runs.iter().map(u32::to_string).collect();
-    let source = match numbers.is_empty() {
-        true => format!("There is no noise band for {name}: that takes three earlier Passed runs of its workload."),
-        false => format!("The noise band is that of {name}, from runs {}.", numbers.join(", ")),
-    };
-    let unlike: Vec<_> = runs
-        .iter()
-        .filter(|(_, it)| it.run.workload.is_some() && it.run.workload != last.run.workload)
-        .map(|(name, _)| name.as_str())
-        .collect();
-    let unlike = (!unlike.is_empty()).then(|| format!("The workload was different in {}.", unlike.join(", ")));
-    [source].into_iter().chain(unlike).collect()
-}
-
-/// A column for each. The change is from the first to the last.
-pub fn side_by_side(runs: &[(String, Assessment)]) -> Table {
-    let (first, last) = (&runs[0].1, &runs[runs.len() - 1].1);
-    let row = |name: &str, cell: &dyn Fn(&Assessment) -> String, rest: [String; 2]| {
-        [name.to_owned()].into_iter().chain(runs.iter().map(|(_, it)| cell(it))).chain(rest).collect()
-    };
-    let measures = MEASURES.iter().enumerate().map(|(index, (name, _))| {
-        let change = change(first.measures[index].value, last.measures[index].value);
-        row(name, &|it| value(it, index), [change, band(last, index)])
-    });
-    let stall = has_strikes(runs).then(|| {
-        let change = change(first.run.produce_stall_ms, last.run.produce_stall_ms);
-        row(STALL, &|it| ms(it.run.produce_stall_ms), [change, "-".into()])
-    });
-    let verdicts = [
-        row("verdict", &|it| it.run.verdict.to_string(), Default::default()),
-        row("reason", &|it| it.run.reason.to_string(), Default::default()),
-        row("lost", &|it| lost(&it.run), Default::default()),
-    ];
-    let header: Vec<_> =
-        [""].into_iter().chain(runs.iter().map(|(name, _)| name.as_str())).chain(["change", "noise band"]).collect();
-    Table::new("Comparison", &header, 1..header.len(), verdicts.into_iter().chain(measures).chain(stall))
-}
-
-/// A row for each, oldest first.
-pub fn trend(runs: &[(String, Assessment)]) -> Table {
-    let has_strikes = has_strikes(runs);
-    let rows = runs.iter().map(|(_, it)| {
-        let run = &it.run;
-        let facts = [
-            run.number.to_string(),
-            format!("{:.0}", run.finished_at),
-            run.verdict.to_string(),
-            run.reason.to_string(),
-            lost(run),
-        ];
-        let stall = has_strikes.then(|| ms(run.produce_stall_ms));
-        facts.into_iter().chain((0..MEASURES.len()).map(|measure| value(it, measure))).chain(stall).collect()
-    });
-    let band = runs.last().filter(|(_, last)| !last.band_runs.is_empty()).map(|(_, last)| {
-        ["", "noise band", "", "", ""]
-            .map(String::from)
-            .into_iter()
-            .chain((0..MEASURES.len()).map(|measure| band(last, measure)))
-            .chain(has_strikes.then(String::new))
-            .collect()
-    });
-    let header: Vec<_> = ["run", "finished", "verdict", "reason", "lost"]
-        .into_iter()
-        .chain(MEASURES.map(|(name, _)| name))
-        .chain(has_strikes.then_some(STALL))
-        .collect();
-    Table::new("Trend", &header, 4..header.len(), rows.chain(band))
+fn percent_change(from: Option<f64>, to: Option<f64>) -> String {
+    match (from, to) {
+        (Some(from), Some(to)) if from > 0.0 => format!("{:+.1}%", (to / from - 1.0) * 100.0),
+        _ => NOT_MEASURED.into(),
+    }
 }

@@ -1,8 +1,10 @@
-//! Runs as one table: a row for the run, and for each stage, strike, broker, partition and moment.
+//! Runs as one CSV table: a row for the run, and for each stage, disruption, broker, partition and time sample.
+//!
+//! Other programs read the column names and the values of `scope`, so those must not change.
 
 use serde::Serialize;
 
-use crate::api::{Latencies, Percentiles, Report, text};
+use crate::api::{Latencies, Report, text};
 
 #[derive(Clone, Default, Serialize)]
 struct Row {
@@ -32,86 +34,102 @@ struct Row {
     message: String,
 }
 
-/// A spreadsheet takes what starts with an apostrophe as text.
-fn cell(words: &str) -> String {
-    let line = text::line(words, 2_000);
+pub fn table(reports: &[Report]) -> anyhow::Result<String> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    for row in reports.iter().flat_map(rows) {
+        writer.serialize(row)?;
+    }
+    Ok(String::from_utf8(writer.into_inner()?)?)
+}
+
+/// A leading apostrophe keeps a spreadsheet from evaluating the cell as a formula.
+fn text_cell(content: &str) -> String {
+    let line = text::line(content, 2_000);
     if line.starts_with(['=', '+', '-', '@']) { format!("'{line}") } else { line }
 }
 
+/// A row with the columns that every scope has.
+fn base_row(report: &Report, scope: &'static str, name: &str, latency: Option<Latencies>) -> Row {
+    let Latencies { ack, end_to_end, longest_stall_ms } = latency.unwrap_or_default();
+    Row {
+        test: text_cell(&report.test),
+        run: report.run.number,
+        scope,
+        name: text_cell(name),
+        ack_p50_ms: ack.map(|ack| ack.p50_ms),
+        ack_p99_ms: ack.map(|ack| ack.p99_ms),
+        ack_max_ms: ack.map(|ack| ack.max_ms),
+        end_to_end_p50_ms: end_to_end.map(|end_to_end| end_to_end.p50_ms),
+        end_to_end_p99_ms: end_to_end.map(|end_to_end| end_to_end.p99_ms),
+        stall_ms: longest_stall_ms,
+        ..Row::default()
+    }
+}
+
 fn rows(report: &Report) -> Vec<Row> {
-    let row = |scope, name: &str, latency: Option<Latencies>| {
-        let Latencies { ack, end_to_end, longest_stall_ms } = latency.unwrap_or_default();
-        Row {
-            test: cell(&report.test),
-            run: report.run.number,
-            scope,
-            name: cell(name),
-            ack_p50_ms: ack.map(|it| it.p50_ms),
-            ack_p99_ms: ack.map(|it| it.p99_ms),
-            ack_max_ms: ack.map(|it| it.max_ms),
-            end_to_end_p50_ms: end_to_end.map(|it| it.p50_ms),
-            end_to_end_p99_ms: end_to_end.map(|it| it.p99_ms),
-            stall_ms: longest_stall_ms,
-            ..Row::default()
-        }
-    };
-    let pair = |ack: Option<Percentiles>, end_to_end| Some(Latencies { ack, end_to_end, longest_stall_ms: None });
-    let (figures, cause) = (&report.outcome.figures, &report.outcome.cause);
+    let figures = &report.outcome.figures;
+    let cause = &report.outcome.cause;
     let mut rows = vec![Row {
         verdict: Some(report.verdict.to_string()),
         reason: Some(cause.reason.to_string()),
-        acked: figures.records.map(|it| it.acked),
-        verified: figures.records.map(|it| it.verified),
-        lost: figures.records.map(|it| it.lost),
-        errors: figures.records.map(|it| it.unknown),
-        records_per_second: figures.throughput.map(|it| it.records_per_second),
-        message: cell(&cause.message),
-        ..row("run", "", figures.latency)
+        acked: figures.records.map(|records| records.acked),
+        verified: figures.records.map(|records| records.verified),
+        lost: figures.records.map(|records| records.lost),
+        errors: figures.records.map(|records| records.unknown),
+        records_per_second: figures.throughput.map(|throughput| throughput.records_per_second),
+        message: text_cell(&cause.message),
+        ..base_row(report, "run", "", figures.latency)
     }];
-    rows.extend(figures.stages.iter().map(|it| Row {
-        at_seconds: Some(it.at_seconds),
-        seconds: Some(it.seconds),
-        acked: Some(it.acked),
-        records_per_second: it.throughput.map(|it| it.records_per_second),
-        message: cell(it.distress.as_deref().unwrap_or_default()),
-        ..row("stage", &it.name, it.latency)
-    }));
-    rows.extend(figures.disruptions.iter().map(|it| Row {
-        at_seconds: it.cost.at_seconds,
-        seconds: it.cost.seconds,
-        lag: it.cost.peak_lag,
-        produce_stall_ms: it.cost.produce_stall_ms,
-        rpo_ms: it.cost.rpo_ms,
-        isr_recovery_ms: it.isr_recovery_ms,
-        message: cell(it.proof.as_deref().unwrap_or_default()),
-        ..row("strike", &it.title(), it.cost.during)
-    }));
-    rows.extend(figures.brokers.iter().map(|it| Row {
-        acked: Some(it.acked),
-        errors: Some(it.errors),
-        ..row("broker", &it.id.to_string(), pair(it.latency, None))
-    }));
-    rows.extend(figures.offsets.iter().map(|it| Row {
-        acked: Some(it.acked),
-        verified: Some(it.verified),
-        ..row("partition", &it.partition.to_string(), None)
-    }));
-    if let Some(details) = &figures.details {
-        rows.extend(details.series.iter().map(|it| Row {
-            at_seconds: Some(it.at_seconds),
+    for stage in &figures.stages {
+        rows.push(Row {
+            at_seconds: Some(stage.at_seconds),
+            seconds: Some(stage.seconds),
+            acked: Some(stage.acked),
+            records_per_second: stage.throughput.map(|throughput| throughput.records_per_second),
+            message: text_cell(stage.distress.as_deref().unwrap_or_default()),
+            ..base_row(report, "stage", &stage.name, stage.latency)
+        });
+    }
+    for injection in &figures.disruptions {
+        let impact = &injection.cost;
+        rows.push(Row {
+            at_seconds: impact.at_seconds,
+            seconds: impact.seconds,
+            lag: impact.peak_lag,
+            produce_stall_ms: impact.produce_stall_ms,
+            rpo_ms: impact.rpo_ms,
+            isr_recovery_ms: injection.isr_recovery_ms,
+            message: text_cell(injection.proof.as_deref().unwrap_or_default()),
+            ..base_row(report, "strike", &injection.title(), impact.during)
+        });
+    }
+    for broker in &figures.brokers {
+        let latency = Latencies { ack: broker.latency, ..Latencies::default() };
+        rows.push(Row {
+            acked: Some(broker.acked),
+            errors: Some(broker.errors),
+            ..base_row(report, "broker", &broker.id.to_string(), Some(latency))
+        });
+    }
+    for offsets in &figures.offsets {
+        rows.push(Row {
+            acked: Some(offsets.acked),
+            verified: Some(offsets.verified),
+            ..base_row(report, "partition", &offsets.partition.to_string(), None)
+        });
+    }
+    let Some(details) = &figures.details else { return rows };
+    for sample in &details.series {
+        let latency = Latencies { ack: sample.ack, end_to_end: sample.end_to_end, longest_stall_ms: None };
+        rows.push(Row {
+            at_seconds: Some(sample.at_seconds),
             seconds: Some(details.sample_seconds),
-            acked: Some(it.acked),
-            errors: Some(it.errors),
-            lag: Some(it.lag),
-            records_per_second: Some((it.acked as f64 / details.sample_seconds).round() as u64),
-            ..row("moment", "", pair(it.ack, it.end_to_end))
-        }));
+            acked: Some(sample.acked),
+            errors: Some(sample.errors),
+            lag: Some(sample.lag),
+            records_per_second: Some((sample.acked as f64 / details.sample_seconds).round() as u64),
+            ..base_row(report, "moment", "", Some(latency))
+        });
     }
     rows
-}
-
-pub fn table(reports: &[Report]) -> anyhow::Result<String> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    reports.iter().flat_map(rows).try_for_each(|row| writer.serialize(row))?;
-    Ok(String::from_utf8(writer.into_inner()?)?)
 }

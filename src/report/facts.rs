@@ -1,13 +1,23 @@
-//! What every format says about a run in words.
+//! The statements about a run that the text, Markdown, HTML and JUnit formats share.
 
 use bytesize::ByteSize;
+use serde_json::Value;
 
+use super::units;
 use crate::api::{
-    Leftover, Records, Replication, Report, STATUS_VIOLATIONS, Transactions, Violation,
+    Capacity, Drift, FaultFigures, Figures, Leftover, Records, Replication, Report, STATUS_VIOLATIONS, Transactions,
+    Violation,
     text::{self, count, counted, quoted},
 };
 
-/// Such as `smoke: Passed (Verified)`.
+const LISTED_FAULTS: usize = 3;
+/// How many records before a violation's first offset the inspect command starts.
+const INSPECT_LEAD: i64 = 2;
+
+/// A label and its text.
+pub type Fact = (&'static str, String);
+
+/// For example `smoke: Passed (Verified)`.
 pub fn headline(report: &Report) -> String {
     format!("{}: {} ({})", text::line(&report.test, 300), report.verdict, report.outcome.cause.reason)
 }
@@ -16,162 +26,208 @@ pub fn message(report: &Report) -> String {
     text::line(&report.outcome.cause.message, 2_000)
 }
 
-/// The first of them, and how many more there are.
-pub fn violations(report: &Report) -> (&[Violation], usize) {
+/// The spec with its defaults filled in, or else as it was written.
+pub fn effective_spec(report: &Report) -> Option<&Value> {
+    let plan = report.outcome.figures.details.as_ref().map(|details| &details.plan);
+    plan.or(report.spec.as_ref())
+}
+
+/// The violations to list, and how many more there are.
+pub fn first_violations(report: &Report) -> (&[Violation], usize) {
     let figures = &report.outcome.figures;
     let (first, rest) = figures.violations.split_at(figures.violations.len().min(STATUS_VIOLATIONS));
     (first, rest.len() + figures.violations_omitted.unwrap_or(0))
 }
 
-/// A command that shows the log around a violation's first offset.
-pub fn spot(report: &Report, violation: &Violation) -> Option<String> {
-    let mut numbers = violation.offsets.as_ref()?.split(|c: char| !c.is_ascii_digit());
-    let offset: i64 = numbers.find_map(|number| number.parse().ok())?;
-    let mirror = report.outcome.figures.details.as_ref().map(|it| &it.plan["readFrom"]);
-    let servers =
-        mirror.and_then(|it| it["cluster"]["bootstrapServers"].as_str()).or(report.run.bootstrap_servers.as_deref())?;
-    let topic = mirror.and_then(|it| it["topic"].as_str()).or(report.run.topic.as_deref())?;
+pub fn violation_line(violation: &Violation) -> String {
+    text::line(&violation.to_string(), 1_000)
+}
+
+/// A command that prints the records around a violation's first offset.
+pub fn inspect_command(report: &Report, violation: &Violation) -> Option<String> {
+    let mut numbers = violation.offsets.as_ref()?.split(|character: char| !character.is_ascii_digit());
+    let first_offset: i64 = numbers.find_map(|number| number.parse().ok())?;
+    let read_from = report.outcome.figures.details.as_ref().map_or(&Value::Null, |details| &details.plan["readFrom"]);
+    let servers = read_from["cluster"]["bootstrapServers"].as_str().or(report.run.bootstrap_servers.as_deref())?;
+    let topic = read_from["topic"].as_str().or(report.run.topic.as_deref())?;
     let command = format!(
         "kafka-console-consumer.sh --bootstrap-server {} --topic {} --partition {} --offset {} --max-messages 10 --timeout-ms 10000 \
          --property print.offset=true --property print.timestamp=true --property print.value=false",
         quoted(servers),
         quoted(topic),
         violation.partition?,
-        (offset - 2).max(0)
+        (first_offset - INSPECT_LEAD).max(0)
     );
     Some(text::line(&command, 5_000))
 }
 
-/// Each with its label. None holds a line break or an escape.
-pub fn facts(report: &Report) -> Vec<(&'static str, String)> {
+/// Whether records were acknowledged and the audit accounted for none, so that "0 lost" would mislead.
+pub fn is_unaudited(records: &Records) -> bool {
+    let accounted = [records.verified, records.superseded, records.lost, records.corrupted, records.expired];
+    records.acked > 0 && accounted.iter().all(|&number| number == 0)
+}
+
+/// Every fact about the run. No text holds a line break or a control character.
+pub fn all(report: &Report) -> Vec<Fact> {
     let figures = &report.outcome.figures;
-    let mut facts = Vec::new();
-    facts.extend(figures.cluster.as_ref().map(|cluster| match cluster.embedded {
-        Some(true) => ("cluster", "the embedded broker, which says nothing about a real cluster".to_owned()),
-        _ => ("cluster", format!("{}, {}", cluster.id, counted(cluster.brokers as u64, "broker"))),
-    }));
-    facts.extend(figures.client.map(|client| ("client", format!("{client:?}"))));
-    let partitions = (figures.offsets.len() + figures.offsets_omitted.unwrap_or(0)) as u64;
-    let topic = report.run.topic.as_ref().filter(|_| partitions > 0);
-    facts.extend(topic.map(|topic| ("topic", format!("{topic}, {}", counted(partitions, "partition")))));
-    facts.extend(figures.replication.map(|Replication { factor, min_in_sync_replicas, replicas_read }| {
-        let min_isr = min_in_sync_replicas.map_or("unknown".to_owned(), |minimum| minimum.to_string());
-        (
-            "replicas",
-            format!(
-                "replication factor {factor}, min ISR {min_isr}, {} audited",
-                counted(replicas_read as u64, "replica")
-            ),
-        )
-    }));
-    facts.extend(figures.records.map(|records| ("records", records_line(records))));
-    facts.extend(figures.transactions.map(|Transactions { committed, aborted, unknown }| {
-        (
-            "transactions",
-            format!("{} committed, {} aborted, {} unknown", count(committed), count(aborted), count(unknown)),
-        )
-    }));
-    facts.extend(figures.model.map(|model| {
-        (
-            "model",
-            format!("{}, compared {}", counted(model.operations, "operation"), counted(model.verifications, "time")),
-        )
-    }));
-    facts.extend(figures.faults.as_ref().map(|faults| {
-        let first = faults.log.iter().take(3).map(ToString::to_string);
-        let first = first
-            .chain((faults.fired > 3).then(|| "and more in -o json".to_owned()))
-            .map(|fired| format!(", {fired}"))
-            .collect::<String>();
-        ("faults", format!("seed {}; {} fired{}", faults.seed, count(faults.fired), first.replacen(',', ":", 1)))
-    }));
-    facts.extend(figures.throughput.map(|throughput| {
-        let (records, bytes) = (count(throughput.records_per_second), ByteSize(throughput.bytes_per_second));
-        ("throughput", format!("{records} records/s, {bytes}/s"))
-    }));
-    facts.extend(
-        figures
-            .latency
-            .and_then(|latency| latency.longest_stall_ms)
-            .map(|ms| ("stall", format!("at most {ms} ms, of writes or reads"))),
-    );
-    facts.extend(figures.bottleneck.clone().map(|bottleneck| ("bottleneck", bottleneck)));
-    facts.extend(figures.not_ruled_out.clone().map(|what| ("not ruled out", what)));
-    for (label, found) in [("capacity", &figures.capacity), ("knee", &figures.knee)] {
-        facts.extend(found.as_ref().map(|it| {
-            let least = it.at_least.map_or("", |_| "at least ");
-            (label, format!("{least}{} records/s, {}/s", count(it.records_per_second), ByteSize(it.bytes_per_second)))
-        }));
-    }
-    facts.extend(figures.spike.map(|spike| {
-        let recovery =
-            spike.recovery_seconds.map_or("did not recover".to_owned(), |seconds| format!("recovered in {seconds} s"));
-        ("spike", format!("{recovery}; the backlog peaked at {}", counted(spike.peak_backlog, "record")))
-    }));
-    facts.extend(figures.drift.map(|drift| {
-        let parts = [
-            ("throughput", Some(drift.throughput_percent)),
-            ("ack p99", drift.ack_p99_percent),
-            ("end-to-end p99", drift.end_to_end_p99_percent),
-        ];
-        (
-            "drift",
-            parts
-                .into_iter()
-                .filter_map(|(what, percent)| Some(format!("{what} {:+}%", percent?)))
-                .collect::<Vec<_>>()
-                .join(", "),
-        )
-    }));
-    facts.extend(figures.catch_up.map(|it| {
-        (
-            "catch-up",
-            format!(
-                "{} behind, read in {} s at {}/s",
-                counted(it.backlog, "record"),
-                it.seconds,
-                ByteSize(it.bytes_per_second)
-            ),
-        )
-    }));
-    for Leftover { kind, name, evidence, .. } in &report.outcome.leftovers {
-        if *evidence {
-            facts.push(("left", format!("{kind:?} {name} (kept as evidence)")));
-        } else if report.is_cleanup_pending() {
-            facts.push(("clean-up", format!("{kind:?} {name} (removal is pending)")));
-        } else {
-            facts.push(("left", format!("{kind:?} {name} (could not be removed)")));
-        }
-    }
+    let mut facts = setup(report);
+    facts.extend(counts(figures));
+    facts.extend(speed(figures));
+    facts.extend(workload_results(figures));
+    facts.extend(report.outcome.leftovers.iter().map(|leftover| leftover_fact(report, leftover)));
     facts.into_iter().map(|(label, fact)| (label, text::line(&fact, 1_000))).collect()
 }
 
-fn records_line(records: Records) -> String {
-    let Records {
-        sent,
-        acked,
-        unknown,
-        aborted,
-        verified,
-        lost,
-        duplicated,
-        reordered,
-        corrupted,
-        superseded,
-        expired,
-        foreign,
-    } = records;
-    let always = [(sent, "sent"), (acked, "acknowledged"), (verified, "verified"), (lost, "lost")];
-    let unusual = [
-        (unknown, "unacknowledged"),
-        (aborted, "aborted"),
-        (superseded, "superseded"),
-        (duplicated, "duplicated"),
-        (reordered, "reordered"),
-        (corrupted, "corrupted"),
-        (expired, "expired"),
-        (foreign, "of other writers"),
+fn setup(report: &Report) -> Vec<Fact> {
+    let figures = &report.outcome.figures;
+    let mut facts = Vec::new();
+    if let Some(cluster) = &figures.cluster {
+        if cluster.embedded == Some(true) {
+            facts.push(("cluster", "the embedded broker, which says nothing about a real cluster".to_owned()));
+        } else {
+            facts.push(("cluster", format!("{}, {}", cluster.id, counted(cluster.brokers as u64, "broker"))));
+        }
+    }
+    if let Some(client) = figures.client {
+        facts.push(("client", format!("{client:?}")));
+    }
+    let partitions = figures.offsets.len() + figures.offsets_omitted.unwrap_or(0);
+    if let Some(topic) = &report.run.topic
+        && partitions > 0
+    {
+        facts.push(("topic", format!("{topic}, {}", counted(partitions as u64, "partition"))));
+    }
+    if let Some(Replication { factor, min_in_sync_replicas, replicas_read }) = figures.replication {
+        let min_isr = min_in_sync_replicas.map_or("unknown".to_owned(), |minimum| minimum.to_string());
+        let audited = counted(replicas_read as u64, "replica");
+        facts.push(("replicas", format!("replication factor {factor}, min ISR {min_isr}, {audited} audited")));
+    }
+    facts
+}
+
+fn counts(figures: &Figures) -> Vec<Fact> {
+    let mut facts = Vec::new();
+    if let Some(records) = &figures.records {
+        facts.push(("records", records_line(records)));
+    }
+    if let Some(Transactions { committed, aborted, unknown }) = figures.transactions {
+        let line = format!("{} committed, {} aborted, {} unknown", count(committed), count(aborted), count(unknown));
+        facts.push(("transactions", line));
+    }
+    if let Some(model) = figures.model {
+        let operations = counted(model.operations, "operation");
+        facts.push(("model", format!("{operations}, compared {}", counted(model.verifications, "time"))));
+    }
+    if let Some(faults) = &figures.faults {
+        facts.push(("faults", faults_line(faults)));
+    }
+    facts
+}
+
+fn speed(figures: &Figures) -> Vec<Fact> {
+    let mut facts = Vec::new();
+    if let Some(throughput) = figures.throughput {
+        facts.push(("throughput", rate(throughput.records_per_second, throughput.bytes_per_second)));
+    }
+    if let Some(millis) = figures.latency.and_then(|latency| latency.longest_stall_ms) {
+        facts.push(("longest stall", units::duration(Some(millis))));
+    }
+    if let Some(bottleneck) = &figures.bottleneck {
+        facts.push(("bottleneck", bottleneck.clone()));
+    }
+    if let Some(unchecked) = &figures.not_ruled_out {
+        facts.push(("not ruled out", unchecked.clone()));
+    }
+    facts
+}
+
+/// The results that only one type of test has.
+fn workload_results(figures: &Figures) -> Vec<Fact> {
+    let mut facts = Vec::new();
+    if let Some(capacity) = &figures.capacity {
+        facts.push(("capacity", capacity_line(capacity)));
+    }
+    if let Some(knee) = &figures.knee {
+        facts.push(("knee", capacity_line(knee)));
+    }
+    if let Some(spike) = figures.spike {
+        let recovery = match spike.recovery_seconds {
+            Some(seconds) => format!("recovered in {}", units::duration(Some(seconds * 1e3))),
+            None => "did not recover".to_owned(),
+        };
+        facts.push(("spike", format!("{recovery}; the backlog peaked at {}", counted(spike.peak_backlog, "record"))));
+    }
+    if let Some(drift) = &figures.drift {
+        facts.push(("drift", drift_line(drift)));
+    }
+    if let Some(catch_up) = figures.catch_up {
+        let backlog = counted(catch_up.backlog, "record");
+        let time = units::duration(Some(catch_up.seconds * 1e3));
+        facts.push((
+            "catch-up",
+            format!("{backlog} behind, read in {time} at {}/s", ByteSize(catch_up.bytes_per_second)),
+        ));
+    }
+    facts
+}
+
+fn leftover_fact(report: &Report, Leftover { kind, name, evidence, .. }: &Leftover) -> Fact {
+    if *evidence {
+        ("left behind", format!("{kind:?} {name} (kept as evidence)"))
+    } else if report.is_cleanup_pending() {
+        ("clean-up", format!("{kind:?} {name} (removal is pending)"))
+    } else {
+        ("left behind", format!("{kind:?} {name} (could not be removed)"))
+    }
+}
+
+fn rate(records_per_second: u64, bytes_per_second: u64) -> String {
+    format!("{} records/s, {}/s", count(records_per_second), ByteSize(bytes_per_second))
+}
+
+fn capacity_line(capacity: &Capacity) -> String {
+    let qualifier = if capacity.at_least.is_some() { "at least " } else { "" };
+    format!("{qualifier}{}", rate(capacity.records_per_second, capacity.bytes_per_second))
+}
+
+fn drift_line(drift: &Drift) -> String {
+    let mut changes = vec![format!("throughput {:+}%", drift.throughput_percent)];
+    changes.extend(drift.ack_p99_percent.map(|percent| format!("ack p99 {percent:+}%")));
+    changes.extend(drift.end_to_end_p99_percent.map(|percent| format!("end-to-end p99 {percent:+}%")));
+    changes.join(", ")
+}
+
+fn faults_line(faults: &FaultFigures) -> String {
+    let summary = format!("seed {}; {} fired", faults.seed, count(faults.fired));
+    let mut listed: Vec<_> = faults.log.iter().take(LISTED_FAULTS).map(ToString::to_string).collect();
+    if faults.fired > LISTED_FAULTS as u64 {
+        listed.push("and more in -o json".to_owned());
+    }
+    if listed.is_empty() { summary } else { format!("{summary}: {}", listed.join(", ")) }
+}
+
+fn records_line(records: &Records) -> String {
+    let mut parts = vec![format!("{} sent", count(records.sent)), format!("{} acknowledged", count(records.acked))];
+    if is_unaudited(records) {
+        parts.push("none audited".to_owned());
+    } else {
+        parts.push(format!("{} verified", count(records.verified)));
+        parts.push(format!("{} lost", count(records.lost)));
+    }
+    let shown_if_any = [
+        (records.unknown, "unacknowledged"),
+        (records.aborted, "aborted"),
+        (records.superseded, "superseded"),
+        (records.duplicated, "duplicated"),
+        (records.reordered, "reordered"),
+        (records.corrupted, "corrupted"),
+        (records.expired, "expired"),
+        (records.foreign, "from other producers"),
     ];
-    let parts = always.into_iter().chain(unusual.into_iter().filter(|&(number, _)| number > 0));
-    parts.map(|(number, what)| format!("{} {what}", count(number))).collect::<Vec<_>>().join(", ")
+    for (number, label) in shown_if_any {
+        if number > 0 {
+            parts.push(format!("{} {label}", count(number)));
+        }
+    }
+    parts.join(", ")
 }

@@ -1,131 +1,172 @@
-//! Runs as JUnit XML: a case for the verdict, and one for each invariant and threshold.
+//! Runs as JUnit XML: a test case for the verdict, and one for each invariant and each speed threshold.
+//!
+//! A check that the run did not make is skipped. It is never reported as passed.
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde_json::Value;
 
-use super::{facts, terminal};
+use super::{facts, reference, terminal};
 use crate::{
-    api::{DisruptionStatus, Fault, Reason, Report, Thresholds, Verdict, Violation, text},
+    api::{DisruptionStatus, Fault, Figures, Reason, Report, Thresholds, Verdict, Violation, text},
     judge,
 };
 
-/// These are limits on the invariants, and so have no case of their own.
-const ALLOWANCES: [&str; 7] =
+/// Thresholds that are part of an invariant's test case, and so have no case of their own.
+const INVARIANT_LIMITS: [&str; 7] =
     ["maxBrokersDown", "minBrokers", "maxLost", "maxDuplicated", "maxReordered", "maxCorrupted", "maxUnacknowledged"];
+const REGRESSION_GATE: &str = "thresholds.regression";
 
 pub fn document(reports: &[Report]) -> anyhow::Result<String> {
-    let mut all = quick_junit::Report::new("kafkatest");
-    all.add_test_suites(reports.iter().map(suite));
-    // Jenkins' schema does not allow this count on the root.
-    Ok(all.to_string()?.replacen(&format!(" skipped=\"{}\"", all.skipped), "", 1))
-}
-
-fn status(kind: NonSuccessKind, reason: Reason, words: &str) -> TestCaseStatus {
-    let mut status = TestCaseStatus::non_success(kind);
-    status.set_type(reason.to_string()).set_message(text::line(words, 2_000));
-    status
-}
-
-/// What was not decided is skipped, and never passed.
-fn judged(violation: Option<&Violation>, is_decided: bool) -> TestCaseStatus {
-    match violation {
-        Some(violation) => status(NonSuccessKind::Failure, violation.invariant, &violation.to_string()),
-        None if is_decided => TestCaseStatus::success(),
-        None => TestCaseStatus::skipped(),
-    }
+    let mut document = quick_junit::Report::new("kafkatest");
+    document.add_test_suites(reports.iter().map(suite));
+    // Jenkins' schema does not allow this attribute on the root element.
+    Ok(document.to_string()?.replacen(&format!(" skipped=\"{}\"", document.skipped), "", 1))
 }
 
 fn suite(report: &Report) -> TestSuite {
-    let (figures, reason, name) = (&report.outcome.figures, report.outcome.cause.reason, text::line(&report.test, 300));
-    let plan = figures.details.as_ref().map(|it| &it.plan).or(report.spec.as_ref()).unwrap_or(&Value::Null);
-    let verdict = match report.verdict {
-        Verdict::Passed => TestCaseStatus::success(),
-        Verdict::Failed => status(NonSuccessKind::Failure, reason, &facts::message(report)),
-        Verdict::Inconclusive => status(NonSuccessKind::Error, reason, &facts::message(report)),
-    };
-    let mut cases = vec![("verdict".to_owned(), verdict)];
-
-    let limits: Thresholds = serde_json::from_value(plan["thresholds"].clone()).unwrap_or_default();
-    let is_accounted = figures
-        .records
-        .is_some_and(|it| it.acked > 0 && it.verified + it.superseded + it.lost + it.corrupted >= it.acked);
-    let applies = |invariant: &Reason| match invariant {
-        Reason::TornTransaction | Reason::AbortedRead | Reason::UncommittedRead => figures.transactions.is_some(),
-        Reason::NotFenced | Reason::HangingTransaction => figures.transactions.is_some(),
-        Reason::ModelMismatch => figures.model.is_some(),
-        _ => invariant.is_integrity() || matches!(invariant, Reason::ClusterDegraded | Reason::Unavailable),
-    };
-    for invariant in super::reference::reasons().into_iter().map(|(reason, _)| reason).filter(applies) {
-        let first = figures.violations.iter().find(|it| it.invariant == invariant);
-        let is_over = judge::over_limit(&limits, &figures.violations, invariant).is_some();
-        let is_judged = match invariant {
-            _ if reason == Reason::TopicChanged => false,
-            Reason::Unavailable => {
-                report.verdict == Verdict::Passed
-                    || reason.verdict() == Verdict::Failed && reason.severity() > invariant.severity()
-            }
-            Reason::ClusterDegraded => {
-                figures.replication.is_some()
-                    && (report.verdict == Verdict::Passed
-                        || report.verdict == Verdict::Failed && reason.severity() > Reason::Unavailable.severity())
-            }
-            Reason::ReplicaDiverged => figures.replication.is_some_and(|it| it.replicas_read > 1),
-            Reason::NotFenced => figures.faults.iter().flat_map(|it| &it.log).any(|it| it.fault == Fault::Conflict),
-            // These are checked last, and only if nothing graver was found.
-            Reason::CommittedOffsetWrong => {
-                (report.verdict == Verdict::Passed || report.verdict == Verdict::Failed && !reason.is_integrity())
-                    && (report.run.group.is_some() || report.run.input.is_some())
-            }
-            _ => true,
-        };
-        let is_clients = reason == Reason::ClientResent && invariant == Reason::Duplicates;
-        let case = judged(first.filter(|_| is_over && !is_clients), is_accounted && is_judged && !is_clients);
-        cases.push((format!("no {invariant}"), case));
-    }
-
-    let mut thresholds = Vec::new();
-    fields("thresholds".into(), &plan["thresholds"], &mut thresholds);
-    for (index, step) in plan["disruptions"].as_array().into_iter().flatten().enumerate() {
-        fields(format!("disruptions[{index}].thresholds"), &step["thresholds"], &mut thresholds);
-    }
-    let is_decided = report.verdict == Verdict::Passed
-        || report.verdict == Verdict::Failed
-            && report.run.disruptions.as_ref().is_none_or(DisruptionStatus::is_complete)
-            && figures.details.as_ref().is_some_and(|it| it.is_speed_decided);
-    let regression = report
-        .spec
-        .as_ref()
-        .and_then(|spec| spec.pointer("/thresholds/regression"))
-        .map(|_| "thresholds.regression".to_owned());
-    for field in thresholds.into_iter().chain(regression) {
-        let violation = figures.violations.iter().find(|it| it.threshold.as_ref() == Some(&field));
-        let is_gated = field != "thresholds.regression" || report.outcome.cause.message.contains("within the baseline");
-        cases.push((field, judged(violation, is_decided && is_gated)));
+    let name = text::line(&report.test, 300);
+    let spec = facts::effective_spec(report).unwrap_or(&Value::Null);
+    let mut cases = vec![verdict_case(report)];
+    cases.extend(invariant_cases(report, spec));
+    cases.extend(threshold_cases(report, spec));
+    for case in &mut cases {
+        case.set_classname(format!("kafkatest.{name}"));
     }
 
     let mut suite = TestSuite::new(&name);
-    suite.add_test_cases(cases.into_iter().map(|(case, status)| {
-        let mut case = TestCase::new(case, status);
-        case.set_classname(format!("kafkatest.{name}"));
-        case
-    }));
-    suite.time = report
-        .run
-        .started_at
-        .zip(report.run.finished_at)
-        .and_then(|(from, to)| to.duration_since(from).try_into().ok());
+    suite.add_test_cases(cases);
+    if let (Some(started_at), Some(finished_at)) = (report.run.started_at, report.run.finished_at) {
+        suite.time = finished_at.duration_since(started_at).try_into().ok();
+    }
     suite.set_system_out(terminal::summary(report));
     suite
 }
 
-/// The path of each limit that is set.
-fn fields(path: String, value: &Value, found: &mut Vec<String>) {
-    match value {
-        Value::Object(limits) => {
-            let own = limits.iter().filter(|(name, _)| !ALLOWANCES.contains(&name.as_str()) && *name != "regression");
-            own.for_each(|(name, limit)| fields(format!("{path}.{name}"), limit, found));
+fn non_success(kind: NonSuccessKind, reason: Reason, message: &str) -> TestCaseStatus {
+    let mut status = TestCaseStatus::non_success(kind);
+    status.set_type(reason.to_string()).set_message(text::line(message, 2_000));
+    status
+}
+
+fn failure(violation: &Violation) -> TestCaseStatus {
+    non_success(NonSuccessKind::Failure, violation.invariant, &violation.to_string())
+}
+
+fn verdict_case(report: &Report) -> TestCase {
+    let reason = report.outcome.cause.reason;
+    let status = match report.verdict {
+        Verdict::Passed => TestCaseStatus::success(),
+        Verdict::Failed => non_success(NonSuccessKind::Failure, reason, &facts::message(report)),
+        Verdict::Inconclusive => non_success(NonSuccessKind::Error, reason, &facts::message(report)),
+    };
+    TestCase::new("verdict", status)
+}
+
+fn invariant_cases(report: &Report, spec: &Value) -> Vec<TestCase> {
+    let figures = &report.outcome.figures;
+    let limits: Thresholds = serde_json::from_value(spec["thresholds"].clone()).unwrap_or_default();
+    let case = |invariant: Reason| {
+        let first_violation = figures.violations.iter().find(|violation| violation.invariant == invariant);
+        let is_over_limit = judge::over_limit(&limits, &figures.violations, invariant).is_some();
+        let is_client_resend = invariant == Reason::Duplicates && report.outcome.cause.reason == Reason::ClientResent;
+        let status = match first_violation {
+            _ if is_client_resend => TestCaseStatus::skipped(),
+            Some(violation) if is_over_limit => failure(violation),
+            _ if is_audit_complete(figures) && was_checked(report, invariant) => TestCaseStatus::success(),
+            _ => TestCaseStatus::skipped(),
+        };
+        TestCase::new(format!("no {invariant}"), status)
+    };
+    let reasons = reference::reasons().into_iter().map(|(reason, _)| reason);
+    reasons.filter(|&reason| is_invariant_of(figures, reason)).map(case).collect()
+}
+
+/// Whether this kind of run can violate the invariant at all.
+fn is_invariant_of(figures: &Figures, reason: Reason) -> bool {
+    match reason {
+        Reason::TornTransaction
+        | Reason::AbortedRead
+        | Reason::UncommittedRead
+        | Reason::NotFenced
+        | Reason::HangingTransaction => figures.transactions.is_some(),
+        Reason::ModelMismatch => figures.model.is_some(),
+        Reason::ClusterDegraded | Reason::Unavailable => true,
+        _ => reason.is_integrity(),
+    }
+}
+
+fn is_audit_complete(figures: &Figures) -> bool {
+    figures.records.is_some_and(|records| {
+        records.acked > 0 && records.verified + records.superseded + records.lost + records.corrupted >= records.acked
+    })
+}
+
+/// Whether the run got as far as this check. A run that fails one check does not make the later ones.
+fn was_checked(report: &Report, invariant: Reason) -> bool {
+    let figures = &report.outcome.figures;
+    let reason = report.outcome.cause.reason;
+    if reason == Reason::TopicChanged {
+        return false;
+    }
+    let passed_integrity = report.verdict != Verdict::Inconclusive && !reason.is_integrity();
+    let passed_availability = passed_integrity && !matches!(reason, Reason::ClusterDegraded | Reason::Unavailable);
+    match invariant {
+        Reason::Unavailable => passed_availability,
+        Reason::ClusterDegraded => passed_availability && figures.replication.is_some(),
+        Reason::ReplicaDiverged => figures.replication.is_some_and(|replication| replication.replicas_read > 1),
+        Reason::NotFenced => {
+            figures.faults.iter().flat_map(|faults| &faults.log).any(|fired| fired.fault == Fault::Conflict)
         }
-        Value::Null => {}
-        _ => found.push(path),
+        Reason::CommittedOffsetWrong => passed_integrity && (report.run.group.is_some() || report.run.input.is_some()),
+        _ => true,
+    }
+}
+
+fn threshold_cases(report: &Report, spec: &Value) -> Vec<TestCase> {
+    let figures = &report.outcome.figures;
+    let mut fields = threshold_fields("thresholds", &spec["thresholds"]);
+    for (index, disruption) in spec["disruptions"].as_array().into_iter().flatten().enumerate() {
+        fields.extend(threshold_fields(&format!("disruptions[{index}].thresholds"), &disruption["thresholds"]));
+    }
+    if report.spec.as_ref().is_some_and(|spec| spec.pointer("/thresholds/regression").is_some()) {
+        fields.push(REGRESSION_GATE.to_owned());
+    }
+
+    let has_baseline = figures.details.as_ref().is_some_and(|details| details.has_baseline);
+    let case = |field: String| {
+        let violation = figures.violations.iter().find(|violation| violation.threshold.as_ref() == Some(&field));
+        let status = match violation {
+            Some(violation) => failure(violation),
+            None if field == REGRESSION_GATE && !has_baseline => TestCaseStatus::skipped(),
+            None if was_speed_judged(report) => TestCaseStatus::success(),
+            None => TestCaseStatus::skipped(),
+        };
+        TestCase::new(field, status)
+    };
+    fields.into_iter().map(case).collect()
+}
+
+/// Whether every speed threshold that has no violation was measured and met.
+fn was_speed_judged(report: &Report) -> bool {
+    match report.verdict {
+        Verdict::Passed => true,
+        Verdict::Failed => {
+            report.run.disruptions.as_ref().is_none_or(DisruptionStatus::is_complete)
+                && report.outcome.figures.details.as_ref().is_some_and(|details| details.is_speed_decided)
+        }
+        Verdict::Inconclusive => false,
+    }
+}
+
+/// The path of each speed threshold that is set under `path`, such as `thresholds.maxAckLatency.p99`.
+fn threshold_fields(path: &str, value: &Value) -> Vec<String> {
+    match value {
+        Value::Null => Vec::new(),
+        Value::Object(children) => children
+            .iter()
+            .filter(|(name, _)| !INVARIANT_LIMITS.contains(&name.as_str()) && *name != "regression")
+            .flat_map(|(name, child)| threshold_fields(&format!("{path}.{name}"), child))
+            .collect(),
+        _ => vec![path.to_owned()],
     }
 }

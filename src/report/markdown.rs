@@ -1,47 +1,69 @@
-//! A run, for a pull request.
+//! A run as Markdown, for a pull request comment.
 
 use super::{
     facts,
     tables::{self, Table},
 };
-use crate::api::{Report, Verdict, text};
+use crate::api::{Report, Verdict};
+
+/// U+2060, which is invisible. It keeps GitHub and GitLab from recognising a mention, an issue number or a URL.
+const WORD_JOINER: &str = "&#8288;";
 
 pub fn page(report: &Report) -> String {
-    let (violations, more) = facts::violations(report);
-    let figures = &report.outcome.figures;
-    let sign = match report.verdict {
+    let icon = match report.verdict {
         Verdict::Passed => '✅',
         Verdict::Failed => '❌',
         Verdict::Inconclusive => '❔',
     };
-    let mut page = format!("### {sign} {}\n\n{}\n\n", plain(&facts::headline(report)), plain(&facts::message(report)));
-    page.extend(facts::facts(report).iter().map(|(label, fact)| format!("- **{label}:** {}\n", plain(fact))));
-    for violation in violations {
-        page += &format!("\n**Violation:** {}\n", plain(&text::line(&violation.to_string(), 1_000)));
-        // Nothing in an indented block can end it.
-        page.extend(facts::spot(report, violation).map(|command| format!("\n    {command}\n")));
+    let mut page =
+        format!("### {icon} {}\n\n{}\n\n", escape(&facts::headline(report)), escape(&facts::message(report)));
+    for (label, fact) in facts::all(report) {
+        page += &format!("- **{label}:** {}\n", escape(&fact));
     }
 
-    page.extend((more > 0).then(|| format!("\nAnd {more} more violations.\n")));
-    page.extend(tables::main(figures).iter().map(|it| format!("\n{}", table(it))));
+    let (violations, more) = facts::first_violations(report);
+    for violation in violations {
+        page += &format!("\n**Violation:** {}\n", escape(&facts::violation_line(violation)));
+        if let Some(command) = facts::inspect_command(report, violation) {
+            // Unlike a fenced code block, an indented one cannot be closed by its own content.
+            page += &format!("\n    {command}\n");
+        }
+    }
+    if more > 0 {
+        page += &format!("\nAnd {more} more violations.\n");
+    }
+    for summary in tables::summaries(&report.outcome.figures) {
+        page += &format!("\n{}", table(&summary));
+    }
     page
 }
 
-pub fn table(Table { header, rows, numbers, .. }: &Table) -> String {
-    let line =
-        |cells: &Vec<String>| format!("| {} |\n", cells.iter().map(|cell| plain(cell)).collect::<Vec<_>>().join(" | "));
-    let rule: String =
-        (0..header.len()).map(|column| if numbers.contains(&column) { "--:|" } else { "---|" }).collect();
-    format!("{}|{rule}\n{}", line(header), rows.iter().map(line).collect::<String>())
+pub fn table(table: &Table) -> String {
+    let line = |cells: &Vec<String>| {
+        let cells: Vec<_> = cells.iter().map(|cell| escape(cell)).collect();
+        format!("| {} |\n", cells.join(" | "))
+    };
+    let alignment = |column| if table.numeric_columns.contains(&column) { "--:|" } else { "---|" };
+    let rule: String = (0..table.header.len()).map(alignment).collect();
+    let body: String = table.rows.iter().map(line).collect();
+    format!("{}|{rule}\n{body}", line(&table.header))
 }
 
-/// A word joiner keeps a forge from making a mention, a reference or a link of it.
-pub fn plain(text: &str) -> String {
-    let starts_word = |at: usize| !text[..at].ends_with(|c: char| c.is_ascii_alphanumeric());
-    let escaped = |(at, c)| match c {
-        '@' | '#' if c == '#' || starts_word(at) => format!("\\{c}&#8288;"),
-        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '~' | '&' | '$' | '!' => format!("\\{c}"),
-        _ => c.to_string(),
-    };
-    text.char_indices().map(escaped).collect::<String>().replace("://", ":&#8288;//").replace("www.", "www&#8288;.")
+/// Escapes text so that it renders as it is, with no markup, mention or link.
+pub fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    let mut is_in_word = false;
+    for character in text.chars() {
+        match character {
+            // As in `smoke@3`, which is no mention.
+            '@' if is_in_word => escaped.push(character),
+            '@' | '#' => escaped += &format!("\\{character}{WORD_JOINER}"),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '~' | '&' | '$' | '!' => {
+                escaped.extend(['\\', character]);
+            }
+            _ => escaped.push(character),
+        }
+        is_in_word = character.is_ascii_alphanumeric();
+    }
+    escaped.replace("://", &format!(":{WORD_JOINER}//")).replace("www.", &format!("www{WORD_JOINER}."))
 }

@@ -1,4 +1,6 @@
-//! Text for people, and for their tools.
+//! Renders finished runs as text, Markdown, HTML, JUnit, CSV, JSON or YAML.
+//!
+//! Names and messages come from specs and brokers, so every format escapes them.
 
 pub mod acls;
 pub mod comparison;
@@ -12,6 +14,7 @@ pub mod tables;
 pub mod terminal;
 #[cfg(test)]
 mod tests;
+pub mod units;
 
 use std::path::Path;
 
@@ -31,6 +34,7 @@ pub enum Format {
 }
 
 impl Format {
+    /// The format that a file's extension names.
     pub fn of_file(path: &Path) -> Option<Self> {
         match path.extension()?.to_str()?.to_lowercase().as_str() {
             "txt" => Some(Self::Text),
@@ -40,7 +44,7 @@ impl Format {
         }
     }
 
-    /// What stands between two runs, in a format that can be printed run by run.
+    /// The text between two runs. `None` for a format that puts all runs in one document.
     pub fn separator(self) -> Option<&'static str> {
         match self {
             Self::Text | Self::Markdown => Some("\n"),
@@ -51,14 +55,15 @@ impl Format {
     }
 
     pub fn render(self, reports: &[Report]) -> anyhow::Result<String> {
-        let each = |one: fn(&Report) -> anyhow::Result<String>| {
-            Ok(reports.iter().map(one).collect::<anyhow::Result<Vec<_>>>()?.join(self.separator().unwrap_or_default()))
+        let join = |render_one: fn(&Report) -> anyhow::Result<String>| {
+            let parts = reports.iter().map(render_one).collect::<anyhow::Result<Vec<_>>>()?;
+            Ok(parts.join(self.separator().unwrap_or_default()))
         };
         match self {
-            Self::Text => each(|report| Ok(terminal::summary(report))),
-            Self::Json => each(|report| Ok(json(&report.resource()))),
-            Self::Yaml => each(|report| Ok(serde_saphyr::to_string(&report.resource())?)),
-            Self::Markdown => each(|report| Ok(markdown::page(report))),
+            Self::Text => join(|report| Ok(terminal::summary(report))),
+            Self::Json => join(|report| Ok(json(&report.resource()))),
+            Self::Yaml => join(|report| Ok(serde_saphyr::to_string(&report.resource())?)),
+            Self::Markdown => join(|report| Ok(markdown::page(report))),
             Self::Junit => junit::document(reports),
             Self::Csv => csv::table(reports),
             Self::Html => Ok(html::page(reports)),
@@ -66,18 +71,20 @@ impl Format {
     }
 }
 
-/// JSON need not escape the controls above ASCII's, which a terminal would act on.
+/// Indented JSON that is safe to print on a terminal.
 pub fn json(value: &serde_json::Value) -> String {
     escape_controls(&format!("{value:#}\n"))
 }
 
+/// JSON leaves DEL and the C1 control characters unescaped, and a terminal would act on them.
 pub fn escape_controls(json: &str) -> String {
-    json.chars().fold(String::with_capacity(json.len()), |mut text, c| {
-        if c.is_control() && c != '\n' {
-            text += &format!("\\u{:04x}", u32::from(c))
+    let mut escaped = String::with_capacity(json.len());
+    for character in json.chars() {
+        if character.is_control() && character != '\n' {
+            escaped += &format!("\\u{:04x}", u32::from(character));
         } else {
-            text.push(c)
+            escaped.push(character);
         }
-        text
-    })
+    }
+    escaped
 }

@@ -1,4 +1,4 @@
-//! `docs/reference.md`, from the same doc comments that `kubectl explain` shows.
+//! Generates `docs/reference.md` from the same doc comments that `kubectl explain` shows.
 
 use std::fmt::Write;
 
@@ -68,7 +68,7 @@ fn fields(page: &mut String, path: &str, schema: &Value) {
     }
 }
 
-/// Each with what it means, and what to do.
+/// Every reason, with its entry in the reference.
 pub fn reasons() -> Vec<(Reason, String)> {
     let schema = schemars::schema_for!(Reason).to_value();
     let reason = |choice: &Value| {
@@ -77,13 +77,18 @@ pub fn reasons() -> Vec<(Reason, String)> {
     schema["oneOf"].as_array().into_iter().flatten().map(reason).collect()
 }
 
+/// What a reason means, and what to do about it.
+pub fn meaning(reason: Reason) -> Option<String> {
+    reasons().into_iter().find(|(listed, _)| *listed == reason).map(|(_, meaning)| meaning)
+}
+
 fn reason_tables(page: &mut String) {
     let mut section = "";
     for (reason, meaning) in reasons() {
         let title = match reason.verdict() {
             _ if reason.progress_order().is_some() => "Before the verdict",
             Verdict::Passed => "Passed",
-            Verdict::Failed => "Failed, gravest first",
+            Verdict::Failed => "Failed, most severe first",
             Verdict::Inconclusive => "Inconclusive",
         };
         if section.is_empty() {
@@ -98,7 +103,7 @@ fn reason_tables(page: &mut String) {
 
 fn client_properties(page: &mut String) {
     page.push_str(
-        "\n## Client properties\n\nEach means what it does in librdkafka; `buffer.memory` is in bytes, as in Java. A star marks those that the Native client has too.\n",
+        "\n## Client properties\n\nEach property has its librdkafka meaning, and `buffer.memory` is in bytes, as in Java. A star marks the properties that the Native client also supports.\n",
     );
     let lists = [
         ("`producer.config`", properties::PRODUCER),

@@ -1,162 +1,178 @@
-//! A run's tables, for any format to lay out.
+//! A run's tables as rows of text, which each format lays out in its own way.
+//!
+//! Every number has a unit, either in its cell or in its column's header.
 
 use std::ops::Range;
 
+use super::units::{self, NOT_MEASURED};
 use crate::api::{
     Figures, Goal, Latencies, Percentiles, PlaceFigures,
     text::{self, count},
 };
 
-/// No cell holds a line break or an escape.
+/// No cell holds a line break or a control character.
 pub struct Table {
     pub title: &'static str,
     pub header: Vec<String>,
     pub rows: Vec<Vec<String>>,
-    /// The columns that are aligned right.
-    pub numbers: Range<usize>,
+    /// These columns are aligned right.
+    pub numeric_columns: Range<usize>,
 }
 
 impl Table {
     pub fn new(
         title: &'static str,
         header: &[&str],
-        numbers: Range<usize>,
+        numeric_columns: Range<usize>,
         rows: impl IntoIterator<Item = Vec<String>>,
     ) -> Self {
+        let header = header.iter().map(|name| text::line(name, 300)).collect();
         let rows = rows.into_iter().map(|row| row.iter().map(|cell| text::line(cell, 300)).collect()).collect();
-        Self { title, header: header.iter().map(|name| text::line(name, 300)).collect(), rows, numbers }
+        Self { title, header, rows, numeric_columns }
     }
 }
 
-pub fn ms(ms: Option<f64>) -> String {
-    ms.map_or("-".into(), |ms| if ms < 1_000.0 { format!("{ms:.1}") } else { count(ms.round() as u64) })
+/// The tables that are short enough for every format. Empty tables are left out.
+pub fn summaries(figures: &Figures) -> Vec<Table> {
+    let mut tables = vec![latencies(figures), disruptions(figures), stages(figures), ranking(figures)];
+    tables.retain(|table| !table.rows.is_empty());
+    tables
 }
 
-/// Those that are short, and have rows.
-pub fn main(figures: &Figures) -> Vec<Table> {
-    [latencies, strikes, stages, ranking]
-        .map(|table| table(figures))
-        .into_iter()
-        .filter(|table| !table.rows.is_empty())
-        .collect()
-}
-
-fn latencies(figures: &Figures) -> Table {
+pub fn latencies(figures: &Figures) -> Table {
     let latency = figures.latency.unwrap_or_default();
-    let row = |(name, percentiles): (&str, Option<Percentiles>)| {
-        let Percentiles { p50_ms, p95_ms, p99_ms, p999_ms, max_ms } = percentiles?;
-        Some([name.to_owned()].into_iter().chain([p50_ms, p95_ms, p99_ms, p999_ms, max_ms].map(Some).map(ms)).collect())
-    };
-    let rows = [("ack", latency.ack), ("end to end", latency.end_to_end)].into_iter().filter_map(row);
-    Table::new("Latency", &["latency, ms", "p50", "p95", "p99", "p99.9", "max"], 1..6, rows)
+    let mut rows = Vec::new();
+    for (name, percentiles) in [("ack", latency.ack), ("end-to-end", latency.end_to_end)] {
+        let Some(Percentiles { p50_ms, p95_ms, p99_ms, p999_ms, max_ms }) = percentiles else { continue };
+        let mut row = vec![name.to_owned()];
+        row.extend([p50_ms, p95_ms, p99_ms, p999_ms, max_ms].map(|millis| units::millis(Some(millis))));
+        rows.push(row);
+    }
+    Table::new("Latency", &["latency (ms)", "p50", "p95", "p99", "p99.9", "max"], 1..6, rows)
 }
 
-fn strikes(figures: &Figures) -> Table {
-    let p99 = |latency: Option<Latencies>| ms(latency.and_then(|it| Some(it.ack?.p99_ms)));
-    let rows = (1..).zip(&figures.disruptions).map(|(number, strike)| {
-        let cost = &strike.cost;
+pub fn disruptions(figures: &Figures) -> Table {
+    let ack_p99 = |latency: Option<Latencies>| units::duration(p99(latency.and_then(|latency| latency.ack)));
+    let rows = (1..).zip(&figures.disruptions).map(|(number, injection)| {
+        let impact = &injection.cost;
+        let note = if injection.injected_at.is_none() { ", not carried out" } else { "" };
         vec![
-            format!("{number}. {}{}", strike.title(), strike.injected_at.map_or(", not carried out", |_| "")),
-            ms(cost.produce_stall_ms),
-            ms(cost.consume_stall_ms),
-            ms(cost.rpo_ms),
-            ms(strike.isr_recovery_ms.map(|it| it as f64)),
-            cost.peak_lag.map_or("-".into(), count),
-            p99(cost.before),
-            p99(cost.during),
-            p99(cost.after),
+            format!("{number}. {}{note}", injection.title()),
+            units::duration(impact.produce_stall_ms),
+            units::duration(impact.consume_stall_ms),
+            units::duration(impact.rpo_ms),
+            units::duration(injection.isr_recovery_ms.map(|millis| millis as f64)),
+            units::count(impact.peak_lag),
+            ack_p99(impact.before),
+            ack_p99(impact.during),
+            ack_p99(impact.after),
         ]
     });
     let header = [
-        "strike; times in ms",
+        "disruption",
         "write stall",
         "read stall",
         "RPO",
-        "to full ISR",
-        "peak lag",
-        "p99 before",
+        "ISR recovery",
+        "peak lag (records)",
+        "ack p99 before",
         "during",
         "after",
     ];
     Table::new("Disruptions", &header, 1..9, rows)
 }
 
-fn stages(figures: &Figures) -> Table {
-    let rows = figures.stages.iter().filter(|_| figures.tune.is_none()).map(|stage| {
+/// Empty for a Tune test, whose trials are in the ranking.
+pub fn stages(figures: &Figures) -> Table {
+    let stages = if figures.tune.is_some() { &[][..] } else { &figures.stages };
+    let rows = stages.iter().map(|stage| {
         let latency = stage.latency.unwrap_or_default();
+        let note = match &stage.distress {
+            Some(failure) => failure,
+            None if stage.warm_up.is_some() => "warm-up, not counted",
+            None => "",
+        };
         vec![
             text::line(&stage.name, 60),
             stage.rate.map_or("unlimited".into(), |rate| count(rate.round() as u64)),
             count(stage.throughput.unwrap_or_default().records_per_second),
-            ms(latency.ack.map(|it| it.p50_ms)),
-            ms(latency.ack.map(|it| it.p99_ms)),
-            ms(latency.end_to_end.map(|it| it.p99_ms)),
-            text::line(
-                stage.distress.as_deref().or(stage.warm_up.map(|_| "warm-up, not counted")).unwrap_or_default(),
-                80,
-            ),
+            units::duration(p50(latency.ack)),
+            units::duration(p99(latency.ack)),
+            units::duration(p99(latency.end_to_end)),
+            text::line(note, 80),
         ]
     });
-    Table::new("Stages", &["stage", "asked/s", "acked/s", "ack p50", "ack p99", "end to end p99", ""], 1..6, rows)
+    let header = ["stage", "target records/s", "acked records/s", "ack p50", "ack p99", "end-to-end p99", ""];
+    Table::new("Stages", &header, 1..6, rows)
 }
 
-fn ranking(figures: &Figures) -> Table {
-    let is_rate = figures.tune.as_ref().is_some_and(|tune| tune.goal == Goal::Throughput);
-    let shown = |score: f64| if is_rate { count(score as u64) } else { ms(Some(score)) };
+/// The combinations of a Tune test, best first.
+pub fn ranking(figures: &Figures) -> Table {
+    let is_by_throughput = figures.tune.as_ref().is_some_and(|tune| tune.goal == Goal::Throughput);
+    let score = |score: f64| if is_by_throughput { count(score as u64) } else { units::duration(Some(score)) };
     let rows = figures.tune.iter().flat_map(|tune| &tune.ranking).map(|entry| {
-        let note =
-            entry.missed.as_deref().or(entry.generator_limited.map(|_| "the runner was the limit")).unwrap_or_default();
+        let note = match &entry.missed {
+            Some(missed) => missed,
+            None if entry.generator_limited.is_some() => "the runner was the bottleneck",
+            None => "",
+        };
         vec![
             entry.rank.to_string(),
             entry.settings.clone(),
-            shown(entry.score),
-            shown(entry.low),
-            shown(entry.high),
+            score(entry.score),
+            score(entry.low),
+            score(entry.high),
             note.to_owned(),
         ]
     });
-    Table::new(
-        "Ranking",
-        &["rank", "settings", if is_rate { "records/s" } else { "p99, ms" }, "low", "high", ""],
-        2..5,
-        rows,
-    )
-}
-
-fn place(place: Option<&PlaceFigures>) -> [String; 3] {
-    let latency = place.and_then(|it| it.latency);
-    [place.map_or("-".into(), |it| count(it.errors)), ms(latency.map(|it| it.p50_ms)), ms(latency.map(|it| it.p99_ms))]
+    let measure = if is_by_throughput { "records/s" } else { "p99 latency" };
+    Table::new("Ranking", &["rank", "settings", measure, "lowest", "highest", ""], 2..5, rows)
 }
 
 pub fn brokers(figures: &Figures) -> Table {
-    let rows = figures.brokers.iter().map(|it| {
-        let throttled = it.write_throttle_ms.into_iter().chain(it.read_throttle_ms).sum();
-        [it.id.to_string(), count(it.acked)].into_iter().chain(place(Some(it))).chain([count(throttled)]).collect()
+    let rows = figures.brokers.iter().map(|broker| {
+        let throttled_ms = broker.write_throttle_ms.unwrap_or(0) + broker.read_throttle_ms.unwrap_or(0);
+        let mut row = vec![broker.id.to_string(), count(broker.acked)];
+        row.extend(errors_and_latency(Some(broker)));
+        row.push(count(throttled_ms));
+        row
     });
-    Table::new("Brokers", &["broker", "acked", "errors", "ack p50, ms", "ack p99, ms", "throttled, ms"], 0..6, rows)
+    let header = ["broker", "acked", "errors", "ack p50 (ms)", "ack p99 (ms)", "throttled (ms)"];
+    Table::new("Brokers", &header, 0..6, rows)
 }
 
-/// Those that lack records come first.
+/// Partitions with unverified records come first.
 pub fn partitions(figures: &Figures) -> Table {
-    let places = figures.details.as_ref().map_or(&[][..], |it| &it.partitions);
-    let mut offsets: Vec<_> = figures.offsets.iter().collect();
-    offsets.sort_by_key(|it| (it.verified == it.acked, it.partition));
-    let rows = offsets.into_iter().map(|it| {
-        let own = [
-            it.partition.to_string(),
-            it.start.to_string(),
-            it.end.map_or("-".into(), |end| end.to_string()),
-            count(it.acked),
-            count(it.verified),
+    let measured = figures.details.as_ref().map_or(&[][..], |details| &details.partitions);
+    let mut partitions: Vec<_> = figures.offsets.iter().collect();
+    partitions.sort_by_key(|offsets| (offsets.verified == offsets.acked, offsets.partition));
+    let rows = partitions.into_iter().map(|offsets| {
+        let mut row = vec![
+            offsets.partition.to_string(),
+            offsets.start.to_string(),
+            offsets.end.map_or(NOT_MEASURED.into(), |end| end.to_string()),
+            count(offsets.acked),
+            count(offsets.verified),
         ];
-        own.into_iter()
-            .chain(place(places.binary_search_by_key(&it.partition, |place| place.id).ok().map(|index| &places[index])))
-            .collect()
+        let index = measured.binary_search_by_key(&offsets.partition, |partition| partition.id);
+        row.extend(errors_and_latency(index.ok().map(|index| &measured[index])));
+        row
     });
-    Table::new(
-        "Partitions",
-        &["partition", "start", "end", "acked", "verified", "errors", "ack p50, ms", "ack p99, ms"],
-        0..8,
-        rows,
-    )
+    let header =
+        ["partition", "start offset", "end offset", "acked", "verified", "errors", "ack p50 (ms)", "ack p99 (ms)"];
+    Table::new("Partitions", &header, 0..8, rows)
+}
+
+/// The cells that a broker's row and a partition's row share.
+fn errors_and_latency(figures: Option<&PlaceFigures>) -> [String; 3] {
+    let latency = figures.and_then(|figures| figures.latency);
+    [units::count(figures.map(|figures| figures.errors)), units::millis(p50(latency)), units::millis(p99(latency))]
+}
+
+fn p50(latency: Option<Percentiles>) -> Option<f64> {
+    latency.map(|latency| latency.p50_ms)
+}
+
+fn p99(latency: Option<Percentiles>) -> Option<f64> {
+    latency.map(|latency| latency.p99_ms)
 }

@@ -1,39 +1,46 @@
-//! A finished run, in a few lines.
-
-use std::fmt::Write;
+//! A run as plain text, for a terminal.
 
 use comfy_table::{CellAlignment, presets};
 
-use super::{facts, tables};
-use crate::api::{Report, text};
+use super::{
+    facts,
+    tables::{self, Table},
+};
+use crate::api::Report;
 
 pub fn summary(report: &Report) -> String {
-    let (violations, more) = facts::violations(report);
-    let (figures, mut facts) = (&report.outcome.figures, facts::facts(report));
-    facts.extend(violations.iter().map(|it| ("violation", text::line(&it.to_string(), 1_000))));
-
-    let place = if figures.violations_omitted.is_none() { "; -o json has them all" } else { "" };
-    facts.extend((more > 0).then(|| ("violation", format!("and {more} more{place}"))));
-    facts.extend(
-        figures.violations.first().and_then(|first| facts::spot(report, first)).map(|command| ("see it", command)),
-    );
-    let mut lines = format!(
-        "{}\n  {}\n{}",
-        facts::headline(report),
-        facts::message(report),
-        if facts.is_empty() { "" } else { "\n" }
-    );
-    for (label, fact) in facts {
-        _ = writeln!(lines, "  {label:<14}{fact}");
+    let figures = &report.outcome.figures;
+    let mut lines = facts::all(report);
+    let (violations, more) = facts::first_violations(report);
+    lines.extend(violations.iter().map(|violation| ("violation", facts::violation_line(violation))));
+    if more > 0 {
+        let hint = if figures.violations_omitted.is_none() { "; -o json has them all" } else { "" };
+        lines.push(("violation", format!("and {more} more{hint}")));
     }
-    tables::main(figures).iter().for_each(|it| lines += &format!("\n{}", table(it)));
-    lines
+    if let Some(command) = violations.first().and_then(|first| facts::inspect_command(report, first)) {
+        lines.push(("inspect with", command));
+    }
+
+    let mut text = format!("{}\n  {}\n", facts::headline(report), facts::message(report));
+    if !lines.is_empty() {
+        text.push('\n');
+    }
+    for (label, line) in lines {
+        text += &format!("  {label:<15}{line}\n");
+    }
+    for summary in tables::summaries(figures) {
+        text += &format!("\n{}", table(&summary));
+    }
+    text
 }
 
-pub fn table(tables::Table { header, rows, numbers, .. }: &tables::Table) -> String {
-    let mut table = comfy_table::Table::new();
-    table.load_style(presets::NOTHING).set_header(header).add_rows(rows);
-    let numbers = table.column_iter_mut().filter(|column| numbers.contains(&column.index));
-    numbers.for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    table.lines().map(|line| format!(" {}\n", line.trim_end())).collect()
+pub fn table(table: &Table) -> String {
+    let mut layout = comfy_table::Table::new();
+    layout.load_style(presets::NOTHING).set_header(&table.header).add_rows(&table.rows);
+    for column in layout.column_iter_mut() {
+        if table.numeric_columns.contains(&column.index) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    layout.lines().map(|line| format!(" {}\n", line.trim_end())).collect()
 }

@@ -4,7 +4,7 @@ use super::*;
 
 const HOSTILE: &str = "=1+1 <script>alert(1)</script> | [a](http://b) @all ]]> \u{1b}[31m\u{9b}\n# \"'";
 
-/// A failed run with these words wherever a user's or a broker's can be.
+/// A failed run with `words` in every field that can hold text from a user or a broker.
 fn report(reason: &str, words: &str) -> Report {
     let loss = json!({"invariant": "DataLoss", "partition": 2, "offsets": "10-19", "count": 10, "expected": "all", "actual": words});
     let slow = json!({"invariant": "AckLatencyTooHigh", "threshold": "thresholds.maxAckLatency.p99", "expected": "1ms", "actual": "2ms"});
@@ -71,4 +71,38 @@ fn junit_passes_only_what_was_decided() {
 fn a_violation_has_a_command_that_a_shell_reads_as_meant() {
     let text = Format::Text.render(&[report("DataLoss", "it's $(x)")]).unwrap();
     assert!(text.contains(r"--topic 'it'\''s $(x)' --partition 2 --offset 8 "), "{text}");
+}
+
+#[test]
+fn junit_passes_the_regression_gate_only_if_it_had_a_baseline() {
+    let is_passed = |has_baseline: bool| {
+        let mut report = report("AckLatencyTooHigh", "within the baseline");
+        report.spec = Some(json!({"thresholds": {"regression": {}}}));
+        report.outcome.figures.details.as_mut().unwrap().has_baseline = has_baseline;
+        let read = quick_junit::Report::deserialize_from_str(&Format::Junit.render(&[report]).unwrap()).unwrap();
+        let cases = &read.test_suites[0].test_cases;
+        let gate = cases.iter().find(|case| case.name.as_str() == "thresholds.regression").unwrap();
+        matches!(gate.status, quick_junit::TestCaseStatus::Success { .. })
+    };
+    assert!(is_passed(true));
+    assert!(!is_passed(false));
+}
+
+#[test]
+fn a_run_that_was_never_audited_does_not_claim_that_nothing_was_lost() {
+    let mut report = report("Interrupted", "stopped");
+    report.outcome.figures.records = serde_json::from_value(json!({"sent": 100, "acked": 100})).unwrap();
+    let text = Format::Text.render(std::slice::from_ref(&report)).unwrap();
+    assert!(text.contains("100 acknowledged, none audited") && !text.contains("0 lost"), "{text}");
+    assert!(!Format::Html.render(&[report]).unwrap().contains(">lost<"));
+}
+
+#[test]
+fn html_names_the_missed_threshold_and_labels_even_a_brief_disruption() {
+    let mut report = report("AckLatencyTooHigh", "slow");
+    let crash = json!({"action": "Crash", "victims": [{"broker": 2}], "atSeconds": 0.5, "seconds": 0.001, "produceStallMs": 60871.41});
+    report.outcome.figures.disruptions = vec![serde_json::from_value(crash).unwrap()];
+    let page = Format::Html.render(&[report]).unwrap();
+    assert!(page.contains("<code>thresholds.maxAckLatency.p99</code>") && !page.contains("maxLatencyDuring"));
+    assert!(page.contains(">1</span>") && page.contains("1. Crash of broker 2") && page.contains("60.9 s"));
 }

@@ -1,192 +1,214 @@
-//! Charts that need no script. The lines stretch with the page and the labels do not, so they read well on a phone.
+//! The charts of the HTML report.
+//!
+//! Lines are SVG that stretches with the page. Labels are HTML and keep their size, so they stay readable on a phone.
 
 use maud::{Markup, html};
 
+use super::axis::{Axis, two_decimals};
 use crate::api::{Details, Figures, Sample, text};
 
-/// A line's name and its points. `None` is a gap.
-type Line = (&'static str, Vec<(f64, Option<f64>)>);
+/// The approximate width of a label's character, in percent of the chart's width.
+const CHARACTER_WIDTH: f64 = 1.6;
+/// A stage is labelled if its band has room for this much of its name.
+const MIN_LABEL_CHARACTERS: usize = 12;
 
-struct Axis {
-    low: f64,
-    high: f64,
-    is_log: bool,
-    ticks: Vec<(f64, String)>,
+struct Line {
+    name: &'static str,
+    /// A point with no y value is a gap in the line.
+    points: Vec<(f64, Option<f64>)>,
 }
 
-impl Axis {
-    fn linear(most: f64, label: fn(f64) -> String) -> Self {
-        let rough = most.max(1e-3) / 4.0;
-        let power = 10f64.powf(rough.log10().floor());
-        let step = [1.0, 2.0, 5.0, 10.0].map(|it| it * power).into_iter().find(|&it| it >= rough).unwrap_or(power);
-        let ticks: Vec<_> = (0..=(most / step).ceil().max(1.0) as u32).map(|it| f64::from(it) * step).collect();
-        Self {
-            low: 0.0,
-            high: ticks[ticks.len() - 1],
-            is_log: false,
-            ticks: ticks.into_iter().map(|it| (it, label(it))).collect(),
-        }
-    }
-
-    /// Milliseconds, in whole decades.
-    fn latency(values: impl Iterator<Item = f64>) -> Self {
-        let (least, most) = values.fold((f64::MAX, 0.01), |(least, most), it| (it.max(0.01).min(least), it.max(most)));
-        let low = least.min(most).log10().floor() as i32;
-        let high = (most.log10().ceil() as i32).max(low + 1);
-        let label = |ms: f64| if ms < 1e3 { format!("{} ms", short(ms)) } else { format!("{} s", short(ms / 1e3)) };
-        let ticks = (low..=high).map(|power| 10f64.powi(power)).map(|ms| (ms, label(ms))).collect();
-        Self { low: 10f64.powi(low), high: 10f64.powi(high), is_log: true, ticks }
-    }
-
-    fn time(seconds: f64) -> Self {
-        let (unit, name) = [(86_400.0, "d"), (3_600.0, "h"), (60.0, "min")]
-            .into_iter()
-            .find(|it| seconds > 3.0 * it.0)
-            .unwrap_or((1.0, "s"));
-        let ticks = Self::linear(seconds / unit, short)
-            .ticks
-            .into_iter()
-            .map(|(at, label)| (at * unit, format!("{label} {name}")));
-        Self { low: 0.0, high: seconds, is_log: false, ticks: ticks.filter(|(at, _)| *at <= seconds).collect() }
-    }
-
-    /// In percent of its length.
-    fn at(&self, value: f64) -> f64 {
-        let scale = |it: f64| if self.is_log { it.max(self.low).log10() } else { it };
-        ((scale(value) - scale(self.low)) / (scale(self.high) - scale(self.low)) * 1e4).round().clamp(0.0, 1e4) / 100.0
-    }
-
-    fn down(&self, value: f64) -> f64 {
-        (1e4 - self.at(value) * 100.0).round() / 100.0
-    }
-}
-
-fn short(number: f64) -> String {
-    let (unit, name) = [(1e6, "M"), (1e3, "k")].into_iter().find(|it| number >= it.0).unwrap_or((1.0, ""));
-    format!("{}{name}", (number / unit * 1e3).round() / 1e3)
-}
-
-/// Stages, strikes and faults: their shapes, their labels, and their part of the legend.
+/// What is drawn around a chart's lines: stages, disruptions and faults.
 #[derive(Default)]
-struct Marks([Markup; 3]);
-
-fn marks(figures: &Figures, details: &Details, x: &Axis) -> Marks {
-    let stages = figures.stages.iter().enumerate().map(|(index, it)| {
-        (if index % 2 == 0 { "stage" } else { "stage odd" }, it.at_seconds, it.seconds, text::line(&it.name, 200))
-    });
-    let strikes = (1..).zip(&figures.disruptions).filter_map(|(number, it)| {
-        Some(("strike", it.cost.at_seconds?, it.cost.seconds.unwrap_or(x.high), format!("{number}. {}", it.title())))
-    });
-    let spans: Vec<_> = stages
-        .chain(strikes)
-        .map(|(class, at, length, name)| (class, x.at(at), x.at(at + length) - x.at(at), name))
-        .collect();
-    let faults = figures.faults.iter().flat_map(|it| &it.log);
-    let faults: Vec<_> =
-        faults.filter_map(|it| Some((x.at(it.at.duration_since(details.began_at?).as_secs_f64()), it))).collect();
-    Marks([
-        html! {
-            @for (class, left, width, name) in &spans { rect class=(class) x=(left) width=(width) height="100" { title { (name) } } }
-            @for (left, fault) in &faults { line.fault x1=(left) x2=(left) y1="95" y2="100" { title { (fault) } } }
-        },
-        html! {
-            @for (_, left, width, name) in spans.iter().filter(|span| span.2 >= 1.6 * span.3.chars().count().min(12) as f64) {
-                span.tag style={"left:" (left) "%;max-width:" (width) "%"} title=(name) { (name) }
-            }
-        },
-        html! {
-            @if !figures.disruptions.is_empty() { span { i.mark { "▨ " } "a strike, until its recovery" } }
-            @if !faults.is_empty() { span { i.mark { "╷ " } "a fault" } }
-        },
-    ])
+struct Annotations {
+    shapes: Markup,
+    labels: Markup,
+    legend: Markup,
 }
 
-fn chart(
-    title: &str,
-    (x, y): (&Axis, &Axis),
-    Marks([shapes, labels, keys]): &Marks,
-    lines: &[Line],
-    more: Markup,
-) -> Markup {
-    let path = |points: &[(f64, Option<f64>)]| {
-        let runs = points.split(|point| point.1.is_none()).filter(|run| !run.is_empty());
-        let point = |&(at, value): &(f64, Option<f64>)| format!("{} {}", x.at(at), y.down(value.unwrap_or_default()));
-        runs.map(|run| format!("M{}h0", run.iter().map(point).collect::<Vec<_>>().join("L"))).collect::<String>()
+/// A period of the load, in percent of the chart's width.
+struct Band {
+    left: f64,
+    width: f64,
+    name: String,
+}
+
+impl Band {
+    fn new(time: &Axis, start_seconds: f64, seconds: f64, name: String) -> Self {
+        let left = time.left(start_seconds);
+        Self { left, width: two_decimals(time.left(start_seconds + seconds) - left), name }
+    }
+
+    fn has_room_for_name(&self) -> bool {
+        self.width >= CHARACTER_WIDTH * self.name.chars().count().min(MIN_LABEL_CHARACTERS) as f64
+    }
+
+    fn shape(&self, class: &str) -> Markup {
+        html! { rect class=(class) x=(self.left) width=(self.width) height="100" { title { (self.name) } } }
+    }
+}
+
+pub fn all(figures: &Figures) -> Markup {
+    let Some(details) = figures.details.as_deref().filter(|details| !details.series.is_empty()) else {
+        return html! {};
     };
+    let time = Axis::time(details.series.len() as f64 * details.sample_seconds);
+    let annotations = annotations(figures, details, &time);
+    html! {
+        (throughput(details, &time, &annotations))
+        (latency_over_time(details, &time, &annotations))
+        (latency_by_percentile(details))
+        (heatmap(details, &time, &annotations))
+    }
+}
+
+fn annotations(figures: &Figures, details: &Details, time: &Axis) -> Annotations {
+    let stages: Vec<_> = figures
+        .stages
+        .iter()
+        .map(|stage| Band::new(time, stage.at_seconds, stage.seconds, text::line(&stage.name, 200)))
+        .collect();
+    let mut disruptions = Vec::new();
+    for (number, injection) in (1..).zip(&figures.disruptions) {
+        let Some(start_seconds) = injection.cost.at_seconds else { continue };
+        let seconds = injection.cost.seconds.unwrap_or(time.high);
+        let name = text::line(&format!("{number}. {}", injection.title()), 200);
+        disruptions.push((number, Band::new(time, start_seconds, seconds, name)));
+    }
+    let mut faults = Vec::new();
+    if let (Some(fired), Some(began_at)) = (&figures.faults, details.began_at) {
+        faults
+            .extend(fired.log.iter().map(|fault| (time.left(fault.at.duration_since(began_at).as_secs_f64()), fault)));
+    }
+
+    let shapes = html! {
+        @for (stage, class) in stages.iter().zip(["stage", "stage odd"].iter().cycle()) { (stage.shape(class)) }
+        @for (_, disruption) in &disruptions { (disruption.shape("disruption")) }
+        @for (left, fault) in &faults { line.fault x1=(left) x2=(left) y1="95" y2="100" { title { (fault) } } }
+    };
+    // A disruption may be too brief for its name, so it is labelled with its number in the table of disruptions.
+    let labels = html! {
+        @for stage in stages.iter().filter(|stage| stage.has_room_for_name()) {
+            span.tag style={"left:" (stage.left) "%;max-width:" (stage.width) "%"} title=(stage.name) { (stage.name) }
+        }
+        @for (number, band) in &disruptions {
+            span.number style={"left:" (two_decimals(band.left + band.width / 2.0)) "%"} title=(band.name) { (number) }
+        }
+    };
+    let legend = html! {
+        @if !disruptions.is_empty() { span { i.mark { "▨ " } "disruption, until recovery" } }
+        @if !faults.is_empty() { span { i.mark { "╷ " } "fault" } }
+    };
+    Annotations { shapes, labels, legend }
+}
+
+/// A line with a point in the middle of each sample.
+fn time_line(name: &'static str, samples: &[Sample], seconds: f64, value: impl Fn(&Sample) -> Option<f64>) -> Line {
+    Line { name, points: samples.iter().map(|sample| (sample.at_seconds + seconds / 2.0, value(sample))).collect() }
+}
+
+fn y_values(lines: &[Line]) -> impl Iterator<Item = f64> {
+    lines.iter().flat_map(|line| &line.points).filter_map(|&(_, y)| y)
+}
+
+fn throughput(details: &Details, time: &Axis, annotations: &Annotations) -> Markup {
+    let seconds = details.sample_seconds;
+    // The load ends partway through the last sample, which would look like a drop in throughput.
+    let samples = match details.series.split_last() {
+        Some((_, complete)) if complete.len() >= 2 => complete,
+        _ => &details.series,
+    };
+    let lines = [
+        time_line("acknowledged", samples, seconds, |sample| Some(sample.acked as f64 / seconds)),
+        time_line("consumed", samples, seconds, |sample| Some(sample.delivered as f64 / seconds)),
+    ];
+    let rate = Axis::linear(y_values(&lines).fold(1.0, f64::max));
+    chart("Throughput (records/s)", time, &rate, annotations, &lines, html! {})
+}
+
+fn latency_over_time(details: &Details, time: &Axis, annotations: &Annotations) -> Markup {
+    let samples = &details.series;
+    let seconds = details.sample_seconds;
+    let lines = [
+        time_line("ack p99", samples, seconds, |sample| Some(sample.ack?.p99_ms)),
+        time_line("end-to-end p99", samples, seconds, |sample| Some(sample.end_to_end?.p99_ms)),
+        time_line("ack p50", samples, seconds, |sample| Some(sample.ack?.p50_ms)),
+    ];
+    chart("Latency over time", time, &Axis::latency(y_values(&lines)), annotations, &lines, html! {})
+}
+
+fn latency_by_percentile(details: &Details) -> Markup {
+    let nines = |quantile: f64| -(1.0 - quantile).log10();
+    let curve = |key: &str| details.curves.get(key).into_iter().flatten();
+    // The maximum is quantile 1, which has infinitely many nines. It is drawn at the right edge.
+    let max_nines =
+        curve("ack").map(|&(quantile, _)| nines(quantile)).filter(|nines| nines.is_finite()).fold(1.0, f64::max);
+    let line = |name, key| {
+        let points = curve(key).map(|&(quantile, millis)| (nines(quantile).min(max_nines), Some(millis))).collect();
+        Line { name, points }
+    };
+    let lines = [line("ack", "ack"), line("end-to-end", "endToEnd")];
+    let latency = Axis::latency(y_values(&lines));
+    chart("Latency by percentile", &Axis::percentiles(max_nines), &latency, &Annotations::default(), &lines, html! {})
+}
+
+fn heatmap(details: &Details, time: &Axis, annotations: &Annotations) -> Markup {
+    let lower_bound_ms = |bucket: u32| 2f64.powf(f64::from(bucket) / 2.0) / 1e3;
+    let buckets = || details.series.iter().flat_map(|sample| &sample.bands);
+    let latency =
+        Axis::latency(buckets().flat_map(|&(bucket, _)| [lower_bound_ms(bucket), lower_bound_ms(bucket + 1)]));
+    let max_count = buckets().map(|&(_, count)| count).max().unwrap_or(1) as f64;
+    let cell = |sample: &Sample, bucket: u32, count: u64| {
+        let left = time.left(sample.at_seconds);
+        let width = two_decimals(time.left(sample.at_seconds + details.sample_seconds) - left);
+        let top = latency.top(lower_bound_ms(bucket + 1));
+        let height = two_decimals(latency.top(lower_bound_ms(bucket)) - top);
+        let opacity = two_decimals(0.1 + 0.9 * (count as f64 / max_count).sqrt());
+        html! { rect x=(left) y=(top) width=(width) height=(height) opacity=(opacity) {} }
+    };
+    let cells = html! {
+        g.heat {
+            @for sample in &details.series {
+                @for &(bucket, count) in &sample.bands { (cell(sample, bucket, count)) }
+            }
+        }
+    };
+    chart("Ack latency heatmap (deeper blue is more records)", time, &latency, annotations, &[], cells)
+}
+
+fn chart(title: &str, x: &Axis, y: &Axis, annotations: &Annotations, lines: &[Line], background: Markup) -> Markup {
     html! {
         section.chart {
             h2 { (title) }
             .plot {
                 svg viewBox="0 0 100 100" preserveAspectRatio="none" role="img" aria-label=(title) {
-                    @for (value, _) in &y.ticks { line x2="100" y1=(y.down(*value)) y2=(y.down(*value)) {} }
-                    (more) (shapes)
-                    @for (index, (_, points)) in lines.iter().enumerate().rev() { path class={"s" (index)} d=(path(points)) {} }
+                    @for tick in &y.ticks { line x2="100" y1=(y.top(tick.value)) y2=(y.top(tick.value)) {} }
+                    (background)
+                    (annotations.shapes)
+                    // In reverse, so that the first line is on top.
+                    @for (index, line) in lines.iter().enumerate().rev() {
+                        path class={"s" (index)} d=(svg_path(line, x, y)) {}
+                    }
                 }
-                @for (value, label) in &y.ticks { span.y style={"top:" (y.down(*value)) "%"} { (label) } }
-                @for (value, label) in &x.ticks { span.x style={"left:" (x.at(*value)) "%"} { (label) } }
-                (labels)
+                @for tick in &y.ticks { span.y style={"top:" (y.top(tick.value)) "%"} { (tick.label) } }
+                @for tick in &x.ticks { span.x style={"left:" (x.left(tick.value)) "%"} { (tick.label) } }
+                (annotations.labels)
             }
-            .legend { @for (index, (name, _)) in lines.iter().enumerate() { span { i class={"s" (index)} { "━ " } (name) } } (keys) }
+            .legend {
+                @for (index, line) in lines.iter().enumerate() { span { i class={"s" (index)} { "━ " } (line.name) } }
+                (annotations.legend)
+            }
         }
     }
 }
 
-fn values(lines: &[Line]) -> impl Iterator<Item = f64> {
-    lines.iter().flat_map(|(_, points)| points).filter_map(|point| point.1)
-}
-
-pub fn all(figures: &Figures) -> Markup {
-    let Some(details) = figures.details.as_deref().filter(|it| !it.series.is_empty()) else { return html! {} };
-    let (series, width) = (&details.series, details.sample_seconds);
-    let time = Axis::time(series.len() as f64 * width);
-    let marks = marks(figures, details, &time);
-    // The load ends within the last sample, which would look like a fall.
-    let whole = &series[..series.len() - usize::from(series.len() > 2)];
-    let line = |name, samples: &[Sample], of: &dyn Fn(&Sample) -> Option<f64>| {
-        (name, samples.iter().map(|it| (it.at_seconds + width / 2.0, of(it))).collect())
-    };
-    let rates = [
-        line("acknowledged", whole, &|it| Some(it.acked as f64 / width)),
-        line("read", whole, &|it| Some(it.delivered as f64 / width)),
-    ];
-    let latencies = [
-        line("ack p99", series, &|it| Some(it.ack?.p99_ms)),
-        line("end to end p99", series, &|it| Some(it.end_to_end?.p99_ms)),
-        line("ack p50", series, &|it| Some(it.ack?.p50_ms)),
-    ];
-    html! {
-        (chart("Records a second", (&time, &Axis::linear(values(&rates).fold(1.0, f64::max), short)), &marks, &rates, html! {}))
-        (chart("Latency over time", (&time, &Axis::latency(values(&latencies))), &marks, &latencies, html! {}))
-        (percentiles(details))
-        (heat(details, &time, &marks))
+fn svg_path(line: &Line, x: &Axis, y: &Axis) -> String {
+    let mut path = String::new();
+    for segment in line.points.split(|(_, value)| value.is_none()).filter(|segment| !segment.is_empty()) {
+        let points: Vec<_> =
+            segment.iter().filter_map(|&(at, value)| Some(format!("{} {}", x.left(at), y.top(value?)))).collect();
+        // `h0` makes a segment of one point visible as a dot.
+        path += &format!("M{}h0", points.join("L"));
     }
-}
-
-fn percentiles(details: &Details) -> Markup {
-    let nines = |quantile: f64| -(1.0 - quantile).log10();
-    let curve = |name: &str| details.curves.get(name).map_or(&[][..], Vec::as_slice);
-    let deepest = curve("ack").iter().map(|it| nines(it.0)).filter(|it| it.is_finite()).fold(1.0, f64::max);
-    let line = |key| curve(key).iter().map(|&(quantile, ms)| (nines(quantile).min(deepest), Some(ms))).collect();
-    let lines = [("ack", line("ack")), ("end to end", line("endToEnd"))];
-    let labels = (0..=deepest as usize)
-        .step_by(1 + deepest as usize / 5)
-        .map(|it| (it as f64, format!("{:.*}%", it.saturating_sub(2), 100.0 - 100.0 / 10f64.powi(it as i32))));
-    let x = Axis { low: 0.0, high: deepest, is_log: false, ticks: labels.collect() };
-    chart("Latency by percentile", (&x, &Axis::latency(values(&lines))), &Marks::default(), &lines, html! {})
-}
-
-fn heat(details: &Details, x: &Axis, marks: &Marks) -> Markup {
-    let floor_ms = |band: u32| 2f64.powf(f64::from(band) / 2.0) / 1e3;
-    let cells =
-        || details.series.iter().flat_map(|it| it.bands.iter().map(|&(band, count)| (it.at_seconds, band, count)));
-    let y = Axis::latency(cells().flat_map(|(_, band, _)| [floor_ms(band), floor_ms(band + 1)]));
-    let most = cells().map(|(.., count)| count).max().unwrap_or(1) as f64;
-    let cells = html! {
-        g.heat { @for (at, band, count) in cells() {
-            @let (left, top) = (x.at(at), y.down(floor_ms(band + 1)));
-            rect x=(left) y=(top) width=(format!("{:.2}", x.at(at + details.sample_seconds) - left)) height=(format!("{:.2}", y.down(floor_ms(band)) - top))
-                opacity=(format!("{:.2}", 0.1 + 0.9 * (count as f64 / most).sqrt())) {}
-        } }
-    };
-    chart("Acknowledgements by latency: stronger is more", (x, &y), marks, &[], cells)
+    path
 }

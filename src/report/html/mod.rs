@@ -1,5 +1,6 @@
-//! Runs as one page that needs no network and runs no script.
+//! Runs as one HTML page that needs no network and runs no script.
 
+mod axis;
 mod charts;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
@@ -7,15 +8,17 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use super::{
     facts, reference,
     tables::{self, Table},
+    units,
 };
 use crate::api::{
-    Report, Verdict,
+    Reason, Report, Verdict, Violation,
     text::{self, count},
 };
 
-/// The rest of a long list is folded away.
-const OPEN_ROWS: usize = 12;
-const OPEN_VIOLATIONS: usize = 5;
+/// A table with more rows than this shows only its first [`VISIBLE_ROWS`], and collapses the rest.
+const LONG_TABLE_ROWS: usize = 36;
+const VISIBLE_ROWS: usize = 12;
+const VISIBLE_VIOLATIONS: usize = 5;
 
 pub fn page(reports: &[Report]) -> String {
     let page = html! {
@@ -35,91 +38,151 @@ pub fn page(reports: &[Report]) -> String {
 }
 
 fn article(report: &Report) -> Markup {
-    let (figures, facts) = (&report.outcome.figures, facts::facts(report));
-    let plan = figures.details.as_ref().map(|it| &it.plan).or(report.spec.as_ref());
-    let (latency, telling): (Vec<_>, Vec<_>) = tables::main(figures).into_iter().partition(|it| it.title == "Latency");
+    let figures = &report.outcome.figures;
+    let facts = facts::all(report);
+    let spec = facts::effective_spec(report).and_then(|spec| serde_saphyr::to_string(spec).ok());
     html! {
         article {
-            (verdict(report))
+            (header(report))
             (violations(report))
-            @for it in &telling { (table(it)) }
+            (table(&tables::disruptions(figures)))
+            (table(&tables::stages(figures)))
+            (table(&tables::ranking(figures)))
             (charts::all(figures))
-            @if !facts.is_empty() { section { h2 { "The run" } dl { @for (label, fact) in &facts { dt { (label) } dd { (fact) } } } } }
-            @for it in latency.iter().chain(&[tables::brokers(figures), tables::partitions(figures)]) { (table(it)) }
-            @if let Some(yaml) = plan.and_then(|plan| serde_saphyr::to_string(plan).ok()) {
-                section { h2 { "The spec, with its defaults" } pre { (yaml) } }
+            @if !facts.is_empty() {
+                section {
+                    h2 { "Summary" }
+                    dl { @for (label, fact) in &facts { dt { (label) } dd { (fact) } } }
+                }
             }
+            (table(&tables::latencies(figures)))
+            (table(&tables::brokers(figures)))
+            (table(&tables::partitions(figures)))
+            @if let Some(yaml) = spec { section { h2 { "Spec, with defaults" } pre { (yaml) } } }
         }
     }
 }
 
-fn verdict(report: &Report) -> Markup {
-    let (figures, reason) = (&report.outcome.figures, report.outcome.cause.reason);
-    let latency = figures.latency.unwrap_or_default();
-    let p99 = |percentiles: Option<crate::api::Percentiles>| {
-        percentiles.map(|it| format!("{} ms", tables::ms(Some(it.p99_ms))))
-    };
-    let tiles = [
-        ("acknowledged", figures.records.map(|it| count(it.acked))),
-        ("verified", figures.records.map(|it| count(it.verified))),
-        ("lost", figures.records.map(|it| count(it.lost))),
-        ("records a second", figures.throughput.map(|it| count(it.records_per_second))),
-        ("ack p99", p99(latency.ack)),
-        ("end to end p99", p99(latency.end_to_end)),
-    ];
-    let advice = reference::reasons().into_iter().find(|it| it.0 == reason && report.verdict != Verdict::Passed);
+fn header(report: &Report) -> Markup {
     html! {
         header style={"--verdict:var(--" (report.verdict) ")"} {
             .dim {
                 (text::line(&report.test, 300)) ", run " (report.run.number)
-                @if let Some(at) = report.run.finished_at { ", " (at.strftime("%Y-%m-%d %H:%M:%S UTC")) }
+                @if let Some(at) = report.run.finished_at { ", finished " (at.strftime("%Y-%m-%d %H:%M:%S UTC")) }
             }
-            h1 { b { (report.verdict) } " " small { (reason) } }
+            h1 { b { (report.verdict) } " " small { (report.outcome.cause.reason) } }
             p.why { (facts::message(report)) }
-            @if let Some((_, advice)) = advice {
-                p.dim { @for (index, part) in advice.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } } }
-            }
-            .tiles { @for (label, value) in tiles { @if let Some(value) = value { div { b { (value) } span.dim { (label) } } } } }
+            @if report.verdict != Verdict::Passed { p.dim { (explanation(report)) } }
+            .tiles { @for (label, value) in key_figures(report) { div { b { (value) } span.dim { (label) } } } }
         }
     }
+}
+
+/// What the reason means and what to do about it.
+fn explanation(report: &Report) -> Markup {
+    let reason = report.outcome.cause.reason;
+    let violations = &report.outcome.figures.violations;
+    let mut missed: Vec<_> = violations.iter().filter_map(|violation| violation.threshold.as_deref()).collect();
+    missed.sort_unstable();
+    missed.dedup();
+    // For these reasons the reference only lists every threshold that could have been missed.
+    let is_generic = matches!(
+        reason,
+        Reason::StallTooLong | Reason::ThroughputTooLow | Reason::AckLatencyTooHigh | Reason::EndToEndLatencyTooHigh
+    );
+    if is_generic && !missed.is_empty() {
+        return html! { "Missed:" @for field in missed { " " code { (text::line(field, 200)) } } };
+    }
+    with_code_spans(&reference::meaning(reason).unwrap_or_default())
+}
+
+/// Turns Markdown's `code spans` into HTML.
+fn with_code_spans(markdown: &str) -> Markup {
+    let parts: Vec<_> = markdown.split('`').collect();
+    html! {
+        @for pair in parts.chunks(2) {
+            (pair[0])
+            @if let Some(span) = pair.get(1) { code { (span) } }
+        }
+    }
+}
+
+fn key_figures(report: &Report) -> Vec<facts::Fact> {
+    let figures = &report.outcome.figures;
+    let mut tiles = Vec::new();
+    if let Some(records) = &figures.records {
+        tiles.push(("acknowledged", count(records.acked)));
+        tiles.push(("verified", count(records.verified)));
+        if !facts::is_unaudited(records) {
+            tiles.push(("lost", count(records.lost)));
+        }
+    }
+    if let Some(throughput) = figures.throughput {
+        tiles.push(("records/s", count(throughput.records_per_second)));
+    }
+    let latency = figures.latency.unwrap_or_default();
+    for (label, percentiles) in [("ack p99", latency.ack), ("end-to-end p99", latency.end_to_end)] {
+        if let Some(percentiles) = percentiles {
+            tiles.push((label, units::duration(Some(percentiles.p99_ms))));
+        }
+    }
+    tiles
 }
 
 fn violations(report: &Report) -> Markup {
     let all = &report.outcome.figures.violations;
-    let list = |violations: &[crate::api::Violation]| {
-        html! { @for it in violations {
-            .violation { (text::line(&it.to_string(), 1_000)) @if let Some(command) = facts::spot(report, it) { pre.command { (command) } } }
-        } }
-    };
-    let (open, folded) = all.split_at(all.len().min(OPEN_VIOLATIONS));
-    html! {
-        @if !all.is_empty() {
-            section {
-                h2 { "Violations" }
-                (list(open))
-                @if !folded.is_empty() { details { summary { (count(folded.len() as u64)) " more" } (list(folded)) } }
+    if all.is_empty() {
+        return html! {};
+    }
+    let list = |violations: &[Violation]| {
+        html! {
+            @for violation in violations {
+                .violation {
+                    (facts::violation_line(violation))
+                    @if let Some(command) = facts::inspect_command(report, violation) { pre.command { (command) } }
+                }
             }
         }
-    }
+    };
+    collapsible_section("Violations", all, VISIBLE_VIOLATIONS, list)
 }
 
-fn table(Table { title, header, rows, numbers }: &Table) -> Markup {
-    let class = |column| numbers.contains(&column).then_some("n");
-    // On a phone a row that has a name becomes a paragraph.
-    let is_stacked = numbers.start > 0;
-    let part = |rows: &[Vec<String>]| {
-        html! { .scroll { table.stacked[is_stacked] {
-            tr { @for (column, name) in header.iter().enumerate() { th class=[class(column)] { (name) } } }
-            @for row in rows { tr { @for (column, cell) in row.iter().enumerate() { td class=[class(column)] data-name=[is_stacked.then(|| &header[column])] { (cell) } } } }
-        } } }
+fn table(table: &Table) -> Markup {
+    if table.rows.is_empty() {
+        return html! {};
+    }
+    let class = |column| table.numeric_columns.contains(&column).then_some("n");
+    // On a phone, a row that starts with a name is laid out as a paragraph, and each cell repeats its column's header.
+    let is_stacked = table.numeric_columns.start > 0;
+    let layout = |rows: &[Vec<String>]| {
+        html! {
+            .scroll {
+                table.stacked[is_stacked] {
+                    tr { @for (column, name) in table.header.iter().enumerate() { th class=[class(column)] { (name) } } }
+                    @for row in rows {
+                        tr {
+                            @for (column, cell) in row.iter().enumerate() {
+                                td class=[class(column)] data-name=[is_stacked.then(|| &table.header[column])] { (cell) }
+                            }
+                        }
+                    }
+                }
+            }
+        }
     };
-    let (open, folded) = rows.split_at(if rows.len() > 3 * OPEN_ROWS { OPEN_ROWS } else { rows.len() });
+    let visible = if table.rows.len() > LONG_TABLE_ROWS { VISIBLE_ROWS } else { table.rows.len() };
+    collapsible_section(table.title, &table.rows, visible, layout)
+}
+
+/// A section that shows its first `visible` items, and the rest on a click.
+fn collapsible_section<T>(title: &str, items: &[T], visible: usize, layout: impl Fn(&[T]) -> Markup) -> Markup {
+    let (shown, collapsed) = items.split_at(visible.min(items.len()));
     html! {
-        @if !rows.is_empty() {
-            section {
-                h2 { (title) }
-                (part(open))
-                @if !folded.is_empty() { details { summary { (count(folded.len() as u64)) " more" } (part(folded)) } }
+        section {
+            h2 { (title) }
+            (layout(shown))
+            @if !collapsed.is_empty() {
+                details { summary { (count(collapsed.len() as u64)) " more" } (layout(collapsed)) }
             }
         }
     }

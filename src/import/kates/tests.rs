@@ -1,10 +1,10 @@
 use super::*;
 
-fn read(yaml: &str) -> anyhow::Result<Vec<Imported>> {
+fn read(yaml: &str) -> anyhow::Result<Vec<ImportedTest>> {
     import(serde_saphyr::from_multiple(yaml).unwrap(), "file", "k:1")
 }
 
-fn one(yaml: &str) -> Imported {
+fn one(yaml: &str) -> ImportedTest {
     read(yaml).unwrap().remove(0)
 }
 
@@ -110,4 +110,13 @@ fn faults_become_disruptions_and_a_file_of_only_others_is_refused() {
         json!([{"action": "Crash", "target": {"leaderOf": 0}, "thresholds": {"maxRpo": "1s"}}])
     );
     assert!(plan.notes.iter().any(|note| note.contains("DISK_FILL")));
+}
+
+#[test]
+fn a_rate_that_the_import_chooses_is_above_the_throughput_threshold() {
+    let plan = |sla: &str| one(&format!("{{sla: {{{sla}}}, steps: [{{faultSpec: {{disruptionType: POD_KILL}}}}]}}"));
+    assert_eq!(plan("").spec["load"]["rate"], 1_000);
+    let faster = plan("minThroughputRecPerSec: 4000");
+    assert_eq!(faster.spec["load"]["rate"], 5_000);
+    assert!(faster.notes.iter().any(|note| note.contains("5,000 records a second")), "{:?}", faster.notes);
 }

@@ -7,9 +7,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// Linux's own limit.
+/// The same limit as Linux has.
 const MAX_SYMLINKS: usize = 40;
-/// The umask is taken from this, as for any new file.
+/// The umask applies to this mode, as for any new file.
 const NEW_FILE_MODE: u32 = 0o666;
 
 /// Like [`fs::write`], it follows symlinks, keeps an existing file's permissions, and refuses a read-only file.
@@ -55,7 +55,7 @@ fn replace(path: &Path, existing: Option<&Metadata>, contents: &[u8]) -> io::Res
     let mut temporary = tempfile::Builder::new().prefix(".kafkatest-").permissions(permissions).tempfile_in(folder)?;
     let file = temporary.as_file_mut();
     if let Some(metadata) = existing {
-        // Only root may give a file away, but a member of the file's group may still keep that.
+        // Only root may set the owner, but any member of the file's group may set the group.
         _ = fchown(&*file, None, Some(metadata.gid()));
         _ = fchown(&*file, Some(metadata.uid()), None);
         // The umask may have cleared some of the bits.

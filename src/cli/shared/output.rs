@@ -1,11 +1,11 @@
-//! Where finished runs go: to standard output in one format, and to files in others.
+//! `--output` and `--save`: writes reports to standard output in one format, and to files in others.
 
 use std::path::PathBuf;
 
 use anyhow::ensure;
 use console::style;
 
-use super::atomic_file;
+use super::{atomic_file, exit_code, process};
 use crate::{
     api::{Report, Verdict},
     report::Format,
@@ -13,17 +13,17 @@ use crate::{
 
 #[derive(Default, clap::Args)]
 pub struct Output {
-    /// How to print the reports
+    /// The format to print the reports in
     #[arg(long, short, value_name = "FORMAT", default_value = "text")]
     pub output: Format,
-    /// Also write them to this .html, .xml (JUnit), .md, .csv, .json, .yaml or .txt file; may be repeated
+    /// Also write the reports to this .html, .xml (JUnit), .md, .csv, .json, .yaml or .txt file; may be repeated
     #[arg(long, value_name = "FILE", value_parser = destination)]
     save: Vec<(PathBuf, Format)>,
 }
 
-/// It is checked now, since a run may take days.
-fn destination(typed: &str) -> Result<(PathBuf, Format), &'static str> {
-    let path = std::path::absolute(typed).map_err(|_| "must be the name of a file")?;
+/// Checks the path before any test starts, since a run may take days.
+fn destination(argument: &str) -> Result<(PathBuf, Format), &'static str> {
+    let path = std::path::absolute(argument).map_err(|_| "must be the name of a file")?;
     let format = Format::of_file(&path).ok_or("must end in .html, .xml, .md, .csv, .json, .yaml or .txt")?;
     if path.parent().is_some_and(|folder| folder.is_dir()) && !path.is_dir() {
         Ok((path, format))
@@ -51,7 +51,7 @@ impl Output {
     }
 }
 
-/// Takes a command's reports as they come. Errors are kept for the end, so that none costs another test or output.
+/// Writes reports as they arrive. Errors are collected until the end, so that no error stops another test or output.
 pub struct ReportWriter<'a> {
     output: &'a Output,
     reports: Vec<Report>,
@@ -78,7 +78,7 @@ impl ReportWriter<'_> {
     pub fn finish(mut self) -> anyhow::Result<u8> {
         // A document with no report in it must not replace a saved one.
         if !self.reports.is_empty() {
-            // The files come first, since a reader that does not read can block standard output.
+            // The files come first, since standard output may be a pipe that blocks.
             for (path, format) in &self.output.save {
                 let saved =
                     format.render(&self.reports).and_then(|text| Ok(atomic_file::write(path, text.as_bytes())?));
@@ -92,7 +92,7 @@ impl ReportWriter<'_> {
         }
         let messages: Vec<_> = self.errors.iter().map(|error| format!("{error:#}")).collect();
         ensure!(messages.is_empty(), "{}", messages.join("\nerror: "));
-        Ok(super::exit_code(self.reports.iter().map(|report| report.verdict)))
+        Ok(exit_code::of_verdicts(self.reports.iter().map(|report| report.verdict)))
     }
 
     /// Nothing is printed after a failure, so that the output has no gap and the failure is named once.
@@ -100,17 +100,20 @@ impl ReportWriter<'_> {
         if self.stdout_failed {
             return;
         }
-        if let Err(error) = text.and_then(|text| super::print(&text)) {
+        if let Err(error) = text.and_then(|text| process::print(&text)) {
             self.stdout_failed = true;
             self.errors.push(error);
         }
     }
 }
 
-/// The headline of the text format takes the colour of the verdict.
+/// In the text format, colours the headline by the verdict.
 fn render_for_terminal(format: Format, report: &Report) -> anyhow::Result<String> {
     let text = format.render(std::slice::from_ref(report))?;
-    let Some((headline, rest)) = text.split_once('\n').filter(|_| format == Format::Text) else { return Ok(text) };
+    if format != Format::Text {
+        return Ok(text);
+    }
+    let Some((headline, rest)) = text.split_once('\n') else { return Ok(text) };
     let headline = match report.verdict {
         Verdict::Passed => style(headline).green(),
         Verdict::Failed => style(headline).red(),

@@ -1,0 +1,58 @@
+//! The progress bar of a run. It is drawn only if standard error is a terminal.
+
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::{
+    api::{Progress, Reason, text},
+    plan::Plan,
+    report::units,
+};
+
+pub fn bar(name: &str) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("{prefix} {elapsed:>3} [{bar:12}] {wide_msg}").expect("the template is valid");
+    ProgressBar::new(100).with_style(style.progress_chars("=> ")).with_prefix(text::line(name, 16))
+}
+
+/// The progress message, followed during the load by the recent rate and latency.
+pub fn message(Progress { cause, figures, .. }: &Progress) -> String {
+    let mut message = cause.message.clone();
+    if cause.reason == Reason::Producing
+        && let Some(throughput) = figures.throughput
+    {
+        message += &format!("; now {}/s", text::count(throughput.records_per_second));
+        if let Some(ack) = figures.latency.and_then(|latency| latency.ack) {
+            message += &format!(", ack p99 {}", units::duration(Some(ack.p99_ms)));
+        }
+    }
+    text::line(&message, text::MESSAGE_LIMIT)
+}
+
+pub fn show(bar: &ProgressBar, plan: Option<&Plan>, progress: &Progress, elapsed: Duration) {
+    let position = match plan {
+        Some(plan) if plan.trials().is_none() && plan.disruptions.is_none() => {
+            percent_done(plan, progress, elapsed).max(bar.position())
+        }
+        // The length of the run is unknown, so the bar fills again and again.
+        _ => (elapsed.as_secs() * 10) % 110,
+    };
+    bar.set_elapsed(elapsed);
+    bar.set_position(position);
+    bar.set_message(message(progress));
+}
+
+fn percent_done(Plan { load, .. }: &Plan, progress: &Progress, elapsed: Duration) -> u64 {
+    if progress.cause.reason == Reason::Auditing {
+        return 100;
+    }
+    let records = progress.figures.records.unwrap_or_default();
+    let completed = records.acked + records.unknown + records.aborted;
+    let by_count = load.planned_records().map_or(0.0, |planned| completed as f64 / planned as f64);
+    let by_time = match load.length() {
+        Some(length) if load.rate().is_none() => elapsed.div_duration_f64(length),
+        _ => 0.0,
+    };
+    (by_count.max(by_time) * 100.0) as u64
+}

@@ -1,0 +1,14 @@
+//! The code that several commands share.
+
+mod atomic_file;
+pub mod client_properties;
+pub mod exit_code;
+pub mod input;
+pub mod kubernetes;
+pub mod live;
+pub mod manifest;
+pub mod output;
+pub mod process;
+pub mod run_source;
+pub mod test_handle;
+pub mod test_options;
