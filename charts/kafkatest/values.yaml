@@ -1,4 +1,4 @@
-# The operator and its runners use the same image. No registry holds it: see docs/install.md.
+# The operator and its runners use the same image. No registry has it: see docs/install.md.
 image:
   repository: kafkatest
   # Empty means the chart's appVersion.
@@ -10,19 +10,19 @@ image:
 # The namespaces whose KafkaTests this release runs. Empty means all.
 watchNamespaces: []
 
-# One works, and the others wait for its Lease.
+# One pod is the leader. The others take over if it stops renewing its Lease.
 replicas: 2
 
 # How many runs may load one Kafka cluster at a time.
 runsPerCluster: 3
 
 scheduler:
-  # How often to look for tests whose time has come, or `off`.
+  # How often to look for scheduled tests that should start, or `off`.
   interval: 2s
 
 # The reaper ends runs that are stuck.
 reaper:
-  # The time between sweeps, or `off`.
+  # How often to look for stuck runs, or `off`.
   interval: 30s
   # How long a run's pod may take to start.
   startTimeout: 5m
@@ -33,10 +33,10 @@ reaper:
 
 # Globs of the service accounts that a KafkaTest may name. Empty means none.
 allowedServiceAccounts: ["kafkatest*"]
-# The same for the Secrets whose credentials it may use. Its author can read those: see docs/security.md.
+# Globs of the Secrets that a KafkaTest may use. A test's author can read these Secrets: see docs/security.md.
 allowedSecrets: ["kafkatest*"]
 
-# The Kafka clusters that tests may break. The operator gets rights over their pods: see docs/disruptions.md.
+# The Kafka clusters that tests may disrupt. The operator gets permission to evict and signal their pods: see docs/disruptions.md.
 disruptions: []
 #  - name: staging
 #    namespace: kafka
@@ -50,7 +50,7 @@ log:
   # A RUST_LOG filter, such as `info,kafkatest=debug`.
   level: info
 
-# These five apply to the operator's pod, not to runners.
+# Resources, placement and annotations of the operator's pods. They do not apply to runners.
 resources:
   requests: {cpu: 10m, memory: 64Mi}
   limits: {memory: 256Mi}
@@ -60,12 +60,12 @@ affinity: {}
 podAnnotations: {}
 
 monitoring:
-  # These two need the Prometheus Operator.
+  # serviceMonitor and rules need the Prometheus Operator.
   serviceMonitor: false
   rules: false
   # A ConfigMap for Grafana's sidecar.
   dashboard: false
-  # Whatever your Prometheus selects them by.
+  # Labels for all three objects, so that Prometheus and Grafana select them.
   labels: {}
 
 # Lets the operator reach only DNS and the API server's ports, and be reached only for its metrics.
@@ -75,7 +75,7 @@ networkPolicy:
   # NetworkPolicy peers. Empty means anyone.
   metricsFrom: []
 
-# ClusterRoles to bind for people: the Deployment's name, with -viewer and -editor.
+# ClusterRoles for users, named after the Deployment with the suffixes -viewer and -editor.
 userRoles:
   enabled: false
   # Add them to Kubernetes' own view and edit roles.

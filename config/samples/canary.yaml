@@ -1,4 +1,4 @@
-# A small run every five minutes. It never waits in the queue, and its last verdict stands between runs.
+# A small run every five minutes. It never waits in the queue, and the status keeps its last verdict between runs.
 apiVersion: kafkatest.dev/v1alpha1
 kind: KafkaTest
 metadata:

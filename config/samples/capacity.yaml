@@ -1,4 +1,5 @@
-# The highest rate that two pods can send with a p99 of 100 ms. It fails if that is below 5,000 records a second.
+# Finds the highest rate that two workers can send with a p99 ack latency of 100 ms.
+# It fails if that is below 5,000 records a second.
 apiVersion: kafkatest.dev/v1alpha1
 kind: KafkaTest
 metadata:

@@ -1,4 +1,4 @@
-# A consume-transform-produce pipeline must output each record once, while answers are lost and producers fenced.
+# A consume-transform-produce pipeline must output each record once, while responses are dropped and producers are fenced.
 apiVersion: kafkatest.dev/v1alpha1
 kind: KafkaTest
 metadata:

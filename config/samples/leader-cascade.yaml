@@ -1,4 +1,4 @@
-# Kills a partition's leader, then its successor, then that one's.
+# Kills a partition's leader three times, so that each new leader is killed in turn.
 # An administrator must allow it first: see docs/disruptions.md.
 apiVersion: kafkatest.dev/v1alpha1
 kind: KafkaTest

@@ -1,4 +1,4 @@
-# A compacted topic must agree with a plain map, after puts and deletes from four writers.
+# A compacted topic must match an in-memory map, after puts and deletes from four producers.
 apiVersion: kafkatest.dev/v1alpha1
 kind: KafkaTest
 metadata:

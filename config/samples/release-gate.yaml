@@ -1,4 +1,4 @@
-# Fails unless the cluster holds 5,000 records a second for 30 seconds, quickly and with nothing lost.
+# Fails unless the cluster takes 5,000 records a second for 30 seconds, within the latency limits, and loses none.
 apiVersion: kafkatest.dev/v1alpha1
 kind: KafkaTest
 metadata:

@@ -1,4 +1,4 @@
-# Restarts each broker in turn. A graceful roll should hardly be felt.
+# Restarts each broker in turn. A graceful restart should stall writes only briefly.
 # An administrator must allow it first: see docs/disruptions.md.
 apiVersion: kafkatest.dev/v1alpha1
 kind: KafkaTest

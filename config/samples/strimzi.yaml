@@ -1,4 +1,4 @@
-# Run against real listeners, with Kafka and KafkaUser resources written as Strimzi documents them; not against Strimzi.
+# Tested with real listeners and with Kafka and KafkaUser resources that follow Strimzi's documentation, but not with Strimzi itself.
 # `kafkatest check --print-acls=strimzi` prints the KafkaUser.
 apiVersion: kafkatest.dev/v1alpha1
 kind: KafkaTest

@@ -1,4 +1,4 @@
-# Two small transactions must recover from every fault at every point.
+# A fault sweep: two small transactions must recover from every fault at every point.
 apiVersion: kafkatest.dev/v1alpha1
 kind: KafkaTest
 metadata:

@@ -1,4 +1,4 @@
-# Which producer settings move the most records.
+# Finds the producer settings with the highest throughput.
 apiVersion: kafkatest.dev/v1alpha1
 kind: KafkaTest
 metadata:

@@ -15,16 +15,16 @@ groups:
         expr: max by (namespace, test) (kafkatest_test_consecutive_inconclusive) >= 3
         labels: {severity: warning}
         annotations:
-          summary: "Test {{ $labels.namespace }}/{{ $labels.test }} could not tell, {{ $value }} times in a row"
+          summary: "Test {{ $labels.namespace }}/{{ $labels.test }} was inconclusive {{ $value }} times in a row; its status.reason says why"
       - alert: KafkaTestStale
         expr: time() - max by (namespace, test) (kafkatest_test_next_run_timestamp_seconds) > 900
         labels: {severity: warning}
         annotations:
-          summary: "The verdict of test {{ $labels.namespace }}/{{ $labels.test }} is old: a scheduled run is over 15 minutes late"
-      # Only a leader that has listed its tests has this series. Without one, none of the above can fire.
+          summary: "The verdict of test {{ $labels.namespace }}/{{ $labels.test }} is out of date: a scheduled run is over 15 minutes late"
+      # Only a leader that has listed its tests exports this series. Without a leader, no alert above can fire.
       - alert: KafkaTestOperatorDown
         expr: absent(kafkatest_queued_runs)
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: No kafkatest operator is at work
+          summary: No kafkatest operator is running as the leader

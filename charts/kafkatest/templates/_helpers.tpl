@@ -1,9 +1,9 @@
-{{/* Short enough to take a suffix within a Service's 63 characters. */}}
+{{/* Truncated, so that the name with a suffix fits the 63 characters of a Service name. */}}
 {{- define "kafkatest.name" -}}
 {{- ternary .Release.Name (printf "%s-kafkatest" .Release.Name) (contains "kafkatest" .Release.Name) | trunc 54 | trimSuffix "-" -}}
 {{- end -}}
 
-{{/* The prefix keeps it out of the default allowedServiceAccounts, so that no test can run as the operator. */}}
+{{/* The prefix keeps this account out of the default allowedServiceAccounts, so that no test can run as the operator. */}}
 {{- define "kafkatest.serviceAccount" -}}
 operator-{{ include "kafkatest.name" . }}
 {{- end -}}

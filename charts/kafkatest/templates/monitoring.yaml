@@ -19,7 +19,7 @@ spec:
       {{- include "kafkatest.selector" . | nindent 6 }}
   endpoints:
     - port: metrics
-      # A series' namespace is its test's, not the operator's.
+      # Keep the test's namespace label, instead of replacing it with the operator's.
       honorLabels: true
 {{- end }}
 {{- if .Values.monitoring.rules }}

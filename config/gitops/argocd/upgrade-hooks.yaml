@@ -1,4 +1,4 @@
-# A load that spans a sync. The first Job starts it and returns once records flow. The second ends it, and fails the
+# A load that spans a sync. The first Job starts it and returns once records are acknowledged. The second stops it, and fails the
 # sync unless the verdict is Passed.
 apiVersion: batch/v1
 kind: Job
