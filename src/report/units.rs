@@ -21,9 +21,6 @@ pub fn millis(millis: Option<f64>) -> String {
 
 /// Milliseconds with a unit that suits their size: `1.4 ms`, `850 ms`, `60.9 s`.
 pub fn duration(millis: Option<f64>) -> String {
-    match millis {
-        None => NOT_MEASURED.into(),
-        Some(millis) if millis > 0.0 && millis < 100.0 => format!("{millis:.1} ms"),
-        Some(millis) => Duration::try_from_secs_f64(millis / 1e3).map_or(NOT_MEASURED.into(), text::duration),
-    }
+    let duration = millis.and_then(|millis| Duration::try_from_secs_f64(millis / 1e3).ok());
+    duration.map_or(NOT_MEASURED.into(), text::duration)
 }

@@ -120,3 +120,11 @@ fn a_rate_that_the_import_chooses_is_above_the_throughput_threshold() {
     assert_eq!(faster.spec["load"]["rate"], 5_000);
     assert!(faster.notes.iter().any(|note| note.contains("5,000 records a second")), "{:?}", faster.notes);
 }
+
+#[test]
+fn phases_and_a_fault_become_stages_and_a_disruption() {
+    let phases = "[{durationSeconds: 60, targetThroughput: 10}, {durationSeconds: 60, targetThroughput: 50}]";
+    let test = one(&format!("{{testRequest: {{phases: {phases}}}, chaosSpec: {{disruptionType: POD_KILL}}}}"));
+    assert_eq!(test.spec["load"]["stages"][1]["rate"], 50);
+    assert_eq!(test.spec["disruptions"][0]["action"], "Crash");
+}
