@@ -16,6 +16,8 @@
 pub mod api;
 pub mod check;
 pub mod cli;
+pub mod clock;
+pub mod coordinator;
 pub mod disruption;
 pub mod engine;
 mod import;

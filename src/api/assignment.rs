@@ -91,4 +91,6 @@ pub enum Step {
     Confirm(u64),
     /// A trial of a Tune test's settings with this index.
     Combination(usize),
+    /// The load again, with the fault of a fault sweep that has this index.
+    SweepCase(usize),
 }

@@ -3,94 +3,96 @@
 //! Loss is reported where the records were written. All else is reported where they were found.
 
 use super::{
-    Findings, Invariant, Ledger, PartitionFindings, Scan,
+    findings::Findings,
+    invariant::Invariant,
+    ledger::{Ledger, StreamLedger},
     ranges::{Sequences, count, count_offsets, minus},
+    record::Stream,
+    scan::Scan,
     tally::Tally,
 };
 use crate::api::Records;
 
-/// Whether a marker has followed this partition's records to everywhere that they went. One that took another way
-/// proves nothing, since only one partition's records keep their order.
+/// The partitions of the written topic whose records this partition of the destination holds.
+fn sources(scan: &Scan) -> impl Iterator<Item = i32> {
+    scan.streams.iter().filter(|(_, found)| !found.seen.is_empty()).map(|(stream, _)| stream.partition)
+}
+
+/// Whether a marker has followed this partition's records to everywhere that they went. A marker that took another
+/// way proves nothing, since records keep their order only within one partition.
 pub fn is_marked(audit: &[Scan], partition: i32) -> bool {
-    let holds_records = |scan: &Scan| {
-        scan.streams.iter().any(|(stream, trace)| stream.partition == partition && !trace.seen.is_empty())
-    };
     audit.iter().any(|scan| scan.has_marker_of(partition))
-        && audit.iter().all(|scan| scan.has_marker_of(partition) || !holds_records(scan))
+        && audit.iter().all(|scan| scan.has_marker_of(partition) || sources(scan).all(|source| source != partition))
 }
 
 /// Whether no more of this partition's records can be on their way: its marker has reached every partition that they
 /// could go to. Where that is not so, a partition that holds none of them may only be slow.
 pub fn is_final(ledger: &Ledger, audit: &[Scan], partition: i32) -> bool {
     let holds_only_its_own = |(number, scan): (i32, &Scan)| {
-        let mut sources = scan.streams.iter().filter(|(_, trace)| !trace.seen.is_empty()).peekable();
-        (sources.peek().is_some() || ledger.sent_to(number) == 0)
-            && sources.all(|(stream, _)| stream.partition == number)
+        (sources(scan).next().is_some() || ledger.sent_to(number) == 0) && sources(scan).all(|source| source == number)
     };
     let keeps_partitions = audit.len() == ledger.partition_count() && (0..).zip(audit).all(holds_only_its_own);
     audit.iter().all(|scan| scan.has_marker_of(partition))
-        || keeps_partitions && audit[partition as usize].has_marker_of(partition)
+        || keeps_partitions && audit.get(partition as usize).is_some_and(|scan| scan.has_marker_of(partition))
 }
 
-/// `audit` and `live` hold a scan for each partition of the topic that was read. The findings' partitions are those of
-/// the topic that was written. Nothing is lost until `is_drained`: every partition has been read to its end since the
-/// markers came, so none merely seems to hold no records.
-pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan], is_drained: bool) -> Findings {
-    audit.iter_mut().chain(live.iter_mut()).for_each(Scan::flush);
-    let overflowed = audit.iter().chain(live.iter()).any(|scan| scan.overflowed) || ledger.overflowed();
-    let expired = audit.iter().any(|scan| scan.expired_below.is_some());
+/// One partition of the destination.
+struct Destination<'a> {
+    audit: &'a Scan,
+    consumer: &'a Scan,
+    tally: Tally,
+}
+
+/// `audit` and `consumer` hold a scan for each partition of the destination. The findings' partitions are those of the
+/// written topic. Nothing is lost until `is_drained`: every partition has been read to its end since the markers came,
+/// so none merely seems to hold no records.
+pub fn examine(ledger: &Ledger, audit: &mut [Scan], consumer: &mut [Scan], is_drained: bool) -> Findings {
+    assert_eq!(audit.len(), consumer.len(), "both reads cover the whole destination");
+    audit.iter_mut().chain(consumer.iter_mut()).for_each(Scan::flush);
+    let overflowed = audit.iter().chain(consumer.iter()).any(|scan| scan.overflowed) || ledger.overflowed();
+    let has_expired = audit.iter().any(|scan| scan.expired_below.is_some());
     let mut findings = Findings { overflowed, ..Findings::default() };
-    let mut there: Vec<_> = audit.iter().map(|_| Tally::default()).collect();
+    let reads = audit.iter().zip(&*consumer);
+    let mut destinations: Vec<_> =
+        reads.map(|(audit, consumer)| Destination { audit, consumer, tally: Tally::default() }).collect();
     // Nothing says which records an unreadable batch holds, so only their count can show it.
     let mut unattributed_damage: u64 = audit.iter().map(|scan| count_offsets(&scan.unreadable)).sum();
     for partition in 0..ledger.partition_count() as i32 {
-        let mut here = Tally::default();
-        for (stream, account) in ledger.streams(partition) {
-            let (mut found, mut claimed) = (Sequences::new(), Sequences::new());
-            for ((audit, live), tally) in audit.iter().zip(&*live).zip(&mut there) {
-                let Some(trace) = audit.streams.get(&stream) else { continue };
-                tally.add_copies(&trace.copies, account);
-                let also_elsewhere = &trace.seen & &found;
-                tally.add_records(Invariant::Duplicates, &minus(&also_elsewhere, &account.resent), &trace.placement);
-                tally.add_records(Invariant::ClientResent, &(&also_elsewhere & &account.resent), &trace.placement);
-                tally.add_records(Invariant::Reordering, &(&trace.late & &account.acked), &trace.placement);
-                tally.add_records(
-                    Invariant::PhantomRecords,
-                    &minus(&trace.seen, &account.sent_sequences()),
-                    &trace.placement,
-                );
-                let unseen = minus(
-                    &minus(&trace.seen, &trace.repeated),
-                    &live.streams.get(&stream).map(|it| it.seen.clone()).unwrap_or_default(),
-                );
-                if !overflowed {
-                    tally.add_records(
-                        Invariant::SkippedRecords,
-                        &trace.placement.located_in(&unseen, &live.read_intact()),
-                        &trace.placement,
-                    );
+        let mut source = Tally::default();
+        for (stream, sends) in ledger.streams(partition) {
+            let mut found = Sequences::new();
+            let mut damaged = Sequences::new();
+            for destination in &mut destinations {
+                if let Some(here) = destination.audit.streams.get(&stream) {
+                    destination.check(stream, sends, &found, overflowed);
+                    found = &found | &here.seen;
+                    damaged = &damaged | &here.damaged;
                 }
-                (found, claimed) = (&found | &trace.seen, &claimed | &trace.damaged);
             }
-            let (acked, missing) = (count(&account.acked), minus(&minus(&account.acked, &found), &claimed));
-            let verified = count(&(&account.acked & &found));
-            here.records +=
-                Records { sent: account.sent, acked, unknown: account.sent - acked, verified, ..Records::default() };
-            match is_drained && is_marked(audit, partition) && !overflowed {
-                _ if count(&missing) <= unattributed_damage => unattributed_damage -= count(&missing),
-                // Nothing says at which offsets they lay there, so retention may have taken any of them.
-                _ if expired => here.records.expired += count(&missing),
-                true => here.add_loss(partition, &missing, account),
-                false => here.missing += count(&missing),
+            let acked = count(&sends.acked);
+            let aborted = count(&sends.aborted);
+            let unknown = sends.sent - acked - aborted;
+            let verified = count(&(&sends.acked & &found));
+            source.records += Records { sent: sends.sent, acked, aborted, unknown, verified, ..Records::default() };
+            let missing = minus(&minus(&sends.acked, &found), &damaged);
+            if count(&missing) <= unattributed_damage {
+                unattributed_damage -= count(&missing);
+            } else if has_expired {
+                // Nothing says at which offsets they lay in the destination, so retention may have deleted any of them.
+                source.records.expired += count(&missing);
+            } else if is_drained && is_marked(audit, partition) && !overflowed {
+                source.add_loss(partition, &missing, sends);
+            } else {
+                source.missing += count(&missing);
             }
         }
-        here.add_to(&mut findings, partition);
+        source.add_to(&mut findings, partition);
     }
-    let written: Vec<PartitionFindings> = std::mem::take(&mut findings.partitions);
-    for (partition, (mut tally, (audit, live))) in (0..).zip(there.into_iter().zip(audit.iter().zip(&*live))) {
-        tally.add_offsets(Invariant::Corruption, &(&audit.damaged | &live.damaged));
-        tally.add_offsets(Invariant::ReadWentBack, &(&audit.went_back | &live.went_back));
-        tally.explain_unreadable(&[audit, live]);
+    let written = std::mem::take(&mut findings.partitions);
+    for (partition, Destination { audit, consumer, mut tally }) in (0..).zip(destinations) {
+        tally.add_offsets(Invariant::Corruption, &(&audit.damaged | &consumer.damaged));
+        tally.add_offsets(Invariant::ReadWentBack, &(&audit.went_back | &consumer.went_back));
+        tally.explain_unreadable(&[audit, consumer]);
         tally.explain_resends(ledger.new_epoch.as_deref());
         tally.records.foreign = audit.foreign;
         tally.add_to(&mut findings, partition);
@@ -99,16 +101,37 @@ pub fn examine(ledger: &Ledger, audit: &mut [Scan], live: &mut [Scan], is_draine
     Findings { partitions: written, ..findings }
 }
 
+impl Destination<'_> {
+    /// Checks the records of one stream that the audit has found here.
+    fn check(&mut self, stream: Stream, sends: &StreamLedger, found_elsewhere: &Sequences, has_overflowed: bool) {
+        let found = &self.audit.streams[&stream];
+        self.tally.add_copies(&found.copies, sends);
+        let mut report = |invariant, records: Sequences| self.tally.add_records(invariant, &records, &found.placement);
+        let also_elsewhere = &found.seen & found_elsewhere;
+        report(Invariant::Duplicates, minus(&also_elsewhere, &sends.resent));
+        report(Invariant::ClientResent, &also_elsewhere & &sends.resent);
+        report(Invariant::Reordering, &found.late & &sends.acked);
+        report(Invariant::PhantomRecords, minus(&found.seen, &sends.sent_sequences()));
+        // A mirror that reads uncommitted records shows them to every consumer of the destination.
+        report(Invariant::AbortedRead, &found.seen & &sends.aborted);
+        if !has_overflowed {
+            let consumed = self.consumer.streams.get(&stream).map(|consumed| consumed.seen.clone()).unwrap_or_default();
+            let unconsumed = minus(&minus(&found.seen, &found.repeated), &consumed);
+            report(Invariant::SkippedRecords, found.placement.located_in(&unconsumed, &self.consumer.read_intact()));
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::api::Reason;
     use crate::check::{
         AckInfo, Bounds, SendOutcome,
-        record::{Header, RunIdentity, Stream, WriterId},
+        record::{Header, RunIdentity, WriterId},
     };
 
-    const AUTHOR: RunIdentity = RunIdentity { run: 1, incarnation: 2 };
+    const IDENTITY: RunIdentity = RunIdentity { run: 1, incarnation: 2 };
     const MARKER: u64 = 99;
 
     /// Six records were acknowledged in one partition. These are what each partition behind the mirror holds.
@@ -123,10 +146,10 @@ mod tests {
         ledger.placed(stream, 0..6, Some(0), AckInfo { broker: 1, at: jiff::Timestamp::UNIX_EPOCH });
         ledger.settle(stream, 0..6, SendOutcome::Acked);
         let scans = partitions.map(|sequences| {
-            let mut scan = Scan::new(AUTHOR, 50, bounds);
+            let mut scan = Scan::new(IDENTITY, 50, bounds);
             for (offset, &sequence) in (50..).zip(sequences) {
                 let stream = if sequence == MARKER { Stream { writer_id: WriterId::MARKER, ..stream } } else { stream };
-                scan.observe(offset, &[], Some(&AUTHOR.bare(&[], Header { stream, sequence, due_us: 0 })));
+                scan.observe(offset, &[], Some(&IDENTITY.bare(&[], Header { stream, sequence, due_us: 0 })));
             }
             scan.flush();
             scan
@@ -147,6 +170,21 @@ mod tests {
     }
 
     #[test]
+    fn an_aborted_record_must_not_arrive() {
+        let violations = |arrived: &[u64]| {
+            let (mut ledger, mut scans) = history([arrived]);
+            let stream = Stream { writer_id: WriterId::of(0), partition: 0 };
+            ledger.sent(stream, 1);
+            ledger.settle(stream, 6..7, SendOutcome::Aborted);
+            let findings = examine(&ledger, &mut scans.clone(), &mut scans, true);
+            assert_eq!((findings.records.aborted, findings.records.unknown), (1, 0));
+            findings.violations.iter().map(|violation| violation.invariant).collect::<Vec<_>>()
+        };
+        assert_eq!(violations(&[0, 1, 2, 3, 4, 5]), []);
+        assert_eq!(violations(&[0, 1, 2, 3, 4, 5, 6]), [Reason::AbortedRead]);
+    }
+
+    #[test]
     fn a_loss_has_the_time_that_the_rpo_needs() {
         let (ledger, mut scans) = history([&[0, 1, 5, MARKER]]);
         let losses = examine(&ledger, &mut scans.clone(), &mut scans, true).losses;
@@ -158,7 +196,7 @@ mod tests {
         let findings = examine(&ledger, &mut scans.clone(), &mut scans, is_drained);
         (
             findings.partitions[0].missing,
-            findings.violations.iter().map(|it| (it.invariant, it.count.unwrap())).collect(),
+            findings.violations.iter().map(|violation| (violation.invariant, violation.count.unwrap())).collect(),
         )
     }
 

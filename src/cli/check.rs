@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     api::{Outcome, Verdict, text},
-    engine,
+    engine::{self, Environment, Target},
     plan::connection::Source,
     report::acls,
 };
@@ -54,7 +54,12 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
     for test in &mut tests {
         test.plan.load.workers = 1;
         let (_, assignment) = options.input.begin(test);
-        let outcome: Outcome = supervisor.run(|control| engine::check(&test.plan, &assignment, control), |_| {});
+        let outcome: Outcome = match Environment::new(&test.plan, &assignment, Target::Real) {
+            Ok(environment) => {
+                supervisor.run(|control| engine::check(&test.plan, &assignment, &environment, control), |_| {})
+            }
+            Err(cause) => cause.into(),
+        };
         let word = if outcome.verdict() == Verdict::Passed {
             "ready".to_owned()
         } else {

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     api::{Outcome, Reason, Report, Run, SCHEDULING_FIELDS},
-    engine::{self, Control, Target},
+    engine::{self, Control, Environment, Target},
     kafka::EmbeddedBroker,
     plan::Connection,
     report::{self, Format},
@@ -94,7 +94,10 @@ fn run(mut test: Test, options: &Options, supervisor: &mut Supervisor) -> anyhow
     let show = |control: &Control| live::show(&bar, Some(plan), &control.progress(), began.elapsed());
     let mut outcome: Outcome = match supervisor.interrupted {
         true => Reason::Interrupted.because("not started, since an earlier test was interrupted").into(),
-        false => supervisor.run(|control| engine::run(plan, &assignment, target, control), show),
+        false => match Environment::new(plan, &assignment, target) {
+            Ok(environment) => supervisor.run(|control| engine::run(plan, &assignment, &environment, control), show),
+            Err(cause) => cause.into(),
+        },
     };
     bar.finish_and_clear();
     if target == Target::Embedded {

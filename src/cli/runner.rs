@@ -14,10 +14,12 @@ use serde_json::json;
 use super::{LogFormat, supervise::Supervisor};
 use crate::{
     api::{
-        ASSIGNMENT_VARIABLE, Assignment, COMMAND_FILE, COMMAND_FOLDER, Command, Reason,
+        ASSIGNMENT_VARIABLE, Assignment, COMMAND_FILE, COMMAND_FOLDER, Command, Outcome,
         events::{Body, Event, progress_interval},
     },
-    engine::{self, Control, Target, cleanup},
+    coordinator::wire,
+    engine::{self, Control, Environment, Target, cleanup},
+    judge::Evidence,
     plan::{Plan, spread::Worker},
 };
 
@@ -40,23 +42,34 @@ fn assignment() -> anyhow::Result<(Assignment, Plan)> {
 pub fn run() -> anyhow::Result<u8> {
     let mut supervisor = Supervisor::new()?;
     let (assignment, plan) = assignment()?;
-    let mut line = Line::new();
-    if plan.load.workers > 1 {
-        let index = std::env::var("JOB_COMPLETION_INDEX").context("a worker needs its index")?.parse()?;
-        let worker = Worker { index, of: plan.load.workers };
-        let evidence =
-            supervisor.run(|control| engine::work(&plan, &assignment, worker, control), |control| line.serve(control));
-        return line.emit(Body::Evidence(json!(evidence))).map(|()| 0);
+    let mut events = EventWriter::new();
+    let environment = Environment::new(&plan, &assignment, Target::Real);
+    if plan.is_coordinated() {
+        let worker = Worker { index: worker_index(&plan)?, of: plan.load.workers };
+        let evidence = environment.map_or_else(Evidence::from, |environment| {
+            let work = |control: &Control| engine::work(&plan, &assignment, worker, &environment, control);
+            supervisor.run(work, |control| events.serve(control))
+        });
+        return events.emit(Body::Evidence(wire::encode(&evidence))).map(|()| 0);
     }
-    let outcome =
-        supervisor.run(|control| engine::run(&plan, &assignment, Target::Real, control), |control| line.serve(control));
+    let outcome = environment.map_or_else(Outcome::from, |environment| {
+        supervisor
+            .run(|control| engine::run(&plan, &assignment, &environment, control), |control| events.serve(control))
+    });
     tracing::info!("{} ({}): {}", outcome.verdict(), outcome.cause.reason, outcome.cause.message);
     leave_message(&outcome.brief());
-    line.emit(Body::Result(outcome)).map(|()| 0)
+    events.emit(Body::Result(outcome)).map(|()| 0)
 }
 
-/// The runner's end of its line to the operator.
-pub struct Line {
+fn worker_index(plan: &Plan) -> anyhow::Result<u32> {
+    if plan.load.workers == 1 {
+        return Ok(0);
+    }
+    Ok(std::env::var("JOB_COMPLETION_INDEX").context("a worker needs its index")?.parse()?)
+}
+
+/// Writes a pod's events to its log, and passes the operator's commands on to the engine.
+pub struct EventWriter {
     seq: u64,
     began: Instant,
     next_progress: Duration,
@@ -64,7 +77,7 @@ pub struct Line {
     notices: usize,
 }
 
-impl Line {
+impl EventWriter {
     pub fn new() -> Self {
         Self { seq: 0, began: Instant::now(), next_progress: Duration::ZERO, stretch: None, notices: 0 }
     }
@@ -75,17 +88,13 @@ impl Line {
     }
 
     fn serve(&mut self, control: &Control) {
-        match Command::from_text(&fs::read_to_string(Path::new(COMMAND_FOLDER).join(COMMAND_FILE)).unwrap_or_default())
-        {
-            Some(Command::Cancel) => control.stop(Reason::Cancelled.because("the run was cancelled")),
-            Some(Command::Finish) => control.finish(),
-            Some(Command::Step(order)) => control.order(order),
-            Some(Command::Mark(mark)) => control.mark(mark),
-            None => {}
+        let annotation = fs::read_to_string(Path::new(COMMAND_FOLDER).join(COMMAND_FILE)).unwrap_or_default();
+        if let Some(command) = Command::from_text(&annotation) {
+            control.command(command);
         }
         self.pass_on_notices(control);
-        if let Some(evidence) = control.take_ready() {
-            _ = self.emit(Body::Ready(json!(evidence)));
+        if let Some(evidence) = control.take_report() {
+            _ = self.emit(Body::Ready(wire::encode(&evidence)));
         }
         let (age, progress) = (self.began.elapsed(), control.progress());
         if std::mem::replace(&mut self.stretch, progress.stretch) != progress.stretch || age >= self.next_progress {
@@ -104,7 +113,11 @@ impl Line {
 
 pub fn clean_up() -> anyhow::Result<u8> {
     let (assignment, plan) = assignment()?;
-    leave_message(&cleanup::after_crash(&plan, &assignment));
+    let remaining = match Environment::new(&plan, &assignment, Target::Real) {
+        Ok(environment) => cleanup::after_workers(&plan, &assignment, &environment),
+        Err(_) => assignment.leftovers,
+    };
+    leave_message(&remaining);
     Ok(0)
 }
 

@@ -3,12 +3,12 @@
 use std::time::{Duration, Instant};
 
 use super::{
-    runner::{Line, assigned},
+    runner::{EventWriter, assigned},
     supervise::Supervisor,
 };
 use crate::{
     api::{Reason, SECRETS_FOLDER, events::Body, survey::ProbeRequest},
-    engine::{Control, lookout::HealthProbe},
+    engine::{Control, HealthProbe},
     kafka::access::Credentials,
     plan::Connection,
 };
@@ -19,7 +19,8 @@ const PROBE_PATIENCE: Duration = Duration::from_secs(120);
 pub fn main() -> anyhow::Result<u8> {
     let inquiry: ProbeRequest = serde_json::from_str(&assigned()?)?;
     let access = Credentials::load(&Connection::new("cluster", &inquiry.cluster)?, Some(SECRETS_FOLDER.as_ref()));
-    let (mut lookout, mut line) = (HealthProbe::new(inquiry, access.map_err(anyhow::Error::msg)?), Line::new());
+    let (mut lookout, mut events) =
+        (HealthProbe::new(inquiry, access.map_err(anyhow::Error::msg)?), EventWriter::new());
     let watch = |control: &Control| {
         let mut topic_seen_at = Instant::now();
         while control.stopped().is_none() && topic_seen_at.elapsed() < PROBE_PATIENCE {
@@ -27,7 +28,7 @@ pub fn main() -> anyhow::Result<u8> {
             if sighting.has_topic {
                 topic_seen_at = began;
             }
-            _ = line.emit(Body::ClusterSnapshot(sighting));
+            _ = events.emit(Body::ClusterSnapshot(sighting));
             // Describing a large cluster is work for its brokers.
             std::thread::sleep((began.elapsed() * 4).clamp(Duration::from_millis(250), Duration::from_secs(1)));
         }

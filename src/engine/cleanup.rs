@@ -1,13 +1,12 @@
-//! Removes runs' own topics and groups, and nothing else: every name is checked for their form before it is deleted.
+//! Deletes runs' own topics and groups, and nothing else: each name is checked for a run's form before it is deleted.
 
-use std::{thread, time::Duration};
+use std::time::Duration;
 
-use jiff::Timestamp;
-
-use super::context::{Context, Patience};
+use super::{context::Context, environment::Environment};
 use crate::{
     api::{Assignment, Leftover, LeftoverKind, Outcome, Verdict},
-    kafka::{Admin, Cluster, ErrorKind, access::Credentials},
+    clock::{Clock, Deadline},
+    kafka::{Admin, ErrorKind},
     plan::{
         Plan,
         acls::{AclOperation, Resource, needs},
@@ -16,89 +15,103 @@ use crate::{
 };
 
 /// Short enough for a pod's grace period.
-const PATIENCE: Duration = Duration::from_secs(8);
-/// For a run that has passed, whose cluster is known to answer.
-const LONG_PATIENCE: Duration = Duration::from_secs(30);
-const ATTEMPT: Duration = Duration::from_secs(4);
+const TIMEOUT: Duration = Duration::from_secs(8);
+/// For a run that has passed, whose cluster is known to respond.
+const LONG_TIMEOUT: Duration = Duration::from_secs(30);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(4);
 
-/// Removes what this run made and earlier ones left, and notes what remains. That changes no verdict.
-pub(super) fn after_run(context: &Context, admin: &mut Admin, outcome: &mut Outcome) {
+/// Deletes what this run created and earlier ones left, and adds what remains to the outcome. The verdict stays.
+pub(super) fn after_run(context: &Context, admin: &mut dyn Admin, mut outcome: Outcome) -> Outcome {
     let assignment = context.assignment;
     let mut leftovers = assignment.leftovers.clone();
     if outcome.figures.cluster.is_none() {
-        return outcome.leftovers = leftovers;
+        return Outcome { leftovers, ..outcome };
     }
-    for (kind, name) in context.made().into_iter().rev() {
-        let evidence =
-            (kind, &name) == (LeftoverKind::Topic, &assignment.topic) && outcome.verdict() == Verdict::Failed;
+    for (kind, name) in context.created().into_iter().rev() {
+        let evidence = kind == LeftoverKind::Topic && name == assignment.topic && outcome.verdict() == Verdict::Failed;
+        // Only the latest failed run's topic is kept.
         if evidence {
             leftovers.iter_mut().for_each(|earlier| earlier.evidence = false);
         }
         leftovers.push(Leftover { kind, name, bootstrap_servers: None, evidence });
     }
-    let has_time = outcome.verdict() == Verdict::Passed && context.control.stopped().is_none();
-    let (left, denied) = remove(admin, leftovers, if has_time { LONG_PATIENCE } else { PATIENCE });
-    // With a cluster that does not answer, or someone waiting for the run to stop, this can wait for another run.
-    if left.iter().all(|leftover| leftover.evidence) && context.control.stopped().is_none() {
-        remove_expired(admin, &context.plan.prefix);
+    let is_stopped = context.control.stopped().is_some();
+    let timeout = if outcome.verdict() == Verdict::Passed && !is_stopped { LONG_TIMEOUT } else { TIMEOUT };
+    let remains = delete(context.clock, admin, leftovers, timeout);
+    // With a cluster that does not respond, or someone waiting for the run to stop, this can wait for another run.
+    if remains.is_only_evidence() && context.control.stopped().is_none() {
+        delete_expired(context.clock, admin, &context.plan.prefix);
     }
-    outcome.cause.message.extend(denied.first().map(|needs| format!("; it could not clean up, since {needs}")));
-    outcome.leftovers = left;
-}
-
-/// What a clean-up Job does. A killed runner's group can be removed only after its session has run out.
-pub fn after_crash(plan: &Plan, assignment: &Assignment) -> Vec<Leftover> {
-    let Ok(access) = Credentials::load(&plan.connection, assignment.secrets.as_deref()) else {
-        return assignment.leftovers.clone();
-    };
-    let mut admin = Admin::new(&Cluster::new(access));
-    let (left, _) =
-        remove(&mut admin, assignment.leftovers.clone(), plan.consumer.session_timeout + Duration::from_secs(30));
-    if left.iter().all(|leftover| leftover.evidence) {
-        remove_expired(&mut admin, &plan.prefix);
+    if let Some(needs) = remains.missing_acl {
+        outcome.cause.message += &format!("; it could not clean up, since {needs}");
     }
-    left
+    Outcome { leftovers: remains.leftovers, ..outcome }
 }
 
-fn remove_expired(admin: &mut Admin, prefix: &str) {
-    let now = Timestamp::now();
-    let found = [(LeftoverKind::Topic, admin.topics(ATTEMPT)), (LeftoverKind::Group, admin.groups(ATTEMPT))];
-    let found =
-        found.into_iter().flat_map(|(kind, names)| names.unwrap_or_default().into_iter().map(move |name| (kind, name)));
-    let expired =
-        found.filter(|(_, name)| name.strip_prefix(prefix).and_then(names::expiry).is_some_and(|expiry| expiry < now));
-    let leftover = |(kind, name)| Leftover { kind, name, bootstrap_servers: None, evidence: false };
-    remove(admin, expired.map(leftover).collect(), ATTEMPT);
+/// What a clean-up Job does. Returns what remains.
+pub fn after_workers(plan: &Plan, assignment: &Assignment, environment: &Environment) -> Vec<Leftover> {
+    let mut admin = environment.cluster.admin();
+    // A group can be deleted only once the sessions of its killed or static members have timed out.
+    let timeout = plan.consumer.session_timeout + LONG_TIMEOUT;
+    let remains = delete(&*environment.clock, admin.as_mut(), assignment.leftovers.clone(), timeout);
+    if remains.is_only_evidence() {
+        delete_expired(&*environment.clock, admin.as_mut(), &plan.prefix);
+    }
+    remains.leftovers
 }
 
-/// Returns those that are evidence, or could not be removed in time; and the rights that were missing.
-fn remove(admin: &mut Admin, leftovers: Vec<Leftover>, patience: Duration) -> (Vec<Leftover>, Vec<String>) {
-    let (patience, mut denied) = (Patience::new(patience), Vec::new());
-    let (mut left, mut waiting): (Vec<_>, Vec<_>) =
-        leftovers.into_iter().partition(|leftover| leftover.evidence || names::expiry(&leftover.name).is_none());
-    while !waiting.is_empty() && !patience.is_over() {
-        for leftover in std::mem::take(&mut waiting) {
-            let wait = ATTEMPT.min(patience.left());
+fn delete_expired(clock: &dyn Clock, admin: &mut dyn Admin, prefix: &str) {
+    let now = clock.wall_time();
+    let has_expired = |name: &String| name.strip_prefix(prefix).and_then(names::expiry).is_some_and(|at| at < now);
+    let listed =
+        [(LeftoverKind::Topic, admin.topics(REQUEST_TIMEOUT)), (LeftoverKind::Group, admin.groups(REQUEST_TIMEOUT))];
+    let mut expired = Vec::new();
+    for (kind, names) in listed {
+        let names = names.unwrap_or_default().into_iter().filter(has_expired);
+        expired.extend(names.map(|name| Leftover { kind, name, bootstrap_servers: None, evidence: false }));
+    }
+    delete(clock, admin, expired, REQUEST_TIMEOUT);
+}
+
+struct Remains {
+    /// Those that are kept as evidence, or could not be deleted in time.
+    leftovers: Vec<Leftover>,
+    missing_acl: Option<String>,
+}
+
+impl Remains {
+    fn is_only_evidence(&self) -> bool {
+        self.leftovers.iter().all(|leftover| leftover.evidence)
+    }
+}
+
+fn delete(clock: &dyn Clock, admin: &mut dyn Admin, leftovers: Vec<Leftover>, timeout: Duration) -> Remains {
+    let deadline = Deadline::new(clock, timeout);
+    let is_kept = |leftover: &Leftover| leftover.evidence || names::expiry(&leftover.name).is_none();
+    let (kept, mut pending): (Vec<_>, Vec<_>) = leftovers.into_iter().partition(is_kept);
+    let mut remains = Remains { leftovers: kept, missing_acl: None };
+    while !pending.is_empty() && !deadline.has_passed() {
+        for leftover in std::mem::take(&mut pending) {
+            let timeout = REQUEST_TIMEOUT.min(deadline.remaining());
             let (deleted, resource) = match leftover.kind {
-                LeftoverKind::Topic => (admin.delete_topic(&leftover.name, wait), Resource::Topic),
-                LeftoverKind::Group => (admin.delete_group(&leftover.name, wait), Resource::Group),
+                LeftoverKind::Topic => (admin.delete_topic(&leftover.name, timeout), Resource::Topic),
+                LeftoverKind::Group => (admin.delete_group(&leftover.name, timeout), Resource::Group),
             };
             match deleted.map_err(|error| error.kind) {
                 Ok(()) | Err(ErrorKind::NotFound) => {}
-                Err(kind @ (ErrorKind::Denied | ErrorKind::Rejected)) => {
-                    denied.extend(
-                        (kind == ErrorKind::Denied).then(|| needs(AclOperation::Delete, resource, &leftover.name)),
-                    );
-                    left.push(leftover);
+                Err(ErrorKind::Denied) => {
+                    remains.missing_acl.get_or_insert(needs(AclOperation::Delete, resource, &leftover.name));
+                    remains.leftovers.push(leftover);
                 }
-                Err(_) => waiting.push(leftover),
+                Err(ErrorKind::Rejected) => remains.leftovers.push(leftover),
+                Err(_) => pending.push(leftover),
             }
         }
-        if !waiting.is_empty() {
-            admin.forget();
-            thread::sleep(Duration::from_millis(200));
+        if !pending.is_empty() {
+            admin.reconnect();
+            clock.sleep(Duration::from_millis(200));
         }
     }
-    left.extend(waiting);
-    (left, denied)
+    remains.leftovers.extend(pending);
+    remains
 }

@@ -1,21 +1,26 @@
-//! What every part of a run shares: its plan, its clock, and its limits on waiting.
+//! What every part of a run shares: its plan, its clock, its clusters, and the way that it retries a request.
 
 use std::{
     sync::{
         Arc, Mutex, OnceLock,
         atomic::{AtomicU64, Ordering},
     },
-    thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use jiff::Timestamp;
 
-use super::{Control, Target, faults::Faults, topic::Topic};
+use super::{
+    control::Control,
+    environment::{Environment, Target},
+    faults::Faults,
+    machine::Machine,
+};
 use crate::{
     api::{Assignment, Cause, HumanDuration, LeftoverKind, Reason, events::Subject},
     check::record::RunIdentity,
-    kafka::{Admin, Cluster, Error, ErrorKind, RequestInterceptor, access::Credentials},
+    clock::{Clock, Deadline},
+    kafka::{Admin, ClientOptions, Clients, Error, ErrorKind},
     plan::{
         Plan,
         acls::{self, AclOperation, Resource},
@@ -25,74 +30,58 @@ use crate::{
 };
 
 /// How long the cluster may go without any progress once the run is under way.
-pub const OUTAGE_PATIENCE: Duration = Duration::from_secs(120);
-/// How long each step of the preparation may take.
-pub const SETUP_PATIENCE: Duration = Duration::from_secs(60);
+pub const OUTAGE_TIMEOUT: Duration = Duration::from_secs(120);
+/// How long each request of the setup may take.
+pub const SETUP_TIMEOUT: Duration = Duration::from_secs(60);
+/// A fault seed that the spec leaves open is below this, so that it is easy to type.
+const SEEDS: u64 = 1_000_000;
 
-/// Adds the right that was missing, if that is why a request failed.
-pub fn needing(act: AclOperation, resource: Resource, name: &str) -> impl FnOnce(Cause) -> Cause {
+/// For how long to retry a request, and the reason to give if it still fails then.
+#[derive(Clone, Copy)]
+pub struct RetryLimit {
+    pub timeout: Duration,
+    pub reason: Reason,
+}
+
+pub const AUDIT_RETRY: RetryLimit = RetryLimit { timeout: OUTAGE_TIMEOUT, reason: Reason::AuditIncomplete };
+
+/// Adds the ACL that was missing, if that is why a request failed.
+pub fn needing(operation: AclOperation, resource: Resource, name: &str) -> impl FnOnce(Cause) -> Cause {
     move |cause| match cause.reason {
         Reason::AccessDenied => {
-            cause.reason.because(format!("{}; {}", cause.message, acls::needs(act, resource, name)))
+            cause.reason.because(format!("{}; {}", cause.message, acls::needs(operation, resource, name)))
         }
         _ => cause,
     }
 }
 
-pub fn denied(act: AclOperation, resource: Resource, name: &str) -> Cause {
-    Reason::AccessDenied
-        .because(format!("the cluster does not authorize the run: {}", acls::needs(act, resource, name)))
-}
-
-/// A limit on waiting, which progress renews.
-pub struct Patience {
-    length: Duration,
-    since: Instant,
-    progress: u64,
-}
-
-impl Patience {
-    pub fn new(length: Duration) -> Self {
-        Self { length, since: Instant::now(), progress: 0 }
-    }
-
-    pub fn left(&self) -> Duration {
-        self.length.saturating_sub(self.since.elapsed())
-    }
-
-    pub fn is_over(&self) -> bool {
-        self.left().is_zero()
-    }
-
-    /// `progress` is any number that changes while the work goes forward.
-    pub fn is_over_at(&mut self, progress: u64) -> bool {
-        if progress != self.progress {
-            (self.progress, self.since) = (progress, Instant::now());
-        }
-        self.is_over()
-    }
+pub fn denied(operation: AclOperation, resource: Resource, name: &str) -> Cause {
+    let needs = acls::needs(operation, resource, name);
+    Reason::AccessDenied.because(format!("the cluster does not authorize the run: {needs}"))
 }
 
 pub struct Context<'a> {
     pub plan: &'a Plan,
     pub assignment: &'a Assignment,
-    pub target: Target,
     pub worker: Worker,
     pub control: &'a Control,
-    pub cluster: Cluster,
-    /// The same, unless `readFrom` names another.
-    pub read_cluster: Cluster,
+    pub clock: &'a dyn Clock,
+    pub machine: &'a dyn Machine,
+    pub target: Target,
+    pub cluster: &'a Arc<dyn Clients>,
+    pub read_cluster: &'a Arc<dyn Clients>,
     /// For `kafkatest check`, which sends nothing and keeps nothing.
     pub only_checks: bool,
-    pub author: RunIdentity,
+    pub identity: RunIdentity,
     pub faults: Arc<Faults>,
-    /// When the first record was due, on the run's clock. A pause in the load moves it on.
+    /// The time at which the load's first record was scheduled. A pause between rounds moves it on.
     load_began_us: AtomicU64,
-    /// The same for the first of the run's loads, from which its series counts.
+    /// The same for the run's first load, from which the time series counts.
     first_load_us: Arc<OnceLock<u64>>,
-    /// Its own topics and groups, which the run may have made.
-    made: Arc<Mutex<Vec<(LeftoverKind, String)>>>,
-    began: Instant,
+    /// The topics and groups that the run may have created.
+    created: Arc<Mutex<Vec<(LeftoverKind, String)>>>,
+    /// The run's start, as the clock's time and as a wall time.
+    began: Duration,
     began_at: Timestamp,
 }
 
@@ -100,94 +89,92 @@ impl<'a> Context<'a> {
     pub fn new(
         plan: &'a Plan,
         assignment: &'a Assignment,
-        target: Target,
         worker: Worker,
+        environment: &'a Environment,
         control: &'a Control,
-    ) -> Result<Self, Cause> {
+    ) -> Self {
         let run = u64::from_str_radix(&assignment.run_id, 16).expect("a run id is hexadecimal");
-        let load = |connection| {
-            Credentials::load(connection, assignment.secrets.as_deref())
-                .map_err(|why| Reason::CredentialsUnusable.because(why))
-        };
-        let cluster = Cluster::new(load(&plan.connection)?).with_headers(&plan.load.record.headers);
-        let other = plan.connections().nth(1).map(load).transpose()?;
-        Ok(Self {
+        // Every worker must come to the same seed.
+        let seed = plan.faults.seed.unwrap_or((run % SEEDS) as u32);
+        let Environment { clock, machine, target, cluster, read_cluster } = environment;
+        Self {
             plan,
             assignment,
-            target,
             worker,
-            first_load_us: Arc::default(),
             control,
-            read_cluster: other.map_or(cluster.clone(), |access| cluster.beside(access)),
+            clock: clock.as_ref(),
+            machine: machine.as_ref(),
+            target: *target,
             cluster,
+            read_cluster,
             only_checks: false,
-            author: RunIdentity { run, incarnation: fastrand::u32(..) },
-            faults: Faults::new(plan.faults.clone(), plan.faults.seed.unwrap_or_else(|| fastrand::u32(..1_000_000))),
+            identity: RunIdentity { run, incarnation: fastrand::u32(..) },
+            faults: Faults::new(plan.faults.clone(), seed, clock.clone()),
             load_began_us: AtomicU64::new(0),
-            made: Arc::default(),
-            began: Instant::now(),
-            began_at: Timestamp::now(),
-        })
+            first_load_us: Arc::default(),
+            created: Arc::default(),
+            began: clock.now(),
+            began_at: clock.wall_time(),
+        }
     }
 
-    /// For another load of the same run, whose records are strangers to this one's.
-    pub fn again<'b>(&'b self, plan: &'b Plan) -> Context<'b> {
+    /// For one step of the run. It has an identity of its own, so it ignores the records of earlier steps.
+    pub fn for_step<'b>(&'b self, plan: &'b Plan, faults: FaultPlan) -> Context<'b> {
         Context {
             plan,
-            cluster: self.cluster.clone(),
-            read_cluster: self.read_cluster.clone(),
-            author: RunIdentity { incarnation: fastrand::u32(..), ..self.author },
-            faults: self.faults.clone(),
+            identity: RunIdentity { incarnation: fastrand::u32(..), ..self.identity },
+            faults: self.faults.with_plan(faults),
             load_began_us: AtomicU64::new(0),
             first_load_us: self.first_load_us.clone(),
-            made: self.made.clone(),
+            created: self.created.clone(),
             ..*self
         }
     }
 
-    pub fn under(self, faults: FaultPlan) -> Self {
-        Self { faults: Faults::new(faults, self.faults.seed), ..self }
+    /// The identity on the records that the consumers and the audit look for.
+    pub fn expected_identity(&self) -> RunIdentity {
+        if self.plan.is_exactly_once() { self.identity.downstream() } else { self.identity }
     }
 
-    /// Whose records the reads look for.
-    pub fn expected_author(&self) -> RunIdentity {
-        if self.plan.is_exactly_once() { self.author.downstream() } else { self.author }
+    /// For a client that no fault applies to.
+    pub fn plain_client_options(&self) -> ClientOptions {
+        ClientOptions { headers: Arc::new(self.plan.load.record.headers.clone()), ..ClientOptions::default() }
     }
 
-    /// For the clients of the load and its reads, which faults may strike.
-    pub fn cluster_under(&self, topic: &Topic, tap: Arc<dyn RequestInterceptor>) -> Cluster {
-        let codecs = [self.plan.producer.properties.get("compression.type"), topic.setting("compression.type")];
-        let is_compressed =
-            codecs.into_iter().flatten().any(|codec| !matches!(codec, "none" | "producer" | "uncompressed"));
-        // A mirror's producer may compress.
-        let may_be_compressed = is_compressed || self.plan.read_from().is_some();
-        let ratio = if may_be_compressed { self.plan.load.record.compression_ratio() } else { 1.0 };
-        let cluster = topic.cluster.clone().with_compression_ratio(ratio);
-        if self.faults.plan.is_empty() { cluster.through(self.plan.client.kind) } else { cluster.tapped(tap) }
+    /// Whether the run does more than check its connection, on a cluster that has an admin API.
+    pub fn is_real_run(&self) -> bool {
+        self.target == Target::Real && !self.only_checks
     }
 
     pub fn announce_faults(&self) {
-        self.faults.take_news().iter().for_each(|fired| self.control.notice(Subject::Fault, fired.to_string()));
-    }
-
-    pub fn may_have_made(&self, kind: LeftoverKind, name: &str) {
-        let (mut made, own) = (self.made.lock().unwrap(), (kind, name.to_owned()));
-        if !made.contains(&own) {
-            made.push(own);
+        for fired in self.faults.take_unannounced() {
+            self.control.notice(Subject::Fault, fired.to_string());
         }
     }
 
-    pub fn made(&self) -> Vec<(LeftoverKind, String)> {
-        self.made.lock().unwrap().clone()
+    pub fn may_have_created(&self, kind: LeftoverKind, name: &str) {
+        let mut created = self.created.lock().unwrap();
+        let entry = (kind, name.to_owned());
+        if !created.contains(&entry) {
+            created.push(entry);
+        }
     }
 
-    /// The run's own clock, which nobody can set.
+    pub fn created(&self) -> Vec<(LeftoverKind, String)> {
+        self.created.lock().unwrap().clone()
+    }
+
+    pub fn deadline(&self, timeout: Duration) -> Deadline<'a> {
+        Deadline::new(self.clock, timeout)
+    }
+
+    /// Microseconds since the run began. Every `_us` time in the engine is on this scale.
     pub fn now_us(&self) -> u64 {
-        self.began.elapsed().as_micros() as u64
+        (self.clock.now() - self.began).as_micros() as u64
     }
 
-    pub fn wall_time(&self, micros: u64) -> Timestamp {
-        self.began_at + Duration::from_micros(micros)
+    pub fn wall_time(&self, time_us: u64) -> Timestamp {
+        self.began_at + Duration::from_micros(time_us)
     }
 
     pub fn begin_load(&self, at_us: u64) {
@@ -196,78 +183,84 @@ impl<'a> Context<'a> {
     }
 
     pub fn first_load_at(&self) -> Option<Timestamp> {
-        self.first_load_us.get().map(|&micros| self.wall_time(micros))
+        self.first_load_us.get().map(|&time_us| self.wall_time(time_us))
     }
 
     pub fn load_began_us(&self) -> u64 {
         self.load_began_us.load(Ordering::Relaxed)
     }
 
-    /// From the first record's due time.
-    pub fn since_load_began(&self, micros: u64) -> Duration {
-        Duration::from_micros(micros.saturating_sub(self.load_began_us()))
+    pub fn since_load_began(&self, time_us: u64) -> Duration {
+        Duration::from_micros(time_us.saturating_sub(self.load_began_us()))
     }
 
-    pub fn since_first_load(&self, micros: u64) -> Duration {
-        Duration::from_micros(micros.saturating_sub(*self.first_load_us.get().unwrap_or(&micros)))
+    pub fn since_first_load(&self, time_us: u64) -> Duration {
+        Duration::from_micros(time_us.saturating_sub(*self.first_load_us.get().unwrap_or(&time_us)))
     }
 
     fn time_left(&self) -> Duration {
-        self.plan.timeout.saturating_sub(self.began.elapsed())
+        self.plan.timeout.saturating_sub(self.clock.now() - self.began)
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.control.stopped().is_some() || self.time_left().is_zero()
     }
 
     /// `Err` once the run was stopped or has passed its timeout. `doing` completes "while ...".
-    pub fn go_on(&self, doing: &str) -> Result<(), Cause> {
-        match self.control.stopped() {
-            Some(cause) => Err(cause.clone()),
-            None if self.time_left().is_zero() => {
-                let message = format!("the timeout of {} passed while {doing}", HumanDuration(self.plan.timeout));
-                Err(Reason::DeadlineExceeded.because(self.explain(message)))
-            }
-            None => Ok(()),
+    pub fn check_cancelled(&self, doing: &str) -> Result<(), Cause> {
+        if let Some(cause) = self.control.stopped() {
+            return Err(cause.clone());
         }
+        if self.time_left().is_zero() {
+            let message = format!("the timeout of {} passed while {doing}", HumanDuration(self.plan.timeout));
+            return Err(Reason::DeadlineExceeded.because(self.with_last_error(message)));
+        }
+        Ok(())
     }
 
-    /// Adds where the cluster is, and what its clients last met.
-    pub fn explain(&self, message: String) -> String {
-        let trouble = self.cluster.latest_trouble().map(|trouble| format!("; last error: {trouble}"));
-        let servers: Vec<_> = self.plan.connections().map(|it| it.servers.as_str()).collect();
-        format!("{message} (Kafka at {}{})", servers.join(" and "), trouble.unwrap_or_default())
+    /// Adds the cluster's address, and the last error that a client has met.
+    pub fn with_last_error(&self, message: String) -> String {
+        let last_error = self.cluster.latest_error().map(|error| format!("; last error: {error}"));
+        let servers: Vec<_> = self.plan.connections().map(|connection| connection.servers.as_str()).collect();
+        format!("{message} (Kafka at {}{})", servers.join(" and "), last_error.unwrap_or_default())
     }
 
     /// `what` completes "could not ...".
     pub fn failed(&self, reason: Reason, what: &str, error: &Error) -> Cause {
         let reason = if error.kind == ErrorKind::Denied { Reason::AccessDenied } else { reason };
-        reason.because(self.explain(format!("could not {what}: {error}")))
+        reason.because(self.with_last_error(format!("could not {what}: {error}")))
     }
 
-    /// Repeats a request until it is answered, is refused for good, or `patience` runs out.
-    pub fn ask<T>(
+    /// Repeats a request until it succeeds, fails for good, or the limit's timeout passes. `request` is given the
+    /// timeout for one attempt, and `what` completes "could not ...".
+    pub fn retry<T>(
         &self,
-        admin: &mut Admin,
-        (reason, patience): (Reason, Duration),
+        admin: &mut dyn Admin,
+        limit: RetryLimit,
         what: &str,
-        mut request: impl FnMut(&mut Admin, Duration) -> Result<T, Error>,
+        mut request: impl FnMut(&mut dyn Admin, Duration) -> Result<T, Error>,
     ) -> Result<T, Cause> {
-        let patience = Patience::new(patience.min(self.time_left()));
-        let (mut wait, mut pause) = (Duration::from_secs(2), Duration::from_millis(20));
+        let deadline = self.deadline(limit.timeout.min(self.time_left()));
+        let mut timeout = Duration::from_secs(2);
+        let mut backoff = Duration::from_millis(20);
         loop {
-            self.go_on(&format!("trying to {what}"))?;
-            let (attempt, began) = (wait.min(patience.left()).max(Duration::from_millis(200)), Instant::now());
-            let error = match request(admin, attempt) {
-                Ok(answer) => return Ok(answer),
+            self.check_cancelled(&format!("trying to {what}"))?;
+            let this_timeout = timeout.min(deadline.remaining()).max(Duration::from_millis(200));
+            let attempt = self.deadline(this_timeout);
+            let error = match request(admin, this_timeout) {
+                Ok(response) => return Ok(response),
                 Err(error) => error,
             };
-            if error.is_final() || patience.left() <= pause {
-                return Err(self.failed(reason, what, &error));
+            if error.is_final() || deadline.remaining() <= backoff {
+                return Err(self.failed(limit.reason, what, &error));
             }
             tracing::debug!("could not {what} yet: {error}");
-            admin.forget();
-            thread::sleep(pause);
-            pause = (pause * 2).min(Duration::from_millis(500));
+            admin.reconnect();
+            self.clock.sleep(backoff);
+            backoff = (backoff * 2).min(Duration::from_millis(500));
             // A large request may simply need longer.
-            if began.elapsed() >= attempt {
-                wait = (wait + Duration::from_secs(2)).min(Duration::from_secs(10));
+            if attempt.has_passed() {
+                timeout = (timeout + Duration::from_secs(2)).min(Duration::from_secs(10));
             }
         }
     }

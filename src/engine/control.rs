@@ -1,4 +1,4 @@
-//! The line between a run and whoever steers and watches it.
+//! How a run's host gives it commands and reads its progress, from another thread.
 
 use std::sync::{
     Mutex, OnceLock,
@@ -7,7 +7,7 @@ use std::sync::{
 
 use crate::{
     api::{
-        Cause, Figures, Mark, Order, Progress, Reason,
+        Cause, Command, Figures, Mark, Order, Progress, Reason,
         events::{Notice, Subject},
     },
     judge::Evidence,
@@ -17,102 +17,121 @@ use crate::{
 pub struct Control {
     stop: OnceLock<Cause>,
     finish: AtomicBool,
-    progress: Mutex<Progress>,
-    /// For one of several workers: its latest order, and what it has to report before the next.
     order: Mutex<Option<Order>>,
-    ready: Mutex<Option<Evidence>>,
     mark: Mutex<Mark>,
+    progress: Mutex<Progress>,
+    /// The stage or trial that the log has last named.
+    logged_stage: Mutex<Option<String>>,
+    /// The evidence of a worker's last step, until the host takes it.
+    report: Mutex<Option<Evidence>>,
     notices: Mutex<Vec<Notice>>,
 }
 
 impl Default for Control {
     fn default() -> Self {
-        let progress = Progress {
-            cause: Reason::Preparing.because("connecting"),
-            figures: Figures::default(),
-            stretch: None,
-            warning: None,
-        };
-        let (stop, finish, order, ready, mark, notices) = Default::default();
-        Self { stop, finish, progress: Mutex::new(progress), order, ready, mark, notices }
+        let cause = Reason::Preparing.because("connecting");
+        Self {
+            stop: OnceLock::new(),
+            finish: AtomicBool::new(false),
+            order: Mutex::default(),
+            mark: Mutex::default(),
+            progress: Mutex::new(Progress { cause, figures: Figures::default(), stretch: None, warning: None }),
+            logged_stage: Mutex::default(),
+            report: Mutex::default(),
+            notices: Mutex::default(),
+        }
     }
 }
 
+/// For the host.
 impl Control {
+    /// Giving the same command again changes nothing.
+    pub fn command(&self, command: Command) {
+        match command {
+            Command::Cancel => self.stop(Reason::Cancelled.because("the run was cancelled")),
+            Command::Finish => self.finish.store(true, Ordering::Relaxed),
+            Command::Step(order) => *self.order.lock().unwrap() = Some(order),
+            Command::Mark(mark) => *self.mark.lock().unwrap() = mark,
+        }
+    }
+
     /// Ends the run with no audit. It still cleans up.
     pub fn stop(&self, cause: Cause) {
         self.stop.get_or_init(|| cause);
-    }
-
-    /// Ends the load. The run goes on to its audit and verdict.
-    pub fn finish(&self) {
-        self.finish.store(true, Ordering::Relaxed);
-    }
-
-    pub fn order(&self, order: Order) {
-        *self.order.lock().unwrap() = Some(order);
-    }
-
-    pub fn mark(&self, mark: Mark) {
-        *self.mark.lock().unwrap() = mark;
-    }
-
-    pub fn take_notices(&self) -> Vec<Notice> {
-        std::mem::take(&mut self.notices.lock().unwrap())
-    }
-
-    pub(super) fn notice(&self, about: Subject, message: String) {
-        self.notices.lock().unwrap().push(Notice { about, message });
-    }
-
-    pub(super) fn latest_mark(&self) -> Mark {
-        *self.mark.lock().unwrap()
-    }
-
-    pub(super) fn show_stretch(&self, stretch: Option<usize>) {
-        self.progress.lock().unwrap().stretch = stretch;
-    }
-
-    pub(super) fn show_warning(&self, warning: Option<String>) {
-        self.progress.lock().unwrap().warning = warning;
-    }
-
-    pub fn take_ready(&self) -> Option<Evidence> {
-        self.ready.lock().unwrap().take()
-    }
-
-    pub(super) fn report_ready(&self, evidence: Evidence) {
-        *self.ready.lock().unwrap() = Some(evidence);
-    }
-
-    pub(super) fn latest_order(&self) -> Option<Order> {
-        *self.order.lock().unwrap()
-    }
-
-    pub fn progress(&self) -> Progress {
-        self.progress.lock().unwrap().clone()
     }
 
     pub fn stopped(&self) -> Option<&Cause> {
         self.stop.get()
     }
 
+    pub fn progress(&self) -> Progress {
+        self.progress.lock().unwrap().clone()
+    }
+
+    pub fn take_notices(&self) -> Vec<Notice> {
+        std::mem::take(&mut self.notices.lock().unwrap())
+    }
+
+    /// One of several workers reports each time that it is ready for an order.
+    pub fn take_report(&self) -> Option<Evidence> {
+        self.report.lock().unwrap().take()
+    }
+}
+
+/// For the engine.
+impl Control {
+    /// Whether to end the load, and go on to the audit.
     pub(super) fn should_finish(&self) -> bool {
         self.finish.load(Ordering::Relaxed)
     }
 
-    pub(super) fn show(&self, step: Reason, message: impl Into<String>) {
+    pub(super) fn latest_order(&self) -> Option<Order> {
+        *self.order.lock().unwrap()
+    }
+
+    pub(super) fn latest_mark(&self) -> Mark {
+        *self.mark.lock().unwrap()
+    }
+
+    pub(super) fn report(&self, evidence: Evidence) {
+        *self.report.lock().unwrap() = Some(evidence);
+    }
+
+    pub(super) fn notice(&self, about: Subject, message: String) {
+        self.notices.lock().unwrap().push(Notice { about, message });
+    }
+
+    /// Shows what the run is doing, and logs it when the reason changes.
+    pub(super) fn show(&self, reason: Reason, message: impl Into<String>) {
         let cause = &mut self.progress.lock().unwrap().cause;
-        let before = std::mem::replace(cause, step.because(message));
-        // What comes before a colon names the stage or the trial.
-        if before.reason != step
-            || before.message.split_once(": ").map(|it| it.0) != cause.message.split_once(": ").map(|it| it.0)
-                && step == Reason::Producing
-        {
-            tracing::info!("{step}: {}", cause.message);
+        let before = std::mem::replace(cause, reason.because(message));
+        if before.reason != reason {
+            tracing::info!("{reason}: {}", cause.message);
         }
     }
 
+    /// Shows the load's progress, and logs it also when a stage or a trial begins.
+    pub(super) fn show_load(&self, stage: Option<String>, message: String) {
+        let message = match &stage {
+            Some(stage) => format!("{stage}: {message}"),
+            None => message,
+        };
+        let is_new_stage = std::mem::replace(&mut *self.logged_stage.lock().unwrap(), stage.clone()) != stage;
+        if is_new_stage && self.progress.lock().unwrap().cause.reason == Reason::Producing {
+            tracing::info!("{}: {message}", Reason::Producing);
+        }
+        self.show(Reason::Producing, message);
+    }
+
+    pub(super) fn show_phase(&self, index: Option<usize>) {
+        self.progress.lock().unwrap().stretch = index;
+    }
+
+    pub(super) fn show_warning(&self, warning: Option<String>) {
+        self.progress.lock().unwrap().warning = warning;
+    }
+
+    /// The cluster's facts stay, unless `figures` has new ones.
     pub(super) fn show_figures(&self, figures: Figures) {
         let shown = &mut self.progress.lock().unwrap().figures;
         *shown = Figures { cluster: figures.cluster.clone().or(shown.cluster.take()), ..figures };

@@ -1,178 +1,174 @@
-//! Carries out the fault plan on the wire, and keeps the log of what really fired.
+//! Injects the planned faults on the client's connections, and records those that really fired.
 
 use std::{
-    collections::BTreeSet,
     sync::{Arc, Mutex},
-    time::Instant,
+    time::Duration,
 };
 
-use jiff::Timestamp;
-
-use super::topic::Topic;
 use crate::{
-    api::{FaultFigures, FiredFault},
+    api::FiredFault,
+    clock::Clock,
+    judge::{FAULT_LOG_LIMIT, FaultEvidence},
     kafka::{Request, RequestInterceptor},
     plan::{
         faults::{FaultPlan, InjectionPoint, ScheduledFault},
-        sweep::{Actor, Mark},
+        sweep::{Actor, TraceEvent},
     },
 };
 
-pub const LOG_LIMIT: usize = 1_000;
-/// A sweep refuses a load long before its trace is this long.
+/// A fault sweep refuses a load long before its trace is this long.
 const TRACE_LIMIT: usize = 2_000;
 
 #[derive(Debug)]
 pub struct Faults {
     pub plan: FaultPlan,
     pub seed: u32,
+    clock: Arc<dyn Clock>,
     state: Mutex<State>,
 }
 
 #[derive(Debug, Default)]
 struct State {
-    fired: u64,
-    log: Vec<FiredFault>,
+    evidence: FaultEvidence,
+    /// How many entries of the log have been announced.
     announced: usize,
-    fired_once: BTreeSet<InjectionPoint>,
-    trace: Vec<(Actor, Mark)>,
-    outages: Vec<Outage>,
+    read_outages: Vec<ReadOutage>,
 }
 
+/// A `ReadError` that is in force.
 #[derive(Debug)]
-struct Outage {
+struct ReadOutage {
     actor: Actor,
-    shot: ScheduledFault,
+    fault: ScheduledFault,
     /// Empty means all.
     brokers: Vec<i32>,
-    /// It lasts from its first failed fetch.
-    since: Option<Instant>,
+    /// The time of its first failed fetch, from which its length counts.
+    since: Option<Duration>,
+}
+
+impl ReadOutage {
+    fn applies_to(&self, broker: i32) -> bool {
+        self.brokers.is_empty() || self.brokers.contains(&broker)
+    }
+
+    fn is_over(&self, now: Duration) -> bool {
+        self.since.zip(self.fault.length).is_some_and(|(since, length)| now - since > length)
+    }
 }
 
 impl Faults {
-    pub fn new(plan: FaultPlan, seed: u32) -> Arc<Self> {
-        Arc::new(Self { plan, seed, state: Mutex::default() })
+    pub fn new(plan: FaultPlan, seed: u32, clock: Arc<dyn Clock>) -> Arc<Self> {
+        let evidence = FaultEvidence { seed, ..FaultEvidence::default() };
+        Arc::new(Self { plan, seed, clock, state: Mutex::new(State { evidence, ..State::default() }) })
     }
 
-    /// An operation begins. Returns the fault that is to strike it.
-    pub fn reach(&self, actor: Actor, point: InjectionPoint) -> Option<ScheduledFault> {
+    /// With the same seed, and nothing fired yet.
+    pub fn with_plan(&self, plan: FaultPlan) -> Arc<Self> {
+        Self::new(plan, self.seed, self.clock.clone())
+    }
+
+    /// An operation begins. Returns the fault that is planned for it.
+    pub fn begin(&self, actor: Actor, point: InjectionPoint) -> Option<ScheduledFault> {
         if self.plan.is_empty() {
             return None;
         }
-        self.state.lock().unwrap().mark(actor, Mark::Began(point));
+        self.trace(&mut self.state.lock().unwrap().evidence, actor, TraceEvent::Began(point));
         self.plan.at(self.seed, point)
     }
 
     /// The fault has taken effect.
-    pub fn fired(&self, actor: Actor, shot: &ScheduledFault) {
-        self.state.lock().unwrap().fire(actor, shot, &self.plan);
+    pub fn fired(&self, actor: Actor, fault: &ScheduledFault) {
+        self.record(&mut self.state.lock().unwrap().evidence, actor, fault);
     }
 
-    /// Starts a ReadError. It has fired once a fetch has failed for it.
-    pub fn fail_reads(&self, actor: Actor, shot: ScheduledFault, topic: &Topic) {
-        let leader = |&partition: &u32| topic.leaders.get(partition as usize).copied().flatten().unwrap_or(i32::MIN);
-        let brokers = shot.partitions.iter().map(leader).collect();
-        self.state.lock().unwrap().outages.push(Outage { actor, shot, brokers, since: None });
+    /// Starts a `ReadError` on a topic whose partitions have these leaders. It fires with the first fetch that it fails.
+    pub fn fail_reads(&self, actor: Actor, fault: ScheduledFault, leaders: &[Option<i32>]) {
+        const NO_BROKER: i32 = i32::MIN;
+        let leader = |&partition: &u32| leaders.get(partition as usize).copied().flatten().unwrap_or(NO_BROKER);
+        let brokers = fault.partitions.iter().map(leader).collect();
+        self.state.lock().unwrap().read_outages.push(ReadOutage { actor, fault, brokers, since: None });
     }
 
-    /// Whether this is a one-shot fault that has not fired yet.
-    pub fn awaits(&self, shot: &ScheduledFault) -> bool {
-        self.plan.once.contains(shot) && !self.state.lock().unwrap().fired_once.contains(&shot.point)
+    /// Whether this is a fault of `faults.once` that has not fired yet.
+    pub fn is_pending(&self, fault: &ScheduledFault) -> bool {
+        self.plan.once.contains(fault) && !self.state.lock().unwrap().evidence.fired_once.contains(&fault.point)
     }
 
-    pub fn figures(&self) -> FaultFigures {
-        let state = self.state.lock().unwrap();
-        FaultFigures { seed: self.seed, fired: state.fired, log: state.log.clone(), sweep: None }
+    pub fn evidence(&self) -> FaultEvidence {
+        self.state.lock().unwrap().evidence.clone()
     }
 
-    /// Those of the log that are new since the last call.
-    pub fn take_news(&self) -> Vec<FiredFault> {
-        let State { log, announced, .. } = &mut *self.state.lock().unwrap();
-        log[std::mem::replace(announced, log.len())..].to_vec()
+    pub fn take_unannounced(&self) -> Vec<FiredFault> {
+        let State { evidence, announced, .. } = &mut *self.state.lock().unwrap();
+        evidence.log[std::mem::replace(announced, evidence.log.len())..].to_vec()
     }
 
-    pub fn trace(&self) -> Vec<(Actor, Mark)> {
-        self.state.lock().unwrap().trace.clone()
-    }
-
-    /// What was asked for and did not happen.
-    pub fn unfired(&self) -> Option<String> {
-        if let Some(shot) = self.plan.once.iter().find(|shot| self.awaits(shot)) {
-            return Some(format!("{shot} never fired"));
-        }
-        let by_rate = self.state.lock().unwrap().fired - self.plan.once.len() as u64;
-        (!self.plan.rates.is_empty() && by_rate == 0).then(|| "no fault fired at these rates".to_owned())
-    }
-}
-
-impl State {
-    fn mark(&mut self, actor: Actor, mark: Mark) {
-        if self.trace.len() < TRACE_LIMIT {
-            self.trace.push((actor, mark));
+    fn trace(&self, evidence: &mut FaultEvidence, actor: Actor, event: TraceEvent) {
+        // Only a fault sweep reads the trace, and its plans have no rates.
+        if self.plan.rates.is_empty() && evidence.trace.len() < TRACE_LIMIT {
+            evidence.trace.push((actor, event));
         }
     }
 
-    fn fire(&mut self, actor: Actor, shot: &ScheduledFault, plan: &FaultPlan) {
-        let InjectionPoint { operation, occurrence } = shot.point;
-        self.fired += 1;
-        self.mark(actor, Mark::Fired(shot.point));
-        if plan.once.contains(shot) {
-            self.fired_once.insert(shot.point);
+    fn record(&self, evidence: &mut FaultEvidence, actor: Actor, fault: &ScheduledFault) {
+        evidence.fired += 1;
+        self.trace(evidence, actor, TraceEvent::Fired(fault.point));
+        if self.plan.once.contains(fault) {
+            evidence.fired_once.insert(fault.point);
+        } else {
+            evidence.has_fired_by_rate = true;
         }
-        if self.log.len() < LOG_LIMIT {
-            self.log.push(FiredFault { fault: shot.fault, operation, occurrence, at: Timestamp::now() });
+        if evidence.log.len() < FAULT_LOG_LIMIT {
+            let InjectionPoint { operation, occurrence } = fault.point;
+            evidence.log.push(FiredFault { fault: fault.fault, operation, occurrence, at: self.clock.wall_time() });
         }
     }
 }
 
-/// For readers.
+/// For readers: fails their fetches during a `ReadError`.
 impl RequestInterceptor for Faults {
-    fn sent(&self, request: Request, broker: i32, cut: &dyn Fn() -> bool) {
-        let mut state = self.state.lock().unwrap();
-        let is_over = |outage: &Outage| {
-            outage.since.zip(outage.shot.length).is_some_and(|(since, length)| since.elapsed() > length)
-        };
-        state.outages.retain(|outage| !is_over(outage));
-        let applies = |outage: &Outage| outage.brokers.is_empty() || outage.brokers.contains(&broker);
-        if request != Request::Fetch || !state.outages.iter().any(applies) || !cut() {
+    fn sent(&self, request: Request, broker: i32, disconnect: &dyn Fn() -> bool) {
+        let State { evidence, read_outages, .. } = &mut *self.state.lock().unwrap();
+        read_outages.retain(|outage| !outage.is_over(self.clock.now()));
+        if request != Request::Fetch || !read_outages.iter().any(|outage| outage.applies_to(broker)) || !disconnect() {
             return;
         }
-        let fresh = state.outages.iter_mut().filter(|outage| applies(outage) && outage.since.is_none());
-        let begin = |outage: &mut Outage| {
-            outage.since = Some(Instant::now());
-            (outage.actor, outage.shot.clone())
-        };
-        for (actor, shot) in fresh.map(begin).collect::<Vec<_>>() {
-            state.fire(actor, &shot, &self.plan);
+        for outage in read_outages.iter_mut().filter(|outage| outage.applies_to(broker) && outage.since.is_none()) {
+            outage.since = Some(self.clock.now());
+            self.record(evidence, outage.actor, &outage.fault);
         }
     }
 }
 
-/// For one producer: throws away the answer to its next request of a kind.
+/// For one producer: drops the response to its next request of a chosen kind.
 #[derive(Debug)]
-pub struct AnswerCut {
+pub struct DropResponse {
     faults: Arc<Faults>,
     actor: Actor,
     armed: Mutex<Option<(Request, ScheduledFault)>>,
 }
 
-impl AnswerCut {
+impl DropResponse {
     pub fn new(faults: &Arc<Faults>, actor: Actor) -> Arc<Self> {
         Arc::new(Self { faults: faults.clone(), actor, armed: Mutex::default() })
     }
 
-    /// With `None`, it also waits for a cut that is under way.
-    pub fn arm(&self, target: Option<(Request, ScheduledFault)>) {
-        *self.armed.lock().unwrap() = target;
+    pub fn arm(&self, request: Request, fault: ScheduledFault) {
+        *self.armed.lock().unwrap() = Some((request, fault));
+    }
+
+    /// It also waits for a disconnect that is under way.
+    pub fn disarm(&self) {
+        *self.armed.lock().unwrap() = None;
     }
 }
 
-impl RequestInterceptor for AnswerCut {
-    fn sent(&self, request: Request, _: i32, cut: &dyn Fn() -> bool) {
+impl RequestInterceptor for DropResponse {
+    fn sent(&self, request: Request, _: i32, disconnect: &dyn Fn() -> bool) {
         let mut armed = self.armed.lock().unwrap();
-        // If the broker never answered, the fault has not happened, and the retry gets it.
-        if let Some((_, shot)) = armed.take_if(|(wanted, _)| *wanted == request && cut()) {
-            self.faults.fired(self.actor, &shot);
+        // If the broker never responded, the fault has not happened, and stays armed for the retry.
+        if let Some((_, fault)) = armed.take_if(|(wanted, _)| *wanted == request && disconnect()) {
+            self.faults.fired(self.actor, &fault);
         }
     }
 }

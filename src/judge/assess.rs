@@ -1,7 +1,7 @@
 //! What a run's measures say, for its type: its figures, and the thresholds that it missed.
 
 use super::{
-    Evidence, LoadStats, Measured, bottleneck, regression,
+    Evidence, LoadStats, StepResult, bottleneck, regression,
     search::Search,
     speed::{per_second, whole},
     thresholds::{self, Miss},
@@ -25,7 +25,7 @@ const SHORTEST_CATCH_UP: std::time::Duration = std::time::Duration::from_secs(1)
 
 pub struct Assessment {
     /// What the run's throughput and latency are taken from.
-    pub speed: LoadStats,
+    pub stats: LoadStats,
     pub misses: Vec<Miss>,
     /// What a pass should say besides.
     pub remarks: Vec<String>,
@@ -36,20 +36,20 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
     let (mut misses, mut remarks) = (Vec::new(), Vec::new());
     // Its faster stages may never have been offered.
     let is_partial = plan.trials().is_none() && evidence.finished_early() && plan.load.varies();
-    let speed = match plan.trials() {
+    let stats = match plan.trials() {
         None => {
             let stages = evidence.steps.iter().flat_map(|step| step.stages.iter().zip(&plan.load.stages));
-            let speed = LoadStats::merged(stages.filter(|(_, stage)| !stage.warm_up).map(|(speed, _)| speed));
-            misses = thresholds::misses(&plan.thresholds, &speed);
+            let stats = LoadStats::merged(stages.filter(|(_, stage)| !stage.warm_up).map(|(stats, _)| stats));
+            misses = thresholds::misses(&plan.thresholds, &stats);
             let is_too_slow =
                 |miss: &&mut Miss| matches!(miss, Miss::Cluster(it) if it.invariant == Reason::ThroughputTooLow);
             if let Some(miss) = misses.iter_mut().find(is_too_slow).filter(|_| is_partial) {
                 *miss = cut_short(miss.words());
             }
             misses.splice(..0, stage_left_out(plan, evidence));
-            remarks.extend(shortfall(plan, &speed));
+            remarks.extend(shortfall(plan, &stats));
             remarks.extend(plan.load.is_shortened.then(|| "the load was shortened to fit load.maxBytes".to_owned()));
-            speed
+            stats
         }
         Some(Trials::Search { confirms }) => {
             let found = Search::new(plan, *confirms, evidence).found();
@@ -83,21 +83,21 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
     if is_partial && plan.thresholds.regression.is_some() {
         misses.push(cut_short("the regression gate compares whole loads".into()));
     } else {
-        let (regressions, remark) = regression::compare(plan, &speed, at_least);
+        let (regressions, remark) = regression::compare(plan, &stats, at_least);
         misses.extend(regressions);
         remarks.extend(remark);
     }
-    misses.extend(super::disruptions::measure(plan, evidence, figures));
+    misses.extend(super::disruptions::measure(plan, evidence, &mut figures.disruptions));
     let (breakdown, total) = (&evidence.breakdown, evidence.total());
     for miss in &mut misses {
         if let Miss::Cluster(stall @ Violation { invariant: Reason::StallTooLong, strike: None, .. }) = miss {
             stall.broker =
-                stall.partition.and_then(|partition| breakdown.broker_behind(partition, speed.stall().length));
+                stall.partition.and_then(|partition| breakdown.broker_behind(partition, stats.stall().length));
             stall.actual.extend(stall.broker.map(|broker| format!(" while waiting for broker {broker}")));
         }
     }
-    (figures.throughput, figures.latency) = (speed.throughput(&plan.load.record), speed.latency());
-    figures.bottleneck = bottleneck::find(plan, &speed, breakdown).or_else(|| bottleneck::quota(plan, &total));
+    (figures.throughput, figures.latency) = (stats.throughput(&plan.load.record), stats.latency());
+    figures.bottleneck = bottleneck::find(plan, &stats, breakdown).or_else(|| bottleneck::quota(plan, &total));
     figures.brokers = bottleneck::brokers(breakdown, &total);
     if plan.trials().is_some() || plan.load.stages.len() > 1 {
         figures.stages = evidence.steps.iter().flat_map(|step| stages(plan, step)).collect();
@@ -105,8 +105,8 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
 
     let (moments, width) = (breakdown.series.moments(plan.consumer.groups), breakdown.series.width());
     match plan.test_type {
-        TestType::Spike => figures.spike = trends::spike(&plan.load, &moments, width, speed.ended),
-        TestType::Endurance => figures.drift = trends::drift(&plan.load, &moments, width, speed.ended),
+        TestType::Spike => figures.spike = trends::spike(&plan.load, &moments, width, stats.ended),
+        TestType::Endurance => figures.drift = trends::drift(&plan.load, &moments, width, stats.ended),
         _ => {}
     }
     figures.catch_up = evidence.steps[0].catch_up.map(|it| {
@@ -136,15 +136,17 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
         partitions: breakdown.partitions.iter().map(|(&id, place)| place.figures(id)).collect(),
         sample_seconds: seconds(width),
         series: moments.iter().map(|moment| moment.sample()).collect(),
-        curves: [("ack".into(), speed.ack.curve()), ("endToEnd".into(), speed.end_to_end.curve())].into(),
+        curves: [("ack".into(), stats.ack.curve()), ("endToEnd".into(), stats.end_to_end.curve())].into(),
+        began_at: evidence.began_at,
+        cpu_seconds: evidence.cpu_time.map(|time| time.as_secs_f64()),
         ..Details::default()
     }));
-    Assessment { speed, misses, remarks }
+    Assessment { stats, misses, remarks }
 }
 
 /// The thresholds are about the whole load, so one that was finished before its peak has not met them.
 fn stage_left_out(plan: &Plan, evidence: &Evidence) -> Option<Miss> {
-    let has_begun = |index: usize| evidence.steps[0].stages.get(index).is_some_and(|speed| speed.began.is_some());
+    let has_begun = |index: usize| evidence.steps[0].stages.get(index).is_some_and(|stats| stats.began.is_some());
     let (_, stage) = plan.load.stages.iter().enumerate().find(|(index, stage)| !stage.warm_up && !has_begun(*index))?;
     let words = format!("the load was finished before stage {:?} began: let it run longer", stage.name);
     (evidence.finished_early() && plan.thresholds.speed_limits() > 0)
@@ -155,20 +157,20 @@ fn cut_short(words: String) -> Miss {
     Miss::Unmeasured(Reason::NotMeasured.because(format!("{words}; but the load was finished before all of its rates")))
 }
 
-fn stages(plan: &Plan, step: &Measured) -> Vec<StageFigures> {
+fn stages(plan: &Plan, step: &StepResult) -> Vec<StageFigures> {
     let is_search = matches!(step.step, Step::Probe(_) | Step::Confirm(_)) && step.is_whole(plan.load.workers);
     let stages = plan.for_step(step.step).load.stages.into_iter().zip(&step.stages);
     let shown = stages.filter(|(stage, _)| !stage.warm_up || plan.trials().is_none());
     shown
-        .filter_map(|(stage, speed)| {
+        .filter_map(|(stage, stats)| {
             Some(StageFigures {
-                at_seconds: seconds(step.at + speed.began?),
-                seconds: seconds(speed.elapsed()),
+                at_seconds: seconds(step.at + stats.began?),
+                seconds: seconds(stats.elapsed()),
                 warm_up: stage.warm_up.then_some(true),
                 rate: stage.mean_rate(),
-                acked: speed.acked,
-                throughput: speed.throughput(&plan.load.record),
-                latency: speed.latency(),
+                acked: stats.acked,
+                throughput: stats.throughput(&plan.load.record),
+                latency: stats.latency(),
                 distress: is_search.then(|| TrialFailure::of(plan, step)).flatten().map(|failure| failure.message),
                 name: stage.name,
             })
@@ -176,14 +178,14 @@ fn stages(plan: &Plan, step: &Measured) -> Vec<StageFigures> {
         .collect()
 }
 
-fn shortfall(plan: &Plan, speed: &LoadStats) -> Option<String> {
-    let (asked, reached) = (plan.load.rate()?, speed.sent as f64 / speed.elapsed().as_secs_f64());
+fn shortfall(plan: &Plan, stats: &LoadStats) -> Option<String> {
+    let (asked, reached) = (plan.load.rate()?, stats.sent as f64 / stats.elapsed().as_secs_f64());
     // In a short run the last acknowledgement's wait is a large part of the whole.
-    let is_telling = speed.elapsed().as_secs() >= 2
-        && speed.elapsed() > plan.load.length()? + std::time::Duration::from_secs(1)
+    let is_telling = stats.elapsed().as_secs() >= 2
+        && stats.elapsed() > plan.load.length()? + std::time::Duration::from_secs(1)
         && plan.faults.is_empty();
     (is_telling && reached < asked * RATE_MET).then(|| {
-        let limit = if speed.strain.limited { "the runner" } else { "Kafka" };
+        let limit = if stats.strain.limited { "the runner" } else { "Kafka" };
         format!("{limit} held the rate to {} of the {} a second asked", count(whole(reached)), count(whole(asked)))
     })
 }

@@ -1,13 +1,14 @@
-//! All that a run learned, before anyone has judged it. Steps add up one after another, and workers side by side.
+//! All that a run has learned, before it is judged. Steps add up one after another, and workers side by side.
 
 use std::{collections::BTreeSet, time::Duration};
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Breakdown, LoadStats, changes::TopicChange};
+use super::{breakdown::Breakdown, changes::TopicChange, fault_evidence::FaultEvidence, speed::LoadStats};
 use crate::api::{
-    Cause, ClusterFacts, FaultFigures, ModelFigures, PartitionOffsets, Records, Replication, Step, Transactions,
-    Violation,
+    Cause, ClusterFacts, DisruptionStatus, ModelFigures, PartitionOffsets, Reason, Records, Replication, Step,
+    Transactions, Violation,
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -16,6 +17,7 @@ pub struct Evidence {
     /// Settings under which Kafka promises less, such as `acks=1`.
     pub unsafe_settings: Vec<String>,
     pub replication: Option<Replication>,
+    /// Problems that the run could not look for.
     pub not_ruled_out: BTreeSet<String>,
     /// What a pass should say about the cluster.
     pub remarks: BTreeSet<String>,
@@ -23,68 +25,81 @@ pub struct Evidence {
     pub degraded: Option<Violation>,
     pub changes: Vec<TopicChange>,
     pub offsets: Vec<PartitionOffsets>,
-    pub proof: Proof,
-    /// Those whose load began.
-    pub steps: Vec<Measured>,
+    pub audit: AuditResult,
+    /// The steps whose load began. A fault sweep has only its first load here.
+    pub steps: Vec<StepResult>,
+    /// Each case of a fault sweep is judged by itself.
+    pub sweep_cases: Vec<Evidence>,
     pub breakdown: Breakdown,
-    /// Only of a disrupted load, which has one step and one worker.
-    #[serde(skip)]
-    pub stretches: Vec<LoadPhase>,
-    /// The same: each loss's partition, its count, and when it was acknowledged.
-    #[serde(skip)]
-    pub losses: Vec<(i32, u64, Duration)>,
+    /// Of a disrupted load.
+    pub phases: Vec<LoadPhase>,
+    /// Of a disrupted load, for its RPO.
+    pub losses: Vec<LostRecords>,
+    /// What was injected. No worker knows this; the coordinator adds it.
+    pub disruptions: Option<DisruptionStatus>,
     pub transactions: Option<Transactions>,
     pub model: Option<ModelFigures>,
-    pub faults: Option<FaultFigures>,
-    /// A fault that was asked for and did not happen.
-    pub unfired: Option<String>,
-    /// The furthest that a worker began its load from the time agreed.
+    pub faults: Option<FaultEvidence>,
+    /// When the first load began.
+    pub began_at: Option<Timestamp>,
+    pub cpu_time: Option<Duration>,
+    /// The furthest that a worker began its load from the time that was ordered.
     pub skew: Duration,
     /// Why the run could not finish its audit.
-    pub halt: Option<Cause>,
-    /// Why the live read did not get every record that the audit did.
-    pub live_halt: Option<Cause>,
+    pub error: Option<Cause>,
+    /// Why the consumers did not get every record that the audit did.
+    pub consumer_error: Option<Cause>,
 }
 
-/// Part of a disrupted load. Odd ones are strikes, and even ones the calm around them.
-#[derive(Clone, Debug, Default)]
+/// Part of a disrupted load. Its index is that of a [`DisruptionPhase`](crate::api::DisruptionPhase).
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LoadPhase {
-    /// Its step's index in the plan.
+    /// The index of its entry in `spec.disruptions`.
     pub step: usize,
     /// From the load's start.
     pub at: Duration,
-    pub speed: LoadStats,
+    pub stats: LoadStats,
     pub peak_lag: u64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct LostRecords {
+    pub partition: i32,
+    pub count: u64,
+    /// When the first of them was acknowledged, from the load's start.
+    pub acked_at: Duration,
 }
 
 /// What the audits found.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Proof {
+pub struct AuditResult {
     pub records: Records,
-    /// Gravest first.
+    /// The most severe first.
     pub violations: Vec<Violation>,
-    /// Not found, and not proved lost.
+    /// Records that were not found, and not proved lost.
     pub missing: u64,
+    /// Whether there were more anomalies than the checker keeps.
     pub overflowed: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Measured {
+pub struct StepResult {
     pub step: Step,
     /// When its load began, from the start of the first step's.
     pub at: Duration,
     pub stages: Vec<LoadStats>,
     /// How many workers this covers.
     pub workers: u32,
-    /// Whether the user ended the load before its planned end.
+    /// Whether the load was told to finish before its planned end.
     pub finished_early: bool,
     /// Whether a trial's load was ended because it fell behind or was throttled.
     pub gave_up: bool,
-    /// Whether any client was throttled, the audit's included.
+    /// Whether any client was throttled, including the audit's.
     pub throttled: bool,
     pub catch_up: Option<CaughtUp>,
 }
 
+/// How paused consumers worked off their backlog.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CaughtUp {
     pub backlog: u64,
@@ -93,73 +108,88 @@ pub struct CaughtUp {
 }
 
 impl From<Cause> for Evidence {
-    fn from(halt: Cause) -> Self {
-        Self { halt: Some(halt), ..Self::default() }
+    fn from(error: Cause) -> Self {
+        Self { error: Some(error), ..Self::default() }
     }
 }
 
 impl Evidence {
     /// Adds a later step of the same workers.
-    pub fn then(&mut self, mut later: Self) {
-        for (total, more) in self.offsets.iter_mut().zip(&later.offsets) {
-            (total.end, total.acked, total.verified) =
-                (more.end.or(total.end), total.acked + more.acked, total.verified + more.verified);
-        }
-        if self.offsets.is_empty() {
-            self.offsets = std::mem::take(&mut later.offsets);
-        }
+    pub fn add_step(&mut self, mut later: Self) {
+        add_later_offsets(&mut self.offsets, std::mem::take(&mut later.offsets));
         self.steps.append(&mut later.steps);
+        self.phases.append(&mut later.phases);
         // Only the last step can have failed, so its settings are the ones to name.
         self.unsafe_settings = std::mem::take(&mut later.unsafe_settings);
-        self.add(later);
+        self.merge(later);
     }
 
-    /// Adds another worker.
-    pub fn beside(&mut self, mut other: Self) {
+    pub fn add_worker(&mut self, mut other: Self) {
         self.offsets.append(&mut other.offsets);
-        for (index, theirs) in std::mem::take(&mut other.steps).into_iter().enumerate() {
-            match self.steps.get_mut(index) {
-                Some(mine) => mine.beside(&theirs),
-                None => self.steps.push(theirs),
-            }
-        }
-        if self.unsafe_settings.is_empty() {
-            self.unsafe_settings = std::mem::take(&mut other.unsafe_settings);
-        }
-        self.add(other);
+        merge_pairwise(&mut self.steps, std::mem::take(&mut other.steps), StepResult::add_worker);
+        merge_pairwise(&mut self.phases, std::mem::take(&mut other.phases), LoadPhase::add_worker);
+        other.audit.remove_reported_in(&self.audit);
+        self.merge(other);
     }
 
-    fn add(&mut self, other: Self) {
-        let proof = &mut self.proof;
-        proof.records += other.proof.records;
-        proof.missing += other.proof.missing;
-        proof.overflowed |= other.proof.overflowed;
-        proof.violations.extend(other.proof.violations);
-        proof.violations.sort_by_key(|violation| violation.invariant.severity());
-        self.breakdown.merge(other.breakdown);
-        self.stretches.extend(other.stretches);
-        self.losses.extend(other.losses);
-        if let Some(more) = other.transactions {
-            *self.transactions.get_or_insert_default() += more;
+    /// For the fields that merge alike for steps and for workers. The pattern names every field, so that a new one
+    /// cannot be forgotten.
+    fn merge(&mut self, other: Self) {
+        let Self {
+            offsets: _,
+            steps: _,
+            phases: _,
+            cluster,
+            unsafe_settings,
+            replication,
+            not_ruled_out,
+            remarks,
+            degraded,
+            changes,
+            audit,
+            sweep_cases,
+            breakdown,
+            losses,
+            disruptions,
+            transactions,
+            model,
+            faults,
+            began_at,
+            cpu_time,
+            skew,
+            error,
+            consumer_error,
+        } = other;
+        self.cluster = self.cluster.take().or(cluster);
+        extend_distinct(&mut self.unsafe_settings, unsafe_settings);
+        self.replication = self.replication.into_iter().chain(replication).min_by_key(|found| found.replicas_read);
+        self.not_ruled_out.extend(not_ruled_out);
+        self.remarks.extend(remarks);
+        self.degraded = self.degraded.take().or(degraded);
+        extend_distinct(&mut self.changes, changes);
+        self.audit.merge(audit);
+        self.sweep_cases.extend(sweep_cases);
+        self.breakdown.merge(breakdown);
+        self.losses.extend(losses);
+        self.disruptions = self.disruptions.take().or(disruptions);
+        if let Some(transactions) = transactions {
+            *self.transactions.get_or_insert_default() += transactions;
         }
-        self.skew = self.skew.max(other.skew);
-        self.cluster = self.cluster.take().or(other.cluster);
-        self.replication = self.replication.into_iter().chain(other.replication).min_by_key(|it| it.replicas_read);
-        self.not_ruled_out.extend(other.not_ruled_out);
-        self.remarks.extend(other.remarks);
-        self.degraded = self.degraded.take().or(other.degraded);
-        for change in other.changes {
-            if !self.changes.contains(&change) {
-                self.changes.push(change);
-            }
+        self.model = self.model.or(model);
+        if let Some(faults) = faults {
+            self.faults.get_or_insert_default().merge(faults);
         }
-        self.model = self.model.or(other.model);
-        self.faults = self.faults.take().or(other.faults);
-        self.unfired = self.unfired.take().or(other.unfired);
-        // A topic that was replaced voids what any worker found.
-        let voids = |halt: &Cause| halt.reason == crate::api::Reason::TopicChanged;
-        self.halt = self.halt.take().into_iter().chain(other.halt).min_by_key(|halt| !voids(halt));
-        self.live_halt = self.live_halt.take().or(other.live_halt);
+        self.began_at = self.began_at.into_iter().chain(began_at).min();
+        self.cpu_time = self.cpu_time.into_iter().chain(cpu_time).reduce(|sum, more| sum + more);
+        self.skew = self.skew.max(skew);
+        self.error = self.error.take().into_iter().chain(error).min_by_key(|error| match error.reason {
+            // A topic that was replaced voids what any worker has found.
+            Reason::TopicChanged => 0,
+            // A shared group cannot form without a worker that has failed for a reason of its own.
+            Reason::LiveReadIncomplete => 2,
+            _ => 1,
+        });
+        self.consumer_error = self.consumer_error.take().or(consumer_error);
     }
 
     /// Enough to choose the next step.
@@ -177,17 +207,77 @@ impl Evidence {
     }
 }
 
-impl Measured {
-    fn beside(&mut self, other: &Self) {
-        self.stages.iter_mut().zip(&other.stages).for_each(|(mine, theirs)| mine.merge(theirs));
+/// Adds what a later step has written to the same partitions.
+pub(super) fn add_later_offsets(all: &mut Vec<PartitionOffsets>, later: Vec<PartitionOffsets>) {
+    merge_pairwise(all, later, |all, later| {
+        all.end = later.end.or(all.end);
+        all.acked += later.acked;
+        all.verified += later.verified;
+    });
+}
+
+fn merge_pairwise<T>(all: &mut Vec<T>, more: Vec<T>, merge: impl Fn(&mut T, T)) {
+    for (index, item) in more.into_iter().enumerate() {
+        match all.get_mut(index) {
+            Some(existing) => merge(existing, item),
+            None => all.push(item),
+        }
+    }
+}
+
+fn extend_distinct<T: PartialEq>(all: &mut Vec<T>, more: Vec<T>) {
+    for item in more {
+        if !all.contains(&item) {
+            all.push(item);
+        }
+    }
+}
+
+impl AuditResult {
+    pub fn sort_violations(&mut self) {
+        self.violations.sort_by_key(|violation| violation.invariant.severity());
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.records += other.records;
+        self.missing += other.missing;
+        self.overflowed |= other.overflowed;
+        self.violations.extend(other.violations);
+        self.sort_violations();
+    }
+
+    /// Behind a mirror every worker reads every partition, and so reports the same corrupt offsets.
+    fn remove_reported_in(&mut self, other: &Self) {
+        let is_repeat = |violation: &mut Violation| {
+            violation.invariant == Reason::Corruption
+                && violation.offsets.is_some()
+                && other.violations.contains(violation)
+        };
+        for repeat in self.violations.extract_if(.., is_repeat) {
+            self.records.corrupted = self.records.corrupted.saturating_sub(repeat.count.unwrap_or(0));
+        }
+    }
+}
+
+impl LoadPhase {
+    fn add_worker(&mut self, other: Self) {
+        self.at = self.at.max(other.at);
+        self.stats.merge(&other.stats);
+        self.peak_lag += other.peak_lag;
+    }
+}
+
+impl StepResult {
+    fn add_worker(&mut self, other: Self) {
+        merge_pairwise(&mut self.stages, other.stages, |stage, theirs| stage.merge(&theirs));
         self.workers += other.workers;
         self.finished_early |= other.finished_early;
         self.gave_up |= other.gave_up;
         self.throttled |= other.throttled;
-        self.catch_up = self.catch_up.zip(other.catch_up).map(|(a, b)| CaughtUp {
-            backlog: a.backlog + b.backlog,
-            read: a.read + b.read,
-            took: a.took.max(b.took),
+        self.catch_up = self.catch_up.zip(other.catch_up).map(|(own, theirs)| CaughtUp {
+            backlog: own.backlog + theirs.backlog,
+            read: own.read + theirs.read,
+            took: own.took.max(theirs.took),
         });
     }
 

@@ -1,5 +1,10 @@
+use std::time::Duration;
+
 use super::*;
-use crate::plan::tests::plan;
+use crate::{
+    api::{Reason, Records, Verdict, Violation},
+    plan::tests::plan,
+};
 
 /// So many records in so long, each acknowledged in 10 ms and delivered in 20 ms.
 pub fn step(step: Step, records: u64, elapsed: Duration) -> Evidence {
@@ -13,9 +18,10 @@ pub fn step(step: Step, records: u64, elapsed: Duration) -> Evidence {
     speed.ack.record(10_000, records);
     speed.end_to_end.record(20_000, records);
     let (at, finished_early, gave_up, throttled, catch_up) = Default::default();
-    let measured = Measured { step, at, stages: vec![speed], workers: 1, finished_early, gave_up, throttled, catch_up };
+    let measured =
+        StepResult { step, at, stages: vec![speed], workers: 1, finished_early, gave_up, throttled, catch_up };
     let records = Records { sent: records, acked: records, verified: records, ..Records::default() };
-    Evidence { steps: vec![measured], proof: Proof { records, ..Proof::default() }, ..Evidence::default() }
+    Evidence { steps: vec![measured], audit: AuditResult { records, ..AuditResult::default() }, ..Evidence::default() }
 }
 
 fn clean() -> Evidence {
@@ -34,7 +40,7 @@ fn with(change: impl FnOnce(&mut Evidence)) -> Evidence {
 
 fn violate(evidence: &mut Evidence, invariant: Reason, count: u64) {
     let violation = Violation::new(invariant, "", "some records");
-    evidence.proof.violations.push(Violation { count: Some(count), partition: Some(0), ..violation });
+    evidence.audit.violations.push(Violation { count: Some(count), partition: Some(0), ..violation });
 }
 
 fn reason(yaml: &str, evidence: &Evidence) -> Reason {
@@ -93,27 +99,26 @@ fn the_gravest_violation_past_its_limit_gives_the_reason_and_names_weak_settings
 #[test]
 fn an_unfinished_audit_is_inconclusive_unless_it_proved_an_integrity_violation() {
     let mut evidence = with(|evidence| {
-        evidence.halt = Some(Reason::AuditIncomplete.because(""));
+        evidence.error = Some(Reason::AuditIncomplete.because(""));
         speed(evidence).failed = 9;
     });
     assert_eq!(reason("thresholds: {minThroughput: 5000}", &evidence), Reason::AuditIncomplete);
     violate(&mut evidence, Reason::Duplicates, 1);
     assert_eq!(reason("", &evidence), Reason::Duplicates);
-    evidence.halt = Some(Reason::TopicChanged.because(""));
+    evidence.error = Some(Reason::TopicChanged.because(""));
     assert_eq!(reason("", &evidence), Reason::TopicChanged);
 }
 
 #[test]
 fn nothing_passes_with_a_record_unaccounted_for() {
     for (evidence, expected) in [
-        (with(|evidence| evidence.proof.missing = 1), Reason::AuditIncomplete),
-        (with(|evidence| evidence.proof.records.expired = 1), Reason::RecordsExpired),
-        (with(|evidence| evidence.proof.overflowed = true), Reason::TooManyAnomalies),
+        (with(|evidence| evidence.audit.missing = 1), Reason::AuditIncomplete),
+        (with(|evidence| evidence.audit.records.expired = 1), Reason::RecordsExpired),
+        (with(|evidence| evidence.audit.overflowed = true), Reason::TooManyAnomalies),
         (with(|evidence| speed(evidence).failed = 1), Reason::Unavailable),
-        (with(|evidence| evidence.unfired = Some(String::new())), Reason::FaultNotFired),
-        (with(|evidence| evidence.proof.records = Records::default()), Reason::NothingAcknowledged),
+        (with(|evidence| evidence.audit.records = Records::default()), Reason::NothingAcknowledged),
         (
-            with(|evidence| evidence.live_halt = Some(Reason::LiveReadIncomplete.because(""))),
+            with(|evidence| evidence.consumer_error = Some(Reason::LiveReadIncomplete.because(""))),
             Reason::LiveReadIncomplete,
         ),
     ] {
@@ -216,7 +221,7 @@ fn lost_and_vanished_records_share_one_limit() {
 fn a_degraded_cluster_ranks_below_integrity_and_above_an_unfinished_audit() {
     let mut evidence = with(|evidence| {
         evidence.degraded = Some(Violation::new(Reason::ClusterDegraded, "", ""));
-        evidence.halt = Some(Reason::AuditIncomplete.because(""));
+        evidence.error = Some(Reason::AuditIncomplete.because(""));
     });
     assert_eq!(reason("", &evidence), Reason::ClusterDegraded);
     violate(&mut evidence, Reason::Duplicates, 1);
@@ -248,4 +253,14 @@ fn a_load_that_one_worker_never_began_meets_no_speed_threshold() {
     let gate = "load: {workers: 2}\nthresholds: {maxAckLatency: {p99: 1s}}";
     assert_eq!(reason(gate, &clean()), Reason::WorkersOutOfStep);
     assert_eq!(reason(gate, &with(|evidence| evidence.steps[0].workers = 2)), Reason::Verified);
+}
+
+#[test]
+fn a_fault_that_fired_on_any_worker_has_fired() {
+    let spec = "faults: {once: [{fault: CommitUnknown, operation: produce, occurrence: 2}]}";
+    let mut evidence = with(|evidence| evidence.faults = Some(FaultEvidence::default()));
+    assert_eq!(reason(spec, &evidence), Reason::FaultNotFired);
+    let fired_once = [plan(spec).faults.once[0].point].into();
+    evidence.add_worker(with(|other| other.faults = Some(FaultEvidence { fired_once, ..FaultEvidence::default() })));
+    assert_eq!(reason(spec, &evidence), Reason::Verified);
 }

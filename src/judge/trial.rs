@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::{
     bottleneck,
-    evidence::Measured,
+    evidence::StepResult,
     speed::{LoadStats, per_second, whole},
     thresholds::{self, Miss},
 };
@@ -40,7 +40,7 @@ pub struct TrialFailure {
 
 impl TrialFailure {
     /// `None` if the trial passed.
-    pub fn of(plan: &Plan, trial: &Measured) -> Option<Self> {
+    pub fn of(plan: &Plan, trial: &StepResult) -> Option<Self> {
         let stats = &trial.stages[0];
         let load = plan.for_step(trial.step).load;
         let planned = load.length()?;
@@ -81,7 +81,7 @@ pub struct Trial<'a> {
 
 impl<'a> Trial<'a> {
     /// `None` if the step is not a trial of a search.
-    pub fn new(plan: &Plan, measured: &'a Measured) -> Option<Self> {
+    pub fn new(plan: &Plan, measured: &'a StepResult) -> Option<Self> {
         let (Step::Probe(rate) | Step::Confirm(rate)) = measured.step else { return None };
         Some(Self {
             rate,

@@ -1,10 +1,13 @@
 //! The searches and the ranking, against clusters whose limits are known.
 
+use std::time::Duration;
+
 use super::{
     tests::{speed, step},
     *,
 };
 use crate::{api::Capacity, plan::tests::plan};
+use crate::{api::Reason, coordinator::next_step};
 
 /// Runs every step. `cluster` gets each trial's number and its clean evidence, and may spoil that.
 fn run(yaml: &str, mut cluster: impl FnMut(usize, Step, &mut LoadStats)) -> Outcome {
@@ -15,11 +18,11 @@ fn run(yaml: &str, mut cluster: impl FnMut(usize, Step, &mut LoadStats)) -> Outc
         cluster(evidence.steps.len(), next, speed(&mut trial));
         let measured = speed(&mut trial).clone();
         trial.steps[0].stages.resize(load.stages.len(), measured);
-        evidence.then(trial);
+        evidence.add_step(trial);
         assert!(evidence.steps.len() <= 200, "it never ends");
     }
     let outcome = judge(&plan, &evidence);
-    assert!(!plan.is_search() || plan.load.record.bytes(evidence.proof.records.sent as f64) <= plan.load.ceiling_bytes);
+    assert!(!plan.is_search() || plan.load.record.bytes(evidence.audit.records.sent as f64) <= plan.load.ceiling_bytes);
     outcome
 }
 

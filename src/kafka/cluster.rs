@@ -2,18 +2,23 @@
 
 use std::{
     collections::BTreeMap,
+    io,
     sync::{Arc, Mutex},
 };
 
 use super::{
-    Error, Producer, Reader, RequestInterceptor, Throttled,
-    access::Credentials,
-    librdkafka::{BatchProducer, Member},
-    native::{NativeProducer, NativeReader},
+    Admin, BrokerAdmin, ClientOptions, Clients, Error, GroupMember, Producer, Reader, ReplicaReader,
+    RequestInterceptor, Throttled,
+    access::{Credentials, Login},
+    librdkafka::{AdminClient, BatchProducer, Member},
+    native::{BrokerClient, FollowerReader, NativeProducer, NativeReader},
     probe,
     troubles::RecentErrors,
 };
-use crate::{api::Client, plan::ClientProperties};
+use crate::{
+    api::Client,
+    plan::{ClientProperties, Isolation},
+};
 
 /// Makes the clients of one run.
 #[derive(Clone, Debug)]
@@ -28,23 +33,13 @@ pub struct Cluster {
     pub(super) compression_ratio: f64,
     pub(super) tap: Option<Arc<dyn RequestInterceptor>>,
     pub(super) headers: Arc<BTreeMap<String, String>>,
-    is_native: bool,
 }
 
 impl Cluster {
     pub fn new(access: Credentials) -> Self {
         let addresses = Arc::new(Mutex::new(access.servers.split(',').map(str::to_owned).collect()));
         let (troubles, throttles, headers) = Default::default();
-        Self {
-            access: Arc::new(access),
-            addresses,
-            troubles,
-            throttles,
-            compression_ratio: 1.0,
-            tap: None,
-            headers,
-            is_native: false,
-        }
+        Self { access: Arc::new(access), addresses, troubles, throttles, compression_ratio: 1.0, tap: None, headers }
     }
 
     /// Another cluster of the same run.
@@ -58,54 +53,13 @@ impl Cluster {
         self.troubles.login_refusal()
     }
 
-    /// Its producers put these on every record, and its readers look for them.
-    pub fn with_headers(self, headers: &BTreeMap<String, String>) -> Self {
-        Self { headers: Arc::new(headers.clone()), ..self }
-    }
-
-    /// librdkafka decompresses a whole fetch at once, so its readers ask for less of records that compress well.
-    pub fn with_compression_ratio(self, compression_ratio: f64) -> Self {
-        Self { compression_ratio, ..self }
-    }
-
-    /// Those that its clients have met since the last call.
-    pub fn take_throttles(&self) -> Vec<Throttled> {
-        std::mem::take(&mut self.throttles.lock().unwrap())
-    }
-
-    /// The same cluster, for clients whose requests pass this tap.
-    pub fn tapped(&self, tap: Arc<dyn RequestInterceptor>) -> Self {
-        Self { tap: Some(tap), ..self.clone() }
-    }
-
-    /// Which client its producers and readers are. All else is librdkafka's.
-    pub fn through(self, client: Client) -> Self {
-        Self { is_native: client == Client::Native, ..self }
-    }
-
-    /// The last error that any client met of late.
-    pub fn latest_trouble(&self) -> Option<String> {
-        self.troubles.latest()
-    }
-
-    pub fn producer(&self, topic: &str, properties: &ClientProperties) -> Result<Box<dyn Producer>, Error> {
-        Ok(match self.is_native {
-            true => Box::new(NativeProducer::new(self, topic, properties)),
-            false => Box::new(BatchProducer::new(self, topic, properties)?),
-        })
-    }
-
-    /// Reads these partitions from these offsets, in no group.
-    pub fn reader(
-        &self,
-        topic: &str,
-        from: &[(i32, i64)],
-        properties: &ClientProperties,
-    ) -> Result<Box<dyn Reader>, Error> {
-        Ok(match self.is_native {
-            true => Box::new(NativeReader::new(self, topic, from, properties)),
-            false => Box::new(Member::assigned(self, topic, from, properties)?),
-        })
+    fn with(&self, options: &ClientOptions) -> Self {
+        Self {
+            compression_ratio: options.compression_ratio,
+            tap: options.interceptor.clone(),
+            headers: options.headers.clone(),
+            ..self.clone()
+        }
     }
 
     pub fn learn(&self, brokers: impl Iterator<Item = String>) {
@@ -151,5 +105,88 @@ impl Cluster {
             None if more.time.is_zero() => {}
             None => all.push(more),
         }
+    }
+}
+
+impl Clients for Cluster {
+    fn producer(
+        &self,
+        topic: &str,
+        properties: &ClientProperties,
+        options: &ClientOptions,
+    ) -> Result<Box<dyn Producer>, Error> {
+        let cluster = self.with(options);
+        if options.client == Client::Native {
+            Ok(Box::new(NativeProducer::new(&cluster, topic, properties)))
+        } else {
+            Ok(Box::new(BatchProducer::new(&cluster, topic, properties)?))
+        }
+    }
+
+    fn reader(
+        &self,
+        topic: &str,
+        from: &[(i32, i64)],
+        properties: &ClientProperties,
+        options: &ClientOptions,
+    ) -> Result<Box<dyn Reader>, Error> {
+        let cluster = self.with(options);
+        if options.client == Client::Native {
+            Ok(Box::new(NativeReader::new(&cluster, topic, from, properties)))
+        } else {
+            Ok(Box::new(Member::assigned(&cluster, topic, from, properties)?))
+        }
+    }
+
+    fn group_member(
+        &self,
+        topic: &str,
+        group: &str,
+        properties: &ClientProperties,
+        options: &ClientOptions,
+    ) -> Result<Box<dyn GroupMember>, Error> {
+        Ok(Box::new(Member::join(&self.with(options), topic, group, properties)?))
+    }
+
+    fn replica_reader(
+        &self,
+        broker: (i32, &str),
+        topic: &str,
+        isolation: Isolation,
+        options: &ClientOptions,
+    ) -> io::Result<Option<Box<dyn ReplicaReader>>> {
+        let reader = FollowerReader::open(&self.with(options), broker, topic, isolation)?;
+        Ok(reader.map(|reader| Box::new(reader) as Box<dyn ReplicaReader>))
+    }
+
+    fn admin(&self) -> Box<dyn Admin> {
+        Box::new(AdminClient::new(self))
+    }
+
+    fn broker_admin(&self, address: &str) -> io::Result<Box<dyn BrokerAdmin>> {
+        Ok(Box::new(BrokerClient::open(&self.access, address)?))
+    }
+
+    fn take_throttles(&self) -> Vec<Throttled> {
+        std::mem::take(&mut self.throttles.lock().unwrap())
+    }
+
+    fn latest_error(&self) -> Option<String> {
+        self.troubles.latest()
+    }
+
+    fn check_token(&self) -> Result<(), String> {
+        match &self.access.login {
+            Some(Login::Token(tokens)) => tokens.get().map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    fn token_outage(&self) -> Option<String> {
+        self.access.token_outage()
+    }
+
+    fn redact(&self, message: &str) -> String {
+        self.access.scrub(message)
     }
 }

@@ -2,10 +2,12 @@
 //! range is acknowledged, a slice of records comes in.
 
 pub mod access;
+mod clients;
 mod cluster;
 #[allow(unsafe_code)]
 mod librdkafka;
 mod native;
+mod preflight;
 pub mod probe;
 #[allow(unsafe_code)]
 mod system;
@@ -15,9 +17,10 @@ mod troubles;
 
 use std::{ops::Range, sync::Arc, time::Duration};
 
+pub use clients::*;
 pub use cluster::Cluster;
-pub use librdkafka::{Admin, EmbeddedBroker, Member, Rebalance};
-pub use native::{FollowerRead, FollowerReader, Survey};
+pub use librdkafka::EmbeddedBroker;
+pub use native::BrokerClient;
 pub use system::exit_now;
 
 use crate::plan::acls::{AclOperation, Resource};

@@ -10,7 +10,7 @@ use crate::api::{Fault, FaultPreset, FaultRates, FaultsSpec, MAX_ONCE, OnceSpec,
 const READ_OUTAGE: Duration = Duration::from_millis(500);
 
 /// An operation, and which of its occurrences, from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct InjectionPoint {
     pub operation: Operation,
     pub occurrence: u64,

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Plan;
 use crate::api::{Distribution, KeysSpec};
 
 pub const KEY_BYTES: usize = 10;
@@ -15,10 +16,28 @@ pub struct Worker {
 
 impl Worker {
     pub const LONE: Self = Self { index: 0, of: 1 };
+}
 
-    pub fn partitions(self, all: usize) -> Range<i32> {
-        let edge = |index: u32| (all * index as usize / self.of as usize) as i32;
-        edge(self.index)..edge(self.index + 1)
+/// The partitions that Kafka's range assignor gives the member with this index.
+pub fn range_assignment(partitions: usize, member: u32, members: u32) -> Range<i32> {
+    let start = |member: u32| {
+        let (each, extra) = (partitions as u32 / members, partitions as u32 % members);
+        (member * each + member.min(extra)) as i32
+    };
+    start(member)..start(member + 1)
+}
+
+impl Plan {
+    /// Whether the consumers of several workers are members of the same groups.
+    pub fn shares_group(&self) -> bool {
+        self.load.workers > 1 && !self.reads_by_assignment()
+    }
+
+    /// The partitions that a worker writes. In a shared group, they are those that its consumers are assigned.
+    pub fn partitions_of(&self, worker: Worker, partitions: usize) -> Range<i32> {
+        let members = if self.shares_group() { self.consumer.count } else { 1 };
+        let of_member = |member| range_assignment(partitions, member, worker.of * members);
+        of_member(worker.index * members).start..of_member((worker.index + 1) * members - 1).end
     }
 }
 
@@ -53,7 +72,7 @@ pub struct Spread {
 }
 
 impl Spread {
-    pub fn new(keys: Option<KeysSpec>, all: usize, worker: Worker) -> Self {
+    pub fn new(keys: Option<KeysSpec>, all: usize, partitions: Range<i32>) -> Self {
         let mut tables = vec![Weighted::default(); keys.map_or(0, |_| all)];
         for number in 0..keys.map_or(0, |keys| keys.count) {
             let skewed = keys.is_some_and(|keys| keys.distribution == Distribution::Skewed);
@@ -62,8 +81,10 @@ impl Spread {
         }
         let weight = |partition: i32| tables.get(partition as usize).map_or(1.0, Weighted::total);
         let below = |end: i32| (0..end).map(weight).sum::<f64>() / (0..all as i32).map(weight).sum::<f64>();
-        let (partitions, mut turns) = (worker.partitions(all), Weighted::default());
-        partitions.clone().filter(|&it| weight(it) > 0.0).for_each(|it| turns.push(weight(it), it as u32));
+        let mut turns = Weighted::default();
+        for partition in partitions.clone().filter(|&partition| weight(partition) > 0.0) {
+            turns.push(weight(partition), partition as u32);
+        }
         Self { portion: below(partitions.start)..below(partitions.end), partitions, turns, keys: tables }
     }
 
@@ -78,9 +99,10 @@ impl Spread {
     }
 
     pub fn partition(&self, turn: u64) -> i32 {
-        match self.keys.is_empty() {
-            true => self.partitions.start + (turn % self.partitions.len() as u64) as i32,
-            false => self.turns.pick(turn) as i32,
+        if self.keys.is_empty() {
+            self.partitions.start + (turn % self.partitions.len() as u64) as i32
+        } else {
+            self.turns.pick(turn) as i32
         }
     }
 
@@ -111,7 +133,7 @@ mod tests {
     #[test]
     fn workers_share_every_partition_and_every_record_once() {
         for keys in [None, SKEWED, Some(KeysSpec { count: 1, distribution: Distribution::Uniform })] {
-            let spreads: Vec<_> = (0..7).map(|index| Spread::new(keys, 23, Worker { index, of: 7 })).collect();
+            let spreads: Vec<_> = (0..7).map(|index| Spread::new(keys, 23, range_assignment(23, index, 7))).collect();
             assert!(spreads.iter().flat_map(|spread| spread.partitions.clone()).eq(0..23));
             for records in [1, 1_000, 999_999_999_999] {
                 assert_eq!(spreads.iter().map(|spread| spread.part_of(records)).sum::<u64>(), records);
@@ -121,7 +143,7 @@ mod tests {
 
     #[test]
     fn skewed_keys_come_as_often_as_their_rank_says() {
-        let (spread, mut sent, mut counts) = (Spread::new(SKEWED, 6, Worker::LONE), [0; 6], [0.0f64; 2]);
+        let (spread, mut sent, mut counts) = (Spread::new(SKEWED, 6, 0..6), [0; 6], [0.0f64; 2]);
         for turn in 0..100_000 {
             let partition = spread.partition(turn);
             let found = spread.key(partition, sent[partition as usize]).unwrap();

@@ -171,7 +171,7 @@ impl Plan {
             }
             None => {
                 let times = (1 + usize::from(self.is_exactly_once()))
-                    * if self.is_sweep() { 1 + super::sweep::MAX_CUTS } else { 1 };
+                    * if self.is_sweep() { 1 + super::sweep::MAX_CASES } else { 1 };
                 self.load.planned_records().map(|records| self.load.record.bytes(records as f64 * times as f64))
             }
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use kafkatest::{
     api::{FINISH_ANNOTATION, Reason},
-    kafka::{Cluster, Outgoing, access::Credentials},
+    kafka::{ClientOptions, Clients, Cluster, Outgoing, access::Credentials},
     plan::ClientProperties,
 };
 use rdkafka::{
@@ -50,7 +50,7 @@ fn a_topic_with_five_million_foreign_records_is_refused_or_else_not_read() {
     let kafka = Kafka::shared();
     let topic = kafka.plain_topic(2, &[]);
     let mut producer = Cluster::new(Credentials { servers: kafka.servers.clone(), ..Credentials::default() })
-        .producer(&topic, &ClientProperties::default())
+        .producer(&topic, &ClientProperties::default(), &ClientOptions::default())
         .unwrap();
     let (orders, mut sent) = (vec![Outgoing { key: &[], value: Some(b"an order") }; 10_000], 0);
     while sent < FOREIGN {

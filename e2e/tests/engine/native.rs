@@ -5,7 +5,7 @@ use std::{net::TcpListener, time::Duration};
 use kafkatest::{
     api::{Client, Reason, Status},
     check::record::{Reading, RunIdentity},
-    kafka::{Cluster, Read, access::Credentials},
+    kafka::{ClientOptions, Clients, Cluster, Read, access::Credentials},
     plan::Isolation,
 };
 use rdkafka::{
@@ -24,9 +24,10 @@ use crate::support::{
 
 /// The offsets and values of partition 0.
 fn read_natively(kafka: &Kafka, topic: &str, isolation: Isolation) -> Vec<(i64, Vec<u8>)> {
-    let cluster =
-        Cluster::new(Credentials { servers: kafka.servers.clone(), ..Credentials::default() }).through(Client::Native);
-    let (mut reader, end) = (cluster.reader(topic, &[(0, 0)], &isolation.properties()).unwrap(), kafka.ends(topic)[0]);
+    let cluster = Cluster::new(Credentials { servers: kafka.servers.clone(), ..Credentials::default() });
+    let options = ClientOptions { client: Client::Native, ..ClientOptions::default() };
+    let (mut reader, end) =
+        (cluster.reader(topic, &[(0, 0)], &isolation.properties(), &options).unwrap(), kafka.ends(topic)[0]);
     let (mut records, mut is_at_end) = (Vec::new(), false);
     until("the topic's end", || {
         reader.poll(Duration::from_millis(100), &mut |_, read| match read {

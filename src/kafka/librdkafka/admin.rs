@@ -17,18 +17,20 @@ use super::{
     handle::{Event, Handle},
 };
 use crate::{
-    api::ClusterFacts,
+    api::{Cause, ClusterFacts},
     check::metadata::{Layout, Replicas, TopicLayout},
-    kafka::{COMMIT_METADATA, CommittedOffset, Error, ErrorKind, OffsetSpec, PartitionFacts, TopicFacts, address},
+    kafka::{
+        Admin, COMMIT_METADATA, CommittedOffset, Error, ErrorKind, NewTopic, OffsetSpec, PartitionFacts, TopicFacts,
+        address, preflight,
+    },
     plan::{ClientProperties, acls::AclOperation},
 };
 
 type Request = (*mut c::rd_kafka_t, *mut c::rd_kafka_AdminOptions_t, *mut c::rd_kafka_queue_t);
 
-pub struct Admin {
+pub struct AdminClient {
     cluster: Cluster,
     handle: Option<Handle>,
-    other: Option<Box<Admin>>,
 }
 
 fn transient(text: impl ToString) -> Error {
@@ -45,23 +47,9 @@ unsafe fn made<T>(ptr: *mut T, destroy: unsafe extern "C" fn(*mut T)) -> Result<
 
 // SAFETY, for the calls below: each request object is made, passed and destroyed in one call, and librdkafka copies
 // it. Each answer is read only through its own getters, while its event lives.
-impl Admin {
+impl AdminClient {
     pub fn new(cluster: &Cluster) -> Self {
-        Self { cluster: cluster.clone(), handle: None, other: None }
-    }
-
-    /// For either of a run's clusters.
-    pub fn at(&mut self, cluster: &Cluster) -> &mut Self {
-        if std::sync::Arc::ptr_eq(&self.cluster.access, &cluster.access) {
-            self
-        } else {
-            self.other.get_or_insert_with(|| Box::new(Self::new(cluster)))
-        }
-    }
-
-    /// Makes the next call start from nothing. A client can hold on to stale metadata for a minute and more.
-    pub fn forget(&mut self) {
-        (self.handle, self.other) = (None, None);
+        Self { cluster: cluster.clone(), handle: None }
     }
 
     fn handle(&mut self) -> Result<&mut Handle, Error> {
@@ -79,7 +67,7 @@ impl Admin {
     /// librdkafka aborts the process if such a request times out just before its coordinator is found. So the request
     /// never times out, and the client is thrown away instead.
     fn call_coordinator(&mut self, wait: Duration, send: impl FnOnce(Request)) -> Result<Event, Error> {
-        self.call_expiring(wait, Duration::from_secs(3_600), send).inspect_err(|_| self.forget())
+        self.call_expiring(wait, Duration::from_secs(3_600), send).inspect_err(|_| self.reconnect())
     }
 
     fn call_expiring(&mut self, wait: Duration, expiry: Duration, send: impl FnOnce(Request)) -> Result<Event, Error> {
@@ -100,14 +88,6 @@ impl Admin {
         }
     }
 
-    /// Each broker's id and advertised address, from the first bootstrap broker that answers.
-    pub fn advertised(&mut self, topic: &str, wait: Duration) -> Result<Vec<(i32, String)>, Error> {
-        let handle = self.handle()?;
-        let metadata = handle.client().fetch_metadata(Some(topic), wait);
-        handle.drain();
-        Ok(metadata.map_err(transient)?.brokers().iter().map(|it| (it.id(), address(it.host(), it.port()))).collect())
-    }
-
     pub fn describe_cluster(&mut self, wait: Duration) -> Result<ClusterFacts, Error> {
         unsafe {
             let answer =
@@ -122,8 +102,50 @@ impl Admin {
             Ok(ClusterFacts { id, brokers: nodes.len(), embedded: None })
         }
     }
+    fn list_offsets_of(&mut self, group: &str, wait: Duration) -> Result<Vec<CommittedOffset>, Error> {
+        unsafe {
+            let request = c::rd_kafka_ListConsumerGroupOffsets_new(c_string(group).as_ptr(), ptr::null());
+            let request = made(request, c::rd_kafka_ListConsumerGroupOffsets_destroy)?;
+            let answer = self.call_coordinator(wait, |(client, options, queue)| {
+                c::rd_kafka_AdminOptions_set_require_stable_offsets(options, 1);
+                c::rd_kafka_ListConsumerGroupOffsets(client, [request.ptr].as_mut_ptr(), 1, options, queue)
+            })?;
+            let group = only(items(c::rd_kafka_ListConsumerGroupOffsets_result_groups, answer.ptr))?;
+            check_error(c::rd_kafka_group_result_error(group))?;
+            let Some(list) = c::rd_kafka_group_result_partitions(group).as_ref() else { return Ok(Vec::new()) };
+            let committed = |entry: &c::rd_kafka_topic_partition_t| {
+                check(ffi::code_at(&raw const entry.err), String::new)?;
+                let marked = ffi::slice(entry.metadata.cast::<u8>(), entry.metadata_size) == COMMIT_METADATA.as_bytes();
+                Ok(CommittedOffset {
+                    topic: text(entry.topic),
+                    partition: entry.partition,
+                    offset: entry.offset,
+                    marked,
+                })
+            };
+            ffi::slice(list.elems, list.cnt as usize).iter().map(committed).collect()
+        }
+    }
+}
 
-    pub fn describe_topic(&mut self, topic: &str, wait: Duration) -> Result<TopicFacts, Error> {
+impl Admin for AdminClient {
+    fn reconnect(&mut self) {
+        self.handle = None;
+    }
+
+    fn check_connection(&mut self, topic: &str) -> Result<ClusterFacts, Cause> {
+        preflight::check_connection(&self.cluster.clone(), self, topic)
+    }
+
+    /// Each broker's id and advertised address, from the first bootstrap broker that answers.
+    fn brokers(&mut self, topic: &str, wait: Duration) -> Result<Vec<(i32, String)>, Error> {
+        let handle = self.handle()?;
+        let metadata = handle.client().fetch_metadata(Some(topic), wait);
+        handle.drain();
+        Ok(metadata.map_err(transient)?.brokers().iter().map(|it| (it.id(), address(it.host(), it.port()))).collect())
+    }
+
+    fn describe_topic(&mut self, topic: &str, wait: Duration) -> Result<TopicFacts, Error> {
         let name = c_string(topic);
         unsafe {
             let topics = c::rd_kafka_TopicCollection_of_topic_names(&mut name.as_ptr(), 1);
@@ -165,7 +187,7 @@ impl Admin {
     }
 
     /// Every setting in force, the cluster's defaults too.
-    pub fn topic_config(&mut self, topic: &str, wait: Duration) -> Result<BTreeMap<String, String>, Error> {
+    fn topic_config(&mut self, topic: &str, wait: Duration) -> Result<BTreeMap<String, String>, Error> {
         unsafe {
             let kind = RDKafkaResourceType::RD_KAFKA_RESOURCE_TOPIC;
             let resource = c::rd_kafka_ConfigResource_new(kind, c_string(topic).as_ptr());
@@ -181,14 +203,9 @@ impl Admin {
         }
     }
 
-    pub fn create_topic(
-        &mut self,
-        topic: &str,
-        (partitions, replicas): (u32, u32),
-        config: &BTreeMap<String, String>,
-        only_validate: bool,
-        wait: Duration,
-    ) -> Result<(), Error> {
+    fn create_topic(&mut self, topic: &NewTopic, wait: Duration) -> Result<(), Error> {
+        let NewTopic { name: topic, partitions, replication_factor: replicas, config, validate_only: only_validate } =
+            *topic;
         unsafe {
             let (partitions, replicas) = (partitions as i32, replicas as i32);
             let new = c::rd_kafka_NewTopic_new(c_string(topic).as_ptr(), partitions, replicas, ptr::null_mut(), 0);
@@ -204,7 +221,7 @@ impl Admin {
         }
     }
 
-    pub fn delete_topic(&mut self, topic: &str, wait: Duration) -> Result<(), Error> {
+    fn delete_topic(&mut self, topic: &str, wait: Duration) -> Result<(), Error> {
         unsafe {
             let topic = made(c::rd_kafka_DeleteTopic_new(c_string(topic).as_ptr()), c::rd_kafka_DeleteTopic_destroy)?;
             let answer = self.call(wait, |(client, options, queue)| {
@@ -214,13 +231,13 @@ impl Admin {
         }
     }
 
-    pub fn topics(&mut self, wait: Duration) -> Result<Vec<String>, Error> {
+    fn topics(&mut self, wait: Duration) -> Result<Vec<String>, Error> {
         let metadata = self.handle()?.client().fetch_metadata(None, wait).map_err(transient)?;
         Ok(metadata.topics().iter().map(|topic| topic.name().to_owned()).collect())
     }
 
     /// The live brokers, also with their addresses, and the replicas of every topic that may be described.
-    pub fn layout(&mut self, wait: Duration) -> Result<(Layout, Vec<(i32, String)>), Error> {
+    fn layout(&mut self, wait: Duration) -> Result<(Layout, Vec<(i32, String)>), Error> {
         let metadata = self.handle()?.client().fetch_metadata(None, wait).map_err(transient)?;
         let topics = metadata.topics().iter().map(|topic| {
             let partitions = topic.partitions().iter().map(|partition| Replicas {
@@ -237,7 +254,7 @@ impl Admin {
     }
 
     /// One edge of each of these partitions, in their order.
-    pub fn offsets(
+    fn offsets(
         &mut self,
         topic: &str,
         partitions: &[i32],
@@ -276,7 +293,7 @@ impl Admin {
         partitions.iter().map(|partition| offset(partition).ok_or_else(|| no_offset(partition))).collect()
     }
 
-    pub fn groups(&mut self, wait: Duration) -> Result<Vec<String>, Error> {
+    fn groups(&mut self, wait: Duration) -> Result<Vec<String>, Error> {
         unsafe {
             let answer =
                 self.call(wait, |(client, options, queue)| c::rd_kafka_ListConsumerGroups(client, options, queue))?;
@@ -286,7 +303,7 @@ impl Admin {
     }
 
     /// The client ids of the group's live members.
-    pub fn group_members(&mut self, group: &str, wait: Duration) -> Result<Vec<String>, Error> {
+    fn group_members(&mut self, group: &str, wait: Duration) -> Result<Vec<String>, Error> {
         let name = c_string(group);
         unsafe {
             let answer = self.call_coordinator(wait, |(client, options, queue)| {
@@ -306,39 +323,14 @@ impl Admin {
     /// The group's offsets, on every topic. It fails while a transaction that would move them is undecided.
     /// It asks through a consumer of the group, which never joins. When the coordinator has moved, librdkafka tells
     /// the client's own group so, and crashes if it has none.
-    pub fn group_offsets(&mut self, group: &str, wait: Duration) -> Result<Vec<CommittedOffset>, Error> {
+    fn group_offsets(&mut self, group: &str, wait: Duration) -> Result<Vec<CommittedOffset>, Error> {
         let config =
             self.cluster.config(&[("group.id", group), ("enable.auto.commit", "false")], &ClientProperties::default());
         let handle = Some(Handle::new(&self.cluster, RDKafkaType::RD_KAFKA_CONSUMER, config)?);
         Self { handle, ..Self::new(&self.cluster) }.list_offsets_of(group, wait)
     }
 
-    fn list_offsets_of(&mut self, group: &str, wait: Duration) -> Result<Vec<CommittedOffset>, Error> {
-        unsafe {
-            let request = c::rd_kafka_ListConsumerGroupOffsets_new(c_string(group).as_ptr(), ptr::null());
-            let request = made(request, c::rd_kafka_ListConsumerGroupOffsets_destroy)?;
-            let answer = self.call_coordinator(wait, |(client, options, queue)| {
-                c::rd_kafka_AdminOptions_set_require_stable_offsets(options, 1);
-                c::rd_kafka_ListConsumerGroupOffsets(client, [request.ptr].as_mut_ptr(), 1, options, queue)
-            })?;
-            let group = only(items(c::rd_kafka_ListConsumerGroupOffsets_result_groups, answer.ptr))?;
-            check_error(c::rd_kafka_group_result_error(group))?;
-            let Some(list) = c::rd_kafka_group_result_partitions(group).as_ref() else { return Ok(Vec::new()) };
-            let committed = |entry: &c::rd_kafka_topic_partition_t| {
-                check(ffi::code_at(&raw const entry.err), String::new)?;
-                let marked = ffi::slice(entry.metadata.cast::<u8>(), entry.metadata_size) == COMMIT_METADATA.as_bytes();
-                Ok(CommittedOffset {
-                    topic: text(entry.topic),
-                    partition: entry.partition,
-                    offset: entry.offset,
-                    marked,
-                })
-            };
-            ffi::slice(list.elems, list.cnt as usize).iter().map(committed).collect()
-        }
-    }
-
-    pub fn delete_group(&mut self, group: &str, wait: Duration) -> Result<(), Error> {
+    fn delete_group(&mut self, group: &str, wait: Duration) -> Result<(), Error> {
         unsafe {
             let group = made(c::rd_kafka_DeleteGroup_new(c_string(group).as_ptr()), c::rd_kafka_DeleteGroup_destroy)?;
             let answer = self.call_coordinator(wait, |(client, options, queue)| {

@@ -18,7 +18,7 @@ use super::{
     headers::Headers,
 };
 use crate::{
-    kafka::{COMMIT_METADATA, CommitResult, Error, Read, Reader, Record},
+    kafka::{COMMIT_METADATA, CommitResult, Error, GroupMember, Read, Reader, Rebalance, Record},
     plan::{ClientProperties, acls::Resource},
 };
 
@@ -46,13 +46,6 @@ const DEFAULTS: &[(&str, &str)] = &[
     // A broker that has not yet heard of a new topic would otherwise be believed for five minutes.
     ("topic.metadata.refresh.interval.ms", "5000"),
 ];
-
-/// The group's decision, which waits for [`Member::take`] or [`Member::release`].
-#[derive(Debug)]
-pub enum Rebalance {
-    Assigned(Vec<i32>),
-    Revoked(Vec<i32>),
-}
 
 pub struct Member {
     // The queues are declared first, since they must be destroyed before the client.
@@ -118,7 +111,7 @@ impl Member {
         properties: &ClientProperties,
     ) -> Result<Self, Error> {
         let mut reader = Self::new(cluster, topic, "kafkatest-unused", properties)?;
-        reader.take(from);
+        reader.assign(from);
         Ok(reader)
     }
 
@@ -145,24 +138,36 @@ impl Member {
         })
     }
 
-    /// The decisions that the polls so far have brought.
-    pub fn rebalances(&mut self) -> Vec<Rebalance> {
+    fn list(&self, offsets: &[(i32, i64)], metadata: &str) -> TopicPartitionList {
+        ffi::positions(&self.topic, offsets, metadata)
+    }
+
+    fn consume(&self, wait: Duration, into: &mut [*mut c::rd_kafka_message_t]) -> usize {
+        // SAFETY: the queue is valid, and it writes no more than `into` holds.
+        let count = unsafe {
+            c::rd_kafka_consume_batch_queue(self.queue.ptr, ffi::millis(wait), into.as_mut_ptr(), into.len())
+        };
+        count.max(0) as usize
+    }
+}
+
+impl GroupMember for Member {
+    fn rebalances(&mut self) -> Vec<Rebalance> {
         self.handle.client().context().rebalances.lock().unwrap().as_mut().map(std::mem::take).unwrap_or_default()
     }
 
-    pub fn take(&mut self, from: &[(i32, i64)]) {
+    fn assign(&mut self, from: &[(i32, i64)]) {
         // SAFETY: the client and the list are valid.
         unsafe { change_assignment(self.handle.ptr(), self.list(from, "").ptr(), true) }
     }
 
-    pub fn release(&mut self, partitions: &[i32]) {
+    fn unassign(&mut self, partitions: &[i32]) {
         let partitions: Vec<_> = partitions.iter().map(|&partition| (partition, 0)).collect();
         // SAFETY: the client and the list are valid.
         unsafe { change_assignment(self.handle.ptr(), self.list(&partitions, "").ptr(), false) }
     }
 
-    /// Does not wait for the answer, which a dead coordinator would never give.
-    pub fn commit(&mut self, positions: &[(i32, i64)]) {
+    fn commit(&mut self, positions: &[(i32, i64)]) {
         if !positions.is_empty() {
             let list = self.list(positions, COMMIT_METADATA);
             // SAFETY: the client, the list and the queue are valid. With a queue the call does not wait.
@@ -172,8 +177,7 @@ impl Member {
         }
     }
 
-    /// The results of commits that have come since the last call.
-    pub fn commit_results(&mut self) -> Vec<CommitResult> {
+    fn commit_results(&mut self) -> Vec<CommitResult> {
         let mut results = Vec::new();
         // SAFETY: the queue is valid, each event is ours to destroy, and its list lives as long as it does.
         unsafe {
@@ -191,12 +195,11 @@ impl Member {
         results
     }
 
-    /// Finishes its commits and leaves the group, if that can be done within `wait`.
-    pub fn leave(&mut self, wait: Duration) {
+    fn leave(&mut self, wait: Duration) {
         for rebalance in self.rebalances() {
             match rebalance {
-                Rebalance::Assigned(_) => self.take(&[]),
-                Rebalance::Revoked(partitions) => self.release(&partitions),
+                Rebalance::Assigned(_) => self.assign(&[]),
+                Rebalance::Revoked(partitions) => self.unassign(&partitions),
             }
         }
         self.handle.client().context().rebalances.lock().unwrap().take();
@@ -208,18 +211,6 @@ impl Member {
         while error.is_none() && unsafe { c::rd_kafka_consumer_closed(client) } == 0 && Instant::now() < until {
             self.poll(Duration::from_millis(5), &mut |_, _| {});
         }
-    }
-
-    fn list(&self, offsets: &[(i32, i64)], metadata: &str) -> TopicPartitionList {
-        ffi::positions(&self.topic, offsets, metadata)
-    }
-
-    fn consume(&self, wait: Duration, into: &mut [*mut c::rd_kafka_message_t]) -> usize {
-        // SAFETY: the queue is valid, and it writes no more than `into` holds.
-        let count = unsafe {
-            c::rd_kafka_consume_batch_queue(self.queue.ptr, ffi::millis(wait), into.as_mut_ptr(), into.len())
-        };
-        count.max(0) as usize
     }
 }
 

@@ -15,11 +15,10 @@ use rdkafka::{
 };
 
 use super::{
-    Cluster,
-    consumer::{self, Rebalance},
+    Cluster, consumer,
     ffi::{self, Owned},
 };
-use crate::kafka::{Error, ErrorKind, Throttled, access::Login};
+use crate::kafka::{Error, ErrorKind, Rebalance, Throttled, access::Login};
 
 pub type Event = Owned<c::rd_kafka_event_t>;
 

@@ -11,8 +11,8 @@ mod producer;
 mod security;
 mod tap;
 
-pub use admin::Admin;
-pub use consumer::{Member, Rebalance};
+pub(super) use admin::AdminClient;
+pub(super) use consumer::Member;
 pub use embedded::EmbeddedBroker;
 pub(super) use producer::BatchProducer;
 use rdkafka::ClientConfig;

@@ -24,7 +24,7 @@ use super::{
 };
 use crate::{
     api::properties::CLIENT_ID,
-    kafka::{Cluster, DamagedBatch, Record, librdkafka::check_code},
+    kafka::{Cluster, ReplicaRead, ReplicaReader, librdkafka::check_code},
     plan::Isolation,
 };
 
@@ -33,26 +33,6 @@ const FETCH_BYTES: i32 = 2 << 20;
 const MAX_WAIT_MS: i32 = 50;
 /// After a response that brought nothing for some partition, and nothing for any other.
 const BACKOFF: Duration = Duration::from_millis(20);
-
-#[derive(Clone, Debug)]
-pub enum FollowerRead<'a> {
-    Records(&'a [Record<'a>]),
-    Damaged(&'a DamagedBatch),
-    /// Ends each part of a response. Everything below `offset` has been handed over.
-    Position {
-        offset: i64,
-        high_watermark: i64,
-        stable_offset: i64,
-    },
-    /// The replica's log starts here, above the position asked for.
-    LogStart(i64),
-    /// The broker's words.
-    Refused(String),
-    /// The broker says that its log is corrupt here.
-    Corrupt(String),
-    /// The broker fails with no reason, or serves bytes that are not a batch in a format that this client reads.
-    Failed(String),
-}
 
 pub struct FollowerReader {
     connection: Connection,
@@ -92,40 +72,6 @@ impl FollowerReader {
         }))
     }
 
-    /// Fetches from these positions unless a fetch is under way, and waits up to `wait` for the response. After an
-    /// error the reader is of no more use.
-    pub fn poll(
-        &mut self,
-        positions: BTreeMap<i32, i64>,
-        wait: Duration,
-        on: &mut dyn FnMut(i32, FollowerRead),
-    ) -> io::Result<()> {
-        if self.asked.is_none() {
-            if let Some(pause) = self.quiet_until.checked_duration_since(Instant::now()) {
-                std::thread::sleep(pause.min(wait));
-                return Ok(());
-            }
-            self.connection.send(&self.request(&positions), VERSION, Vec::new())?;
-            self.asked = Some(positions);
-        }
-        self.connection.flush()?;
-        connection::wait(self.connection.interest().as_mut_slice(), wait);
-        let Some(response) = self.connection.receive::<FetchRequest>()? else { return Ok(()) };
-        let asked = self.asked.take().unwrap_or_default();
-        if let Err(error) = check_code(response.error_code) {
-            asked.keys().for_each(|&partition| on(partition, FollowerRead::Refused(error.text.clone())));
-        }
-        let mut has_advanced = false;
-        for data in response.responses.iter().flat_map(|topic| &topic.partitions) {
-            if let Some(&from) = asked.get(&data.partition_index) {
-                has_advanced |= self.hand_over(from, data, on)?;
-            }
-        }
-        let throttle = Duration::from_millis(response.throttle_time_ms.try_into().unwrap_or(0));
-        self.quiet_until = Instant::now() + if has_advanced { throttle } else { throttle.max(BACKOFF) };
-        Ok(())
-    }
-
     fn request(&self, positions: &BTreeMap<i32, i64>) -> FetchRequest {
         let partitions = positions.iter().map(|(&partition, &offset)| {
             FetchPartition::default()
@@ -143,17 +89,12 @@ impl FollowerReader {
     }
 
     /// Returns whether the position has advanced.
-    fn hand_over(
-        &mut self,
-        from: i64,
-        data: &PartitionData,
-        on: &mut dyn FnMut(i32, FollowerRead),
-    ) -> io::Result<bool> {
+    fn hand_over(&mut self, from: i64, data: &PartitionData, on: &mut dyn FnMut(i32, ReplicaRead)) -> io::Result<bool> {
         let partition = data.partition_index;
         match ResponseError::try_from_code(data.error_code) {
             Some(ResponseError::OffsetOutOfRange) => {
                 if let Some(start) = self.log_start(partition)?.filter(|&start| start > from) {
-                    on(partition, FollowerRead::LogStart(start));
+                    on(partition, ReplicaRead::LogStart(start));
                 }
                 return Ok(false);
             }
@@ -162,41 +103,40 @@ impl FollowerReader {
             // The replica is about to leave the ISR.
             Some(ResponseError::KafkaStorageError) => return Ok(false),
             Some(error @ ResponseError::CorruptMessage) => {
-                on(partition, FollowerRead::Corrupt(error.to_string()));
+                on(partition, ReplicaRead::Corrupt(error.to_string()));
                 return Ok(false);
             }
             Some(error @ ResponseError::UnknownServerError) => {
-                on(partition, FollowerRead::Failed(error.to_string()));
+                on(partition, ReplicaRead::Failed(error.to_string()));
                 return Ok(false);
             }
             Some(error) => {
-                on(partition, FollowerRead::Refused(error.to_string()));
+                on(partition, ReplicaRead::Refused(error.to_string()));
                 return Ok(false);
             }
             None if data.preferred_read_replica.0 >= 0 && data.preferred_read_replica.0 != self.broker => {
-                on(partition, FollowerRead::Refused("it sends consumers to another replica".to_owned()));
+                on(partition, ReplicaRead::Refused("it sends consumers to another replica".to_owned()));
                 return Ok(false);
             }
             None => {}
         }
         let mut cursor = Cursor { offset: from, epoch: -1 };
-        let read = cursor.read(data, &mut self.unpacker, &self.headers, &mut |records| {
-            on(partition, FollowerRead::Records(records))
-        });
+        let read = cursor
+            .read(data, &mut self.unpacker, &self.headers, &mut |records| on(partition, ReplicaRead::Records(records)));
         if let Err(unreadable) = read {
             if unreadable.damaged.is_none() {
                 let is_our_limit = unreadable.error.kind() == io::ErrorKind::FileTooLarge;
                 let words = unreadable.error.to_string();
-                on(partition, if is_our_limit { FollowerRead::Refused(words) } else { FollowerRead::Failed(words) });
+                on(partition, if is_our_limit { ReplicaRead::Refused(words) } else { ReplicaRead::Failed(words) });
                 return Ok(false);
             }
             if let Some(batch) = self.failed_reads.entry(partition).or_default().add(&unreadable, self.broker) {
                 cursor.offset = batch.offsets.end;
-                on(partition, FollowerRead::Damaged(&batch));
+                on(partition, ReplicaRead::Damaged(&batch));
             }
         }
         let PartitionData { high_watermark, last_stable_offset: stable_offset, .. } = *data;
-        on(partition, FollowerRead::Position { offset: cursor.offset, high_watermark, stable_offset });
+        on(partition, ReplicaRead::Position { offset: cursor.offset, high_watermark, stable_offset });
         Ok(cursor.offset > from)
     }
 
@@ -211,5 +151,39 @@ impl FollowerReader {
         let response = self.connection.call(&request, 1..=7)?;
         let mut partitions = response.topics.iter().flat_map(|topic| &topic.partitions);
         Ok(partitions.find(|found| found.error_code == 0).map(|found| found.offset))
+    }
+}
+
+impl ReplicaReader for FollowerReader {
+    fn poll(
+        &mut self,
+        positions: BTreeMap<i32, i64>,
+        wait: Duration,
+        on: &mut dyn FnMut(i32, ReplicaRead),
+    ) -> io::Result<()> {
+        if self.asked.is_none() {
+            if let Some(pause) = self.quiet_until.checked_duration_since(Instant::now()) {
+                std::thread::sleep(pause.min(wait));
+                return Ok(());
+            }
+            self.connection.send(&self.request(&positions), VERSION, Vec::new())?;
+            self.asked = Some(positions);
+        }
+        self.connection.flush()?;
+        connection::wait(self.connection.interest().as_mut_slice(), wait);
+        let Some(response) = self.connection.receive::<FetchRequest>()? else { return Ok(()) };
+        let asked = self.asked.take().unwrap_or_default();
+        if let Err(error) = check_code(response.error_code) {
+            asked.keys().for_each(|&partition| on(partition, ReplicaRead::Refused(error.text.clone())));
+        }
+        let mut has_advanced = false;
+        for data in response.responses.iter().flat_map(|topic| &topic.partitions) {
+            if let Some(&from) = asked.get(&data.partition_index) {
+                has_advanced |= self.hand_over(from, data, on)?;
+            }
+        }
+        let throttle = Duration::from_millis(response.throttle_time_ms.try_into().unwrap_or(0));
+        self.quiet_until = Instant::now() + if has_advanced { throttle } else { throttle.max(BACKOFF) };
+        Ok(())
     }
 }

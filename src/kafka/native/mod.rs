@@ -17,10 +17,10 @@ mod survey;
 #[cfg(test)]
 mod tests;
 
-pub use follower::{FollowerRead, FollowerReader};
+pub use follower::FollowerReader;
 pub use producer::NativeProducer;
 pub use reader::NativeReader;
-pub use survey::Survey;
+pub use survey::BrokerClient;
 
 fn malformed(what: impl ToString) -> std::io::Error {
     std::io::Error::new(std::io::ErrorKind::InvalidData, what.to_string())

@@ -19,16 +19,16 @@ use crate::{
     api::{Coordinator, properties::CLIENT_ID},
     check::hanging::{CoordinatorState, OpenTransaction},
     check::metadata::{Layout, Replicas, TopicLayout},
-    kafka::{access::Credentials, address, librdkafka::check_code},
+    kafka::{BrokerAdmin, access::Credentials, address, librdkafka::check_code},
 };
 
 const TOPIC_RESOURCE: i8 = 2;
 /// A controller that last had all of the log longer ago than this is behind.
 const VOTER_LAG_MS: i64 = 3_000;
 
-pub struct Survey(Connection);
+pub struct BrokerClient(Connection);
 
-impl Survey {
+impl BrokerClient {
     pub fn open(access: &Credentials, address: &str) -> io::Result<Self> {
         Connection::open(access, address, CLIENT_ID.into()).map(Self)
     }
@@ -112,9 +112,10 @@ impl Survey {
         let answer = self.0.call(&request.with_key_type((kind == Coordinator::Transaction).into()), 1..=3)?;
         Ok((answer.error_code == 0).then_some(answer.node_id.0))
     }
+}
 
-    /// Brokers that are registered and fenced. Kafka tells this from 4.0 on, and none are returned before that.
-    pub fn fenced_brokers(&mut self) -> io::Result<BTreeSet<i32>> {
+impl BrokerAdmin for BrokerClient {
+    fn fenced_brokers(&mut self) -> io::Result<BTreeSet<i32>> {
         if self.0.version::<DescribeClusterRequest>(2..=2).is_err() {
             return Ok(BTreeSet::new());
         }
@@ -122,8 +123,7 @@ impl Survey {
         Ok(response.brokers.iter().filter(|broker| broker.is_fenced).map(|broker| broker.broker_id.0).collect())
     }
 
-    /// The replicas that reassignments are adding, each as its topic, partition and broker.
-    pub fn adding_replicas(&mut self) -> io::Result<BTreeSet<(String, i32, i32)>> {
+    fn adding_replicas(&mut self) -> io::Result<BTreeSet<(String, i32, i32)>> {
         let response = self.0.call(&ListPartitionReassignmentsRequest::default().with_topics(None), 0..=0)?;
         answered("the reassignments", response.error_code)?;
         let mut adding = BTreeSet::new();
@@ -136,8 +136,7 @@ impl Survey {
         Ok(adding)
     }
 
-    /// The transactions that this broker's replicas of these partitions hold open.
-    pub fn open_transactions(&mut self, topic: &str, partitions: &[i32]) -> io::Result<Vec<OpenTransaction>> {
+    fn open_transactions(&mut self, topic: &str, partitions: &[i32]) -> io::Result<Vec<OpenTransaction>> {
         let topic = TopicRequest::default()
             .with_name(TopicName(topic.to_owned().into()))
             .with_partition_indexes(partitions.to_vec());
@@ -154,8 +153,7 @@ impl Survey {
         Ok(open)
     }
 
-    /// Of those of these transactional ids that this broker coordinates.
-    pub fn transaction_states(&mut self, ids: &[String]) -> io::Result<Vec<CoordinatorState>> {
+    fn transaction_states(&mut self, ids: &[String]) -> io::Result<Vec<CoordinatorState>> {
         let ids = ids.iter().map(|id| TransactionalId(id.clone().into())).collect();
         let response = self.0.call(&DescribeTransactionsRequest::default().with_transactional_ids(ids), 0..=0)?;
         let known = response.transaction_states.iter().filter(|found| found.error_code == 0);

@@ -79,7 +79,7 @@ fn store_report(draft: &mut Draft, mut archive: Archive, mut outcome: Outcome) {
     if let Some(disruptions) = &draft.run.disruptions {
         let plan =
             draft.observed.job.as_ref().and_then(crate::operator::resources::run_jobs::plan_of).or(draft.plan().ok());
-        outcome = crate::judge::disruptions::conclude(plan.as_ref(), disruptions, outcome);
+        outcome = crate::judge::disruptions::complete(plan.as_ref(), disruptions, outcome);
     }
     if let Some(why) = draft.archive_rejection() {
         outcome.cause.message += &format!("; the report was not stored: {why}");

@@ -5,7 +5,6 @@
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Pod;
-use serde::Deserialize;
 
 use super::{draft::Draft, failure, leftovers};
 use crate::{
@@ -66,16 +65,13 @@ fn standing<'a>(draft: &Draft, worker: &'a Runner) -> Standing<'a> {
     let mut readies = Vec::new();
     for event in worker.events() {
         let (Body::Ready(evidence) | Body::Evidence(evidence)) = &event.body else { continue };
-        match (Evidence::deserialize(evidence), &event.body) {
-            (Ok(evidence), Body::Ready(_)) => readies.push(evidence),
-            (Ok(mut evidence), _) => {
-                if evidence.halt.as_ref().is_some_and(|halt| halt.reason == Reason::Interrupted) {
-                    evidence.halt = failure::pod_removal(draft, worker).or(evidence.halt);
+        match (crate::coordinator::wire::decode(evidence), &event.body) {
+            (evidence, Body::Ready(_)) => readies.push(evidence),
+            (mut evidence, _) => {
+                if evidence.error.as_ref().is_some_and(|error| error.reason == Reason::Interrupted) {
+                    evidence.error = failure::pod_removal(draft, worker).or(evidence.error);
                 }
                 return Standing::Ended(Box::new(evidence));
-            }
-            (Err(error), _) => {
-                return ended(Reason::RunnerFailed.because(format!("its result cannot be read: {error}")));
             }
         }
     }
@@ -89,7 +85,7 @@ fn give_orders(draft: &mut Draft, plan: &Plan, standings: Vec<Standing>) {
         draft.requeue_within(ORDER_INTERVAL);
     }
     // The others still audit what they have sent, so their figures stand.
-    let is_broken = |standing: &Standing| matches!(standing, Standing::Ended(it) if it.halt.is_some() || it.steps.is_empty() || plan.trials().is_some());
+    let is_broken = |standing: &Standing| matches!(standing, Standing::Ended(it) if it.error.is_some() || it.steps.is_empty() || plan.trials().is_some());
     if standings.iter().any(is_broken) || commands.contains(&Command::Finish) {
         return draft.command_all(Command::Finish);
     }
@@ -104,10 +100,10 @@ fn give_orders(draft: &mut Draft, plan: &Plan, standings: Vec<Standing>) {
         let mut so_far = Evidence::default();
         for step in 1..number {
             let mut all = Evidence::default();
-            working.iter().for_each(|(_, readies)| all.beside(readies[step].clone()));
-            so_far.then(all);
+            working.iter().for_each(|(_, readies)| all.add_worker(readies[step].clone()));
+            so_far.add_step(all);
         }
-        judge::next_order(plan, &so_far, draft.now).map_or(Command::Finish, Command::Step)
+        crate::coordinator::next_order(plan, &so_far, draft.now).map_or(Command::Finish, Command::Step)
     });
     for pod in working.iter().filter(|(_, readies)| readies.len() == number).filter_map(|(pod, _)| *pod) {
         draft.command(pod, command);
@@ -149,9 +145,9 @@ fn judge_crew(draft: &Draft, plan: &Plan, standings: Vec<Standing>) -> Outcome {
     let mut all = Evidence::default();
     for (index, standing) in standings.into_iter().enumerate() {
         let Standing::Ended(mut evidence) = standing else { continue };
-        let halts = evidence.halt.iter_mut().chain(&mut evidence.live_halt);
-        halts.for_each(|halt| halt.message.insert_str(0, &format!("worker {index}: ")));
-        all.beside(*evidence);
+        let halts = evidence.error.iter_mut().chain(&mut evidence.consumer_error);
+        halts.for_each(|error| error.message.insert_str(0, &format!("worker {index}: ")));
+        all.add_worker(*evidence);
     }
     // No worker knows when the others have finished with the topic, so a clean-up Job removes it.
     let mut outcome = Outcome { leftovers: leftovers::possible(draft), ..judge::judge(plan, &all) };
@@ -159,7 +155,7 @@ fn judge_crew(draft: &Draft, plan: &Plan, standings: Vec<Standing>) -> Outcome {
     if outcome.verdict() == Verdict::Failed && plan.topic.name.is_none() && !all.steps.is_empty() {
         outcome.leftovers.iter_mut().for_each(|it| it.evidence = is_own_topic(it.kind, &it.name));
     }
-    if all.cluster.is_none() && all.halt.is_some_and(|halt| halt.reason.connection_depth().is_some()) {
+    if all.cluster.is_none() && all.error.is_some_and(|error| error.reason.connection_depth().is_some()) {
         outcome.leftovers.retain(|it| !is_own_topic(it.kind, &it.name));
     }
     outcome

@@ -149,7 +149,7 @@ impl World {
     /// Every worker reports that it is ready for its first order.
     pub fn order_load(&mut self) {
         for worker in 0..self.run().workers.unwrap_or(0) {
-            self.append(worker as usize, json!({"ready": crate::judge::Evidence::default()}));
+            self.append(worker as usize, json!({"ready": crate::coordinator::wire::encode(&Default::default())}));
         }
         self.rest(Role::Controller);
     }

@@ -1,0 +1,411 @@
+//! Reads each partition's leader from the run's start to the log's end, and compares that with the ledger.
+//!
+//! The high watermark proves nothing, since acknowledged records can lie above it. So where records are missing, the
+//! audit writes a marker with `acks=all` and reads up to that marker. What has not come by then is lost.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use super::{
+    followers::{Followers, LeaderReads},
+    hanging,
+    markers::Markers,
+    retention,
+    scans::AuditScans,
+};
+use crate::{
+    api::{
+        AuditedReplicas, Cause, Client, HumanDuration, Operation, Reason, Violation,
+        text::{count, counted},
+    },
+    check::{self, Findings},
+    clock::Signal,
+    engine::{
+        admins::Admins,
+        context::{AUDIT_RETRY, OUTAGE_TIMEOUT, denied},
+        environment::Target,
+        load::Load,
+    },
+    kafka::{ClientOptions, OffsetSpec, Read, Reader},
+    plan::{
+        acls::{AclOperation, Resource},
+        faults::InjectionPoint,
+        sweep::Actor,
+    },
+};
+
+const POLL: Duration = Duration::from_millis(20);
+/// After this long with nothing read, the audit looks for a reason: the log may have become shorter.
+const STALL: Duration = Duration::from_secs(5);
+
+pub struct Audit<'a> {
+    load: Load<'a>,
+    scans: AuditScans<'a>,
+    /// Where each partition's read ends. Empty until that is known.
+    ends: Vec<i64>,
+    /// Whether windows have been read during the load, which the last read continues from.
+    has_read_windows: bool,
+    /// Once the Native client has found a violation, librdkafka does the reading, unless it cannot decode a batch.
+    client: Client,
+    /// `None` if only leaders are read.
+    followers: Option<Followers<'a>>,
+    /// For each partition, the broker that has been its leader at every check since the audit first read it.
+    leaders: Option<Vec<Option<i32>>>,
+    hanging: Vec<Violation>,
+}
+
+/// How far a read goes.
+enum Until<'u, 'a> {
+    /// Exactly to the ends, or until the signal says that the load is over.
+    WindowEnds(&'u Signal),
+    Ends,
+    Markers(&'u mut Markers<'a>),
+}
+
+impl<'a> Audit<'a> {
+    /// `round` counts a load's audits from 0.
+    pub fn new(load: Load<'a>, round: u64) -> Self {
+        let Load { context, shadow, .. } = load;
+        let reads_followers = context.plan.audited_replicas == AuditedReplicas::All && context.target == Target::Real;
+        Self {
+            load,
+            scans: AuditScans::new(load, round),
+            ends: Vec::new(),
+            has_read_windows: false,
+            client: if shadow.is_some() { Client::Librdkafka } else { context.plan.client.kind },
+            followers: reads_followers.then(|| Followers::new(load)),
+            leaders: None,
+            hanging: Vec::new(),
+        }
+    }
+
+    /// The last read of a round: the leaders, and then the followers.
+    pub fn run(&mut self, admins: &mut Admins) -> Result<(), Cause> {
+        self.load.context.control.show(Reason::Auditing, "reading the log's end offsets");
+        self.note_leaders(admins)?;
+        self.read_leaders(admins)?;
+        self.read_followers(admins, None)
+    }
+
+    /// Reads up to these offsets while the load goes on. Returns whether it passed an acknowledged record's offset
+    /// without finding the record.
+    pub fn read_window(&mut self, admins: &mut Admins, ends: Vec<i64>, load_done: &Signal) -> Result<bool, Cause> {
+        self.note_leaders(admins)?;
+        self.has_read_windows = true;
+        self.ends = ends;
+        let own: BTreeSet<_> = self.load.topics.read_partitions.clone().collect();
+        let read = self.read_confirmed(
+            |audit| audit.read(admins, own.clone(), Until::WindowEnds(load_done)),
+            AuditScans::has_passed_over_records,
+        );
+        self.ends.clear();
+        read?;
+        self.read_followers(admins, Some(load_done))?;
+        Ok(self.scans.has_passed_over_records())
+    }
+
+    /// Reads the in-sync followers as far as the leaders have been read, or until `stop` is raised.
+    pub fn read_followers(&mut self, admins: &mut Admins, stop: Option<&Signal>) -> Result<(), Cause> {
+        self.note_leaders(admins)?;
+        let (Some(followers), Some(brokers)) = (&mut self.followers, &self.leaders) else { return Ok(()) };
+        let AuditScans { partitions, newest, .. } = &mut self.scans;
+        followers.read(admins, &LeaderReads { scans: partitions, newest, brokers }, stop)
+    }
+
+    pub fn ends(&self) -> &[i64] {
+        &self.ends
+    }
+
+    pub fn positions(&self) -> Vec<i64> {
+        self.scans.partitions.iter().map(check::Scan::position).collect()
+    }
+
+    pub fn findings(&mut self) -> Findings {
+        let mut findings = self.scans.examine();
+        if let (Some(followers), Some(brokers)) = (&mut self.followers, &self.leaders) {
+            let AuditScans { partitions, newest, .. } = &mut self.scans;
+            followers.add_findings(&mut LeaderReads { scans: partitions, newest, brokers }, &mut findings);
+        }
+        findings.violations.extend(self.hanging.iter().cloned());
+        findings.violations.sort_by_key(|violation| violation.invariant.severity());
+        findings
+    }
+
+    /// Of an audit that has finished.
+    pub fn replicas_read(&self) -> usize {
+        match (&self.followers, &self.leaders) {
+            (Some(followers), Some(leaders)) => followers.replicas_read(leaders),
+            _ => 1,
+        }
+    }
+
+    pub fn not_ruled_out(&self) -> Option<String> {
+        self.followers.as_ref()?.not_ruled_out()
+    }
+
+    /// Where the leader has changed, the audit cannot say which replica it has read, and reads each as a follower.
+    fn note_leaders(&mut self, admins: &mut Admins) -> Result<(), Cause> {
+        if self.followers.is_none() {
+            return Ok(());
+        }
+        let now = self.load.topics.read.describe(self.load.context, admins, AUDIT_RETRY)?.partitions;
+        let leaders = self.leaders.get_or_insert_with(|| now.iter().map(|facts| facts.leader).collect());
+        for (leader, now) in leaders.iter_mut().zip(&now) {
+            if *leader != now.leader {
+                *leader = None;
+            }
+        }
+        Ok(())
+    }
+
+    fn read_leaders(&mut self, admins: &mut Admins) -> Result<(), Cause> {
+        let Load { context, topics, consumers, shadow, .. } = self.load;
+        let point = InjectionPoint { operation: Operation::Audit, occurrence: self.scans.round + 1 };
+        if shadow.is_none()
+            && let Some(fault) = context.faults.begin(Actor::Auditor, point)
+        {
+            context.faults.fail_reads(Actor::Auditor, fault, &topics.read.leaders);
+        }
+        let own: BTreeSet<_> = topics.read_partitions.clone().collect();
+        self.restart(admins, if self.has_read_windows { const { &BTreeSet::new() } } else { &own })?;
+        self.scans.expect_sent(&own);
+        // Behind a mirror, records that have not arrived yet are normal.
+        let lacks_records = |scans: &mut AuditScans| !topics.is_mirrored() && !scans.incomplete_partitions().is_empty();
+        let unconfirmed = self.read_confirmed(|audit| audit.read(admins, own.clone(), Until::Ends), lacks_records)?;
+        if let Some(Violation { actual, .. }) = unconfirmed.first() {
+            let message = format!("two reads disagree: the Native client found {actual}, and librdkafka did not");
+            return Err(Reason::AuditIncomplete.because(message));
+        }
+
+        consumers.snapshot_seen();
+        let findings = self.scans.examine();
+        let incomplete = AuditScans::incomplete_in(&findings);
+        if incomplete.is_empty() || findings.overflowed {
+            return Ok(());
+        }
+        topics.check_not_replaced(context, admins)?;
+        tracing::info!("records are missing from {}; writing markers", counted(incomplete.len() as u64, "partition"));
+        self.client = Client::Librdkafka;
+        if topics.is_mirrored() {
+            return self.read_behind_mirror(admins, &own, &incomplete);
+        }
+        let mut markers = Markers::new(context, topics, incomplete.clone(), self.scans.round)?;
+        self.read(admins, incomplete, Until::Markers(&mut markers))
+    }
+
+    /// What the Native client finds wrong is read again through librdkafka, and that read counts. Returns the
+    /// violations that only the first read found.
+    fn read_confirmed(
+        &mut self,
+        mut read: impl FnMut(&mut Self) -> Result<(), Cause>,
+        lacks_records: impl Fn(&mut AuditScans<'a>) -> bool,
+    ) -> Result<Vec<Violation>, Cause> {
+        if self.client != Client::Native {
+            return read(self).map(|()| Vec::new());
+        }
+        let before = self.scans.partitions.clone();
+        let first_read = read(self);
+        let mut violations = self.scans.examine().violations;
+        if violations.is_empty() && (first_read.is_err() || !lacks_records(&mut self.scans)) {
+            return first_read.map(|()| violations);
+        }
+        tracing::info!("reading again through librdkafka");
+        self.scans.partitions = before;
+        self.client = Client::Librdkafka;
+        read(self)?;
+        let confirmed = self.scans.examine().violations;
+        violations.retain(|first| confirmed.iter().all(|second| second.invariant != first.invariant));
+        Ok(violations)
+    }
+
+    /// A partition of the destination that shows no marker may only be slow. It counts as one that gets none of the
+    /// records only when nothing has arrived for all of `readFrom.patience`.
+    fn read_behind_mirror(
+        &mut self,
+        admins: &mut Admins,
+        all: &BTreeSet<i32>,
+        incomplete: &BTreeSet<i32>,
+    ) -> Result<(), Cause> {
+        let Load { context, topics, .. } = self.load;
+        while !self.scans.is_drained {
+            let mut markers = Markers::new(context, topics, incomplete.clone(), self.scans.round)?;
+            self.read(admins, all.clone(), Until::Markers(&mut markers))?;
+            let has_timed_out = !markers.awaited.is_empty();
+            self.ends = topics.read.offsets(context, admins, OffsetSpec::HighWatermark, AUDIT_RETRY)?;
+            self.read(admins, all.clone(), Until::Ends)?;
+            let mut awaited = incomplete.clone();
+            self.scans.retain_undecided(&mut awaited);
+            self.scans.is_drained =
+                awaited.is_empty() || has_timed_out && self.scans.markers_followed_records(&awaited);
+        }
+        Ok(())
+    }
+
+    /// Finds where these partitions now begin and end. What retention has deleted is skipped, and a partition that was
+    /// truncated is read again from the beginning.
+    fn restart(&mut self, admins: &mut Admins, partitions: &BTreeSet<i32>) -> Result<(), Cause> {
+        let Load { context, topics, .. } = self.load;
+        let starts = topics.read.offsets(context, admins, OffsetSpec::Earliest, AUDIT_RETRY)?;
+        let ends = topics.read.offsets(context, admins, OffsetSpec::HighWatermark, AUDIT_RETRY)?;
+        if self.ends.is_empty() {
+            self.ends.clone_from(&ends);
+        }
+        let mut has_fresh_settings = false;
+        for &partition in partitions {
+            let index = partition as usize;
+            self.ends[index] = self.ends[index].min(ends[index]);
+            if self.scans.position(partition) >= starts[index] {
+                self.scans.reset(partition, ends[index]);
+                if let Some(followers) = &mut self.followers {
+                    followers.forget(partition);
+                }
+            }
+            if self.scans.position(partition) < starts[index] {
+                if !has_fresh_settings {
+                    topics.read.refresh(context, admins);
+                    has_fresh_settings = true;
+                }
+                let scan = &mut self.scans.partitions[index];
+                if retention::explains_deletion(self.load, partition, starts[index]..ends[index]) {
+                    scan.expire_below(starts[index]);
+                } else {
+                    scan.delete_below(starts[index]);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, admins: &mut Admins, mut unread: BTreeSet<i32>, mut until: Until) -> Result<(), Cause> {
+        let Load { context, topics, .. } = self.load;
+        let is_window = matches!(until, Until::WindowEnds(_));
+        let (doing, timeout) = match until {
+            Until::Markers(_) => {
+                let timeout = context.plan.read_from().map_or(OUTAGE_TIMEOUT, |mirror| mirror.patience);
+                ("the audit was waiting for its marker", timeout)
+            }
+            _ => ("the audit was reading", OUTAGE_TIMEOUT),
+        };
+        let mut deadline = context.deadline(timeout);
+        let mut stall_length = STALL;
+        let mut stall = context.deadline(stall_length);
+        let mut reader = None;
+        loop {
+            let mut progress = self.scans.records_read;
+            match &mut until {
+                Until::WindowEnds(load_done) if load_done.is_raised() => return Ok(()),
+                Until::Markers(markers) => {
+                    self.scans.retain_undecided(&mut markers.awaited);
+                    // Behind a mirror, any partition may get any marker.
+                    let needs_all = topics.is_mirrored() && !markers.awaited.is_empty();
+                    unread.retain(|partition| needs_all || markers.awaited.contains(partition));
+                    // Other writers' records are no progress towards a marker that cannot be written.
+                    progress = markers.awaited.len() as u64 + 2 * self.scans.own_records_read;
+                    markers.write()?;
+                }
+                _ => unread.retain(|&partition| self.scans.position(partition) < self.ends[partition as usize]),
+            }
+            let Some(&first_unread) = unread.first() else { return Ok(()) };
+            context.check_cancelled(doing)?;
+            if deadline.has_passed_without(progress) {
+                return match &until {
+                    Until::Markers(markers) if self.scans.markers_followed_records(&markers.awaited) => Ok(()),
+                    _ => Err(self.timed_out(admins, doing, first_unread)),
+                };
+            }
+            if stall.has_passed_without(self.scans.records_read) {
+                self.investigate_stall(admins)?;
+                // Longer each time, or a fetch that is merely slow would never finish.
+                stall_length *= 2;
+                stall = context.deadline(stall_length);
+                reader = None;
+            }
+            let open_reader = match &mut reader {
+                Some(reader) => reader,
+                None => reader.insert(self.open_reader(&unread)?),
+            };
+            let mut out_of_range = BTreeSet::new();
+            let mut undecodable = BTreeSet::new();
+            let mut is_denied = false;
+            open_reader.poll(POLL, &mut |partition, read| match read {
+                Read::Denied(_) => is_denied = true,
+                Read::OffsetOutOfRange => _ = out_of_range.insert(partition),
+                Read::Undecodable => _ = undecodable.insert(partition),
+                _ if undecodable.contains(&partition) => {}
+                read => self.scans.receive(partition, read, is_window.then(|| self.ends[partition as usize])),
+            });
+            if is_denied {
+                return Err(denied(AclOperation::Read, Resource::Topic, &topics.read.name));
+            }
+            if !undecodable.is_empty() {
+                tracing::info!("librdkafka cannot read a batch; the Native client goes on from there");
+                self.client = Client::Native;
+                reader = None;
+            }
+            if !is_window {
+                let records = counted(self.scans.records_read, "record");
+                context.control.show(Reason::Auditing, format!("{records} read again"));
+            }
+            if !out_of_range.is_empty() {
+                self.restart(admins, &out_of_range)?;
+                if !is_window {
+                    self.scans.expect_sent(&out_of_range);
+                }
+                unread.extend(out_of_range);
+                reader = None;
+            }
+        }
+    }
+
+    fn open_reader(&self, partitions: &BTreeSet<i32>) -> Result<Box<dyn Reader>, Cause> {
+        let Load { context, topics, shadow, .. } = self.load;
+        let topic = &topics.read;
+        // A keyed workload is compared through a client that no fault applies to.
+        let options = match shadow {
+            Some(_) => context.plain_client_options(),
+            None => topic.client_options(context, context.faults.clone()),
+        };
+        let mut properties = context.plan.audit_isolation().properties();
+        properties.set("check.crcs", true);
+        let from: Vec<_> = partitions.iter().map(|&partition| (partition, self.scans.position(partition))).collect();
+        let reader =
+            topic.cluster.reader(&topic.name, &from, &properties, &ClientOptions { client: self.client, ..options });
+        reader.map_err(|error| context.failed(Reason::AuditIncomplete, "start the audit", &error))
+    }
+
+    /// Nothing has come for a while: the topic may be gone or shorter, or one of the run's transactions may hang.
+    fn investigate_stall(&mut self, admins: &mut Admins) -> Result<(), Cause> {
+        let Load { context, topics, .. } = self.load;
+        topics.check_not_replaced(context, admins)?;
+        if context.plan.producer.transactions.is_some() {
+            let transactional_topic = if topics.is_mirrored() { topics.written() } else { &topics.read };
+            self.hanging = hanging::find(context, admins, transactional_topic);
+            if let Some(violation) = self.hanging.first() {
+                return Err(Reason::AuditIncomplete.because(&violation.actual));
+            }
+        }
+        let ends_now = topics.read.try_offsets(admins, OffsetSpec::HighWatermark).unwrap_or_default();
+        for (end, now) in self.ends.iter_mut().zip(ends_now) {
+            *end = now.min(*end);
+        }
+        Ok(())
+    }
+
+    fn timed_out(&mut self, admins: &mut Admins, doing: &str, partition: i32) -> Cause {
+        let Load { context, topics, .. } = self.load;
+        let diagnosis = topics.written().diagnose(admins).map(|found| format!("; {found}")).unwrap_or_default();
+        if let Some(mirror) = context.plan.read_from() {
+            let records = self.scans.examine().records;
+            let message = format!(
+                "{} of {} have reached topic {}, and no more for {}{diagnosis}",
+                count(records.verified),
+                counted(records.acked, "record"),
+                mirror.topic,
+                HumanDuration(mirror.patience)
+            );
+            return Reason::MirrorIncomplete.because(context.with_last_error(message));
+        }
+        let position = self.scans.position(partition);
+        let message = format!("gave up while {doing}, at offset {position} of partition {partition}{diagnosis}");
+        Reason::AuditIncomplete.because(context.with_last_error(message))
+    }
+}

@@ -1,0 +1,154 @@
+//! One consumer group, as the rest of the run sees it: starting its members, waiting for them, and checking its commits.
+
+use std::{
+    sync::{
+        Mutex, OnceLock,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use super::{
+    commits,
+    member::{GroupState, Member},
+    partitions::{Partition, Partitions},
+};
+use crate::{
+    api::{Cause, LeftoverKind, Reason, Violation},
+    clock::{RaiseOnDrop, Signal, Threads},
+    engine::{
+        admins::Admins,
+        context::{Context, SETUP_TIMEOUT},
+        metrics::recorder::Recorder,
+        setup::run_topics::RunTopics,
+        threads,
+    },
+};
+
+pub struct ConsumerGroup<'a>(GroupState<'a>);
+
+impl<'a> ConsumerGroup<'a> {
+    /// With no name, its members read by assignment.
+    pub fn new(
+        context: &'a Context<'a>,
+        topics: &'a RunTopics,
+        recorder: &'a Recorder<'a>,
+        name: Option<&'a str>,
+    ) -> Self {
+        let mut from = topics.read.starts.clone();
+        if name.is_some() && name == context.plan.consumer.group.as_deref() {
+            for offsets in topics.offsets() {
+                from[offsets.partition as usize] = offsets.resumed_from.unwrap_or(offsets.start);
+            }
+        }
+        Self(GroupState {
+            context,
+            topics,
+            recorder,
+            name,
+            partitions: Partitions::new(context, topics, recorder, &from),
+            assigned: (0..context.plan.consumer.count).map(|_| AtomicUsize::new(0)).collect(),
+            commits: Mutex::default(),
+            failure: OnceLock::new(),
+            stop: Signal::default(),
+        })
+    }
+
+    /// The members read until the result is dropped.
+    pub fn start<'scope>(&'scope self, threads: &Threads<'scope, '_>) -> RaiseOnDrop {
+        let group = &self.0;
+        if let Some(name) = group.name
+            && group.name != group.context.plan.consumer.group.as_deref()
+        {
+            group.context.may_have_created(LeftoverKind::Group, name);
+        }
+        let running = group.stop.raise_on_drop();
+        for number in 0..group.assigned.len() {
+            threads::spawn(threads, threads::READER, group.context.control, move || Member::run(group, number));
+        }
+        running
+    }
+
+    pub fn partitions(&self) -> &Partitions<'a> {
+        &self.0.partitions
+    }
+
+    /// Waits until every partition is assigned, and the group has caught up with the run's start.
+    pub fn await_ready(&self) -> Result<(), Cause> {
+        let GroupState { context, topics, name, .. } = &self.0;
+        let doing = name.map_or("connecting".to_owned(), |name| format!("joining group {name}"));
+        context.control.show(Reason::Preparing, &doing);
+        self.wait(&doing, SETUP_TIMEOUT, |index, partition| {
+            partition.is_fetching && partition.scan.position() >= topics.read.starts[index] && self.is_fully_assigned()
+        })
+    }
+
+    /// Waits until the group has read this far in each partition.
+    pub fn await_positions(&self, positions: &[i64], timeout: Duration) -> Result<(), Cause> {
+        self.wait("catching up", timeout, |index, partition| partition.scan.position() >= positions[index])
+    }
+
+    /// The timeout restarts whenever a partition that is not done advances.
+    fn wait(&self, doing: &str, timeout: Duration, is_done: impl Fn(usize, &Partition) -> bool) -> Result<(), Cause> {
+        let GroupState { context, topics, partitions, failure, .. } = &self.0;
+        let mut deadline = context.deadline(timeout);
+        loop {
+            let mut progress = 0u64;
+            let mut first_pending = None;
+            for number in topics.read_partitions.clone() {
+                let partition = partitions.get(number);
+                if !is_done(number as usize, &partition) {
+                    progress = progress.wrapping_add(partition.scan.position() as u64);
+                    first_pending.get_or_insert((number, partition.scan.position()));
+                }
+            }
+            let Some((partition, position)) = first_pending else { return Ok(()) };
+            if let Some(failure) = failure.get() {
+                return Err(failure.clone());
+            }
+            context.check_cancelled(&format!("the consumer was {doing}"))?;
+            if deadline.has_passed_without(progress) {
+                return Err(self.stuck(doing, partition, position));
+            }
+            context.clock.sleep(Duration::from_millis(5));
+        }
+    }
+
+    fn stuck(&self, doing: &str, partition: i32, position: i64) -> Cause {
+        let GroupState { context, topics, name, .. } = &self.0;
+        if let Some(name) = name
+            && (1..topics.read_partitions.len()).contains(&self.assigned_partitions())
+        {
+            return Reason::GroupInUse.because(format!("someone else has joined group {name} and taken partitions"));
+        }
+        let message = format!("the consumer got stuck while {doing}, at offset {position} of partition {partition}");
+        Reason::LiveReadIncomplete.because(context.with_last_error(message))
+    }
+
+    fn assigned_partitions(&self) -> usize {
+        self.0.assigned.iter().map(|assigned| assigned.load(Relaxed)).sum()
+    }
+
+    fn is_fully_assigned(&self) -> bool {
+        self.0.assigned.iter().all(|assigned| assigned.load(Relaxed) > 0)
+            && self.assigned_partitions() == self.0.topics.read_partitions.len()
+    }
+
+    /// The group's name, if Kafka has confirmed none of the commits that its members made.
+    pub fn without_confirmed_commit(&self) -> Option<&str> {
+        let commits = self.0.commits.lock().unwrap();
+        if commits.is_empty() || commits.has_confirmed() { None } else { self.0.name }
+    }
+
+    /// Once the members have stopped: whether Kafka has stored the offsets that they committed.
+    pub fn check_commits(&self, admins: &mut Admins) -> Result<Vec<Violation>, Cause> {
+        let GroupState { context, topics, name, commits, .. } = &self.0;
+        let has_confirmed = commits.lock().unwrap().has_confirmed();
+        let (Some(name), true) = (name, has_confirmed) else { return Ok(Vec::new()) };
+        let stored = commits::fetch(context, admins, name, &topics.read)?;
+        if stored.iter().any(|stored| stored.offset >= 0 && !stored.marked) {
+            return Err(Reason::GroupInUse.because(format!("someone else has committed offsets for group {name}")));
+        }
+        Ok(commits::violations(commits, name, &stored))
+    }
+}

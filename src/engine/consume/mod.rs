@@ -1,0 +1,7 @@
+//! The consumers, which read the load while it is written, as an application would.
+
+pub mod commits;
+pub mod consumers;
+pub mod group;
+mod member;
+pub mod partitions;

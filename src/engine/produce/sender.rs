@@ -1,0 +1,400 @@
+//! One writer of the load: sends each record at its scheduled time, in transactions if the plan has them.
+//!
+//! No record is ever sent twice from here. Retries are the client's, as they are in an application.
+
+use std::time::Duration;
+
+use super::{
+    in_flight::SentRange,
+    operations::{Change, Operations},
+    pace::{Due, Next, Pace, Share, WAKING_US},
+    payload::Payload,
+    session::{BlockPosition, Ending, Intent, ProducerSession},
+    tracker::SendTracker,
+};
+use crate::{
+    api::{Cause, Operation, Reason, Transactions},
+    check::{
+        SendOutcome,
+        record::{Stream, WriterId},
+        shadow::{self, Write},
+    },
+    engine::{context::needing, load::Load, machine::WriterTime},
+    kafka::{ErrorKind, Outgoing, Request},
+    plan::{
+        acls::{AclOperation, Resource},
+        faults::ScheduledFault,
+        sweep::Actor,
+    },
+};
+
+const POLL: Duration = Duration::from_millis(20);
+/// Waking more often than this costs more than the precision is worth.
+const SHORTEST_SLEEP: Duration = Duration::from_micros(200);
+
+/// What the records of one send hold.
+#[derive(Clone, Copy)]
+enum Content<'k> {
+    /// Generated values, under this key or else the plan's keys.
+    Values {
+        key: &'k [u8],
+    },
+    Tombstone {
+        key: &'k [u8],
+    },
+}
+
+pub struct Sender<'a> {
+    load: Load<'a>,
+    writer: u32,
+    writer_id: WriterId,
+    session: ProducerSession<'a>,
+    payload: Payload,
+    /// For a keyed workload.
+    operations: Option<Operations>,
+    tracker: SendTracker<'a>,
+    /// The records, or a keyed workload's operations, that it has sent.
+    pub scheduled: u64,
+    /// The blocks of records that it has begun a transaction for, and the plan for the latest.
+    blocks: u64,
+    intent: Intent,
+    /// The time that it has waited for Kafka in this stage.
+    waited_us: u64,
+    /// Whether it is still working off a backlog from waiting for Kafka.
+    is_behind_by_kafka: bool,
+    /// The runner's own part in the wait of the records that it is sending.
+    late_us: u64,
+    turns: u64,
+}
+
+impl<'a> Sender<'a> {
+    pub fn connect(load: Load<'a>, writer: u32) -> Result<Self, Cause> {
+        let context = load.context;
+        let session = ProducerSession::connect(context, load.topics.written(), Actor::Writer(writer))?;
+        Ok(Self {
+            load,
+            writer,
+            writer_id: WriterId::of(writer),
+            payload: Payload::new(context.identity, context.plan, session.batch_bytes()),
+            session,
+            operations: context.plan.model().map(|model| Operations::new(&model, context.faults.seed, writer)),
+            tracker: SendTracker::new(load),
+            scheduled: 0,
+            blocks: 0,
+            intent: Intent::Commit,
+            waited_us: 0,
+            is_behind_by_kafka: false,
+            late_us: 0,
+            turns: writer.into(),
+        })
+    }
+
+    /// Waits a little for the handshakes. If they take longer, that counts as the cluster's latency.
+    pub fn await_ready(&mut self) -> Result<(), Cause> {
+        let context = self.load.context;
+        if context.plan.load_transactions().is_some() {
+            self.session.renew()?;
+        }
+        let deadline = context.deadline(Duration::from_secs(10));
+        self.poll(Duration::ZERO);
+        while !self.session.producer.is_ready() && !deadline.has_passed() {
+            context.check_cancelled("connecting the producer")?;
+            self.poll(POLL);
+        }
+        Ok(())
+    }
+
+    pub fn transactions(&self) -> Transactions {
+        self.session.transactions
+    }
+
+    pub fn unfenced_commits(&self) -> u64 {
+        self.session.unfenced_commits
+    }
+
+    /// Sends its share of each stage, and returns once every send has ended. Returns whether it sent all of them.
+    pub fn run(&mut self, shares: &[Share]) -> Result<bool, Cause> {
+        let result = self.send_stages(shares);
+        if result.is_err() {
+            self.purge();
+            if self.tracker.transaction().is_some() {
+                self.session.try_abort();
+                self.tracker.end_transaction(&Ending { outcome: SendOutcome::Unknown, failure: None });
+            }
+        }
+        result
+    }
+
+    fn send_stages(&mut self, shares: &[Share]) -> Result<bool, Cause> {
+        let Load { context, topics, recorder, .. } = self.load;
+        let mut has_sent_all = true;
+        for (stage, &share) in shares.iter().enumerate() {
+            let mut pace = Pace::new(context.plan, share, &topics.spread, self.turns);
+            let began = context.clock.now();
+            let cpu_usage = context.machine.cpu_usage();
+            self.waited_us = 0;
+            let is_behind = self.send_stage(&mut pace, share.began_us);
+            self.scheduled += pace.sent();
+            let is_behind = is_behind?;
+            let stopped_us = context.now_us();
+            recorder.unsent(stage, &pace.overdue(stopped_us), stopped_us);
+            self.end_transaction(BlockPosition::Boundary)?;
+            if stage + 1 == shares.len() {
+                self.flush()?;
+            }
+            if pace.sent() > 0 {
+                let time = WriterTime {
+                    elapsed: context.clock.now() - began,
+                    waiting_for_kafka: Duration::from_micros(self.waited_us),
+                    had_more_to_send: is_behind || share.rate.is_none(),
+                };
+                let saturation = cpu_usage.saturation(context.machine, time);
+                recorder.stage_ended(stage, pace.offered_until_us(stopped_us), saturation);
+            }
+            self.turns = pace.turns;
+            has_sent_all &= pace.sent() == share.records;
+        }
+        Ok(has_sent_all)
+    }
+
+    /// Returns whether the stage ended behind its schedule.
+    fn send_stage(&mut self, pace: &mut Pace, began_us: u64) -> Result<bool, Cause> {
+        let context = self.load.context;
+        let position =
+            |pace: &Pace| if pace.between_blocks() { BlockPosition::Boundary } else { BlockPosition::Inside };
+        let mut is_behind = false;
+        while !context.control.should_finish() && !self.cannot_pass() {
+            context.check_cancelled("sending")?;
+            let now_us = context.now_us();
+            match pace.next(now_us) {
+                Next::Done => break,
+                Next::WaitUntil(due_us) => {
+                    self.is_behind_by_kafka = false;
+                    self.idle(Duration::from_micros(due_us - now_us));
+                }
+                Next::Send(due) => {
+                    let late_us = now_us - due.first_us;
+                    is_behind = late_us > ((now_us - began_us) / 50).max(WAKING_US);
+                    self.late_us = if self.is_behind_by_kafka { 0 } else { late_us };
+                    self.begin_transaction(position(pace))?;
+                    let fault = if pace.between_turns() { self.begin_turn()? } else { None };
+                    match fault {
+                        Some(fault) => self.send_dropping_response(due, pace.sent(), fault)?,
+                        None => self.send(due, pace.sent())?,
+                    }
+                    pace.advance(due.count);
+                    if pace.between_blocks() || self.tracker.transaction_has_failed() {
+                        self.end_transaction(position(pace))?;
+                    }
+                    self.poll(Duration::ZERO);
+                }
+            }
+        }
+        Ok(is_behind)
+    }
+
+    /// More load could not make the run pass, and against a cluster that accepts none it would take very long.
+    fn cannot_pass(&self) -> bool {
+        let Load { context, recorder, ledger, stop_early, .. } = self.load;
+        let allowed = context.plan.thresholds.max_unacknowledged.unwrap_or(0);
+        stop_early.is_raised() || recorder.count(|stats| stats.failed) > allowed || ledger.lock().unwrap().overflowed()
+    }
+
+    /// For faults, a partition's turn is one `read` and one `produce` operation. Returns the fault for the `produce`.
+    fn begin_turn(&mut self) -> Result<Option<ScheduledFault>, Cause> {
+        let Load { context, topics, .. } = self.load;
+        if let Some(fault) = self.session.begin_operation(Operation::Read) {
+            context.faults.fail_reads(Actor::Writer(self.writer), fault.clone(), &topics.read.leaders);
+            // A fault of `faults.once` must fire at its injection point, and not somewhere after it.
+            let deadline = context.deadline(Duration::from_secs(15));
+            while context.faults.is_pending(&fault) && !deadline.has_passed() {
+                context.check_cancelled("waiting for a read to fail")?;
+                self.wait_for_kafka();
+            }
+        }
+        Ok(self.session.begin_operation(Operation::Produce))
+    }
+
+    /// With nothing else in flight, the response that is dropped belongs to these records, and so does any failure.
+    fn send_dropping_response(&mut self, due: Due, first: u64, fault: ScheduledFault) -> Result<(), Cause> {
+        self.flush()?;
+        self.session.drop_response.arm(Request::Produce, fault);
+        self.tracker.is_injecting_fault = true;
+        self.send(due, first)?;
+        self.flush()?;
+        self.tracker.is_injecting_fault = false;
+        self.session.drop_response.disarm();
+        Ok(())
+    }
+
+    /// `first` is the number of the first of these records within the share.
+    fn send(&mut self, due: Due, first: u64) -> Result<(), Cause> {
+        let Load { context, topics, shadow, .. } = self.load;
+        let Some(shadow) = shadow else { return self.hand_over(due, Content::Values { key: &[] }, &mut |_| {}) };
+        let partitions = topics.written().starts.len();
+        let writers = u64::from(context.plan.writers());
+        for index in 0..due.count {
+            let operation = (self.scheduled + first + index) * writers + u64::from(self.writer) + 1;
+            for change in self.operations.as_mut().map(Operations::next).unwrap_or_default() {
+                let (Change::Put(number) | Change::Delete(number)) = change;
+                let key = context.identity.key(number);
+                let content = match change {
+                    Change::Put(_) => Content::Values { key: key.as_bytes() },
+                    Change::Delete(_) => Content::Tombstone { key: key.as_bytes() },
+                };
+                let due = Due { partition: shadow::partition_of(number, partitions), ..due.part(index, 1) };
+                self.hand_over(due, content, &mut |range| {
+                    let write = Write { stream: range.stream, sequence: range.first_sequence, operation };
+                    shadow.lock().unwrap().write(number, write);
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Hands the records to the client, and waits for room in its queue as needed.
+    fn hand_over(&mut self, mut due: Due, content: Content, on_taken: &mut dyn FnMut(&SentRange)) -> Result<(), Cause> {
+        let Load { context, topics, ledger, .. } = self.load;
+        while due.count > 0 && !self.tracker.transaction_has_failed() {
+            self.recover()?;
+            if !self.session.producer.has_room() {
+                self.wait_for_room()?;
+                continue;
+            }
+            let mut writer_id = if self.intent == Intent::Abort { self.writer_id.to_abort() } else { self.writer_id };
+            if let Content::Tombstone { .. } = content {
+                writer_id = writer_id.deleting();
+            }
+            let stream = Stream { writer_id, partition: due.partition };
+            let first_sequence = ledger.lock().unwrap().next_sequence(stream);
+            let range = SentRange { stream, first_sequence, due, sent_us: context.now_us() };
+            let records = match content {
+                Content::Values { key } => self.payload.stamp(key, &topics.spread, range),
+                Content::Tombstone { key } => vec![Outgoing { key, value: None }],
+            };
+            let offered = records.len() as u64;
+            let taken =
+                match self.session.producer.send(due.partition, self.tracker.next_token(due.partition), &records) {
+                    Ok(taken) => taken as u64,
+                    Err(error) => {
+                        self.tracker.note_error(error);
+                        0
+                    }
+                };
+            if taken > 0 {
+                let range = SentRange { due: due.part(0, taken), ..range };
+                self.tracker.sent(range, self.late_us);
+                on_taken(&range);
+            }
+            if taken < offered {
+                self.wait_for_room()?;
+            }
+            due = due.part(taken, due.count - taken);
+        }
+        Ok(())
+    }
+
+    fn begin_transaction(&mut self, position: BlockPosition) -> Result<(), Cause> {
+        let Some(plan) = self.load.context.plan.load_transactions() else { return Ok(()) };
+        if self.tracker.transaction().is_some() {
+            return Ok(());
+        }
+        if position == BlockPosition::Boundary {
+            self.intent = if plan.aborts(self.blocks) { Intent::Abort } else { Intent::Commit };
+            self.blocks += 1;
+        }
+        self.waiting_for_kafka(|sender| sender.session.begin(position))?;
+        self.tracker.begin_transaction();
+        Ok(())
+    }
+
+    fn end_transaction(&mut self, position: BlockPosition) -> Result<(), Cause> {
+        if self.tracker.transaction().is_none() {
+            return Ok(());
+        }
+        self.flush()?;
+        let Some(transaction) = self.tracker.transaction() else { return Ok(()) };
+        let sends = transaction.sends.clone();
+        if self.intent == Intent::Commit && sends.failure.is_none() {
+            transaction.ranges.iter().for_each(|range| self.load.consumers.expect_commit(range));
+        }
+        let ending = self.waiting_for_kafka(|sender| sender.session.end(sender.intent, position, sends))?;
+        self.tracker.end_transaction(&ending);
+        Ok(())
+    }
+
+    /// Replaces a producer after a fatal error, or ends the load if the cluster rejects the records themselves.
+    fn recover(&mut self) -> Result<(), Cause> {
+        match self.tracker.take_permanent_error() {
+            None => Ok(()),
+            Some(error) if error.kind == ErrorKind::Fatal => {
+                tracing::warn!("starting a new producer: {error}");
+                self.purge();
+                self.writer_id = self.writer_id.renewed();
+                self.session.renew()
+            }
+            Some(error) => {
+                let cause = self.load.context.failed(Reason::RecordsRejected, "write to the topic", &error);
+                Err(needing(AclOperation::Write, Resource::Topic, &self.load.topics.written().name)(cause))
+            }
+        }
+    }
+
+    /// Waits until nothing is in flight.
+    fn flush(&mut self) -> Result<(), Cause> {
+        let context = self.load.context;
+        // The client gives up at its delivery timeout; this is in case it does not.
+        let deadline = context.deadline(context.plan.producer.delivery_timeout + Duration::from_secs(10));
+        while self.tracker.has_in_flight() {
+            context.check_cancelled("waiting for acknowledgements")?;
+            self.wait_for_kafka();
+            self.recover()?;
+            if deadline.has_passed() || self.tracker.transaction_has_failed() {
+                self.purge();
+            }
+        }
+        // The last response may have been a rejection.
+        self.recover()
+    }
+
+    /// Ends every send that is in flight, as unknown.
+    fn purge(&mut self) {
+        self.session.producer.abandon();
+        let deadline = self.load.context.deadline(Duration::from_secs(1));
+        while self.tracker.has_in_flight() && !deadline.has_passed() {
+            self.poll(POLL);
+        }
+        self.tracker.give_up();
+    }
+
+    /// Counts the time that `wait` takes as Kafka's, and not the runner's.
+    fn waiting_for_kafka<T>(&mut self, wait: impl FnOnce(&mut Self) -> T) -> T {
+        let began_us = self.load.context.now_us();
+        let result = wait(self);
+        self.waited_us += self.load.context.now_us() - began_us;
+        self.is_behind_by_kafka = true;
+        result
+    }
+
+    fn wait_for_room(&mut self) -> Result<(), Cause> {
+        self.load.context.check_cancelled("waiting for room to send")?;
+        self.wait_for_kafka();
+        Ok(())
+    }
+
+    fn wait_for_kafka(&mut self) {
+        self.waiting_for_kafka(|sender| sender.poll(POLL));
+    }
+
+    /// The client waits in whole milliseconds, so a shorter wait is a sleep.
+    fn idle(&mut self, length: Duration) {
+        if length.as_millis() == 0 {
+            self.load.context.clock.sleep(length.max(SHORTEST_SLEEP));
+        }
+        self.poll(length.min(POLL));
+    }
+
+    fn poll(&mut self, timeout: Duration) {
+        self.session.producer.poll(timeout, &mut |delivery| self.tracker.reported(delivery));
+    }
+}

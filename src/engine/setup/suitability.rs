@@ -1,0 +1,123 @@
+//! Checks that a topic suits the run. A topic that the run did not create is only ever read here.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use super::topic::{SETUP, Topic};
+use crate::{
+    api::{Cause, MAX_PARTITIONS, Reason, text::count},
+    check::record::Reading,
+    engine::{admins::Admins, context::Context},
+    kafka::{OffsetSpec, Read, Record},
+    plan::{Isolation, Plan, TopicPlan},
+};
+
+/// How many of a partition's newest offsets must hold tests' records.
+const NEWEST_OFFSETS: i64 = 10;
+/// The framing of a batch that holds one record.
+const BATCH_OVERHEAD: u64 = 80;
+
+fn mismatch(topic: &Topic, problem: &str) -> Result<(), Cause> {
+    Err(Reason::TopicMismatch.because(format!("topic {} {problem}", topic.name)))
+}
+
+/// Whether the topic has enough partitions, and the clean-up policy that the workload needs.
+pub fn check_workload(topic: &Topic, plan: &Plan) -> Result<(), Cause> {
+    let partitions = topic.starts.len();
+    if partitions > MAX_PARTITIONS as usize {
+        return mismatch(topic, &format!("has more than the limit of {} partitions", count(MAX_PARTITIONS.into())));
+    }
+    if (plan.consumer.count * plan.load.workers) as usize > partitions {
+        let problem = format!("has {partitions} partitions, fewer than spec.consumer.count times spec.load.workers");
+        return mismatch(topic, &problem);
+    }
+    match (topic.setting("cleanup.policy").unwrap_or("delete"), plan.model()) {
+        ("compact", Some(_)) => Ok(()),
+        (_, Some(_)) => mismatch(topic, "must have cleanup.policy: compact for a Model test"),
+        (policy, None) if policy.contains("compact") => mismatch(topic, "is compacted, which only type Model allows"),
+        (_, None) => Ok(()),
+    }
+}
+
+/// Whether an existing topic is as `spec.topic` asks.
+pub fn check_spec(topic: &Topic, asked: &TopicPlan) -> Result<(), Cause> {
+    let mut fields = Vec::new();
+    if let Some(partitions) = asked.partitions {
+        fields.push(("partitions", partitions.to_string(), topic.starts.len().to_string()));
+    }
+    if let Some(replicas) = asked.replication_factor {
+        fields.push(("replicationFactor", replicas.to_string(), topic.replicas.to_string()));
+    }
+    for (name, value) in &asked.config {
+        fields.push((name, value.clone(), topic.setting(name).unwrap_or("no such setting").to_owned()));
+    }
+    for (field, asked, actual) in fields {
+        let is_same_number = asked.parse::<f64>().is_ok_and(|number| actual.parse() == Ok(number));
+        if !asked.eq_ignore_ascii_case(&actual) && !is_same_number {
+            let fix = "it is never altered, so change the spec";
+            return mismatch(topic, &format!("has {field}: {actual}, but spec.topic asks for {asked}; {fix}"));
+        }
+    }
+    Ok(())
+}
+
+pub fn check_record_size(topic: &Topic, plan: &Plan) -> Result<(), Cause> {
+    let largest = plan.load.record.largest() as u64;
+    match topic.batch_limit() {
+        Some(limit) if !plan.producer.compresses() && largest + BATCH_OVERHEAD > limit => Err(Reason::RecordsRejected
+            .because(format!(
+                "records of {} bytes do not fit the topic's max.message.bytes of {}: lower spec.load.recordSize, \
+                 or raise that setting",
+                count(largest),
+                count(limit)
+            ))),
+        _ => Ok(()),
+    }
+}
+
+/// Whether only tests write to the topic. An application's consumers would receive the run's records.
+pub fn check_unused(topic: &Topic, context: &Context, admins: &mut Admins) -> Result<(), Cause> {
+    let earliest = topic.offsets(context, admins, OffsetSpec::Earliest, SETUP)?;
+    let mut unread = BTreeMap::new();
+    for (partition, (&end, earliest)) in topic.partitions().zip(topic.starts.iter().zip(earliest)) {
+        if earliest < end {
+            unread.insert(partition, earliest.max(end - NEWEST_OFFSETS));
+        }
+    }
+    if unread.is_empty() {
+        return Ok(());
+    }
+    let what = format!("read the newest records of topic {}", topic.name);
+    let from = Vec::from_iter(unread.clone());
+    let properties = Isolation::Uncommitted.properties();
+    let reader = topic.cluster.reader(&topic.name, &from, &properties, &context.plain_client_options());
+    let mut reader = reader.map_err(|error| context.failed(SETUP.reason, &what, &error))?;
+    let is_foreign = |record: &Record| context.identity.read(record.key, record.value) == Reading::Unrecognised;
+    let deadline = context.deadline(SETUP.timeout);
+    let mut in_use = None;
+    while !unread.is_empty() && in_use.is_none() {
+        context.check_cancelled(&format!("trying to {what}"))?;
+        if deadline.has_passed() {
+            return Err(SETUP.reason.because(context.with_last_error(format!("could not {what}"))));
+        }
+        reader.poll(Duration::from_millis(100), &mut |partition, read| match read {
+            Read::Records(records) => {
+                if records.iter().any(is_foreign) {
+                    in_use = Some(partition);
+                }
+                if records.iter().any(|record| record.offset + 1 >= topic.starts[partition as usize]) {
+                    unread.remove(&partition);
+                }
+            }
+            Read::Denied(_) => {}
+            // Nothing shows that a batch which cannot be read is a test's.
+            Read::Damaged(_) | Read::Undecodable => in_use = Some(partition),
+            Read::End(_) | Read::OffsetOutOfRange => _ = unread.remove(&partition),
+        });
+    }
+    let Some(partition) = in_use else { return Ok(()) };
+    Err(Reason::TopicInUse.because(format!(
+        "the newest records in partition {partition} of topic {} are not a test's, so its consumers would \
+         receive ours: use another topic, or set spec.topic.allowForeignRecords",
+        topic.name
+    )))
+}

@@ -1,0 +1,218 @@
+//! A topic that is in use: its settings, its offsets, and what is wrong with it.
+
+use std::{
+    collections::BTreeMap,
+    ops::Range,
+    sync::{Arc, Mutex, MutexGuard},
+    time::Duration,
+};
+
+use crate::{
+    api::{Cause, Client, Reason, Replication},
+    engine::{
+        admins::Admins,
+        cluster_watch::history::History,
+        context::{Context, RetryLimit, SETUP_TIMEOUT},
+    },
+    kafka::{Admin, ClientOptions, Clients, Error, ErrorKind, OffsetSpec, RequestInterceptor, TopicFacts},
+    plan::{Acks, Plan},
+};
+
+pub const SETUP: RetryLimit = RetryLimit { timeout: SETUP_TIMEOUT, reason: Reason::TopicUnavailable };
+/// For a request that is not retried, since the run can go on without its response.
+const BRIEF_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub struct Topic {
+    pub cluster: Arc<dyn Clients>,
+    pub name: String,
+    pub id: String,
+    /// `None` if the run may not read the topic's settings.
+    pub config: Option<BTreeMap<String, String>>,
+    pub replicas: usize,
+    /// Each partition's leader when the run opened the topic.
+    pub leaders: Vec<Option<i32>>,
+    /// Each partition's end before the first send.
+    pub starts: Vec<i64>,
+    pub history: Mutex<History>,
+}
+
+impl Topic {
+    pub fn start_here(&mut self, context: &Context, admins: &mut Admins) -> Result<(), Cause> {
+        self.starts = self.offsets(context, admins, OffsetSpec::HighWatermark, SETUP)?;
+        Ok(())
+    }
+
+    pub fn partitions(&self) -> Range<i32> {
+        0..self.starts.len() as i32
+    }
+
+    /// For a client of the load or of its reads, which the plan's faults apply to.
+    pub fn client_options(&self, context: &Context, interceptor: Arc<dyn RequestInterceptor>) -> ClientOptions {
+        let plan = context.plan;
+        let codecs = [plan.producer.properties.get("compression.type"), self.setting("compression.type")];
+        let is_compressed =
+            codecs.into_iter().flatten().any(|codec| !matches!(codec, "none" | "producer" | "uncompressed"));
+        let mut options = context.plain_client_options();
+        // A mirror's producer may compress.
+        if is_compressed || plan.read_from().is_some() {
+            options.compression_ratio = plan.load.record.compression_ratio();
+        }
+        if context.faults.plan.is_empty() {
+            ClientOptions { client: plan.client.kind, ..options }
+        } else {
+            ClientOptions { client: Client::Librdkafka, interceptor: Some(interceptor), ..options }
+        }
+    }
+
+    /// One offset for each partition.
+    pub fn offsets(
+        &self,
+        context: &Context,
+        admins: &mut Admins,
+        spec: OffsetSpec,
+        limit: RetryLimit,
+    ) -> Result<Vec<i64>, Cause> {
+        let partitions: Vec<_> = self.partitions().collect();
+        let what = format!("read the offsets of topic {}", self.name);
+        context.retry(admins.of(&self.cluster), limit, &what, |admin, timeout| {
+            admin.offsets(&self.name, &partitions, spec, timeout)
+        })
+    }
+
+    /// One offset for each partition, if the cluster responds at once.
+    pub fn try_offsets(&self, admins: &mut Admins, spec: OffsetSpec) -> Option<Vec<i64>> {
+        let partitions: Vec<_> = self.partitions().collect();
+        admins.of(&self.cluster).offsets(&self.name, &partitions, spec, BRIEF_TIMEOUT).ok()
+    }
+
+    pub fn describe(&self, context: &Context, admins: &mut Admins, limit: RetryLimit) -> Result<TopicFacts, Cause> {
+        let what = format!("describe topic {}", self.name);
+        let facts = context.retry(admins.of(&self.cluster), limit, &what, |admin, timeout| {
+            match admin.describe_topic(&self.name, timeout) {
+                Err(error) if error.kind == ErrorKind::NotFound && self.check_not_replaced(context, admin).is_err() => {
+                    Ok(None)
+                }
+                response => response.map(Some),
+            }
+        })?;
+        facts.filter(|facts| facts.id == self.id).ok_or_else(|| self.changed("deleted"))
+    }
+
+    pub fn history(&self) -> MutexGuard<'_, History> {
+        self.history.lock().unwrap()
+    }
+
+    /// Adds the topic's present partitions and settings to its history, if the cluster responds at once. If the topic
+    /// was deleted or replaced, this stops the run: no client notices that soon.
+    pub fn refresh(&self, context: &Context, admins: &mut Admins) {
+        let admin = admins.of(&self.cluster);
+        match find(admin, &self.name, BRIEF_TIMEOUT) {
+            Ok(Some(facts)) if facts.id == self.id => self.history().see_partitions(&facts, context.now_us()),
+            Ok(_) => {
+                if let Err(replaced) = self.check_not_replaced(context, admin) {
+                    context.control.stop(replaced);
+                }
+                return;
+            }
+            Err(_) => return admin.reconnect(),
+        }
+        if self.config.as_ref().is_some_and(|config| !config.is_empty())
+            && let Ok(settings) = admin.topic_config(&self.name, BRIEF_TIMEOUT)
+        {
+            self.history().see_settings(&settings);
+        }
+    }
+
+    /// Before any replica has been read.
+    pub fn replication(&self) -> Replication {
+        let min_in_sync_replicas = self.number("min.insync.replicas").map(|minimum| minimum as usize);
+        Replication { factor: self.replicas, min_in_sync_replicas, replicas_read: 0 }
+    }
+
+    pub fn setting(&self, name: &str) -> Option<&str> {
+        self.config.as_ref()?.get(name).map(String::as_str)
+    }
+
+    fn number(&self, setting: &str) -> Option<u64> {
+        self.setting(setting)?.parse().ok()
+    }
+
+    /// The size of the largest batch that the topic accepts.
+    pub fn batch_limit(&self) -> Option<u64> {
+        self.number("max.message.bytes")
+    }
+
+    pub fn retention_time(&self) -> Option<Duration> {
+        self.number("retention.ms").map(Duration::from_millis)
+    }
+
+    pub fn retention_bytes(&self) -> Option<u64> {
+        self.number("retention.bytes")
+    }
+
+    pub fn unsafe_settings(&self, plan: &Plan) -> Vec<String> {
+        let settings = [
+            (plan.producer.acks == Acks::None, "acks=0"),
+            (plan.producer.acks == Acks::Leader, "acks=1"),
+            (!plan.producer.idempotent, "enable.idempotence=false"),
+            (self.setting("unclean.leader.election.enable") == Some("true"), "unclean.leader.election.enable=true"),
+            (self.number("min.insync.replicas") == Some(1), "min.insync.replicas=1"),
+            (self.replicas == 1, "a replication factor of 1"),
+        ];
+        settings.into_iter().filter(|&(is_set, _)| is_set).map(|(_, setting)| setting.to_owned()).collect()
+    }
+
+    /// `Err` if the topic was deleted, or deleted and created again. A cluster that does not respond proves neither.
+    pub fn check_not_replaced(&self, context: &Context, admin: &mut dyn Admin) -> Result<(), Cause> {
+        // One response is not enough, since a broker's metadata may be behind.
+        for _ in 0..3 {
+            admin.reconnect();
+            match find(admin, &self.name, BRIEF_TIMEOUT) {
+                Ok(Some(facts)) if facts.id != self.id => return Err(self.changed("deleted and made again")),
+                Ok(None) => context.clock.sleep(Duration::from_millis(300)),
+                Ok(Some(_)) | Err(_) => return Ok(()),
+            }
+        }
+        Err(self.changed("deleted"))
+    }
+
+    fn changed(&self, how: &str) -> Cause {
+        Reason::TopicChanged.because(format!("topic {} was {how} during the run", self.name))
+    }
+
+    /// A transaction that stays open in the topic, and so blocks `read_committed` readers.
+    pub fn open_transaction(&self, context: &Context, admins: &mut Admins) -> Option<Cause> {
+        let ends = self.try_offsets(admins, OffsetSpec::HighWatermark)?;
+        let before = self.try_offsets(admins, OffsetSpec::LastStable)?;
+        context.clock.sleep(Duration::from_secs(1));
+        let stable = self.try_offsets(admins, OffsetSpec::LastStable)?;
+        let blocked = (0..ends.len()).find(|&index| stable[index] == before[index] && stable[index] < ends[index])?;
+        Some(Reason::OpenTransaction.because(format!(
+            "a transaction that is open at offset {} of partition {blocked} of topic {} keeps readers from what follows it",
+            stable[blocked], self.name
+        )))
+    }
+
+    /// Why the topic rejects writes, if its metadata shows it. The client only says that it timed out.
+    pub fn diagnose(&self, admins: &mut Admins) -> Option<String> {
+        let facts = admins.of(&self.cluster).describe_topic(&self.name, BRIEF_TIMEOUT).ok()?;
+        let needed = self.number("min.insync.replicas").unwrap_or(1) as usize;
+        facts.partitions.iter().enumerate().find_map(|(number, partition)| match partition.leader {
+            None => Some(format!("partition {number} has no leader")),
+            Some(_) if partition.in_sync.len() < needed => Some(format!(
+                "partition {number} has {} of {} replicas in sync, below min.insync.replicas={needed}",
+                partition.in_sync.len(),
+                partition.replicas
+            )),
+            Some(_) => None,
+        })
+    }
+}
+
+/// `None` if the topic does not exist.
+pub fn find(admin: &mut dyn Admin, name: &str, timeout: Duration) -> Result<Option<TopicFacts>, Error> {
+    match admin.describe_topic(name, timeout) {
+        Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
+        response => response.map(Some),
+    }
+}

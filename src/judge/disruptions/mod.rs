@@ -1,0 +1,183 @@
+//! The impact of each disruption, and its thresholds. The workers measure the load's side, and the record of the
+//! disruptions has the cluster's.
+
+mod rpo;
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+use super::{
+    evidence::{Evidence, LoadPhase},
+    thresholds::{Latency, Miss, Period, Stalled, latency_misses, stalled},
+    timings::{millis, seconds},
+};
+use crate::{
+    api::{
+        Cause, DisruptionImpact, DisruptionPhase, DisruptionStatus, DisruptionThresholds, Figures, Injection, Outcome,
+        Reason, Verdict, Violation,
+        text::{self, count, counted},
+    },
+    plan::Plan,
+};
+
+/// Fills in the impact of each injection, and returns the thresholds that they missed.
+///
+/// A worker may have been told of a disruption that the safety check then refused. What it measured then is no evidence.
+pub(super) fn measure(plan: &Plan, evidence: &Evidence, injections: &mut [Injection]) -> Vec<Miss> {
+    let mut misses = Vec::new();
+    for (number, injection) in (1..).zip(injections).filter(|(_, injection)| injection.injected_at.is_some()) {
+        let Some(limits) = thresholds_of(plan, injection) else { continue };
+        let index = DisruptionPhase::Disrupted { number }.index();
+        let mut during_misses = Vec::new();
+        let mut after_misses = Vec::new();
+        if let Some(during) = evidence.phases.get(index) {
+            let after = evidence.phases.get(index + 1);
+            let rpo = rpo::of_disruption(plan, evidence, number);
+            injection.cost = impact(&evidence.phases[index - 1], during, after, rpo);
+            during_misses = misses_during(limits, during, &injection.cost);
+            during_misses.extend(rpo_miss(limits, rpo));
+            during_misses.extend(lag_miss(plan, limits, during, after));
+            if let Some(after) = after {
+                let limit = ("thresholds.maxLatencyAfter", &limits.max_latency_after);
+                after_misses = latency_misses(limit, Latency::Ack, &after.stats);
+            }
+        }
+        during_misses.extend(slow_recovery(limits, injection));
+        misses.extend(during_misses.into_iter().map(|miss| miss.of_disruption(Period::During, number, injection.step)));
+        misses.extend(after_misses.into_iter().map(|miss| miss.of_disruption(Period::After, number, injection.step)));
+    }
+    misses
+}
+
+fn thresholds_of<'a>(plan: &'a Plan, injection: &Injection) -> Option<&'a DisruptionThresholds> {
+    Some(&plan.disruptions.as_ref()?.steps.get(injection.step)?.thresholds)
+}
+
+fn impact(
+    before: &LoadPhase,
+    during: &LoadPhase,
+    after: Option<&LoadPhase>,
+    rpo: Option<Duration>,
+) -> DisruptionImpact {
+    let stats = &during.stats;
+    DisruptionImpact {
+        at_seconds: Some(seconds(during.at)),
+        seconds: after.map(|after| seconds(after.at.saturating_sub(during.at))),
+        produce_stall_ms: (stats.ack.count() > 0).then(|| millis(stats.ack_stall.length)),
+        consume_stall_ms: (stats.end_to_end.count() > 0).then(|| millis(stats.delivery_stall.length)),
+        rpo_ms: rpo.map(millis),
+        peak_lag: Some(peak_lag(during, after)),
+        before: before.stats.latency(),
+        during: stats.latency(),
+        after: after.and_then(|after| after.stats.latency()),
+    }
+}
+
+/// Consumers can stall for longer than the cluster does, so the phase after the disruption counts too.
+fn peak_lag(during: &LoadPhase, after: Option<&LoadPhase>) -> u64 {
+    during.peak_lag.max(after.map_or(0, |after| after.peak_lag))
+}
+
+fn misses_during(limits: &DisruptionThresholds, during: &LoadPhase, impact: &DisruptionImpact) -> Vec<Miss> {
+    let stats = &during.stats;
+    let mut misses = latency_misses(("thresholds.maxLatencyDuring", &limits.max_latency_during), Latency::Ack, stats);
+    misses.extend(stalled(("thresholds.maxProduceStall", limits.max_produce_stall), Stalled::Acks, stats));
+    misses.extend(stalled(("thresholds.maxConsumeStall", limits.max_consume_stall), Stalled::Deliveries, stats));
+    if limits.max_produce_stall.is_some() && impact.produce_stall_ms.is_none()
+        || limits.max_consume_stall.is_some() && impact.consume_stall_ms.is_none()
+    {
+        misses.push(Miss::unmeasured("a stall"));
+    }
+    misses
+}
+
+fn rpo_miss(limits: &DisruptionThresholds, rpo: Option<Duration>) -> Option<Miss> {
+    let limit = limits.max_rpo?;
+    let rpo = rpo.filter(|&rpo| rpo > limit.0)?;
+    let violation =
+        Violation::new(Reason::RpoTooHigh, format!("at most {limit}"), format!("the RPO was {}", text::duration(rpo)));
+    Some(Miss::Cluster(violation.of_threshold("thresholds.maxRpo")))
+}
+
+fn lag_miss(plan: &Plan, limits: &DisruptionThresholds, during: &LoadPhase, after: Option<&LoadPhase>) -> Option<Miss> {
+    let lag = peak_lag(during, after);
+    let limit = limits.max_lag.filter(|&limit| lag > limit)?;
+    let actual = format!("the lag reached {}", counted(lag, "record"));
+    let violation = Violation::new(Reason::LagTooHigh, format!("at most {}", count(limit)), actual);
+    // Records pile up at the load's rate while the runner does not read. An unlimited load has no rate to go by.
+    let excuses = [during].into_iter().chain(after).filter_map(|phase| phase.stats.excused.as_ref());
+    let unread_for: Duration = excuses.map(|excused| excused.read_time).sum();
+    let rates = plan.load.stages.iter().map(|stage| stage.rates.map_or(f64::INFINITY, |(from, to)| from.max(to)));
+    let runners_part = if unread_for.is_zero() { 0.0 } else { unread_for.as_secs_f64() * rates.fold(0.0, f64::max) };
+    Some(Miss::new(violation.of_threshold("thresholds.maxLag"), (lag - limit) as f64 <= runners_part))
+}
+
+fn slow_recovery(limits: &DisruptionThresholds, injection: &Injection) -> Option<Miss> {
+    let limit = limits.max_isr_recovery?;
+    let took = injection.isr_recovery_ms.map(Duration::from_millis).filter(|&took| took > limit.0)?;
+    let actual = format!("a broker was out of sync for {}", text::duration(took));
+    let violation = Violation::new(Reason::RecoveryTooSlow, format!("at most {limit}"), actual);
+    Some(Miss::Cluster(violation.of_threshold("thresholds.maxIsrRecovery")))
+}
+
+/// A run with disruptions can pass only if each of them took effect and was recovered from. This is why that is not so.
+pub(super) fn unfinished(status: Option<&DisruptionStatus>) -> Option<Cause> {
+    match status.and_then(|status| status.ending.as_ref()) {
+        Some(ending) if ending.reason == Reason::Verified => None,
+        Some(ending) => Some(ending.clone()),
+        None => Some(Reason::DisruptionIneffective.because("the load ended before the last disruption had recovered")),
+    }
+}
+
+/// Adds what the disruptions came to. The reason stays.
+pub(super) fn explain(mut cause: Cause, status: Option<&DisruptionStatus>, figures: &Figures) -> Cause {
+    let Some(status) = status else { return cause };
+    let worst = |of| figures.worst_cost(of).map(|ms| Duration::from_secs_f64(ms / 1e3));
+    match (cause.reason.verdict(), &status.ending) {
+        (Verdict::Failed, _) => {
+            if let Some(rpo) = worst(|impact| impact.rpo_ms).filter(|rpo| !rpo.is_zero()) {
+                cause.message += &format!("; the RPO was {}", text::duration(rpo));
+            }
+        }
+        (Verdict::Passed, Some(ending)) => {
+            cause.message += &format!("; {}", ending.message);
+            if let Some(stall) = worst(|impact| impact.produce_stall_ms) {
+                cause.message += &format!(", and writes stalled for at most {}", text::duration(stall));
+            }
+        }
+        (Verdict::Inconclusive, Some(ending)) if !status.is_complete() && *ending != cause => {
+            cause.message += &format!("; {}", ending.message);
+        }
+        (Verdict::Passed | Verdict::Inconclusive, _) => {}
+    }
+    cause
+}
+
+/// For an outcome that was reached without the record of the disruptions: one from a runner of release 0.1.0, which
+/// judged its own load, or one for a run that was cancelled or whose runner died.
+pub fn complete(plan: Option<&Plan>, status: &DisruptionStatus, outcome: Outcome) -> Outcome {
+    let Outcome { cause, mut figures, leftovers } = outcome;
+    let mut impacts = std::mem::take(&mut figures.disruptions).into_iter().map(|measured| measured.cost);
+    let injected = status.injections.iter().filter(|injection| injection.injected_at.is_some()).count();
+    let is_of_refused = |violation: &Violation| violation.strike > Some(injected);
+    let only_of_refused = !figures.violations.is_empty() && figures.violations.iter().all(is_of_refused);
+    figures.violations.retain(|violation| !is_of_refused(violation));
+    let mut slow = Vec::new();
+    for (number, injection) in (1..).zip(&status.injections) {
+        let impact = impacts.next().filter(|_| injection.injected_at.is_some()).unwrap_or_default();
+        figures.disruptions.push(Injection { cost: impact, ..injection.clone() });
+        let miss = plan.and_then(|plan| slow_recovery(thresholds_of(plan, injection)?, injection));
+        if let Some(Miss::Cluster(violation)) =
+            miss.map(|miss| miss.of_disruption(Period::During, number, injection.step))
+        {
+            slow.push(violation);
+        }
+    }
+    let cause = match slow.first().map(Violation::cause).or_else(|| unfinished(Some(status))) {
+        Some(objection) if cause.reason == Reason::Verified || only_of_refused => objection,
+        _ => cause,
+    };
+    figures.violations.extend(slow);
+    Outcome { cause: explain(cause, Some(status), &figures), figures, leftovers }
+}

@@ -1,0 +1,216 @@
+//! The traits through which the engine gets every Kafka client.
+//!
+//! [`super::Cluster`] implements them for a real cluster, on librdkafka and the Native client. The in-memory Kafka
+//! implements them for tests. A call that takes a `timeout` makes one attempt, and retries are the engine's.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Debug,
+    io,
+    sync::Arc,
+    time::Duration,
+};
+
+use super::{
+    CommitResult, CommittedOffset, DamagedBatch, Error, OffsetSpec, Producer, Reader, Record, RequestInterceptor,
+    Throttled, TopicFacts,
+};
+use crate::{
+    api::{Cause, Client, ClusterFacts},
+    check::{
+        hanging::{CoordinatorState, OpenTransaction},
+        metadata::Layout,
+    },
+    plan::{ClientProperties, Isolation},
+};
+
+/// Creates the clients of one cluster.
+pub trait Clients: Send + Sync + Debug {
+    fn producer(
+        &self,
+        topic: &str,
+        properties: &ClientProperties,
+        options: &ClientOptions,
+    ) -> Result<Box<dyn Producer>, Error>;
+
+    /// Reads these partitions from these offsets, in no group.
+    fn reader(
+        &self,
+        topic: &str,
+        from: &[(i32, i64)],
+        properties: &ClientProperties,
+        options: &ClientOptions,
+    ) -> Result<Box<dyn Reader>, Error>;
+
+    /// Subscribes to the topic as a member of the group.
+    fn group_member(
+        &self,
+        topic: &str,
+        group: &str,
+        properties: &ClientProperties,
+        options: &ClientOptions,
+    ) -> Result<Box<dyn GroupMember>, Error>;
+
+    /// Reads the replicas on one broker, given as its id and address. `None` if the broker is too old to serve reads
+    /// as a follower.
+    fn replica_reader(
+        &self,
+        broker: (i32, &str),
+        topic: &str,
+        isolation: Isolation,
+        options: &ClientOptions,
+    ) -> io::Result<Option<Box<dyn ReplicaReader>>>;
+
+    /// It connects at its first call.
+    fn admin(&self) -> Box<dyn Admin>;
+
+    fn broker_admin(&self, address: &str) -> io::Result<Box<dyn BrokerAdmin>>;
+
+    /// The throttles that the clients have met since the last call.
+    fn take_throttles(&self) -> Vec<Throttled>;
+
+    /// The last error that any client has met and retried, unless it is old.
+    fn latest_error(&self) -> Option<String>;
+
+    /// Fetches a token, if the login needs one. The error is the token provider's.
+    fn check_token(&self) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Why there is no valid token now, if there was one before.
+    fn token_outage(&self) -> Option<String> {
+        None
+    }
+
+    /// Removes any credential from a broker's or a client's message.
+    fn redact(&self, message: &str) -> String {
+        message.to_owned()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct ClientOptions {
+    /// For producers and readers. Group members always use librdkafka.
+    pub client: Client,
+    /// Producers put these on every record, and readers check for them.
+    pub headers: Arc<BTreeMap<String, String>>,
+    /// How many times larger the records are than their compressed batches. librdkafka decompresses a whole fetch at
+    /// once, so its readers fetch less of records that compress well.
+    pub compression_ratio: f64,
+    /// Only librdkafka supports one.
+    pub interceptor: Option<Arc<dyn RequestInterceptor>>,
+}
+
+impl Default for ClientOptions {
+    fn default() -> Self {
+        Self { client: Client::Librdkafka, headers: Arc::default(), compression_ratio: 1.0, interceptor: None }
+    }
+}
+
+/// The group's decision, which the member must follow with [`GroupMember::assign`] or [`GroupMember::unassign`].
+#[derive(Debug)]
+pub enum Rebalance {
+    Assigned(Vec<i32>),
+    Revoked(Vec<i32>),
+}
+
+pub trait GroupMember: Reader {
+    /// The rebalances that polls have brought since the last call.
+    fn rebalances(&mut self) -> Vec<Rebalance>;
+    /// Starts to read these partitions from these offsets.
+    fn assign(&mut self, from: &[(i32, i64)]);
+    fn unassign(&mut self, partitions: &[i32]);
+    /// Commits with [`super::COMMIT_METADATA`], and does not wait for the response.
+    fn commit(&mut self, positions: &[(i32, i64)]);
+    /// The results of commits that have come since the last call.
+    fn commit_results(&mut self) -> Vec<CommitResult>;
+    /// Finishes its commits and leaves the group, if that can be done in time. A static member stays in the group.
+    fn leave(&mut self, timeout: Duration);
+}
+
+#[derive(Clone, Debug)]
+pub enum ReplicaRead<'a> {
+    Records(&'a [Record<'a>]),
+    Damaged(&'a DamagedBatch),
+    /// Ends each partition's part of a response. Every record below `offset` has been handed over.
+    Position {
+        offset: i64,
+        high_watermark: i64,
+        stable_offset: i64,
+    },
+    /// The replica's log starts here, above the position asked for.
+    LogStart(i64),
+    /// The broker refuses the read, with this message.
+    Refused(String),
+    /// The broker says that its log is corrupt here.
+    Corrupt(String),
+    /// The broker fails with no reason, or serves bytes that are not a batch in a format that this client reads.
+    Failed(String),
+}
+
+pub trait ReplicaReader: Send {
+    /// Fetches from these offsets, by partition, unless a fetch is under way, and waits up to `timeout` for the
+    /// response. After an error the reader must be replaced.
+    fn poll(
+        &mut self,
+        positions: BTreeMap<i32, i64>,
+        timeout: Duration,
+        on_read: &mut dyn FnMut(i32, ReplicaRead),
+    ) -> io::Result<()>;
+}
+
+pub struct NewTopic<'a> {
+    pub name: &'a str,
+    pub partitions: u32,
+    pub replication_factor: u32,
+    pub config: &'a BTreeMap<String, String>,
+    pub validate_only: bool,
+}
+
+pub trait Admin: Send {
+    /// Makes the next call start with new connections and no cached metadata.
+    fn reconnect(&mut self);
+
+    /// The first contact: reaches a bootstrap broker and every advertised listener. The error names the layer that
+    /// failed, such as DNS, TLS or the login. The topic need not exist.
+    fn check_connection(&mut self, topic: &str) -> Result<ClusterFacts, Cause>;
+
+    /// Each live broker's id and advertised address. The topic need not exist.
+    fn brokers(&mut self, topic: &str, timeout: Duration) -> Result<Vec<(i32, String)>, Error>;
+    /// The live brokers, also with their addresses, and the replicas of every topic that the run may describe.
+    fn layout(&mut self, timeout: Duration) -> Result<(Layout, Vec<(i32, String)>), Error>;
+
+    fn topics(&mut self, timeout: Duration) -> Result<Vec<String>, Error>;
+    fn describe_topic(&mut self, topic: &str, timeout: Duration) -> Result<TopicFacts, Error>;
+    /// Every setting in force, including the cluster's defaults.
+    fn topic_config(&mut self, topic: &str, timeout: Duration) -> Result<BTreeMap<String, String>, Error>;
+    fn create_topic(&mut self, topic: &NewTopic, timeout: Duration) -> Result<(), Error>;
+    fn delete_topic(&mut self, topic: &str, timeout: Duration) -> Result<(), Error>;
+    /// One offset for each of these partitions, in their order.
+    fn offsets(
+        &mut self,
+        topic: &str,
+        partitions: &[i32],
+        spec: OffsetSpec,
+        timeout: Duration,
+    ) -> Result<Vec<i64>, Error>;
+
+    fn groups(&mut self, timeout: Duration) -> Result<Vec<String>, Error>;
+    /// The client ids of the group's live members. A group that does not exist has none.
+    fn group_members(&mut self, group: &str, timeout: Duration) -> Result<Vec<String>, Error>;
+    /// The group's offsets on every topic. It fails while a transaction that would move them is undecided.
+    fn group_offsets(&mut self, group: &str, timeout: Duration) -> Result<Vec<CommittedOffset>, Error>;
+    fn delete_group(&mut self, group: &str, timeout: Duration) -> Result<(), Error>;
+}
+
+/// Requests to one chosen broker.
+pub trait BrokerAdmin {
+    /// Brokers that are registered and fenced. Kafka reports them from 4.0 on.
+    fn fenced_brokers(&mut self) -> io::Result<BTreeSet<i32>>;
+    /// The replicas that reassignments are adding, each as its topic, partition and broker.
+    fn adding_replicas(&mut self) -> io::Result<BTreeSet<(String, i32, i32)>>;
+    /// The transactions that this broker's replicas of these partitions hold open.
+    fn open_transactions(&mut self, topic: &str, partitions: &[i32]) -> io::Result<Vec<OpenTransaction>>;
+    /// The state of each of these transactional ids that this broker coordinates.
+    fn transaction_states(&mut self, ids: &[String]) -> io::Result<Vec<CoordinatorState>>;
+}
