@@ -161,7 +161,7 @@ impl Ledger {
     }
 
     /// Notes a transaction whose outcome is unknown. Either all of its records must be in the log, or none.
-    pub fn doubt(&mut self, transaction: Transaction) {
+    pub fn add_in_doubt(&mut self, transaction: Transaction) {
         self.in_doubt.push(transaction);
     }
 

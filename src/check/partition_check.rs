@@ -26,7 +26,7 @@ pub struct Rules {
     /// A record may be gone because a newer record has its key. The shadow model checks which values must remain.
     pub compacted: bool,
     /// The run has transactions, and the consumer uses `read_uncommitted`.
-    pub dirty_live_read: bool,
+    pub read_uncommitted: bool,
     /// The audit round, which says which marker counts.
     pub round: u64,
 }
@@ -129,7 +129,7 @@ impl<'a> PartitionCheck<'a> {
 
     fn check_isolation(&mut self, StreamView { sends, audited, consumed, .. }: StreamView) {
         let mut aborted = &audited.seen & &sends.aborted;
-        if !self.rules.dirty_live_read {
+        if !self.rules.read_uncommitted {
             aborted = &aborted | &(&consumed.seen & &sends.aborted);
         }
         self.report(Invariant::AbortedRead, &aborted, &sends.placement, sends);
@@ -150,7 +150,7 @@ impl<'a> PartitionCheck<'a> {
         let unique = audited.seen_once();
         let mut moved = audited.placement.moved_from(&sends.placement, &unique);
         // A `read_uncommitted` consumer may have seen an aborted copy first.
-        if !self.rules.dirty_live_read {
+        if !self.rules.read_uncommitted {
             moved = &moved | &audited.placement.moved_from(&consumed.placement, &unique);
         }
         self.report(Invariant::InconsistentOffsets, &moved, &audited.placement, sends);
@@ -200,7 +200,7 @@ impl<'a> PartitionCheck<'a> {
         let torn = self.without_expired(&undamaged, &sends.placement);
 
         let mut vanished = Sequences::new();
-        if !self.rules.dirty_live_read {
+        if !self.rules.read_uncommitted {
             let decided = &(&sends.acked | &sends.aborted) | &committed;
             let only_consumed = &consumed.seen_before_marker & &minus(&sends.sent_sequences(), &decided);
             let undamaged = self.without_damaged(&minus(&only_consumed, &found), &consumed.placement, audited);

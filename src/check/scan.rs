@@ -114,13 +114,13 @@ impl Scan {
         minus(&self.covered, &self.damaged)
     }
 
-    /// From now on, reading a record before [`Self::release`] has been called for it is an uncommitted read.
-    pub fn gate(&mut self) {
+    /// From now on, reading a record before [`Self::commit_requested`] has been called for it is an uncommitted read.
+    pub fn require_commit(&mut self) {
         self.requires_commit = true;
     }
 
     /// Notes that the producer is about to commit the stream's records below `end`.
-    pub fn release(&mut self, stream: Stream, end: u64) {
+    pub fn commit_requested(&mut self, stream: Stream, end: u64) {
         // The pending records were read before this commit, so they are checked against the previous one.
         self.end_range();
         let requested = &mut self.streams.entry(stream).or_default().commit_requested_below;

@@ -3,9 +3,10 @@
 use anyhow::Context;
 use clap::ValueEnum;
 
-use super::{
-    LogFormat,
+use super::shared::{
+    exit_code,
     local::{Input, Test},
+    process::{LogFormat, print, print_stderr, start_logging, to_yaml},
     supervise::Supervisor,
 };
 use crate::{
@@ -38,7 +39,7 @@ enum Form {
 }
 
 pub fn main(options: &Options) -> anyhow::Result<u8> {
-    super::start_logging(LogFormat::Text, "error");
+    start_logging(LogFormat::Text, "error");
     let mut tests = options.input.read(None)?;
     if let Some(form) = options.print_acls {
         let own = tests.iter().find_map(|test| match test.plan.connection.sasl.as_ref()?.login.as_ref()? {
@@ -67,7 +68,7 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
         };
         let unseen =
             outcome.figures.not_ruled_out.as_ref().map(|what| format!("  not ruled out: {what}\n")).unwrap_or_default();
-        super::print(&format!(
+        print(&format!(
             "{}: {word}\n  {}\n{unseen}",
             text::line(&test.manifest.name, 300),
             text::line(&outcome.cause.message, 2_000)
@@ -77,7 +78,7 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
             break;
         }
     }
-    Ok(super::exit_code(verdicts))
+    Ok(exit_code::of_verdicts(verdicts))
 }
 
 fn print_acls(tests: &[Test], form: Form, principal: &str) -> anyhow::Result<()> {
@@ -85,7 +86,7 @@ fn print_acls(tests: &[Test], form: Form, principal: &str) -> anyhow::Result<()>
     for Test { plan, .. } in tests {
         rights.extend(plan.rights().into_iter().filter(|right| !rights.contains(right)).collect::<Vec<_>>());
         if let Some(right) = plan.rights_to_read().filter(|_| plan.connections().count() > 1) {
-            super::print_stderr(&format!(
+            print_stderr(&format!(
                 "note: on the cluster of readFrom it needs {:?} on topic {}",
                 right.acts, right.name
             ));
@@ -93,9 +94,9 @@ fn print_acls(tests: &[Test], form: Form, principal: &str) -> anyhow::Result<()>
     }
     let kafka =
         tests.iter().find_map(|test| test.plan.connection.strimzi.as_ref()).map_or("my-cluster", |it| &it.kafka);
-    super::print(&match form {
+    print(&match form {
         Form::Flags => acls::flags(&rights, principal),
-        Form::Strimzi => super::to_yaml(&acls::kafka_user(&rights, principal, kafka))?,
+        Form::Strimzi => to_yaml(&acls::kafka_user(&rights, principal, kafka))?,
         Form::Iam => format!("{:#}\n", acls::iam_policy(&rights)),
     })
 }

@@ -4,31 +4,24 @@ mod attach;
 mod cancel;
 mod check;
 mod compare;
-mod embedded;
 mod finish;
 mod import;
-mod local;
 #[cfg(test)]
 mod manual_tests;
 mod mcp;
 mod operator;
+mod pod;
 mod report;
 mod rerun;
 mod run;
-mod runner;
 mod shared;
-mod signal;
 mod submit;
-mod supervise;
-mod survey;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use shared::{
-    client_properties,
-    exit_code::{self, INCONCLUSIVE, of_verdicts as exit_code},
+    exit_code,
     kubernetes::KubeOptions,
-    live, manifest, output,
-    process::{LogFormat, block_on, print, print_stderr, runtime, start_logging, to_yaml},
+    process::{block_on, print, print_stderr, to_yaml},
     test_options::TestOptions,
 };
 
@@ -88,7 +81,7 @@ enum Command {
     Survey,
     /// The entry point of the pod that signals a broker from its node
     #[command(hide = true)]
-    Signal(signal::Options),
+    Signal(pod::signal::Options),
 }
 
 pub fn main() -> ! {
@@ -118,10 +111,10 @@ fn dispatch(command: Command) -> anyhow::Result<u8> {
         Command::Operator(options) => operator::main(options),
         Command::Crd => print_document(&to_yaml(&crd::definition())?),
         Command::Reference => print_document(&reference::page()),
-        Command::Runner => runner::run(),
-        Command::Cleanup => runner::clean_up(),
-        Command::Survey => survey::main(),
-        Command::Signal(options) => signal::main(&options),
+        Command::Runner => pod::runner::run(),
+        Command::Cleanup => pod::runner::clean_up(),
+        Command::Survey => pod::health_probe::main(),
+        Command::Signal(options) => pod::signal::main(&options),
     }
 }
 

@@ -4,10 +4,11 @@ use anyhow::{Context, ensure};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::{
-    LogFormat, embedded, live,
+use super::shared::{
+    embedded, live,
     local::{Input, Test},
     output::Output,
+    process::{LogFormat, print, print_stderr, start_logging, to_yaml},
     supervise::Supervisor,
 };
 use crate::{
@@ -33,7 +34,7 @@ pub struct Options {
 }
 
 pub fn main(options: &Options) -> anyhow::Result<u8> {
-    super::start_logging(LogFormat::Text, "error");
+    start_logging(LogFormat::Text, "error");
     let mut tests = options.input.read(options.embedded.then_some("embedded"))?;
     if options.dry_run {
         ensure!(
@@ -42,8 +43,8 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
         );
         let plans = tests.iter().map(|test| json!({"name": test.manifest.name, "plan": test.plan.describe()}));
         return match options.output.output {
-            Format::Json => super::print(&plans.map(|plan| report::json(&plan)).collect::<String>()),
-            _ => super::print(&plans.map(|plan| super::to_yaml(&plan)).collect::<Result<Vec<_>, _>>()?.join("---\n")),
+            Format::Json => print(&plans.map(|plan| report::json(&plan)).collect::<String>()),
+            _ => print(&plans.map(|plan| to_yaml(&plan)).collect::<Result<Vec<_>, _>>()?.join("---\n")),
         }
         .map(|()| 0);
     }
@@ -65,11 +66,11 @@ fn prepare(test: &mut Test, options: &Options) -> anyhow::Result<()> {
         "spec.disruptions: only the operator breaks brokers; use kafkatest submit"
     );
     if std::mem::replace(&mut test.plan.load.workers, 1) > 1 {
-        super::print_stderr("note: spec.load.workers is left out, so this one process sends the whole load");
+        print_stderr("note: spec.load.workers is left out, so this one process sends the whole load");
     }
     for field in ["pod", "thresholds/regression"].into_iter().chain(SCHEDULING_FIELDS) {
         if test.manifest.resource["spec"].pointer(&format!("/{field}")).is_some() {
-            super::print_stderr(&format!(
+            print_stderr(&format!(
                 "note: spec.{} is left out, since only the operator has a use for it",
                 field.replace('/', ".")
             ));

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     api::{
         CatchUp, Details, Figures, Reason, StageFigures, Step, TestType, Violation,
-        text::{count, counted},
+        text::{self, count, counted},
     },
     plan::{Plan, Trials},
 };
@@ -44,7 +44,7 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
             let is_too_slow =
                 |miss: &&mut Miss| matches!(miss, Miss::Cluster(it) if it.invariant == Reason::ThroughputTooLow);
             if let Some(miss) = misses.iter_mut().find(is_too_slow).filter(|_| is_partial) {
-                *miss = cut_short(miss.words());
+                *miss = cut_short(miss.message());
             }
             misses.splice(..0, stage_left_out(plan, evidence));
             remarks.extend(shortfall(plan, &stats));
@@ -120,9 +120,11 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
         }
     });
     let lag = figures.latency.and_then(|latency| latency.end_to_end).filter(|_| plan.read_from().is_some());
-    remarks.extend(
-        lag.map(|lag| format!("replication lag was {}ms at the median and {}ms at p99", lag.p50_ms, lag.p99_ms)),
-    );
+    remarks.extend(lag.map(|lag| {
+        let [median, p99] =
+            [lag.p50_ms, lag.p99_ms].map(|ms| text::duration(std::time::Duration::from_secs_f64(ms / 1e3)));
+        format!("replication lag was {median} at the median and {p99} at p99")
+    }));
     remarks.extend(figures.spike.map(|spike| match spike.recovery_seconds {
         Some(seconds) => format!("back at the baseline {seconds} s after the burst"),
         None => "not back at the baseline when the load ended".to_owned(),

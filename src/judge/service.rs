@@ -66,7 +66,7 @@ pub(super) fn judge(plan: &Plan, evidence: &Evidence, assessment: Assessment, fi
     doubts.extend(unfired.map(|what| Reason::FaultNotFired.because(what)));
     doubts.extend(out_of_step.clone());
     for miss in misses {
-        let missed = miss.words();
+        let missed = miss.message();
         match miss {
             Miss::Cluster(_) if out_of_step.is_some() => {}
             Miss::Cluster(violation) => violations.push(violation),

@@ -57,7 +57,7 @@ impl Miss {
         self
     }
 
-    pub fn words(&self) -> String {
+    pub fn message(&self) -> String {
         match self {
             Self::Cluster(violation) | Self::Runner(violation) => violation.cause().message,
             Self::Unmeasured(cause) => cause.message.clone(),
@@ -221,7 +221,7 @@ mod tests {
         let message = |millis| {
             let ack_stall = Stall { length: Duration::from_millis(millis), partition: 2 };
             let limit = ("thresholds.maxStall", Some(HumanDuration(Duration::from_secs(3))));
-            stalled(limit, Stalled::Acks, &LoadStats { ack_stall, ..LoadStats::default() }).map(|miss| miss.words())
+            stalled(limit, Stalled::Acks, &LoadStats { ack_stall, ..LoadStats::default() }).map(|miss| miss.message())
         };
         assert_eq!(message(60_871).unwrap(), "writes to partition 2 stalled for 60.9 s, expected no stall above 3 s");
         assert!(message(3_001).unwrap().contains("stalled for just over 3 s"));

@@ -53,7 +53,7 @@ impl TrialFailure {
             (format!("{} got no acknowledgement", counted(stats.failed, "send")), stats.unexcused_failures() == 0)
         } else if let Some(miss) = misses.first() {
             // A runner that could not offer the trial's rate has not shown what Kafka does at that rate.
-            (miss.words(), stats.strain.limited || !misses.iter().any(Miss::is_by_cluster))
+            (miss.message(), stats.strain.limited || !misses.iter().any(Miss::is_by_cluster))
         } else if overran || trial.gave_up || stats.unsent > 0 {
             let reached = whole(stats.records_per_second().unwrap_or_default());
             let requested = load.stages[0].mean_rate().unwrap_or_default();

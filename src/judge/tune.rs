@@ -69,7 +69,7 @@ fn summarise<'a>(
         score,
         low: repeats[0].0,
         high: repeats[repeats.len() - 1].0,
-        missed: thresholds::misses(&plan.thresholds, median).first().map(Miss::words),
+        missed: thresholds::misses(&plan.thresholds, median).first().map(Miss::message),
         generator_limited: median.strain.limited.then_some(true),
     };
     Some((ranked, median))

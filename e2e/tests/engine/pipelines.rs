@@ -8,7 +8,7 @@ use std::{
 use kafkatest::api::{Reason, Status};
 use rdkafka::{
     Message, Offset, TopicPartitionList,
-    consumer::Consumer,
+    consumer::{BaseConsumer, Consumer},
     message::OwnedMessage,
     producer::{BaseProducer, BaseRecord},
 };
@@ -31,10 +31,28 @@ fn is_marker(record: &OwnedMessage) -> bool {
 }
 
 /// A run of 600 records, through a pipeline between topics with so many partitions.
-fn through([inputs, outputs]: [i32; 2], patience: &str, route: impl Fn(&OwnedMessage) -> Route) -> Status {
+fn through(partitions: [i32; 2], patience: &str, route: impl Fn(&OwnedMessage) -> Route) -> Status {
+    through_with(partitions, patience, "", "read_committed", route)
+}
+
+/// `isolation` is that of the pipeline's consumer.
+fn through_with(
+    [inputs, outputs]: [i32; 2],
+    patience: &str,
+    more_spec: &str,
+    isolation: &str,
+    route: impl Fn(&OwnedMessage) -> Route,
+) -> Status {
     let kafka = Kafka::shared();
     let (input, output) = (kafka.plain_topic(inputs, &[]), kafka.plain_topic(outputs, &[]));
-    let (consumer, producer) = (kafka.consumer("pipeline"), kafka.config().create::<BaseProducer>().unwrap());
+    let consumer: BaseConsumer = kafka
+        .config()
+        .set("group.id", "pipeline")
+        .set("enable.auto.commit", "false")
+        .set("isolation.level", isolation)
+        .create()
+        .unwrap();
+    let producer: BaseProducer = kafka.config().create().unwrap();
     let mut from = TopicPartitionList::new();
     from.add_partition_range(&input, 0, inputs - 1);
     from.set_all_offsets(Offset::Beginning).and_then(|()| consumer.assign(&from)).unwrap();
@@ -44,7 +62,7 @@ fn through([inputs, outputs]: [i32; 2], patience: &str, route: impl Fn(&OwnedMes
     };
 
     let run = cli::start(&format!(
-        "topic: {{name: {input}}}, readFrom: {{topic: {output}, patience: {patience}}}, load: {{records: 600, keys: {{count: 50}}}}"
+        "topic: {{name: {input}}}, readFrom: {{topic: {output}, patience: {patience}}}, load: {{records: 600, keys: {{count: 50}}}}, {more_spec}"
     ));
     thread::scope(|scope| {
         let run = scope.spawn(|| run.finished());
@@ -85,6 +103,14 @@ fn a_pipeline_may_repartition_but_not_drop() {
 fn one_marker_proves_a_loss_where_partitions_map_one_to_one() {
     let route = |record: &OwnedMessage| if is_dropped(record) { Route::Nowhere } else { Route::To(record.partition()) };
     assert_eq!(through([2, 2], "10m", route).expect(Reason::DataLoss, "partition 1, offsets 40-46").records().lost, 7);
+}
+
+#[test]
+fn a_pipeline_must_not_copy_aborted_transactions() {
+    let transactions = "producer: {transactions: {records: 100, abortPercent: 50}}";
+    let run = |isolation| through_with([2, 3], "10m", transactions, isolation, |_| Route::ByKey);
+    assert_eq!(run("read_committed").expect_pass(300).records().aborted, 300);
+    run("read_uncommitted").expect(Reason::AbortedRead, "");
 }
 
 fn a_slow_partition_of_a_pipeline_has_until_the_timeout() {

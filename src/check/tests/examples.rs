@@ -12,7 +12,7 @@ use crate::{
 };
 
 const STREAM: Stream = Stream { writer_id: WriterId(0), partition: 0 };
-const COMPACTED: Rules = Rules { compacted: true, foreign_writers: false, dirty_live_read: false, round: 0 };
+const COMPACTED: Rules = Rules { compacted: true, foreign_writers: false, read_uncommitted: false, round: 0 };
 
 fn acknowledge(ledger: &mut Ledger, stream: Stream, sequences: Range<u64>, first_offset: Option<i64>) {
     ledger.sent(stream, sequences.end - sequences.start);
@@ -141,7 +141,7 @@ fn the_records_of_a_partition_with_no_scan_are_missing() {
     let mut ledger = ledger_of(1);
     acknowledge(&mut ledger, added, 0..5, Some(0));
     ledger.sent(added, 1);
-    ledger.doubt(vec![(added, 5..6)]);
+    ledger.add_in_doubt(vec![(added, 5..6)]);
     for rules in [Rules::default(), COMPACTED] {
         let findings = examine(&ledger, &mut [scan_of(0..1)], &mut [scan_of(0..1)], rules);
         assert_eq!(findings.violations, []);
@@ -198,21 +198,21 @@ fn transaction(outcome: SendOutcome, audited: Range<u64>, consumed: Range<u64>, 
     ledger.sent(STREAM, 4);
     ledger.settle(STREAM, 0..4, outcome);
     if outcome == SendOutcome::Unknown {
-        ledger.doubt(vec![(STREAM, 0..2), (STREAM, 2..4)]);
+        ledger.add_in_doubt(vec![(STREAM, 0..2), (STREAM, 2..4)]);
     }
     let mut consumer = new_scan();
     if kind != Consumer::ReadUncommitted {
-        consumer.gate();
+        consumer.require_commit();
     }
     if kind == Consumer::AfterCommit {
-        consumer.release(STREAM, 4);
+        consumer.commit_requested(STREAM, 4);
     }
     read(&mut consumer, consumed);
-    consumer.release(STREAM, 4);
+    consumer.commit_requested(STREAM, 4);
     consumer.snapshot_seen();
     let mut audit = scan_of(audited);
     read_marker(&mut audit, 9);
-    let rules = Rules { dirty_live_read: kind == Consumer::ReadUncommitted, ..Rules::default() };
+    let rules = Rules { read_uncommitted: kind == Consumer::ReadUncommitted, ..Rules::default() };
     counts(&examine(&ledger, &mut [audit], &mut [consumer], rules))
 }
 

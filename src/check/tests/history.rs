@@ -249,7 +249,8 @@ impl History {
             ledger.settle(stream, sequence..sequence + 1, send.outcome);
         }
         for transaction in &self.in_doubt {
-            ledger.doubt(transaction.iter().map(|&(stream, sequence)| (stream, sequence..sequence + 1)).collect());
+            ledger
+                .add_in_doubt(transaction.iter().map(|&(stream, sequence)| (stream, sequence..sequence + 1)).collect());
         }
 
         let mut audits = Vec::new();

@@ -2,13 +2,16 @@
 
 mod atomic_file;
 pub mod client_properties;
+pub mod embedded;
 pub mod exit_code;
 pub mod input;
 pub mod kubernetes;
 pub mod live;
+pub mod local;
 pub mod manifest;
 pub mod output;
 pub mod process;
 pub mod run_source;
+pub mod supervise;
 pub mod test_handle;
 pub mod test_options;

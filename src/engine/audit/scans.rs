@@ -103,7 +103,7 @@ impl<'a> AuditScans<'a> {
         let rules = Rules {
             foreign_writers: plan.topic.allow_foreign_records,
             compacted: shadow.is_some(),
-            dirty_live_read: plan.producer.transactions.is_some() && plan.consumer.isolation == Isolation::Uncommitted,
+            read_uncommitted: plan.producer.transactions.is_some() && plan.consumer.isolation == Isolation::Uncommitted,
             round: self.round,
         };
         let ledger = ledger.lock().unwrap();

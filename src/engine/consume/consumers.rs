@@ -57,7 +57,7 @@ impl<'a> Consumers<'a> {
             return;
         }
         for group in &self.groups {
-            group.partitions().get(range.stream.partition).scan.release(range.stream, range.sequences().end);
+            group.partitions().get(range.stream.partition).scan.commit_requested(range.stream, range.sequences().end);
         }
     }
 

@@ -49,7 +49,7 @@ impl<'a> Partitions<'a> {
             let mut scan =
                 Scan::new(context.expected_identity(), from, Bounds::shared_by(topics.read_partitions.len()));
             if awaits_commits {
-                scan.gate();
+                scan.require_commit();
             }
             Mutex::new(Partition { scan, stall: StallWatch::default(), is_fetching: false, owner: None })
         };

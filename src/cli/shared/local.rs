@@ -41,7 +41,7 @@ impl Input {
     pub fn read(&self, servers: Option<&str>) -> anyhow::Result<Vec<Test>> {
         let given = self.command_config.as_deref().map(client_properties::read).transpose()?;
         if let Some((_, left_out)) = given.as_ref().filter(|(_, left_out)| !left_out.is_empty()) {
-            super::print_stderr(&format!(
+            super::process::print_stderr(&format!(
                 "note: only the connection is taken from --command-config, and not {}",
                 left_out.join(", ")
             ));

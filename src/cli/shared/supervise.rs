@@ -19,7 +19,7 @@ pub struct Supervisor {
 
 impl Supervisor {
     pub fn new() -> std::io::Result<Self> {
-        let runtime = super::runtime()?;
+        let runtime = super::process::runtime()?;
         let signals = {
             let _inside = runtime.enter();
             [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]
@@ -44,7 +44,7 @@ impl Supervisor {
                     let by = tokio::select! {
                         outcome = &mut outcome => { tick(control); return outcome }
                         _ = ticks.tick() => { tick(control); continue }
-                        _ = interrupt.recv() => if self.interrupted { crate::kafka::exit_now(super::INCONCLUSIVE) } else { "Ctrl-C" },
+                        _ = interrupt.recv() => if self.interrupted { crate::kafka::exit_now(super::exit_code::INCONCLUSIVE) } else { "Ctrl-C" },
                         _ = terminate.recv() => "SIGTERM",
                     };
                     self.interrupted = true;

@@ -12,7 +12,7 @@ use std::{
 use anyhow::{bail, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::{shared::exit_code, supervise::Supervisor};
+use crate::cli::shared::{exit_code, supervise::Supervisor};
 use crate::{api::Reason, engine::Control};
 
 /// This file survives a restart of our container, so a restart does not signal the broker again.
