@@ -109,7 +109,8 @@ fn one_marker_proves_a_loss_where_partitions_map_one_to_one() {
 fn a_pipeline_must_not_copy_aborted_transactions() {
     let transactions = "producer: {transactions: {records: 100, abortPercent: 50}}";
     let run = |isolation| through_with([2, 3], "10m", transactions, isolation, |_| Route::ByKey);
-    assert_eq!(run("read_committed").expect_pass(300).records().aborted, 300);
+    let records = run("read_committed").expect(Reason::Verified, "").records();
+    assert_eq!((records.verified, records.aborted), (300, 300));
     run("read_uncommitted").expect(Reason::AbortedRead, "");
 }
 

@@ -42,6 +42,22 @@ fn three_workers_add_up_exactly_and_leave_nothing() {
 }
 
 #[test]
+fn workers_combine_with_faults_and_transactions_and_with_exactly_once() {
+    let _permit = heavy();
+    let space = Space::new("");
+    let load = "load: {workers: 2, records: 400, recordSize: 100}";
+    // Even occurrences are the second worker's.
+    let faults = "faults: {once: [{fault: Conflict, operation: commit, occurrence: 2}]}";
+    let faulty = space.apply("faulty", &format!("{load}, producer: {{transactions: {{records: 50}}}}, {faults}"));
+    let processed =
+        space.apply("processed", &format!("{load}, producer: {{transactions: {{records: 50, exactlyOnce: true}}}}"));
+    let status = faulty.settled();
+    let records = status.expect(Reason::Verified, "under 1 fault").records();
+    assert_eq!((records.verified, records.aborted), (350, 50));
+    assert_eq!(processed.settled().expect_pass(400).leftovers, []);
+}
+
+#[test]
 fn loss_and_slowness_in_one_workers_share_are_found_and_percentiles_are_of_the_pool() {
     if lab_host().is_none() {
         return;
