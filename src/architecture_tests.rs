@@ -136,9 +136,9 @@ fn source_dependencies() -> BTreeMap<ModulePath, BTreeSet<ModulePath>> {
 
 /// The imports between files that lie on a cycle.
 fn cycles(dependencies: &BTreeMap<ModulePath, BTreeSet<ModulePath>>) -> Vec<String> {
-    let reachable = |from: &ModulePath| {
+    let reachable = |from| {
         let mut seen = BTreeSet::new();
-        let mut pending = vec![from];
+        let mut pending: Vec<&ModulePath> = vec![from];
         while let Some(file) = pending.pop() {
             pending.extend(dependencies[file].iter().filter(|&used| seen.insert(used)));
         }

@@ -6,7 +6,7 @@ use anyhow::Context;
 use futures::FutureExt;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::LogFormat;
+use super::shared::process::{LogFormat, block_on, start_logging};
 use crate::{
     api::{HumanDuration, Scalar},
     operator::{self, Operator, Settings, Timers},
@@ -77,7 +77,7 @@ fn timer(text: &str) -> Result<Timer, String> {
 }
 
 pub fn main(options: Options) -> anyhow::Result<u8> {
-    super::start_logging(options.log_format, "info");
+    start_logging(options.log_format, "info");
     let settings = Settings {
         runner_image: options.runner_image,
         pull_policy: options.runner_image_pull_policy,
@@ -90,7 +90,7 @@ pub fn main(options: Options) -> anyhow::Result<u8> {
         runs_per_cluster: options.runs_per_cluster.into(),
         grants: options.allow_disruption,
     };
-    super::block_on(async {
+    block_on(async {
         let client = kube::Client::try_default().await.context("found no Kubernetes cluster; set KUBECONFIG")?;
         let listener = tokio::net::TcpListener::bind(options.listen).await;
         let listener = listener.with_context(|| format!("cannot listen on {}; change --listen", options.listen))?;

@@ -11,7 +11,7 @@ use std::{
 use crate::{
     api::{
         Coordinator,
-        client::{BrokerSnapshot, ClusterSnapshot, ProbeRequest},
+        survey::{BrokerSnapshot, ClusterSnapshot, ProbeRequest},
     },
     check::metadata::Layout,
     kafka::{BrokerClient, access::Credentials},

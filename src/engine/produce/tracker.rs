@@ -141,7 +141,7 @@ impl<'a> SendTracker<'a> {
         }
         if ending.outcome == SendOutcome::Unknown {
             let parts = ranges.iter().map(|range| (range.stream, range.sequences())).collect();
-            self.load.ledger.lock().unwrap().doubt(parts);
+            self.load.ledger.lock().unwrap().add_in_doubt(parts);
         }
     }
 
