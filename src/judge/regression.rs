@@ -187,6 +187,9 @@ mod tests {
             self.baseline = learn(&plan, self.baseline.as_ref(), &self.history).unwrap();
             plan.baseline = self.baseline.clone();
             let outcome = judge(&plan, &step(Step::Whole, rate, Duration::from_secs(1)));
+            let is_learning = outcome.cause.message.contains("learning");
+            let has_baseline = outcome.figures.details.as_ref().unwrap().has_baseline;
+            assert_eq!(has_baseline, plan.thresholds.regression.is_some() && !is_learning);
             let past = PastRun {
                 number: self.history.first().map_or(1, |latest| latest.number + 1),
                 verdict: outcome.verdict(),
