@@ -14,14 +14,15 @@ use super::{HumanDuration, Scalar};
     "message": "set one of bootstrapServers and strimzi",
 }]))]
 pub struct ClusterSpec {
-    /// Brokers to start from, as `host:port` with commas between. The port defaults to 9092.
+    /// The brokers to connect to first, as `host:port` with commas between. The port defaults to 9092.
     #[schemars(length(min = 1, max = 4096))]
     pub bootstrap_servers: Option<String>,
-    /// Take the address, the trust and the login from Strimzi's resources in the test's namespace.
+    /// Takes the address, the trusted certificates and the credentials from Strimzi's resources in the test's
+    /// namespace.
     pub strimzi: Option<StrimziSpec>,
-    /// Use TLS. `{}` trusts the system's roots.
+    /// Connects with TLS. `{}` trusts the system's root certificates.
     pub tls: Option<TlsSpec>,
-    /// Log in with SASL.
+    /// Logs in with SASL.
     pub sasl: Option<SaslSpec>,
     /// What the names of the run's own topics, groups and transactional ids start with. Default: `kafkatest-`.
     #[schemars(length(min = 1, max = 100), pattern(r"^[a-zA-Z0-9._-]+$"))]
@@ -31,13 +32,13 @@ pub struct ClusterSpec {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct StrimziSpec {
-    /// The Kafka resource. The run waits until it is Ready at its current generation.
+    /// The name of the Kafka resource. The run waits until that resource is Ready at its current generation.
     #[schemars(length(min = 1, max = 253))]
     pub kafka: String,
-    /// The name of one of its listeners.
+    /// The name of one of the Kafka resource's listeners.
     #[schemars(length(min = 1, max = 63))]
     pub listener: String,
-    /// A KafkaUser, for a listener with `tls` or `scram-sha-512` authentication.
+    /// The name of a KafkaUser, for a listener with `tls` or `scram-sha-512` authentication.
     #[schemars(length(min = 1, max = 253))]
     pub user: Option<String>,
 }
@@ -50,15 +51,15 @@ pub struct StrimziSpec {
     "message": "needs secret and key; file and env are only for kafkatest run",
 }]))]
 pub struct SourceSpec {
-    /// A Secret in the test's namespace, whose name matches the install's `allowedSecrets`.
+    /// The name of a Secret in the test's namespace. It must match the install's `allowedSecrets`.
     #[schemars(length(min = 1, max = 253))]
     pub secret: Option<String>,
-    /// The key in it.
+    /// The key in the Secret that holds the value.
     #[schemars(length(min = 1, max = 253))]
     pub key: Option<String>,
-    /// For `kafkatest run`: a file instead.
+    /// A file that holds the value, in place of a Secret. Only `kafkatest run` accepts this.
     pub file: Option<String>,
-    /// For `kafkatest run`: an environment variable instead.
+    /// An environment variable that holds the value, in place of a Secret. Only `kafkatest run` accepts this.
     pub env: Option<String>,
 }
 
@@ -69,18 +70,19 @@ pub struct SourceSpec {
     expecting = "fields such as ca, or {} to trust the system's roots"
 )]
 pub struct TlsSpec {
-    /// The roots to trust, in PEM. This may be in any Secret. Default: the system's.
+    /// The root certificates to trust, in PEM. They may be in any Secret of the namespace. Default: the system's roots.
     pub ca: Option<SourceSpec>,
-    /// The same, written out.
+    /// The root certificates to trust, written out in PEM, in place of `ca`.
     #[schemars(length(max = 65536))]
     pub ca_pem: Option<String>,
-    /// For mutual TLS: the client's certificate and its chain, in PEM.
+    /// The client's certificate and its chain, in PEM, for mutual TLS.
     pub certificate: Option<SourceSpec>,
-    /// Its private key, in PEM.
+    /// The private key of the client's certificate, in PEM.
     pub key: Option<SourceSpec>,
-    /// That key's password, if it is encrypted.
+    /// The password of the private key, if the key is encrypted.
     pub key_password: Option<SourceSpec>,
-    /// Take a trusted certificate that does not name the broker. Anyone who has one can then pose as it.
+    /// If true, a trusted certificate is accepted even if it does not name the broker. Anyone who has such a
+    /// certificate can then pose as the broker.
     #[serde(default)]
     pub skip_hostname_check: bool,
 }
@@ -102,18 +104,18 @@ pub enum Mechanism {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct SaslSpec {
-    /// `PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512`, `OAUTHBEARER` or `AWS_MSK_IAM`.
+    /// The SASL mechanism: `PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512`, `OAUTHBEARER` or `AWS_MSK_IAM`.
     pub mechanism: Mechanism,
     /// The user, the OAuth client id, or the AWS access key id.
     pub username: Option<Scalar>,
-    /// The same, from a Secret.
+    /// The user, the OAuth client id, or the AWS access key id, read from a Secret in place of `username`.
     pub username_from: Option<SourceSpec>,
-    /// The password, the OAuth client secret, or the AWS secret access key. With `AWS_MSK_IAM` and neither of these,
-    /// the pod's own AWS identity is used.
+    /// The password, the OAuth client secret, or the AWS secret access key. With `AWS_MSK_IAM` and no username or
+    /// password, the pod's own AWS identity is used.
     pub password: Option<SourceSpec>,
-    /// For `OAUTHBEARER`: where to get tokens with those client credentials.
+    /// Where `OAUTHBEARER` gets its tokens, with the username and password as client credentials.
     pub oauth: Option<OauthSpec>,
-    /// For `AWS_MSK_IAM`: the cluster's region.
+    /// The cluster's AWS region, for `AWS_MSK_IAM`.
     #[schemars(length(min = 1, max = 40))]
     pub region: Option<String>,
 }
@@ -121,28 +123,28 @@ pub struct SaslSpec {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct OauthSpec {
-    /// The provider's token URL.
+    /// The URL at which the OAuth provider issues tokens.
     #[schemars(length(min = 1, max = 2048))]
     pub token_endpoint: String,
-    /// The scope to ask for.
+    /// The scope to request for the token.
     pub scope: Option<String>,
-    /// The audience to ask for.
+    /// The audience to request for the token.
     pub audience: Option<String>,
     /// SASL extensions, such as Confluent Cloud's `logicalCluster`.
     #[serde(default)]
     pub extensions: BTreeMap<String, String>,
-    /// The roots to trust for that URL, in PEM. Default: the system's.
+    /// The root certificates to trust for `tokenEndpoint`, in PEM. Default: the system's roots.
     pub ca: Option<SourceSpec>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ReadFromSpec {
-    /// As `spec.cluster`. Default: that cluster.
+    /// The cluster to read from, with the same fields as `spec.cluster`. Default: the cluster that is written to.
     pub cluster: Option<ClusterSpec>,
-    /// A topic that exists, and is only read. Default: `topic.name`.
+    /// The topic to read from. It must exist, and is never written to. Default: `topic.name`.
     #[schemars(length(min = 1, max = 249), pattern(r"^[a-zA-Z0-9._-]+$"))]
     pub topic: Option<String>,
-    /// After the load, how long to wait when none of the missing records arrives. Default: 2m.
+    /// How long to wait after the load when none of the missing records arrives. Default: 2m.
     pub patience: Option<HumanDuration>,
 }

@@ -3,7 +3,7 @@
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use super::KafkaTest;
+use super::{KafkaTest, rules};
 
 pub const SCHEMA_POINTER: &str = "/spec/versions/0/schema/openAPIV3Schema";
 
@@ -12,6 +12,7 @@ pub fn definition() -> Value {
     let schema = crd.pointer_mut(SCHEMA_POINTER).expect("the derived CRD has a schema");
     adapt(schema);
     let fields = &mut schema["properties"];
+    rules::add_to_schema(&mut fields["spec"]);
     keep_blanks(&mut fields["spec"]["properties"]["thresholds"]);
     keep_blanks(&mut fields["spec"]["properties"]["disruptions"]["items"]["properties"]["thresholds"]);
     // For the printer column. No other field has a default: adding one later would change every test's hash.

@@ -15,13 +15,6 @@ pub const MAX_INJECTIONS: usize = 100;
 #[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[schemars(extend("x-kubernetes-validations" = [{
-    "rule": "has(self.duration) == (self.action == 'Freeze')",
-    "message": "Freeze needs a duration, and no other action takes one",
-}, {
-    "rule": "!has(self.target) || self.action != 'Roll'",
-    "message": "Roll restarts every broker: remove target",
-}]))]
 pub struct DisruptionSpec {
     /// `Crash` kills a broker's process with SIGKILL. `Freeze` pauses the process for a while, which looks like a
     /// network partition to its peers. `Evict` has the broker's pod replaced gracefully. `Roll` evicts each broker in

@@ -1,4 +1,4 @@
-//! Faults on the client's side of the wire: what a user asks for, and what fired.
+//! Faults in the test's own clients: what a user asks for, and what fired.
 
 use std::{collections::BTreeMap, fmt};
 
@@ -31,6 +31,20 @@ pub enum Operation {
     Audit,
 }
 
+impl Operation {
+    pub const ALL: [Self; 6] = [Self::Produce, Self::Begin, Self::Commit, Self::Abort, Self::Read, Self::Audit];
+
+    /// The faults that can fire at this operation.
+    pub fn faults(self) -> &'static [Fault] {
+        match self {
+            Self::Produce | Self::Abort => &[Fault::CommitUnknown],
+            Self::Begin => &[Fault::TransactionTooOld],
+            Self::Commit => &[Fault::CommitUnknown, Fault::Conflict],
+            Self::Read | Self::Audit => &[Fault::ReadError],
+        }
+    }
+}
+
 impl fmt::Display for Operation {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&format!("{self:?}").to_lowercase())
@@ -39,25 +53,23 @@ impl fmt::Display for Operation {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[schemars(extend("x-kubernetes-validations" = [{
-    "rule": "!has(self.sweep) || !self.sweep || !(has(self.preset) || has(self.rates) || has(self.once))",
-    "message": "a sweep chooses its own faults: remove preset, rates and once",
-}]))]
 pub struct FaultsSpec {
-    /// The same seed gives the same faults, and the same operations in a Model test. Default: a new one, which the
-    /// status reports.
+    /// The seed that decides where faults fire, and the operations of a Model test. The same seed repeats them.
+    /// Default: a new seed, which the status reports.
     pub seed: Option<u32>,
-    /// `None`; `RetryHeavy`, 5% of CommitUnknown and Conflict; `RetryVeryHeavy`, 20% of both; or `All`, 5% of every
-    /// fault but 2% of TransactionTooOld. Faults that need transactions are left out of a test that has none.
+    /// A ready-made set of fault rates: `None`; `RetryHeavy`, 5% of CommitUnknown and Conflict; `RetryVeryHeavy`, 20%
+    /// of both; or `All`, 5% of every fault but 2% of TransactionTooOld. Faults that need transactions are left out of
+    /// a test that has none.
     pub preset: Option<FaultPreset>,
-    /// The chance of each fault at each operation that it can strike, from 0 to 0.5, over the preset's.
+    /// The chance of each fault, from 0 to 0.5, at each operation where it can fire. A rate here overrides that of
+    /// `preset`.
     #[serde(default)]
     pub rates: FaultRates,
-    /// Up to 100 faults that fire once, each at a named point.
+    /// Up to 100 faults that each fire once, at a given occurrence of an operation.
     #[serde(default)]
     #[schemars(length(max = MAX_ONCE))]
     pub once: Vec<OnceSpec>,
-    /// Run the load once with no fault, and then once for each fault at each point that it can strike.
+    /// If true, the load runs once with no fault, and then once for each fault at each point where it can fire.
     #[serde(default)]
     pub sweep: bool,
 }
@@ -73,16 +85,16 @@ pub enum FaultPreset {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase", deny_unknown_fields)]
 pub struct FaultRates {
-    /// The broker applies a `produce`, `commit` or `abort`, and its answer is thrown away.
+    /// The chance that the broker applies a `produce`, `commit` or `abort`, and its response is dropped.
     #[schemars(range(min = 0, max = 0.5))]
     pub commit_unknown: Option<f64>,
-    /// Just before a `commit`, a second producer takes the transactional id and fences the first.
+    /// The chance that, just before a `commit`, a second producer takes the transactional id and fences the first.
     #[schemars(range(min = 0, max = 0.5))]
     pub conflict: Option<f64>,
-    /// The transaction of a `begin` is held past its timeout, until the broker aborts it.
+    /// The chance, at each `begin`, that the transaction is held open past its timeout, until the broker aborts it.
     #[schemars(range(min = 0, max = 0.5))]
     pub transaction_too_old: Option<f64>,
-    /// At a `read` or the `audit`, the next fetch fails.
+    /// The chance, at each `read` or `audit`, that the next fetch fails.
     #[schemars(range(min = 0, max = 0.5))]
     pub read_error: Option<f64>,
 }
@@ -90,20 +102,21 @@ pub struct FaultRates {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct OnceSpec {
-    /// `CommitUnknown`, `Conflict`, `TransactionTooOld` or `ReadError`.
+    /// The fault to inject: `CommitUnknown`, `Conflict`, `TransactionTooOld` or `ReadError`.
     pub fault: Fault,
-    /// `produce`, `begin`, `commit`, `abort`, `read` or `audit`; one that this fault can strike.
+    /// The operation at which the fault fires: `produce`, `commit` or `abort` for CommitUnknown, `commit` for Conflict,
+    /// `begin` for TransactionTooOld, and `read` or `audit` for ReadError.
     pub operation: Operation,
-    /// Which of those operations, from 1. Default: 1.
+    /// The occurrence of `operation` at which the fault fires, counted from 1. Default: 1.
     #[schemars(range(min = 1))]
     pub occurrence: Option<u64>,
-    /// For ReadError: fail only fetches from the brokers that lead these partitions. Default: all.
+    /// A ReadError fails only fetches from the brokers that lead these partitions. Default: all partitions.
     #[serde(default)]
     #[schemars(length(max = 64))]
     pub partitions: Vec<u32>,
-    /// For ReadError: how long. Default: 500ms.
+    /// How long a ReadError lasts. Default: 500ms.
     pub duration: Option<HumanDuration>,
-    /// For ReadError: reads never work again, so the run cannot pass.
+    /// If true, reads never work again after this ReadError, so the run cannot pass.
     #[serde(default)]
     pub forever: bool,
 }
@@ -112,26 +125,26 @@ pub struct OnceSpec {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct FaultFigures {
-    /// Set `spec.faults.seed` to this to repeat the run.
+    /// The run's seed. Set `spec.faults.seed` to it to repeat the run.
     pub seed: u32,
     /// How many faults fired.
     pub fired: u64,
-    /// The first of them: 20 in the status, and 1,000 in the report.
+    /// The first faults that fired: 20 in the status, and 1,000 in the report.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub log: Vec<FiredFault>,
-    /// What a sweep covered.
+    /// What the fault sweep covered.
     pub sweep: Option<SweepFigures>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FiredFault {
-    /// Which fault.
+    /// The fault that fired.
     pub fault: Fault,
-    /// At which operation.
+    /// The operation at which the fault fired.
     pub operation: Operation,
-    /// At which occurrence of it.
+    /// The occurrence of `operation` at which the fault fired, counted from 1.
     pub occurrence: u64,
-    /// When it had taken effect, by the runner's clock.
+    /// When the fault had taken effect, by the runner's clock.
     pub at: Timestamp,
 }
 
@@ -141,9 +154,9 @@ pub struct SweepFigures {
     /// How often each operation occurs in the load.
     #[schemars(with = "BTreeMap<String, u64>")]
     pub operations: BTreeMap<Operation, u64>,
-    /// The cuts planned: each fault at each point that it can strike.
+    /// The number of cases planned: one for each fault at each point where it can fire.
     pub cuts: u64,
-    /// Those that the run recovered from.
+    /// The number of cases in which the run recovered from the fault.
     pub recovered: u64,
 }
 

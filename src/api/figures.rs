@@ -19,7 +19,7 @@ pub const STATUS_VIOLATIONS: usize = 20;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Figures {
-    /// The cluster that answered.
+    /// The Kafka cluster that the run connected to.
     pub cluster: Option<ClusterFacts>,
     /// The replicas of the topic that the audit read.
     pub replication: Option<Replication>,
@@ -29,60 +29,61 @@ pub struct Figures {
     pub finished_early: Option<bool>,
     /// What became of the run's records.
     pub records: Option<Records>,
-    /// How its transactions ended.
+    /// How the run's transactions ended.
     pub transactions: Option<Transactions>,
     /// What a Model test did.
     pub model: Option<ModelFigures>,
     /// The seed, and the faults that fired.
     pub faults: Option<FaultFigures>,
-    /// Each partition's share. The status holds 64, those with violations first.
+    /// Each partition's offsets and counts of records. The status holds 64 partitions, those with violations first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub offsets: Vec<PartitionOffsets>,
-    /// Partitions that are only in the report.
+    /// The number of partitions that are left out of `offsets`, and are only in the report.
     pub offsets_omitted: Option<usize>,
-    /// The speed reached. While the load runs, that of the last 5 to 10 seconds.
+    /// The throughput that the run reached. While the load runs, it covers the last 5 to 10 seconds.
     pub throughput: Option<Throughput>,
-    /// Times, counted from when each record was due to be sent. While the load runs, those of the last 5 to 10
-    /// seconds, with the records that are still waiting.
+    /// The run's latencies, counted from each record's scheduled send time. While the load runs, they cover the last 5
+    /// to 10 seconds, and include the records that are still waiting.
     pub latency: Option<Latencies>,
-    /// A quota, the runner or a slow broker, if the figures point to one.
+    /// What limited the run's speed, if the figures point to a quota, the runner or a slow broker.
     pub bottleneck: Option<String>,
-    /// Each broker's share, slowest first. The status holds 64.
+    /// Each broker's share of the load, slowest broker first. The status holds 64.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub brokers: Vec<PlaceFigures>,
-    /// Each stage or trial, if there are several. The status holds 64.
+    /// The figures of each stage or trial, if there are several. The status holds 64.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stages: Vec<StageFigures>,
-    /// What a Capacity test found. The run's throughput and latency are those of the trial that confirmed it.
+    /// The highest rate that a Capacity test found. The run's throughput and latency are those of the trial that
+    /// confirmed it.
     pub capacity: Option<Capacity>,
-    /// What a Stress test found. The run's throughput and latency are those of that trial.
+    /// The highest rate that a Stress test found. The run's throughput and latency are those of the trial at that rate.
     pub knee: Option<Capacity>,
-    /// What a Tune test found. The run's throughput and latency are those of the best combination.
+    /// The ranking that a Tune test found. The run's throughput and latency are those of the best combination.
     pub tune: Option<Tuning>,
-    /// What a Spike test found.
+    /// How the cluster recovered from the burst of a Spike test.
     pub spike: Option<Spike>,
-    /// What an Endurance test found.
+    /// How the speed changed over an Endurance test.
     pub drift: Option<Drift>,
-    /// How the live read caught up after it was paused.
+    /// How the consumer caught up after it was paused.
     pub catch_up: Option<CatchUp>,
-    /// Each strike of `spec.disruptions`, and what it cost. The status holds 64.
+    /// Each time that a step of `spec.disruptions` was carried out, and its impact. The status holds 64.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub disruptions: Vec<super::Injection>,
     #[schemars(skip)]
     pub details: Option<Box<Details>>,
     /// What the run could not look at, and so could not rule out.
     pub not_ruled_out: Option<String>,
-    /// What went wrong, gravest first, also where a limit allowed it. The status holds 20.
+    /// What went wrong, most severe first, even where a limit allowed it. The status holds 20.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub violations: Vec<Violation>,
-    /// Violations that are only in the report.
+    /// The number of violations that are left out of `violations`, and are only in the report.
     pub violations_omitted: Option<usize>,
 }
 
 impl Figures {
-    /// The most that any strike cost, by one measure.
+    /// The most that any disruption cost, by one measure.
     pub fn worst_cost(&self, of: fn(&DisruptionImpact) -> Option<f64>) -> Option<f64> {
-        self.disruptions.iter().filter_map(|strike| of(&strike.cost)).reduce(f64::max)
+        self.disruptions.iter().filter_map(|injection| of(&injection.cost)).reduce(f64::max)
     }
 
     pub fn for_status(self) -> Self {
@@ -119,9 +120,9 @@ impl Figures {
 pub struct ClusterFacts {
     /// Kafka's cluster id.
     pub id: String,
-    /// Brokers at the start of the run.
+    /// The number of brokers at the start of the run.
     pub brokers: usize,
-    /// True when this was the in-process broker of `--embedded`, which says nothing about a real cluster.
+    /// True when the run used the in-process broker of `--embedded`, which says nothing about a real cluster.
     pub embedded: Option<bool>,
 }
 
@@ -133,47 +134,49 @@ pub struct Replication {
     pub factor: usize,
     /// The topic's `min.insync.replicas`, if the run may read its settings.
     pub min_in_sync_replicas: Option<usize>,
-    /// The fewest replicas, the leader included, that the audit read of any partition. 0 if it did not finish.
+    /// The fewest replicas, the leader included, that the audit read of any partition. It is 0 if the audit did not
+    /// finish.
     pub replicas_read: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, derive_more::AddAssign, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Records {
-    /// Handed to the client.
+    /// The records that were handed to the client.
     pub sent: u64,
-    /// Acknowledged by Kafka and, in a transaction, committed.
+    /// The records that Kafka acknowledged and, in a transaction, committed.
     pub acked: u64,
-    /// Sent, and ended without an acknowledgement. These may or may not be in the log.
+    /// The records whose send ended without an acknowledgement. They may or may not be in the log.
     pub unknown: u64,
-    /// In transactions that were aborted, on purpose or not. These must never be read.
+    /// The records in transactions that were aborted, on purpose or not. They must never be read.
     pub aborted: u64,
-    /// Distinct acknowledged records that the audit found intact.
+    /// The distinct acknowledged records that the audit found intact.
     pub verified: u64,
-    /// Acknowledged, and proved missing. Records that an unfinished audit did not reach are neither verified nor lost.
+    /// The acknowledged records that are proved missing. Records that an unfinished audit did not reach are neither
+    /// verified nor lost.
     pub lost: u64,
-    /// Extra copies in the log.
+    /// The extra copies of records in the log.
     pub duplicated: u64,
-    /// Found after a record that was sent later.
+    /// The records that were found after a record that was sent later.
     pub reordered: u64,
-    /// Found damaged. These are not also lost.
+    /// The records that were found damaged. They are not also counted as lost.
     pub corrupted: u64,
-    /// In a Model test: deletes, and values that compaction removed after a newer write.
+    /// The deletes of a Model test, and the values that compaction removed after a newer write.
     pub superseded: u64,
-    /// Removed by retention before the audit read them.
+    /// The records that retention removed before the audit read them.
     pub expired: u64,
-    /// Other writers' records, which arrived during the run and were skipped.
+    /// The records of other writers that arrived during the run, and were skipped.
     pub foreign: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, derive_more::AddAssign, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Transactions {
-    /// Kafka confirmed the commit.
+    /// The transactions whose commit Kafka confirmed.
     pub committed: u64,
-    /// On purpose, by a fault, or after an error.
+    /// The transactions that were aborted on purpose, by a fault, or after an error.
     pub aborted: u64,
-    /// The commit was asked for and never confirmed. Each must be in the log whole or not at all.
+    /// The transactions whose commit was requested and never confirmed. Each must be in the log whole or not at all.
     pub unknown: u64,
 }
 
@@ -183,13 +186,13 @@ pub struct Transactions {
 pub struct PartitionOffsets {
     /// The partition's number.
     pub partition: i32,
-    /// The log's end before the first send.
+    /// The partition's end offset before the first send.
     pub start: i64,
-    /// The log's end at the audit, before any marker.
+    /// The partition's end offset at the audit, before any marker.
     pub end: Option<i64>,
-    /// Records acknowledged.
+    /// The records that the partition acknowledged.
     pub acked: u64,
-    /// Of those, found intact.
+    /// The acknowledged records that the audit found intact in the partition.
     pub verified: u64,
     /// The committed offset that a named group resumed from.
     pub resumed_from: Option<i64>,
@@ -199,15 +202,16 @@ pub struct PartitionOffsets {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Throughput {
-    /// Acknowledged records a second.
+    /// The records that were acknowledged each second.
     pub records_per_second: u64,
-    /// Bytes of their values a second, before compression.
+    /// The bytes of record values that were acknowledged each second, before compression.
     pub bytes_per_second: u64,
-    /// The run's own records that the live read received a second, in all its groups.
+    /// The run's own records that the consumer received each second, in all groups.
     pub consumed_records_per_second: Option<u64>,
-    /// True when the runner, and not Kafka, set the pace.
+    /// True when the runner, and not Kafka, limited the speed.
     pub generator_limited: Option<bool>,
-    /// Records that were due but not sent when the load ended. Their wait until then is in the latencies.
+    /// The records that were scheduled but not yet sent when the load ended. Their wait until then counts in the
+    /// latencies.
     pub unsent_records: Option<u64>,
 }
 
@@ -215,26 +219,27 @@ pub struct Throughput {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Latencies {
-    /// Until the acknowledgement, or until the send failed.
+    /// The time from a record's scheduled send time until it was acknowledged, or its send failed.
     pub ack: Option<Percentiles>,
-    /// Until the live read received the record.
+    /// The time from a record's scheduled send time until the consumer received it.
     pub end_to_end: Option<Percentiles>,
-    /// The longest time that any partition, with records due, acknowledged or delivered nothing.
+    /// The longest time that any partition acknowledged or delivered nothing while records were waiting, in
+    /// milliseconds.
     pub longest_stall_ms: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Percentiles {
-    /// The median, in milliseconds.
+    /// The median latency, in milliseconds.
     pub p50_ms: f64,
-    /// The 95th percentile.
+    /// The 95th percentile of latency, in milliseconds.
     pub p95_ms: f64,
-    /// The 99th percentile.
+    /// The 99th percentile of latency, in milliseconds.
     pub p99_ms: f64,
-    /// The 99.9th percentile.
+    /// The 99.9th percentile of latency, in milliseconds.
     pub p999_ms: f64,
-    /// The slowest record.
+    /// The latency of the slowest record, in milliseconds.
     pub max_ms: f64,
 }
 
@@ -247,23 +252,25 @@ pub struct Violation {
     pub invariant: Reason,
     /// The field of the spec that set the limit, such as `thresholds.maxAckLatency.p99`.
     pub threshold: Option<String>,
-    /// The number of the strike that passed a disruption's threshold.
+    /// The number of the disruption, counted from 1 in `status.disruptions`, that exceeded its threshold.
     pub strike: Option<usize>,
-    /// Where, if it concerns one partition.
+    /// The partition, if the violation concerns only one.
     pub partition: Option<i32>,
-    /// The first few ranges of offsets, such as `88100-89303`. Bounds start with `within`.
+    /// The first few ranges of offsets affected, such as `88100-89303`. If only their bounds are known, the text starts
+    /// with `within`.
     pub offsets: Option<String>,
-    /// The key, in a Model test.
+    /// The key that has the wrong value, in a Model test.
     pub key: Option<String>,
-    /// How many records.
+    /// The number of records affected.
     pub count: Option<u64>,
     /// What should have happened.
     pub expected: String,
-    /// What did.
+    /// What happened instead of `expected`.
     pub actual: String,
-    /// The broker at fault, where that is known. With `ackedAt`, the one that acknowledged the first of these records.
+    /// The broker at fault, where that is known. With `ackedAt`, it is the broker that acknowledged the first of the
+    /// affected records.
     pub broker: Option<i32>,
-    /// About when it did, by the runner's clock.
+    /// About when the first of the affected records was acknowledged, by the runner's clock.
     pub acked_at: Option<Timestamp>,
 }
 
@@ -278,7 +285,6 @@ impl Violation {
     }
 
     pub fn new(invariant: Reason, expected: impl Into<String>, actual: impl Into<String>) -> Self {
-        let (expected, actual) = (expected.into(), actual.into());
         Self {
             invariant,
             threshold: None,
@@ -287,8 +293,8 @@ impl Violation {
             offsets: None,
             key: None,
             count: None,
-            expected,
-            actual,
+            expected: expected.into(),
+            actual: actual.into(),
             broker: None,
             acked_at: None,
         }
@@ -297,13 +303,19 @@ impl Violation {
 
 impl std::fmt::Display for Violation {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let mut line = format!("{}: {}", self.invariant, self.actual);
-        line.extend(
-            self.partition.filter(|_| self.count.is_some()).map(|partition| format!(" in partition {partition}")),
-        );
-        line.extend(self.offsets.as_ref().map(|offsets| format!(", offsets {offsets}")));
-        line.extend(self.broker.zip(self.acked_at).map(|(broker, at)| format!(", from broker {broker} at {at:.3}")));
-        write!(f, "{line} (expected: {})", self.expected)
+        write!(f, "{}: {}", self.invariant, self.actual)?;
+        if let Some(partition) = self.partition
+            && self.count.is_some()
+        {
+            write!(f, " in partition {partition}")?;
+        }
+        if let Some(offsets) = &self.offsets {
+            write!(f, ", offsets {offsets}")?;
+        }
+        if let Some((broker, at)) = self.broker.zip(self.acked_at) {
+            write!(f, ", from broker {broker} at {at:.3}")?;
+        }
+        write!(f, " (expected: {})", self.expected)
     }
 }
 

@@ -10,13 +10,13 @@ pub const MAX_VERIFY_EVERY: u64 = 1_000_000;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ModelSpec {
-    /// How many keys there are. Default: 1,000.
+    /// The number of different keys. Default: 1,000.
     #[schemars(range(min = 1, max = MAX_KEYS))]
     pub keys: Option<u32>,
-    /// Concurrent writers, each with a share of the keys. Default: 4.
+    /// The number of concurrent writers, each with a share of the keys. Default: 4.
     #[schemars(range(min = 1, max = MAX_WRITERS))]
     pub writers: Option<u32>,
-    /// Operations between one comparison with the topic and the next. Default: 5,000.
+    /// The number of operations between one comparison of the topic with the model and the next. Default: 5,000.
     #[schemars(range(min = 1, max = MAX_VERIFY_EVERY))]
     pub verify_every: Option<u64>,
     /// How often each operation is chosen, relative to the others.
@@ -27,15 +27,16 @@ pub struct ModelSpec {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Weights {
-    /// Put a key that has no value. Default: 400.
+    /// The weight of putting a key that has no value. Default: 400.
+    #[schemars(range(min = 1))]
     pub put_new: u32,
-    /// Put a key that has one. Default: 400.
+    /// The weight of putting a key that already has a value. Default: 400.
     pub overwrite: u32,
-    /// Delete a key that has a value. Default: 150.
+    /// The weight of deleting a key that has a value. Default: 150.
     pub delete_existing: u32,
-    /// Delete a key that has none. Default: 49.
+    /// The weight of deleting a key that has no value. Default: 49.
     pub delete_missing: u32,
-    /// Delete all of one writer's keys. Default: 1.
+    /// The weight of deleting all of one writer's keys. Default: 1.
     pub delete_all: u32,
 }
 
@@ -48,9 +49,9 @@ impl Default for Weights {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct ModelFigures {
-    /// Operations carried out. One that deletes all sends many records.
+    /// The number of operations carried out. An operation that deletes all of a writer's keys sends many records.
     pub operations: u64,
-    /// Comparisons of the whole topic with the model.
+    /// The number of times that the whole topic was compared with the model.
     pub verifications: u64,
     /// Whether Kafka's log cleaner had removed any of the run's values by the last comparison.
     pub compaction_ran: bool,

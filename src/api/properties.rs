@@ -91,6 +91,29 @@ pub const CONSUMER: &[Property] = &[
     number("session.timeout.ms", &[], 1, HOUR_MS),
 ];
 
+/// The properties that the Native client has too.
+pub const NATIVE_PROPERTIES: &[&str] = &[
+    "acks",
+    "batch.num.messages",
+    "batch.size",
+    "buffer.memory",
+    "client.id",
+    "compression.type",
+    "delivery.timeout.ms",
+    "enable.idempotence",
+    "fetch.max.bytes",
+    "fetch.min.bytes",
+    "fetch.wait.max.ms",
+    "isolation.level",
+    "linger.ms",
+    "max.in.flight.requests.per.connection",
+    "max.partition.fetch.bytes",
+    "message.max.bytes",
+    "queue.buffering.max.kbytes",
+    "request.timeout.ms",
+    "retries",
+];
+
 /// A client's own properties and those common to both.
 pub fn allowed(own: &'static [Property]) -> impl Iterator<Item = &'static Property> {
     own.iter().chain(COMMON)

@@ -10,27 +10,26 @@ pub const MAX_BASELINE_RUNS: u32 = 20;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[schemars(extend("x-kubernetes-validations" = [{
-    "rule": "!has(self.pinnedRun) || !(has(self.runs) || has(self.acceptRun))",
-    "message": "pinnedRun is the whole baseline: remove runs and acceptRun",
-}]))]
 pub struct RegressionSpec {
-    /// How many Passed runs make the baseline, from 3 to 20. It then stays as it is. Default: 5.
+    /// How many Passed runs make the baseline, from 3 to 20. Later runs do not change the baseline. Default: 5.
     #[schemars(range(min = 3, max = MAX_BASELINE_RUNS))]
     pub runs: Option<u32>,
-    /// Accept a new level: learn the baseline again from this run on, even if it failed this gate.
+    /// The number of a run whose speed is accepted as the new level. The baseline is learned again from that run on,
+    /// even if it failed as a regression.
     #[schemars(range(min = 1))]
     pub accept_run: Option<u32>,
-    /// Compare with this one run instead, which must be in `status.history` when this is set.
+    /// The number of one run to compare with, in place of a learned baseline. The run must be in `status.history` when
+    /// this is set.
     #[schemars(range(min = 1))]
     pub pinned_run: Option<u32>,
-    /// A fall in throughput up to this is never a regression, however steady the baseline. Default: 10.
+    /// A fall in throughput of up to this percentage is never a regression, however steady the baseline. Default: 10.
     #[schemars(range(min = 1, max = 100))]
     pub throughput_percent: Option<u32>,
-    /// The same for a rise in ack or end-to-end latency, which may always rise by 2 ms. Default: 50.
+    /// A rise in ack or end-to-end latency of up to this percentage, or of up to 2 ms, is never a regression. Default:
+    /// 50.
     #[schemars(range(min = 1, max = 10_000))]
     pub latency_percent: Option<u32>,
-    /// Which latency to compare: `p50`, `p95` or `p99`. Default: p50, which is the least noisy.
+    /// The percentile of latency to compare: `p50`, `p95` or `p99`. Default: p50, which is the least noisy.
     pub percentile: Option<Percentile>,
 }
 
@@ -54,17 +53,17 @@ pub enum Percentile {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Baseline {
-    /// Identifies the workload, and the way that it was measured.
+    /// A hash that identifies the workload, and the way that it was measured.
     pub workload: String,
-    /// The spec's `acceptRun` or `pinnedRun`, as it was when this was learned.
+    /// The spec's `acceptRun` or `pinnedRun`, as it was when the baseline was learned.
     pub from_run: Option<u32>,
-    /// Its runs. They stay here when they leave the history.
+    /// The runs that make the baseline. They stay here when they leave the history.
     pub runs: Vec<BaselineRun>,
-    /// The least records a second that pass. Absent while it is learning.
+    /// The fewest records a second that pass. It is absent while the baseline is being learned.
     pub min_throughput: Option<u64>,
-    /// The highest ack latency that passes.
+    /// The highest ack latency that passes, in milliseconds.
     pub max_ack_ms: Option<f64>,
-    /// The highest end-to-end latency that passes.
+    /// The highest end-to-end latency that passes, in milliseconds.
     pub max_end_to_end_ms: Option<f64>,
 }
 
@@ -73,8 +72,8 @@ pub struct Baseline {
 pub struct BaselineRun {
     /// The run's number.
     pub number: u32,
-    /// As in the status.
+    /// The throughput that the run reached, with the same fields as `status.throughput`.
     pub throughput: Throughput,
-    /// As in the status.
+    /// The latency that the run measured, with the same fields as `status.latency`.
     pub latency: Latencies,
 }

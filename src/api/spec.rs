@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::{
     ClusterSpec, DisruptionOptions, DisruptionSpec, FaultsSpec, HumanDuration, LoadSpec, MAX_DISRUPTIONS, ModelSpec,
-    ReadFromSpec, RegressionSpec, Scalar, Status, TuneSpec, properties,
+    ReadFromSpec, Scalar, Status, Thresholds, TuneSpec, properties,
 };
 
 pub const MAX_PARTITIONS: u32 = 10_000;
@@ -29,8 +29,8 @@ pub type Properties = BTreeMap<String, Scalar>;
 /// Fields that say when a test runs, and are no part of what it is.
 pub const SCHEDULING_FIELDS: [&str; 4] = ["schedule", "timeZone", "suspend", "historyLimit"];
 
-/// The test. A change to anything but `schedule`, `timeZone`, `suspend` and `historyLimit` cancels the run in progress
-/// and clears the verdict.
+/// The test to run. A change to anything but `schedule`, `timeZone`, `suspend` and `historyLimit` cancels the run in
+/// progress and clears the verdict.
 #[derive(CustomResource, Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[kube(
     group = "kafkatest.dev",
@@ -52,88 +52,78 @@ pub const SCHEDULING_FIELDS: [&str; 4] = ["schedule", "timeZone", "suspend", "hi
     printcolumn(name = "Message", type_ = "string", json_path = ".status.message", priority = "1")
 )]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[schemars(extend("x-kubernetes-validations" = [{
-    "rule": "self.type in ['Stress', 'Capacity', 'Spike'] \
-             || !has(self.thresholds) || !has(self.thresholds.minThroughput) || !has(self.load) || !has(self.load.rate) \
-             || type(self.load.rate) != int || self.thresholds.minThroughput < self.load.rate",
-    "message": "thresholds.minThroughput must be below load.rate, which is the most that the run will send",
-}, {
-    "rule": "!has(self.model) || self.type == 'Model'",
-    "message": "model has no effect without type: Model",
-}, {
-    "rule": "!has(self.tune) || self.type == 'Tune'",
-    "message": "tune has no effect without type: Tune",
-}, {
-    "rule": "!has(self.timeZone) || has(self.schedule)",
-    "message": "timeZone has no effect without schedule",
-}]))]
 pub struct Spec {
-    /// A preset of defaults. Every type checks every record. `Integrity`: 100,000 records of 1 KiB at 20,000 a second.
-    /// `Load`: a steady rate. `RoundTrip`: a low rate with no linger. `Stress`: rising rates, to find the knee. `Spike`:
-    /// a burst, and the recovery from it. `Endurance`: an hour, and its drift. `Volume`: large records, and a backlog
-    /// to catch up with. `Capacity`: the highest rate that holds the thresholds. `Tune`: settings, ranked. `Model`:
-    /// puts and deletes on a compacted topic, compared with a map.
+    /// The kind of test, which sets the defaults of other fields. Every type checks every record. `Integrity`, the
+    /// default: 100,000 records of 1 KiB at 20,000 a second. `Load`: a steady rate. `RoundTrip`: a low rate with no
+    /// linger. `Stress`: rising rates, to find where the cluster stops keeping up. `Spike`: a burst, and the recovery
+    /// from it. `Endurance`: an hour of load, and how its speed drifts. `Volume`: large records, and a backlog to catch
+    /// up with. `Capacity`: the highest rate that meets the thresholds. `Tune`: client settings, ranked. `Model`: puts
+    /// and deletes on a compacted topic, compared with a map.
     #[serde(default, rename = "type")]
     pub test_type: TestType,
     /// The Kafka cluster to test.
     pub cluster: ClusterSpec,
-    /// Where the records go. By default, a fresh topic of the run's own, which it removes.
+    /// The topic that the records go to. By default the run creates a topic of its own, and removes it afterwards.
     #[serde(default)]
     pub topic: TopicSpec,
-    /// Verify the records somewhere else than they are written: behind a mirror, or at the end of a pipeline.
+    /// Verifies the records somewhere other than where they are written: behind a mirror, or at the end of a pipeline.
     pub read_from: Option<ReadFromSpec>,
-    /// What to send. The load ends at `records` or `duration`, whichever comes first.
+    /// The records to send, and their rate. The load ends at `records` or `duration`, whichever comes first.
     #[serde(default)]
     pub load: LoadSpec,
-    /// `Librdkafka`, which applications use; `Native`, which is several times as fast and joins no group and has no transactions or
-    /// faults; or `Auto`, the default: Native where the rate is unlimited or searched for, unless the test needs more.
+    /// The Kafka client to use. `Librdkafka` is the one that applications use. `Native` is several times as fast, but
+    /// joins no group and has no transactions or faults. `Auto`, the default, chooses Native where the rate is
+    /// unlimited or searched for, unless the test needs librdkafka.
     #[serde(default)]
     pub client: Client,
-    /// How to send it.
+    /// Settings for the producers that send the load.
     #[serde(default)]
     pub producer: ProducerSpec,
-    /// The live read, which runs beside the load and gives end-to-end latency.
+    /// Settings for the consumer, which reads the records while the load runs and measures end-to-end latency.
     #[serde(default)]
     pub consumer: ConsumerSpec,
-    /// The second read, which checks every record after the load.
+    /// Settings for the audit, which reads the log again after the load and checks every record.
     #[serde(default)]
     pub audit: AuditSpec,
-    /// For `type: Model`, whose `load.records` and `load.rate` count operations.
+    /// Settings for `type: Model`. In such a test, `load.records` and `load.rate` count operations.
     pub model: Option<ModelSpec>,
-    /// For `type: Tune`: the settings to try.
+    /// The client settings that a test of `type: Tune` tries.
     pub tune: Option<TuneSpec>,
-    /// Faults on the client's side of the wire. They need no privileges, and touch nobody else's traffic.
+    /// Faults that are injected into the test's own clients, such as a lost response. They need no privileges, and
+    /// affect nobody else's traffic. To break brokers, use `disruptions`.
     #[serde(default)]
     pub faults: FaultsSpec,
-    /// Break the cluster under the load, one step after another. An administrator must have allowed it. The load, 1,000
-    /// records a second by default, lasts until the last step has recovered.
+    /// Steps that break brokers under the load, one after another. An administrator must have allowed them. By default
+    /// the load is 1,000 records a second, and lasts until the cluster has recovered from the last step. A load with
+    /// `records` or `stages`, or of a type other than Integrity and Load, runs as specified and must outlast the steps.
     #[serde(default)]
     #[schemars(length(max = MAX_DISRUPTIONS))]
     pub disruptions: Vec<DisruptionSpec>,
-    /// For all of those steps.
+    /// Options that apply to all of `disruptions`.
     pub disruption_options: Option<DisruptionOptions>,
-    /// What the cluster must achieve.
+    /// The limits that the cluster must meet for the run to pass.
     #[serde(default)]
     pub thresholds: Thresholds,
-    /// The longest that the run may take, counted from the runner's start. Past it the run is Inconclusive.
-    /// Default: three times the planned load, plus ten minutes, or plus an hour with faults, transactions or a model.
+    /// The longest that the run may take, counted from the runner's start. A run that takes longer is Inconclusive.
+    /// Default: three times the planned load, plus ten minutes, or plus an hour with faults, transactions or `type:
+    /// Model`.
     pub timeout: Option<HumanDuration>,
-    /// Exists only to be changed, which runs the test again. A release's version fits well.
+    /// Changing this value runs the test again; it has no other effect. A release's version is a good value.
     pub rerun: Option<Scalar>,
     /// When to run, as five cron fields such as `*/10 * * * *`, or `@hourly` and the like. The test then runs only at
     /// those times, and when `rerun` changes.
     #[schemars(length(min = 1, max = 200))]
     pub schedule: Option<String>,
-    /// The schedule's zone, such as `Europe/Paris`. Default: UTC.
+    /// The time zone of `schedule`, such as `Europe/Paris`. Default: UTC.
     #[schemars(length(min = 1, max = 64))]
     pub time_zone: Option<String>,
-    /// Start no new run. One that is in progress goes on.
+    /// If true, no new run starts. A run that is in progress continues.
     #[serde(default)]
     pub suspend: bool,
     /// How many finished runs keep their entry in `status.history` and their report, up to 100. Default: 10.
     #[schemars(range(min = 1, max = MAX_HISTORY))]
     pub history_limit: Option<u32>,
-    /// Options for the runner's pod. `kafkatest run` has no pod, and says that it leaves them out.
+    /// Options for the runner's pod. `kafkatest run` has no pod, so it ignores them and says so.
     pub pod: Option<PodOptions>,
 }
 
@@ -149,7 +139,10 @@ impl Spec {
         for (holder, fields) in
             steps.map(|(index, step)| (format!("disruptions[{index}]."), step)).chain([(String::new(), spec)])
         {
-            if let Some(path) = Some(&fields["thresholds"]).filter(|it| !it.is_null()).and_then(first_blank) {
+            let thresholds = &fields["thresholds"];
+            if !thresholds.is_null()
+                && let Some(path) = first_blank(thresholds)
+            {
                 return Err(format!("spec.{holder}thresholds{path}: is blank; give it a value, or remove it"));
             }
         }
@@ -203,27 +196,25 @@ pub enum TestType {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[schemars(extend("x-kubernetes-validations" = [{
-    "rule": "has(self.name) || !has(self.allowForeignRecords) || !self.allowForeignRecords",
-    "message": "allowForeignRecords has no effect on the run's own topic: set topic.name, or remove it",
-}]))]
 pub struct TopicSpec {
-    /// A topic to use. If it is missing it is created, and kept. If it exists it is never altered or deleted, and
-    /// the run stops if it contradicts the other fields here.
+    /// The name of a topic to use. A missing topic is created and kept. An existing topic is never altered or deleted,
+    /// and the run stops if it contradicts the other fields of `topic`.
     #[schemars(length(min = 1, max = 249), pattern(r"^[a-zA-Z0-9._-]+$"))]
     pub name: Option<String>,
-    /// Default: enough for every broker to lead two, and for each consumer of each worker to have one.
+    /// The number of partitions. Default: enough for every broker to lead two, and for each consumer of each worker to
+    /// have one.
     #[schemars(range(min = 1, max = MAX_PARTITIONS))]
     pub partitions: Option<u32>,
-    /// Default: 3, or the number of brokers if that is less.
+    /// The number of replicas of each partition. Default: 3, or the number of brokers if that is less.
     #[schemars(range(min = 1, max = 32767))]
     pub replication_factor: Option<u32>,
-    /// Write to the named topic even though its newest records are not a test's. Its consumers will receive ours.
+    /// If true, the test writes to the named topic even though its newest records are not a test's. That topic's
+    /// consumers will receive the test's records.
     #[serde(default)]
     pub allow_foreign_records: bool,
-    /// Kafka topic settings, such as `min.insync.replicas`. Others are the cluster's defaults, except that the run's
-    /// own topic has `cleanup.policy: delete` and keeps records until a week past the run's timeout, and no more
-    /// than 8 GiB of them. A Model test's is compacted, and rolls a segment each second.
+    /// Kafka topic settings, such as `min.insync.replicas`. Other settings take the cluster's defaults, except that the
+    /// run's own topic has `cleanup.policy: delete` and keeps up to 8 GiB of records until a week past the run's
+    /// timeout. A Model test's topic is compacted, and rolls a segment each second.
     #[serde(default)]
     #[schemars(extend("maxProperties" = 64))]
     pub config: Properties,
@@ -233,15 +224,16 @@ pub struct TopicSpec {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(extend("x-kubernetes-validations" = [properties::rule(properties::PRODUCER)]))]
 pub struct ProducerSpec {
-    /// Producers in each worker, which share its rate. Default: 1, or with the Native client one for every two cores.
+    /// The number of producers in each worker, which share the worker's rate. Default: 1, or with the Native client one
+    /// for every two cores.
     #[schemars(range(min = 1, max = MAX_PRODUCERS))]
     pub count: Option<u32>,
-    /// Client properties from the list of those allowed, by their librdkafka or Java names. Default: `acks: all`,
-    /// idempotent.
+    /// Producer properties, by their librdkafka or Java names. The reference lists those that are allowed. Default:
+    /// `acks: all`, with idempotence.
     #[serde(default)]
     pub config: Properties,
-    /// Send in transactions, under an id of the run's own. A record is acknowledged when its commit is. The default
-    /// rate is then at most 20 transactions a second.
+    /// Sends the records in transactions, under a transactional id of the run's own. A record counts as acknowledged
+    /// when its transaction is committed. The default rate is then at most 20 transactions a second.
     pub transactions: Option<TransactionsSpec>,
 }
 
@@ -252,14 +244,15 @@ pub struct ProducerSpec {
     expecting = "fields such as {records: 100}, or {} for the defaults"
 )]
 pub struct TransactionsSpec {
-    /// Records in each, up to 100,000, spread over up to three partitions. Default: 100.
+    /// The number of records in each transaction, up to 100,000, spread over up to three partitions. Default: 100.
     #[schemars(range(min = 1, max = MAX_TRANSACTION_RECORDS))]
     pub records: Option<u64>,
-    /// The share that is aborted on purpose, up to 90, and must never be read. Default: 0.
+    /// The percentage of transactions that are aborted on purpose, up to 90. Their records must never be read. Default:
+    /// 0.
     #[schemars(range(max = MAX_ABORT_PERCENT))]
     pub abort_percent: Option<u64>,
-    /// Write to an input topic of the run's own, and have a processor consume it, transform it and produce it to
-    /// `topic`, with its offsets in each transaction. The output must hold each input exactly once.
+    /// If true, the load goes to an input topic of the run's own. A processor consumes it, transforms it and produces
+    /// it to `topic`, committing its offsets in each transaction. The output must hold each input record exactly once.
     #[serde(default)]
     pub exactly_once: bool,
 }
@@ -268,20 +261,23 @@ pub struct TransactionsSpec {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(extend("x-kubernetes-validations" = [properties::rule(properties::CONSUMER)]))]
 pub struct ConsumerSpec {
-    /// A consumer group to use and keep; it resumes from its committed offsets. One that an application uses is
-    /// refused. Default: a group of the run's own, which it removes.
+    /// A consumer group to use and keep. It resumes from its committed offsets, and several workers share it. A group
+    /// that an application uses is refused. Default: a group of the run's own, which the run removes; with several
+    /// workers, no group.
     #[schemars(length(min = 1, max = 249))]
     pub group: Option<String>,
-    /// Read by assignment, in no group, so that no right on a group is needed.
+    /// If true, the consumer is assigned its partitions and joins no group, so it needs no ACL on a group.
     #[serde(default)]
     pub assign: bool,
-    /// Groups that each read every record. All but the first are the run's own. Default: 1.
+    /// The number of consumer groups, each of which reads every record. All but the first are the run's own. Default:
+    /// 1.
     #[schemars(range(min = 1, max = MAX_GROUPS))]
     pub groups: Option<u32>,
-    /// Members of each group in each worker, no more than the worker has partitions. Default: as for producers.
+    /// The number of members of each group in each worker, at most the worker's number of partitions. Default: 1, or
+    /// with the Native client one for every two cores, divided among the groups.
     #[schemars(range(min = 1, max = MAX_CONSUMERS))]
     pub count: Option<u32>,
-    /// Client properties from the list of those allowed, by their librdkafka or Java names.
+    /// Consumer properties, by their librdkafka or Java names. The reference lists those that are allowed.
     #[serde(default)]
     pub config: Properties,
 }
@@ -289,8 +285,8 @@ pub struct ConsumerSpec {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "fields such as {replicas: Leader}")]
 pub struct AuditSpec {
-    /// `All` reads the leader and then each in-sync follower, which must serve the same records. `Leader` reads only
-    /// the leader. Default: All, except for Stress, Capacity and Tune.
+    /// The replicas that the audit reads. `All` reads the leader and then each in-sync follower, which must serve the
+    /// same records. `Leader` reads only the leader. Default: All, except for Stress, Capacity and Tune.
     pub replicas: Option<AuditedReplicas>,
 }
 
@@ -302,92 +298,24 @@ pub enum AuditedReplicas {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Thresholds {
-    /// Acknowledged records a second, from the first due time to the last acknowledgement. It must be below the rate.
-    /// For Capacity and Stress it is the least rate that the search must find.
-    #[schemars(range(min = 1))]
-    pub min_throughput: Option<u64>,
-    /// From the time that a record was due to be sent until its acknowledgement.
-    pub max_ack_latency: Option<LatencyLimits>,
-    /// From the time that a record was due to be sent until the live read received it.
-    pub max_end_to_end_latency: Option<LatencyLimits>,
-    /// The longest time that any partition, with records due, acknowledged or delivered nothing.
-    pub max_stall: Option<HumanDuration>,
-    /// Fail a run that is slower than earlier ones of the same workload. `{}` takes the defaults.
-    pub regression: Option<RegressionSpec>,
-    /// Records that may be missing although they were acknowledged, or read by the consumer. Default: 0.
-    pub max_lost: Option<u64>,
-    /// Extra copies of records that the log may hold. Default: 0.
-    pub max_duplicated: Option<u64>,
-    /// Records that may lie after one that was sent later. Default: 0.
-    pub max_reordered: Option<u64>,
-    /// Records that may be damaged. Default: 0.
-    pub max_corrupted: Option<u64>,
-    /// Sends that may end without an acknowledgement, not counting those that the test's own faults cut. Past this
-    /// the load stops. In a search they only mean that the rate did not hold. Default: 0.
-    pub max_unacknowledged: Option<u64>,
-    /// Brokers that may be down before the load and after the audit. A broker is down if it holds a replica and is
-    /// absent, or is out of sync for the run's topic. Default: 0.
-    pub max_brokers_down: Option<u32>,
-    /// Brokers that must be up before the load and after the audit.
-    #[schemars(range(min = 1))]
-    pub min_brokers: Option<u32>,
-}
-
-impl Thresholds {
-    /// How many limits on speed are set.
-    pub fn speed_limits(&self) -> usize {
-        let latencies =
-            self.max_ack_latency.iter().chain(&self.max_end_to_end_latency).flat_map(LatencyLimits::quantiles);
-        latencies.count() + self.min_throughput.iter().len() + self.max_stall.iter().len()
-    }
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "percentiles and their limits, such as {p99: 100ms}")]
-#[schemars(extend("minProperties" = 1))]
-pub struct LatencyLimits {
-    /// The median.
-    pub p50: Option<HumanDuration>,
-    /// The 95th percentile.
-    pub p95: Option<HumanDuration>,
-    /// The 99th percentile.
-    pub p99: Option<HumanDuration>,
-    /// The 99.9th percentile.
-    pub p999: Option<HumanDuration>,
-    /// The slowest record.
-    pub max: Option<HumanDuration>,
-}
-
-impl LatencyLimits {
-    /// The name, quantile and limit of each that is set.
-    pub fn quantiles(&self) -> impl Iterator<Item = (&'static str, f64, HumanDuration)> {
-        let Self { p50, p95, p99, p999, max } = *self;
-        [("p50", 0.5, p50), ("p95", 0.95, p95), ("p99", 0.99, p99), ("p999", 0.999, p999), ("max", 1.0, max)]
-            .into_iter()
-            .filter_map(|(name, quantile, limit)| Some((name, quantile, limit?)))
-    }
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct PodOptions {
-    /// Replaces the default, which requests 100m of CPU and 128Mi of memory, and limits memory to 512Mi, or more with
-    /// large records or many clients.
+    /// The CPU and memory of the runner's container. This replaces the default, which requests 100m of CPU and 128Mi of
+    /// memory, and limits memory to 512Mi, or more with large records or many clients.
     pub resources: Option<Resources>,
-    /// As in a pod.
+    /// The labels that the runner's node must have, as in a pod's spec.
     pub node_selector: Option<BTreeMap<String, String>>,
-    /// As in a pod.
+    /// The taints that the runner's pod tolerates, as in a pod's spec.
     pub tolerations: Option<Vec<Toleration>>,
-    /// As in a pod.
+    /// The scheduling constraints of the runner's pod, as in a pod's spec.
     pub affinity: Option<Affinity>,
-    /// More labels for the pod.
+    /// More labels for the runner's pod.
     #[serde(default)]
     pub labels: BTreeMap<String, String>,
-    /// More annotations for the pod.
+    /// More annotations for the runner's pod.
     #[serde(default)]
     pub annotations: BTreeMap<String, String>,
-    /// Must match the install's `allowedServiceAccounts`. Its token is never mounted.
+    /// The service account of the runner's pod. It must match the install's `allowedServiceAccounts`. Its token is
+    /// never mounted.
     #[schemars(length(min = 1, max = 253))]
     pub service_account_name: Option<String>,
 }
@@ -395,10 +323,10 @@ pub struct PodOptions {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Resources {
-    /// As in a container.
+    /// The resources that the runner's container requests, such as `cpu: 2`.
     #[serde(default)]
     pub requests: Properties,
-    /// As in a container.
+    /// The most resources that the runner's container may use, such as `memory: 1Gi`.
     #[serde(default)]
     pub limits: Properties,
 }

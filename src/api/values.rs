@@ -47,7 +47,7 @@ schema!(Scalar, {"x-kubernetes-preserve-unknown-fields": true});
 #[serde(try_from = "Scalar", into = "String")]
 pub struct HumanDuration(pub Duration);
 
-const SPAN_HELP: &str = "must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d";
+const DURATION_HELP: &str = "must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d";
 
 impl TryFrom<Scalar> for HumanDuration {
     type Error = String;
@@ -56,7 +56,7 @@ impl TryFrom<Scalar> for HumanDuration {
         match humantime::parse_duration(&text) {
             // To the parser `5M` is five months, which nobody means.
             Ok(time) if !time.is_zero() && !text.contains('M') => Ok(Self(time)),
-            _ => Err(format!("{SPAN_HELP}, not {text:?}")),
+            _ => Err(format!("{DURATION_HELP}, not {text:?}")),
         }
     }
 }
@@ -68,8 +68,8 @@ impl fmt::Display for HumanDuration {
 }
 
 impl From<HumanDuration> for String {
-    fn from(span: HumanDuration) -> String {
-        span.to_string()
+    fn from(duration: HumanDuration) -> String {
+        duration.to_string()
     }
 }
 
@@ -78,7 +78,7 @@ schema!(HumanDuration, {
     "maxLength": 40,
     "x-kubernetes-validations": [{
         "rule": "self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')",
-        "message": SPAN_HELP,
+        "message": DURATION_HELP,
     }],
 });
 
@@ -211,9 +211,9 @@ mod tests {
     #[test]
     fn times_are_read_as_people_type_them() {
         for (text, millis) in [("90s", 90_000), ("1h30m", 5_400_000), ("1h 30m", 5_400_000), ("1.5s", 1_500)] {
-            let span: HumanDuration = from_value(json!(text)).unwrap();
-            assert_eq!(span.0.as_millis(), millis, "{text}");
-            assert_eq!(from_value::<HumanDuration>(json!(span)).unwrap(), span);
+            let duration: HumanDuration = from_value(json!(text)).unwrap();
+            assert_eq!(duration.0.as_millis(), millis, "{text}");
+            assert_eq!(from_value::<HumanDuration>(json!(duration)).unwrap(), duration);
         }
         for bad in [json!(60), json!("0s"), json!("-5s"), json!("5M"), json!("soon")] {
             assert!(from_value::<HumanDuration>(bad.clone()).unwrap_err().to_string().contains("90s"), "{bad}");

@@ -13,23 +13,23 @@ use super::{Goal, Latencies, Percentiles, Throughput};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct StageFigures {
-    /// The stage's name, or the trial's.
+    /// The name of the stage or trial.
     pub name: String,
-    /// When it began, in seconds from the first stage's start.
+    /// When the stage began, in seconds from the first stage's start.
     pub at_seconds: f64,
-    /// How long it took, until its last acknowledgement.
+    /// How many seconds the stage took, until its last acknowledgement.
     pub seconds: f64,
-    /// True if it is left out of the run's figures.
+    /// True if the stage is a warm-up, and is left out of the run's figures.
     pub warm_up: Option<bool>,
-    /// The records a second that it asked for, on average.
+    /// The records a second that the stage asked for, on average.
     pub rate: Option<f64>,
-    /// Of the records that were due in it, those acknowledged.
+    /// How many of the records scheduled in the stage were acknowledged.
     pub acked: u64,
-    /// As in the status.
+    /// The stage's throughput, with the same fields as `status.throughput`.
     pub throughput: Option<Throughput>,
-    /// As in the status.
+    /// The stage's latency, with the same fields as `status.latency`.
     pub latency: Option<Latencies>,
-    /// Why a trial of Stress or Capacity did not hold its rate.
+    /// Why a trial of Stress or Capacity failed at its rate.
     pub distress: Option<String>,
 }
 
@@ -37,9 +37,9 @@ pub struct StageFigures {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Capacity {
-    /// The highest rate that held.
+    /// The highest rate that the cluster sustained, in records a second.
     pub records_per_second: u64,
-    /// The same, in bytes of values.
+    /// The highest rate that the cluster sustained, in bytes of record values a second.
     pub bytes_per_second: u64,
     /// True when something other than the cluster ended the search, so the cluster may take more.
     pub at_least: Option<bool>,
@@ -50,9 +50,9 @@ pub struct Capacity {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Tuning {
-    /// What they are ranked by.
+    /// What the combinations are ranked by.
     pub goal: Goal,
-    /// The combinations, best first.
+    /// The combinations of settings, best first.
     pub ranking: Vec<Ranked>,
 }
 
@@ -60,19 +60,19 @@ pub struct Tuning {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Ranked {
-    /// From 1. Combinations that tie share a rank.
+    /// The combination's rank, from 1. Combinations that tie share a rank.
     pub rank: u32,
-    /// Such as `linger.ms=20 compression.type=lz4`.
+    /// The combination's settings, such as `linger.ms=20 compression.type=lz4`.
     pub settings: String,
-    /// The median of its repeats, in records a second or milliseconds.
+    /// The median of the combination's repeats, in records a second or milliseconds.
     pub score: f64,
-    /// Its lowest.
+    /// The lowest score among the combination's repeats.
     pub low: f64,
-    /// Its highest.
+    /// The highest score among the combination's repeats.
     pub high: f64,
-    /// A threshold that it missed, which ranks it after all that met them.
+    /// A threshold that the combination missed. It then ranks after all that met the thresholds.
     pub missed: Option<String>,
-    /// True when the runner, and not Kafka, set its pace.
+    /// True when the runner, and not Kafka, limited the combination's speed.
     pub generator_limited: Option<bool>,
 }
 
@@ -80,7 +80,8 @@ pub struct Ranked {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Spike {
-    /// From the burst's end until latency and backlog were back at the baseline's. Absent if they never were.
+    /// The seconds from the burst's end until latency and backlog were back at their levels before it. It is absent if
+    /// they never were.
     pub recovery_seconds: Option<f64>,
     /// The most records that were sent and not yet read.
     pub peak_backlog: u64,
@@ -92,22 +93,22 @@ pub struct Spike {
 pub struct Drift {
     /// The change in throughput from the run's first tenth to its last, in percent.
     pub throughput_percent: f64,
-    /// The same for the p99 of ack latency.
+    /// The change in the p99 of ack latency from the run's first tenth to its last, in percent.
     pub ack_p99_percent: Option<f64>,
-    /// The same for the p99 of end-to-end latency.
+    /// The change in the p99 of end-to-end latency from the run's first tenth to its last, in percent.
     pub end_to_end_p99_percent: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct CatchUp {
-    /// The records that waited when the live read resumed.
+    /// The number of records that were waiting when the consumer resumed.
     pub backlog: u64,
-    /// How long it took to reach the log's end.
+    /// How many seconds the consumer took to reach the end of the log.
     pub seconds: f64,
-    /// Records read a second meanwhile, in all groups. If it took under a second, this is a lower bound.
+    /// The records read a second while catching up, in all groups. If that took under a second, this is a lower bound.
     pub records_per_second: u64,
-    /// The same, in bytes of values.
+    /// The bytes of record values read a second while catching up, in all groups.
     pub bytes_per_second: u64,
 }
 
@@ -116,18 +117,18 @@ pub struct CatchUp {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct PlaceFigures {
-    /// Its number.
+    /// The broker's id, or the partition's number.
     pub id: i32,
-    /// Records that it acknowledged.
+    /// The number of records that the broker or partition acknowledged.
     pub acked: u64,
-    /// Sends to it that failed.
+    /// The number of sends to the broker or partition that failed.
     pub errors: u64,
-    /// From the time that the client took each record until its send ended, to within 7%. A broker has the waits that
-    /// it caused, also where another broker acknowledged the records in the end.
+    /// The time from when the client took each record until its send ended, to within 7%. A wait counts against the
+    /// broker that caused it, even if another broker acknowledged the records in the end.
     pub latency: Option<Percentiles>,
-    /// The throttle time that it reported to the producers, in all.
+    /// The total throttle time that the broker reported to the producers, in milliseconds.
     pub write_throttle_ms: Option<u64>,
-    /// The same for the live read.
+    /// The total throttle time that the broker reported to the consumers, in milliseconds.
     pub read_throttle_ms: Option<u64>,
 }
 
@@ -154,7 +155,7 @@ pub struct Details {
     pub curves: BTreeMap<String, Vec<(f64, f64)>>,
 }
 
-/// What happened in one stretch of time.
+/// What happened in one interval of the load.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -164,7 +165,7 @@ pub struct Sample {
     pub acked: u64,
     pub delivered: u64,
     pub errors: u64,
-    /// Acknowledged and not yet read, at its end.
+    /// The records that were acknowledged and not yet read at the sample's end.
     pub lag: u64,
     pub ack: Option<Percentiles>,
     pub end_to_end: Option<Percentiles>,

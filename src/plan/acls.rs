@@ -1,4 +1,4 @@
-//! The least rights in Kafka that a plan needs.
+//! The fewest Kafka ACLs that a plan needs.
 
 use std::fmt;
 
@@ -40,7 +40,7 @@ impl fmt::Display for Resource {
     }
 }
 
-/// How a message names a right that is missing.
+/// How a message names a missing ACL.
 pub fn needs(act: AclOperation, resource: Resource, name: &str) -> String {
     let grant = super::names::expiry(name)
         .map(|_| ", a name that changes with each run: kafkatest check --print-acls grants its prefix");
@@ -54,7 +54,7 @@ impl Plan {
         self.model().is_some() || self.load.record.keys.is_some() || !self.topic.config.is_empty()
     }
 
-    /// On the cluster that it writes to. A named topic is taken to exist.
+    /// The ACLs on the cluster that the test writes to. A named topic is taken to exist.
     pub fn rights(&self) -> Vec<Right> {
         use AclOperation::{Create, Delete, DescribeConfigs, Read, Write};
         let own = |resource, acts: &[AclOperation]| Right {
@@ -77,12 +77,12 @@ impl Plan {
             self.consumer.group.as_ref().map(|name| named(Resource::Group, name, &[Read])),
             (has_own_group || self.is_exactly_once()).then(|| own(Resource::Group, &[Read, Delete])),
             self.producer.transactions.map(|_| own(Resource::TransactionalId, &[Write])),
-            self.rights_to_read().filter(|_| self.read_from().is_some_and(|it| it.connection.is_none())),
+            self.rights_to_read().filter(|_| self.read_from().is_some_and(|mirror| mirror.connection.is_none())),
         ];
         rights.into_iter().flatten().collect()
     }
 
-    /// Where `readFrom` reads.
+    /// The ACL on the topic that `readFrom` reads.
     pub fn rights_to_read(&self) -> Option<Right> {
         let acts = if self.load.record.keys.is_some() {
             vec![AclOperation::Read, AclOperation::DescribeConfigs]

@@ -1,8 +1,8 @@
-//! The producer's and the live read's settings: the user's properties, checked, over our defaults.
+//! The producer's and the consumer's settings: the user's properties, checked, over our defaults.
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{Invalid, LoadPlan, TopicPlan, invalid, names, within};
+use super::{Invalid, LoadPlan, invalid, names, within};
 use crate::api::{
     ConsumerSpec, MAX_ABORT_PERCENT, MAX_CONSUMERS, MAX_GROUPS, MAX_PRODUCERS, MAX_TRANSACTION_RECORDS, ProducerSpec,
     Properties, TestType, TransactionsSpec,
@@ -163,9 +163,6 @@ impl ProducerPlan {
                 return invalid("producer.transactions", "need an idempotent producer, with acks=all");
             }
             Some(_) => properties.number_or("transaction.timeout.ms", 60_000),
-            None if properties.get("transaction.timeout.ms").is_some() => {
-                return invalid(FIELD, "transaction.timeout.ms has no effect without producer.transactions");
-            }
             None => u64::MAX,
         };
         let delivery_timeout_ms = properties.number_or("delivery.timeout.ms", longest_ms.min(120_000));
@@ -235,9 +232,9 @@ impl ConsumerPlan {
             && self.properties.get("partition.assignment.strategy").is_none_or(|assignor| assignor == "range")
     }
 
-    pub(super) fn new(consumer: &ConsumerSpec, topic: &TopicPlan) -> Result<Self, Invalid> {
+    pub(super) fn new(consumer: &ConsumerSpec) -> Result<Self, Invalid> {
         const FIELD: &str = "consumer.config";
-        within("consumer.count", consumer.count, 1..=MAX_CONSUMERS.min(topic.partitions.unwrap_or(u32::MAX)))?;
+        within("consumer.count", consumer.count, 1..=MAX_CONSUMERS)?;
         within("consumer.groups", consumer.groups, 1..=MAX_GROUPS)?;
         if let Some(group) = &consumer.group {
             names::check_group(group).or_else(|problem| invalid("consumer.group", problem))?;

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt, path::PathBuf};
 
 use super::{Invalid, invalid};
-use crate::api::{ClusterSpec, Mechanism, SaslSpec, SourceSpec, StrimziSpec, TlsSpec};
+use crate::api::{ClusterSpec, Mechanism, OauthSpec, SaslSpec, SourceSpec, StrimziSpec, TlsSpec, rules};
 
 #[derive(Clone, PartialEq)]
 pub enum Source {
@@ -63,6 +63,7 @@ pub struct Connection {
 
 impl Connection {
     pub fn new(field: &str, spec: &ClusterSpec) -> Result<Self, Invalid> {
+        rules::check_cluster(&format!("spec.{field}"), spec).map_err(Invalid)?;
         let tls = spec.tls.as_ref().map(|tls| Tls::new(&format!("{field}.tls"), tls)).transpose()?;
         let sasl = spec.sasl.as_ref().map(|sasl| Sasl::new(&format!("{field}.sasl"), sasl)).transpose()?;
         let mut connection = Self { servers: String::new(), strimzi: spec.strimzi.clone(), tls, sasl };
@@ -109,11 +110,13 @@ impl Connection {
                     self.protocol()
                 ));
             }
-            let (host, port) =
-                address.rsplit_once(':').filter(|_| !address.ends_with(']')).unwrap_or((address, "9092"));
+            let (host, port) = match address.rsplit_once(':') {
+                Some(host_and_port) if !address.ends_with(']') => host_and_port,
+                _ => (address, "9092"),
+            };
             let ipv6 = host.strip_prefix('[').and_then(|host| host.strip_suffix(']'));
             match port.parse::<u16>() {
-                Ok(port @ 1..) if is_name(host) || ipv6.is_some_and(|it| it.parse::<std::net::Ipv6Addr>().is_ok()) => {
+                Ok(port @ 1..) if is_name(host) || ipv6.is_some_and(|ip| ip.parse::<std::net::Ipv6Addr>().is_ok()) => {
                     servers.push(format!("{host}:{port}"))
                 }
                 _ => return Err(format!("{typed:?} is not a host:port, such as kafka:9092")),
@@ -125,7 +128,8 @@ impl Connection {
 
     /// Each with whether it is only a root to trust, which is no secret.
     pub fn sources(&self) -> Vec<(&Source, bool)> {
-        let (tls, sasl) = (self.tls.as_ref(), self.sasl.as_ref());
+        let tls = self.tls.as_ref();
+        let sasl = self.sasl.as_ref();
         let roots = tls
             .and_then(|tls| tls.ca.as_ref())
             .into_iter()
@@ -163,12 +167,8 @@ fn source(field: &str, name: &str, spec: &Option<SourceSpec>) -> Result<Option<S
 
 impl Tls {
     fn new(field: &str, spec: &TlsSpec) -> Result<Self, Invalid> {
-        let (certificate, key) = (source(field, "certificate", &spec.certificate)?, source(field, "key", &spec.key)?);
-        super::first_conflict([
-            (spec.ca.is_some() && spec.ca_pem.is_some(), field, "set ca or caPem, not both"),
-            (certificate.is_some() != key.is_some(), field, "mutual TLS needs both certificate and key"),
-            (spec.key_password.is_some() && key.is_none(), field, "keyPassword has no effect without key"),
-        ])?;
+        let certificate = source(field, "certificate", &spec.certificate)?;
+        let key = source(field, "key", &spec.key)?;
         Ok(Self {
             ca: source(field, "ca", &spec.ca)?.or(spec.ca_pem.clone().map(Source::Text)),
             identity: certificate.zip(key),
@@ -183,19 +183,10 @@ impl Sasl {
         let name = source(field, "usernameFrom", &spec.username_from)?
             .or(spec.username.clone().map(|name| Source::Text(name.0)));
         let password = source(field, "password", &spec.password)?;
-        super::first_conflict([
-            (spec.username.is_some() && spec.username_from.is_some(), field, "set username or usernameFrom, not both"),
-            (name.is_some() != password.is_some(), field, "needs both username and password"),
-        ])?;
-        let oauth = spec.oauth.clone().map(|it| {
-            let ca = source(field, "oauth.ca", &it.ca)?;
-            Ok(Oauth {
-                token_endpoint: it.token_endpoint.trim().to_owned(),
-                scope: it.scope,
-                audience: it.audience,
-                extensions: it.extensions,
-                ca,
-            })
+        let oauth = spec.oauth.clone().map(|oauth| {
+            let ca = source(field, "oauth.ca", &oauth.ca)?;
+            let OauthSpec { token_endpoint, scope, audience, extensions, .. } = oauth;
+            Ok(Oauth { token_endpoint: token_endpoint.trim().to_owned(), scope, audience, extensions, ca })
         });
         let sasl = Self {
             mechanism: spec.mechanism,
@@ -206,9 +197,10 @@ impl Sasl {
         sasl.check().map_or(Ok(sasl.clone()), |problem| invalid(field, problem))
     }
 
-    /// What is wrong with it.
+    /// What is wrong with these settings. They may come from a client properties file, which no rule has seen.
     pub fn check(&self) -> Option<&'static str> {
-        let (is_oauth, is_iam) = (self.mechanism == Mechanism::OauthBearer, self.mechanism == Mechanism::MskIam);
+        let is_oauth = self.mechanism == Mechanism::OauthBearer;
+        let is_iam = self.mechanism == Mechanism::MskIam;
         let is_url = |url: &str| {
             ["https://", "http://"]
                 .iter()

@@ -9,7 +9,8 @@ use crate::api::{Action, Client, HumanDuration};
 impl Plan {
     /// What depends on the cluster, such as the default number of partitions, is left out.
     pub fn describe(&self) -> Value {
-        let (load, record, topic) = (&self.load, &self.load.record, &self.topic);
+        let Self { load, topic, .. } = self;
+        let record = &load.record;
         let config = |properties: &ClientProperties| {
             properties
                 .iter()
@@ -19,7 +20,7 @@ impl Plan {
         };
         let tune = match self.trials() {
             Some(Trials::Tune(tune)) => {
-                let combinations: Vec<_> = tune.combinations.iter().map(|it| &it.settings).collect();
+                let combinations: Vec<_> = tune.combinations.iter().map(|tried| &tried.settings).collect();
                 json!({"combinations": combinations, "repeats": tune.repeats, "goal": tune.goal})
             }
             _ => Value::Null,
@@ -31,14 +32,16 @@ impl Plan {
         let faults = &self.faults;
         let mut plan = json!({
             "type": self.test_type,
-            "writesAtMost": self.planned_bytes().map_or("what the cluster takes in the time given".into(), |it| ByteSize(it).to_string()),
+            "writesAtMost": self.planned_bytes().map_or("what the cluster takes in the time given".into(), |bytes| ByteSize(bytes).to_string()),
             "writesAtMostBytes": self.planned_bytes(),
             "shortenedByMaxBytes": load.is_shortened,
             "timeout": HumanDuration(std::time::Duration::from_secs(self.timeout.as_secs())),
             "cluster": cluster(&self.connection),
             "prefix": self.prefix,
             "client": self.client.kind,
-            "readFrom": self.read_from().map(|it| json!({"cluster": it.connection.as_ref().map(cluster), "topic": it.topic, "patience": HumanDuration(it.patience)})),
+            "readFrom": self.read_from().map(|mirror| json!({
+                "cluster": mirror.connection.as_ref().map(cluster), "topic": mirror.topic, "patience": HumanDuration(mirror.patience),
+            })),
             "topic": {"name": topic.name, "partitions": topic.partitions, "replicationFactor": topic.replication_factor, "config": topic.config},
             "load": {
                 "stages": stages, "firstTrial": trial, "maxRate": load.max_rate.map(number), "workers": load.workers,
@@ -63,8 +66,10 @@ impl Plan {
                 "seed": faults.seed, "rates": faults.rates, "sweep": self.is_sweep(),
                 "once": faults.once.iter().map(ToString::to_string).collect::<Vec<_>>(),
             },
-            "disruptions": self.disruptions.iter().flat_map(|it| &it.steps).map(disruption).collect::<Vec<_>>(),
-            "disruptionOptions": self.disruptions.as_ref().map(|it| json!({"cluster": it.cluster, "dryRun": it.dry_run, "patience": HumanDuration(it.patience)})),
+            "disruptions": self.disruptions.iter().flat_map(|plan| &plan.steps).map(disruption).collect::<Vec<_>>(),
+            "disruptionOptions": self.disruptions.as_ref().map(|options| json!({
+                "cluster": options.cluster, "dryRun": options.dry_run, "patience": HumanDuration(options.patience),
+            })),
             "thresholds": self.thresholds,
         });
         prune(&mut plan);

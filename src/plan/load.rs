@@ -5,12 +5,12 @@ use std::time::Duration;
 use super::{
     Invalid, RecordPlan, clients::TRANSACTION_RECORDS, disruptions::DisruptionPlan, invalid, presets::Preset, within,
 };
-use crate::api::{LoadSpec, MAX_RECORDS, MAX_STAGES, MAX_WORKERS, Rate, Spec, StageSpec, TestType, text};
+use crate::api::{MAX_RECORDS, MAX_STAGES, MAX_WORKERS, Rate, Spec, StageSpec, TestType, text};
 
 const MAX_LENGTH: Duration = Duration::from_secs(30 * 24 * 3600);
 const BURST_FACTOR: f64 = 10.0;
 
-/// It ends at `records` or `duration`, and has at least one. Where there are several, each has a duration.
+/// A stage ends at `records` or `duration`, and has at least one. Where there are several, each has a duration.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Stage {
     pub name: String,
@@ -84,13 +84,13 @@ impl LoadPlan {
         };
         within("load.records", load.records, 1..=MAX_RECORDS)?;
         within("load.workers", load.workers, 1..=MAX_WORKERS)?;
-        check_fields(spec.test_type, load)?;
         let record = RecordPlan::new(load, preset.record_size)?;
-        let transaction = spec.producer.transactions.as_ref().map(|it| it.records.unwrap_or(TRANSACTION_RECORDS));
-        let preset = preset.fit(record.mean_size(), transaction, spec.faults.sweep);
+        let transaction = spec.producer.transactions.as_ref().map(|asked| asked.records.unwrap_or(TRANSACTION_RECORDS));
+        let preset = preset.fit(record.mean_size(), transaction);
+        let preset = if spec.faults.sweep { preset.for_sweep(transaction) } else { preset };
         let per_second = |rate: Rate| rate.per_second(record.mean_size());
-        let (rate, max_rate) =
-            (load.rate.map_or(preset.rate.map(|it| it as f64), per_second), load.max_rate.and_then(per_second));
+        let rate = load.rate.map_or(preset.rate.map(|rate| rate as f64), per_second);
+        let max_rate = load.max_rate.and_then(per_second);
         if rate.zip(max_rate).is_some_and(|(rate, max_rate)| max_rate <= rate) {
             return invalid(
                 "load.maxRate",
@@ -103,18 +103,19 @@ impl LoadPlan {
         // Beside disruptions, `duration` is only a generous limit, so it does not bound what an unlimited rate writes.
         let has_ceiling = load.max_bytes.is_some() || !says_where_to_stop || (is_open_ended && rate.is_none());
         let most = has_ceiling.then(|| record.fitting(ceiling_bytes));
-        let (records, duration) = match says_where_to_stop {
-            true => (load.records, load.duration.map(|span| span.0)),
-            false => (preset.records, preset.duration),
+        let (records, duration) = if says_where_to_stop {
+            (load.records, load.duration.map(|length| length.0))
+        } else {
+            (preset.records, preset.duration)
         };
         let whole = Stage { name: "load".into(), records, duration, rates: rate.zip(rate), ..Stage::default() };
-        let (length, base) = (duration.unwrap_or_default(), rate.unwrap_or_default());
+        let length = duration.unwrap_or_default();
         let (stages, is_shortened) = match (&load.stages, spec.test_type) {
             (Some(stages), _) => (typed_stages(stages, &per_second)?, false),
             (None, TestType::Spike) => shortened(
                 vec![
                     Stage::steady("baseline", rate, length / 3),
-                    Stage::steady("burst", max_rate.or(Some(base * BURST_FACTOR)), length / 6),
+                    Stage::steady("burst", max_rate.or(rate.map(|rate| rate * BURST_FACTOR)), length / 6),
                     Stage::steady("recovery", rate, length / 2),
                 ],
                 most,
@@ -159,6 +160,12 @@ impl LoadPlan {
         self.stages.iter().map(Stage::length).try_fold(Duration::ZERO, |sum, length| Some(sum.saturating_add(length?)))
     }
 
+    /// As `length`, unless an unlimited stage may reach its count of records sooner.
+    pub(super) fn certain_length(&self) -> Option<Duration> {
+        let may_end_sooner = self.stages.iter().any(|stage| stage.rates.is_none() && stage.records.is_some());
+        if may_end_sooner { None } else { self.length() }
+    }
+
     /// When each stage begins.
     pub fn starts(&self) -> Vec<Duration> {
         let start = |next: &mut Duration, stage: &Stage| {
@@ -169,10 +176,12 @@ impl LoadPlan {
 
     /// The mean rate of the stages that count, unless one of them is unlimited.
     pub fn rate(&self) -> Option<f64> {
-        let (mut records, mut seconds) = (0.0, 0.0);
+        let mut records = 0.0;
+        let mut seconds = 0.0;
         for stage in self.stages.iter().filter(|stage| !stage.warm_up) {
             let length = stage.length()?.as_secs_f64();
-            (records, seconds) = (records + stage.mean_rate()? * length, seconds + length);
+            records += stage.mean_rate()? * length;
+            seconds += length;
         }
         Some(records / seconds)
     }
@@ -198,61 +207,12 @@ impl LoadPlan {
     }
 }
 
-fn check_fields(test_type: TestType, load: &LoadSpec) -> Result<(), Invalid> {
-    use TestType::{Capacity, Model, Spike, Stress, Tune, Volume};
-    let is = |types: &[TestType]| types.contains(&test_type);
-    let has_stages = load.stages.is_some();
-    let beside_stages = [
-        load.records.is_some(),
-        load.duration.is_some(),
-        load.rate.is_some(),
-        load.max_rate.is_some(),
-        load.max_bytes.is_some(),
-    ];
-    super::first_conflict([
-        (
-            has_stages && is(&[Stress, Capacity, Tune, Model]),
-            "load.stages",
-            "this type makes its own: remove them, or use type: Load",
-        ),
-        (
-            has_stages && beside_stages.contains(&true),
-            "load.stages",
-            "give the whole load, so load.records, duration, rate, maxRate and maxBytes cannot stand beside them: remove those",
-        ),
-        (
-            load.max_rate.is_some() && !is(&[Stress, Capacity, Spike]),
-            "load.maxRate",
-            "has no effect except for Stress, Capacity and Spike",
-        ),
-        (load.max_rate == Some(Rate::Unlimited), "load.maxRate", "must be a number: remove it, or use load.stages"),
-        (
-            load.rate == Some(Rate::Unlimited) && is(&[Stress, Capacity, Spike, Volume]),
-            "load.rate",
-            "must be a number for this type",
-        ),
-        (
-            load.records.is_some() && is(&[Stress, Capacity, Spike, Volume, Tune]),
-            "load.records",
-            "has no effect for this type: set load.duration or load.maxBytes",
-        ),
-        (load.keys.is_some() && is(&[Model]), "load.keys", "a Model test has its own: set model.keys"),
-    ])
-}
-
 fn typed_stages(typed: &[StageSpec], per_second: &dyn Fn(Rate) -> Option<f64>) -> Result<Vec<Stage>, Invalid> {
     within("load.stages", Some(typed.len()), 1..=MAX_STAGES)?;
     let stage = |(index, stage): (usize, &StageSpec)| {
-        let field = |name| format!("load.stages[{index}].{name}");
         let rates = per_second(stage.rate).zip(per_second(stage.ramp_to.unwrap_or(stage.rate)));
-        if stage.ramp_to.is_some() && rates.is_none() {
-            return invalid(&field("rampTo"), "a ramp needs a number at each end, not unlimited");
-        }
-        if stage.warm_up && (index + 1 == typed.len() || typed[..index].iter().any(|earlier| !earlier.warm_up)) {
-            return invalid(&field("warmUp"), "only the first stages may warm up, and another must follow them");
-        }
         if stage.duration.0 > MAX_LENGTH {
-            return invalid(&field("duration"), "must be at most 30 days");
+            return invalid(&format!("load.stages[{index}].duration"), "must be at most 30 days");
         }
         let name = stage.name.as_ref().map_or(format!("stage {}", index + 1), |name| text::line(name, 255));
         let StageSpec { warm_up, pause_consumers, .. } = *stage;
@@ -267,6 +227,8 @@ fn shortened(mut stages: Vec<Stage>, most: Option<u64>) -> (Vec<Stage>, bool) {
     let Some(most) = most.filter(|&most| planned > most) else { return (stages, false) };
     // Each stage rounds its count up.
     let factor = most.saturating_sub(stages.len() as u64).max(1) as f64 / planned as f64;
-    stages.iter_mut().for_each(|stage| stage.duration = stage.duration.map(|time| time.mul_f64(factor)));
+    for stage in &mut stages {
+        stage.duration = stage.duration.map(|time| time.mul_f64(factor));
+    }
     (stages, true)
 }

@@ -1,6 +1,7 @@
 //! A spec and its preset become a plan: every default filled in, every field checked. Pure.
 //!
-//! The schema refuses what it can at `kubectl apply`; all of that is checked here too, for `kafkatest run`.
+//! The rules across fields are in [`rules`], which the CRD shares. They are checked first, and the rest of this module
+//! relies on them. What the schema says of single fields is checked here again, for `kafkatest run`.
 
 pub mod acls;
 pub mod choice;
@@ -16,6 +17,8 @@ mod model;
 pub mod names;
 mod presets;
 mod records;
+#[cfg(test)]
+mod rule_tests;
 pub mod schedule;
 mod shape;
 pub mod spread;
@@ -28,7 +31,6 @@ mod workload;
 use std::{collections::BTreeMap, fmt::Display, ops::RangeInclusive, time::Duration};
 
 pub use clients::{Acks, ClientProperties, ConsumerPlan, Isolation, ProducerPlan, TransactionPlan};
-use conflicts::{check_pod, check_thresholds};
 pub use connection::Connection;
 use faults::FaultPlan;
 pub use load::{LoadPlan, Stage, seconds_for};
@@ -40,13 +42,13 @@ pub use shape::{Steps, Topology, Workload};
 pub use trials::Trials;
 
 use crate::api::{
-    Assignment, AuditedReplicas, Baseline, Client, HumanDuration, MAX_PARTITIONS, Operation, PodOptions, Spec,
-    TestType, Thresholds, TopicSpec,
+    Assignment, AuditedReplicas, Baseline, Client, HumanDuration, MAX_PARTITIONS, PodOptions, Spec, TestType,
+    Thresholds, TopicSpec, rules, text,
 };
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(100 * 24 * 3600);
 
-/// A spec that cannot run. The text starts with the field, and says the cure.
+/// A spec that cannot run. The text starts with the field, and says how to fix it.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{0}")]
 pub struct Invalid(pub String);
@@ -64,17 +66,12 @@ fn within<T: PartialOrd + Display>(field: &str, value: Option<T>, range: RangeIn
     }
 }
 
-/// Refuses the first of these that holds: a condition, the field, and the problem.
-fn first_conflict<const N: usize>(conflicts: [(bool, &str, &str); N]) -> Result<(), Invalid> {
-    conflicts.into_iter().find(|(conflict, ..)| *conflict).map_or(Ok(()), |(_, field, problem)| invalid(field, problem))
-}
-
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub test_type: TestType,
     pub connection: Connection,
     pub client: choice::ClientChoice,
-    /// Of the run's own names in Kafka.
+    /// What the run's own names in Kafka start with.
     pub prefix: String,
     pub topology: Topology,
     pub workload: Workload,
@@ -104,57 +101,51 @@ pub struct TopicPlan {
 }
 
 impl Plan {
-    pub fn new(spec: &Value) -> Result<Self, Invalid> {
-        let (spec, scheduling) = (Spec::decode(spec).map_err(Invalid)?, schedule::Scheduling::new(spec));
-        scheduling?;
+    pub fn new(typed: &Value) -> Result<Self, Invalid> {
+        let spec = Spec::decode(typed).map_err(Invalid)?;
+        schedule::Scheduling::new(typed)?;
+        rules::check(&spec).map_err(Invalid)?;
+
         let disruptions = disruptions::DisruptionPlan::new(&spec)?;
         let load = LoadPlan::new(&spec, disruptions.as_ref())?;
-        let model = ModelPlan::new(spec.test_type, spec.model.clone())?;
-        if model.is_some() && spec.producer.count.is_some() {
-            return invalid("producer.count", "a Model test has its own: set model.writers");
-        }
-        let topic = TopicPlan::new(spec.topic.clone(), model.is_some())?;
+        let workload = Workload::new(&spec)?;
+        let topic = TopicPlan::new(spec.topic.clone(), workload)?;
         let producer = ProducerPlan::new(&spec.producer, spec.test_type, &load)?;
-        let consumer = ConsumerPlan::new(&spec.consumer, &topic)?;
-        let trials = Trials::new(&spec, &load, &topic)?;
-        let faults = FaultPlan::new(spec.faults.clone(), &operations(&producer, model.is_some()))?;
-        let searches = matches!(trials, Some(Trials::Search { .. }));
-        let client =
-            choice::ClientChoice::new(&spec, searches || load.stages.iter().any(|stage| stage.rates.is_none()))?;
-        spec.pod.as_ref().map(check_pod).transpose()?;
-        let halting = !faults.is_empty() || producer.transactions.is_some() || model.is_some();
-        let default_replicas = if trials.is_some() { AuditedReplicas::Leader } else { AuditedReplicas::All };
-        let topology = Topology::new(&spec, &topic)?;
-        let plan = Self {
-            audited_replicas: spec.audit.replicas.unwrap_or(default_replicas),
+        let consumer = ConsumerPlan::new(&spec.consumer)?;
+        let steps = Steps::new(&spec, &load)?;
+
+        let is_search = matches!(steps, Steps::Trials(Trials::Search { .. }));
+        let has_unlimited_stage = load.stages.iter().any(|stage| stage.rates.is_none());
+        let preferred_client = if is_search || has_unlimited_stage { Client::Native } else { Client::Librdkafka };
+        let default_replicas = match steps {
+            Steps::Trials(_) => AuditedReplicas::Leader,
+            Steps::SingleLoad | Steps::FaultSweep => AuditedReplicas::All,
+        };
+        let mut plan = Self {
             test_type: spec.test_type,
             connection: Connection::new("cluster", &spec.cluster)?,
+            client: choice::ClientChoice::new(&spec, preferred_client),
+            topology: Topology::new(&spec)?,
+            faults: FaultPlan::new(&spec)?,
             prefix: names::prefix(spec.cluster.prefix)?,
-            topology,
-            workload: model.map_or(Workload::Append, Workload::Keyed),
-            timeout: timeout(spec.timeout, &load, trials.as_ref(), halting)?,
-            thresholds: if searches { trials::with_search_defaults(spec.thresholds) } else { spec.thresholds },
-            consumer,
-            steps: match trials {
-                Some(trials) => Steps::Trials(trials),
-                None if spec.faults.sweep => Steps::FaultSweep,
-                None => Steps::SingleLoad,
-            },
+            audited_replicas: spec.audit.replicas.unwrap_or(default_replicas),
+            thresholds: if is_search { trials::with_search_defaults(spec.thresholds) } else { spec.thresholds },
             baseline: None,
-            client,
+            timeout: MAX_TIMEOUT,
             pod: spec.pod,
+            workload,
+            steps,
             topic,
             load,
             producer,
-            faults,
+            consumer,
             disruptions,
         };
-        let (rate, field) =
-            if searches { (plan.load.max_rate, "load.maxRate") } else { (plan.load.rate(), "load.rate") };
-        check_thresholds(&plan.thresholds, (rate.map(|rate| rate * plan.committed_share()), field))?;
-        plan.check_combinations()?;
-        plan.check_targets()?;
-        plan.check_time_for_disruptions()?;
+        plan.timeout = match spec.timeout {
+            Some(HumanDuration(asked)) => plan.checked_timeout(asked)?,
+            None => plan.default_timeout(),
+        };
+        plan.check_conflicts()?;
         Ok(plan)
     }
 
@@ -163,7 +154,7 @@ impl Plan {
     }
 
     pub fn connections(&self) -> impl Iterator<Item = &Connection> {
-        [&self.connection].into_iter().chain(self.read_from().into_iter().filter_map(|it| it.connection.as_ref()))
+        [&self.connection].into_iter().chain(self.read_from().and_then(|mirror| mirror.connection.as_ref()))
     }
 
     /// Whether the consumer is assigned its partitions, and joins no group. Workers share a group only if it is named.
@@ -174,7 +165,7 @@ impl Plan {
             || (self.load.workers > 1 && self.consumer.group.is_none())
     }
 
-    /// With transactions, the audit reads only what is committed, whatever the live read does.
+    /// With transactions, the audit reads only what is committed, whatever the consumer does.
     pub fn audit_isolation(&self) -> Isolation {
         self.producer.transactions.map_or(self.consumer.isolation, |_| Isolation::Committed)
     }
@@ -193,68 +184,49 @@ impl Plan {
     pub fn is_seeded(&self) -> bool {
         self.model().is_some() || !self.faults.is_empty()
     }
-}
 
-/// The operations that faults can strike in a test.
-fn operations(producer: &ProducerPlan, is_model: bool) -> Vec<Operation> {
-    let transactions = producer.transactions;
-    let operations = [
-        (Operation::Produce, true),
-        (Operation::Begin, transactions.is_some()),
-        (Operation::Commit, transactions.is_some()),
-        (Operation::Abort, transactions.is_some_and(|transactions| transactions.abort_percent > 0)),
-        (Operation::Read, true),
-        // A Model test compares through a client that has no faults.
-        (Operation::Audit, !is_model),
-    ];
-    operations.into_iter().filter(|&(_, present)| present).map(|(operation, _)| operation).collect()
+    fn default_timeout(&self) -> Duration {
+        // Such a load waits for commits, faults or comparisons as it goes.
+        let waits = !self.faults.is_empty() || self.producer.transactions.is_some() || self.model().is_some();
+        let slowest_rate = if waits { 100 } else { 1_000 };
+        let slack = Duration::from_secs(if waits { 3_600 } else { 600 });
+        let one_load = self.load.slowest_length(slowest_rate).min(MAX_TIMEOUT);
+        let all_loads = self.trials().map_or(one_load, |trials| trials.longest(one_load));
+        (all_loads * 3 + slack).min(MAX_TIMEOUT)
+    }
+
+    fn checked_timeout(&self, asked: Duration) -> Result<Duration, Invalid> {
+        if asked > MAX_TIMEOUT {
+            return invalid("timeout", "must be at most 100 days");
+        }
+        match self.load.certain_length() {
+            Some(length) if asked <= length => {
+                invalid("timeout", format!("must be longer than the load, which takes {}", text::duration(length)))
+            }
+            _ => Ok(asked),
+        }
+    }
 }
 
 impl TopicPlan {
-    fn new(topic: TopicSpec, compacted: bool) -> Result<Self, Invalid> {
+    fn new(topic: TopicSpec, workload: Workload) -> Result<Self, Invalid> {
         within("topic.partitions", topic.partitions, 1..=MAX_PARTITIONS)?;
         within("topic.replicationFactor", topic.replication_factor, 1..=32_767)?;
-        match &topic.name {
-            Some(name) => names::check_topic(name).or_else(|problem| invalid("topic.name", problem))?,
-            None if topic.allow_foreign_records => {
-                return invalid(
-                    "topic.allowForeignRecords",
-                    "has no effect without topic.name: set that, or remove it",
-                );
-            }
-            None => {}
+        if let Some(name) = &topic.name {
+            names::check_topic(name).or_else(|problem| invalid("topic.name", problem))?;
         }
         let config: BTreeMap<_, _> = topic.config.into_iter().map(|(key, value)| (key, value.0)).collect();
         if config.iter().any(|(key, value)| key.contains('\0') || value.contains('\0')) {
             return invalid("topic.config", "must not hold a NUL character");
         }
-        let policy = if compacted { "compact" } else { "delete" };
+        let policy = match workload {
+            Workload::Append => "delete",
+            Workload::Keyed(_) => "compact",
+        };
         if config.get("cleanup.policy").is_some_and(|asked| asked != policy) {
             return invalid("topic.config", "cleanup.policy must be compact for type Model, and delete for the others");
         }
         let TopicSpec { name, partitions, replication_factor, allow_foreign_records, .. } = topic;
         Ok(Self { name, partitions, replication_factor, allow_foreign_records, config })
-    }
-}
-
-/// With `halting`, the load waits for commits, faults or comparisons as it goes.
-fn timeout(
-    asked: Option<HumanDuration>,
-    load: &LoadPlan,
-    trials: Option<&Trials>,
-    halting: bool,
-) -> Result<Duration, Invalid> {
-    let Some(HumanDuration(asked)) = asked else {
-        let (slowest_rate, slack) = if halting { (100, 3_600) } else { (1_000, 600) };
-        let each = load.slowest_length(slowest_rate).min(MAX_TIMEOUT);
-        let all = trials.map_or(each, |trials| trials.longest(each));
-        return Ok((all * 3 + Duration::from_secs(slack)).min(MAX_TIMEOUT));
-    };
-    match load.length().filter(|_| load.stages.iter().all(|stage| stage.rates.is_some() || stage.records.is_none())) {
-        _ if asked > MAX_TIMEOUT => invalid("timeout", "must be at most 100 days"),
-        Some(length) if asked <= length => {
-            invalid("timeout", format!("must be longer than the load, which takes {}", HumanDuration(length)))
-        }
-        _ => Ok(asked),
     }
 }

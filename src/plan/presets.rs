@@ -42,20 +42,23 @@ impl Preset {
         }
     }
 
-    /// Slower for larger records, and for transactions, of which there are at most 20 a second.
-    pub fn fit(mut self, record_size: f64, transaction: Option<u64>, sweep: bool) -> Self {
+    /// Lowers the rate for larger records, and for transactions, of which there are at most 20 a second.
+    pub fn fit(mut self, record_size: f64, transaction: Option<u64>) -> Self {
         if let Some(full_rate) = self.rate {
             let by_size = (((full_rate * self.record_size as u64) as f64 / record_size) as u64).clamp(1, full_rate);
             self.rate = Some(by_size);
-            if let Some(by_commits) = transaction.map(|it| it.saturating_mul(20).max(1)).filter(|&it| it < by_size) {
+            if let Some(by_commits) = transaction.map(|records| records.saturating_mul(20).max(1))
+                && by_commits < by_size
+            {
                 self.rate = Some(by_commits);
                 self.records = self.records.map(|records| records / full_rate * by_commits);
             }
         }
-        // A sweep runs its load once for every point in it.
-        if sweep {
-            (self.records, self.duration) = (Some(transaction.map_or(6, |records| records.saturating_mul(2))), None);
-        }
         self
+    }
+
+    /// A fault sweep runs its load once for every injection point in it, so the load is tiny.
+    pub fn for_sweep(self, transaction: Option<u64>) -> Self {
+        Self { records: Some(transaction.map_or(6, |records| records.saturating_mul(2))), duration: None, ..self }
     }
 }

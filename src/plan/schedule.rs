@@ -56,8 +56,8 @@ impl Schedule {
         let zone = TimeZone::get(zone)
             .or_else(|_| invalid("timeZone", format!("{zone:?} is not a zone such as Europe/Paris")))?;
         let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).build();
-        let cron = parser.parse(text).or_else(|error| {
-            invalid("schedule", format!("must be five cron fields (minute 0-59, hour 0-23, day, month, weekday) such as \"*/10 * * * *\", with any zone in timeZone: {error}"))
+        let cron = parser.parse(text).or_else(|_| {
+            invalid("schedule", format!("must be five cron fields (minute 0-59, hour 0-23, day, month, weekday) such as \"*/10 * * * *\", not {text:?}; a time zone goes in timeZone"))
         })?;
         let schedule = Self { text: text.to_owned(), cron, zone };
         match schedule.next_after(Timestamp::UNIX_EPOCH) {

@@ -1,7 +1,7 @@
 //! The shape of a run: where its records go, what they mean, and which loads it consists of.
 
-use super::{Invalid, MirrorPlan, ModelPlan, Plan, TopicPlan, TransactionPlan, Trials, invalid};
-use crate::api::Spec;
+use super::{Invalid, LoadPlan, MirrorPlan, ModelPlan, Plan, TransactionPlan, Trials, trials::TunePlan};
+use crate::api::{Spec, TestType};
 
 /// Where the records go between the producer and the consumer.
 #[derive(Clone, Debug)]
@@ -35,13 +35,32 @@ pub enum Steps {
 }
 
 impl Topology {
-    pub(super) fn new(spec: &Spec, topic: &TopicPlan) -> Result<Self, Invalid> {
-        match (&spec.read_from, spec.is_exactly_once()) {
-            (Some(_), true) => invalid("readFrom", "does not work with exactlyOnce"),
-            (Some(read_from), false) => Ok(Self::Mirror(MirrorPlan::new(read_from, topic)?)),
-            (None, true) => Ok(Self::Processor),
-            (None, false) => Ok(Self::Direct),
+    pub(super) fn new(spec: &Spec) -> Result<Self, Invalid> {
+        if let Some((read_from, written)) = spec.read_from.as_ref().zip(spec.topic.name.as_deref()) {
+            return Ok(Self::Mirror(MirrorPlan::new(read_from, written)?));
         }
+        Ok(if spec.is_exactly_once() { Self::Processor } else { Self::Direct })
+    }
+}
+
+impl Workload {
+    pub(super) fn new(spec: &Spec) -> Result<Self, Invalid> {
+        match spec.test_type {
+            TestType::Model => Ok(Self::Keyed(ModelPlan::new(spec.model.clone().unwrap_or_default())?)),
+            _ => Ok(Self::Append),
+        }
+    }
+}
+
+impl Steps {
+    pub(super) fn new(spec: &Spec, load: &LoadPlan) -> Result<Self, Invalid> {
+        Ok(match spec.test_type {
+            TestType::Stress => Self::Trials(Trials::Search { confirms: false }),
+            TestType::Capacity => Self::Trials(Trials::Search { confirms: true }),
+            TestType::Tune => Self::Trials(Trials::Tune(TunePlan::new(spec, load)?)),
+            _ if spec.faults.sweep => Self::FaultSweep,
+            _ => Self::SingleLoad,
+        })
     }
 }
 

@@ -2,10 +2,8 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{ConsumerPlan, Invalid, LoadPlan, Plan, ProducerPlan, Stage, TopicPlan, invalid, within};
-use crate::api::{
-    Goal, HumanDuration, LatencyLimits, MAX_REPEATS, Properties, Scalar, Spec, Step, TestType, Thresholds,
-};
+use super::{ConsumerPlan, Invalid, LoadPlan, Plan, ProducerPlan, Stage, invalid, within};
+use crate::api::{Goal, HumanDuration, LatencyLimits, MAX_REPEATS, Properties, Scalar, Spec, Step, Thresholds};
 
 pub const MAX_TRIALS: usize = 40;
 const MAX_COMBINATIONS: usize = 32;
@@ -39,16 +37,6 @@ pub struct Combination {
 }
 
 impl Trials {
-    pub(super) fn new(spec: &Spec, load: &LoadPlan, topic: &TopicPlan) -> Result<Option<Self>, Invalid> {
-        Ok(match spec.test_type {
-            TestType::Tune => Some(Self::Tune(TunePlan::new(spec, load, topic)?)),
-            _ if spec.tune.is_some() => return invalid("tune", "has no effect without type: Tune"),
-            TestType::Stress => Some(Self::Search { confirms: false }),
-            TestType::Capacity => Some(Self::Search { confirms: true }),
-            _ => None,
-        })
-    }
-
     /// How long the trials can take, with their rests.
     pub(super) fn longest(&self, each: Duration) -> Duration {
         let count = match self {
@@ -59,7 +47,7 @@ impl Trials {
     }
 }
 
-/// A search needs some limit on latency, or a queue that only grows would hold.
+/// A search needs some limit on latency, or a rate at which the queue only grows would pass.
 pub(super) fn with_search_defaults(mut thresholds: Thresholds) -> Thresholds {
     for limits in [&mut thresholds.max_ack_latency, &mut thresholds.max_end_to_end_latency] {
         limits.get_or_insert(LatencyLimits { p99: Some(HumanDuration(SEARCH_P99)), ..LatencyLimits::default() });
@@ -68,12 +56,13 @@ pub(super) fn with_search_defaults(mut thresholds: Thresholds) -> Thresholds {
 }
 
 impl TunePlan {
-    fn new(spec: &Spec, load: &LoadPlan, topic: &TopicPlan) -> Result<Self, Invalid> {
+    pub(super) fn new(spec: &Spec, load: &LoadPlan) -> Result<Self, Invalid> {
         let mut tune = spec.tune.clone().unwrap_or_default();
         within("tune.repeats", tune.repeats, 2..=MAX_REPEATS)?;
         if tune.producer.is_empty() && tune.consumer.is_empty() {
             let defaults = [("linger.ms", ["0", "20"]), ("compression.type", ["none", "lz4"])];
-            let list = |(name, values): (&str, [&str; 2])| (name.into(), values.map(|it| Scalar(it.into())).to_vec());
+            let list =
+                |(name, values): (&str, [&str; 2])| (name.into(), values.map(|value| Scalar(value.into())).to_vec());
             tune.producer = defaults.map(list).into();
         }
         let count = tune
@@ -84,27 +73,21 @@ impl TunePlan {
         if !(2..=MAX_COMBINATIONS).contains(&count) {
             return invalid("tune", format!("must list from 2 to {MAX_COMBINATIONS} combinations, not {count}"));
         }
-        let goal = match (tune.goal, load.rate()) {
-            (Some(Goal::Throughput), Some(_)) => {
-                return invalid("tune.goal", "Throughput needs an unlimited load.rate");
-            }
-            (Some(Goal::AckLatency | Goal::EndToEndLatency), None) => {
-                return invalid("tune.goal", "latency compares only at one rate: set load.rate");
-            }
-            (goal, rate) => goal.unwrap_or(if rate.is_some() { Goal::EndToEndLatency } else { Goal::Throughput }),
-        };
+        let default_goal = if load.rate().is_some() { Goal::EndToEndLatency } else { Goal::Throughput };
+        let goal = tune.goal.unwrap_or(default_goal);
         let mut combinations = Vec::new();
         for writing in product("producer", &tune.producer, &spec.producer.config)? {
             for reading in product("consumer", &tune.consumer, &spec.consumer.config)? {
                 let properties: Vec<_> = writing.clone().into_iter().chain(reading.clone()).collect();
                 let settings = properties.iter().map(|(name, value)| format!("{name}={}", value.0));
                 let settings = settings.collect::<Vec<_>>().join(" ");
-                let (mut producer, mut consumer) = (spec.producer.clone(), spec.consumer.clone());
+                let mut producer = spec.producer.clone();
+                let mut consumer = spec.consumer.clone();
                 producer.config.extend(writing.clone());
                 consumer.config.extend(reading);
                 let in_tune = |Invalid(problem)| Invalid(format!("spec.tune: with {settings}: {problem}"));
                 let producer = ProducerPlan::new(&producer, spec.test_type, load).map_err(in_tune)?;
-                let consumer = ConsumerPlan::new(&consumer, topic).map_err(in_tune)?;
+                let consumer = ConsumerPlan::new(&consumer).map_err(in_tune)?;
                 if producer.acks == super::Acks::None {
                     return invalid("tune", "acks=0 acknowledges nothing, so it cannot be ranked");
                 }
@@ -139,20 +122,22 @@ impl Plan {
     /// The plan of one step.
     pub fn for_step(&self, step: Step) -> Self {
         let mut plan = self.clone();
-        let (model, each) = (&self.load.stages[0], self.load.stages[0].duration.unwrap_or_default());
+        let first_trial = &self.load.stages[0];
+        let each = first_trial.duration.unwrap_or_default();
         plan.load.stages = match (step, self.trials()) {
             (Step::Probe(rate), _) => vec![Stage::steady("trial", Some(rate as f64), each)],
             (Step::Confirm(rate), _) => vec![Stage::steady("confirm", Some(rate as f64), each * CONFIRM_FACTOR)],
             (Step::Combination(index), Some(Trials::Tune(tune))) => {
                 let Combination { settings, producer, consumer, .. } = tune.combinations[index].clone();
-                (plan.producer, plan.consumer) = (producer, consumer);
+                plan.producer = producer;
+                plan.consumer = consumer;
                 let sixth = self
                     .load
                     .record
                     .fitting(self.load.ceiling_bytes / (6 * tune.combinations.len() * tune.repeats) as u64);
                 let part = |name, sixths: u32| Stage {
                     records: Some(sixth * u64::from(sixths)),
-                    ..Stage::steady(name, model.mean_rate(), each * sixths / 5)
+                    ..Stage::steady(name, first_trial.mean_rate(), each * sixths / 5)
                 };
                 vec![Stage { warm_up: true, ..part("warm-up".to_owned(), 1) }, part(settings, 5)]
             }

@@ -55,7 +55,7 @@ impl Plan {
                 "seed": self.faults.seed,
                 "rates": self.faults.rates,
                 "sweep": self.is_sweep(),
-                "once": self.faults.once.iter().map(shot).collect::<Value>(),
+                "once": self.faults.once.iter().map(scheduled).collect::<Value>(),
             },
             "disruptions": self.disruptions.iter().flat_map(|plan| &plan.steps).map(disruption).collect::<Value>(),
             "disruptionOptions": disruption_options(self),
@@ -172,10 +172,10 @@ fn combination(combination: &Combination) -> String {
 }
 
 /// The fault and the operation are spelled as in the spec.
-fn shot(shot: &ScheduledFault) -> String {
-    let fault = json!(shot.fault);
-    let operation = json!(shot.point.operation);
-    let occurrence = shot.point.occurrence;
+fn scheduled(scheduled: &ScheduledFault) -> String {
+    let fault = json!(scheduled.fault);
+    let operation = json!(scheduled.point.operation);
+    let occurrence = scheduled.point.occurrence;
     format!("{} at {} {occurrence}", fault.as_str().unwrap_or_default(), operation.as_str().unwrap_or_default())
 }
 
@@ -238,8 +238,8 @@ fn pod_resources(plan: &Plan) -> Value {
     }
 }
 
-fn limit(span: Option<HumanDuration>) -> Option<String> {
-    span.map(|span| duration(span.0))
+fn limit(limit: Option<HumanDuration>) -> Option<String> {
+    limit.map(|limit| duration(limit.0))
 }
 
 /// The frozen encoding of a duration, such as `2days1h500ms`.

@@ -1,8 +1,14 @@
 //! Bad input, through kubectl and through the CLI.
 
-use kafkatest::api::Reason;
+use kafkatest::{
+    api::{
+        Reason,
+        rules::{PLAN_ONLY, RULES},
+    },
+    plan::Plan,
+};
 use kube::api::{Patch, PatchParams};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{
     BRIEF, Expect,
@@ -14,7 +20,7 @@ use crate::support::{
 #[test]
 fn a_bad_manifest_is_refused_at_apply_and_by_the_cli_with_its_field() {
     let space = Space::empty();
-    for (spec, field, cure) in [
+    for (spec, field, fix) in [
         ("load: {recrods: 5}", "spec.load.recrods", "unknown field"),
         ("load: {records: -5}", "spec.load.records", "1"),
         ("load: {recordSize: 10}", "spec.load.recordSize", "48 bytes"),
@@ -24,16 +30,36 @@ fn a_bad_manifest_is_refused_at_apply_and_by_the_cli_with_its_field() {
         ("type: Smoke", "spec.type", "Integrity"),
         ("producer: {config: {acks: 1, plugin.library.paths: /x.so}}", "spec.producer.config", "linger.ms"),
         ("consumer: {config: {sasl.kerberos.kinit.cmd: id}}", "spec.consumer.config", "fetch.min.bytes"),
-        ("topic: {allowForeignRecords: true}", "allowForeignRecords", "topic.name"),
         ("load: {rate: 10}, thresholds: {minThroughput: 20}", "thresholds.minThroughput", "load.rate"),
         ("pod: {image: mine}", "spec.pod.image", "unknown field"),
     ] {
         let resource = manifest("bad", spec);
         let mut run = CliRun::start(&[], &resource.to_string());
         assert_eq!(run.exit_code(), Some(2), "{spec}");
-        for answer in [space.kubectl_apply(&resource).unwrap_err(), run.stderr()] {
-            assert!(answer.contains(field) && answer.contains(cure), "{spec}: {answer}");
+        for response in [space.kubectl_apply(&resource).unwrap_err(), run.stderr()] {
+            assert!(response.contains(field) && response.contains(fix), "{spec}: {response}");
         }
+    }
+}
+
+/// The unit tests evaluate the same rules with a CEL library. This shows that the API server agrees with that library.
+#[test]
+fn the_api_server_refuses_each_rules_example_in_the_plans_words() {
+    let space = Space::empty();
+    let tests = space.tests();
+    let params = PatchParams::apply("e2e").dry_run().validation_strict();
+    let dry_run = |resource: &Value| {
+        block_on(tests.patch("example", &params, &Patch::Apply(resource))).map_err(|error| error.to_string())
+    };
+    for rule in RULES.iter() {
+        let resource = manifest("example", rule.example);
+        let in_plan = Plan::new(&resource["spec"]).unwrap_err().0;
+        let (field, message) = in_plan.split_once(": ").unwrap();
+        let at_apply = dry_run(&resource).expect_err(rule.example);
+        assert!(at_apply.contains(&format!("{field}: ")) && at_apply.contains(message), "{in_plan}\n{at_apply}");
+    }
+    for rule in PLAN_ONLY {
+        dry_run(&manifest("example", rule.example)).expect(rule.example);
     }
 }
 

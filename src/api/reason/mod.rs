@@ -24,7 +24,7 @@ pub enum Reason {
     Verified,
 
     /// Acknowledged records are not in the log, although a marker written after them is. Look at the broker and the
-    /// time in the violation, and at any weak setting that the message names.
+    /// time in the violation, and at any unsafe setting that the message names.
     DataLoss,
     /// Records came back with other bytes than were sent, or in a batch that fails its CRC or cannot be decoded. Look at
     /// the brokers' disks, and at any proxy on the way.
@@ -38,8 +38,8 @@ pub enum Reason {
     /// A key of a Model test has another value than its acknowledged writes allow. The violation has the key, and what
     /// was expected and found. Look at the log cleaner, and for other writers.
     ModelMismatch,
-    /// Records that the live read received are gone from the log, so consumers acted on data that no longer exists.
-    /// Look for an unclean leader election.
+    /// Records that the consumer received are gone from the log, so consumers acted on data that no longer exists. Look
+    /// for an unclean leader election.
     VanishedRecords,
     /// The log holds records of this run that it never sent. Look for something that rewrites records.
     PhantomRecords,
@@ -47,14 +47,14 @@ pub enum Reason {
     WrongPartition,
     /// The log holds records more than once. Retries do this unless the producer is idempotent.
     Duplicates,
-    /// Records lie after ones that were sent later. Retries do this unless the producer is idempotent.
+    /// Records lie in the log after records that were sent later. Retries do this unless the producer is idempotent.
     Reordering,
-    /// An offset holds another record than the one that was acknowledged, or read live, at that offset. Look for
-    /// replicas that have diverged.
+    /// An offset holds a different record from the one that was acknowledged, or that the consumer received, at that
+    /// offset. Look for replicas that have diverged.
     InconsistentOffsets,
-    /// The live read passed over records that are in the log. Look at the replica that served it, and at any proxy.
+    /// The consumer was not given records that are in the log. Look at the replica that served it, and at any proxy.
     SkippedRecords,
-    /// The live read was given an offset that it had already passed, with no rebalance between.
+    /// The consumer was given an offset that it had already passed, with no rebalance between.
     ReadWentBack,
     /// An in-sync follower serves other records than the leader, so consumers will see them if it is elected. The
     /// violation names the broker.
@@ -75,7 +75,7 @@ pub enum Reason {
     Unavailable,
     /// `thresholds.maxStall`, or a disruption's `maxProduceStall` or `maxConsumeStall`, was exceeded.
     StallTooLong,
-    /// `thresholds.minThroughput` was missed, or a search found no rate that held.
+    /// `thresholds.minThroughput` was missed, or a search found no rate that the cluster sustained.
     ThroughputTooLow,
     /// `thresholds.maxAckLatency`, or a disruption's `maxLatencyDuring` or `maxLatencyAfter`, was exceeded.
     AckLatencyTooHigh,
@@ -83,7 +83,7 @@ pub enum Reason {
     EndToEndLatencyTooHigh,
     /// A disruption's `maxRpo` was exceeded. Use `acks: all`.
     RpoTooHigh,
-    /// A disruption's `maxLag` was exceeded. Look at its consume stall.
+    /// A disruption's `maxLag` was exceeded. Look at how long the consumer stalled during that disruption.
     LagTooHigh,
     /// A disruption's `maxIsrRecovery` was exceeded. Look at how long the broker takes to start and to catch up.
     RecoveryTooSlow,
@@ -91,7 +91,7 @@ pub enum Reason {
     /// `thresholds.regression.acceptRun`.
     Regression,
 
-    /// The spec cannot run. The message names the field and the cure.
+    /// The spec cannot run. The message names the field and how to fix it.
     InvalidSpec,
     /// A Secret, file or variable that the spec names is missing or does not hold what it should.
     CredentialsUnusable,
@@ -99,27 +99,28 @@ pub enum Reason {
     KafkaNotReady,
     /// No bootstrap name is in DNS. Check its spelling, and its namespace.
     NameNotResolved,
-    /// No broker answered. Check the address in the message, and network policies.
+    /// No broker responded. Check the address in the message, and network policies.
     Unreachable,
     /// The listener speaks TLS and the test does not, or the other way round. Add or remove `cluster.tls`.
     ProtocolMismatch,
     /// The broker's certificate is not from a trusted root, or has expired. Set `cluster.tls.ca`.
     CertificateUntrusted,
-    /// The broker's certificate does not name the host that was dialled. Use a name that it has.
+    /// The broker's certificate does not name the host that the client connected to. Use a name that the certificate
+    /// has.
     HostnameMismatch,
-    /// The broker wants a client certificate, or does not take this one. Check `cluster.tls.certificate`.
+    /// The broker requires a client certificate, or rejects the one given. Check `cluster.tls.certificate`.
     ClientCertificateRefused,
-    /// The SASL login failed or is missing, or no token could be had. The message has the broker's or the provider's
-    /// words.
+    /// The SASL login failed or is missing, or no token could be obtained. The message has the error from the broker or
+    /// the token provider.
     AuthenticationFailed,
-    /// A bootstrap broker answered, but a broker cannot be reached at the address that it advertises. Use another
-    /// listener, or mend `advertised.listeners`.
+    /// A bootstrap broker responded, but a broker cannot be reached at the address that it advertises. Use another
+    /// listener, or fix `advertised.listeners`.
     AdvertisedListenerUnreachable,
     /// The replication factor is above the number of brokers. Lower `topic.replicationFactor`.
     TooFewBrokers,
-    /// The cluster refused a request for lack of rights. Grant what the message names.
+    /// The cluster refused a request for lack of an ACL. Grant what the message names.
     AccessDenied,
-    /// The topic could not be created, or its partitions did not get leaders. The message has the cluster's words.
+    /// The topic could not be created, or its partitions did not get leaders. The message has the cluster's error.
     TopicUnavailable,
     /// The topic contradicts the spec. Change the spec or use another topic.
     TopicMismatch,
@@ -130,21 +131,21 @@ pub enum Reason {
     TopicChanged,
     /// The named group has a live member, or offsets that a test did not commit. Use another group.
     GroupInUse,
-    /// The cluster refused the records for what they are, such as their size. Change the load or the topic.
+    /// The cluster rejected the records themselves, such as for their size. Change the load or the topic.
     RecordsRejected,
-    /// No record was acknowledged, so nothing was proved. With `acks: 0` none ever is.
+    /// No record was acknowledged, so nothing was proved. With `acks: 0`, no record ever is.
     NothingAcknowledged,
     /// The run lacks a figure that a threshold needs, such as when it was finished during its warm-up. Let it run longer.
     NotMeasured,
     /// There are duplicates, but only of records that the client sent again under a new producer epoch. Run again.
     ClientResent,
-    /// The live read could not join its group or could not catch up. The message has the last error.
+    /// The consumer could not join its group or could not catch up. The message has the last error.
     LiveReadIncomplete,
     /// The audit could not read to the end, or could not write the marker that tells missing records from lost ones.
     /// Run again when the cluster is healthy.
     AuditIncomplete,
-    /// With `readFrom`: records stopped arriving, and so did the marker that would prove them lost. The message says how
-    /// far the mirror got.
+    /// Records stopped arriving at `readFrom`, and the marker that would prove them lost did not arrive either. The
+    /// message says how far the mirror got.
     MirrorIncomplete,
     /// An open transaction that is not known to be the run's holds `read_committed` readers back. End it, or wait for
     /// its timeout; `kafka-transactions.sh describe-producers` shows whose it is.
@@ -154,17 +155,17 @@ pub enum Reason {
     /// A fault that was asked for never fired, so the run did not test it. Choose an earlier occurrence, a higher rate
     /// or a longer load.
     FaultNotFired,
-    /// The guard did not allow a disruption, and that step touched nothing. The message says what stands in its way.
+    /// The safety check did not allow a disruption, and that step touched nothing. The message says why.
     DisruptionRefused,
-    /// A disruption was not seen to take effect, or the load ended before the last had. Freeze for longer, or raise
-    /// `load.duration`.
+    /// A disruption was not seen to take effect, or the load ended before the cluster had recovered from the last one.
+    /// Freeze for longer, or make the load longer.
     DisruptionIneffective,
     /// The cluster was not healthy again within `disruptionOptions.patience`. Look at the broker in the message now.
     NotRecovered,
-    /// `disruptionOptions.dryRun` is set. `status.disruptions` lists what would be hit.
+    /// `disruptionOptions.dryRun` is set. `status.disruptions` lists the brokers that would be disrupted.
     DryRun,
-    /// A run of a sweep did not repeat its baseline up to the cut, or the load needs too many cuts. Send fewer records,
-    /// on a quiet cluster.
+    /// A fault sweep case did not repeat the fault-free load up to its injection point, or the load needs too many
+    /// cases. Send fewer records, on a quiet cluster.
     SweepUnsound,
     /// Retention removed records before the audit read them. Raise the topic's retention or lower the rate.
     RecordsExpired,
@@ -173,29 +174,29 @@ pub enum Reason {
     /// A speed threshold was missed, or sends timed out, but the runner was paused or short of CPU at that time. Give it
     /// more CPU, or more workers.
     GeneratorLimited,
-    /// A search or a Tune test ended before it could answer. The message says what to raise.
+    /// A search or a Tune test ended before it had a result. The message says what to raise.
     SearchUnfinished,
     /// The workers did not start their load together, so its speed says nothing. Check the nodes' clocks and load.
     WorkersOutOfStep,
-    /// The run passed its timeout. Raise `timeout`, or look at why the cluster was so slow.
+    /// The run exceeded its timeout. Raise `timeout`, or look at why the cluster was so slow.
     DeadlineExceeded,
     /// The run was cancelled by the annotation, or by an edit of the test.
     Cancelled,
     /// The runner was told to stop by a signal, such as Ctrl-C.
     Interrupted,
-    /// The Job got no pod. Look at quotas and admission policies; the message has Kubernetes' words.
+    /// The Job got no pod. Look at quotas and admission policies; the message has the error from Kubernetes.
     NoPod,
     /// No node could take the pod. Change `pod.resources` or its placement.
     Unschedulable,
     /// The runner's image could not be pulled. Check the install's `image` values and pull secrets.
     ImageUnavailable,
-    /// The pod had a node, but its container did not start. The message has the kubelet's words.
+    /// The pod had a node, but its container did not start. The message has the kubelet's error.
     ContainerNotStarted,
     /// The runner stopped reporting, although its container runs. Look at its node.
     RunnerSilent,
-    /// The runner passed its memory limit. Raise it in `pod.resources`.
+    /// The runner exceeded its memory limit. Raise the limit in `pod.resources`.
     OutOfMemory,
-    /// The runner ended without a result. The message has its exit code and last words.
+    /// The runner ended without a result. The message has its exit code and its last output.
     RunnerFailed,
     /// Someone deleted the run's Job.
     JobDeleted,
@@ -208,13 +209,13 @@ pub enum Reason {
     Scheduled,
     /// The test has no verdict yet, and `suspend` keeps it from running.
     Suspended,
-    /// The run waits for others on the same Kafka cluster. Its timeout has not begun.
+    /// The run waits for other runs on the same Kafka cluster. Its timeout has not begun.
     Queued,
     /// The run waits for Strimzi's Kafka or KafkaUser to be Ready.
     WaitingForKafka,
     /// The runner is preparing the topic and joining its group.
     Preparing,
-    /// The runner is sending records and reading them live.
+    /// The runner is sending records, and its consumer is reading them.
     Producing,
     /// The runner is reading the log again to check every record.
     Auditing,
