@@ -189,8 +189,8 @@ fn a_forged_record_of_the_run_is_a_phantom() {
     let run_id = u64::from_le_bytes(header_field(genuine, 4..12).try_into().unwrap());
     let author =
         RunIdentity { run: run_id, incarnation: u32::from_le_bytes(header_field(genuine, 12..16).try_into().unwrap()) };
-    let value =
-        author.bare(&[], Header { stream: Stream { lane: WriterId::of(0), partition: 0 }, sequence: 77, due_us: 0 });
+    let value = author
+        .bare(&[], Header { stream: Stream { writer_id: WriterId::of(0), partition: 0 }, sequence: 77, due_us: 0 });
     let producer: BaseProducer = kafka.config().create().unwrap();
     producer.send(BaseRecord::<(), _>::to(&topic).payload(&value)).unwrap();
     producer.flush(LONG_WAIT).unwrap();
