@@ -89,6 +89,11 @@ impl Faults {
         self.state.lock().unwrap().read_outages.push(ReadOutage { actor, fault, brokers, since: None });
     }
 
+    /// Whether a `ReadError` is in force, or waits for a fetch to fail.
+    pub fn fails_reads(&self) -> bool {
+        self.state.lock().unwrap().read_outages.iter().any(|outage| !outage.is_over(self.clock.now()))
+    }
+
     /// Whether this is a fault of `faults.once` that has not fired yet.
     pub fn is_pending(&self, fault: &ScheduledFault) -> bool {
         self.plan.once.contains(fault) && !self.state.lock().unwrap().evidence.fired_once.contains(&fault.point)

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use kafka_protocol::messages::MetadataResponse;
-use kafkatest::api::Reason;
+use kafkatest::api::{Reason, Status};
 
 use crate::support::{
     BRIEF, Expect,
@@ -88,7 +88,9 @@ fn a_stall_is_charged_to_the_frozen_broker_and_not_to_its_successor() {
         brokers.heal();
         (run.finished(), was_early)
     };
-    let (status, _) = with_enough_time([14, 70], run, |(_, was_early)| *was_early);
+    // On an overloaded machine the runner may really be short of CPU at this rate.
+    let is_valid = |(status, was_early): &(Status, bool)| *was_early && status.reason != Some(Reason::GeneratorLimited);
+    let (status, _) = with_enough_time([14, 70], run, is_valid);
     let violation = status.expect(Reason::StallTooLong, "broker 2").violation(Reason::StallTooLong);
     assert_eq!((violation.broker, status.figures.brokers[0].id), (Some(2), 2), "{:?}", status.figures.brokers);
 }

@@ -44,8 +44,11 @@ pub struct Audit<'a> {
     ends: Vec<i64>,
     /// Whether windows have been read during the load, which the last read continues from.
     has_read_windows: bool,
-    /// Once the Native client has found a violation, librdkafka does the reading, unless it cannot decode a batch.
+    /// Native, whatever the plan's client is, since only Native can check CRCs: librdkafka misparses what follows a
+    /// batch with a wrong one, and can abort the process. librdkafka reads again to confirm a violation.
     client: Client,
+    /// Whether a `ReadError` fault, which only librdkafka supports, has kept the audit from checking CRCs.
+    has_skipped_crcs: bool,
     /// `None` if only leaders are read.
     followers: Option<Followers<'a>>,
     /// For each partition, the broker that has been its leader at every check since the audit first read it.
@@ -64,14 +67,15 @@ enum Until<'u, 'a> {
 impl<'a> Audit<'a> {
     /// `round` counts a load's audits from 0.
     pub fn new(load: Load<'a>, round: u64) -> Self {
-        let Load { context, shadow, .. } = load;
+        let context = load.context;
         let reads_followers = context.plan.audited_replicas == AuditedReplicas::All && context.target == Target::Real;
         Self {
             load,
             scans: AuditScans::new(load, round),
             ends: Vec::new(),
             has_read_windows: false,
-            client: if shadow.is_some() { Client::Librdkafka } else { context.plan.client.kind },
+            client: Client::Native,
+            has_skipped_crcs: false,
             followers: reads_followers.then(|| Followers::new(load)),
             leaders: None,
             hanging: Vec::new(),
@@ -138,8 +142,10 @@ impl<'a> Audit<'a> {
         }
     }
 
-    pub fn not_ruled_out(&self) -> Option<String> {
-        self.followers.as_ref()?.not_ruled_out()
+    pub fn not_ruled_out(&self) -> impl Iterator<Item = String> {
+        let crcs =
+            self.has_skipped_crcs.then(|| "a wrong CRC on a leader, since a ReadError fault hit the audit".to_owned());
+        crcs.into_iter().chain(self.followers.as_ref().and_then(Followers::not_ruled_out))
     }
 
     /// Where the leader has changed, the audit cannot say which replica it has read, and reads each as a follower.
@@ -165,6 +171,10 @@ impl<'a> Audit<'a> {
         {
             context.faults.fail_reads(Actor::Auditor, fault, &topics.read.leaders);
         }
+        if shadow.is_none() && context.faults.fails_reads() {
+            self.client = Client::Librdkafka;
+            self.has_skipped_crcs = true;
+        }
         let own: BTreeSet<_> = topics.read_partitions.clone().collect();
         self.restart(admins, if self.has_read_windows { const { &BTreeSet::new() } } else { &own })?;
         self.scans.expect_sent(&own);
@@ -184,7 +194,6 @@ impl<'a> Audit<'a> {
         }
         topics.check_not_replaced(context, admins)?;
         tracing::info!("records are missing from {}; writing markers", counted(incomplete.len() as u64, "partition"));
-        self.client = Client::Librdkafka;
         if topics.is_mirrored() {
             return self.read_behind_mirror(admins, &own, &incomplete);
         }
@@ -202,16 +211,22 @@ impl<'a> Audit<'a> {
         if self.client != Client::Native {
             return read(self).map(|()| Vec::new());
         }
-        let before = self.scans.partitions.clone();
+        let before = (self.scans.partitions.clone(), self.scans.newest.clone());
         let first_read = read(self);
+        // librdkafka cannot confirm that a batch is unreadable, and Native has read it three times.
+        if self.scans.has_unreadable_batch {
+            return first_read.map(|()| Vec::new());
+        }
         let mut violations = self.scans.examine().violations;
         if violations.is_empty() && (first_read.is_err() || !lacks_records(&mut self.scans)) {
             return first_read.map(|()| violations);
         }
         tracing::info!("reading again through librdkafka");
-        self.scans.partitions = before;
+        (self.scans.partitions, self.scans.newest) = before;
         self.client = Client::Librdkafka;
-        read(self)?;
+        let second_read = read(self);
+        self.client = Client::Native;
+        second_read?;
         let confirmed = self.scans.examine().violations;
         violations.retain(|first| confirmed.iter().all(|second| second.invariant != first.invariant));
         Ok(violations)
@@ -365,7 +380,7 @@ impl<'a> Audit<'a> {
             None => topic.client_options(context, context.faults.clone()),
         };
         let mut properties = context.plan.audit_isolation().properties();
-        properties.set("check.crcs", true);
+        properties.set("check.crcs", self.client == Client::Native);
         let from: Vec<_> = partitions.iter().map(|&partition| (partition, self.scans.position(partition))).collect();
         let reader =
             topic.cluster.reader(&topic.name, &from, &properties, &ClientOptions { client: self.client, ..options });

@@ -21,6 +21,7 @@ pub struct AuditScans<'a> {
     pub newest: Vec<NewestValues>,
     pub records_read: u64,
     pub own_records_read: u64,
+    pub has_unreadable_batch: bool,
     /// Behind a mirror: whether every partition has been read to its end since the markers came.
     pub is_drained: bool,
 }
@@ -41,6 +42,7 @@ impl<'a> AuditScans<'a> {
             partitions: partitions.map(|partition| new_scan(load, partition, i64::MAX)).collect(),
             records_read: 0,
             own_records_read: 0,
+            has_unreadable_batch: false,
             is_drained: false,
         }
     }
@@ -90,6 +92,7 @@ impl<'a> AuditScans<'a> {
             Read::Damaged(batch) if batch.offsets.start >= end => scan.reach(end),
             Read::Damaged(batch) => {
                 self.records_read += 1;
+                self.has_unreadable_batch = true;
                 scan.observe_unreadable(batch.offsets.clone(), batch.broker, &batch.problem);
             }
             Read::OffsetOutOfRange | Read::Denied(_) | Read::Undecodable => {}

@@ -215,8 +215,7 @@ impl<'a> Processor<'a> {
             options.client = Client::Native;
         }
         let mut properties = Isolation::Committed.properties();
-        // Nothing else reads the input topic.
-        properties.set("check.crcs", true);
+        properties.set("check.crcs", options.client == Client::Native);
         let reader = self.input.cluster.reader(&self.input.name, from, &properties, &options);
         reader.map_err(|error| self.context.failed(LIMIT.reason, "read the input topic", &error))
     }

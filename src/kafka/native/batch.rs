@@ -163,6 +163,13 @@ pub fn put_head(into: &mut Vec<u8>, (body, codec): (&[u8], Codec), records: u64,
     head[CHECKSUM].copy_from_slice(&(checksum.finalize() as u32).to_be_bytes());
 }
 
+/// The audit checks each batch's CRC, as a Java consumer does. The run's consumers skip that pass over the bytes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Crc {
+    Check,
+    Skip,
+}
+
 /// A batch in a fetch response. Its fields may be wrong until [`Self::verify`] has passed.
 pub struct Fetched<'a> {
     pub offsets: std::ops::Range<i64>,
@@ -199,13 +206,14 @@ impl<'a> Fetched<'a> {
         }))
     }
 
-    /// Checks the batch's format and CRC, as a Java consumer does, and returns its codec.
-    pub fn verify(&self) -> io::Result<Codec> {
+    /// Checks the batch's format, and its CRC if asked to. Returns its codec.
+    pub fn verify(&self, crc: Crc) -> io::Result<Codec> {
         if self.whole[MAGIC_AT] != MAGIC {
             return Err(malformed("unknown format version"));
         }
         let stored = (&self.whole[CHECKSUM]).get_u32();
-        if crc_fast::checksum(CrcAlgorithm::Crc32Iscsi, &self.whole[CHECKSUM.end..]) != u64::from(stored) {
+        let computed = || crc_fast::checksum(CrcAlgorithm::Crc32Iscsi, &self.whole[CHECKSUM.end..]);
+        if crc == Crc::Check && computed() != u64::from(stored) {
             return Err(malformed("wrong CRC"));
         }
         let (_, codec) = CODECS.get(usize::from(self.attributes & 7)).ok_or_else(|| malformed("unknown codec"))?;

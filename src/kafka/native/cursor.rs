@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, io, ops::Range};
 use kafka_protocol::messages::fetch_response::PartitionData;
 
 use super::{
-    batch::{Fetched, Headers},
+    batch::{Crc, Fetched, Headers},
     codec::Unpacker,
 };
 use crate::kafka::{DamagedBatch, Record};
@@ -41,6 +41,7 @@ impl Cursor {
     pub fn read(
         &mut self,
         answer: &PartitionData,
+        crc: Crc,
         unpacker: &mut Unpacker,
         headers: &Headers,
         on: &mut dyn FnMut(&[Record]),
@@ -54,7 +55,7 @@ impl Cursor {
             while let Some((_, producer)) = ahead.pop_if(|(first, _)| *first < batch.offsets.end) {
                 aborting.insert(producer);
             }
-            let read = batch.verify().and_then(|codec| {
+            let read = batch.verify(crc).and_then(|codec| {
                 if batch.is_control {
                     aborting.remove(&batch.producer);
                 } else if !(batch.is_transactional && aborting.contains(&batch.producer)) {

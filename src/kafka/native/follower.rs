@@ -17,7 +17,7 @@ use kafka_protocol::{
 };
 
 use super::{
-    batch::Headers,
+    batch::{Crc, Headers},
     codec::Unpacker,
     connection::{self, Connection},
     cursor::{Cursor, FailedReads},
@@ -121,8 +121,9 @@ impl FollowerReader {
             None => {}
         }
         let mut cursor = Cursor { offset: from, epoch: -1 };
-        let read = cursor
-            .read(data, &mut self.unpacker, &self.headers, &mut |records| on(partition, ReplicaRead::Records(records)));
+        let read = cursor.read(data, Crc::Check, &mut self.unpacker, &self.headers, &mut |records| {
+            on(partition, ReplicaRead::Records(records))
+        });
         if let Err(unreadable) = read {
             if unreadable.damaged.is_none() {
                 let is_our_limit = unreadable.error.kind() == io::ErrorKind::FileTooLarge;

@@ -15,7 +15,7 @@ use kafka_protocol::{
 };
 
 use super::{
-    batch::{Fetched, Headers},
+    batch::{Crc, Fetched, Headers},
     codec::Unpacker,
     cursor::{Cursor, FailedReads},
     routes::{BACKOFF, Reply, Routes},
@@ -55,6 +55,7 @@ pub struct NativeReader {
     partition_bytes: i32,
     /// Of the last batch read.
     batch_bytes: i32,
+    crc: Crc,
     headers: Headers,
     unpacker: Unpacker,
     partitions: BTreeMap<i32, Partition>,
@@ -90,6 +91,7 @@ impl NativeReader {
             partition_bytes: number("max.partition.fetch.bytes", request.max_bytes),
             request,
             batch_bytes: 1,
+            crc: if properties.get("check.crcs") == Some("true") { Crc::Check } else { Crc::Skip },
             headers: Headers::new(&cluster.headers),
             unpacker: Unpacker::default(),
             partitions: from.iter().map(partition).collect(),
@@ -193,8 +195,8 @@ impl NativeReader {
 
     fn hand_over(&mut self, mut cursor: Cursor, data: &PartitionData, on: &mut dyn FnMut(i32, Read)) {
         let number = data.partition_index;
-        let read =
-            cursor.read(data, &mut self.unpacker, &self.headers, &mut |records| on(number, Read::Records(records)));
+        let read = cursor
+            .read(data, self.crc, &mut self.unpacker, &self.headers, &mut |records| on(number, Read::Records(records)));
         let Some(partition) = self.partitions.get_mut(&number) else { return };
         if let Err(unreadable) = read {
             (partition.cursor, partition.quiet_until) = (cursor, Instant::now() + BACKOFF);

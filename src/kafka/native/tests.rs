@@ -65,9 +65,12 @@ type Seen = (i64, Vec<u8>, Option<Vec<u8>>, bool);
 
 fn read(from: i64, data: &PartitionData) -> (Vec<Seen>, i64) {
     let (mut cursor, mut seen) = (Cursor { offset: from, epoch: -1 }, Vec::new());
-    let read = cursor.read(data, &mut Unpacker::default(), &Headers::new(&pairs()), &mut |records| {
-        seen.extend(records.iter().map(|it| (it.offset, it.key.to_vec(), it.value.map(<[u8]>::to_vec), it.stripped)));
-    });
+    let read =
+        cursor.read(data, batch::Crc::Check, &mut Unpacker::default(), &Headers::new(&pairs()), &mut |records| {
+            seen.extend(
+                records.iter().map(|it| (it.offset, it.key.to_vec(), it.value.map(<[u8]>::to_vec), it.stripped)),
+            );
+        });
     assert!(read.is_err() || Cursor { offset: from, epoch: -1 }.after(data).offset == cursor.offset);
     (seen, cursor.offset)
 }
