@@ -64,16 +64,21 @@ fn play(space: &Space, scenario: &str, cut: Option<Cut>, bug: Option<Bug>) -> Pl
         }
         "reap" => {
             space.apply(&name, NOWHERE);
-            wait("the scheduler's answer", &|status| status.reason == Some(Reason::Unschedulable));
+            wait("the pod to be unschedulable", &|status| status.reason == Some(Reason::Unschedulable));
             wait("the reaper", &|status| {
+                if status.verdict.is_none() {
+                    operator.step(true, Timestamp::now() + Duration::from_secs(7_200));
+                }
                 status.verdict.is_some()
-                    || (operator.step(true, Timestamp::now() + Duration::from_secs(7_200)), false).1
             });
         }
         "scheduled" => {
             space.apply(&name, &format!("{brief}, schedule: '0 * * * *'"));
             let time = wait("the schedule", &|_| true).scheduling.unwrap().next_run_at.unwrap();
-            wait("the run", &|status| (operator.step(false, time), status.run.is_some()).1);
+            wait("the run", &|status| {
+                operator.step(false, time);
+                status.run.is_some()
+            });
         }
         _ => start_endless(),
     }
@@ -82,7 +87,7 @@ fn play(space: &Space, scenario: &str, cut: Option<Cut>, bug: Option<Bug>) -> Pl
     operator.revive();
     test.await_no_children();
     let (writes, cut_at) = operator.writes();
-    end["jobs"] = json!(["create Job", "release Job"].map(|write| writes.iter().filter(|it| *it == write).count()));
+    end["jobs"] = json!(["create Job", "release Job"].map(|write| writes.iter().filter(|made| *made == write).count()));
     Played { writes, cut_at, end }
 }
 
@@ -90,13 +95,13 @@ fn end_state(test: &Test, status: Status) -> Value {
     let jobs = test.children::<Job>().len();
     until("its pods to go", || jobs > 0 || test.children::<Pod>().is_empty());
     let report = |map: &ConfigMap| {
-        Archive::from_config_map(map).unwrap().report.map(|it| (it.run.number, it.outcome.cause.reason))
+        Archive::from_config_map(map).unwrap().report.map(|report| (report.run.number, report.outcome.cause.reason))
     };
     json!({
         "verdict": (status.phase, status.verdict, status.reason, status.records()),
-        "conditions": status.conditions.iter().map(|it| (&it.type_, &it.status)).collect::<Vec<_>>(),
+        "conditions": status.conditions.iter().map(|condition| (&condition.type_, &condition.status)).collect::<Vec<_>>(),
         "history": status.history.iter().map(|past| (past.number, past.reason)).collect::<Vec<_>>(),
-        "leftovers": status.leftovers.iter().map(|it| it.evidence).collect::<Vec<_>>(),
+        "leftovers": status.leftovers.iter().map(|leftover| leftover.evidence).collect::<Vec<_>>(),
         "reports": test.children().iter().map(report).collect::<Vec<_>>(),
         "jobsLeft": jobs,
     })
@@ -104,7 +109,7 @@ fn end_state(test: &Test, status: Status) -> Value {
 
 fn cuts(writes: &[String]) -> Vec<Cut> {
     let at = |index: usize| {
-        let occurrence = writes[..=index].iter().filter(|it| **it == writes[index]).count();
+        let occurrence = writes[..=index].iter().filter(|write| **write == writes[index]).count();
         [false, true].map(|after| Cut { write: writes[index].clone(), occurrence, after })
     };
     (0..writes.len()).flat_map(at).collect()
@@ -114,8 +119,8 @@ fn cuts(writes: &[String]) -> Vec<Cut> {
 fn sweep(scenario: &str, bug: Option<Bug>, wanted: impl Fn(&Cut) -> bool) -> (Vec<String>, Vec<String>) {
     let _permit = heavy();
     let baseline = play(&Space::empty(), scenario, None, bug);
-    let (cuts, faults) =
-        (Mutex::new(cuts(&baseline.writes).into_iter().filter(wanted).collect::<Vec<_>>()), Mutex::new(Vec::new()));
+    let cuts = Mutex::new(cuts(&baseline.writes).into_iter().filter(wanted).collect::<Vec<_>>());
+    let faults = Mutex::new(Vec::new());
     let lane = || {
         let space = std::cell::LazyCell::new(Space::empty);
         for cut in std::iter::from_fn(|| cuts.lock().unwrap().pop()) {

@@ -58,12 +58,15 @@ impl Watch {
         };
         let count = self.once.entry(once.clone()).or_default();
         *count += 1;
-        self.broken.extend((*count > 1).then(|| format!("{once} took effect twice")));
+        if *count > 1 {
+            self.broken.push(format!("{once} took effect twice"));
+        }
     }
 
     fn check_status(&mut self, test: &Value) {
         let status: Status = serde_json::from_value(test["status"].clone()).unwrap();
-        let shown: Vec<_> = status.conditions.iter().map(|it| format!("{}={}", it.type_, it.status)).collect();
+        let shown: Vec<_> =
+            status.conditions.iter().map(|condition| format!("{}={}", condition.type_, condition.status)).collect();
         let expected = match status.verdict {
             None => "Ready=Unknown Reconciling=True Finished=False",
             Some(Verdict::Passed) => "Ready=True Finished=True",
@@ -74,9 +77,9 @@ impl Watch {
         }
         for past in &status.history {
             let first = *self.verdicts.entry((test["metadata"]["uid"].to_string(), past.number)).or_insert(past.reason);
-            self.broken.extend(
-                (first != past.reason).then(|| format!("run {} went from {first} to {}", past.number, past.reason)),
-            );
+            if first != past.reason {
+                self.broken.push(format!("run {} went from {first} to {}", past.number, past.reason));
+            }
         }
     }
 }
@@ -121,8 +124,8 @@ async fn pass(watches: Watches, runs: Arc<Mutex<BTreeMap<String, u64>>>, mut cal
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Stage {
-    /// A run is owed, and `suspend` holds it back.
-    Owed,
+    /// A run is due, and `suspend` holds it back.
+    Suspended,
     Stuck,
     Ended(Reason),
 }
@@ -142,7 +145,7 @@ fn converge(test: &Test, model: &Model) -> Status {
         let status = test.status()?;
         let run = status.run.clone().unwrap_or_default();
         let agrees = match model.stage {
-            Stage::Owed => status.reason == Some(Reason::Suspended) && (run.number == 0 || run.settled.is_some()),
+            Stage::Suspended => status.reason == Some(Reason::Suspended) && (run.number == 0 || run.settled.is_some()),
             Stage::Stuck => status.reason == Some(Reason::Unschedulable) && run.superseded.is_none(),
             Stage::Ended(_) => status.verdict.is_some(),
         };
@@ -181,8 +184,12 @@ fn act(space: &Space, seed: u64, note: impl Fn(String)) {
                     model.as_ref().map_or((false, 0), |model| (model.suspended, model.jobs_deleted));
                 note(format!("apply {spec}"));
                 space.apply(&test.name, &format!("{spec}, rerun: {step}, suspend: {suspended}"));
-                *model =
-                    Some(Model { fate, stage: if suspended { Stage::Owed } else { fate }, suspended, jobs_deleted });
+                *model = Some(Model {
+                    fate,
+                    stage: if suspended { Stage::Suspended } else { fate },
+                    suspended,
+                    jobs_deleted,
+                });
             }
             (3, model) => {
                 note("delete".into());
@@ -207,7 +214,7 @@ fn act(space: &Space, seed: u64, note: impl Fn(String)) {
                 model.suspended = !model.suspended;
                 note(format!("suspend: {}", model.suspended));
                 test.patch(json!({"spec": {"suspend": model.suspended}}));
-                model.stage = if model.stage == Stage::Owed { model.fate } else { model.stage };
+                model.stage = if model.stage == Stage::Suspended { model.fate } else { model.stage };
             }
             (_, None) => unreachable!(),
         }
@@ -224,13 +231,13 @@ fn act(space: &Space, seed: u64, note: impl Fn(String)) {
 fn the_operator_agrees_with_the_model_whatever_users_do_and_whichever_calls_fail() {
     let _permit = heavy();
     let number = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
-    let (first, space, watches, runs) =
-        (number("KAFKATEST_FIRST_SEED", 1), Space::empty(), Watches::default(), Arc::default());
-    let (next, end, failures) = (
-        AtomicU64::new(first),
-        first + number("KAFKATEST_SEEDS", crate::support::short_or_full(10, 50)),
-        Mutex::new(Vec::new()),
-    );
+    let first = number("KAFKATEST_FIRST_SEED", 1);
+    let end = first + number("KAFKATEST_SEEDS", crate::support::short_or_full(10, 50));
+    let next = AtomicU64::new(first);
+    let space = Space::empty();
+    let watches = Watches::default();
+    let runs = Arc::default();
+    let failures = Mutex::new(Vec::new());
     let shared = watches.clone();
     let _operator = wire::start(&space.name, Vec::new(), move |call| pass(shared.clone(), Arc::clone(&runs), call));
     let lane = || {
@@ -245,8 +252,9 @@ fn the_operator_agrees_with_the_model_whatever_users_do_and_whichever_calls_fail
         }
     };
     thread::scope(|scope| (0..AT_ONCE).for_each(|_| drop(scope.spawn(lane))));
-    let fired =
-        |kind| watches.lock().unwrap().values().flat_map(|watch| &watch.log).filter(|it| it.starts_with(kind)).count();
+    let fired = |kind| {
+        watches.lock().unwrap().values().flat_map(|watch| &watch.log).filter(|line| line.starts_with(kind)).count()
+    };
     let fired = ["conflict", "commit unknown", "read error"].map(|kind| (kind, fired(kind)));
     println!("{fired:?}");
     let failures = failures.into_inner().unwrap();

@@ -4,7 +4,7 @@ fail: *whole
 reap: *whole
 delete: [begin run, create Job, record Job, release Job]
 scheduled:
-  [note agenda, begin run, create Job, record Job, release Job, store report, write verdict, delete Job, settle run]
+  [note schedule, begin run, create Job, record Job, release Job, store report, write verdict, delete Job, settle run]
 edit:
   [begin run, create Job, record Job, release Job,
    supersede run, command runner, store report, write verdict, delete Job, settle run,

@@ -33,7 +33,7 @@ fn three_workers_add_up_exactly_and_leave_nothing() {
     let named = space.apply("named", &format!("topic: {{name: {topic}}}, load: {{workers: 3, records: 7003, keys: {{count: 50}}}}, consumer: {{groups: 2}}"));
     let status = named.settled();
     let offsets = &status.expect_pass(7_003).figures.offsets;
-    assert_eq!(offsets.iter().map(|it| it.verified as i64).collect::<Vec<_>>(), kafka.ends(&topic));
+    assert_eq!(offsets.iter().map(|partition| partition.verified as i64).collect::<Vec<_>>(), kafka.ends(&topic));
     let status = own.settled();
     assert_eq!(status.expect_pass(1_001).leftovers, []);
     crate::support::until("the topic to go", || {
@@ -65,7 +65,9 @@ fn loss_and_slowness_in_one_workers_share_are_found_and_percentiles_are_of_the_p
     let _permit = heavy();
     let (space, topic) = (Space::new(""), Kafka::shared().topic(&[&[1], &[2], &[3]], &[]));
     let hide = relay::start(|call| {
-        call.edit_records(|partition, records| records.retain(|it| partition != 3 || !(7..10).contains(&it.offset)))
+        call.edit_records(|partition, records| {
+            records.retain(|record| partition != 3 || !(7..10).contains(&record.offset))
+        })
     });
     let lossy = space.apply("lossy", &format!("{hide}, load: {{workers: 3, records: 600}}"));
     let slow = |seconds: u64| {
@@ -113,7 +115,11 @@ fn a_worker_that_dies_is_inconclusive_with_the_figures_of_the_others() {
         killed.signal_runner(Signal::KILL);
         let status = killed.settled();
         let offsets = &status.expect(Reason::RunnerFailed, "exit code 137").figures.offsets;
-        assert!(offsets.len() == 4 && offsets.iter().all(|it| it.verified == it.acked) && status.leftovers.is_empty());
+        assert!(
+            offsets.len() == 4
+                && offsets.iter().all(|partition| partition.verified == partition.acked)
+                && status.leftovers.is_empty()
+        );
     }
 }
 

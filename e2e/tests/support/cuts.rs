@@ -74,18 +74,18 @@ const DISRUPTION: &str = "disruption: ";
 fn disruption_write(call: &Call, before: &Status) -> Option<String> {
     let campaign = |status: &Status| status.run.clone().and_then(|run| run.disruptions).unwrap_or_default();
     let (body, path, was) = (call.json(), call.head.uri.path(), campaign(before));
-    let of_strike = |what: &str| Some(format!("{what} {}", was.injections.len()));
+    let of_injection = |what: &str| Some(format!("{what} {}", was.injections.len()));
     let name = match (call.head.method.as_str(), call.target()) {
-        _ if path.ends_with("/exec") => return of_strike("exec"),
+        _ if path.ends_with("/exec") => return of_injection("exec"),
         ("GET", _) => return None,
-        _ if path.ends_with("/eviction") => return of_strike("evict"),
+        _ if path.ends_with("/eviction") => return of_injection("evict"),
         ("POST", ("leases", _)) => "take Lease",
         ("PUT", ("leases", _)) => "renew Lease",
-        ("DELETE", ("leases", _)) => "yield Lease",
-        ("DELETE", ("jobs", "")) => "dismiss helpers",
+        ("DELETE", ("leases", _)) => "release Lease",
+        ("DELETE", ("jobs", "")) => "delete Jobs",
         ("POST", ("jobs", _)) => match body["spec"]["template"]["spec"]["containers"][0]["args"][0].as_str()? {
             "survey" => "launch probe",
-            "signal" => return of_strike("launch signal"),
+            "signal" => return of_injection("launch signal"),
             _ => return None,
         },
         ("PATCH", ("pods", _)) if !was.cluster.is_empty() => {
@@ -100,10 +100,10 @@ fn disruption_write(call: &Call, before: &Status) -> Option<String> {
                 [&was, &is].map(|it| it.injections.last().map_or((None, None), |it| (it.injected_at, it.recovered_at)));
             match () {
                 () if is.injections.len() > was.injections.len() => {
-                    return Some(format!("record aim {}", is.injections.len()));
+                    return Some(format!("record targets {}", is.injections.len()));
                 }
-                () if is_struck != was_struck => return of_strike("record strike"),
-                () if is_over != was_over => return of_strike("record recovery"),
+                () if is_struck != was_struck => return of_injection("record injection"),
+                () if is_over != was_over => return of_injection("record recovery"),
                 () if is.ending != was.ending => "record end",
                 () if is.released != was.released => "record release",
                 () => return None,
@@ -125,7 +125,7 @@ fn status_write(before: &Status, after: &Status) -> Option<String> {
         () if (is.admitted_at, is.cleanup_done) != (was.admitted_at, was.cleanup_done)
             || after.scheduling != before.scheduling =>
         {
-            "note agenda"
+            "note schedule"
         }
         () => return None,
     };
