@@ -114,7 +114,7 @@ pub struct Run {
     pub job: Option<String>,
     /// The Job's uid. It is set once the Job exists, so that a deleted Job is never created again.
     pub job_uid: Option<String>,
-    /// The number of worker pods that the operator coordinates. Absent if one runner does the whole run by itself.
+    /// The number of the run's workers, if it has more than one.
     pub workers: Option<u32>,
     /// The runner's pod, if the run has only one.
     pub pod: Option<String>,

@@ -7,12 +7,14 @@ use kube::ResourceExt;
 
 use super::draft::Draft;
 use crate::{
-    api::{Command, DisruptionPhase, DisruptionStatus, Progress, Reason, Run, events::Subject, time::since},
+    api::{Command, DisruptionPhase, DisruptionStatus, Outcome, Progress, Reason, Run, events::Subject, time::since},
     disruption::{self, Effect, Load, Obstacle},
+    judge,
     operator::{
         archive::Archive,
         broker_pods::{BrokerNamespace, BrokerWrite, PodsBackend, lease},
         grant::Grant,
+        observe::Runner,
         resources::{disruption_jobs, run_jobs},
     },
     plan::Plan,
@@ -55,7 +57,8 @@ pub fn advance(draft: &mut Draft, archive: &mut Archive) -> Option<String> {
     if disruption::must_finish_load(steps, &status) {
         draft.command_all(Command::Finish);
     }
-    if status.ending.is_some() {
+    // The progress of a runner that has died would go on showing its last phase.
+    if status.ending.is_some() || !draft.observed.runners.iter().all(Runner::is_running) {
         return None;
     }
 
@@ -98,6 +101,13 @@ fn advance_sequence(
         add_writes(draft, &backend, effect);
     }
     next.activity
+}
+
+/// Adds the record of the disruptions to an outcome that did not come from the coordinator.
+pub fn complete(draft: &Draft, outcome: Outcome) -> Outcome {
+    let Some(status) = &draft.run.disruptions else { return outcome };
+    let plan = draft.observed.job.as_ref().and_then(run_jobs::plan_of).or_else(|| draft.plan().ok());
+    judge::disruptions::complete(plan.as_ref(), status, outcome)
 }
 
 /// For a run that has ended: deletes its Jobs, undoes a freeze, and releases the Lease. This is tried only once,

@@ -4,7 +4,7 @@
 
 use jiff::Timestamp;
 
-use super::{draft::Draft, failure, leftovers, reaper};
+use super::{disruptions, draft::Draft, failure, leftovers, reaper};
 use crate::{
     api::{
         Cause, Outcome, PastRun, Reason, Report, Run, STATUS_VIOLATIONS, Verdict,
@@ -33,7 +33,7 @@ pub fn end_if_over(draft: &mut Draft, archive: &Archive, result: Option<Outcome>
         None => {
             let Some(cause) = cause_without_result(draft) else { return false };
             let figures = archive.latest_progress().map(|progress| progress.figures.clone()).unwrap_or_default();
-            Outcome { cause, figures, leftovers: leftovers::possible(draft) }
+            disruptions::complete(draft, Outcome { cause, figures, leftovers: leftovers::possible(draft) })
         }
     };
     store_report(draft, archive.clone(), outcome);
@@ -43,7 +43,7 @@ pub fn end_if_over(draft: &mut Draft, archive: &Archive, result: Option<Outcome>
 /// Adds what the runner could not know: who stopped it, and what it left if it panicked outside its run.
 fn with_context(draft: &Draft, mut result: Outcome) -> Outcome {
     let cause = match result.cause.reason {
-        Reason::Interrupted => failure::of_job(draft).or_else(|| failure::pod_removal(draft, lone_runner(draft)?)),
+        Reason::Interrupted => failure::of_job(draft).or_else(|| failure::pod_removal(draft, only_runner(draft)?)),
         Reason::Cancelled => failure::cancellation(draft),
         Reason::RunnerFailed if result.figures.cluster.is_none() => {
             result.leftovers = leftovers::possible(draft);
@@ -55,7 +55,7 @@ fn with_context(draft: &Draft, mut result: Outcome) -> Outcome {
 }
 
 fn cause_without_result(draft: &mut Draft) -> Option<Cause> {
-    let runner = lone_runner(draft);
+    let runner = only_runner(draft);
     if runner.is_some_and(|runner| failure::awaits_last_log(draft, runner)) {
         return None;
     }
@@ -69,18 +69,13 @@ fn cause_without_result(draft: &mut Draft) -> Option<Cause> {
     Some(cause)
 }
 
-/// The failure of a worker does not end the run by itself. It goes to the coordinator, as that worker's evidence.
-fn lone_runner<'a>(draft: &Draft<'a>) -> Option<&'a Runner> {
+/// The failure of one of several workers does not end the run. It goes to the coordinator, as that worker's evidence.
+fn only_runner<'a>(draft: &Draft<'a>) -> Option<&'a Runner> {
     if draft.run.workers.is_some() { None } else { draft.observed.runners.first() }
 }
 
 fn store_report(draft: &mut Draft, mut archive: Archive, mut outcome: Outcome) {
     let test = &draft.observed.test;
-    if let Some(disruptions) = &draft.run.disruptions {
-        let plan =
-            draft.observed.job.as_ref().and_then(crate::operator::resources::run_jobs::plan_of).or(draft.plan().ok());
-        outcome = crate::judge::disruptions::complete(plan.as_ref(), disruptions, outcome);
-    }
     if let Some(why) = draft.archive_rejection() {
         outcome.cause.message += &format!("; the report was not stored: {why}");
     }

@@ -45,18 +45,18 @@ pub async fn read(client: &Client, run: &Run, observed: &mut Observed, role: Rol
 }
 
 fn are_due(run: &Run, observed: &Observed, now: Timestamp) -> bool {
-    let is_running_undisturbed = |runner: &Runner| {
-        let pod = runner.pod.as_ref();
-        pod.is_some_and(|pod| pod_status::state(pod) == ContainerState::Running && pod_status::removal(pod).is_none())
-    };
-    if run.last_event_at.is_none() || !observed.runners.iter().all(is_running_undisturbed) {
-        return true;
-    }
-    if run.workers.is_some() {
+    if run.last_event_at.is_none() || !observed.runners.iter().all(Runner::is_running) || may_await_order(run, observed)
+    {
         return true;
     }
     let interval = if awaits_mark(run, observed) { MARK_INTERVAL } else { log_interval(run, now) };
     since(run.last_event_at, now) >= interval
+}
+
+/// A run with disruptions is one load, so its workers need only one order.
+fn may_await_order(run: &Run, observed: &Observed) -> bool {
+    let have_order = observed.pods().all(|pod| pod_status::command(pod).is_some());
+    run.workers.is_some() && !(have_order && run.disruptions.is_some())
 }
 
 /// The start of the load counts as the first mark.
@@ -72,7 +72,7 @@ async fn read_one(pods: &Api<Pod>, run: &Run, runner: &mut Runner, cursor: u64) 
     let params =
         LogParams { container: Some(CONTAINER.into()), limit_bytes: Some(LIMIT_BYTES), ..LogParams::default() };
     runner.log = match tokio::time::timeout(TIMEOUT, pods.logs(&pod.name_any(), &params)).await {
-        // A worker's state is worked out from the start of its log each time. A lone runner's is in the archive.
+        // With several workers, each one's state is worked out from the start of its log every time.
         Ok(Ok(log)) if run.workers.is_some() => Log::Read(without_old_progress(events::read_log(&log, 0))),
         Ok(Ok(log)) => Log::Read(events::read_log(&log, cursor)),
         Ok(Err(error)) => Log::Unreadable(error.to_string()),

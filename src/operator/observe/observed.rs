@@ -9,7 +9,10 @@ use k8s_openapi::api::{
 use kube::ResourceExt;
 
 use crate::{
-    api::{Run, events::Event},
+    api::{
+        Progress, Run,
+        events::{Body, Event},
+    },
     disruption::Obstacle,
     operator::{
         archive::Archive,
@@ -36,7 +39,7 @@ pub type StrimziResources = BTreeMap<(&'static str, String), serde_json::Value>;
 pub struct Observed {
     pub test: Test,
     pub job: Option<Job>,
-    /// The lone runner, or each worker by its index. Empty until the run has been admitted.
+    /// The run's only runner, or each worker by its index. Empty until the run has been admitted.
     pub runners: Vec<Runner>,
     pub cleanup_job: Option<Job>,
     pub cleanup_pod: Option<Pod>,
@@ -113,6 +116,24 @@ impl Runner {
     /// Empty if the log was not read.
     pub fn events(&self) -> &[Event] {
         if let Log::Read(events) = &self.log { events } else { &[] }
+    }
+
+    pub fn events_after(&self, cursor: u64) -> &[Event] {
+        let events = self.events();
+        &events[events.partition_point(|event| event.seq <= cursor)..]
+    }
+
+    pub fn latest_progress(&self) -> Option<&Progress> {
+        self.events().iter().rev().find_map(|event| match &event.body {
+            Body::Progress(progress) => Some(progress),
+            _ => None,
+        })
+    }
+
+    /// Whether its container runs, in a pod that is not being removed.
+    pub fn is_running(&self) -> bool {
+        let pod = self.pod.as_ref();
+        pod.is_some_and(|pod| pod_status::state(pod) == ContainerState::Running && pod_status::removal(pod).is_none())
     }
 
     pub fn state(&self) -> Option<ContainerState<'_>> {

@@ -137,6 +137,46 @@ fn a_cancelled_run_resumes_its_frozen_broker_and_releases_the_lease() {
     assert_eq!([count(&world, "Exec"), count(&world, "DeleteJobs"), count(&world, "ReleaseLease")], [2, 1, 1]);
 }
 
+#[test]
+fn a_mark_goes_to_every_worker_and_each_must_confirm_it() {
+    let mut world = loading(World::new(&format!("{CRASH}\nload: {{workers: 3}}")));
+    world.after(1, Role::Controller);
+    assert_eq!([0, 1, 2].map(|worker| world.command(worker)), [mark(DISRUPTED); 3]);
+    confirm(&mut world, 0, DISRUPTED);
+    confirm(&mut world, 1, DISRUPTED);
+    world.after(10, Role::Controller);
+    assert_eq!(status(&world).injections, []);
+    confirm(&mut world, 2, DISRUPTED);
+    assert_eq!(count(&world, "Exec"), 1);
+
+    restart_leader(&mut world);
+    (0..3).for_each(|worker| confirm(&mut world, worker, RECOVERED));
+    world.after(1, Role::Controller);
+    assert_eq!([0, 1, 2].map(|worker| world.command(worker)), [Some(Command::Finish); 3]);
+    (0..3).for_each(|worker| world.end_worker(worker, None));
+    assert_eq!(world.outcome(), (Some(Verdict::Passed), Some(Reason::Verified)));
+    assert_eq!(world.status().figures.disruptions[0].isr_recovery_ms, Some(4_000));
+}
+
+#[test]
+fn nothing_is_injected_once_a_worker_has_died() {
+    let mut world = loading(World::new(&format!("{CRASH}\nload: {{workers: 2}}")));
+    world.after(1, Role::Controller);
+    confirm(&mut world, 0, DISRUPTED);
+    world.set_container(0, &json!({"terminated": {"exitCode": 137}}));
+    confirm(&mut world, 1, DISRUPTED);
+    assert_eq!((count(&world, "Exec"), world.command(1)), (0, Some(Command::Finish)));
+}
+
+#[test]
+fn a_single_workers_clean_evidence_passes_only_if_the_disruptions_were_completed() {
+    let mut world = loading(World::new(CRASH));
+    assert_eq!(world.command(0), None);
+    world.end_worker(0, None);
+    assert_eq!(world.outcome(), inconclusive(Reason::DisruptionIneffective));
+    assert!(world.observed.cleanup_job.is_some());
+}
+
 /// The released operator gave a run with disruptions a lone runner, which judges the load by itself.
 #[test]
 fn a_released_runner_that_is_being_disrupted_during_an_upgrade_ends_with_its_verdict() {

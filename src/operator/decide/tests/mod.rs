@@ -4,4 +4,5 @@ mod disruptions;
 mod lifecycle;
 mod scheduling;
 mod stored;
+mod workers;
 mod world;

@@ -9,9 +9,11 @@ use serde_json::{Value, from_value, json};
 
 use crate::{
     api::{
-        COMMAND_ANNOTATION, Command, Figures, Phase, Progress, Reason, Records, Run, Status, Verdict,
+        COMMAND_ANNOTATION, Command, Figures, Phase, Progress, Reason, Records, Run, Status, Step, Verdict, Violation,
         events::{self, Body, Event},
     },
+    coordinator::wire,
+    judge::Evidence,
     operator::{
         Settings,
         broker_pods::{BrokerNamespace, BrokerWrite},
@@ -149,8 +151,17 @@ impl World {
     /// Every worker reports that it is ready for its first order.
     pub fn order_load(&mut self) {
         for worker in 0..self.run().workers.unwrap_or(0) {
-            self.append(worker as usize, json!({"ready": crate::coordinator::wire::encode(&Default::default())}));
+            self.append(worker as usize, json!({"ready": wire::encode(&Evidence::default())}));
         }
+        self.rest(Role::Controller);
+    }
+
+    /// A worker ends, with 1,000 records verified and, unless it is `None`, a violation.
+    pub fn end_worker(&mut self, worker: usize, violation: Option<Reason>) {
+        let mut evidence = crate::judge::tests::step(Step::Whole, 1_000, Duration::from_secs(1));
+        evidence.audit.violations.extend(violation.map(|reason| Violation::new(reason, "", "")));
+        self.append(worker, json!({"evidence": wire::encode(&evidence)}));
+        self.set_container(worker, &json!({"terminated": {"exitCode": 0}}));
         self.rest(Role::Controller);
     }
 
