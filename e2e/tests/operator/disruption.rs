@@ -208,7 +208,7 @@ fn a_crash_under_acks_1_loses_records_and_has_an_rpo(pods: &BrokerPods) {
     let rpo_ms: f64 = status.figures.disruptions.iter().map(|injection| injection.cost.rpo_ms.unwrap()).sum();
     println!("{}", status.message.as_ref().unwrap());
     assert!(status.figures.disruptions.iter().all(|injection| injection.proof.is_some()));
-    assert!(succeed(&mut space.cli("compare loss")).contains("worst write stall"));
+    assert!(succeed(&mut space.cli("compare loss")).contains("longest write stall"));
     // A busy machine does not reach the rate asked.
     let records_per_ms = status.figures.throughput.unwrap().records_per_second as f64 / 1e3;
     assert!((rpo_ms * records_per_ms / status.records().lost as f64 - 1.0).abs() < 0.1, "{rpo_ms}");
