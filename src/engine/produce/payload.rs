@@ -42,7 +42,8 @@ impl Payload {
         let (record, mut random) = (&plan.load.record, fastrand::Rng::with_seed(identity.run));
         let (span, filling) = (record.max_size - record.min_size, batch_bytes.clamp(POOL_BYTES, 16 * POOL_BYTES));
         let fewest = if span == 0 { 1 } else { (record.fitting(16 * POOL_BYTES as u64) as usize).clamp(2, SIZES) };
-        let count = ((filling as f64 / record.mean_size()).ceil() as usize).max(fewest);
+        let needed = plan.load.planned_records().unwrap_or(u64::MAX);
+        let count = (((filling as f64 / record.mean_size()).ceil() as u64).min(needed) as usize).max(fewest);
         let mut sizes: Vec<_> =
             (0..count).map(|index| record.min_size + (span * index + (count - 1) / 2) / (count - 1).max(1)).collect();
         random.shuffle(&mut sizes);
