@@ -2,7 +2,7 @@ LAB := e2e/lab
 SCRIPTS := .ci/run $(wildcard config/*/*.sh src/*/*/*.sh $(LAB)/*.sh)
 IMAGE ?= kafkatest:0.1.0
 
-.PHONY: help demo down test lint unit e2e installable scenarios soak fuzz accuracy overhead bench generate image
+.PHONY: help demo down test lint unit simulate e2e installable scenarios soak fuzz accuracy overhead bench generate image
 # Cargo already uses every core, and there is one lab.
 .NOTPARALLEL:
 
@@ -27,6 +27,9 @@ lint: ## Check the Rust, the scripts, the chart, and that generated files are cu
 
 unit: ## Run the tests that need no lab, root or Java
 	cargo test --locked
+
+simulate: ## Check SEEDS (10,000) random runs on the in-memory Kafka against what it did; SEED=number replays one
+	KAFKATEST_SEEDS=$(SEEDS) KAFKATEST_SEED=$(SEED) cargo test --locked --lib simulation::seeds::simulate -- --ignored --nocapture
 
 e2e: ## Run the end-to-end tests; ONLY=word picks those whose name holds it
 	$(LAB)/e2e.sh $(ONLY)

@@ -28,3 +28,5 @@ pub mod kafka;
 pub mod operator;
 pub mod plan;
 pub mod report;
+#[cfg(test)]
+mod simulation;

@@ -5,6 +5,8 @@
 //! may hold a lock while it waits on the clock.
 
 mod signal;
+#[doc(hidden)]
+pub mod simulated;
 mod threads;
 
 use std::{

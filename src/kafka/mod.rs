@@ -4,6 +4,8 @@
 pub mod access;
 mod clients;
 mod cluster;
+#[doc(hidden)]
+pub mod fake;
 #[allow(unsafe_code)]
 mod librdkafka;
 mod native;

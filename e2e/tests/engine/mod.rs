@@ -1,6 +1,7 @@
 //! Verdicts on real Kafka, mostly through the command line.
 
 mod batches;
+mod contract;
 mod coordinators;
 mod degraded;
 mod excuses;
