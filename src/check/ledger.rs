@@ -16,6 +16,9 @@ use super::{
 
 const MAX_ACK_SAMPLES: usize = 1_000;
 
+/// How many records each stream has sent. The scans of all partitions share it.
+pub type SentCounts = Arc<BTreeMap<Stream, u64>>;
+
 /// Which broker acknowledged a record, and when.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct AckInfo {
@@ -171,6 +174,11 @@ impl Ledger {
             Some(sends) if sends.aborted.contains(&sequence) => SendOutcome::Aborted,
             _ => SendOutcome::Unknown,
         }
+    }
+
+    pub fn sent_counts(&self) -> SentCounts {
+        let streams = (0..self.partition_count() as i32).flat_map(|partition| self.streams(partition));
+        Arc::new(streams.map(|(stream, sends)| (stream, sends.sent)).collect())
     }
 
     /// Whether the ledger has exceeded its bounds. It is still exact, but the load must stop.

@@ -8,7 +8,7 @@ use std::{collections::BTreeMap, ops::Range};
 
 use super::{
     bounds::Bounds,
-    ledger::Ledger,
+    ledger::SentCounts,
     ranges::{Offsets, minus},
     record::{Header, Reading, RunIdentity, Stream, WriterId},
     stream_scan::StreamScan,
@@ -55,6 +55,7 @@ pub struct Scan {
     markers: BTreeMap<i32, u64>,
     /// Whether a record may be read only after its commit has been requested.
     requires_commit: bool,
+    sent: Option<SentCounts>,
 }
 
 impl Scan {
@@ -78,6 +79,7 @@ impl Scan {
             overflowed: false,
             markers: BTreeMap::new(),
             requires_commit: false,
+            sent: None,
         }
     }
 
@@ -88,10 +90,8 @@ impl Scan {
 
     /// Tells the scan how many records were sent. Without that, one phantom record with a high sequence number would
     /// make all later records look reordered.
-    pub fn expect(&mut self, ledger: &Ledger, partition: i32) {
-        for (stream, sends) in ledger.streams(partition) {
-            self.streams.entry(stream).or_default().sent = Some(sends.sent);
-        }
+    pub fn expect(&mut self, sent: &SentCounts) {
+        self.sent = Some(sent.clone());
     }
 
     /// The next offset to read.
@@ -241,8 +241,9 @@ impl Scan {
     fn end_range(&mut self) {
         let Some(PendingRange { stream, sequences, first_offset, .. }) = self.pending.take() else { return };
         self.store(|scan| {
+            let sent = scan.sent.as_ref().map_or(u64::MAX, |sent| sent.get(&stream).copied().unwrap_or(0));
             let stream = scan.streams.entry(stream).or_default();
-            stream.add(&sequences, first_offset, scan.bounds.spans);
+            stream.add(&sequences, first_offset, sent, scan.bounds.spans);
             if scan.requires_commit {
                 stream.note_premature(&sequences);
             }

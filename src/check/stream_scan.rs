@@ -30,13 +30,11 @@ pub(super) struct StreamScan {
     pub commit_requested_below: u64,
     /// One more than the highest sequence number seen, ignoring records that were never sent.
     pub next_sequence: u64,
-    /// How many records were sent, if the scan has been told.
-    pub sent: Option<u64>,
 }
 
 impl StreamScan {
-    /// Adds records that were read at consecutive offsets from `first_offset`.
-    pub fn add(&mut self, sequences: &Range<u64>, first_offset: i64, max_spans: usize) {
+    /// Adds records that were read at consecutive offsets from `first_offset`. No more than `sent` were sent.
+    pub fn add(&mut self, sequences: &Range<u64>, first_offset: i64, sent: u64, max_spans: usize) {
         let offset_of = |sequence: u64| first_offset + (sequence - sequences.start) as i64;
         for repeated in ranges::within(&self.seen, sequences) {
             let offsets = offset_of(repeated.start)..offset_of(repeated.end);
@@ -56,7 +54,6 @@ impl StreamScan {
             self.placement.insert(new.clone(), offset_of(new.start), max_spans);
             self.seen.insert(new);
         }
-        let sent = self.sent.unwrap_or(u64::MAX);
         if sequences.start < sent {
             self.next_sequence = self.next_sequence.max(sequences.end.min(sent));
         }

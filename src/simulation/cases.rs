@@ -67,6 +67,13 @@ fn the_default_replication_factor_is_raised_to_the_min_isr_when_a_broker_is_down
     assert_eq!([factor_with(2), factor_with(3)], [2, 3]);
 }
 
+#[test]
+fn a_phantom_record_behind_a_mirror_makes_no_others_look_reordered() {
+    let spec = "{topic: {name: named, partitions: 1}, readFrom: {topic: mirrored}, load: {records: 20, rate: 200}}";
+    let (outcome, _) = checked(Scenario::healthy(spec).with(Some(5), Event::Forge));
+    assert_eq!((outcome.cause.reason, outcome.figures.records.unwrap().reordered), (Reason::PhantomRecords, 0));
+}
+
 const FENCED: &str = "{topic: {partitions: 2}, load: {records: 20, rate: 200}, producer: {transactions: {records: 5}}, \
                       faults: {once: [{fault: Conflict, operation: commit, occurrence: 2}]}}";
 

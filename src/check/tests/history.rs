@@ -257,7 +257,7 @@ impl History {
         let mut consumers = Vec::new();
         for (number, partition) in (0..).zip(&self.partitions) {
             let mut audit = Scan::new(IDENTITY, 0, bounds);
-            audit.expect(&ledger, number);
+            audit.expect(&ledger.sent_counts());
             if let Some(log_start) = partition.expired_below {
                 audit.expire_below(log_start);
             }

@@ -56,14 +56,11 @@ impl<'a> AuditScans<'a> {
         self.newest[partition as usize] = NewestValues::default();
     }
 
-    /// Tells these partitions' scans what was sent to them. A mirror may put any record in any partition.
+    /// Tells these partitions' scans what was sent to any partition, since a mirror may put a record anywhere.
     pub fn expect_sent(&mut self, partitions: &BTreeSet<i32>) {
-        if self.load.topics.is_mirrored() {
-            return;
-        }
-        let ledger = self.load.ledger.lock().unwrap();
+        let sent = self.load.ledger.lock().unwrap().sent_counts();
         for &partition in partitions {
-            self.partitions[partition as usize].expect(&ledger, partition);
+            self.partitions[partition as usize].expect(&sent);
         }
     }
 
