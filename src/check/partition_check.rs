@@ -89,12 +89,14 @@ impl<'a> PartitionCheck<'a> {
             consumed: self.consumer.streams.get(&id).unwrap_or(&nothing_found),
         });
         let streams: Vec<_> = streams.collect();
+        let cleaned = self.cleaned_offsets();
 
         for &stream in &streams {
             self.count_records(stream);
             self.check_isolation(stream);
-            self.check_duplicates_and_order(stream);
-            self.check_offsets(stream);
+            let later_copies = self.later_copies(stream, &cleaned);
+            self.check_duplicates_and_order(stream, &later_copies);
+            self.check_offsets(stream, &later_copies);
             self.note_damage_ack(stream);
         }
         if self.rules.compacted {
@@ -138,16 +140,47 @@ impl<'a> PartitionCheck<'a> {
         self.report(Invariant::UncommittedRead, &uncommitted, &consumed.placement, sends);
     }
 
-    fn check_duplicates_and_order(&mut self, StreamView { sends, audited, .. }: StreamView) {
-        self.tally.add_copies(&audited.copies, sends);
-        self.tally.note_ack(Invariant::Duplicates, &minus(&audited.repeated, &sends.resent), sends);
-        // Kafka promises no order for a send that failed.
-        self.report(Invariant::Reordering, &(&audited.late & &sends.acked), &audited.placement, sends);
+    /// The offsets whose records retention or compaction may have removed before the audit came.
+    fn cleaned_offsets(&self) -> Offsets {
+        let mut cleaned = set_of(0..self.audit.expired_below.unwrap_or(0));
+        if self.rules.compacted && !self.topic.scans_overflowed {
+            cleaned = &cleaned | &minus(&self.audit.covered, &occupied_offsets(self.audit));
+        }
+        cleaned
     }
 
-    fn check_offsets(&mut self, StreamView { sends, audited, consumed, .. }: StreamView) {
+    /// Records that the audit found once, and that were acknowledged or consumed at an earlier offset that has been
+    /// cleaned since. They have not moved: they were written twice, and the first copy is gone.
+    fn later_copies(&self, StreamView { sends, audited, consumed, .. }: StreamView, cleaned: &Offsets) -> Sequences {
+        let mut copies = Sequences::new();
+        // A `read_uncommitted` consumer may have seen an aborted copy first.
+        let consumed = Some(&consumed.placement).filter(|_| !self.rules.dirty_live_read);
+        for earlier in consumed.into_iter().chain([&sends.placement]) {
+            let moved = audited.placement.moved_from(earlier, &earlier.located_in(&audited.seen_once(), cleaned));
+            for now in audited.placement.locate(&moved) {
+                copies = &copies | &earlier.located_in(&set_of(now.sequences), &set_of(0..now.offsets.end));
+            }
+        }
+        copies
+    }
+
+    fn check_duplicates_and_order(&mut self, StreamView { sends, audited, .. }: StreamView, later_copies: &Sequences) {
+        self.tally.add_copies(&audited.copies, sends);
+        self.tally.note_ack(Invariant::Duplicates, &minus(&audited.repeated, &sends.resent), sends);
+        self.report(Invariant::Duplicates, &minus(later_copies, &sends.resent), &audited.placement, sends);
+        self.tally.add_records(Invariant::ClientResent, &(later_copies & &sends.resent), &audited.placement);
+        // Kafka promises no order for a send that failed.
+        let mut late = minus(&(&audited.late & &sends.acked), later_copies);
+        if self.rules.compacted {
+            // The first copy of a record that the client sent again may have been compacted before anyone read it.
+            late = minus(&late, &sends.resent);
+        }
+        self.report(Invariant::Reordering, &late, &audited.placement, sends);
+    }
+
+    fn check_offsets(&mut self, StreamView { sends, audited, consumed, .. }: StreamView, later_copies: &Sequences) {
         // Duplicates are left out, because the acknowledgement may name any of the copies.
-        let unique = audited.seen_once();
+        let unique = minus(&audited.seen_once(), later_copies);
         let mut moved = audited.placement.moved_from(&sends.placement, &unique);
         // A `read_uncommitted` consumer may have seen an aborted copy first.
         if !self.rules.read_uncommitted {

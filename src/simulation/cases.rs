@@ -14,6 +14,8 @@ use crate::{
 
 const SECOND: Duration = Duration::from_secs(1);
 const PLAIN: &str = "{topic: {partitions: 2}, load: {records: 40, rate: 200}}";
+const ONLY_NEW_KEYS: &str = "{type: Model, topic: {partitions: 1}, load: {records: 20, rate: 20}, model: {keys: 50, \
+    writers: 1, weights: {putNew: 1, overwrite: 0, deleteExisting: 0, deleteMissing: 0, deleteAll: 0}}}";
 
 fn checked(scenario: Scenario) -> (Outcome, Finished) {
     let run = host::run(scenario);
@@ -74,6 +76,12 @@ fn a_phantom_record_behind_a_mirror_makes_no_others_look_reordered() {
     assert_eq!((outcome.cause.reason, outcome.figures.records.unwrap().reordered), (Reason::PhantomRecords, 0));
 }
 
+#[test]
+fn a_resent_record_whose_first_copy_was_compacted_has_not_moved() {
+    let (outcome, _) = checked(Scenario::healthy(ONLY_NEW_KEYS).with(Some(2), Event::ResendUnderNewEpoch));
+    assert_eq!((outcome.cause.reason, outcome.figures.records.unwrap().duplicated), (Reason::ClientResent, 1));
+}
+
 const FENCED: &str = "{topic: {partitions: 2}, load: {records: 20, rate: 200}, producer: {transactions: {records: 5}}, \
                       faults: {once: [{fault: Conflict, operation: commit, occurrence: 2}]}}";
 
@@ -90,15 +98,13 @@ fn violating(invariant: Reason) -> Scenario {
         producer: {config: {delivery.timeout.ms: 500}}, thresholds: {maxUnacknowledged: 40}}";
     const TRANSACTIONS: &str = "{topic: {partitions: 2}, load: {records: 24, rate: 200}, thresholds: {maxUnacknowledged: 6}, \
         producer: {config: {delivery.timeout.ms: 500}, transactions: {records: 6, abortPercent: 30}}}";
-    const MODEL: &str = "{type: Model, topic: {partitions: 1}, load: {records: 20, rate: 100}, model: {keys: 50, writers: 1, \
-        weights: {putNew: 1, overwrite: 0, deleteExisting: 0, deleteMissing: 0, deleteAll: 0}}}";
     let (spec, event) = match invariant {
         Reason::DataLoss => (PLAIN, Event::Truncate(2)),
         Reason::Corruption => (PLAIN, Event::CorruptValue(Replicas::All)),
         Reason::TornTransaction => (TRANSACTIONS, Event::TearTransaction),
         Reason::AbortedRead => (TRANSACTIONS, Event::ExposeAborted(Replicas::All)),
         Reason::UncommittedRead => (TRANSACTIONS, Event::ReadUncommitted),
-        Reason::ModelMismatch => (MODEL, Event::DropBatch(Replicas::All)),
+        Reason::ModelMismatch => (ONLY_NEW_KEYS, Event::DropBatch(Replicas::All)),
         Reason::VanishedRecords => (IMPATIENT, Event::DropUnacknowledged),
         Reason::PhantomRecords => (PLAIN, Event::Forge),
         Reason::WrongPartition => (PLAIN, Event::Misroute),
