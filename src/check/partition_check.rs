@@ -154,7 +154,7 @@ impl<'a> PartitionCheck<'a> {
     fn later_copies(&self, StreamView { sends, audited, consumed, .. }: StreamView, cleaned: &Offsets) -> Sequences {
         let mut copies = Sequences::new();
         // A `read_uncommitted` consumer may have seen an aborted copy first.
-        let consumed = Some(&consumed.placement).filter(|_| !self.rules.dirty_live_read);
+        let consumed = Some(&consumed.placement).filter(|_| !self.rules.read_uncommitted);
         for earlier in consumed.into_iter().chain([&sends.placement]) {
             let moved = audited.placement.moved_from(earlier, &earlier.located_in(&audited.seen_once(), cleaned));
             for now in audited.placement.locate(&moved) {

@@ -255,7 +255,7 @@ impl History {
 
         let mut audits = Vec::new();
         let mut consumers = Vec::new();
-        for (number, partition) in (0..).zip(&self.partitions) {
+        for partition in &self.partitions {
             let mut audit = Scan::new(IDENTITY, 0, bounds);
             audit.expect(&ledger.sent_counts());
             if let Some(log_start) = partition.expired_below {

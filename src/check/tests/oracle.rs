@@ -80,18 +80,22 @@ fn violations(history: &History, index: usize, audited: &[Locations], committed:
     for (id, offsets) in audited[index].iter().filter(|(id, _)| belongs_here(id)) {
         let send = history.sends.get(id);
         let offset = offsets[0];
+        let earlier_offsets = [send.and_then(|send| send.offset), consumed.get(id).map(|offsets| offsets[0])];
+        let has_expired = |earlier: i64| Some(earlier) < partition.expired_below;
+        let is_second_copy = offsets.len() == 1 && earlier_offsets.into_iter().flatten().any(has_expired);
         let is_overtaken = audited[index].iter().any(|(other, other_offsets)| {
             other.0 == id.0 && other.1 > id.1 && other_offsets[0] < offset && history.sends.contains_key(other)
         });
-        if is_overtaken && send.is_some_and(|send| send.outcome == SendOutcome::Acked) {
+        if is_overtaken && !is_second_copy && send.is_some_and(|send| send.outcome == SendOutcome::Acked) {
             violations.push(Reason::Reordering);
         }
         if offsets.len() > 1 {
             violations.extend(vec![Reason::Duplicates; offsets.len() - 1]);
             continue;
         }
-        let earlier_offsets = [send.and_then(|send| send.offset), consumed.get(id).map(|offsets| offsets[0])];
-        if earlier_offsets.into_iter().flatten().any(|earlier| earlier != offset) {
+        if is_second_copy {
+            violations.push(Reason::Duplicates);
+        } else if earlier_offsets.into_iter().flatten().any(|earlier| earlier != offset) {
             violations.push(Reason::InconsistentOffsets);
         }
         let consumer_passed = partition.rewind.is_none_or(|(_, restart)| offset >= restart)
