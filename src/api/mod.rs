@@ -1,6 +1,7 @@
 //! The types that users, the operator and the runner all see.
 
 mod assignment;
+mod clients;
 mod cluster;
 pub mod crd;
 mod disruptions;
@@ -10,12 +11,14 @@ mod figures;
 mod leftovers;
 mod load;
 mod model;
+mod outcome;
 pub mod properties;
 mod reason;
 mod regression;
 mod report;
 pub mod rules;
 mod spec;
+mod speed;
 mod status;
 pub mod survey;
 pub mod text;
@@ -25,16 +28,19 @@ mod values;
 mod workloads;
 
 pub use assignment::*;
+pub use clients::*;
 pub use cluster::*;
 pub use disruptions::*;
 pub use faults::*;
 pub use figures::*;
 pub use load::*;
 pub use model::*;
+pub use outcome::*;
 pub use reason::*;
 pub use regression::*;
 pub use report::*;
 pub use spec::*;
+pub use speed::*;
 pub use status::*;
 pub use thresholds::*;
 pub use values::*;

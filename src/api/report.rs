@@ -1,10 +1,10 @@
-//! How a run is going, and how it ended.
+//! How a run is going, and the report of a finished run.
 
 use kube::Resource;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Cause, Figures, KafkaTest, Leftover, PastRun, Run, Status, Verdict, text};
+use super::{Cause, Figures, KafkaTest, Outcome, PastRun, Run, Status, Verdict};
 
 /// How far a run has come.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,39 +19,6 @@ pub struct Progress {
     /// A stall that is going on, or a threshold that the load has missed so far. The message includes it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
-}
-
-/// How a run ended. A failed test is one of these, not an error.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
-    #[serde(flatten)]
-    pub cause: Cause,
-    #[serde(flatten)]
-    pub figures: Figures,
-    #[serde(default)]
-    pub leftovers: Vec<Leftover>,
-}
-
-impl Outcome {
-    pub fn verdict(&self) -> Verdict {
-        self.cause.reason.verdict()
-    }
-
-    /// The verdict and the counts, small enough for a termination message.
-    pub fn brief(&self) -> Self {
-        let cause = self.cause.reason.because(text::line(&self.cause.message, 400));
-        Self {
-            cause,
-            figures: Figures { not_ruled_out: None, ..self.figures.brief() },
-            leftovers: self.leftovers.clone(),
-        }
-    }
-}
-
-impl From<Cause> for Outcome {
-    fn from(cause: Cause) -> Self {
-        Self { cause, figures: Figures::default(), leftovers: Vec::new() }
-    }
 }
 
 /// The whole of a finished run, as it is stored.

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Baseline, Cause, Figures, Latencies, Outcome, Reason, Records, Throughput, Verdict, text};
+use super::{Baseline, Cause, Figures, Latencies, Leftover, Outcome, Reason, Records, Throughput, Verdict, text};
 
 /// The latest run, and the verdict of the latest that has finished for this spec.
 #[skip_serializing_none]
@@ -187,27 +187,6 @@ impl Run {
     pub fn groups(&self) -> impl Iterator<Item = &String> {
         self.group.iter().chain(&self.more_groups)
     }
-}
-
-#[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Leftover {
-    /// `Topic` or `Group`.
-    pub kind: LeftoverKind,
-    /// The name of the topic or group. It ends in the time (UTC) after which any run on that cluster deletes it.
-    pub name: String,
-    /// The bootstrap servers of the cluster that holds it.
-    pub bootstrap_servers: Option<String>,
-    /// True for the topic that the latest Failed run kept on purpose.
-    #[serde(default)]
-    pub evidence: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub enum LeftoverKind {
-    Topic,
-    Group,
 }
 
 #[skip_serializing_none]

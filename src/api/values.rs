@@ -1,6 +1,6 @@
 //! Values that people type in more than one way.
 
-use std::{borrow::Cow, fmt, time::Duration};
+use std::{borrow::Cow, collections::BTreeMap, fmt, time::Duration};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
@@ -41,6 +41,8 @@ impl TryFrom<Value> for Scalar {
 }
 
 schema!(Scalar, {"x-kubernetes-preserve-unknown-fields": true});
+
+pub type Properties = BTreeMap<String, Scalar>;
 
 /// A length of time above zero, such as `90s` or `1h30m`.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{Invalid, LoadPlan, invalid, names, within};
+use super::{Invalid, LoadPlan, invalid, names, presets::TRANSACTION_RECORDS, within};
 use crate::api::{
     ConsumerSpec, MAX_ABORT_PERCENT, MAX_CONSUMERS, MAX_GROUPS, MAX_PRODUCERS, MAX_TRANSACTION_RECORDS, ProducerSpec,
     Properties, TestType, TransactionsSpec,
@@ -11,7 +11,6 @@ use crate::api::{
 
 /// Room in a request for what surrounds one record's value.
 const RECORD_OVERHEAD: usize = 1024;
-pub(super) const TRANSACTION_RECORDS: u64 = 100;
 /// A processor holds one transaction's records in memory.
 const MAX_PROCESSED_BYTES: u64 = 64 << 20;
 

@@ -3,7 +3,11 @@
 use std::time::Duration;
 
 use super::{
-    Invalid, RecordPlan, clients::TRANSACTION_RECORDS, disruptions::DisruptionPlan, invalid, presets::Preset, within,
+    Invalid, RecordPlan,
+    disruptions::DisruptionPlan,
+    invalid,
+    presets::{Preset, TRANSACTION_RECORDS},
+    within,
 };
 use crate::api::{MAX_RECORDS, MAX_STAGES, MAX_WORKERS, Rate, Spec, StageSpec, TestType, text};
 

@@ -10,6 +10,7 @@ mod conflicts;
 pub mod connection;
 mod describe;
 pub mod disruptions;
+mod error;
 pub mod faults;
 mod load;
 mod mirror;
@@ -28,10 +29,12 @@ pub(crate) mod tests;
 pub mod trials;
 mod workload;
 
-use std::{collections::BTreeMap, fmt::Display, ops::RangeInclusive, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 pub use clients::{Acks, ClientProperties, ConsumerPlan, Isolation, ProducerPlan, TransactionPlan};
 pub use connection::Connection;
+pub use error::Invalid;
+pub(crate) use error::{invalid, within};
 use faults::FaultPlan;
 pub use load::{LoadPlan, Stage, seconds_for};
 pub use mirror::MirrorPlan;
@@ -47,24 +50,6 @@ use crate::api::{
 };
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(100 * 24 * 3600);
-
-/// A spec that cannot run. The text starts with the field, and says how to fix it.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{0}")]
-pub struct Invalid(pub String);
-
-fn invalid<T>(field: &str, problem: impl Display) -> Result<T, Invalid> {
-    Err(Invalid(format!("spec.{field}: {problem}")))
-}
-
-fn within<T: PartialOrd + Display>(field: &str, value: Option<T>, range: RangeInclusive<T>) -> Result<(), Invalid> {
-    match value {
-        Some(value) if !range.contains(&value) => {
-            invalid(field, format!("must be from {} to {}, not {value}", range.start(), range.end()))
-        }
-        _ => Ok(()),
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Plan {

@@ -4,6 +4,9 @@ use std::time::Duration;
 
 use crate::api::{Spec, TestType};
 
+/// The default number of records in a transaction.
+pub const TRANSACTION_RECORDS: u64 = 100;
+
 pub struct Preset {
     pub record_size: usize,
     /// For records of that size.
