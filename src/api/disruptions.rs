@@ -129,7 +129,7 @@ pub struct Injection {
     /// Milliseconds from when a target last responded, or left an ISR, until it had rejoined every ISR.
     pub isr_recovery_ms: Option<u64>,
     #[serde(flatten)]
-    pub cost: DisruptionImpact,
+    pub impact: DisruptionImpact,
 }
 
 #[skip_serializing_none]

@@ -82,8 +82,8 @@ pub struct Figures {
 
 impl Figures {
     /// The most that any disruption cost, by one measure.
-    pub fn worst_cost(&self, of: fn(&DisruptionImpact) -> Option<f64>) -> Option<f64> {
-        self.disruptions.iter().filter_map(|injection| of(&injection.cost)).reduce(f64::max)
+    pub fn worst_impact(&self, of: fn(&DisruptionImpact) -> Option<f64>) -> Option<f64> {
+        self.disruptions.iter().filter_map(|injection| of(&injection.impact)).reduce(f64::max)
     }
 
     pub fn for_status(self) -> Self {

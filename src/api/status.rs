@@ -219,7 +219,7 @@ pub struct PastRun {
 impl PastRun {
     pub fn new(run: &Run, outcome: &Outcome, finished_at: Timestamp) -> Self {
         let Figures { records, throughput, latency, .. } = outcome.figures;
-        let produce_stall_ms = outcome.figures.worst_cost(|cost| cost.produce_stall_ms);
+        let produce_stall_ms = outcome.figures.worst_impact(|impact| impact.produce_stall_ms);
         Self {
             number: run.number,
             verdict: outcome.verdict(),

@@ -30,7 +30,7 @@ fn runs_needed(gate: &RegressionSpec) -> usize {
 /// The baseline for the plan's next run, from the current baseline and the history. `history` is newest first.
 pub fn learn(plan: &Plan, current: Option<&Baseline>, history: &[PastRun]) -> Result<Option<Baseline>, Invalid> {
     let Some(gate) = plan.thresholds.regression else { return Ok(None) };
-    let workload = plan.workload();
+    let workload = plan.workload_key();
     let from_run = gate.pinned_run.or(gate.accept_run);
     let mut runs = match current {
         Some(current) if current.workload == workload && current.from_run == from_run => current.runs.clone(),
@@ -195,7 +195,7 @@ mod tests {
                 verdict: outcome.verdict(),
                 reason: outcome.cause.reason,
                 finished_at: jiff::Timestamp::UNIX_EPOCH,
-                workload: Some(plan.workload()),
+                workload: Some(plan.workload_key()),
                 report: None,
                 records: None,
                 throughput: outcome.figures.throughput,

@@ -24,7 +24,7 @@ const UNKNOWN_SIZE: &str = "what the cluster takes in the time given";
 
 impl Plan {
     /// The same for two plans whose figures can be compared.
-    pub fn workload(&self) -> String {
+    pub fn workload_key(&self) -> String {
         let mut document = json!({
             "type": self.test_type,
             "writesAtMost": self.planned_bytes().map_or(UNKNOWN_SIZE.to_owned(), size),
@@ -316,7 +316,7 @@ mod tests {
         let pinned: Vec<Value> = serde_saphyr::from_str(include_str!("../../tests/stored/workloads.yaml")).unwrap();
         for case in pinned {
             let plan = Plan::new(&case["spec"]).unwrap();
-            assert_eq!(plan.workload(), case["key"], "{}", case["spec"]);
+            assert_eq!(plan.workload_key(), case["key"], "{}", case["spec"]);
         }
     }
 
@@ -326,14 +326,14 @@ mod tests {
         let mut reworded = original.clone();
         let Steps::Trials(Trials::Tune(tune)) = &mut reworded.steps else { panic!("a Tune test has combinations") };
         tune.combinations[0].settings = "no linger, uncompressed".to_owned();
-        assert_eq!(reworded.workload(), original.workload());
+        assert_eq!(reworded.workload_key(), original.workload_key());
     }
 
     #[test]
     fn thresholds_and_the_timeout_are_not_part_of_the_key_but_the_load_is() {
-        let key = plan("").workload();
-        assert_eq!(plan("rerun: 2\ntimeout: 1h\nthresholds: {maxLost: 1, maxStall: 3s}").workload(), key);
-        assert_ne!(plan("load: {rate: 20001}").workload(), key);
+        let key = plan("").workload_key();
+        assert_eq!(plan("rerun: 2\ntimeout: 1h\nthresholds: {maxLost: 1, maxStall: 3s}").workload_key(), key);
+        assert_ne!(plan("load: {rate: 20001}").workload_key(), key);
     }
 
     #[test]

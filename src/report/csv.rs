@@ -91,7 +91,7 @@ fn rows(report: &Report) -> Vec<Row> {
         });
     }
     for injection in &figures.disruptions {
-        let impact = &injection.cost;
+        let impact = &injection.impact;
         rows.push(Row {
             at_seconds: impact.at_seconds,
             seconds: impact.seconds,

@@ -54,7 +54,7 @@ pub fn latencies(figures: &Figures) -> Table {
 pub fn disruptions(figures: &Figures) -> Table {
     let ack_p99 = |latency: Option<Latencies>| units::duration(p99(latency.and_then(|latency| latency.ack)));
     let rows = (1..).zip(&figures.disruptions).map(|(number, injection)| {
-        let impact = &injection.cost;
+        let impact = &injection.impact;
         let note = if injection.injected_at.is_none() { ", not carried out" } else { "" };
         vec![
             format!("{number}. {}{note}", injection.title()),

@@ -180,14 +180,14 @@ fn a_roll_and_a_crash_lose_nothing_and_stall_as_another_client_finds(pods: &Brok
             .expect_pass(status.records().sent)
             .expect(Reason::Verified, &format!("recovered from {count} disruption"));
         let all = &status.figures.disruptions;
-        let ours = all.iter().map(|injection| injection.cost.produce_stall_ms.unwrap()).fold(0.0, f64::max);
+        let ours = all.iter().map(|injection| injection.impact.produce_stall_ms.unwrap()).fold(0.0, f64::max);
         println!("{action}: a stall of {ours} ms, and {theirs:.0} ms for another client; {}", json!(all));
         // A graceful move takes a few of the clients' retries, so there they differ by those.
         assert!((ours - theirs).abs() <= (0.2 * theirs).max(1_000.0));
         assert!(
             all.iter().all(|injection| injection.isr_recovery_ms > Some(if action == "Crash" { 4_000 } else { 0 })
-                && injection.cost.rpo_ms == Some(0.0)
-                && injection.cost.after.is_some())
+                && injection.impact.rpo_ms == Some(0.0)
+                && injection.impact.after.is_some())
         );
         let unclean = ["kafka-0", "kafka-1", "kafka-2"].map(|pod| pods.log(pod).contains("no clean shutdown file"));
         let replaced: Vec<_> = pods.lives().iter().zip(&lives).map(|(now, then)| now.0 != then.0).collect();
@@ -205,7 +205,7 @@ fn a_crash_under_acks_1_loses_records_and_has_an_rpo(pods: &BrokerPods) {
     );
     let status = space.apply("loss", &spec).settled();
     status.expect(Reason::DataLoss, "acks=1").expect(Reason::DataLoss, "the RPO was");
-    let rpo_ms: f64 = status.figures.disruptions.iter().map(|injection| injection.cost.rpo_ms.unwrap()).sum();
+    let rpo_ms: f64 = status.figures.disruptions.iter().map(|injection| injection.impact.rpo_ms.unwrap()).sum();
     println!("{}", status.message.as_ref().unwrap());
     assert!(status.figures.disruptions.iter().all(|injection| injection.proof.is_some()));
     assert!(succeed(&mut space.cli("compare loss")).contains("longest write stall"));
@@ -238,11 +238,11 @@ fn three_workers_in_one_group_go_through_a_leaders_crash_during_a_spike(pods: &B
     assert!(run.disruptions.as_ref().is_some_and(DisruptionStatus::is_complete));
     let [crash] = &status.figures.disruptions[..] else { panic!("{:?}", status.figures.disruptions) };
     println!("{}", json!(crash));
-    assert_eq!((crash.targets[0].broker, crash.cost.rpo_ms), (1, Some(0.0)));
-    assert!((3.0..43.0).contains(&crash.cost.at_seconds.unwrap()), "the crash missed the burst");
+    assert_eq!((crash.targets[0].broker, crash.impact.rpo_ms), (1, Some(0.0)));
+    assert!((3.0..43.0).contains(&crash.impact.at_seconds.unwrap()), "the crash missed the burst");
     // Writes to the partition wait for the broker's session of 5 s to end.
-    assert!(crash.cost.produce_stall_ms > Some(2_000.0) && crash.cost.consume_stall_ms > Some(2_000.0));
-    assert!(crash.isr_recovery_ms > Some(4_000) && crash.cost.before.is_some() && crash.cost.during.is_some());
+    assert!(crash.impact.produce_stall_ms > Some(2_000.0) && crash.impact.consume_stall_ms > Some(2_000.0));
+    assert!(crash.isr_recovery_ms > Some(4_000) && crash.impact.before.is_some() && crash.impact.during.is_some());
 }
 
 fn an_operator_that_is_cut_at_every_write_injects_once(pods: &BrokerPods) {

@@ -91,7 +91,7 @@ impl Input {
     pub fn begin(&self, test: &Test) -> (Run, Assignment) {
         let (id, now) = (format!("{:016x}", fastrand::u64(..)), Timestamp::now());
         let run = names::name_run(
-            Run { number: 1, id, workload: Some(test.plan.workload()), started_at: Some(now), ..Run::default() },
+            Run { number: 1, id, workload: Some(test.plan.workload_key()), started_at: Some(now), ..Run::default() },
             &test.plan,
             &test.manifest.name,
             now,

@@ -34,8 +34,8 @@ pub(super) fn measure(plan: &Plan, evidence: &Evidence, injections: &mut [Inject
         if let Some(during) = evidence.phases.get(index) {
             let after = evidence.phases.get(index + 1);
             let rpo = rpo::of_disruption(plan, evidence, number);
-            injection.cost = impact(&evidence.phases[index - 1], during, after, rpo);
-            during_misses = misses_during(limits, during, &injection.cost);
+            injection.impact = impact(&evidence.phases[index - 1], during, after, rpo);
+            during_misses = misses_during(limits, during, &injection.impact);
             during_misses.extend(rpo_miss(limits, rpo));
             during_misses.extend(lag_miss(plan, limits, during, after));
             if let Some(after) = after {
@@ -133,7 +133,7 @@ pub(super) fn unfinished(status: Option<&DisruptionStatus>) -> Option<Cause> {
 /// Adds what the disruptions came to. The reason stays.
 pub(super) fn explain(mut cause: Cause, status: Option<&DisruptionStatus>, figures: &Figures) -> Cause {
     let Some(status) = status else { return cause };
-    let worst = |of| figures.worst_cost(of).map(|ms| Duration::from_secs_f64(ms / 1e3));
+    let worst = |of| figures.worst_impact(of).map(|ms| Duration::from_secs_f64(ms / 1e3));
     match (cause.reason.verdict(), &status.ending) {
         (Verdict::Failed, _) => {
             if let Some(rpo) = worst(|impact| impact.rpo_ms).filter(|rpo| !rpo.is_zero()) {
@@ -158,7 +158,7 @@ pub(super) fn explain(mut cause: Cause, status: Option<&DisruptionStatus>, figur
 /// judged its own load, or one for a run that was cancelled or whose runner died.
 pub fn complete(plan: Option<&Plan>, status: &DisruptionStatus, outcome: Outcome) -> Outcome {
     let Outcome { cause, mut figures, leftovers } = outcome;
-    let mut impacts = std::mem::take(&mut figures.disruptions).into_iter().map(|measured| measured.cost);
+    let mut impacts = std::mem::take(&mut figures.disruptions).into_iter().map(|measured| measured.impact);
     let injected = status.injections.iter().filter(|injection| injection.injected_at.is_some()).count();
     let is_of_refused = |violation: &Violation| violation.strike > Some(injected);
     let only_of_refused = !figures.violations.is_empty() && figures.violations.iter().all(is_of_refused);
@@ -166,7 +166,7 @@ pub fn complete(plan: Option<&Plan>, status: &DisruptionStatus, outcome: Outcome
     let mut slow = Vec::new();
     for (number, injection) in (1..).zip(&status.injections) {
         let impact = impacts.next().filter(|_| injection.injected_at.is_some()).unwrap_or_default();
-        figures.disruptions.push(Injection { cost: impact, ..injection.clone() });
+        figures.disruptions.push(Injection { impact: impact, ..injection.clone() });
         let miss = plan.and_then(|plan| slow_recovery(thresholds_of(plan, injection)?, injection));
         if let Some(Miss::Cluster(violation)) =
             miss.map(|miss| miss.of_disruption(Period::During, number, injection.step))

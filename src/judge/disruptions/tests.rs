@@ -85,9 +85,8 @@ fn the_rpo_of_a_varying_load_follows_its_rate_at_the_time_of_the_loss() {
     let rpo_ms = |load: &str, acked_at_ms| {
         let mut evidence = completed();
         evidence.losses[0].acked_at = Duration::from_millis(acked_at_ms);
-        let plan =
-            plan(&format!("{{type: Load, load: {load}, disruptions: [{{action: Crash, after: 10s, repeat: 2}}]}}"));
-        judge(&plan, &evidence).figures.disruptions[1].cost.rpo_ms.unwrap()
+        let plan = plan(&format!("type: Load\nload: {load}\ndisruptions: [{{action: Crash, after: 10s, repeat: 2}}]"));
+        judge(&plan, &evidence).figures.disruptions[1].impact.rpo_ms.unwrap()
     };
     let stages = "{stages: [{rate: 10, duration: 30s}, {rate: 300, duration: 20s}]}";
     assert_eq!(

@@ -62,7 +62,7 @@ fn validate(draft: &mut Draft) -> Result<(), Cause> {
         let grant = Grant::choose(&draft.settings.grants, namespace, disruptions.cluster.as_ref())?;
         draft.run.disruptions = Some(DisruptionStatus { cluster: grant.name.clone(), ..DisruptionStatus::default() });
     }
-    draft.run.workload = Some(plan.workload());
+    draft.run.workload = Some(plan.workload_key());
     Ok(())
 }
 

@@ -70,8 +70,8 @@ fn annotations(figures: &Figures, details: &Details, time: &Axis) -> Annotations
         .collect();
     let mut disruptions = Vec::new();
     for (number, injection) in (1..).zip(&figures.disruptions) {
-        let Some(start_seconds) = injection.cost.at_seconds else { continue };
-        let seconds = injection.cost.seconds.unwrap_or(time.high);
+        let Some(start_seconds) = injection.impact.at_seconds else { continue };
+        let seconds = injection.impact.seconds.unwrap_or(time.high);
         let name = text::line(&format!("{number}. {}", injection.title()), 200);
         disruptions.push((number, Band::new(time, start_seconds, seconds, name)));
     }

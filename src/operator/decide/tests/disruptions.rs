@@ -208,7 +208,7 @@ fn a_released_runner_that_is_being_disrupted_during_an_upgrade_ends_with_its_ver
         assert_eq!(world.outcome(), (Some(expected.verdict()), Some(expected)));
         assert_ne!(world.status().verdict, Some(Verdict::Inconclusive));
         let injection = &world.status().figures.disruptions[0];
-        assert_eq!((injection.cost.produce_stall_ms, injection.isr_recovery_ms), (Some(1_500.0), Some(4_000)));
+        assert_eq!((injection.impact.produce_stall_ms, injection.isr_recovery_ms), (Some(1_500.0), Some(4_000)));
         assert_eq!(count(&world, "Exec"), 0);
     }
 }

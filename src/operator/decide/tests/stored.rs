@@ -158,7 +158,7 @@ fn an_upgrade_starts_no_run_and_writes_nothing() {
 fn stored_runs_keep_their_workload() {
     for release in releases() {
         for test in items::<Test>(&release, "kafkatests.json") {
-            let workload = Plan::new(&test.spec).unwrap().workload();
+            let workload = Plan::new(&test.spec).unwrap().workload_key();
             assert_eq!(test.status.history[0].workload, Some(workload), "{}", test.name());
         }
     }
