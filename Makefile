@@ -17,10 +17,11 @@ down: ## Stop the lab and remove its state
 
 test: lint unit e2e installable ## Run lint, unit, e2e and installable
 
-lint: ## Check the Rust, the scripts, the chart, and that generated files are current
+lint: ## Check the Rust, its dependencies, the scripts, the chart, and that generated files are current
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --test e2e -- -D warnings
+	$(LAB)/tool.sh cargo-deny --locked check licenses bans
 	$(LAB)/tool.sh shellcheck --external-sources --source-path=$(LAB) $(SCRIPTS)
 	$(LAB)/tool.sh helm lint --strict --quiet charts/kafkatest
 	config/install/generate.sh check

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the named parts lack. It says what that is, and checks that it can, before it changes anything.
 #
-#   install.sh kafka|kubernetes|helm|shellcheck|lua|promtool|go...
+#   install.sh kafka|kubernetes|helm|shellcheck|cargo-deny|lua|promtool|go...
 source "$(dirname "$0")/common.sh"
 
 debs=''   # missing Debian packages
@@ -31,6 +31,7 @@ plan() {
     ;;
   helm) conda "$HELM_HOME" kubernetes-helm="$HELM_VERSION" ;;
   shellcheck) conda "$SHELLCHECK_HOME" shellcheck="$SHELLCHECK_VERSION" ;;
+  cargo-deny) conda "$CARGO_DENY_HOME" cargo-deny="$CARGO_DENY_VERSION" ;;
   # Argo CD's Lua is 5.1.
   lua) conda "$LUA_HOME" lua=5.1 ;;
   go) deb golang-go go ;;

@@ -6,7 +6,7 @@ use super::machine::{Linux, Machine};
 use crate::{
     api::{Assignment, Cause, Reason},
     clock::{Clock, SystemClock},
-    kafka::{Clients, Cluster, access::Credentials},
+    kafka::{Clients, Cluster, auth::Credentials},
     plan::Plan,
 };
 

@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use super::{
+use super::types::{
     CommitResult, CommittedOffset, DamagedBatch, Error, OffsetSpec, Producer, Reader, Record, RequestInterceptor,
     Throttled, TopicFacts,
 };

@@ -1,133 +1,118 @@
-//! Finds the layer at which a connection to one address fails. A client only says that it was disconnected.
+//! Finds the layer at which a connection to one address fails: DNS, TCP, TLS, Kafka's protocol or a missing login.
+//! A client sees most of these only as a closed connection.
 
 use std::{
+    fmt::Display,
     io::{self, Read, Write},
-    net::{SocketAddr, TcpStream, ToSocketAddrs},
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
-    time::Duration,
 };
 
 use super::{
-    access::Credentials,
-    tls::{self, Refusal},
+    auth::{Credentials, Tls, TlsError},
+    socket,
 };
 use crate::api::{Cause, Reason};
 
-const WAIT: Duration = Duration::from_millis(1_500);
-/// ApiVersions, version 0, which every broker answers before any login.
-const GREETING: [u8; 14] = [0, 0, 0, 10, 0, 18, 0, 0, 0, 0, 0, 7, 0xff, 0xff];
-/// Metadata, version 1, of no topic. A broker that wants a login hangs up at this.
-const QUESTION: [u8; 18] = [0, 0, 0, 14, 0, 3, 0, 1, 0, 0, 0, 8, 0xff, 0xff, 0, 0, 0, 0];
+/// ApiVersions, version 0, to which every broker responds before any login.
+const API_VERSIONS_REQUEST: [u8; 14] = [0, 0, 0, 10, 0, 18, 0, 0, 0, 0, 0, 7, 0xff, 0xff];
+/// Metadata, version 1, of no topic. A broker that needs a login closes the connection at this request.
+const METADATA_REQUEST: [u8; 18] = [0, 0, 0, 14, 0, 3, 0, 1, 0, 0, 0, 8, 0xff, 0xff, 0, 0, 0, 0];
 const TLS_ALERT: [u8; 2] = [0x15, 0x03];
 
-pub fn connect(address: &str) -> Result<TcpStream, Cause> {
-    let mut found: Vec<SocketAddr> = address
-        .to_socket_addrs()
-        .map_err(|error| Reason::NameNotResolved.because(format!("{address} is not in DNS: {error}")))?
-        .collect();
-    take_turns(&mut found);
-    let mut attempts = found.iter().take(2).map(|found| TcpStream::connect_timeout(found, WAIT));
-    let stream = attempts
-        .next()
-        .unwrap_or(Err(io::ErrorKind::NotFound.into()))
-        .or_else(|error| attempts.next().unwrap_or(Err(error)));
-    let stream = stream.and_then(|stream| stream.set_read_timeout(Some(WAIT)).map(|()| stream));
-    stream.map_err(|error| Reason::Unreachable.because(format!("no TCP connection to {address}: {error}")))
-}
+/// The length of a Kafka response and the first three bytes of its correlation id, or a whole TLS alert.
+#[derive(Clone, Copy)]
+struct ResponseStart([u8; 7]);
 
-/// One name may stand for all brokers, and a frozen one still accepts connections. So each call begins with another
-/// address, of the family that the resolver prefers.
-fn take_turns(found: &mut [SocketAddr]) {
-    static TURN: AtomicUsize = AtomicUsize::new(0);
-    if let Some(preferred) = found.chunk_by_mut(|a, b| a.is_ipv4() == b.is_ipv4()).next().filter(|it| it.len() > 1) {
-        preferred.sort();
-        preferred.rotate_left(TURN.fetch_add(1, Relaxed) % preferred.len());
+impl ResponseStart {
+    fn is_kafka(self) -> bool {
+        self.0[0] == 0 && self.0[4..] == [0; 3]
+    }
+
+    fn unread_bytes(self) -> u64 {
+        let [a, b, c, d, ..] = self.0;
+        u64::from(u32::from_be_bytes([a, b, c, d])).saturating_sub(3)
     }
 }
 
-/// The start of the answer.
-fn greet(stream: &mut (impl Read + Write)) -> io::Result<[u8; 7]> {
-    let mut answer = [0; 7];
-    stream.write_all(&GREETING).and_then(|()| stream.read_exact(&mut answer)).map(|()| answer)
-}
-
-/// For a broker that has begun to answer the greeting.
-fn check_login(
-    address: &str,
-    access: &Credentials,
-    stream: &mut (impl Read + Write),
-    answer: [u8; 7],
-) -> Result<(), Cause> {
-    let length = u32::from_be_bytes(*answer.first_chunk().expect("it starts with its length"));
-    let mut ask = || {
-        io::copy(&mut stream.take(u64::from(length).saturating_sub(3)), &mut io::sink())?;
-        stream.write_all(&QUESTION).and_then(|()| stream.read_exact(&mut [0]))
-    };
-    match access.login.is_none() && ask().is_err_and(|error| error.kind() != io::ErrorKind::WouldBlock) {
-        true => Err(Reason::AuthenticationFailed.because(format!(
-            "{address} greets the client and then hangs up, so it wants a login, or is a controller: add sasl to the cluster, or use a broker's port"
-        ))),
-        false => Ok(()),
+/// `Ok` if a broker responds at the address, as far as can be seen without logging in. No password is sent.
+pub fn check(address: &str, credentials: &Credentials) -> Result<(), Cause> {
+    match &credentials.tls {
+        None => check_plaintext(address, credentials),
+        Some(tls) => check_tls(address, credentials, tls),
     }
 }
 
-fn is_kafka(answer: [u8; 7]) -> bool {
-    answer[0] == 0 && answer[4..] == [0; 3]
+fn check_plaintext(address: &str, credentials: &Credentials) -> Result<(), Cause> {
+    let mut stream = socket::connect(address)?;
+    let start = request_api_versions(&mut stream).map_err(|error| no_response(address, error))?;
+    if start.is_kafka() {
+        check_login_is_optional(address, credentials, &mut stream, start)
+    } else if start.0.starts_with(&TLS_ALERT) {
+        Err(mismatch(address, "uses TLS, and the test does not: add tls to its cluster"))
+    } else {
+        Err(mismatch(address, "does not speak Kafka's protocol: check the port"))
+    }
 }
 
-/// `Ok` if a broker answers there, as far as can be seen without logging in. No password is sent.
-pub fn check(address: &str, access: &Credentials) -> Result<(), Cause> {
-    let mismatch = |words| Reason::ProtocolMismatch.because(format!("{address} {words}"));
-    let silent = |error: &dyn std::fmt::Display| {
-        Reason::Unreachable.because(format!("{address} takes connections, but no broker answers: {error}"))
-    };
-    let Some((settings, connector)) = &access.tls else {
-        let mut stream = connect(address)?;
-        return match greet(&mut stream) {
-            Ok(answer) if is_kafka(answer) => check_login(address, access, &mut stream, answer),
-            Ok(answer) if answer.starts_with(&TLS_ALERT) => {
-                Err(mismatch("speaks TLS, and the test does not: add tls to its cluster"))
-            }
-            Ok(_) => Err(mismatch("does not speak Kafka's protocol: check the port")),
-            Err(error) => Err(silent(&error)),
-        };
-    };
-    let greeted = tls::handshake(settings, connector, address, connect(address)?)
-        .and_then(|mut stream| Ok((greet(&mut stream)?, stream)));
-    let error = match greeted {
-        Ok((answer, mut stream)) => return check_login(address, access, &mut stream, answer),
+fn check_tls(address: &str, credentials: &Credentials, tls: &Tls) -> Result<(), Cause> {
+    // Under TLS 1.3 a broker rejects the client's certificate after the handshake, so a request must follow it.
+    let result = tls
+        .handshake(address, socket::connect(address)?)
+        .and_then(|mut stream| Ok((request_api_versions(&mut stream)?, stream)));
+    let error = match result {
+        Ok((start, mut stream)) => return check_login_is_optional(address, credentials, &mut stream, start),
         Err(error) => error,
     };
-    let says = |words: [&str; 2]| words.iter().all(|word| error.to_string().contains(word));
-    let (reason, cure) = match error {
-        Refusal::Misnamed => (Reason::HostnameMismatch, "dial a name that the certificate has"),
-        Refusal::Untrusted(_) => (
+    let (reason, fix) = match error {
+        TlsError::HostnameMismatch => (Reason::HostnameMismatch, "connect to a name that is in the certificate"),
+        TlsError::Untrusted(_) => (
             Reason::CertificateUntrusted,
             "set tls.ca, or the truststore of --command-config, to the root that signed the brokers' certificates",
         ),
-        _ if says(["alert", "certificate"]) || says(["alert", "unknown ca"]) => {
+        TlsError::ClientCertificateRefused(_) => {
             (Reason::ClientCertificateRefused, "set tls.certificate and tls.key to a pair that the brokers trust")
         }
-        _ if greet(&mut connect(address)?).is_ok_and(is_kafka) => {
-            return Err(mismatch("does not speak TLS, and the test does: remove tls, or use another port"));
+        TlsError::Other(error) => {
+            if request_api_versions(&mut socket::connect(address)?).is_ok_and(ResponseStart::is_kafka) {
+                return Err(mismatch(address, "does not use TLS, and the test does: remove tls, or use another port"));
+            }
+            return Err(no_response(address, error));
         }
-        _ => return Err(silent(&error)),
     };
-    Err(reason.because(format!("{address}: {error}; {cure}")))
+    Err(reason.because(format!("{address}: {error}; {fix}")))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+fn request_api_versions(stream: &mut (impl Read + Write)) -> io::Result<ResponseStart> {
+    let mut start = [0; 7];
+    stream.write_all(&API_VERSIONS_REQUEST)?;
+    stream.read_exact(&mut start)?;
+    Ok(ResponseStart(start))
+}
 
-    #[test]
-    fn each_address_of_the_preferred_family_comes_first_in_turn() {
-        let all: [SocketAddr; 4] = ["10.0.0.3:1", "10.0.0.1:1", "10.0.0.2:1", "[::1]:1"].map(|it| it.parse().unwrap());
-        let mut firsts = [all; 3].map(|mut found| {
-            take_turns(&mut found);
-            found[0]
-        });
-        firsts.sort();
-        assert_eq!(firsts, [all[1], all[2], all[0]]);
+/// Fails if the test has no login and the broker needs one. The broker has begun to respond to ApiVersions.
+fn check_login_is_optional(
+    address: &str,
+    credentials: &Credentials,
+    stream: &mut (impl Read + Write),
+    start: ResponseStart,
+) -> Result<(), Cause> {
+    let mut request_metadata = || {
+        io::copy(&mut stream.take(start.unread_bytes()), &mut io::sink())?;
+        stream.write_all(&METADATA_REQUEST)?;
+        stream.read_exact(&mut [0])
+    };
+    if credentials.sasl.is_none() && request_metadata().is_err_and(|error| error.kind() != io::ErrorKind::WouldBlock) {
+        return Err(Reason::AuthenticationFailed.because(format!(
+            "{address} responds to ApiVersions and then closes the connection, so it needs a login or is a \
+             controller: add sasl to the cluster, or use a broker's port"
+        )));
     }
+    Ok(())
+}
+
+fn mismatch(address: &str, problem: &str) -> Cause {
+    Reason::ProtocolMismatch.because(format!("{address} {problem}"))
+}
+
+fn no_response(address: &str, error: impl Display) -> Cause {
+    Reason::Unreachable.because(format!("{address} accepts connections, but no broker responds: {error}"))
 }

@@ -2,7 +2,7 @@
 
 use kafkatest::{
     clock::SystemClock,
-    kafka::{Cluster, access::Credentials, fake::contract},
+    kafka::{Cluster, auth::Credentials, fake::contract},
 };
 
 use crate::support::{kafka::Kafka, unique};

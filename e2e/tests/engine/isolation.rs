@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use kafkatest::{
     api::{FINISH_ANNOTATION, Reason},
-    kafka::{ClientOptions, Clients, Cluster, Outgoing, access::Credentials},
+    kafka::{ClientOptions, Clients, Cluster, Outgoing, auth::Credentials},
     plan::ClientProperties,
 };
 use rdkafka::{

@@ -5,7 +5,7 @@ use std::{net::TcpListener, time::Duration};
 use kafkatest::{
     api::{Client, Reason, Status},
     check::record::{Reading, RunIdentity},
-    kafka::{ClientOptions, Clients, Cluster, Read, access::Credentials},
+    kafka::{ClientOptions, Clients, Cluster, Read, auth::Credentials},
     plan::Isolation,
 };
 use rdkafka::{

@@ -7,7 +7,7 @@ use crate::{
     api::{Reason, SECRETS_FOLDER, events::Body, survey::ProbeRequest},
     cli::shared::supervise::Supervisor,
     engine::{Control, HealthProbe},
-    kafka::access::Credentials,
+    kafka::auth::Credentials,
     plan::Connection,
 };
 

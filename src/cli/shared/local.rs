@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     api::{Assignment, Run},
-    kafka::access::Credentials,
+    kafka::auth::Credentials,
     plan::{Connection, Plan, names},
 };
 

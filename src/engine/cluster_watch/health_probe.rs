@@ -14,7 +14,7 @@ use crate::{
         survey::{BrokerSnapshot, ClusterSnapshot, ProbeRequest},
     },
     check::metadata::Layout,
-    kafka::{BrokerClient, access::Credentials},
+    kafka::{BrokerClient, auth::Credentials},
 };
 
 /// How long a topic's `min.insync.replicas` is cached.
@@ -87,7 +87,7 @@ impl HealthProbe {
         let asked = self.addresses[0].clone();
         self.snapshot.trouble = None;
         if let Err(error) = self.query() {
-            let message = self.credentials.scrub(&error.to_string());
+            let message = self.credentials.redact(&error.to_string());
             self.snapshot.trouble.get_or_insert(format!("the probe cannot read {asked}: {message}"));
             self.addresses.rotate_left(1);
         }

@@ -1,177 +1,129 @@
-//! One librdkafka client, and its queue of errors, logs and delivery reports.
+//! One librdkafka client, connected to the run: its errors, log lines, throttles, tokens and rebalances.
 
 use std::{
-    ffi::{c_char, c_int, c_void},
-    ptr,
+    os::fd::BorrowedFd,
     sync::{Arc, Mutex},
     time::Duration,
 };
 
 use rdkafka::{
-    ClientConfig, ClientContext, bindings as c,
-    client::Client,
+    ClientConfig,
     config::RDKafkaLogLevel,
-    types::{RDKafkaRespErr as Code, RDKafkaType},
+    types::{RDKafkaRespErr, RDKafkaType},
 };
 
-use super::{
-    Cluster, consumer,
-    ffi::{self, Owned},
+use super::interceptor;
+use crate::kafka::{
+    clients::{ClientOptions, Rebalance},
+    context::ClusterContext,
+    ffi::{Callbacks, Client, Code, Event, OauthToken, OptionalCallbacks, Queue},
+    types::{Error, ErrorKind, RequestInterceptor, Throttled},
 };
-use crate::kafka::{Error, ErrorKind, Rebalance, Throttled, access::Login};
-
-pub type Event = Owned<c::rd_kafka_event_t>;
-
-/// What C callbacks can reach.
-pub struct Shared {
-    pub cluster: Cluster,
-    writing: bool,
-    /// Rebalances that wait for the application. `None` once the client is closing.
-    pub rebalances: Mutex<Option<Vec<Rebalance>>>,
-}
-
-impl ClientContext for Shared {}
-
-unsafe extern "C" fn on_throttle(
-    _: *mut c::rd_kafka_t,
-    _: *const c_char,
-    broker: i32,
-    millis: c_int,
-    opaque: *mut c_void,
-) {
-    // SAFETY: librdkafka passes the context of the client.
-    let shared = unsafe { &*opaque.cast::<Shared>() };
-    shared.cluster.throttled(Throttled {
-        broker,
-        writing: shared.writing,
-        time: Duration::from_millis(millis.max(0) as u64),
-    });
-}
 
 pub struct Handle {
-    // Declared first, since it must be destroyed before the client.
-    queue: Owned<c::rd_kafka_queue_t>,
-
-    pub has_producer_id: bool,
-    /// Why the producer has begun a new epoch, until someone takes the news.
-    pub new_epoch: Option<Arc<str>>,
-    client: Detached,
+    main_queue: Queue,
+    state: Arc<CallbackState>,
 }
 
-/// Destroying a client waits for its brokers with no time limit, so a thread of its own does that.
-struct Detached(Option<Arc<Client<Shared>>>);
-
-impl Drop for Detached {
-    fn drop(&mut self) {
-        if let Some(client) = self.0.take() {
-            client.context().rebalances.lock().unwrap().take();
-            std::thread::spawn(move || drop(client));
-        }
-    }
+struct CallbackState {
+    cluster: ClusterContext,
+    is_producer: bool,
+    interceptor: Option<Arc<dyn RequestInterceptor>>,
+    /// Rebalances that wait for the application. `None` once the client is closing.
+    rebalances: Mutex<Option<Vec<Rebalance>>>,
 }
 
 impl Handle {
-    pub fn new(cluster: &Cluster, kind: RDKafkaType, mut config: ClientConfig) -> Result<Self, Error> {
-        let rejected = |error: rdkafka::error::KafkaError| Error {
-            kind: ErrorKind::Rejected,
-            text: cluster.access.scrub(&error.to_string()),
-        };
-        let uses_tokens = matches!(cluster.access.login, Some(Login::Token(_)));
-        config.set_log_level(RDKafkaLogLevel::Debug);
-        let native = config.create_native_config().map_err(rejected)?;
-        // SAFETY: the configuration is valid, and the callback takes the opaque pointer for what `Client` makes it.
-        unsafe {
-            c::rd_kafka_conf_set_events(native.ptr(), c::RD_KAFKA_EVENT_DR | c::RD_KAFKA_EVENT_ERROR);
-            c::rd_kafka_conf_set_throttle_cb(native.ptr(), Some(on_throttle));
-            if uses_tokens {
-                super::security::install_token_callback(native.ptr());
-            }
-            if cluster.tap.is_some() {
-                super::tap::install(native.ptr());
-            }
-            if kind == RDKafkaType::RD_KAFKA_CONSUMER {
-                c::rd_kafka_conf_set_rebalance_cb(native.ptr(), Some(consumer::on_rebalance));
-            }
-        }
-        let shared = Shared {
+    pub fn new(
+        cluster: &ClusterContext,
+        kind: RDKafkaType,
+        mut config: ClientConfig,
+        options: &ClientOptions,
+    ) -> Result<Self, Error> {
+        let state = Arc::new(CallbackState {
             cluster: cluster.clone(),
-            writing: kind == RDKafkaType::RD_KAFKA_PRODUCER,
+            is_producer: kind == RDKafkaType::RD_KAFKA_PRODUCER,
+            interceptor: options.interceptor.clone(),
             rebalances: Mutex::new(Some(Vec::new())),
+        });
+        let optional = OptionalCallbacks {
+            oauth_token: cluster.credentials.tokens().is_some(),
+            request_sent: options.interceptor.is_some(),
         };
-        let client = Client::new(&config, native, kind, shared).map_err(rejected)?;
-        if uses_tokens {
-            // SAFETY: the callback was installed above.
-            unsafe { super::security::serve_token_callback(client.native_ptr()) };
-        }
-        // SAFETY: the client is valid, and this is a new reference to its queue.
-        let queue = unsafe { Owned::new(c::rd_kafka_queue_get_main(client.native_ptr()), c::rd_kafka_queue_destroy) };
-        Ok(Self {
-            queue: queue.expect("every client has a main queue"),
-
-            has_producer_id: false,
-            new_epoch: None,
-            client: Detached(Some(Arc::new(client))),
-        })
+        config.set_log_level(RDKafkaLogLevel::Debug);
+        let client = Client::new(kind, &config, state.clone(), optional)
+            .map_err(|error| Error::new(ErrorKind::Rejected, cluster.credentials.redact(&error.to_string())))?;
+        Ok(Self { main_queue: Queue::main(&client), state })
     }
 
-    pub fn client(&self) -> &Arc<Client<Shared>> {
-        self.client.0.as_ref().expect("taken only on drop")
+    pub fn client(&self) -> &Client {
+        self.main_queue.client()
     }
 
-    pub fn ptr(&self) -> *mut c::rd_kafka_t {
-        self.client().native_ptr()
-    }
-
-    /// The next delivery report or answer. Errors and logs on the way are noted, and end the wait.
-    pub fn next_event(&mut self, mut wait: Duration) -> Option<Event> {
-        loop {
-            // SAFETY: the queue is valid, each event is ours to destroy, and its strings live as long as it does.
-            unsafe {
-                let event = c::rd_kafka_queue_poll(self.queue.ptr, ffi::millis(wait));
-                let event = Owned::new(event, c::rd_kafka_event_destroy)?;
-                match c::rd_kafka_event_type(event.ptr) {
-                    c::RD_KAFKA_EVENT_ERROR => {
-                        self.note(
-                            ffi::rd_kafka_event_error(event.ptr),
-                            &ffi::text(c::rd_kafka_event_error_string(event.ptr)),
-                        );
-                    }
-                    c::RD_KAFKA_EVENT_LOG => {
-                        let (mut facility, mut line, mut level) = (ptr::null(), ptr::null(), 0);
-                        c::rd_kafka_event_log(event.ptr, &mut facility, &mut line, &mut level);
-                        let line = ffi::text(line);
-                        // librdkafka has no call that tells whether an idempotent producer has its id.
-                        self.has_producer_id |= line.ends_with("-> Assigned");
-                        if let Some(why) = why_new_epoch(&line) {
-                            self.new_epoch = Some(why.into());
-                        }
-                        let cluster = &self.client().context().cluster;
-                        tracing::debug!(target: "librdkafka", "{}", cluster.access.scrub(&line));
-                    }
-                    _ => return Some(event),
-                }
+    /// The next event of the main queue. An error or a log line has been recorded by the time it is returned.
+    pub fn poll(&self, timeout: Duration) -> Option<Event<'_>> {
+        let event = self.main_queue.poll(timeout)?;
+        match &event {
+            Event::Error { code, message } => self.record_error(*code, message),
+            Event::Log(line) => {
+                tracing::debug!(target: "librdkafka", "{}", self.state.cluster.credentials.redact(line))
             }
-            wait = Duration::ZERO;
+            _ => {}
+        }
+        Some(event)
+    }
+
+    pub fn record_error(&self, code: Code, message: &str) {
+        // "All brokers are down" only counts brokers, and would hide the preceding error, which names an address.
+        if code != RDKafkaRespErr::RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN.into() {
+            // The suffix holds a time in state and a count of repeats, which would make every message distinct.
+            let message = message.split_once(" (after ").map_or(message, |(message, _)| message);
+            self.state.cluster.record_error(message);
         }
     }
 
-    pub fn note(&self, code: c_int, words: &str) {
-        // That one only counts brokers; the error before it names an address.
-        if code != Code::RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN as c_int {
-            let is_login = code == Code::RD_KAFKA_RESP_ERR__AUTHENTICATION as c_int;
-            self.client().context().cluster.note(words, is_login);
-        }
+    pub fn take_rebalances(&self) -> Vec<Rebalance> {
+        self.state.rebalances.lock().unwrap().as_mut().map(std::mem::take).unwrap_or_default()
     }
 
-    /// Notes the errors that have come, for a client that expects no other event here.
-    pub fn drain(&mut self) {
-        while self.next_event(Duration::ZERO).is_some() {}
+    /// From now on rebalances are applied at once, so that closing does not wait for the application.
+    pub fn stop_deferring_rebalances(&self) {
+        *self.state.rebalances.lock().unwrap() = None;
     }
 }
 
-/// Only its log tells of a new epoch, or of a new producer id, which has the same effect. A transactional producer
-/// aborts first, and repeats nothing.
-fn why_new_epoch(line: &str) -> Option<&str> {
-    let (what, why) = line.split_once(" with in-flight requests: ")?;
-    what.contains("Beginning partition drain").then_some(why)
+impl Drop for Handle {
+    fn drop(&mut self) {
+        self.stop_deferring_rebalances();
+    }
+}
+
+impl Callbacks for CallbackState {
+    fn throttled(&self, broker: i32, time: Duration) {
+        self.cluster.record_throttle(Throttled { broker, writing: self.is_producer, time });
+    }
+
+    /// This runs inside a poll, whose caller must first handle the records that the poll has already taken.
+    fn defer_rebalance(&self, rebalance: Rebalance) -> bool {
+        let mut rebalances = self.rebalances.lock().unwrap();
+        let Some(waiting) = rebalances.as_mut() else { return false };
+        waiting.push(rebalance);
+        true
+    }
+
+    fn oauth_token(&self) -> Result<OauthToken, String> {
+        let tokens = self.cluster.credentials.tokens().ok_or("the login uses no token")?;
+        let token = tokens.get()?;
+        Ok(OauthToken {
+            value: token.value,
+            expires_at_ms: token.expires_at.as_millisecond(),
+            extensions: tokens.extensions(),
+        })
+    }
+
+    fn request_sent(&self, api_key: i16, broker: i32, socket: BorrowedFd) {
+        if let Some(interceptor) = &self.interceptor {
+            interceptor::notify(interceptor.as_ref(), api_key, broker, socket);
+        }
+    }
 }

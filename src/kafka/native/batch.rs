@@ -7,28 +7,28 @@ use crc_fast::{CrcAlgorithm, Digest};
 
 use super::{
     codec::{CODECS, Codec},
-    malformed,
+    errors::malformed,
 };
-use crate::kafka::{Outgoing, Record};
+use crate::kafka::types::{Outgoing, Record};
 
-pub const HEAD_BYTES: usize = 61;
-/// The base offset and the length, which the length leaves out.
-const LEAD_BYTES: usize = 12;
-/// The checksum covers what follows it.
+pub const HEADER_BYTES: usize = 61;
+/// The base offset and the length field, which the length does not count.
+const PREFIX_BYTES: usize = 12;
+/// The CRC covers everything after this field.
 const CHECKSUM: std::ops::Range<usize> = 17..21;
 const MAGIC_AT: usize = 16;
 const MAGIC: u8 = 2;
 const TRANSACTIONAL: u16 = 0x10;
 const CONTROL: u16 = 0x20;
-/// The most that a record's own framing takes.
-pub const FRAMING_BYTES: usize = 24;
+/// The most bytes that a record takes besides its key, value and headers.
+pub const MAX_RECORD_OVERHEAD: usize = 24;
 
 #[inline(always)]
 fn zigzag(number: i64) -> u64 {
     ((number << 1) ^ (number >> 63)) as u64
 }
 
-/// A varint's bytes, the first lowest, and how many they are. It holds any length or index that a batch can.
+/// A varint's bytes in little-endian order, and their number. Eight bytes hold any length or index in a batch.
 #[inline(always)]
 fn to_varint(number: i64) -> (u64, usize) {
     match zigzag(number) {
@@ -42,9 +42,9 @@ fn to_varint(number: i64) -> (u64, usize) {
     }
 }
 
-/// In one store, which is much quicker than one for each byte.
+/// Appends a varint with one store, which is much faster than one store for each byte.
 #[inline(always)]
-fn put(into: &mut Vec<u8>, (bytes, count): (u64, usize)) {
+fn put_varint(into: &mut Vec<u8>, (bytes, count): (u64, usize)) {
     let end = into.len() + count;
     into.extend_from_slice(&bytes.to_le_bytes());
     into.truncate(end);
@@ -64,7 +64,7 @@ fn varint(bytes: &mut &[u8]) -> Option<i64> {
     Some((raw >> 1) as i64 ^ -((raw & 1) as i64))
 }
 
-/// Bytes after their length. The inner `None` is Kafka's null.
+/// Reads a length and that many bytes. The inner `None` is Kafka's null.
 #[inline(always)]
 fn field<'a>(bytes: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
     match usize::try_from(varint(bytes)?) {
@@ -73,7 +73,7 @@ fn field<'a>(bytes: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
     }
 }
 
-/// The headers of each of a run's records, and how they end a record.
+/// The headers that each of a run's records has, and their encoding.
 pub struct Headers {
     pairs: BTreeMap<String, String>,
     pub encoded: Vec<u8>,
@@ -82,15 +82,15 @@ pub struct Headers {
 impl Headers {
     pub fn new(pairs: &BTreeMap<String, String>) -> Self {
         let mut encoded = Vec::new();
-        put(&mut encoded, to_varint(pairs.len() as i64));
+        put_varint(&mut encoded, to_varint(pairs.len() as i64));
         for text in pairs.iter().flat_map(|(name, value)| [name, value]) {
-            put(&mut encoded, to_varint(text.len() as i64));
+            put_varint(&mut encoded, to_varint(text.len() as i64));
             encoded.extend(text.as_bytes());
         }
         Self { pairs: pairs.clone(), encoded }
     }
 
-    /// Others may have been added on the way, as tracing does.
+    /// Extra headers are allowed, since tracing may add some on the way.
     #[inline]
     fn are_in(&self, found: &[u8]) -> bool {
         let has = |(name, value): (&String, &String)| {
@@ -106,61 +106,72 @@ impl Headers {
     }
 }
 
-/// Adds a batch's record with this index. All bear the batch's own time.
+/// Appends the record with this index in its batch. Every record has the batch's timestamp.
 #[inline]
 pub fn put_record(body: &mut Vec<u8>, index: u64, &Outgoing { key, value }: &Outgoing, headers: &Headers) {
     let key_length = if key.is_empty() { -1 } else { key.len() as i64 };
-    let (value_length, value) = value.map_or((-1, &[][..]), |value| (value.len() as i64, value));
-    let [index, key_length, value_length] = [to_varint(index as i64), to_varint(key_length), to_varint(value_length)];
-    let numbers = 2 + index.1 + key_length.1 + value_length.1;
-    let length = to_varint((numbers + key.len() + value.len() + headers.encoded.len()) as i64);
-    // Two zeros follow it: no attributes, and no difference in time.
-    put(body, (length.0, length.1 + 2));
-    put(body, index);
-    put(body, key_length);
+    let key_length = to_varint(key_length);
+    let value_length = to_varint(value.map_or(-1, |value| value.len() as i64));
+    let value = value.unwrap_or_default();
+    let index = to_varint(index as i64);
+    let overhead = 2 + index.1 + key_length.1 + value_length.1;
+    let length = to_varint((overhead + key.len() + value.len() + headers.encoded.len()) as i64);
+    // Two zero bytes follow the length: the attributes and the timestamp delta.
+    put_varint(body, (length.0, length.1 + 2));
+    put_varint(body, index);
+    put_varint(body, key_length);
     if !key.is_empty() {
         body.extend_from_slice(key);
     }
-    put(body, value_length);
+    put_varint(body, value_length);
     body.extend_from_slice(value);
     match headers.encoded[..] {
-        [none] => body.push(none),
-        ref some => body.extend_from_slice(some),
+        [zero_count] => body.push(zero_count),
+        ref encoded => body.extend_from_slice(encoded),
     }
 }
 
-/// What lets a broker drop a batch that it has already.
+/// Lets a broker recognise a batch that it has already stored.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Stamp {
-    pub producer: i64,
+pub struct ProducerIdAndSequence {
+    pub producer_id: i64,
     pub epoch: i16,
     pub sequence: i32,
 }
 
-impl Stamp {
-    pub const NONE: Self = Self { producer: -1, epoch: -1, sequence: -1 };
+impl ProducerIdAndSequence {
+    pub const NONE: Self = Self { producer_id: -1, epoch: -1, sequence: -1 };
 }
 
-/// What goes before a body. It is apart so that the body is never copied, even when its stamp changes.
-pub fn put_head(into: &mut Vec<u8>, (body, codec): (&[u8], Codec), records: u64, time_ms: i64, stamp: Stamp) {
+/// Writes the header that precedes a body. The two are kept apart so that the body is never copied, even when its
+/// sequence number changes.
+pub fn put_header(
+    into: &mut Vec<u8>,
+    body: &[u8],
+    codec: Codec,
+    records: u64,
+    timestamp_ms: i64,
+    idempotence: ProducerIdAndSequence,
+) {
     let start = into.len();
     into.put_i64(0);
-    into.put_u32((HEAD_BYTES - LEAD_BYTES + body.len()) as u32);
+    into.put_u32((HEADER_BYTES - PREFIX_BYTES + body.len()) as u32);
     into.put_i32(-1);
     into.put_u8(MAGIC);
     into.put_u32(0);
     into.put_u16(codec as u16);
     into.put_u32(records as u32 - 1);
-    into.put_i64(time_ms);
-    into.put_i64(time_ms);
-    into.put_i64(stamp.producer);
-    into.put_i16(stamp.epoch);
-    into.put_i32(stamp.sequence);
+    into.put_i64(timestamp_ms);
+    into.put_i64(timestamp_ms);
+    into.put_i64(idempotence.producer_id);
+    into.put_i16(idempotence.epoch);
+    into.put_i32(idempotence.sequence);
     into.put_u32(records as u32);
-    let (head, mut checksum) = (&mut into[start..], Digest::new(CrcAlgorithm::Crc32Iscsi));
-    checksum.update(&head[CHECKSUM.end..]);
+    let header = &mut into[start..];
+    let mut checksum = Digest::new(CrcAlgorithm::Crc32Iscsi);
+    checksum.update(&header[CHECKSUM.end..]);
     checksum.update(body);
-    head[CHECKSUM].copy_from_slice(&(checksum.finalize() as u32).to_be_bytes());
+    header[CHECKSUM].copy_from_slice(&(checksum.finalize() as u32).to_be_bytes());
 }
 
 /// The audit checks each batch's CRC, as a Java consumer does. The run's consumers skip that pass over the bytes.
@@ -171,10 +182,10 @@ pub enum Crc {
 }
 
 /// A batch in a fetch response. Its fields may be wrong until [`Self::verify`] has passed.
-pub struct Fetched<'a> {
+pub struct FetchedBatch<'a> {
     pub offsets: std::ops::Range<i64>,
     pub leader_epoch: i32,
-    pub producer: i64,
+    pub producer_id: i64,
     pub is_transactional: bool,
     pub is_control: bool,
     attributes: u16,
@@ -183,24 +194,29 @@ pub struct Fetched<'a> {
     pub body: &'a [u8],
 }
 
-impl<'a> Fetched<'a> {
-    /// `None` at the end, where a broker may have cut a batch short.
+impl<'a> FetchedBatch<'a> {
+    /// `None` at the end, where a broker may have sent only part of a batch.
     pub fn next(bytes: &mut &'a [u8]) -> io::Result<Option<Self>> {
-        let Some(mut lead) = bytes.get(..LEAD_BYTES) else { return Ok(None) };
-        let (first, length) = (lead.get_i64(), lead.get_u32() as usize);
-        let Some(whole) = bytes.split_off(..LEAD_BYTES + length) else { return Ok(None) };
-        let parts = whole.split_at_checked(HEAD_BYTES).filter(|(head, _)| head[MAGIC_AT] >= MAGIC);
-        let (head, body) = parts.ok_or_else(|| malformed("a batch is not in Kafka's format 2"))?;
-        let (attributes, last) = ((&head[21..]).get_u16(), (&head[23..]).get_u32());
-        let end = first.checked_add(i64::from(last) + 1).filter(|_| first >= 0);
+        let Some(mut prefix) = bytes.get(..PREFIX_BYTES) else { return Ok(None) };
+        let first = prefix.get_i64();
+        let length = prefix.get_u32() as usize;
+        let Some(whole) = bytes.split_off(..PREFIX_BYTES + length) else { return Ok(None) };
+        let parts = whole.split_at_checked(HEADER_BYTES).filter(|(header, _)| header[MAGIC_AT] >= MAGIC);
+        let (header, body) = parts.ok_or_else(|| malformed("a batch is not in Kafka's format 2"))?;
+        let attributes = (&header[21..]).get_u16();
+        let last_offset_delta = (&header[23..]).get_u32();
+        let end = match first.checked_add(i64::from(last_offset_delta) + 1) {
+            Some(end) if first >= 0 => end,
+            _ => return Err(malformed("a batch's offsets are out of range")),
+        };
         Ok(Some(Self {
-            offsets: first..end.ok_or_else(|| malformed("a batch's offsets are out of range"))?,
-            leader_epoch: (&head[12..]).get_i32(),
-            producer: (&head[43..]).get_i64(),
+            offsets: first..end,
+            leader_epoch: (&header[12..]).get_i32(),
+            producer_id: (&header[43..]).get_i64(),
             is_transactional: attributes & TRANSACTIONAL != 0,
             is_control: attributes & CONTROL != 0,
             attributes,
-            count: (&head[57..]).get_u32(),
+            count: (&header[57..]).get_u32(),
             whole,
             body,
         }))
@@ -220,23 +236,25 @@ impl<'a> Fetched<'a> {
         Ok(*codec)
     }
 
-    /// `plain` is the body, unpacked.
+    /// `body` is the batch's body, decompressed.
     #[inline]
     pub fn each_record<'p>(
         &self,
-        mut plain: &'p [u8],
+        mut body: &'p [u8],
         headers: &Headers,
-        mut on: impl FnMut(Record<'p>),
+        mut on_record: impl FnMut(Record<'p>),
     ) -> io::Result<()> {
         for _ in 0..self.count {
             let mut record = || {
-                let mut rest = field(&mut plain)??.get(1..)?;
-                let (_time, index) = (varint(&mut rest)?, varint(&mut rest)?);
+                let mut rest = field(&mut body)??.get(1..)?;
+                let _timestamp_delta = varint(&mut rest)?;
+                let index = varint(&mut rest)?;
                 let offset = self.offsets.start.checked_add(index).filter(|offset| self.offsets.contains(offset))?;
-                let (key, value) = (field(&mut rest)?.unwrap_or_default(), field(&mut rest)?);
+                let key = field(&mut rest)?.unwrap_or_default();
+                let value = field(&mut rest)?;
                 Some(Record { offset, key, value, stripped: !headers.are_in(rest) })
             };
-            on(record().ok_or_else(|| malformed("a record does not fit its batch"))?);
+            on_record(record().ok_or_else(|| malformed("a record does not fit its batch"))?);
         }
         Ok(())
     }

@@ -1,13 +1,13 @@
-//! Kafka's four codecs.
+//! Kafka's four compression codecs.
 
 use std::io::{self, Read, Write};
 
-use super::malformed;
+use super::errors::malformed;
 
-/// The most that one batch may hold.
-const MAX_PLAIN_BYTES: usize = 256 << 20;
-/// Java's snappy stream has this, two version numbers, and then blocks with their lengths.
-const JAVA_SNAPPY: &[u8] = b"\x82SNAPPY\0";
+/// The most that one batch may hold once it is decompressed.
+const MAX_UNCOMPRESSED_BYTES: usize = 256 << 20;
+/// Java's snappy stream begins with this and two version numbers. Blocks follow, each after its length.
+const JAVA_SNAPPY_MAGIC: &[u8] = b"\x82SNAPPY\0";
 
 /// In the order of their numbers in a batch's attributes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,85 +27,96 @@ pub const CODECS: [(&str, Codec); 5] = [
     ("zstd", Codec::Zstd),
 ];
 
+impl Codec {
+    /// From a value of `compression.type`.
+    pub fn from_name(name: &str) -> Option<Self> {
+        CODECS.iter().find(|(known, _)| *known == name).map(|&(_, codec)| codec)
+    }
+}
+
 /// Keeps its working memory from one batch to the next.
-pub struct Packer {
+pub struct Compressor {
     pub codec: Codec,
     zstd: zstd::bulk::Compressor<'static>,
 }
 
-impl Packer {
+impl Compressor {
     pub fn new(codec: Codec) -> Self {
         Self { codec, zstd: Default::default() }
     }
 
-    pub fn pack(&mut self, plain: &[u8]) -> Vec<u8> {
-        let room = || Vec::with_capacity(plain.len() + 64);
-        let packed = match self.codec {
-            Codec::None => return plain.to_vec(),
+    pub fn compress(&mut self, uncompressed: &[u8]) -> Vec<u8> {
+        let output = || Vec::with_capacity(uncompressed.len() + 64);
+        let compressed = match self.codec {
+            Codec::None => return uncompressed.to_vec(),
             Codec::Gzip => {
-                let mut encoder = flate2::write::GzEncoder::new(room(), Default::default());
-                encoder.write_all(plain).and_then(|()| encoder.finish())
+                let mut encoder = flate2::write::GzEncoder::new(output(), Default::default());
+                encoder.write_all(uncompressed).and_then(|()| encoder.finish())
             }
-            Codec::Snappy => snap::raw::Encoder::new().compress_vec(plain).map_err(Into::into),
+            Codec::Snappy => snap::raw::Encoder::new().compress_vec(uncompressed).map_err(Into::into),
             Codec::Lz4 => {
                 let blocks = lz4_flex::frame::FrameInfo::new().block_size(lz4_flex::frame::BlockSize::Max64KB);
-                let mut encoder = lz4_flex::frame::FrameEncoder::with_frame_info(blocks, room());
-                encoder.write_all(plain).and_then(|()| Ok(encoder.finish()?))
+                let mut encoder = lz4_flex::frame::FrameEncoder::with_frame_info(blocks, output());
+                encoder.write_all(uncompressed).and_then(|()| Ok(encoder.finish()?))
             }
-            Codec::Zstd => self.zstd.compress(plain),
+            Codec::Zstd => self.zstd.compress(uncompressed),
         };
-        packed.expect("memory takes every write")
+        compressed.expect("writing to memory cannot fail")
     }
 }
 
 #[derive(Default)]
-pub struct Unpacker {
-    plain: Vec<u8>,
+pub struct Decompressor {
+    uncompressed: Vec<u8>,
     zstd: zstd::zstd_safe::DCtx<'static>,
 }
 
-impl Unpacker {
-    pub fn unpack<'a>(&'a mut self, codec: Codec, packed: &'a [u8]) -> io::Result<&'a [u8]> {
-        let plain = &mut self.plain;
-        plain.clear();
+impl Decompressor {
+    pub fn decompress<'a>(&'a mut self, codec: Codec, compressed: &'a [u8]) -> io::Result<&'a [u8]> {
+        let uncompressed = &mut self.uncompressed;
+        uncompressed.clear();
         match codec {
-            Codec::None => return Ok(packed),
-            Codec::Gzip => read_all(flate2::bufread::MultiGzDecoder::new(packed), plain)?,
-            Codec::Lz4 => read_all(lz4_flex::frame::FrameDecoder::new(packed), plain)?,
-            // In one call where it fits the memory at hand, which saves a copy.
-            Codec::Zstd if self.zstd.decompress(plain, packed).is_ok() => {}
-            Codec::Zstd => read_all(zstd::Decoder::with_buffer(packed)?, plain)?,
-            Codec::Snappy if packed.starts_with(JAVA_SNAPPY) => {
-                let mut blocks = packed.get(16..).unwrap_or_default();
+            Codec::None => return Ok(compressed),
+            Codec::Gzip => read_all(flate2::bufread::MultiGzDecoder::new(compressed), uncompressed)?,
+            Codec::Lz4 => read_all(lz4_flex::frame::FrameDecoder::new(compressed), uncompressed)?,
+            // One call is enough if the output fits the buffer's capacity, and that saves a copy.
+            Codec::Zstd if self.zstd.decompress(uncompressed, compressed).is_ok() => {}
+            Codec::Zstd => read_all(zstd::Decoder::with_buffer(compressed)?, uncompressed)?,
+            Codec::Snappy if compressed.starts_with(JAVA_SNAPPY_MAGIC) => {
+                let mut blocks = compressed.get(16..).unwrap_or_default();
                 while let Some((length, rest)) = blocks.split_first_chunk() {
-                    let block;
-                    (block, blocks) = rest
+                    let (block, following) = rest
                         .split_at_checked(u32::from_be_bytes(*length) as usize)
-                        .ok_or_else(|| malformed("a cut snappy block"))?;
-                    add_snappy(block, plain)?;
+                        .ok_or_else(|| malformed("a snappy block is truncated"))?;
+                    append_snappy_block(block, uncompressed)?;
+                    blocks = following;
                 }
             }
-            Codec::Snappy => add_snappy(packed, plain)?,
+            Codec::Snappy => append_snappy_block(compressed, uncompressed)?,
         }
-        Ok(plain)
+        Ok(uncompressed)
     }
 }
 
-fn within_limit(bytes: usize) -> io::Result<()> {
-    if bytes > MAX_PLAIN_BYTES {
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, "a batch unpacks to more than the limit of 256 MiB"));
+fn check_size(bytes: usize) -> io::Result<()> {
+    if bytes > MAX_UNCOMPRESSED_BYTES {
+        return Err(io::Error::new(
+            io::ErrorKind::FileTooLarge,
+            "a batch decompresses to more than the limit of 256 MiB",
+        ));
     }
     Ok(())
 }
 
-fn read_all(decoder: impl Read, plain: &mut Vec<u8>) -> io::Result<()> {
-    within_limit(decoder.take(MAX_PLAIN_BYTES as u64 + 1).read_to_end(plain)?)
+fn read_all(decoder: impl Read, uncompressed: &mut Vec<u8>) -> io::Result<()> {
+    check_size(decoder.take(MAX_UNCOMPRESSED_BYTES as u64 + 1).read_to_end(uncompressed)?)
 }
 
-fn add_snappy(block: &[u8], plain: &mut Vec<u8>) -> io::Result<()> {
-    // Snappy shrinks nothing more than 22 times, so a false length gets no memory.
-    let (start, length) = (plain.len(), snap::raw::decompress_len(block)?.min(32 * block.len()));
-    within_limit(start + length)?;
-    plain.resize(start + length, 0);
-    Ok(snap::raw::Decoder::new().decompress(block, &mut plain[start..]).map(drop)?)
+fn append_snappy_block(block: &[u8], uncompressed: &mut Vec<u8>) -> io::Result<()> {
+    // Snappy's ratio is at most 22, so a corrupt length cannot make this allocate much.
+    let length = snap::raw::decompress_len(block)?.min(32 * block.len());
+    let start = uncompressed.len();
+    check_size(start + length)?;
+    uncompressed.resize(start + length, 0);
+    Ok(snap::raw::Decoder::new().decompress(block, &mut uncompressed[start..]).map(drop)?)
 }

@@ -1,107 +1,108 @@
-//! A reader's place in one partition, and what an answer to a fetch holds for it. Pure.
+//! A reader's position in one partition, and the records that a fetch response holds from there on. Pure.
 
 use std::{collections::BTreeSet, io, ops::Range};
 
 use kafka_protocol::messages::fetch_response::PartitionData;
 
 use super::{
-    batch::{Crc, Fetched, Headers},
-    codec::Unpacker,
+    batch::{Crc, FetchedBatch, Headers},
+    codec::Decompressor,
 };
-use crate::kafka::{DamagedBatch, Record};
+use crate::kafka::types::{DamagedBatch, Record};
 
-/// Records are handed over so many at a time, while they are still in the processor's cache.
-const SLICE: usize = 512;
+/// Records are passed on this many at a time, while they are still in the CPU's cache.
+const RECORDS_PER_SLICE: usize = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cursor {
     pub offset: i64,
-    /// Of the leader that wrote the last batch read. By this a broker tells that its log has another history.
+    /// The epoch of the leader that wrote the last batch read. A broker uses it to detect that its log has diverged.
     pub epoch: i32,
 }
 
 impl Cursor {
-    /// Where it is after this answer.
-    pub fn after(mut self, answer: &PartitionData) -> Self {
-        let mut bytes = answer.records.as_deref().unwrap_or_default();
-        while let Ok(Some(batch)) = Fetched::next(&mut bytes) {
-            self.pass(&batch);
+    /// The position after this response.
+    pub fn after(mut self, response: &PartitionData) -> Self {
+        let mut bytes = response.records.as_deref().unwrap_or_default();
+        while let Ok(Some(batch)) = FetchedBatch::next(&mut bytes) {
+            self.advance_past(&batch);
         }
         self
     }
 
-    fn pass(&mut self, batch: &Fetched) {
+    fn advance_past(&mut self, batch: &FetchedBatch) {
         if batch.offsets.end > self.offset {
             *self = Self { offset: batch.offsets.end, epoch: batch.leader_epoch };
         }
     }
 
-    /// Hands over the records from here on, but for those of transactions that the answer lists as aborted. At a batch
-    /// that cannot be read it stops, just after the last record handed over.
+    /// Passes on the records from here on, except those of transactions that the response lists as aborted. At a
+    /// batch that cannot be read, the cursor stops just after the last record that was passed on.
     pub fn read(
         &mut self,
-        answer: &PartitionData,
+        response: &PartitionData,
         crc: Crc,
-        unpacker: &mut Unpacker,
+        decompressor: &mut Decompressor,
         headers: &Headers,
-        on: &mut dyn FnMut(&[Record]),
+        on_records: &mut dyn FnMut(&[Record]),
     ) -> Result<(), Unreadable> {
-        let mut ahead: Vec<_> =
-            answer.aborted_transactions.iter().flatten().map(|it| (it.first_offset, it.producer_id.0)).collect();
-        ahead.sort_by(|a, b| b.cmp(a));
-        let mut aborting = BTreeSet::new();
-        let mut bytes = answer.records.as_deref().unwrap_or_default();
-        while let Some(batch) = Fetched::next(&mut bytes).map_err(|error| Unreadable { error, damaged: None })? {
-            while let Some((_, producer)) = ahead.pop_if(|(first, _)| *first < batch.offsets.end) {
-                aborting.insert(producer);
+        let aborted = response.aborted_transactions.iter().flatten();
+        let mut upcoming_aborts: Vec<_> =
+            aborted.map(|aborted| (aborted.first_offset, aborted.producer_id.0)).collect();
+        upcoming_aborts.sort_by(|a, b| b.cmp(a));
+        let mut aborted_producers = BTreeSet::new();
+        let mut bytes = response.records.as_deref().unwrap_or_default();
+        while let Some(batch) = FetchedBatch::next(&mut bytes).map_err(|error| Unreadable { error, damaged: None })? {
+            while let Some((_, producer_id)) = upcoming_aborts.pop_if(|(first, _)| *first < batch.offsets.end) {
+                aborted_producers.insert(producer_id);
             }
-            let read = batch.verify(crc).and_then(|codec| {
+            let result = batch.verify(crc).and_then(|codec| {
                 if batch.is_control {
-                    aborting.remove(&batch.producer);
-                } else if !(batch.is_transactional && aborting.contains(&batch.producer)) {
-                    self.read_records(&batch, unpacker.unpack(codec, batch.body)?, headers, on)?;
+                    aborted_producers.remove(&batch.producer_id);
+                } else if !(batch.is_transactional && aborted_producers.contains(&batch.producer_id)) {
+                    self.read_records(&batch, decompressor.decompress(codec, batch.body)?, headers, on_records)?;
                 }
                 Ok(())
             });
-            if let Err(error) = read {
-                // The batch's own last offset may be what is damaged, so what follows it sets a bound.
-                let following = Fetched::next(&mut bytes).ok().flatten().map(|next| next.offsets.start);
-                let end = batch.offsets.end.min(following.unwrap_or(answer.high_watermark));
+            if let Err(error) = result {
+                // The batch's own last offset may be what is damaged, so the next batch sets a bound.
+                let following = FetchedBatch::next(&mut bytes).ok().flatten().map(|next| next.offsets.start);
+                let end = batch.offsets.end.min(following.unwrap_or(response.high_watermark));
                 let start = self.offset.max(batch.offsets.start);
                 let is_our_limit = error.kind() == io::ErrorKind::FileTooLarge;
                 return Err(Unreadable { error, damaged: (!is_our_limit).then(|| start..end.max(start + 1)) });
             }
-            self.pass(&batch);
+            self.advance_past(&batch);
         }
         Ok(())
     }
 
-    /// `plain` is the batch's body, unpacked.
+    /// `body` is the batch's body, decompressed.
     fn read_records(
         &mut self,
-        batch: &Fetched,
-        plain: &[u8],
+        batch: &FetchedBatch,
+        body: &[u8],
         headers: &Headers,
-        on: &mut dyn FnMut(&[Record]),
+        on_records: &mut dyn FnMut(&[Record]),
     ) -> io::Result<()> {
         let from = self.offset;
-        let mut slice = Vec::with_capacity(SLICE);
-        let mut hand_over = |slice: &mut Vec<Record>| {
+        let mut slice = Vec::with_capacity(RECORDS_PER_SLICE);
+        let mut flush = |slice: &mut Vec<Record>| {
             if let Some(last) = slice.last() {
                 self.offset = self.offset.max(last.offset + 1);
-                on(slice);
+                on_records(slice);
             }
             slice.clear();
         };
-        batch.each_record(plain, headers, |record| {
+        batch.each_record(body, headers, |record| {
             if record.offset >= from {
                 slice.push(record);
             }
-            if slice.len() == SLICE {
-                hand_over(&mut slice);
+            if slice.len() == RECORDS_PER_SLICE {
+                flush(&mut slice);
             }
         })?;
-        hand_over(&mut slice);
+        flush(&mut slice);
         self.epoch = batch.leader_epoch;
         Ok(())
     }
@@ -115,7 +116,7 @@ pub struct Unreadable {
     pub damaged: Option<Range<i64>>,
 }
 
-/// Counts failed reads of one batch, to tell damage in the log from damage on the way.
+/// Counts failed reads of one batch, to tell damage in the log from damage in transit.
 #[derive(Default)]
 pub struct FailedReads {
     offset: i64,

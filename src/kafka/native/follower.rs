@@ -1,4 +1,4 @@
-//! Reads one chosen broker's replicas, whoever leads them. A follower serves an ordinary Fetch from version 11 on.
+//! Reads one chosen broker's replicas, whichever broker leads them. A follower serves an ordinary Fetch from version 11 on.
 
 use std::{
     collections::BTreeMap,
@@ -18,20 +18,27 @@ use kafka_protocol::{
 
 use super::{
     batch::{Crc, Headers},
-    codec::Unpacker,
+    broker_connection::throttle_time,
+    codec::Decompressor,
     connection::{self, Connection},
     cursor::{Cursor, FailedReads},
+    login,
+    metadata::topic_name,
 };
 use crate::{
     api::properties::CLIENT_ID,
-    kafka::{Cluster, ReplicaRead, ReplicaReader, librdkafka::check_code},
+    kafka::{
+        auth::Credentials,
+        clients::{ClientOptions, ReplicaRead, ReplicaReader},
+        codes::check_code,
+    },
     plan::Isolation,
 };
 
 const VERSION: i16 = 11;
 const FETCH_BYTES: i32 = 2 << 20;
 const MAX_WAIT_MS: i32 = 50;
-/// After a response that brought nothing for some partition, and nothing for any other.
+/// The pause after a response that advanced no partition.
 const BACKOFF: Duration = Duration::from_millis(20);
 
 pub struct FollowerReader {
@@ -40,35 +47,36 @@ pub struct FollowerReader {
     topic: TopicName,
     isolation: Isolation,
     headers: Headers,
-    unpacker: Unpacker,
+    decompressor: Decompressor,
     failed_reads: BTreeMap<i32, FailedReads>,
     /// The positions in the request that has no response yet.
-    asked: Option<BTreeMap<i32, i64>>,
-    quiet_until: Instant,
+    in_flight: Option<BTreeMap<i32, i64>>,
+    backoff_until: Instant,
 }
 
 impl FollowerReader {
     /// `None` if the broker is too old to serve reads as a follower.
     pub fn open(
-        cluster: &Cluster,
+        credentials: &Credentials,
         (broker, address): (i32, &str),
         topic: &str,
         isolation: Isolation,
+        options: &ClientOptions,
     ) -> io::Result<Option<Self>> {
-        let connection = Connection::open(&cluster.access, address, CLIENT_ID.into())?;
+        let connection = login::connect(credentials, address, CLIENT_ID.into())?;
         if connection.version::<FetchRequest>(VERSION..=VERSION).is_err() {
             return Ok(None);
         }
         Ok(Some(Self {
             connection,
             broker,
-            topic: TopicName(topic.to_owned().into()),
+            topic: topic_name(topic),
             isolation,
-            headers: Headers::new(&cluster.headers),
-            unpacker: Unpacker::default(),
+            headers: Headers::new(&options.headers),
+            decompressor: Decompressor::default(),
             failed_reads: BTreeMap::new(),
-            asked: None,
-            quiet_until: Instant::now(),
+            in_flight: None,
+            backoff_until: Instant::now(),
         }))
     }
 
@@ -89,12 +97,17 @@ impl FollowerReader {
     }
 
     /// Returns whether the position has advanced.
-    fn hand_over(&mut self, from: i64, data: &PartitionData, on: &mut dyn FnMut(i32, ReplicaRead)) -> io::Result<bool> {
+    fn decode(
+        &mut self,
+        from: i64,
+        data: &PartitionData,
+        on_read: &mut dyn FnMut(i32, ReplicaRead),
+    ) -> io::Result<bool> {
         let partition = data.partition_index;
         match ResponseError::try_from_code(data.error_code) {
             Some(ResponseError::OffsetOutOfRange) => {
                 if let Some(start) = self.log_start(partition)?.filter(|&start| start > from) {
-                    on(partition, ReplicaRead::LogStart(start));
+                    on_read(partition, ReplicaRead::LogStart(start));
                 }
                 return Ok(false);
             }
@@ -103,55 +116,58 @@ impl FollowerReader {
             // The replica is about to leave the ISR.
             Some(ResponseError::KafkaStorageError) => return Ok(false),
             Some(error @ ResponseError::CorruptMessage) => {
-                on(partition, ReplicaRead::Corrupt(error.to_string()));
+                on_read(partition, ReplicaRead::Corrupt(error.to_string()));
                 return Ok(false);
             }
             Some(error @ ResponseError::UnknownServerError) => {
-                on(partition, ReplicaRead::Failed(error.to_string()));
+                on_read(partition, ReplicaRead::Failed(error.to_string()));
                 return Ok(false);
             }
             Some(error) => {
-                on(partition, ReplicaRead::Refused(error.to_string()));
+                on_read(partition, ReplicaRead::Refused(error.to_string()));
                 return Ok(false);
             }
             None if data.preferred_read_replica.0 >= 0 && data.preferred_read_replica.0 != self.broker => {
-                on(partition, ReplicaRead::Refused("it sends consumers to another replica".to_owned()));
+                on_read(partition, ReplicaRead::Refused("it sends consumers to another replica".to_owned()));
                 return Ok(false);
             }
             None => {}
         }
         let mut cursor = Cursor { offset: from, epoch: -1 };
-        let read = cursor.read(data, Crc::Check, &mut self.unpacker, &self.headers, &mut |records| {
-            on(partition, ReplicaRead::Records(records))
+        let result = cursor.read(data, Crc::Check, &mut self.decompressor, &self.headers, &mut |records| {
+            on_read(partition, ReplicaRead::Records(records))
         });
-        if let Err(unreadable) = read {
+        if let Err(unreadable) = result {
             if unreadable.damaged.is_none() {
                 let is_our_limit = unreadable.error.kind() == io::ErrorKind::FileTooLarge;
-                let words = unreadable.error.to_string();
-                on(partition, if is_our_limit { ReplicaRead::Refused(words) } else { ReplicaRead::Failed(words) });
+                let message = unreadable.error.to_string();
+                on_read(
+                    partition,
+                    if is_our_limit { ReplicaRead::Refused(message) } else { ReplicaRead::Failed(message) },
+                );
                 return Ok(false);
             }
             if let Some(batch) = self.failed_reads.entry(partition).or_default().add(&unreadable, self.broker) {
                 cursor.offset = batch.offsets.end;
-                on(partition, ReplicaRead::Damaged(&batch));
+                on_read(partition, ReplicaRead::Damaged(&batch));
             }
         }
         let PartitionData { high_watermark, last_stable_offset: stable_offset, .. } = *data;
-        on(partition, ReplicaRead::Position { offset: cursor.offset, high_watermark, stable_offset });
+        on_read(partition, ReplicaRead::Position { offset: cursor.offset, high_watermark, stable_offset });
         Ok(cursor.offset > from)
     }
 
     /// A fetch that is out of range does not say where the log starts.
     fn log_start(&mut self, partition: i32) -> io::Result<Option<i64>> {
-        /// The replica id with which a follower answers ListOffsets too.
+        /// The replica id with which a follower responds to ListOffsets too.
         const DEBUGGING_CONSUMER: i32 = -2;
         const EARLIEST: i64 = -2;
-        let asked = ListOffsetsPartition::default().with_partition_index(partition).with_timestamp(EARLIEST);
-        let topic = ListOffsetsTopic::default().with_name(self.topic.clone()).with_partitions(vec![asked]);
+        let wanted = ListOffsetsPartition::default().with_partition_index(partition).with_timestamp(EARLIEST);
+        let topic = ListOffsetsTopic::default().with_name(self.topic.clone()).with_partitions(vec![wanted]);
         let request = ListOffsetsRequest::default().with_replica_id(DEBUGGING_CONSUMER.into()).with_topics(vec![topic]);
         let response = self.connection.call(&request, 1..=7)?;
         let mut partitions = response.topics.iter().flat_map(|topic| &topic.partitions);
-        Ok(partitions.find(|found| found.error_code == 0).map(|found| found.offset))
+        Ok(partitions.find(|result| result.error_code == 0).map(|result| result.offset))
     }
 }
 
@@ -159,32 +175,34 @@ impl ReplicaReader for FollowerReader {
     fn poll(
         &mut self,
         positions: BTreeMap<i32, i64>,
-        wait: Duration,
-        on: &mut dyn FnMut(i32, ReplicaRead),
+        timeout: Duration,
+        on_read: &mut dyn FnMut(i32, ReplicaRead),
     ) -> io::Result<()> {
-        if self.asked.is_none() {
-            if let Some(pause) = self.quiet_until.checked_duration_since(Instant::now()) {
-                std::thread::sleep(pause.min(wait));
+        if self.in_flight.is_none() {
+            if let Some(pause) = self.backoff_until.checked_duration_since(Instant::now()) {
+                std::thread::sleep(pause.min(timeout));
                 return Ok(());
             }
             self.connection.send(&self.request(&positions), VERSION, Vec::new())?;
-            self.asked = Some(positions);
+            self.in_flight = Some(positions);
         }
         self.connection.flush()?;
-        connection::wait(self.connection.interest().as_mut_slice(), wait);
+        connection::wait(self.connection.interest().as_mut_slice(), timeout);
         let Some(response) = self.connection.receive::<FetchRequest>()? else { return Ok(()) };
-        let asked = self.asked.take().unwrap_or_default();
+        let requested = self.in_flight.take().unwrap_or_default();
         if let Err(error) = check_code(response.error_code) {
-            asked.keys().for_each(|&partition| on(partition, ReplicaRead::Refused(error.text.clone())));
+            for &partition in requested.keys() {
+                on_read(partition, ReplicaRead::Refused(error.text.clone()));
+            }
         }
         let mut has_advanced = false;
         for data in response.responses.iter().flat_map(|topic| &topic.partitions) {
-            if let Some(&from) = asked.get(&data.partition_index) {
-                has_advanced |= self.hand_over(from, data, on)?;
+            if let Some(&from) = requested.get(&data.partition_index) {
+                has_advanced |= self.decode(from, data, on_read)?;
             }
         }
-        let throttle = Duration::from_millis(response.throttle_time_ms.try_into().unwrap_or(0));
-        self.quiet_until = Instant::now() + if has_advanced { throttle } else { throttle.max(BACKOFF) };
+        let throttle = throttle_time(response.throttle_time_ms);
+        self.backoff_until = Instant::now() + if has_advanced { throttle } else { throttle.max(BACKOFF) };
         Ok(())
     }
 }

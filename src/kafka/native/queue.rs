@@ -1,42 +1,58 @@
-//! One partition's batches, from their first record until a broker has them once and in order. Pure.
+//! One partition's batches, from their first record until a broker has stored each once and in order. Pure.
 //!
-//! A broker remembers a producer's last five batches, and takes any sequence from a producer that it does not know.
-//! So batches follow one another unanswered only after one has been taken, and a retry travels alone.
+//! A broker remembers a producer's last five batches, and accepts any sequence number from a producer that it does not
+//! know. So batches are pipelined only after one has been acknowledged, and a retry is sent alone.
 
 use std::{collections::VecDeque, ops::Range, time::Instant};
 
 use bytes::Bytes;
 use kafka_protocol::ResponseError;
 
-use super::batch::{self, Headers, Stamp};
-use crate::kafka::Outgoing;
+use super::batch::{self, Headers, ProducerIdAndSequence};
+use crate::kafka::types::Outgoing;
 
-/// The most that one batch holds.
 #[derive(Clone, Copy)]
-pub struct Capacity {
+pub struct BatchLimits {
     pub bytes: usize,
     pub records: u64,
 }
 
 pub struct Batch {
     pub tokens: Range<u64>,
-    pub born: Instant,
-    pub born_ms: i64,
-    /// Its records, until it is first sent.
-    pub plain: Vec<u8>,
+    pub created_at: Instant,
+    pub timestamp_ms: i64,
+    /// The encoded records, until the batch is first sent.
+    pub uncompressed: Vec<u8>,
+    /// The batch's body, once it has been sent.
     pub sealed: Option<Bytes>,
-    /// What it counts for in the producer's memory.
+    /// How much of the producer's memory limit the batch takes.
     pub bytes: usize,
     sequence: Option<i32>,
-    tries: u64,
-    /// The tries that count against `retries`.
+    attempts: u64,
+    /// The attempts that count against `retries`.
     pub failures: u64,
     /// The error that began a new epoch after this batch had been sent under the old one.
     pub new_epoch: Option<ResponseError>,
-    is_flying: bool,
+    is_in_flight: bool,
 }
 
 impl Batch {
+    fn new(first_token: u64, now: Instant) -> Self {
+        Self {
+            tokens: first_token..first_token,
+            created_at: now,
+            timestamp_ms: jiff::Timestamp::now().as_millisecond(),
+            uncompressed: Vec::new(),
+            sealed: None,
+            bytes: 0,
+            sequence: None,
+            attempts: 0,
+            failures: 0,
+            new_epoch: None,
+            is_in_flight: false,
+        }
+    }
+
     pub fn records(&self) -> u64 {
         self.tokens.end - self.tokens.start
     }
@@ -45,118 +61,115 @@ impl Batch {
 #[derive(Default)]
 pub struct Queue {
     batches: VecDeque<Batch>,
-    flying: usize,
-    /// Where those are, or were last.
+    in_flight: usize,
+    /// The broker to which the latest batch was sent.
     pub broker: Option<i32>,
     epoch: i16,
     next_sequence: i32,
-    is_known: bool,
-    pub quiet_until: Option<Instant>,
+    /// Whether a batch of this epoch has been acknowledged.
+    is_producer_known: bool,
+    pub backoff_until: Option<Instant>,
 }
 
 impl Queue {
-    /// Returns the bytes that they take.
+    /// Returns how many bytes the records take.
     pub fn append(
         &mut self,
         mut token: u64,
         mut records: &[Outgoing],
         headers: &Headers,
-        most: Capacity,
+        limits: BatchLimits,
         now: Instant,
-        spares: &mut Vec<Vec<u8>>,
+        free_buffers: &mut Vec<Vec<u8>>,
     ) -> usize {
-        let size = |it: &Outgoing| {
-            it.key.len() + it.value.map_or(0, <[u8]>::len) + headers.encoded.len() + batch::FRAMING_BYTES
+        let size = |record: &Outgoing| {
+            record.key.len() + record.value.map_or(0, <[u8]>::len) + headers.encoded.len() + batch::MAX_RECORD_OVERHEAD
         };
-        let mut added = 0;
+        let fits = |batch: &Batch, record: &Outgoing| {
+            batch.records() < limits.records
+                && batch::HEADER_BYTES + batch.uncompressed.len() + size(record) <= limits.bytes
+        };
+        let mut added_bytes = 0;
         while let Some(first) = records.first() {
-            let fits = |batch: &Batch, record| {
-                batch.records() < most.records && batch::HEAD_BYTES + batch.plain.len() + size(record) <= most.bytes
-            };
-            if !self
-                .batches
-                .back()
-                .is_some_and(|last| last.sealed.is_none() && last.tokens.end == token && fits(last, first))
-            {
-                let (tokens, born_ms) = (token..token, jiff::Timestamp::now().as_millisecond());
-                let (plain, sealed, sequence) = Default::default();
-                self.batches.push_back(Batch {
-                    tokens,
-                    born: now,
-                    born_ms,
-                    plain,
-                    sealed,
-                    bytes: 0,
-                    sequence,
-                    tries: 0,
-                    failures: 0,
-                    new_epoch: None,
-                    is_flying: false,
-                });
+            let is_open = |last: &Batch| last.sealed.is_none() && last.tokens.end == token && fits(last, first);
+            if !self.batches.back().is_some_and(is_open) {
+                self.batches.push_back(Batch::new(token, now));
             }
-            let batch = self.batches.back_mut().expect("just made");
-            // A batch that is offered this much will probably fill, and growing would copy it.
-            let offered = size(first) * records.len();
-            let room = most.bytes.saturating_sub(batch.plain.len());
-            let will_fill = offered > most.bytes / 4;
-            if will_fill && batch.plain.capacity() < most.bytes {
-                let start = std::mem::replace(&mut batch.plain, spares.pop().unwrap_or_default());
-                batch.plain.clear();
-                batch.plain.reserve_exact(most.bytes);
-                batch.plain.extend_from_slice(&start);
+            let batch = self.batches.back_mut().expect("the queue has an open batch");
+            let offered_bytes = size(first) * records.len();
+            let room = limits.bytes.saturating_sub(batch.uncompressed.len());
+            // A batch that is offered this much will probably fill up, and growing its buffer would copy it.
+            if offered_bytes > limits.bytes / 4 && batch.uncompressed.capacity() < limits.bytes {
+                let written = std::mem::replace(&mut batch.uncompressed, free_buffers.pop().unwrap_or_default());
+                batch.uncompressed.clear();
+                batch.uncompressed.reserve_exact(limits.bytes);
+                batch.uncompressed.extend_from_slice(&written);
             }
-            batch.plain.reserve(offered.min(room));
+            batch.uncompressed.reserve(offered_bytes.min(room));
             let mut taken = 0;
             while let Some(record) = records.get(taken).filter(|record| taken == 0 || fits(batch, record)) {
                 let index = batch.records();
-                batch::put_record(&mut batch.plain, index, record, headers);
-                (batch.tokens.end, taken) = (batch.tokens.end + 1, taken + 1);
+                batch::put_record(&mut batch.uncompressed, index, record, headers);
+                batch.tokens.end += 1;
+                taken += 1;
             }
-            added += batch.plain.len() - std::mem::replace(&mut batch.bytes, batch.plain.len());
-            (token, records) = (batch.tokens.end, &records[taken..]);
+            added_bytes += batch.uncompressed.len() - batch.bytes;
+            batch.bytes = batch.uncompressed.len();
+            token = batch.tokens.end;
+            records = &records[taken..];
         }
-        added
+        added_bytes
     }
 
     pub fn has_unsent(&self) -> bool {
-        self.flying < self.batches.len()
+        self.in_flight < self.batches.len()
     }
 
-    /// The batch that may go to this broker now, and whether another has begun behind it.
-    pub fn next(&self, broker: i32, idempotent: bool, now: Instant) -> Option<(&Batch, bool)> {
-        let (first, next) = (self.batches.front()?, self.batches.get(self.flying)?);
-        let may_follow = self.broker == Some(broker)
-            && first.is_flying
-            && first.tries == 1
-            && next.tries == 0
-            && (self.is_known || !idempotent);
-        ((self.flying == 0 || may_follow) && self.quiet_until <= Some(now))
-            .then_some((next, self.flying + 1 < self.batches.len()))
+    /// The batch that may be sent to this broker now, and whether a later batch has been started.
+    pub fn next_to_send(&self, broker: i32, is_idempotent: bool, now: Instant) -> Option<(&Batch, bool)> {
+        let oldest = self.batches.front()?;
+        let next = self.batches.get(self.in_flight)?;
+        let may_pipeline = self.broker == Some(broker)
+            && oldest.is_in_flight
+            && oldest.attempts == 1
+            && next.attempts == 0
+            && (self.is_producer_known || !is_idempotent);
+        let may_send = (self.in_flight == 0 || may_pipeline) && self.backoff_until <= Some(now);
+        may_send.then_some((next, self.in_flight + 1 < self.batches.len()))
     }
 
-    /// Sends the batch that [`Self::next`] gave.
-    pub fn launch(&mut self, broker: i32, producer: Option<i64>) -> (&mut Batch, Stamp) {
-        let batch = &mut self.batches[self.flying];
-        (batch.is_flying, batch.tries, self.flying, self.broker) =
-            (true, batch.tries + 1, self.flying + 1, Some(broker));
-        let after = self.next_sequence.wrapping_add(batch.records() as i32) & i32::MAX;
-        let sequence = *batch.sequence.get_or_insert_with(|| std::mem::replace(&mut self.next_sequence, after));
-        (batch, producer.map_or(Stamp::NONE, |producer| Stamp { producer, epoch: self.epoch, sequence }))
+    /// For the batch that [`Self::next_to_send`] has returned.
+    pub fn mark_sent(&mut self, broker: i32, producer_id: Option<i64>) -> (&mut Batch, ProducerIdAndSequence) {
+        let batch = &mut self.batches[self.in_flight];
+        batch.is_in_flight = true;
+        batch.attempts += 1;
+        self.in_flight += 1;
+        self.broker = Some(broker);
+        let following = self.next_sequence.wrapping_add(batch.records() as i32) & i32::MAX;
+        let sequence = *batch.sequence.get_or_insert_with(|| std::mem::replace(&mut self.next_sequence, following));
+        match producer_id {
+            Some(producer_id) => (batch, ProducerIdAndSequence { producer_id, epoch: self.epoch, sequence }),
+            None => (batch, ProducerIdAndSequence::NONE),
+        }
     }
 
-    /// The oldest batch in flight has its answer. Returns it if that is its end, which `may_retry` decides of an error.
-    pub fn land(&mut self, error: Option<ResponseError>, may_retry: impl FnOnce(&Batch) -> bool) -> Option<Batch> {
-        let index = self.batches.iter().position(|batch| batch.is_flying)?;
-        (self.batches[index].is_flying, self.flying) = (false, self.flying - 1);
-        self.is_known |= error.is_none();
+    /// Records the result of the oldest batch in flight. Returns the batch, unless it failed and `may_retry` keeps it.
+    pub fn complete(&mut self, error: Option<ResponseError>, may_retry: impl FnOnce(&Batch) -> bool) -> Option<Batch> {
+        let index = self.batches.iter().position(|batch| batch.is_in_flight)?;
+        self.batches[index].is_in_flight = false;
+        self.in_flight -= 1;
+        self.is_producer_known |= error.is_none();
         let is_gap = matches!(error, Some(ResponseError::OutOfOrderSequenceNumber | ResponseError::UnknownProducerId));
-        let is_moved = error == Some(ResponseError::NotLeaderOrFollower);
-        self.batches[index].failures += u64::from(!is_moved && !is_gap);
-        // The broker lacks something that came before, and nothing will fill that gap. It should have none of these
-        // batches, but one that has forgotten the producer may have stored an earlier try.
-        if is_gap && index == 0 && self.flying == 0 {
-            (self.epoch, self.next_sequence, self.is_known) = (self.epoch.saturating_add(1), 0, false);
-            for batch in self.batches.iter_mut().filter(|batch| batch.tries > 0) {
+        if !is_gap && error != Some(ResponseError::NotLeaderOrFollower) {
+            self.batches[index].failures += 1;
+        }
+        // The broker lacks an earlier sequence number, and no batch is left to fill that gap. It should have none of
+        // the queued batches, but a broker that has forgotten the producer may have stored an earlier attempt.
+        if is_gap && index == 0 && self.in_flight == 0 {
+            self.epoch = self.epoch.saturating_add(1);
+            self.next_sequence = 0;
+            self.is_producer_known = false;
+            for batch in self.batches.iter_mut().filter(|batch| batch.attempts > 0) {
                 batch.sequence = None;
                 batch.new_epoch = error;
             }
@@ -168,8 +181,8 @@ impl Queue {
         self.batches.front()
     }
 
-    /// `None` while it is in flight.
-    pub fn give_up_oldest(&mut self) -> Option<Batch> {
-        self.batches.pop_front_if(|batch| !batch.is_flying)
+    /// `None` while the oldest batch is in flight.
+    pub fn remove_oldest(&mut self) -> Option<Batch> {
+        self.batches.pop_front_if(|batch| !batch.is_in_flight)
     }
 }

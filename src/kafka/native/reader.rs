@@ -1,7 +1,8 @@
-//! Fetches from each leader, and asks for the next answer before it hands over the last.
+//! Fetches from each leader, and sends the next fetch before it decodes the previous response.
 
 use std::{
     collections::BTreeMap,
+    ops::RangeInclusive,
     time::{Duration, Instant},
 };
 
@@ -15,223 +16,273 @@ use kafka_protocol::{
 };
 
 use super::{
-    batch::{Crc, Fetched, Headers},
-    codec::Unpacker,
+    batch::{Crc, FetchedBatch, HEADER_BYTES, Headers},
+    broker_connection::{BACKOFF, Outcome, Responses, throttle_time},
+    codec::Decompressor,
     cursor::{Cursor, FailedReads},
-    routes::{BACKOFF, Reply, Routes},
+    leader_pool::LeaderPool,
 };
 use crate::{
-    kafka::{Cluster, Read, Reader, librdkafka::check_code},
+    kafka::{
+        clients::ClientOptions,
+        codes::check_code,
+        context::ClusterContext,
+        types::{Read, Reader, Throttled},
+    },
     plan::{ClientProperties, acls::Resource},
 };
 
-/// The last is the first that tells a reader of a truncation.
-const VERSIONS: std::ops::RangeInclusive<i16> = 4..=12;
-/// Each partition in a request costs the broker. While some have more than an answer holds, only so many are asked
-/// for, and all of them this often.
-const FEW: usize = 16;
-const ROUND: Duration = Duration::from_millis(100);
-/// A leader that is cut off from its peers never learns that it is one no more, and goes on answering with nothing.
-const LEADERS_LIFE: Duration = Duration::from_secs(5);
+const VERSIONS: RangeInclusive<i16> = 4..=12;
+/// From this version on, a broker tells a reader that the log was truncated.
+const FIRST_VERSION_WITH_LAST_FETCHED_EPOCH: i16 = 12;
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+/// Each partition in a fetch costs the broker CPU time. So while some partitions are behind, a fetch names at most
+/// this many of them, and names all partitions only every `FULL_FETCH_INTERVAL`.
+const MAX_LAGGING_PARTITIONS: usize = 16;
+const FULL_FETCH_INTERVAL: Duration = Duration::from_millis(100);
+/// A leader that is cut off from its peers never learns that it was replaced, and keeps sending empty responses.
+const METADATA_MAX_AGE: Duration = Duration::from_secs(5);
 
 struct Partition {
     cursor: Cursor,
-    /// As far as this reader may see. `None` until a broker has said.
+    /// The end of what this reader's isolation level may see. `None` until a broker has responded.
     end: Option<i64>,
-    told_end: Option<i64>,
-    /// The broker that last answered for it.
+    reported_end: Option<i64>,
+    /// The broker that last responded for the partition.
     broker: i32,
     failed_reads: FailedReads,
     is_fetching: bool,
-    quiet_until: Instant,
-    asked_at: Instant,
+    backoff_until: Instant,
+    requested_at: Instant,
+    /// When a response last had records of the partition.
     served_at: Instant,
 }
 
+impl Partition {
+    fn new(offset: i64, now: Instant) -> Self {
+        Self {
+            cursor: Cursor { offset, epoch: -1 },
+            end: None,
+            reported_end: None,
+            broker: -1,
+            failed_reads: FailedReads::default(),
+            is_fetching: false,
+            backoff_until: now,
+            requested_at: now,
+            served_at: now,
+        }
+    }
+
+    fn is_behind(&self) -> bool {
+        self.end > Some(self.cursor.offset)
+    }
+}
+
+/// A partition that can be fetched now.
+struct Fetchable<'a> {
+    number: i32,
+    leader_epoch: i32,
+    partition: &'a mut Partition,
+}
+
 pub struct NativeReader {
-    /// It remembers where each request's partitions stood.
-    routes: Routes<BTreeMap<i32, Cursor>>,
-    request: FetchRequest,
-    partition_bytes: i32,
-    /// Of the last batch read.
-    batch_bytes: i32,
+    /// Remembers the position from which each request fetches each partition.
+    leaders: LeaderPool<BTreeMap<i32, Cursor>>,
+    /// Every fetch is a copy of this request, with partitions added.
+    template: FetchRequest,
+    max_partition_bytes: i32,
+    last_batch_bytes: i32,
     crc: Crc,
     headers: Headers,
-    unpacker: Unpacker,
+    decompressor: Decompressor,
     partitions: BTreeMap<i32, Partition>,
 }
 
 impl NativeReader {
-    pub fn new(cluster: &Cluster, topic: &str, from: &[(i32, i64)], properties: &ClientProperties) -> Self {
-        let (number, now) = (|name, default| properties.number(name).map_or(default, |it| it as i32), Instant::now());
-        let request = FetchRequest::default()
+    pub fn new(
+        cluster: &ClusterContext,
+        topic: &str,
+        from: &[(i32, i64)],
+        properties: &ClientProperties,
+        options: &ClientOptions,
+    ) -> Self {
+        let number = |name, default| properties.number(name).map_or(default, |value| value as i32);
+        let template = FetchRequest::default()
             .with_max_wait_ms(number("fetch.wait.max.ms", 100))
             .with_min_bytes(number("fetch.min.bytes", 1))
             .with_max_bytes(number("fetch.max.bytes", 2 << 20))
             .with_isolation_level((properties.get("isolation.level") != Some("read_uncommitted")).into());
-        let partition = |&(number, offset)| {
-            let cursor = Cursor { offset, epoch: -1 };
-            (
-                number,
-                Partition {
-                    cursor,
-                    end: None,
-                    told_end: None,
-                    broker: -1,
-                    failed_reads: FailedReads::default(),
-                    is_fetching: false,
-                    quiet_until: now,
-                    asked_at: now,
-                    served_at: now,
-                },
-            )
-        };
+        let now = Instant::now();
         Self {
-            routes: Routes::new(cluster, topic, properties, Duration::from_secs(30)),
-            partition_bytes: number("max.partition.fetch.bytes", request.max_bytes),
-            request,
-            batch_bytes: 1,
+            leaders: LeaderPool::new(cluster, topic, properties, REQUEST_TIMEOUT),
+            max_partition_bytes: number("max.partition.fetch.bytes", template.max_bytes),
+            template,
+            last_batch_bytes: 1,
             crc: if properties.get("check.crcs") == Some("true") { Crc::Check } else { Crc::Skip },
-            headers: Headers::new(&cluster.headers),
-            unpacker: Unpacker::default(),
-            partitions: from.iter().map(partition).collect(),
+            headers: Headers::new(&options.headers),
+            decompressor: Decompressor::default(),
+            partitions: from.iter().map(|&(number, offset)| (number, Partition::new(offset, now))).collect(),
         }
     }
 
+    /// Sends a fetch to each leader that has none in flight.
     fn dispatch(&mut self, now: Instant) {
         let mut by_broker = BTreeMap::<_, Vec<_>>::new();
-        for (&number, partition) in
-            self.partitions.iter_mut().filter(|(_, it)| !it.is_fetching && it.quiet_until <= now)
-        {
-            if let Some(leader) = self.routes.open_leader(number, 1, now) {
-                by_broker.entry(leader.broker).or_default().push((number, leader.epoch, partition));
+        for (&number, partition) in &mut self.partitions {
+            if !partition.is_fetching
+                && partition.backoff_until <= now
+                && let Some(leader) = self.leaders.available_leader(number, 1, now)
+            {
+                let fetchable = Fetchable { number, leader_epoch: leader.epoch, partition };
+                by_broker.entry(leader.broker).or_default().push(fetchable);
             }
         }
-        for (broker, mut asked) in by_broker {
-            // A broker fills its answer in the order asked, so those that have gone without for longest come first.
-            asked.sort_by_key(|(.., it)| it.served_at);
-            let is_behind = |it: &Partition| it.end > Some(it.cursor.offset);
-            if asked.len() > FEW
-                && asked.iter().any(|(.., it)| is_behind(it))
-                && asked.iter().all(|(.., it)| now < it.asked_at + ROUND)
-            {
-                asked.retain(|(.., it)| is_behind(it));
-                asked.truncate(FEW);
+        for (broker, mut chosen) in by_broker {
+            prioritize(&mut chosen, now);
+            for Fetchable { partition, .. } in &mut chosen {
+                partition.is_fetching = true;
+                partition.requested_at = now;
             }
-            asked.iter_mut().for_each(|(.., it)| (it.is_fetching, it.asked_at) = (true, now));
-            // It also fills it to the brim, with part of a batch that is of no use.
-            let max_bytes = self.request.max_bytes - self.request.max_bytes % self.batch_bytes;
-            let (request, topic) =
-                (self.request.clone().with_max_bytes(max_bytes.max(self.request.min_bytes)), self.routes.topic.clone());
-            self.routes.send(
-                broker,
-                asked.iter().map(|(number, _, it)| (*number, it.cursor)).collect(),
-                |connection| {
-                    let version = connection.version::<FetchRequest>(VERSIONS)?;
-                    let partition = |(number, epoch, Partition { cursor, .. }): &(i32, i32, &mut Partition)| {
-                        let partition = FetchPartition::default()
-                            .with_partition(*number)
-                            .with_fetch_offset(cursor.offset)
-                            .with_partition_max_bytes(self.partition_bytes);
-                        match version == *VERSIONS.end() {
-                            true => partition
-                                .with_current_leader_epoch(cursor.epoch.max(*epoch))
-                                .with_last_fetched_epoch(cursor.epoch),
-                            false => partition,
-                        }
-                    };
-                    let topic =
-                        FetchTopic::default().with_topic(topic).with_partitions(asked.iter().map(partition).collect());
-                    connection.send(&request.with_topics(vec![topic]), version, Vec::new())
-                },
-            );
+            // Brokers fill a fetch to `max_bytes` with a partial batch, so round down to whole batches.
+            let max_bytes = self.template.max_bytes - self.template.max_bytes % self.last_batch_bytes;
+            let request = self.template.clone().with_max_bytes(max_bytes.max(self.template.min_bytes));
+            let topic = FetchTopic::default().with_topic(self.leaders.topic.clone());
+            let positions = chosen.iter().map(|fetchable| (fetchable.number, fetchable.partition.cursor)).collect();
+            self.leaders.send(broker, positions, |connection| {
+                let version = connection.version::<FetchRequest>(VERSIONS)?;
+                let partitions = chosen.iter().map(|fetchable| fetchable.request(version, self.max_partition_bytes));
+                let topic = topic.with_partitions(partitions.collect());
+                connection.send(&request.with_topics(vec![topic]), version, Vec::new())
+            });
         }
     }
 
-    /// Moves the cursors past an answer, and returns its parts that are to be read, each with where it begins.
-    fn take_in(
+    /// Moves the cursors past a response. Returns its parts that are to be decoded, each with where it begins.
+    fn handle_response(
         &mut self,
         broker: i32,
-        mut asked: BTreeMap<i32, Cursor>,
-        answer: FetchResponse,
-        on: &mut dyn FnMut(i32, Read),
+        mut positions: BTreeMap<i32, Cursor>,
+        response: FetchResponse,
+        on_read: &mut dyn FnMut(i32, Read),
     ) -> Vec<(Cursor, PartitionData)> {
-        let (now, mut readable) = (Instant::now(), Vec::new());
-        self.routes.throttle(broker, false, answer.throttle_time_ms);
-        for data in answer.responses.into_iter().flat_map(|topic| topic.partitions) {
+        let now = Instant::now();
+        let mut readable = Vec::new();
+        self.leaders.throttle(Throttled { broker, writing: false, time: throttle_time(response.throttle_time_ms) });
+        for data in response.responses.into_iter().flat_map(|topic| topic.partitions) {
             let number = data.partition_index;
-            let Some((from, partition)) = asked.remove(&number).zip(self.partitions.get_mut(&number)) else { continue };
+            let Some(from) = positions.remove(&number) else { continue };
+            let Some(partition) = self.partitions.get_mut(&number) else { continue };
             partition.is_fetching = false;
-            // It was wound back to a batch that could not be read.
+            // Since this fetch was sent, the cursor has been moved back to a batch that could not be read.
             if from.offset != partition.cursor.offset {
                 continue;
             }
             if data.error_code == ResponseError::OffsetOutOfRange.code() || data.diverging_epoch.end_offset >= 0 {
                 self.partitions.remove(&number);
-                on(number, Read::OffsetOutOfRange);
+                on_read(number, Read::OffsetOutOfRange);
             } else if let Err(error) = check_code(data.error_code) {
-                (partition.quiet_until, self.routes.stale) = (now + BACKOFF, true);
-                self.routes.note(&format!("broker {broker}: {error}"));
+                partition.backoff_until = now + BACKOFF;
+                self.leaders.is_stale = true;
+                self.leaders.record_error(&format!("broker {broker}: {error}"));
                 if data.error_code == ResponseError::TopicAuthorizationFailed.code() {
-                    on(number, Read::Denied(Resource::Topic));
+                    on_read(number, Read::Denied(Resource::Topic));
                 }
             } else {
-                partition.end =
-                    Some(if self.request.isolation_level == 1 { data.last_stable_offset } else { data.high_watermark });
+                let is_read_committed = self.template.isolation_level == 1;
+                partition.end = Some(if is_read_committed { data.last_stable_offset } else { data.high_watermark });
                 partition.cursor = from.after(&data);
                 partition.broker = broker;
-                if let Ok(Some(batch)) = Fetched::next(&mut data.records.as_deref().unwrap_or_default()) {
-                    (partition.served_at, self.batch_bytes) =
-                        (now, (super::batch::HEAD_BYTES + batch.body.len()) as i32);
+                if let Ok(Some(batch)) = FetchedBatch::next(&mut data.records.as_deref().unwrap_or_default()) {
+                    partition.served_at = now;
+                    self.last_batch_bytes = (HEADER_BYTES + batch.body.len()) as i32;
                 }
                 readable.push((from, data));
             }
         }
-        for number in asked.keys() {
-            self.partitions.entry(*number).and_modify(|it| (it.is_fetching, it.quiet_until) = (false, now + BACKOFF));
+        // These are missing from the response.
+        for number in positions.keys() {
+            if let Some(partition) = self.partitions.get_mut(number) {
+                partition.is_fetching = false;
+                partition.backoff_until = now + BACKOFF;
+            }
         }
         readable
     }
 
-    fn hand_over(&mut self, mut cursor: Cursor, data: &PartitionData, on: &mut dyn FnMut(i32, Read)) {
+    fn decode(&mut self, mut cursor: Cursor, data: &PartitionData, on_read: &mut dyn FnMut(i32, Read)) {
         let number = data.partition_index;
-        let read = cursor
-            .read(data, self.crc, &mut self.unpacker, &self.headers, &mut |records| on(number, Read::Records(records)));
+        let result = cursor.read(data, self.crc, &mut self.decompressor, &self.headers, &mut |records| {
+            on_read(number, Read::Records(records))
+        });
         let Some(partition) = self.partitions.get_mut(&number) else { return };
-        if let Err(unreadable) = read {
-            (partition.cursor, partition.quiet_until) = (cursor, Instant::now() + BACKOFF);
+        if let Err(unreadable) = result {
+            partition.cursor = cursor;
+            partition.backoff_until = Instant::now() + BACKOFF;
             if let Some(batch) = partition.failed_reads.add(&unreadable, partition.broker) {
                 partition.cursor.offset = batch.offsets.end;
-                on(number, Read::Damaged(&batch));
+                on_read(number, Read::Damaged(&batch));
             }
             let error = unreadable.error;
-            self.routes.note(&format!("offset {} of partition {number} cannot be read: {error}", cursor.offset));
+            self.leaders
+                .record_error(&format!("offset {} of partition {number} cannot be read: {error}", cursor.offset));
         } else if partition.end.is_some_and(|end| (0..=cursor.offset).contains(&end))
-            && partition.told_end.replace(cursor.offset) != Some(cursor.offset)
+            && partition.reported_end != Some(cursor.offset)
         {
-            on(number, Read::End(cursor.offset));
+            partition.reported_end = Some(cursor.offset);
+            on_read(number, Read::End(cursor.offset));
         }
     }
 }
 
+/// Orders one broker's partitions for a fetch, and drops those that can wait.
+fn prioritize(chosen: &mut Vec<Fetchable>, now: Instant) {
+    // A broker fills its response in the order of the request, so those that were served longest ago come first.
+    chosen.sort_by_key(|fetchable| fetchable.partition.served_at);
+    if chosen.len() > MAX_LAGGING_PARTITIONS
+        && chosen.iter().any(|fetchable| fetchable.partition.is_behind())
+        && chosen.iter().all(|fetchable| now < fetchable.partition.requested_at + FULL_FETCH_INTERVAL)
+    {
+        chosen.retain(|fetchable| fetchable.partition.is_behind());
+        chosen.truncate(MAX_LAGGING_PARTITIONS);
+    }
+}
+
+impl Fetchable<'_> {
+    fn request(&self, version: i16, max_bytes: i32) -> FetchPartition {
+        let cursor = self.partition.cursor;
+        let request = FetchPartition::default()
+            .with_partition(self.number)
+            .with_fetch_offset(cursor.offset)
+            .with_partition_max_bytes(max_bytes);
+        if version < FIRST_VERSION_WITH_LAST_FETCHED_EPOCH {
+            return request;
+        }
+        request.with_current_leader_epoch(cursor.epoch.max(self.leader_epoch)).with_last_fetched_epoch(cursor.epoch)
+    }
+}
+
 impl Reader for NativeReader {
-    fn poll(&mut self, wait: Duration, on: &mut dyn FnMut(i32, Read)) {
-        let until = Instant::now() + wait;
+    fn poll(&mut self, timeout: Duration, on_read: &mut dyn FnMut(i32, Read)) {
+        let deadline = Instant::now() + timeout;
         loop {
-            let (now, mut readable) = (Instant::now(), Vec::new());
-            self.routes.expire_leaders(LEADERS_LIFE, now);
-            for (broker, asked, reply) in self.routes.exchange::<FetchRequest>(true, now) {
-                let answer = if let Reply::Answered(answer) = reply { answer } else { FetchResponse::default() };
-                readable.extend(self.take_in(broker, asked, answer, on));
+            let now = Instant::now();
+            let mut readable = Vec::new();
+            self.leaders.expire_leaders(METADATA_MAX_AGE, now);
+            for (broker, positions, outcome) in self.leaders.poll::<FetchRequest>(Responses::Expected, now) {
+                let response =
+                    if let Outcome::Response(response) = outcome { response } else { FetchResponse::default() };
+                readable.extend(self.handle_response(broker, positions, response, on_read));
             }
-            if self.routes.has_idle_line() {
+            if self.leaders.has_idle_broker() {
                 self.dispatch(now);
             }
-            readable.iter().for_each(|(from, data)| self.hand_over(*from, data, on));
-            if !readable.is_empty() || now >= until {
+            for (from, data) in &readable {
+                self.decode(*from, data, on_read);
+            }
+            if !readable.is_empty() || now >= deadline {
                 return;
             }
-            self.routes.wait(until - now);
+            self.leaders.wait(deadline - now);
         }
     }
 }

@@ -1,5 +1,9 @@
-use std::collections::{BTreeMap, VecDeque};
-use std::time::{Duration, Instant};
+//! The batch codec against `kafka-protocol`'s, damaged frames, and the producer's queue against a model of a broker.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    time::{Duration, Instant},
+};
 
 use bytes::{Bytes, BytesMut};
 use fastrand::Rng;
@@ -14,13 +18,13 @@ use kafka_protocol::{
 };
 
 use super::{
-    batch::{self, Headers, Stamp},
-    codec::{CODECS, Codec, Packer, Unpacker},
-    connection::{Inbox, decode},
+    batch::{self, Headers, ProducerIdAndSequence},
+    codec::{CODECS, Codec, Compressor, Decompressor},
+    connection::{FrameReader, decode},
     cursor::Cursor,
-    queue::{Capacity, Queue},
+    queue::{BatchLimits, Queue},
 };
-use crate::kafka::Outgoing;
+use crate::kafka::types::Outgoing;
 
 const THEIR_CODECS: [Compression; 5] =
     [Compression::None, Compression::Gzip, Compression::Snappy, Compression::Lz4, Compression::Zstd];
@@ -64,11 +68,14 @@ fn encoded(batches: &[Vec<records::Record>], compression: Compression) -> Partit
 type Seen = (i64, Vec<u8>, Option<Vec<u8>>, bool);
 
 fn read(from: i64, data: &PartitionData) -> (Vec<Seen>, i64) {
-    let (mut cursor, mut seen) = (Cursor { offset: from, epoch: -1 }, Vec::new());
+    let mut cursor = Cursor { offset: from, epoch: -1 };
+    let mut seen = Vec::new();
     let read =
-        cursor.read(data, batch::Crc::Check, &mut Unpacker::default(), &Headers::new(&pairs()), &mut |records| {
+        cursor.read(data, batch::Crc::Check, &mut Decompressor::default(), &Headers::new(&pairs()), &mut |records| {
             seen.extend(
-                records.iter().map(|it| (it.offset, it.key.to_vec(), it.value.map(<[u8]>::to_vec), it.stripped)),
+                records.iter().map(|record| {
+                    (record.offset, record.key.to_vec(), record.value.map(<[u8]>::to_vec), record.stripped)
+                }),
             );
         });
     assert!(read.is_err() || Cursor { offset: from, epoch: -1 }.after(data).offset == cursor.offset);
@@ -78,19 +85,29 @@ fn read(from: i64, data: &PartitionData) -> (Vec<Seen>, i64) {
 #[test]
 fn what_we_write_is_what_kafka_protocol_reads() {
     for seed in 0..50 {
-        let (mut random, codec, mut body) = (Rng::with_seed(seed), CODECS[seed as usize % 5].1, Vec::new());
+        let mut random = Rng::with_seed(seed);
+        let (_, codec) = CODECS[seed as usize % 5];
+        let mut body = Vec::new();
         let count = random.i64(1..70);
         let theirs = records(&mut random, 0, count);
-        for (index, it) in (0..).zip(&theirs) {
+        for (index, record) in (0..).zip(&theirs) {
             batch::put_record(
                 &mut body,
                 index,
-                &Outgoing { key: it.key.as_deref().unwrap_or_default(), value: it.value.as_deref() },
+                &Outgoing { key: record.key.as_deref().unwrap_or_default(), value: record.value.as_deref() },
                 &Headers::new(&pairs()),
             );
         }
-        let (body, mut bytes) = (Packer::new(codec).pack(&body), Vec::new());
-        batch::put_head(&mut bytes, (&body, codec), count as u64, 1_000, Stamp { producer: 7, epoch: 2, sequence: 40 });
+        let body = Compressor::new(codec).compress(&body);
+        let mut bytes = Vec::new();
+        batch::put_header(
+            &mut bytes,
+            &body,
+            codec,
+            count as u64,
+            1_000,
+            ProducerIdAndSequence { producer_id: 7, epoch: 2, sequence: 40 },
+        );
         bytes.extend(body);
         assert!(RecordBatchDecoder::decode(&mut Bytes::from(bytes.clone())).unwrap().records == theirs, "seed {seed}");
         assert!(codec != Codec::None || encoded(&[theirs], Compression::None).records.unwrap() == bytes);
@@ -98,29 +115,31 @@ fn what_we_write_is_what_kafka_protocol_reads() {
 }
 
 #[test]
-fn what_kafka_protocol_writes_is_what_we_read_from_any_offset_and_up_to_any_cut() {
+fn what_kafka_protocol_writes_is_what_we_read_from_any_offset_and_up_to_a_partial_batch() {
     for seed in 0..50 {
         let mut random = Rng::with_seed(seed);
         let mut batches = [100, 120, 140].map(|first| records(&mut random, first, 20));
         batches[0][19].headers.shift_remove_index(0);
         batches[1][0].headers.insert("added".into(), None);
-        let (mut data, from) = (encoded(&batches, THEIR_CODECS[seed as usize % 5]), random.i64(100..120));
-        data.records.iter_mut().for_each(|bytes| bytes.truncate(bytes.len() - random.usize(1..70)));
-        let seen = |it: &records::Record| {
+        let mut data = encoded(&batches, THEIR_CODECS[seed as usize % 5]);
+        let from = random.i64(100..120);
+        let bytes = data.records.as_mut().unwrap();
+        bytes.truncate(bytes.len() - random.usize(1..70));
+        let seen = |record: &records::Record| {
             (
-                it.offset,
-                it.key.as_deref().unwrap_or_default().to_vec(),
-                it.value.as_deref().map(<[u8]>::to_vec),
-                it.offset == 119,
+                record.offset,
+                record.key.as_deref().unwrap_or_default().to_vec(),
+                record.value.as_deref().map(<[u8]>::to_vec),
+                record.offset == 119,
             )
         };
-        let expected: Vec<_> = batches[..2].iter().flatten().filter(|it| it.offset >= from).map(seen).collect();
+        let expected: Vec<_> = batches[..2].iter().flatten().filter(|record| record.offset >= from).map(seen).collect();
         assert!(read(from, &data) == (expected, 140), "seed {seed}");
     }
 }
 
 #[test]
-fn control_batches_and_aborted_transactions_are_passed_over() {
+fn control_batches_and_aborted_transactions_are_skipped() {
     // Producer 1 aborts and then commits, around a commit of producer 2.
     let shapes = [(1, false), (2, false), (1, false), (1, true), (2, true), (1, false), (1, true)];
     let batch = |(offset, (producer_id, control))| {
@@ -132,7 +151,7 @@ fn control_batches_and_aborted_transactions_are_passed_over() {
         }]
     };
     let data = encoded(&(0..).zip(shapes).map(batch).collect::<Vec<_>>(), Compression::None);
-    let offsets = |data: &PartitionData| read(0, data).0.iter().map(|it| it.0).collect::<Vec<_>>();
+    let offsets = |data: &PartitionData| read(0, data).0.iter().map(|record| record.0).collect::<Vec<_>>();
     assert_eq!((offsets(&data), read(0, &data).1), (vec![0, 1, 2, 5], 7));
     assert_eq!(
         offsets(&data.with_aborted_transactions(Some(vec![AbortedTransaction::default().with_producer_id(1.into())]))),
@@ -140,7 +159,7 @@ fn control_batches_and_aborted_transactions_are_passed_over() {
     );
 }
 
-/// Damages true frames, and reads them as each kind of answer. Returns how many records came through.
+/// Damages valid frames, and decodes them as each kind of response. Returns how many records came through.
 fn fuzz(seed: u64) -> usize {
     let mut random = Rng::with_seed(seed);
     let data = encoded(&[records(&mut random, 0, 2), records(&mut random, 2, 1)], THEIR_CODECS[seed as usize % 5]);
@@ -150,39 +169,41 @@ fn fuzz(seed: u64) -> usize {
         .with_responses(vec![FetchableTopicResponse::default().with_partitions(vec![data])])
         .encode(&mut frame, 12)
         .unwrap();
-    let (length, mut records) = (frame.len(), 0);
+    let length = frame.len();
+    let mut records = 0;
     frame[..4].copy_from_slice(&(length as u32 - 4).to_be_bytes());
     for _ in 0..200 {
         let mut damaged = frame.to_vec();
         for _ in 0..random.u8(1..4) {
             let reach = random.choice([160.min(length), length]).unwrap();
-            let (at, byte) = (random.usize(..reach), random.u8(..));
+            let at = random.usize(..reach);
+            let byte = random.u8(..);
             let byte = random.choice([0, 0x7f, 0xff, byte]).unwrap();
             damaged[at..(at + random.usize(1..6)).min(length)].fill(byte);
         }
         damaged.truncate(random.usize(..8 * length));
-        let Ok(Some(frame)) = Inbox::default().fill(&mut damaged.as_slice()) else { continue };
+        let Ok(Some(frame)) = FrameReader::default().read(&mut damaged.as_slice()) else { continue };
         _ = (
             decode::<ProduceRequest>(frame.clone(), 0, 8),
             decode::<MetadataRequest>(frame.clone(), 0, 12),
             decode::<ApiVersionsRequest>(frame.clone(), 0, 0),
         );
-        let topics = decode::<FetchRequest>(frame, 0, 12).into_iter().flat_map(|answer| answer.responses);
+        let topics = decode::<FetchRequest>(frame, 0, 12).into_iter().flat_map(|response| response.responses);
         records += topics.flat_map(|topic| topic.partitions).map(|data| read(0, &data).0.len()).sum::<usize>();
     }
     records
 }
 
 #[test]
-fn damaged_cut_and_oversized_frames_cause_no_panic() {
+fn damaged_truncated_and_oversized_frames_cause_no_panic() {
     assert!((0..20).map(fuzz).sum::<usize>() > 0);
-    assert!(Inbox::default().fill(&mut [0x7f_u8; 8].as_slice()).unwrap_err().to_string().contains("limit"));
+    assert!(FrameReader::default().read(&mut [0x7f_u8; 8].as_slice()).unwrap_err().to_string().contains("limit"));
     let bomb = zstd::bulk::compress(&vec![0; 1 << 20], 1).unwrap().repeat(257);
-    assert!(Unpacker::default().unpack(Codec::Zstd, &bomb).unwrap_err().to_string().contains("limit"));
+    assert!(Decompressor::default().decompress(Codec::Zstd, &bomb).unwrap_err().to_string().contains("limit"));
 }
 
 #[test]
-#[ignore = "it takes ten minutes: `make fuzz`"]
+#[ignore = "takes ten minutes: `make fuzz`"]
 fn fuzzing_causes_no_panic_and_little_memory() {
     let began = Instant::now();
     let frames = 200 * (0..).take_while(|_| began.elapsed() < Duration::from_secs(600)).map(fuzz).count();
@@ -196,20 +217,20 @@ fn fuzzing_causes_no_panic_and_little_memory() {
 #[derive(Default)]
 struct Log {
     tokens: Vec<u64>,
-    recent: VecDeque<Stamp>,
+    recent: VecDeque<ProducerIdAndSequence>,
 }
 
 impl Log {
-    fn append(&mut self, token: u64, stamp: Stamp) -> Option<ResponseError> {
+    fn append(&mut self, token: u64, id: ProducerIdAndSequence) -> Option<ResponseError> {
         match self.recent.back() {
-            _ if self.recent.contains(&stamp) => return None,
-            Some(last) if stamp.sequence != if stamp.epoch == last.epoch { last.sequence + 1 } else { 0 } => {
+            _ if self.recent.contains(&id) => return None,
+            Some(last) if id.sequence != if id.epoch == last.epoch { last.sequence + 1 } else { 0 } => {
                 return Some(ResponseError::OutOfOrderSequenceNumber);
             }
             _ => {}
         }
-        self.recent.retain(|earlier| earlier.epoch == stamp.epoch && earlier.sequence > stamp.sequence - 5);
-        self.recent.push_back(stamp);
+        self.recent.retain(|earlier| earlier.epoch == id.epoch && earlier.sequence > id.sequence - 5);
+        self.recent.push_back(id);
         self.tokens.push(token);
         None
     }
@@ -218,23 +239,34 @@ impl Log {
 #[test]
 fn whatever_fails_or_expires_each_acknowledged_batch_is_in_the_log_once_and_in_order() {
     for seed in 0..500 {
-        let (mut random, mut queue, mut log, now) =
-            (Rng::with_seed(seed), Queue::default(), Log::default(), Instant::now());
+        let mut random = Rng::with_seed(seed);
+        let mut queue = Queue::default();
+        let mut log = Log::default();
+        let now = Instant::now();
         let records = [Outgoing { key: &[], value: None }; 60];
-        queue.append(0, &records, &Headers::new(&pairs()), Capacity { bytes: 1_000, records: 1 }, now, &mut Vec::new());
-        let (mut answers, mut acked, mut expired) = (VecDeque::new(), Vec::new(), 0);
+        queue.append(
+            0,
+            &records,
+            &Headers::new(&pairs()),
+            BatchLimits { bytes: 1_000, records: 1 },
+            now,
+            &mut Vec::new(),
+        );
+        let mut responses = VecDeque::new();
+        let mut acked = Vec::new();
+        let mut expired = 0;
         while queue.oldest().is_some() {
-            if answers.len() < 5 && random.u8(..4) > 0 && queue.next(1, true, now).is_some() {
-                let (batch, stamp) = queue.launch(1, Some(7));
-                answers.push_back(match random.u8(..8) {
+            if responses.len() < 5 && random.u8(..4) > 0 && queue.next_to_send(1, true, now).is_some() {
+                let (batch, id) = queue.mark_sent(1, Some(7));
+                responses.push_back(match random.u8(..8) {
                     0 => Some(ResponseError::NotLeaderOrFollower),
-                    1 | 2 => log.append(batch.tokens.start, stamp).or(Some(ResponseError::RequestTimedOut)),
-                    _ => log.append(batch.tokens.start, stamp),
+                    1 | 2 => log.append(batch.tokens.start, id).or(Some(ResponseError::RequestTimedOut)),
+                    _ => log.append(batch.tokens.start, id),
                 });
             } else if random.u8(..30) == 0 {
-                expired += queue.give_up_oldest().iter().len();
-            } else if let Some(answer) = answers.pop_front() {
-                acked.extend(queue.land(answer, |_| true).map(|batch| batch.tokens.start));
+                expired += queue.remove_oldest().iter().len();
+            } else if let Some(response) = responses.pop_front() {
+                acked.extend(queue.complete(response, |_| true).map(|batch| batch.tokens.start));
             }
         }
         assert!(log.tokens.is_sorted_by(|a, b| a < b), "seed {seed}: {:?}", log.tokens);

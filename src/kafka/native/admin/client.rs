@@ -1,0 +1,98 @@
+//! [`Admin`] on the Native client's connections. It caches no metadata, so each call finds the current controller,
+//! leaders or coordinator.
+
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
+
+use super::{groups, pool::BrokerPool, preflight, topics};
+use crate::{
+    api::{Cause, ClusterFacts},
+    check::metadata::Layout,
+    kafka::{
+        clients::{Admin, NewTopic},
+        context::ClusterContext,
+        native::metadata::{self, Scope},
+        types::{CommittedOffset, Error, OffsetSpec, TopicFacts},
+    },
+};
+
+pub struct NativeAdmin {
+    pool: BrokerPool,
+}
+
+impl NativeAdmin {
+    pub fn new(cluster: &ClusterContext) -> Self {
+        Self { pool: BrokerPool::new(cluster) }
+    }
+}
+
+fn deadline(timeout: Duration) -> Instant {
+    Instant::now() + timeout
+}
+
+impl Admin for NativeAdmin {
+    fn reconnect(&mut self) {
+        self.pool = BrokerPool::new(&self.pool.cluster);
+    }
+
+    fn check_connection(&mut self, _topic: &str) -> Result<ClusterFacts, Cause> {
+        preflight::check_connection(&self.pool)
+    }
+
+    fn brokers(&mut self, _topic: &str, timeout: Duration) -> Result<Vec<(i32, String)>, Error> {
+        Ok(metadata::brokers(&self.pool.metadata(Scope::BrokersOnly, deadline(timeout))?))
+    }
+
+    fn layout(&mut self, timeout: Duration) -> Result<(Layout, Vec<(i32, String)>), Error> {
+        let response = self.pool.metadata(Scope::AllTopics, deadline(timeout))?;
+        Ok((metadata::layout(&response), metadata::brokers(&response)))
+    }
+
+    fn topics(&mut self, timeout: Duration) -> Result<Vec<String>, Error> {
+        Ok(self.pool.metadata(Scope::AllTopics, deadline(timeout))?.topics.iter().map(metadata::name_of).collect())
+    }
+
+    fn describe_topic(&mut self, topic: &str, timeout: Duration) -> Result<TopicFacts, Error> {
+        topics::describe(&self.pool, topic, deadline(timeout))
+    }
+
+    fn topic_config(&mut self, topic: &str, timeout: Duration) -> Result<BTreeMap<String, String>, Error> {
+        topics::config(&self.pool, topic, deadline(timeout))
+    }
+
+    fn create_topic(&mut self, topic: &NewTopic, timeout: Duration) -> Result<(), Error> {
+        topics::create(&self.pool, topic, deadline(timeout))
+    }
+
+    fn delete_topic(&mut self, topic: &str, timeout: Duration) -> Result<(), Error> {
+        topics::delete(&self.pool, topic, deadline(timeout))
+    }
+
+    fn offsets(
+        &mut self,
+        topic: &str,
+        partitions: &[i32],
+        spec: OffsetSpec,
+        timeout: Duration,
+    ) -> Result<Vec<i64>, Error> {
+        topics::offsets(&self.pool, topic, partitions, spec, deadline(timeout))
+    }
+
+    fn groups(&mut self, timeout: Duration) -> Result<Vec<String>, Error> {
+        groups::list(&self.pool, deadline(timeout))
+    }
+
+    fn group_members(&mut self, group: &str, timeout: Duration) -> Result<Vec<String>, Error> {
+        groups::members(&self.pool, group, deadline(timeout))
+    }
+
+    fn group_offsets(&mut self, group: &str, timeout: Duration) -> Result<Vec<CommittedOffset>, Error> {
+        groups::offsets(&self.pool, group, deadline(timeout))
+    }
+
+    fn delete_group(&mut self, group: &str, timeout: Duration) -> Result<(), Error> {
+        groups::delete(&self.pool, group, deadline(timeout))
+    }
+}

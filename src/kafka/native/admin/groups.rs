@@ -1,0 +1,141 @@
+//! Requests about consumer groups. Those about one group go to its coordinator.
+
+use std::{collections::BTreeSet, io, time::Instant};
+
+use kafka_protocol::{
+    ResponseError,
+    messages::{
+        ConsumerGroupDescribeRequest, DeleteGroupsRequest, DescribeGroupsRequest, FindCoordinatorRequest, GroupId,
+        ListGroupsRequest, OffsetFetchRequest,
+    },
+};
+
+use super::pool::{BrokerPool, Job, only};
+use crate::kafka::{
+    codes::check_code,
+    native::{
+        connection::Connection,
+        metadata::{self, Scope},
+    },
+    socket,
+    types::{COMMIT_METADATA, CommittedOffset, Error, ErrorKind},
+};
+
+/// The protocol types of consumer groups. A group that has only ever had offsets committed has an empty one.
+const CONSUMER_PROTOCOL_TYPES: [&str; 2] = ["consumer", ""];
+/// Null topics, which stand for all topics, need version 2.
+const OFFSET_FETCH_VERSIONS: std::ops::RangeInclusive<i16> = 2..=7;
+const FIRST_VERSION_WITH_REQUIRE_STABLE: i16 = 7;
+
+/// Each broker lists the groups that it coordinates. This fails only if no broker does.
+pub fn list(pool: &BrokerPool, deadline: Instant) -> Result<Vec<String>, Error> {
+    let brokers = metadata::brokers(&pool.metadata(Scope::BrokersOnly, deadline)?);
+    let job = |connection: &mut Connection| connection.call(&ListGroupsRequest::default(), 0..=5);
+    let mut responses = Vec::new();
+    let mut last_error = None;
+    for result in pool.on_each(brokers.into_iter().map(|(_, address)| (address, job)), deadline) {
+        match result.and_then(|response| check_code(response.error_code).map(|()| response)) {
+            Ok(response) => responses.push(response),
+            Err(error) => last_error = Some(error),
+        }
+    }
+    if let Some(error) = last_error
+        && responses.is_empty()
+    {
+        return Err(error);
+    }
+    let names: BTreeSet<_> = responses
+        .iter()
+        .flat_map(|response| &response.groups)
+        .filter(|group| CONSUMER_PROTOCOL_TYPES.contains(&group.protocol_type.as_str()))
+        .map(|group| group.group_id.to_string())
+        .collect();
+    Ok(names.into_iter().collect())
+}
+
+/// A group's error code, and the client ids of its members.
+type Description = (i16, Vec<String>);
+
+pub fn members(pool: &BrokerPool, group: &str, deadline: Instant) -> Result<Vec<String>, Error> {
+    let id = group_id(group);
+    let descriptions =
+        on_coordinator(pool, group, deadline, move |connection| {
+            match describe_consumer_protocol_group(connection, &id)? {
+                Some(description) => Ok(vec![description]),
+                None => describe_classic_group(connection, &id),
+            }
+        })?;
+    let (code, client_ids) = only(descriptions)?;
+    match check_code(code) {
+        Ok(()) => Ok(client_ids),
+        Err(error) if error.kind == ErrorKind::NotFound => Ok(Vec::new()),
+        Err(error) => Err(error),
+    }
+}
+
+/// DescribeGroups shows no members for a group with `group.protocol=consumer`, so this request comes first. `None` if
+/// the broker has no such group.
+fn describe_consumer_protocol_group(connection: &mut Connection, id: &GroupId) -> io::Result<Option<Description>> {
+    if connection.version::<ConsumerGroupDescribeRequest>(0..=1).is_err() {
+        return Ok(None);
+    }
+    let response = connection.call(&ConsumerGroupDescribeRequest::default().with_group_ids(vec![id.clone()]), 0..=1)?;
+    let Some(group) = response.groups.first() else { return Ok(None) };
+    Ok(match ResponseError::try_from_code(group.error_code) {
+        Some(ResponseError::GroupIdNotFound | ResponseError::UnsupportedVersion) => None,
+        _ => Some((group.error_code, group.members.iter().map(|member| member.client_id.to_string()).collect())),
+    })
+}
+
+fn describe_classic_group(connection: &mut Connection, id: &GroupId) -> io::Result<Vec<Description>> {
+    let response = connection.call(&DescribeGroupsRequest::default().with_groups(vec![id.clone()]), 0..=5)?;
+    let descriptions = response
+        .groups
+        .iter()
+        .map(|group| (group.error_code, group.members.iter().map(|member| member.client_id.to_string()).collect()));
+    Ok(descriptions.collect())
+}
+
+pub fn offsets(pool: &BrokerPool, group: &str, deadline: Instant) -> Result<Vec<CommittedOffset>, Error> {
+    let request = OffsetFetchRequest::default().with_group_id(group_id(group)).with_topics(None);
+    let response = on_coordinator(pool, group, deadline, move |connection| {
+        let version = connection.version::<OffsetFetchRequest>(OFFSET_FETCH_VERSIONS)?;
+        connection.call(&request.with_require_stable(version >= FIRST_VERSION_WITH_REQUIRE_STABLE), version..=version)
+    })?;
+    check_code(response.error_code)?;
+    let mut offsets = Vec::new();
+    for topic in &response.topics {
+        for partition in &topic.partitions {
+            check_code(partition.error_code)?;
+            offsets.push(CommittedOffset {
+                topic: topic.name.to_string(),
+                partition: partition.partition_index,
+                offset: partition.committed_offset,
+                marked: partition.metadata.as_deref() == Some(COMMIT_METADATA),
+            });
+        }
+    }
+    Ok(offsets)
+}
+
+pub fn delete(pool: &BrokerPool, group: &str, deadline: Instant) -> Result<(), Error> {
+    let request = DeleteGroupsRequest::default().with_groups_names(vec![group_id(group)]);
+    let response = on_coordinator(pool, group, deadline, move |connection| connection.call(&request, 0..=2))?;
+    check_code(only(response.results)?.error_code)
+}
+
+fn on_coordinator<T: Send + 'static>(
+    pool: &BrokerPool,
+    group: &str,
+    deadline: Instant,
+    job: impl Job<T>,
+) -> Result<T, Error> {
+    let request = FindCoordinatorRequest::default().with_key(group.to_owned().into());
+    let coordinator = pool.on_any_broker(deadline, move |connection| connection.call(&request, 0..=3))?;
+    check_code(coordinator.error_code)?;
+    pool.on_broker(socket::address(&coordinator.host, coordinator.port), deadline, job)
+}
+
+fn group_id(name: &str) -> GroupId {
+    GroupId(name.to_owned().into())
+}

@@ -1,0 +1,11 @@
+//! Administration: topics, offsets, groups, and the first contact with a cluster.
+
+mod client;
+mod groups;
+mod pool;
+mod preflight;
+#[cfg(test)]
+mod tests;
+mod topics;
+
+pub use client::NativeAdmin;

@@ -1,0 +1,187 @@
+//! Requests about topics. Changes go to the controller, and ListOffsets to each partition's leader.
+
+use std::{collections::BTreeMap, time::Instant};
+
+use kafka_protocol::{
+    messages::{
+        BrokerId, CreateTopicsRequest, DeleteTopicsRequest, DescribeConfigsRequest, ListOffsetsRequest,
+        create_topics_request::{CreatableTopic, CreatableTopicConfig},
+        describe_configs_request::DescribeConfigsResource,
+        list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic},
+    },
+    protocol::StrBytes,
+};
+
+use super::pool::{BrokerPool, only, remaining, transient};
+use crate::{
+    kafka::{
+        clients::NewTopic,
+        codes::check_code,
+        native::{
+            broker_client::TOPIC_RESOURCE,
+            connection::Connection,
+            metadata::{self, Scope, topic_name},
+        },
+        types::{Error, ErrorKind, OffsetSpec, PartitionFacts, TopicFacts},
+    },
+    plan::acls::AclOperation,
+};
+
+/// The bits of `topic_authorized_operations`, which are numbered by the operations' codes in the protocol.
+const ALL_OPERATIONS_BIT: i32 = 1 << 2;
+const OPERATION_BITS: [(AclOperation, i32); 2] = [(AclOperation::Read, 1 << 3), (AclOperation::Write, 1 << 4)];
+
+/// The replica id with which only a leader responds to ListOffsets, and only up to the high watermark.
+const CONSUMER_REPLICA_ID: BrokerId = BrokerId(-1);
+const LATEST_TIMESTAMP: i64 = -1;
+const EARLIEST_TIMESTAMP: i64 = -2;
+
+pub fn describe(pool: &BrokerPool, topic: &str, deadline: Instant) -> Result<TopicFacts, Error> {
+    let topic = only(pool.metadata(Scope::TopicWithAcls(topic_name(topic)), deadline)?.topics)?;
+    check_code(topic.error_code)?;
+    let partitions = metadata::replicas(&topic).into_iter().map(|replicas| PartitionFacts {
+        leader: (replicas.leader >= 0).then_some(replicas.leader),
+        replicas: replicas.all.len(),
+        in_sync: replicas.in_sync,
+    });
+    Ok(TopicFacts {
+        id: topic.topic_id.to_string(),
+        partitions: partitions.collect(),
+        denied: denied_operations(topic.topic_authorized_operations),
+    })
+}
+
+/// A broker that does not report authorized operations sends a negative number or zero.
+pub(super) fn denied_operations(authorized: i32) -> Vec<AclOperation> {
+    if authorized <= 0 || authorized & ALL_OPERATIONS_BIT != 0 {
+        return Vec::new();
+    }
+    OPERATION_BITS.into_iter().filter(|(_, bit)| authorized & bit == 0).map(|(operation, _)| operation).collect()
+}
+
+pub fn config(pool: &BrokerPool, topic: &str, deadline: Instant) -> Result<BTreeMap<String, String>, Error> {
+    let resource = DescribeConfigsResource::default()
+        .with_resource_type(TOPIC_RESOURCE)
+        .with_resource_name(topic.to_owned().into())
+        .with_configuration_keys(None);
+    let request = DescribeConfigsRequest::default().with_resources(vec![resource]);
+    let result = only(pool.on_any_broker(deadline, move |connection| connection.call(&request, 1..=4))?.results)?;
+    check_code(result.error_code)?;
+    let settings = result.configs.into_iter();
+    Ok(settings.map(|setting| (setting.name.to_string(), setting.value.unwrap_or_default().to_string())).collect())
+}
+
+pub fn create(pool: &BrokerPool, topic: &NewTopic, deadline: Instant) -> Result<(), Error> {
+    let (Ok(partitions), Ok(replication_factor)) = (topic.partitions.try_into(), topic.replication_factor.try_into())
+    else {
+        return Err(Error::new(ErrorKind::Rejected, "the number of partitions or replicas is too large for Kafka"));
+    };
+    let configs = topic.config.iter().map(|(name, value)| {
+        CreatableTopicConfig::default().with_name(name.clone().into()).with_value(Some(value.clone().into()))
+    });
+    let creatable = CreatableTopic::default()
+        .with_name(topic_name(topic.name))
+        .with_num_partitions(partitions)
+        .with_replication_factor(replication_factor)
+        .with_configs(configs.collect());
+    let request = CreateTopicsRequest::default().with_topics(vec![creatable]).with_validate_only(topic.validate_only);
+    let response = pool.on_broker(controller(pool, deadline)?, deadline, move |connection| {
+        connection.call(&request.with_timeout_ms(timeout_ms(deadline)), 2..=7)
+    })?;
+    let result = only(response.topics)?;
+    check_with_message(pool, result.error_code, result.error_message)
+}
+
+pub fn delete(pool: &BrokerPool, topic: &str, deadline: Instant) -> Result<(), Error> {
+    let request = DeleteTopicsRequest::default().with_topic_names(vec![topic_name(topic)]);
+    let response = pool.on_broker(controller(pool, deadline)?, deadline, move |connection| {
+        connection.call(&request.with_timeout_ms(timeout_ms(deadline)), 1..=5)
+    })?;
+    let result = only(response.responses)?;
+    check_with_message(pool, result.error_code, result.error_message)
+}
+
+/// Under KRaft, metadata names a random broker as the controller, and that broker forwards the request.
+fn controller(pool: &BrokerPool, deadline: Instant) -> Result<String, Error> {
+    let response = pool.metadata(Scope::BrokersOnly, deadline)?;
+    let controller = metadata::brokers(&response).into_iter().find(|(id, _)| *id == response.controller_id.0);
+    controller.map(|(_, address)| address).ok_or_else(|| transient("the cluster has no controller"))
+}
+
+/// With a timeout of zero, a controller would respond before it has acted.
+fn timeout_ms(deadline: Instant) -> i32 {
+    remaining(deadline).as_millis().clamp(1, i32::MAX as u128) as i32
+}
+
+/// Prefers the broker's own message to the code's description.
+fn check_with_message(pool: &BrokerPool, code: i16, message: Option<StrBytes>) -> Result<(), Error> {
+    check_code(code).map_err(|error| match message {
+        Some(message) if !message.is_empty() => Error::new(error.kind, pool.cluster.credentials.redact(&message)),
+        _ => error,
+    })
+}
+
+pub fn offsets(
+    pool: &BrokerPool,
+    topic: &str,
+    partitions: &[i32],
+    spec: OffsetSpec,
+    deadline: Instant,
+) -> Result<Vec<i64>, Error> {
+    let jobs = group_by_leader(pool, topic, partitions, deadline)?.into_iter().map(|(address, partitions)| {
+        let request = list_offsets_request(topic, &partitions, spec);
+        (address, move |connection: &mut Connection| connection.call(&request, 2..=7))
+    });
+    let mut offsets = BTreeMap::new();
+    for response in pool.on_each(jobs, deadline) {
+        for result in response?.topics.iter().flat_map(|topic| &topic.partitions) {
+            let partition = result.partition_index;
+            check_code(result.error_code)
+                .map_err(|error| Error::new(error.kind, format!("partition {partition}: {error}")))?;
+            offsets.insert(partition, result.offset);
+        }
+    }
+    // Just after an election, a leader can respond with a negative offset and no error.
+    let offset_of = |partition| match offsets.get(partition) {
+        Some(&offset) if offset >= 0 => Ok(offset),
+        _ => Err(transient(format!("the leader of partition {partition} gave no offset"))),
+    };
+    partitions.iter().map(offset_of).collect()
+}
+
+/// The partitions, by the address of their current leader.
+fn group_by_leader(
+    pool: &BrokerPool,
+    topic: &str,
+    partitions: &[i32],
+    deadline: Instant,
+) -> Result<BTreeMap<String, Vec<i32>>, Error> {
+    let response = pool.metadata(Scope::Topic(topic_name(topic)), deadline)?;
+    let addresses = BTreeMap::from_iter(metadata::brokers(&response));
+    let topic = only(response.topics)?;
+    check_code(topic.error_code)?;
+    let leaders: BTreeMap<_, _> =
+        topic.partitions.iter().map(|partition| (partition.partition_index, partition.leader_id.0)).collect();
+    let mut by_leader = BTreeMap::<_, Vec<_>>::new();
+    for &partition in partitions {
+        let Some(leader) = leaders.get(&partition) else {
+            return Err(Error::new(ErrorKind::NotFound, format!("partition {partition} does not exist")));
+        };
+        let address = addresses.get(leader).ok_or_else(|| transient(format!("partition {partition} has no leader")))?;
+        by_leader.entry(address.clone()).or_default().push(partition);
+    }
+    Ok(by_leader)
+}
+
+fn list_offsets_request(topic: &str, partitions: &[i32], spec: OffsetSpec) -> ListOffsetsRequest {
+    let timestamp = if spec == OffsetSpec::Earliest { EARLIEST_TIMESTAMP } else { LATEST_TIMESTAMP };
+    let is_read_committed = spec == OffsetSpec::LastStable;
+    let partitions = partitions
+        .iter()
+        .map(|&partition| ListOffsetsPartition::default().with_partition_index(partition).with_timestamp(timestamp));
+    let topic = ListOffsetsTopic::default().with_name(topic_name(topic)).with_partitions(partitions.collect());
+    ListOffsetsRequest::default()
+        .with_replica_id(CONSUMER_REPLICA_ID)
+        .with_isolation_level(is_read_committed.into())
+        .with_topics(vec![topic])
+}

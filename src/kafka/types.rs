@@ -1,0 +1,205 @@
+//! The values that cross the boundary with Kafka, and the traits of producers and readers.
+
+use std::{ops::Range, sync::Arc, time::Duration};
+
+use crate::plan::acls::{AclOperation, Resource};
+
+/// The metadata on each offset that we commit. It tells our groups apart from an application's.
+pub const COMMIT_METADATA: &str = "kafkatest";
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{text}")]
+pub struct Error {
+    pub kind: ErrorKind,
+    pub text: String,
+}
+
+impl Error {
+    pub fn new(kind: ErrorKind, text: impl Into<String>) -> Self {
+        Self { kind, text: text.into() }
+    }
+
+    /// Whether the same request would fail in the same way, from any client.
+    pub fn is_final(&self) -> bool {
+        matches!(self.kind, ErrorKind::Denied | ErrorKind::Rejected)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ErrorKind {
+    /// The cluster did not respond, or was not ready.
+    Transient,
+    NotFound,
+    Exists,
+    Denied,
+    /// The request itself is invalid.
+    Rejected,
+    /// The transaction must be aborted.
+    Abortable,
+    /// The client is unusable.
+    Fatal,
+}
+
+/// The result of sending consecutive records to one partition.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Delivery {
+    pub partition: i32,
+    pub tokens: Range<u64>,
+    /// Negative if the records never reached a broker.
+    pub broker: i32,
+    /// The first record's offset, if Kafka gave one. A failure does not prove that the records are absent.
+    pub result: Result<Option<i64>, Error>,
+    /// Why the producer began a new epoch while these records were in flight, if it did. A broker cannot recognise
+    /// what is sent again under a new epoch.
+    pub new_epoch: Option<Arc<str>>,
+}
+
+/// A broker asked a client to wait.
+#[derive(Clone, Copy, Debug)]
+pub struct Throttled {
+    pub broker: i32,
+    pub writing: bool,
+    pub time: Duration,
+}
+
+/// Writes to one topic.
+pub trait Producer: Send {
+    /// Whether a send would leave at once, with no handshake to count in its latency.
+    fn is_ready(&self) -> bool;
+    /// False if it is known that a send would take nothing.
+    fn has_room(&self) -> bool {
+        true
+    }
+
+    /// Queues as many of the records as there is room for, from the first, and returns how many. Each record is
+    /// reported in a [`Delivery`] under its token. Tokens count up from `first_token`.
+    fn send(&mut self, partition: i32, first_token: u64, records: &[Outgoing]) -> Result<usize, Error>;
+    /// Waits up to `timeout` for a delivery, and reports all that have arrived.
+    fn poll(&mut self, timeout: Duration, on_delivery: &mut dyn FnMut(Delivery));
+    /// Gives up on every record that is queued or in flight. Each is reported as failed.
+    fn abandon(&mut self);
+    /// Takes a step of a transaction, with no send outstanding. After a transient error the step is still under way,
+    /// and must be taken again.
+    fn transact(&mut self, step: Transact, timeout: Duration) -> Result<(), Error>;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Outgoing<'a> {
+    /// Empty if the record has no key.
+    pub key: &'a [u8],
+    /// `None` is a tombstone.
+    pub value: Option<&'a [u8]>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Transact<'a> {
+    /// Takes the transactional id, which fences its last holder and ends that holder's open transaction.
+    Init,
+    Begin,
+    /// Makes these positions of a group on a topic part of the transaction.
+    Offsets {
+        group: &'a str,
+        topic: &'a str,
+        positions: &'a [(i32, i64)],
+    },
+    Commit,
+    Abort,
+}
+
+/// The requests whose responses a [`RequestInterceptor`] can drop.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Request {
+    Produce,
+    EndTransaction,
+    Fetch,
+}
+
+/// Sits on a client's sockets, below any TLS.
+pub trait RequestInterceptor: Send + Sync + std::fmt::Debug {
+    /// Called when a request has just been sent. `drop_response` closes its connection with the response unread. For
+    /// a write, it first waits for the broker to respond, and returns whether the broker did.
+    fn sent(&self, request: Request, broker: i32, drop_response: &dyn Fn() -> bool);
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Record<'a> {
+    pub offset: i64,
+    /// Empty if the record has no key.
+    pub key: &'a [u8],
+    pub value: Option<&'a [u8]>,
+    /// Whether the record lacks one of the run's headers.
+    pub stripped: bool,
+}
+
+#[derive(Debug)]
+pub enum Read<'a> {
+    Records(&'a [Record<'a>]),
+    /// Nothing more is visible below this offset. That is not proof that the log ends here.
+    End(i64),
+    /// The reader lacks an ACL on the topic or on its group.
+    Denied(Resource),
+    /// The reader's position is no longer in the log, and it has stopped reading the partition.
+    OffsetOutOfRange,
+    /// The same batch was unreadable several times in a row. The reader goes on after it.
+    Damaged(&'a DamagedBatch),
+    /// librdkafka cannot read the next batch, and cannot tell where it ends. What it delivers after this is unreliable.
+    Undecodable,
+}
+
+/// A batch that fails its CRC or cannot be decoded.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DamagedBatch {
+    pub offsets: Range<i64>,
+    /// The broker that served it.
+    pub broker: i32,
+    pub problem: String,
+}
+
+/// The result of an offset commit for one partition.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CommitResult {
+    pub partition: i32,
+    pub offset: i64,
+    pub is_confirmed: bool,
+}
+
+/// Reads from one topic.
+pub trait Reader: Send {
+    /// Waits up to `timeout` for something to read, and reports what has arrived, with its partition.
+    fn poll(&mut self, timeout: Duration, on_read: &mut dyn FnMut(i32, Read));
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TopicFacts {
+    /// Changes when the topic is deleted and created again.
+    pub id: String,
+    pub partitions: Vec<PartitionFacts>,
+    /// Of Read and Write, those that the broker says are not allowed.
+    pub denied: Vec<AclOperation>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PartitionFacts {
+    pub leader: Option<i32>,
+    pub replicas: usize,
+    pub in_sync: Vec<i32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum OffsetSpec {
+    /// The oldest offset kept.
+    Earliest,
+    /// The high watermark, whatever transactions are open.
+    HighWatermark,
+    /// Where the oldest open transaction begins, or else the high watermark.
+    LastStable,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CommittedOffset {
+    pub topic: String,
+    pub partition: i32,
+    pub offset: i64,
+    /// Whether the offset was committed with [`COMMIT_METADATA`].
+    pub marked: bool,
+}
