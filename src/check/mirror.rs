@@ -25,13 +25,18 @@ pub fn is_marked(audit: &[Scan], partition: i32) -> bool {
         && audit.iter().all(|scan| scan.has_marker_of(partition) || sources(scan).all(|source| source != partition))
 }
 
-/// Whether no more of this partition's records can be on their way: its marker has reached every partition that they
-/// could go to. Where that is not so, a partition that holds none of them may only be slow.
-pub fn is_final(ledger: &Ledger, audit: &[Scan], partition: i32) -> bool {
+/// Whether the mirror is seen to copy each partition to the one with the same number. `ledger` must be of the whole
+/// load, since a partition that it knows nothing of shows nothing.
+pub fn keeps_partitions(ledger: &Ledger, audit: &[Scan]) -> bool {
     let holds_only_its_own = |(number, scan): (i32, &Scan)| {
         (sources(scan).next().is_some() || ledger.sent_to(number) == 0) && sources(scan).all(|source| source == number)
     };
-    let keeps_partitions = audit.len() == ledger.partition_count() && (0..).zip(audit).all(holds_only_its_own);
+    audit.len() == ledger.partition_count() && (0..).zip(audit).all(holds_only_its_own)
+}
+
+/// Whether no more of this partition's records can be on their way: its marker has reached every partition that they
+/// could go to. Where that is not so, a partition that holds none of them may only be slow.
+pub fn is_final(audit: &[Scan], partition: i32, keeps_partitions: bool) -> bool {
     audit.iter().all(|scan| scan.has_marker_of(partition))
         || keeps_partitions && audit.get(partition as usize).is_some_and(|scan| scan.has_marker_of(partition))
 }
@@ -161,12 +166,12 @@ mod tests {
     fn a_partition_that_has_no_marker_may_only_be_slow_unless_partitions_are_kept() {
         let is_final_with = |partitions| {
             let (ledger, scans) = history::<2>(partitions);
-            is_final(&ledger, &scans, 0)
+            is_final(&scans, 0, keeps_partitions(&ledger, &scans))
         };
         assert!(!is_final_with([&[0, 2, 4, MARKER], &[]]));
         assert!(is_final_with([&[0, 2, 4, MARKER], &[MARKER]]));
         let (ledger, scans) = history([&[0, 2, 4, MARKER]]);
-        assert!(is_final(&ledger, &scans, 0));
+        assert!(is_final(&scans, 0, keeps_partitions(&ledger, &scans)));
     }
 
     #[test]

@@ -18,6 +18,9 @@ pub enum WorkerState {
 
 /// The commands that are due, each with its worker's index.
 pub fn next_commands(plan: &Plan, workers: &[WorkerState], now: Timestamp) -> Vec<(usize, Command)> {
+    // Then a worker that has ended by itself cannot take part in what remains.
+    let ends_by_command =
+        plan.trials().is_some() || plan.disruptions.as_ref().is_some_and(|disruptions| disruptions.ends_load);
     let mut running = Vec::new();
     let mut must_finish = false;
     for (index, worker) in workers.iter().enumerate() {
@@ -28,7 +31,7 @@ pub fn next_commands(plan: &Plan, workers: &[WorkerState], now: Timestamp) -> Ve
             }
             // The others still audit what they have sent, so their figures stand.
             WorkerState::Ended(evidence) => {
-                must_finish |= evidence.error.is_some() || evidence.steps.is_empty() || plan.trials().is_some();
+                must_finish |= evidence.error.is_some() || evidence.steps.is_empty() || ends_by_command;
             }
         }
     }

@@ -41,12 +41,15 @@ fn an_order_waits_for_every_worker_and_is_the_same_for_all() {
 }
 
 #[test]
-fn a_worker_that_fails_ends_the_load_of_the_others_and_one_that_finishes_does_not() {
+fn a_worker_that_fails_ends_the_load_of_the_others_and_so_does_one_that_leaves_a_disruption() {
     let plan = two_workers();
     let marked = running(1, Some(Command::Mark(Mark::default())));
     let died = WorkerState::Ended(Box::new(Reason::PodDeleted.because("").into()));
     assert_eq!(next_commands(&plan, &[died, marked.clone()], NOW), [(1, Command::Finish)]);
-    assert_eq!(next_commands(&plan, &[WorkerState::Ended(Box::new(clean())), marked], NOW), []);
+    let workers = [WorkerState::Ended(Box::new(clean())), marked];
+    assert_eq!(next_commands(&plan, &workers, NOW), []);
+    let disrupted = crate::plan::tests::plan("load: {workers: 2}\ndisruptions: [{action: Crash}]");
+    assert_eq!(next_commands(&disrupted, &workers, NOW), [(1, Command::Finish)]);
 }
 
 #[test]

@@ -41,7 +41,16 @@ fn from_format_1(value: &Value) -> serde_json::Result<Evidence> {
     for (old, new) in UNCHANGED.map(|name| (name, name)).into_iter().chain(RENAMED) {
         fields.insert(new.to_owned(), value[old].clone());
     }
+    // It did not count the acknowledged records of a broker or a partition apart from their latencies.
+    for (_, by_id) in fields["breakdown"].as_object_mut().into_iter().flatten().filter(|(name, _)| *name != "series") {
+        for writes in by_id.as_object_mut().into_iter().flat_map(Map::values_mut).filter_map(Value::as_object_mut) {
+            writes.insert("acked".to_owned(), json!(0));
+        }
+    }
     let mut evidence = Evidence::deserialize(Value::Object(fields))?;
+    for writes in evidence.breakdown.brokers.values_mut().chain(evidence.breakdown.partitions.values_mut()) {
+        writes.acked = writes.latency.count();
+    }
     evidence.not_ruled_out.extend(Option::<String>::deserialize(&value["not_ruled_out"])?);
     evidence.error = evidence.error.or(Option::<Cause>::deserialize(&value["excuse"])?);
     if !value["new_epoch"].is_null() {

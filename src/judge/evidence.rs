@@ -59,7 +59,8 @@ pub struct LoadPhase {
     /// From the load's start.
     pub at: Duration,
     pub stats: LoadStats,
-    pub peak_lag: u64,
+    /// `None` if the consumers were paused by the plan, or catching up from that, for the whole phase.
+    pub peak_lag: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -263,7 +264,7 @@ impl LoadPhase {
     fn add_worker(&mut self, other: Self) {
         self.at = self.at.max(other.at);
         self.stats.merge(&other.stats);
-        self.peak_lag += other.peak_lag;
+        self.peak_lag = self.peak_lag.into_iter().chain(other.peak_lag).reduce(|sum, more| sum + more);
     }
 }
 

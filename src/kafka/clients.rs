@@ -198,8 +198,14 @@ pub trait Admin: Send {
     fn groups(&mut self, timeout: Duration) -> Result<Vec<String>, Error>;
     /// The client ids of the group's live members. A group that does not exist has none.
     fn group_members(&mut self, group: &str, timeout: Duration) -> Result<Vec<String>, Error>;
-    /// The group's offsets on every topic. It fails while a transaction that would move them is undecided.
-    fn group_offsets(&mut self, group: &str, timeout: Duration) -> Result<Vec<CommittedOffset>, Error>;
+    /// The group's offsets on these partitions of a topic, or else on every topic. It fails while a transaction that
+    /// would move any of them is undecided.
+    fn group_offsets(
+        &mut self,
+        group: &str,
+        only: Option<(&str, &[i32])>,
+        timeout: Duration,
+    ) -> Result<Vec<CommittedOffset>, Error>;
     fn delete_group(&mut self, group: &str, timeout: Duration) -> Result<(), Error>;
 }
 

@@ -36,6 +36,8 @@ use crate::{
 const POLL: Duration = Duration::from_millis(20);
 /// After this long with nothing read, the audit looks for a reason: the log may have become shorter.
 const STALL: Duration = Duration::from_secs(5);
+/// After a stall this long with nothing read at all, the cluster may serve only librdkafka.
+const NATIVE_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Audit<'a> {
     load: Load<'a>,
@@ -47,13 +49,15 @@ pub struct Audit<'a> {
     /// Native, whatever the plan's client is, since only Native can check CRCs: librdkafka misparses what follows a
     /// batch with a wrong one, and can abort the process. librdkafka reads again to confirm a violation.
     client: Client,
-    /// Whether a `ReadError` fault, which only librdkafka supports, has kept the audit from checking CRCs.
+    /// Whether librdkafka has taken over for good: for a `ReadError` fault, or since Native could read nothing.
     has_skipped_crcs: bool,
     /// `None` if only leaders are read.
     followers: Option<Followers<'a>>,
     /// For each partition, the broker that has been its leader at every check since the audit first read it.
     leaders: Option<Vec<Option<i32>>>,
     hanging: Vec<Violation>,
+    /// Violations that a first read found, and a second one did not.
+    unconfirmed: Vec<Violation>,
 }
 
 /// How far a read goes.
@@ -79,6 +83,7 @@ impl<'a> Audit<'a> {
             followers: reads_followers.then(|| Followers::new(load)),
             leaders: None,
             hanging: Vec::new(),
+            unconfirmed: Vec::new(),
         }
     }
 
@@ -102,7 +107,7 @@ impl<'a> Audit<'a> {
             AuditScans::has_passed_over_records,
         );
         self.ends.clear();
-        read?;
+        self.unconfirmed.extend(read?);
         self.read_followers(admins, Some(load_done))?;
         Ok(self.scans.has_passed_over_records())
     }
@@ -143,8 +148,9 @@ impl<'a> Audit<'a> {
     }
 
     pub fn not_ruled_out(&self) -> impl Iterator<Item = String> {
-        let crcs =
-            self.has_skipped_crcs.then(|| "a wrong CRC on a leader, since a ReadError fault hit the audit".to_owned());
+        let crcs = self
+            .has_skipped_crcs
+            .then(|| "a wrong CRC on a leader, since the audit read through librdkafka".to_owned());
         crcs.into_iter().chain(self.followers.as_ref().and_then(Followers::not_ruled_out))
     }
 
@@ -181,7 +187,7 @@ impl<'a> Audit<'a> {
         // Behind a mirror, records that have not arrived yet are normal.
         let lacks_records = |scans: &mut AuditScans| !topics.is_mirrored() && !scans.incomplete_partitions().is_empty();
         let unconfirmed = self.read_confirmed(|audit| audit.read(admins, own.clone(), Until::Ends), lacks_records)?;
-        if let Some(Violation { actual, .. }) = unconfirmed.first() {
+        if let Some(Violation { actual, .. }) = self.unconfirmed.iter().chain(&unconfirmed).next() {
             let message = format!("two reads disagree: the Native client found {actual}, and librdkafka did not");
             return Err(Reason::AuditIncomplete.because(message));
         }
@@ -225,7 +231,9 @@ impl<'a> Audit<'a> {
         (self.scans.partitions, self.scans.newest) = before;
         self.client = Client::Librdkafka;
         let second_read = read(self);
-        self.client = Client::Native;
+        if !self.has_skipped_crcs {
+            self.client = Client::Native;
+        }
         second_read?;
         let confirmed = self.scans.examine().violations;
         violations.retain(|first| confirmed.iter().all(|second| second.invariant != first.invariant));
@@ -329,6 +337,11 @@ impl<'a> Audit<'a> {
             }
             if stall.has_passed_without(self.scans.records_read) {
                 self.investigate_stall(admins)?;
+                let is_native_unusable = stall_length >= NATIVE_TIMEOUT && self.scans.records_read == 0;
+                if is_native_unusable && context.plan.client.kind == Client::Librdkafka {
+                    self.client = Client::Librdkafka;
+                    self.has_skipped_crcs = true;
+                }
                 // Longer each time, or a fetch that is merely slow would never finish.
                 stall_length *= 2;
                 stall = context.deadline(stall_length);

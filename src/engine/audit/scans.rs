@@ -150,9 +150,11 @@ impl<'a> AuditScans<'a> {
             return awaited.retain(|&partition| !self.partitions[partition as usize].marked(self.round));
         }
         let incomplete = self.incomplete_partitions();
-        let ledger = self.load.ledger.lock().unwrap();
+        // One of several workers cannot see where the other workers' records go.
+        let keeps_partitions = self.load.context.worker.of == 1
+            && check::mirror::keeps_partitions(&self.load.ledger.lock().unwrap(), &self.partitions);
         awaited.retain(|partition| {
-            incomplete.contains(partition) && !check::mirror::is_final(&ledger, &self.partitions, *partition)
+            incomplete.contains(partition) && !check::mirror::is_final(&self.partitions, *partition, keeps_partitions)
         });
     }
 

@@ -1,6 +1,6 @@
 //! Fetches a group's committed offsets afresh, and compares them with the commits that the run made.
 
-use std::sync::Mutex;
+use std::{ops::Range, sync::Mutex};
 
 use crate::{
     api::{Cause, Reason, Violation},
@@ -13,19 +13,22 @@ use crate::{
     kafka::CommittedOffset,
 };
 
-const LIMIT: RetryLimit = RetryLimit { timeout: SETUP_TIMEOUT, reason: Reason::LiveReadIncomplete };
+/// For the check at the end of a load.
+pub const READ_BACK: RetryLimit = RetryLimit { timeout: SETUP_TIMEOUT, reason: Reason::LiveReadIncomplete };
 
+/// Only on this worker's partitions, since another worker's open transaction would block the response.
 pub fn fetch(
     context: &Context,
     admins: &mut Admins,
     group: &str,
     topic: &Topic,
+    partitions: Range<i32>,
+    limit: RetryLimit,
 ) -> Result<Vec<CommittedOffset>, Cause> {
-    let what = format!("read back the offsets of group {group}");
-    let mut offsets =
-        context.retry(admins.of(&topic.cluster), LIMIT, &what, |admin, timeout| admin.group_offsets(group, timeout))?;
-    offsets.retain(|committed| committed.topic == topic.name);
-    Ok(offsets)
+    let partitions: Vec<_> = partitions.collect();
+    context.retry(admins.of(&topic.cluster), limit, &format!("read the offsets of group {group}"), |admin, timeout| {
+        admin.group_offsets(group, Some((&topic.name, &partitions)), timeout)
+    })
 }
 
 pub fn violations(commits: &Mutex<CommitLog>, group: &str, stored: &[CommittedOffset]) -> Vec<Violation> {

@@ -145,7 +145,8 @@ impl<'a> ConsumerGroup<'a> {
         let GroupState { context, topics, name, commits, .. } = &self.0;
         let has_confirmed = commits.lock().unwrap().has_confirmed();
         let (Some(name), true) = (name, has_confirmed) else { return Ok(Vec::new()) };
-        let stored = commits::fetch(context, admins, name, &topics.read)?;
+        let stored =
+            commits::fetch(context, admins, name, &topics.read, topics.read_partitions.clone(), commits::READ_BACK)?;
         if stored.iter().any(|stored| stored.offset >= 0 && !stored.marked) {
             return Err(Reason::GroupInUse.because(format!("someone else has committed offsets for group {name}")));
         }

@@ -136,7 +136,9 @@ impl<'a> Processor<'a> {
             return Ok(violations.clone());
         }
         let group = &self.input.name;
-        Ok(commits::violations(&self.commits, group, &commits::fetch(self.context, admins, group, self.input)?))
+        let partitions = self.topics.spread.partitions.clone();
+        let stored = commits::fetch(self.context, admins, group, self.input, partitions, commits::READ_BACK)?;
+        Ok(commits::violations(&self.commits, group, &stored))
     }
 
     /// Works from the committed offsets on, until a transaction does not commit.
@@ -192,11 +194,9 @@ impl<'a> Processor<'a> {
     /// Where to resume in each of this worker's partitions.
     fn committed_positions(&self, admins: &mut Admins) -> Result<Vec<(i32, i64)>, Cause> {
         let group = self.input.name.as_str();
-        let admin = admins.of(&self.input.cluster);
-        let committed = self
-            .context
-            .retry(admin, LIMIT, "read the processor's offsets", |admin, timeout| admin.group_offsets(group, timeout))
-            .map_err(needing(AclOperation::Read, Resource::Group, group))?;
+        let committed =
+            commits::fetch(self.context, admins, group, self.input, self.topics.spread.partitions.clone(), LIMIT)
+                .map_err(needing(AclOperation::Read, Resource::Group, group))?;
         let wrong = commits::violations(&self.commits, group, &committed);
         if !wrong.is_empty() {
             self.wrong_offsets.get_or_init(|| wrong);

@@ -31,7 +31,8 @@ pub fn claim(context: &Context, admin: &mut dyn Admin) -> Result<Vec<CommittedOf
         let members = context
             .retry(admin, LIMIT, &what, |admin, timeout| admin.group_members(group, timeout))
             .map_err(needing(AclOperation::Read, Resource::Group, group))?;
-        let mut offsets = context.retry(admin, LIMIT, &what, |admin, timeout| admin.group_offsets(group, timeout))?;
+        let mut offsets =
+            context.retry(admin, LIMIT, &what, |admin, timeout| admin.group_offsets(group, None, timeout))?;
         if let Some(foreign) = offsets.iter().find(|offset| !offset.marked) {
             return Err(in_use(&format!("has an application's offsets on topic {}", foreign.topic)));
         }

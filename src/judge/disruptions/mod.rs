@@ -67,7 +67,7 @@ fn impact(
         produce_stall_ms: (stats.ack.count() > 0).then(|| millis(stats.ack_stall.length)),
         consume_stall_ms: (stats.end_to_end.count() > 0).then(|| millis(stats.delivery_stall.length)),
         rpo_ms: rpo.map(millis),
-        peak_lag: Some(peak_lag(during, after)),
+        peak_lag: peak_lag(during, after),
         before: before.stats.latency(),
         during: stats.latency(),
         after: after.and_then(|after| after.stats.latency()),
@@ -75,8 +75,8 @@ fn impact(
 }
 
 /// Consumers can stall for longer than the cluster does, so the phase after the disruption counts too.
-fn peak_lag(during: &LoadPhase, after: Option<&LoadPhase>) -> u64 {
-    during.peak_lag.max(after.map_or(0, |after| after.peak_lag))
+fn peak_lag(during: &LoadPhase, after: Option<&LoadPhase>) -> Option<u64> {
+    during.peak_lag.map(|lag| lag.max(after.and_then(|after| after.peak_lag).unwrap_or(0)))
 }
 
 fn misses_during(limits: &DisruptionThresholds, during: &LoadPhase, impact: &DisruptionImpact) -> Vec<Miss> {
@@ -101,8 +101,11 @@ fn rpo_miss(limits: &DisruptionThresholds, rpo: Option<Duration>) -> Option<Miss
 }
 
 fn lag_miss(plan: &Plan, limits: &DisruptionThresholds, during: &LoadPhase, after: Option<&LoadPhase>) -> Option<Miss> {
-    let lag = peak_lag(during, after);
-    let limit = limits.max_lag.filter(|&limit| lag > limit)?;
+    let limit = limits.max_lag?;
+    let Some(lag) = peak_lag(during, after) else { return Some(Miss::unmeasured("the lag")) };
+    if lag <= limit {
+        return None;
+    }
     let actual = format!("the lag reached {}", counted(lag, "record"));
     let violation = Violation::new(Reason::LagTooHigh, format!("at most {}", count(limit)), actual);
     // Records pile up at the load's rate while the runner does not read. An unlimited load has no rate to go by.
@@ -166,7 +169,7 @@ pub fn complete(plan: Option<&Plan>, status: &DisruptionStatus, outcome: Outcome
     let mut slow = Vec::new();
     for (number, injection) in (1..).zip(&status.injections) {
         let impact = impacts.next().filter(|_| injection.injected_at.is_some()).unwrap_or_default();
-        figures.disruptions.push(Injection { impact: impact, ..injection.clone() });
+        figures.disruptions.push(Injection { impact, ..injection.clone() });
         let miss = plan.and_then(|plan| slow_recovery(thresholds_of(plan, injection)?, injection));
         if let Some(Miss::Cluster(violation)) =
             miss.map(|miss| miss.of_disruption(Period::During, number, injection.step))

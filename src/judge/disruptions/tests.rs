@@ -21,7 +21,7 @@ fn evidence(status: DisruptionStatus) -> Evidence {
         let ack_stall = Stall { length: Duration::from_secs(if index == 3 { 4 } else { 0 }), partition: 0 };
         let mut stats = LoadStats { sent: 1_000, ack_stall, ..LoadStats::default() };
         stats.ack.record(1_000 * (index + 1), 1_000);
-        LoadPhase { step: 0, at: Duration::from_secs(10 * index), stats, peak_lag: 10 * index }
+        LoadPhase { step: 0, at: Duration::from_secs(10 * index), stats, peak_lag: Some(10 * index) }
     };
     Evidence {
         phases: (0..5).map(phase).collect(),
@@ -54,6 +54,13 @@ fn each_threshold_is_missed_by_the_disruption_that_exceeds_it() {
         let cause = judge(&with_threshold(threshold), &completed()).cause;
         assert!(cause.message.starts_with(message), "{cause:?}");
     }
+}
+
+#[test]
+fn the_lag_of_paused_consumers_is_not_measured() {
+    let mut evidence = completed();
+    evidence.phases[3].peak_lag = None;
+    assert_eq!(judge(&with_threshold("maxLag: 20"), &evidence).cause.reason, Reason::NotMeasured);
 }
 
 #[test]

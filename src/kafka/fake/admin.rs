@@ -125,14 +125,24 @@ impl Admin for FakeAdmin {
         Ok(members.map(|member| member.client_id.clone()).collect())
     }
 
-    fn group_offsets(&mut self, group: &str, timeout: Duration) -> Result<Vec<CommittedOffset>, Error> {
+    fn group_offsets(
+        &mut self,
+        group: &str,
+        only: Option<(&str, &[i32])>,
+        timeout: Duration,
+    ) -> Result<Vec<CommittedOffset>, Error> {
         let cluster = self.0.request(timeout)?;
         let open = cluster.journal.transactions.iter().filter(|transaction| transaction.is_open());
-        if open.flat_map(|transaction| &transaction.offsets).any(|(name, ..)| name == group) {
+        let is_asked = |topic: &str, partition| {
+            only.is_none_or(|(name, partitions)| name == topic && partitions.contains(partition))
+        };
+        let mut pending = open.flat_map(|transaction| &transaction.offsets);
+        if pending.any(|(name, topic, partition, _)| name == group && is_asked(topic, partition)) {
             return Err(error(ErrorKind::Transient, "a transaction holds offsets of the group"));
         }
         let stored = cluster.groups.get(group).into_iter().flat_map(|group| &group.offsets);
-        let stored = stored.filter(|(_, committed)| committed.offset >= 0);
+        let stored =
+            stored.filter(|((topic, partition), committed)| committed.offset >= 0 && is_asked(topic, partition));
         let offsets = stored.map(|((topic, partition), committed)| CommittedOffset {
             topic: topic.clone(),
             partition: *partition,

@@ -267,8 +267,11 @@ impl<'a> Recorder<'a> {
         }
         if let Some(LoadPhase { stats, peak_lag, .. }) = phases.of(context.since_load_began(range.due.first_us)) {
             stats.ack_stall = stats.ack_stall.max(stall);
-            *peak_lag = (backlog.owed.saturating_sub(backlog.delivered) / u64::from(context.plan.consumer.groups))
-                .max(*peak_lag);
+            // The lag of consumers that the plan has paused says nothing about Kafka.
+            if backlog.excused_until_us() <= now_us {
+                let lag = backlog.owed.saturating_sub(backlog.delivered) / u64::from(context.plan.consumer.groups);
+                *peak_lag = Some(lag).max(*peak_lag);
+            }
             if is_timed {
                 stats.ack.record_all(waits);
             }
@@ -327,7 +330,9 @@ impl<'a> Recorder<'a> {
             }
             if let Some(LoadPhase { stats, .. }) = phases.of(self.context.since_load_began(first_us)) {
                 stats.end_to_end.record_all(waits);
-                stats.delivery_stall = stats.delivery_stall.max(stall);
+                if ends_stall {
+                    stats.delivery_stall = stats.delivery_stall.max(stall);
+                }
             }
             rest = after;
         }

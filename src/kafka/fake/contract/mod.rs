@@ -136,7 +136,10 @@ fn a_new_producer_fences(fixture: &Fixture) {
 
 fn expect_committed(fixture: &Fixture, offset: i64) {
     let expected = CommittedOffset { topic: fixture.name.clone(), partition: 0, offset, marked: true };
-    assert_eq!(fixture.settled(|| fixture.clients.admin().group_offsets(&fixture.name, ATTEMPT)), Ok(vec![expected]));
+    assert_eq!(
+        fixture.settled(|| fixture.clients.admin().group_offsets(&fixture.name, None, ATTEMPT)),
+        Ok(vec![expected])
+    );
 }
 
 fn transactions_commit_offsets(fixture: &Fixture) {
@@ -171,7 +174,7 @@ fn follow(member: &mut dyn GroupMember, held: &mut Vec<i32>) {
 fn members_share_and_commit(fixture: &Fixture) {
     let (name, mut admin) = (fixture.name.as_str(), fixture.clients.admin());
     assert_eq!(fixture.settled(|| admin.group_members(name, ATTEMPT)), Ok(Vec::new()));
-    assert_eq!(fixture.settled(|| admin.group_offsets(name, ATTEMPT)), Ok(Vec::new()));
+    assert_eq!(fixture.settled(|| admin.group_offsets(name, None, ATTEMPT)), Ok(Vec::new()));
     let join = |client_id: &str| {
         let mut properties = ClientProperties::default();
         properties.set("client.id", client_id);

@@ -88,8 +88,13 @@ impl Admin for NativeAdmin {
         groups::members(&self.pool, group, deadline(timeout))
     }
 
-    fn group_offsets(&mut self, group: &str, timeout: Duration) -> Result<Vec<CommittedOffset>, Error> {
-        groups::offsets(&self.pool, group, deadline(timeout))
+    fn group_offsets(
+        &mut self,
+        group: &str,
+        only: Option<(&str, &[i32])>,
+        timeout: Duration,
+    ) -> Result<Vec<CommittedOffset>, Error> {
+        groups::offsets(&self.pool, group, only, deadline(timeout))
     }
 
     fn delete_group(&mut self, group: &str, timeout: Duration) -> Result<(), Error> {

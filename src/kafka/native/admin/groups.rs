@@ -6,7 +6,7 @@ use kafka_protocol::{
     ResponseError,
     messages::{
         ConsumerGroupDescribeRequest, DeleteGroupsRequest, DescribeGroupsRequest, FindCoordinatorRequest, GroupId,
-        ListGroupsRequest, OffsetFetchRequest,
+        ListGroupsRequest, OffsetFetchRequest, TopicName, offset_fetch_request::OffsetFetchRequestTopic,
     },
 };
 
@@ -96,8 +96,17 @@ fn describe_classic_group(connection: &mut Connection, id: &GroupId) -> io::Resu
     Ok(descriptions.collect())
 }
 
-pub fn offsets(pool: &BrokerPool, group: &str, deadline: Instant) -> Result<Vec<CommittedOffset>, Error> {
-    let request = OffsetFetchRequest::default().with_group_id(group_id(group)).with_topics(None);
+pub fn offsets(
+    pool: &BrokerPool,
+    group: &str,
+    partitions: Option<(&str, &[i32])>,
+    deadline: Instant,
+) -> Result<Vec<CommittedOffset>, Error> {
+    let topics = partitions.map(|(topic, partitions)| {
+        let topic = OffsetFetchRequestTopic::default().with_name(TopicName(topic.to_owned().into()));
+        vec![topic.with_partition_indexes(partitions.to_vec())]
+    });
+    let request = OffsetFetchRequest::default().with_group_id(group_id(group)).with_topics(topics);
     let response = on_coordinator(pool, group, deadline, move |connection| {
         let version = connection.version::<OffsetFetchRequest>(OFFSET_FETCH_VERSIONS)?;
         connection.call(&request.with_require_stable(version >= FIRST_VERSION_WITH_REQUIRE_STABLE), version..=version)
@@ -115,6 +124,8 @@ pub fn offsets(pool: &BrokerPool, group: &str, deadline: Instant) -> Result<Vec<
             });
         }
     }
+    // A partition that was asked for by number has the offset -1 if nothing is committed.
+    offsets.retain(|committed| committed.offset >= 0);
     Ok(offsets)
 }
 

@@ -202,7 +202,7 @@ fn requests_reach_the_controller_and_the_coordinator_of_an_old_cluster() {
         NewTopic { name: "orders", partitions: 1, replication_factor: 1, config: &config, validate_only: false };
     let error = admin().create_topic(&topic, TIMEOUT).unwrap_err();
     assert_eq!((error.kind, error.text.as_str()), (ErrorKind::Rejected, "too few replicas"));
-    let offsets = admin().group_offsets("billing", TIMEOUT).unwrap();
+    let offsets = admin().group_offsets("billing", None, TIMEOUT).unwrap();
     assert_eq!(offsets.iter().map(|offset| offset.marked).collect::<Vec<_>>(), [true, false]);
     assert_eq!(admin().describe_topic("orders", TIMEOUT).unwrap().partitions[0].leader, None);
     let error = admin().offsets("orders", &[0], OffsetSpec::HighWatermark, TIMEOUT).unwrap_err();
