@@ -1,4 +1,4 @@
-//! What the operator hands a runner, and how it steers it.
+//! A runner's assignment, and the commands that the operator sends to a runner.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -21,15 +21,15 @@ pub const SECRETS_FOLDER: &str = "/var/run/kafkatest";
 pub struct Assignment {
     pub run_id: String,
     pub topic: String,
-    /// One for each group of the live read, or none if it reads by assignment.
+    /// The consumer groups. Empty if the consumers assign their own partitions.
     pub groups: Vec<String>,
     /// An exactly-once test's input topic, and its processor's group.
     pub input: Option<String>,
     pub spec: Value,
-    /// What earlier runs of the test left behind, for this one to remove.
+    /// What earlier runs of the test left behind, for this run to remove.
     pub leftovers: Vec<Leftover>,
     pub baseline: Option<Baseline>,
-    /// It holds a folder for each Secret.
+    /// The folder that has a subfolder for each Secret.
     pub secrets: Option<std::path::PathBuf>,
 }
 
@@ -75,7 +75,7 @@ pub struct Order {
     pub number: usize,
     pub step: Step,
     pub issued_at: Timestamp,
-    /// When its load begins. Only these two times pass between the clocks of several pods.
+    /// When the step's load begins. Only these two times pass between the clocks of several pods.
     pub start_at: Timestamp,
 }
 
@@ -83,11 +83,11 @@ pub struct Order {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Step {
-    /// All that the plan has.
+    /// The plan's whole load.
     Whole,
-    /// A trial of so many records a second.
+    /// A trial at this rate, in records a second.
     Probe(u64),
-    /// A longer one.
+    /// A longer trial, which confirms this rate.
     Confirm(u64),
     /// A trial of a Tune test's settings with this index.
     Combination(usize),

@@ -250,17 +250,18 @@ impl PartialOrd for DisruptionPhase {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mark {
     /// The phase's [`DisruptionPhase::index`].
-    pub stretch: usize,
+    #[serde(rename = "stretch")]
+    pub phase_index: usize,
     /// The index in `spec.disruptions` of the step that the phase belongs to, or follows.
     pub step: usize,
 }
 
 impl Mark {
     pub fn new(phase: DisruptionPhase, step: usize) -> Self {
-        Self { stretch: phase.index(), step }
+        Self { phase_index: phase.index(), step }
     }
 
     pub fn phase(self) -> DisruptionPhase {
-        DisruptionPhase::from_index(self.stretch)
+        DisruptionPhase::from_index(self.phase_index)
     }
 }

@@ -30,11 +30,11 @@ pub enum Body {
     Progress(Progress),
     Notice(Notice),
     Result(Outcome),
-    /// One of several workers is ready for its next order. This is what it learned from the last, in brief.
+    /// A worker is ready for its next order. Holds a summary of the evidence from its last step.
     Ready(serde_json::Value),
-    /// One of several workers has ended. This is all that it learned.
+    /// A worker has ended. Holds all of its evidence.
     Evidence(serde_json::Value),
-    /// From the guard's probe.
+    /// From the health probe.
     #[serde(rename = "sighting")]
     ClusterSnapshot(super::survey::ClusterSnapshot),
 }
@@ -69,7 +69,8 @@ impl Event {
     pub fn to_lines(&self) -> Vec<String> {
         let json = serde_json::to_string(self).expect("an event is plain data");
         let digest = digest(&json);
-        let (mut rest, mut lines) = (json.as_str(), Vec::new());
+        let mut rest = json.as_str();
+        let mut lines = Vec::new();
         while !rest.is_empty() {
             let (piece, after) = rest.split_at(rest.floor_char_boundary(PIECE_BYTES));
             lines.push(format!("{TAG} {} {digest} {piece}\n", self.seq));
@@ -84,9 +85,13 @@ pub fn read_log(log: &str, cursor: u64) -> Vec<Event> {
     let pieces: Vec<_> = log.lines().filter_map(piece).filter(|&(seq, ..)| seq > cursor).collect();
     let event = |pieces: &[(u64, &str, &str)]| {
         let json: String = pieces.iter().map(|&(.., text)| text).collect();
-        (digest(&json) == pieces[0].1).then(|| serde_json::from_str(&json).ok())?
+        let (_, expected_digest, _) = pieces[0];
+        if digest(&json) != expected_digest {
+            return None;
+        }
+        serde_json::from_str(&json).ok()
     };
-    pieces.chunk_by(|a, b| a.0 == b.0).filter_map(event).collect()
+    pieces.chunk_by(|(seq, ..), (next_seq, ..)| seq == next_seq).filter_map(event).collect()
 }
 
 fn piece(line: &str) -> Option<(u64, &str, &str)> {

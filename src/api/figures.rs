@@ -208,7 +208,8 @@ pub struct Violation {
     /// The field of the spec that set the limit, such as `thresholds.maxAckLatency.p99`.
     pub threshold: Option<String>,
     /// The number of the disruption, counted from 1 in `status.disruptions`, that exceeded its threshold.
-    pub strike: Option<usize>,
+    #[serde(rename = "strike")]
+    pub disruption: Option<usize>,
     /// The partition, if the violation concerns only one.
     pub partition: Option<i32>,
     /// The first few ranges of offsets affected, such as `88100-89303`. If only their bounds are known, the text starts
@@ -243,7 +244,7 @@ impl Violation {
         Self {
             invariant,
             threshold: None,
-            strike: None,
+            disruption: None,
             partition: None,
             offsets: None,
             key: None,

@@ -13,9 +13,9 @@ pub struct Progress {
     pub cause: Cause,
     #[serde(flatten)]
     pub figures: Figures,
-    /// While a disrupted load runs: the stretch that it is in.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub stretch: Option<usize>,
+    /// While a disrupted load runs, the [index](super::DisruptionPhase::index) of the phase that the load is in.
+    #[serde(rename = "stretch", skip_serializing_if = "Option::is_none")]
+    pub phase_index: Option<usize>,
     /// A stall that is going on, or a threshold that the load has missed so far. The message includes it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
@@ -34,14 +34,14 @@ pub struct Report {
 }
 
 impl Report {
-    /// Of a status that has a verdict. It holds no more than that does.
+    /// A report with only what the status holds. `None` if the status has no verdict.
     pub fn of_status(test: &str, spec: Option<Value>, status: Status) -> Option<Self> {
         let cause = status.reason?.because(status.message?);
         let outcome = Outcome { cause, figures: status.figures, leftovers: status.leftovers };
         Some(Self { test: test.to_owned(), run: status.run?, verdict: status.verdict?, outcome, spec })
     }
 
-    /// The test with its status. Nothing is cut from that.
+    /// The test as a resource, whose status has all figures and leftovers, untruncated.
     pub fn resource(&self) -> Value {
         let mut status = Status { observed_generation: 1, run: Some(self.run.clone()), ..Status::default() };
         status.show_outcome(&self.outcome, self.run.finished_at.unwrap_or_default());

@@ -20,7 +20,8 @@ pub struct ClusterSnapshot {
     pub cluster_id: String,
     pub has_topic: bool,
     /// Why the cluster is not healthy, or could not be read.
-    pub trouble: Option<String>,
+    #[serde(rename = "trouble")]
+    pub problem: Option<String>,
     /// Every broker that any metadata has named so far, in order of id.
     pub brokers: Vec<BrokerSnapshot>,
     /// Partitions and their leaders.
@@ -35,11 +36,14 @@ pub struct BrokerSnapshot {
     pub host: String,
     pub rack: Option<String>,
     /// Whether the broker is missing from the metadata or from an ISR.
-    pub is_out: bool,
-    /// The total time that `is_out` has been true, by the probe's clock.
+    #[serde(rename = "is_out")]
+    pub is_out_of_sync: bool,
+    /// The total time that `is_out_of_sync` has been true, by the probe's clock.
     pub out_ms: u64,
     /// The outage that losing this broker would cause, worded to follow "it would".
-    pub harm: Option<String>,
+    #[serde(rename = "harm")]
+    pub outage: Option<String>,
     /// The outage that losing the broker's whole rack would cause.
-    pub rack_harm: Option<String>,
+    #[serde(rename = "rack_harm")]
+    pub rack_outage: Option<String>,
 }

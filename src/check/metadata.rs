@@ -38,7 +38,7 @@ impl Layout {
     }
 
     /// The brokers that hold a replica and are absent or out of sync, each with a message that names one partition.
-    pub fn out(&self) -> BTreeMap<i32, String> {
+    pub fn out_of_sync(&self) -> BTreeMap<i32, String> {
         let mut out_of_sync = BTreeMap::new();
         for (topic, replicas) in self.partitions() {
             for broker in &replicas.all {
@@ -53,8 +53,8 @@ impl Layout {
     }
 
     /// Why the cluster is not healthy, if it is not.
-    pub fn trouble(&self) -> Option<String> {
-        if let Some(message) = self.out().into_values().next() {
+    pub fn health_problem(&self) -> Option<String> {
+        if let Some(message) = self.out_of_sync().into_values().next() {
             return Some(message);
         }
         if let Some((topic, replicas)) = self.partitions().find(|(_, replicas)| replicas.leader < 0) {
@@ -67,7 +67,7 @@ impl Layout {
     }
 
     /// Why it is unsafe to stop these nodes, if it is. The text completes "stopping them would ...".
-    pub fn harm(&self, targets: &[i32]) -> Option<String> {
+    pub fn outage_risk(&self, targets: &[i32]) -> Option<String> {
         let voters = self.voters.len();
         let voters_left =
             self.voters.iter().filter(|(id, is_caught_up)| *is_caught_up && !targets.contains(id)).count();
@@ -101,20 +101,20 @@ mod tests {
     }
 
     #[test]
-    fn harm_is_a_partition_below_its_minimum_or_a_lost_quorum() {
+    fn an_outage_risk_is_a_partition_below_its_minimum_or_a_lost_quorum() {
         let sound = layout(2, &[1, 2, 3], &[1, 2, 3], &[9]);
-        assert_eq!((sound.trouble(), sound.harm(&[1]), sound.harm(&[1, 4])), (None, None, None));
-        assert!(sound.harm(&[1, 2]).unwrap().contains("with 1 in sync"));
-        assert!(layout(1, &[4], &[4], &[9]).harm(&[4]).unwrap().contains("with 0 in sync"));
+        assert_eq!((sound.health_problem(), sound.outage_risk(&[1]), sound.outage_risk(&[1, 4])), (None, None, None));
+        assert!(sound.outage_risk(&[1, 2]).unwrap().contains("with 1 in sync"));
+        assert!(layout(1, &[4], &[4], &[9]).outage_risk(&[4]).unwrap().contains("with 0 in sync"));
         let combined = layout(1, &[1, 2, 3], &[1, 2, 3], &[1, 2, 3]);
-        assert!(combined.harm(&[1]).is_none() && combined.harm(&[1, 2]).unwrap().contains("no quorum"));
+        assert!(combined.outage_risk(&[1]).is_none() && combined.outage_risk(&[1, 2]).unwrap().contains("no quorum"));
     }
 
     #[test]
-    fn a_replica_or_a_controller_that_lags_is_trouble() {
-        assert!(layout(2, &[1, 2, 3], &[1, 3], &[9]).trouble().unwrap().starts_with("broker 2"));
-        assert!(layout(1, &[5], &[5], &[9]).trouble().unwrap().starts_with("broker 5"));
+    fn a_replica_or_a_controller_that_lags_is_a_health_problem() {
+        assert!(layout(2, &[1, 2, 3], &[1, 3], &[9]).health_problem().unwrap().starts_with("broker 2"));
+        assert!(layout(1, &[5], &[5], &[9]).health_problem().unwrap().starts_with("broker 5"));
         let lagging = Layout { voters: vec![(7, true), (8, true), (9, false)], ..layout(1, &[1], &[1], &[]) };
-        assert!(lagging.trouble().unwrap().starts_with("controller 9"));
+        assert!(lagging.health_problem().unwrap().starts_with("controller 9"));
     }
 }

@@ -20,10 +20,10 @@ use crate::{
 pub struct Options {
     #[command(flatten)]
     input: Input,
-    /// Connect to nothing, and print the least rights that the tests need
+    /// Connect to nothing, and print the fewest ACLs that the tests need
     #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "flags")]
     print_acls: Option<Form>,
-    /// Whose rights those are [default: the test's SASL user, or else kafkatest]
+    /// The principal of the printed ACLs [default: the test's SASL user, or else kafkatest]
     #[arg(long, value_name = "NAME", requires = "print_acls")]
     principal: Option<String>,
 }
@@ -42,16 +42,22 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
     start_logging(LogFormat::Text, "error");
     let mut tests = options.input.read(None)?;
     if let Some(form) = options.print_acls {
-        let own = tests.iter().find_map(|test| match test.plan.connection.sasl.as_ref()?.login.as_ref()? {
+        let sasl_user = tests.iter().find_map(|test| match test.plan.connection.sasl.as_ref()?.login.as_ref()? {
             (Source::Text(name), _) => Some(name),
             _ => None,
         });
-        let principal =
-            options.principal.as_ref().or(own).map_or("kafkatest", |it| it.strip_prefix("User:").unwrap_or(it));
+        let principal = options
+            .principal
+            .as_ref()
+            .or(sasl_user)
+            .map_or("kafkatest", |name| name.strip_prefix("User:").unwrap_or(name));
         return print_acls(&tests, form, principal).map(|()| 0);
     }
-    tests.iter().try_for_each(|test| options.input.check_access(test).with_context(|| test.manifest.title()))?;
-    let (mut supervisor, mut verdicts) = (Supervisor::new()?, Vec::new());
+    for test in &tests {
+        options.input.check_access(test).with_context(|| test.manifest.title())?;
+    }
+    let mut supervisor = Supervisor::new()?;
+    let mut verdicts = Vec::new();
     for test in &mut tests {
         test.plan.load.workers = 1;
         let (_, assignment) = options.input.begin(test);
@@ -61,15 +67,15 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
             }
             Err(cause) => cause.into(),
         };
-        let word = if outcome.verdict() == Verdict::Passed {
+        let readiness = if outcome.verdict() == Verdict::Passed {
             "ready".to_owned()
         } else {
             format!("not ready ({})", outcome.cause.reason)
         };
-        let unseen =
+        let not_ruled_out =
             outcome.figures.not_ruled_out.as_ref().map(|what| format!("  not ruled out: {what}\n")).unwrap_or_default();
         print(&format!(
-            "{}: {word}\n  {}\n{unseen}",
+            "{}: {readiness}\n  {}\n{not_ruled_out}",
             text::line(&test.manifest.name, 300),
             text::line(&outcome.cause.message, 2_000)
         ))?;
@@ -82,21 +88,24 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
 }
 
 fn print_acls(tests: &[Test], form: Form, principal: &str) -> anyhow::Result<()> {
-    let mut rights = Vec::new();
+    let mut needed = Vec::new();
     for Test { plan, .. } in tests {
-        rights.extend(plan.rights().into_iter().filter(|right| !rights.contains(right)).collect::<Vec<_>>());
-        if let Some(right) = plan.rights_to_read().filter(|_| plan.connections().count() > 1) {
+        let new: Vec<_> = plan.acls().into_iter().filter(|acl| !needed.contains(acl)).collect();
+        needed.extend(new);
+        if plan.connections().count() > 1
+            && let Some(acl) = plan.read_from_acl()
+        {
             print_stderr(&format!(
                 "note: on the cluster of readFrom it needs {:?} on topic {}",
-                right.acts, right.name
+                acl.operations, acl.name
             ));
         }
     }
-    let kafka =
-        tests.iter().find_map(|test| test.plan.connection.strimzi.as_ref()).map_or("my-cluster", |it| &it.kafka);
+    let strimzi = tests.iter().find_map(|test| test.plan.connection.strimzi.as_ref());
+    let kafka = strimzi.map_or("my-cluster", |strimzi| &strimzi.kafka);
     print(&match form {
-        Form::Flags => acls::flags(&rights, principal),
-        Form::Strimzi => to_yaml(&acls::kafka_user(&rights, principal, kafka))?,
-        Form::Iam => format!("{:#}\n", acls::iam_policy(&rights)),
+        Form::Flags => acls::flags(&needed, principal),
+        Form::Strimzi => to_yaml(&acls::kafka_user(&needed, principal, kafka))?,
+        Form::Iam => format!("{:#}\n", acls::iam_policy(&needed)),
     })
 }

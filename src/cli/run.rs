@@ -42,11 +42,12 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
             "--dry-run prints yaml or json"
         );
         let plans = tests.iter().map(|test| json!({"name": test.manifest.name, "plan": test.plan.describe()}));
-        return match options.output.output {
-            Format::Json => print(&plans.map(|plan| report::json(&plan)).collect::<String>()),
-            _ => print(&plans.map(|plan| to_yaml(&plan)).collect::<Result<Vec<_>, _>>()?.join("---\n")),
-        }
-        .map(|()| 0);
+        let text = match options.output.output {
+            Format::Json => plans.map(|plan| report::json(&plan)).collect::<String>(),
+            _ => plans.map(|plan| to_yaml(&plan)).collect::<Result<Vec<_>, _>>()?.join("---\n"),
+        };
+        print(&text)?;
+        return Ok(0);
     }
     for test in &mut tests {
         prepare(test, options).with_context(|| test.manifest.title())?;
@@ -80,31 +81,38 @@ fn prepare(test: &mut Test, options: &Options) -> anyhow::Result<()> {
 }
 
 fn run(mut test: Test, options: &Options, supervisor: &mut Supervisor) -> anyhow::Result<Report> {
-    let ((run, assignment), name) = (options.input.begin(&test), test.manifest.name);
-    let (mut target, mut _broker) = (Target::Real, None);
+    let (run, assignment) = options.input.begin(&test);
+    let name = test.manifest.name;
+    let mut target = Target::Real;
+    let mut _broker = None;
     if options.embedded {
         let broker = EmbeddedBroker::start()?;
-        // It holds every fetch for the whole wait, even once records have come.
+        // The embedded broker holds every fetch for the whole wait, even once records have come.
         test.plan.consumer.properties.default_to("fetch.wait.max.ms", 5);
         broker.create_topic(&assignment.topic, embedded::partitions(&test.plan)?)?;
         test.plan.connection = Connection { servers: broker.address(), ..Connection::default() };
-        (target, _broker) = (Target::Embedded, Some(broker));
+        target = Target::Embedded;
+        _broker = Some(broker);
     }
 
-    let (plan, bar, began) = (&test.plan, live::bar(&name), std::time::Instant::now());
+    let plan = &test.plan;
+    let bar = live::bar(&name);
+    let began = std::time::Instant::now();
     let show = |control: &Control| live::show(&bar, Some(plan), &control.progress(), began.elapsed());
-    let mut outcome: Outcome = match supervisor.interrupted {
-        true => Reason::Interrupted.because("not started, since an earlier test was interrupted").into(),
-        false => match Environment::new(plan, &assignment, target) {
+    let mut outcome: Outcome = if supervisor.interrupted {
+        Reason::Interrupted.because("not started, since an earlier test was interrupted").into()
+    } else {
+        match Environment::new(plan, &assignment, target) {
             Ok(environment) => supervisor.run(|control| engine::run(plan, &assignment, &environment, control), show),
             Err(cause) => cause.into(),
-        },
+        }
     };
     bar.finish_and_clear();
     if target == Target::Embedded {
         outcome.cause.message.insert_str(0, "on the embedded broker, not a real cluster: ");
     }
 
-    let (run, spec) = (Run { finished_at: Some(Timestamp::now()), ..run }, Some(test.manifest.resource["spec"].take()));
+    let run = Run { finished_at: Some(Timestamp::now()), ..run };
+    let spec = Some(test.manifest.resource["spec"].take());
     Ok(Report { test: name, run, verdict: outcome.verdict(), outcome, spec })
 }

@@ -31,7 +31,7 @@ pub fn combined_progress(workers: &[Option<&Progress>]) -> Progress {
         cause: reason.because(message),
         figures: Figures { cluster, records: Some(records), throughput, ..Figures::default() },
         // `None`, for a worker whose load is not running, is below every phase.
-        stretch: workers.iter().map(|progress| progress.and_then(|progress| progress.stretch)).min().flatten(),
+        phase_index: workers.iter().map(|progress| progress.and_then(|progress| progress.phase_index)).min().flatten(),
         warning,
     }
 }

@@ -67,15 +67,15 @@ fn one_workers_violation_fails_the_run_and_its_error_names_it() {
 
 #[test]
 fn a_run_is_in_a_phase_only_once_every_worker_is() {
-    let in_phase = |stretch| Progress {
+    let in_phase = |phase_index| Progress {
         cause: Reason::Producing.because(""),
         figures: Figures::default(),
-        stretch,
+        phase_index,
         warning: None,
     };
-    let phase = |first, second| combined_progress(&[Some(&in_phase(first)), Some(&in_phase(second))]).stretch;
+    let phase = |first, second| combined_progress(&[Some(&in_phase(first)), Some(&in_phase(second))]).phase_index;
     assert_eq!([phase(Some(1), Some(1)), phase(Some(1), Some(0)), phase(Some(1), None)], [Some(1), Some(0), None]);
-    assert_eq!(combined_progress(&[Some(&in_phase(Some(1))), None]).stretch, None);
+    assert_eq!(combined_progress(&[Some(&in_phase(Some(1))), None]).phase_index, None);
 }
 
 #[test]

@@ -48,7 +48,7 @@ impl<'a> SafetyCheck<'a> {
 
     /// Why the cluster is not healthy.
     pub fn health_problem(&self) -> Option<String> {
-        let problem = self.snapshot.trouble.clone();
+        let problem = self.snapshot.problem.clone();
         problem.or_else(|| self.problem_apart_from(&[])).or_else(|| self.backend.scope_problem(self.snapshot))
     }
 
@@ -56,7 +56,7 @@ impl<'a> SafetyCheck<'a> {
     pub fn problem_apart_from(&self, targets: &[TargetBroker]) -> Option<String> {
         let mut others = self.snapshot.brokers.iter().filter(|broker| !is_among(broker, targets));
         others.find_map(|broker| {
-            if broker.is_out {
+            if broker.is_out_of_sync {
                 Some(format!("broker {} is down or out of sync", broker.id))
             } else {
                 self.backend.broker_problem(broker)

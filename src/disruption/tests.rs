@@ -118,8 +118,8 @@ impl Host {
         self.seconds += 1;
         for broker in &mut self.cluster.snapshot.brokers {
             if let Some(left) = self.cluster.down_for.get_mut(&broker.id) {
-                broker.is_out = *left > 0;
-                broker.out_ms += if broker.is_out { 1_000 } else { 0 };
+                broker.is_out_of_sync = *left > 0;
+                broker.out_ms += if broker.is_out_of_sync { 1_000 } else { 0 };
                 *left = left.saturating_sub(1);
             }
         }
@@ -129,7 +129,7 @@ impl Host {
         match effect {
             Effect::Mark(mark) if self.confirms_marks => {
                 self.phase = mark.phase();
-                self.effects.push(format!("mark {}", mark.stretch));
+                self.effects.push(format!("mark {}", mark.phase_index));
             }
             Effect::Mark(_) => {}
             Effect::Inject { operation, targets, .. } => {
@@ -245,11 +245,11 @@ fn an_unsafe_step_is_refused_with_nothing_touched() {
         ("{action: CrashZone}", |_| {}, "maxBrokers is 1"),
         ("{action: CrashZone}", |cluster| cluster.brokers[1].rack = None, "no broker.rack"),
         ("{action: Crash, target: {broker: 7}}", |_| {}, "there is no broker 7"),
-        ("{action: Roll}", |cluster| cluster.brokers[2].harm = Some("hurt".into()), "broker 12 would hurt"),
-        (CRASH, |cluster| cluster.brokers[1].harm = Some("hurt".into()), "broker 11 would hurt"),
+        ("{action: Roll}", |cluster| cluster.brokers[2].outage = Some("hurt".into()), "broker 12 would hurt"),
+        (CRASH, |cluster| cluster.brokers[1].outage = Some("hurt".into()), "broker 11 would hurt"),
         (CRASH, |cluster| cluster.cluster_id = "other".into(), "is another cluster"),
         (CRASH, |cluster| cluster.has_topic = false, "does not find the run's topic"),
-        (CRASH, |cluster| cluster.brokers[0].is_out = true, "and was refused: broker 10 is down"),
+        (CRASH, |cluster| cluster.brokers[0].is_out_of_sync = true, "and was refused: broker 10 is down"),
     ];
     for (step, change, words) in cases {
         let mut host = Host::new(step);
@@ -262,7 +262,7 @@ fn an_unsafe_step_is_refused_with_nothing_touched() {
 #[test]
 fn an_outage_can_be_allowed() {
     let mut host = Host::new(CRASH);
-    host.cluster.snapshot.brokers[1].harm = Some("hurt".into());
+    host.cluster.snapshot.brokers[1].outage = Some("hurt".into());
     host.cluster.allow_outage = true;
     host.expect_ending(Reason::Verified, "");
 }
@@ -271,7 +271,7 @@ fn an_outage_can_be_allowed() {
 fn the_safety_check_is_repeated_just_before_the_injection() {
     let mut host = Host::new(CRASH);
     host.run_until_selected();
-    host.cluster.snapshot.brokers[1].harm = Some("hurt".into());
+    host.cluster.snapshot.brokers[1].outage = Some("hurt".into());
     host.expect_ending(Reason::DisruptionIneffective, "not confirmed in time: it would hurt");
     assert_eq!(host.injected(), [""; 0]);
 }

@@ -35,7 +35,7 @@ impl Default for Control {
             finish: AtomicBool::new(false),
             order: Mutex::default(),
             mark: Mutex::default(),
-            progress: Mutex::new(Progress { cause, figures: Figures::default(), stretch: None, warning: None }),
+            progress: Mutex::new(Progress { cause, figures: Figures::default(), phase_index: None, warning: None }),
             logged_stage: Mutex::default(),
             report: Mutex::default(),
             notices: Mutex::default(),
@@ -124,7 +124,7 @@ impl Control {
     }
 
     pub(super) fn show_phase(&self, index: Option<usize>) {
-        self.progress.lock().unwrap().stretch = index;
+        self.progress.lock().unwrap().phase_index = index;
     }
 
     pub(super) fn show_warning(&self, warning: Option<String>) {

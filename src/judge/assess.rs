@@ -1,4 +1,6 @@
-//! What a run's measures say, for its type: its figures, and the thresholds that it missed.
+//! Turns a run's measurements into its figures, and finds the thresholds that the run missed.
+
+use std::time::Duration;
 
 use super::{
     Evidence, LoadStats, StepResult, bottleneck, regression,
@@ -18,121 +20,141 @@ use crate::{
     plan::{Plan, Trials},
 };
 
-/// Below this share of the rate asked, a pass says so.
+/// If the load reaches less than this share of the requested rate, the message of a pass says so.
 const RATE_MET: f64 = 0.9;
-/// A quicker one times only what the client had fetched already.
-const SHORTEST_CATCH_UP: std::time::Duration = std::time::Duration::from_secs(1);
+/// A shorter catch-up measures only what the client had fetched already.
+const SHORTEST_CATCH_UP: Duration = Duration::from_secs(1);
 
 pub struct Assessment {
     /// What the run's throughput and latency are taken from.
     pub stats: LoadStats,
     pub misses: Vec<Miss>,
-    /// What a pass should say besides.
+    /// Additions to the message of a pass.
     pub remarks: Vec<String>,
 }
 
-/// Fills in the figures of speed.
+/// Fills in the performance figures.
 pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assessment {
-    let (mut misses, mut remarks) = (Vec::new(), Vec::new());
-    // Its faster stages may never have been offered.
-    let is_partial = plan.trials().is_none() && evidence.finished_early() && plan.load.varies();
-    let stats = match plan.trials() {
-        None => {
-            let stages = evidence.steps.iter().flat_map(|step| step.stages.iter().zip(&plan.load.stages));
-            let stats = LoadStats::merged(stages.filter(|(_, stage)| !stage.warm_up).map(|(stats, _)| stats));
-            misses = thresholds::misses(&plan.thresholds, &stats);
-            let is_too_slow =
-                |miss: &&mut Miss| matches!(miss, Miss::Cluster(it) if it.invariant == Reason::ThroughputTooLow);
-            if let Some(miss) = misses.iter_mut().find(is_too_slow).filter(|_| is_partial) {
-                *miss = cut_short(miss.message());
-            }
-            misses.splice(..0, stage_left_out(plan, evidence));
-            remarks.extend(shortfall(plan, &stats));
-            remarks.extend(plan.load.is_shortened.then(|| "the load was shortened to fit load.maxBytes".to_owned()));
-            stats
-        }
-        Some(Trials::Search { confirms }) => {
-            let found = Search::new(plan, *confirms, evidence).found();
-            misses.extend(found.miss);
-            remarks.extend(found.capacity.as_ref().map(|it| {
-                let (what, least) =
-                    (if *confirms { "capacity" } else { "knee" }, it.at_least.map_or("", |_| "at least "));
-                format!(
-                    "the {what} is {least}{} a second; limited by: {}",
-                    counted(it.records_per_second, "record"),
-                    it.limited_by
-                )
-            }));
-            *(if *confirms { &mut figures.capacity } else { &mut figures.knee }) = found.capacity;
-            found.speed.cloned().unwrap_or_default()
-        }
+    let Assessment { stats, mut misses, mut remarks } = match plan.trials() {
+        None => assess_load(plan, evidence),
+        Some(Trials::Search { confirms }) => assess_search(plan, evidence, *confirms, figures),
         Some(Trials::Tune(settings)) => match tune::rank(plan, settings, evidence) {
             Some((tuning, best)) => {
-                misses = thresholds::misses(&plan.thresholds, best);
-                remarks.push(tune::remark(&tuning));
+                let remarks = vec![tune::remark(&tuning)];
                 figures.tune = Some(tuning);
-                best.clone()
+                Assessment { stats: best.clone(), misses: thresholds::misses(&plan.thresholds, best), remarks }
             }
             None => {
-                misses.push(Miss::Unmeasured(Reason::SearchUnfinished.because("not every combination was measured")));
-                LoadStats::default()
+                let miss = Miss::Unmeasured(Reason::SearchUnfinished.because("not every combination was measured"));
+                Assessment { stats: LoadStats::default(), misses: vec![miss], remarks: Vec::new() }
             }
         },
     };
-    let at_least = figures.capacity.iter().chain(&figures.knee).any(|found| found.at_least.is_some());
-    if is_partial && plan.thresholds.regression.is_some() {
+    if is_partial(plan, evidence) && plan.thresholds.regression.is_some() {
         misses.push(cut_short("the regression gate compares whole loads".into()));
     } else {
-        let (regressions, remark) = regression::compare(plan, &stats, at_least);
+        let is_lower_bound = figures.capacity.iter().chain(&figures.knee).any(|found| found.at_least.is_some());
+        let (regressions, remark) = regression::compare(plan, &stats, is_lower_bound);
         misses.extend(regressions);
         remarks.extend(remark);
     }
     misses.extend(super::disruptions::measure(plan, evidence, &mut figures.disruptions));
-    let (breakdown, total) = (&evidence.breakdown, evidence.total());
-    for miss in &mut misses {
-        if let Miss::Cluster(stall @ Violation { invariant: Reason::StallTooLong, strike: None, .. }) = miss {
+    name_stalled_brokers(evidence, &stats, &mut misses);
+    fill_summary(plan, evidence, &stats, figures);
+    fill_time_series(plan, evidence, &stats, figures);
+    remarks.extend(remarks_on(plan, figures));
+    Assessment { stats, misses, remarks }
+}
+
+/// Whether a load with several rates was finished early, so that its faster stages may never have run.
+fn is_partial(plan: &Plan, evidence: &Evidence) -> bool {
+    plan.trials().is_none() && evidence.finished_early() && plan.load.varies()
+}
+
+/// Assesses a run that has one load and no trials.
+fn assess_load(plan: &Plan, evidence: &Evidence) -> Assessment {
+    let stages = evidence.steps.iter().flat_map(|step| step.stages.iter().zip(&plan.load.stages));
+    let stats = LoadStats::merged(stages.filter(|(_, stage)| !stage.warm_up).map(|(stats, _)| stats));
+    let mut misses = thresholds::misses(&plan.thresholds, &stats);
+    let is_too_slow =
+        |miss: &&mut Miss| matches!(miss, Miss::Cluster(Violation { invariant: Reason::ThroughputTooLow, .. }));
+    if is_partial(plan, evidence)
+        && let Some(miss) = misses.iter_mut().find(is_too_slow)
+    {
+        *miss = cut_short(miss.message());
+    }
+    if let Some(miss) = stage_left_out(plan, evidence) {
+        misses.insert(0, miss);
+    }
+    let mut remarks = Vec::from_iter(shortfall(plan, &stats));
+    if plan.load.is_shortened {
+        remarks.push("the load was shortened to fit load.maxBytes".to_owned());
+    }
+    Assessment { stats, misses, remarks }
+}
+
+/// A search that confirms its result finds the capacity. Any other search finds the knee.
+fn assess_search(plan: &Plan, evidence: &Evidence, confirms: bool, figures: &mut Figures) -> Assessment {
+    let found = Search::new(plan, confirms, evidence).found();
+    let mut remarks = Vec::new();
+    if let Some(capacity) = &found.capacity {
+        let name = if confirms { "capacity" } else { "knee" };
+        let at_least = if capacity.at_least.is_some() { "at least " } else { "" };
+        let records = counted(capacity.records_per_second, "record");
+        remarks.push(format!("the {name} is {at_least}{records} a second; limited by: {}", capacity.limited_by));
+    }
+    if confirms {
+        figures.capacity = found.capacity;
+    } else {
+        figures.knee = found.capacity;
+    }
+    Assessment { stats: found.speed.cloned().unwrap_or_default(), misses: Vec::from_iter(found.miss), remarks }
+}
+
+/// Adds the broker that was waited for to each stall that is not a disruption's own.
+fn name_stalled_brokers(evidence: &Evidence, stats: &LoadStats, misses: &mut [Miss]) {
+    for miss in misses {
+        if let Miss::Cluster(stall @ Violation { invariant: Reason::StallTooLong, disruption: None, .. }) = miss {
             stall.broker =
-                stall.partition.and_then(|partition| breakdown.broker_behind(partition, stats.stall().length));
-            stall.actual.extend(stall.broker.map(|broker| format!(" while waiting for broker {broker}")));
+                stall.partition.and_then(|partition| evidence.breakdown.broker_behind(partition, stats.stall().length));
+            if let Some(broker) = stall.broker {
+                stall.actual += &format!(" while waiting for broker {broker}");
+            }
         }
     }
-    (figures.throughput, figures.latency) = (stats.throughput(&plan.load.record), stats.latency());
-    figures.bottleneck = bottleneck::find(plan, &stats, breakdown).or_else(|| bottleneck::quota(plan, &total));
+}
+
+fn fill_summary(plan: &Plan, evidence: &Evidence, stats: &LoadStats, figures: &mut Figures) {
+    let breakdown = &evidence.breakdown;
+    let total = evidence.total();
+    figures.throughput = stats.throughput(&plan.load.record);
+    figures.latency = stats.latency();
+    figures.bottleneck = bottleneck::find(plan, stats, breakdown).or_else(|| bottleneck::quota(plan, &total));
     figures.brokers = bottleneck::brokers(breakdown, &total);
     if plan.trials().is_some() || plan.load.stages.len() > 1 {
         figures.stages = evidence.steps.iter().flat_map(|step| stages(plan, step)).collect();
     }
+    figures.catch_up = evidence.steps[0].catch_up.map(|caught_up| {
+        let rate = per_second(caught_up.read, caught_up.took.max(SHORTEST_CATCH_UP)).unwrap_or_default();
+        CatchUp {
+            backlog: caught_up.backlog / u64::from(plan.consumer.groups),
+            seconds: seconds(caught_up.took),
+            records_per_second: whole(rate),
+            bytes_per_second: plan.load.record.bytes(rate),
+        }
+    });
+}
 
-    let (moments, width) = (breakdown.series.moments(plan.consumer.groups), breakdown.series.width());
+/// Fills in the details, and the trends that their time series shows.
+fn fill_time_series(plan: &Plan, evidence: &Evidence, stats: &LoadStats, figures: &mut Figures) {
+    let breakdown = &evidence.breakdown;
+    let moments = breakdown.series.moments(plan.consumer.groups);
+    let width = breakdown.series.width();
     match plan.test_type {
         TestType::Spike => figures.spike = trends::spike(&plan.load, &moments, width, stats.ended),
         TestType::Endurance => figures.drift = trends::drift(&plan.load, &moments, width, stats.ended),
         _ => {}
     }
-    figures.catch_up = evidence.steps[0].catch_up.map(|it| {
-        let rate = per_second(it.read, it.took.max(SHORTEST_CATCH_UP)).unwrap_or_default();
-        let (records_per_second, bytes_per_second) = (whole(rate), plan.load.record.bytes(rate));
-        CatchUp {
-            backlog: it.backlog / u64::from(plan.consumer.groups),
-            seconds: seconds(it.took),
-            records_per_second,
-            bytes_per_second,
-        }
-    });
-    let lag = figures.latency.and_then(|latency| latency.end_to_end).filter(|_| plan.read_from().is_some());
-    remarks.extend(lag.map(|lag| {
-        let [median, p99] =
-            [lag.p50_ms, lag.p99_ms].map(|ms| text::duration(std::time::Duration::from_secs_f64(ms / 1e3)));
-        format!("replication lag was {median} at the median and {p99} at p99")
-    }));
-    remarks.extend(figures.spike.map(|spike| match spike.recovery_seconds {
-        Some(seconds) => format!("back at the baseline {seconds} s after the burst"),
-        None => "not back at the baseline when the load ended".to_owned(),
-    }));
-    remarks.extend(figures.catch_up.map(|it| match it.seconds < SHORTEST_CATCH_UP.as_secs_f64() {
-        true => "caught up within a second".to_owned(),
-        false => format!("caught up at {} a second", counted(it.records_per_second, "record")),
-    }));
     figures.details = Some(Box::new(Details {
         plan: plan.describe(),
         partitions: breakdown.partitions.iter().map(|(&id, place)| place.figures(id)).collect(),
@@ -143,20 +165,48 @@ pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assess
         cpu_seconds: evidence.cpu_time.map(|time| time.as_secs_f64()),
         ..Details::default()
     }));
-    Assessment { stats, misses, remarks }
 }
 
-/// The thresholds are about the whole load, so one that was finished before its peak has not met them.
+/// The remarks on replication lag, on the recovery from a spike, and on the consumers' catch-up.
+fn remarks_on(plan: &Plan, figures: &Figures) -> Vec<String> {
+    let mut remarks = Vec::new();
+    if plan.read_from().is_some()
+        && let Some(lag) = figures.latency.and_then(|latency| latency.end_to_end)
+    {
+        let readable = |ms: f64| text::duration(Duration::from_secs_f64(ms / 1e3));
+        let median = readable(lag.p50_ms);
+        let p99 = readable(lag.p99_ms);
+        remarks.push(format!("replication lag was {median} at the median and {p99} at p99"));
+    }
+    if let Some(spike) = figures.spike {
+        remarks.push(match spike.recovery_seconds {
+            Some(seconds) => format!("back at the baseline {seconds} s after the burst"),
+            None => "not back at the baseline when the load ended".to_owned(),
+        });
+    }
+    if let Some(catch_up) = figures.catch_up {
+        if catch_up.seconds < SHORTEST_CATCH_UP.as_secs_f64() {
+            remarks.push("caught up within a second".to_owned());
+        } else {
+            remarks.push(format!("caught up at {} a second", counted(catch_up.records_per_second, "record")));
+        }
+    }
+    remarks
+}
+
+/// The thresholds are about the whole load, so a load that was finished before its peak has not met them.
 fn stage_left_out(plan: &Plan, evidence: &Evidence) -> Option<Miss> {
     let has_begun = |index: usize| evidence.steps[0].stages.get(index).is_some_and(|stats| stats.began.is_some());
     let (_, stage) = plan.load.stages.iter().enumerate().find(|(index, stage)| !stage.warm_up && !has_begun(*index))?;
-    let words = format!("the load was finished before stage {:?} began: let it run longer", stage.name);
+    let message = format!("the load was finished before stage {:?} began: let it run longer", stage.name);
     (evidence.finished_early() && plan.thresholds.speed_limits() > 0)
-        .then(|| Miss::Unmeasured(Reason::NotMeasured.because(words)))
+        .then(|| Miss::Unmeasured(Reason::NotMeasured.because(message)))
 }
 
-fn cut_short(words: String) -> Miss {
-    Miss::Unmeasured(Reason::NotMeasured.because(format!("{words}; but the load was finished before all of its rates")))
+fn cut_short(message: String) -> Miss {
+    Miss::Unmeasured(
+        Reason::NotMeasured.because(format!("{message}; but the load was finished before all of its rates")),
+    )
 }
 
 fn stages(plan: &Plan, step: &StepResult) -> Vec<StageFigures> {
@@ -181,12 +231,13 @@ fn stages(plan: &Plan, step: &StepResult) -> Vec<StageFigures> {
 }
 
 fn shortfall(plan: &Plan, stats: &LoadStats) -> Option<String> {
-    let (asked, reached) = (plan.load.rate()?, stats.sent as f64 / stats.elapsed().as_secs_f64());
+    let asked = plan.load.rate()?;
+    let reached = stats.sent as f64 / stats.elapsed().as_secs_f64();
     // In a short run the last acknowledgement's wait is a large part of the whole.
-    let is_telling = stats.elapsed().as_secs() >= 2
-        && stats.elapsed() > plan.load.length()? + std::time::Duration::from_secs(1)
+    let is_meaningful = stats.elapsed().as_secs() >= 2
+        && stats.elapsed() > plan.load.length()? + Duration::from_secs(1)
         && plan.faults.is_empty();
-    (is_telling && reached < asked * RATE_MET).then(|| {
+    (is_meaningful && reached < asked * RATE_MET).then(|| {
         let limit = if stats.strain.limited { "the runner" } else { "Kafka" };
         format!("{limit} held the rate to {} of the {} a second asked", count(whole(reached)), count(whole(asked)))
     })

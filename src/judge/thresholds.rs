@@ -46,7 +46,7 @@ impl Miss {
         };
         match &mut self {
             Self::Cluster(violation) | Self::Runner(violation) => {
-                violation.strike = Some(number);
+                violation.disruption = Some(number);
                 violation.actual = format!("{when}, {}", violation.actual);
                 if let Some(field) = &mut violation.threshold {
                     *field = format!("disruptions[{step}].{field}");

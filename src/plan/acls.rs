@@ -23,11 +23,11 @@ pub enum AclOperation {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Right {
+pub struct Acl {
     pub resource: Resource,
     pub name: String,
     pub is_prefix: bool,
-    pub acts: Vec<AclOperation>,
+    pub operations: Vec<AclOperation>,
 }
 
 impl fmt::Display for Resource {
@@ -41,54 +41,66 @@ impl fmt::Display for Resource {
 }
 
 /// How a message names a missing ACL.
-pub fn needs(act: AclOperation, resource: Resource, name: &str) -> String {
-    let grant = super::names::expiry(name)
-        .map(|_| ", a name that changes with each run: kafkatest check --print-acls grants its prefix");
-    format!("it needs {act:?} on {resource} {name}{}", grant.unwrap_or_default())
+pub fn needs(operation: AclOperation, resource: Resource, name: &str) -> String {
+    let mut message = format!("it needs {operation:?} on {resource} {name}");
+    if super::names::expiry(name).is_some() {
+        message += ", a name that changes with each run: kafkatest check --print-acls grants its prefix";
+    }
+    message
 }
 
 impl Plan {
-    /// Whether its verdict could be wrong without the topic's settings: they are to be compared, or records have keys
+    /// Whether the verdict could be wrong without the topic's settings: the spec sets some, or records have keys
     /// that compaction may remove.
     pub fn needs_topic_settings(&self) -> bool {
         self.model().is_some() || self.load.record.keys.is_some() || !self.topic.config.is_empty()
     }
 
-    /// The ACLs on the cluster that the test writes to. A named topic is taken to exist.
-    pub fn rights(&self) -> Vec<Right> {
+    /// The ACLs on the cluster that the test writes to. A named topic is assumed to exist.
+    pub fn acls(&self) -> Vec<Acl> {
         use AclOperation::{Create, Delete, DescribeConfigs, Read, Write};
-        let own = |resource, acts: &[AclOperation]| Right {
+        let own = |resource, operations: &[AclOperation]| Acl {
             resource,
             name: self.prefix.clone(),
             is_prefix: true,
-            acts: acts.to_vec(),
+            operations: operations.to_vec(),
         };
-        let named = |resource, name: &String, acts: &[AclOperation]| Right {
+        let named = |resource, name: &String, operations: &[AclOperation]| Acl {
             name: name.clone(),
             is_prefix: false,
-            ..own(resource, acts)
+            ..own(resource, operations)
         };
         let has_own_group = !self.reads_by_assignment() && (self.consumer.group.is_none() || self.consumer.groups > 1);
         let on_named: &[_] = if self.needs_topic_settings() { &[Read, Write, DescribeConfigs] } else { &[Read, Write] };
-        let rights = [
-            self.topic.name.as_ref().map(|name| named(Resource::Topic, name, on_named)),
-            (self.topic.name.is_none() || self.is_exactly_once())
-                .then(|| own(Resource::Topic, &[Read, Write, Create, Delete, DescribeConfigs])),
-            self.consumer.group.as_ref().map(|name| named(Resource::Group, name, &[Read])),
-            (has_own_group || self.is_exactly_once()).then(|| own(Resource::Group, &[Read, Delete])),
-            self.producer.transactions.map(|_| own(Resource::TransactionalId, &[Write])),
-            self.rights_to_read().filter(|_| self.read_from().is_some_and(|mirror| mirror.connection.is_none())),
-        ];
-        rights.into_iter().flatten().collect()
+        let mut acls = Vec::new();
+        if let Some(name) = &self.topic.name {
+            acls.push(named(Resource::Topic, name, on_named));
+        }
+        if self.topic.name.is_none() || self.is_exactly_once() {
+            acls.push(own(Resource::Topic, &[Read, Write, Create, Delete, DescribeConfigs]));
+        }
+        if let Some(name) = &self.consumer.group {
+            acls.push(named(Resource::Group, name, &[Read]));
+        }
+        if has_own_group || self.is_exactly_once() {
+            acls.push(own(Resource::Group, &[Read, Delete]));
+        }
+        if self.producer.transactions.is_some() {
+            acls.push(own(Resource::TransactionalId, &[Write]));
+        }
+        if self.read_from().is_some_and(|mirror| mirror.connection.is_none()) {
+            acls.extend(self.read_from_acl());
+        }
+        acls
     }
 
     /// The ACL on the topic that `readFrom` reads.
-    pub fn rights_to_read(&self) -> Option<Right> {
-        let acts = if self.load.record.keys.is_some() {
+    pub fn read_from_acl(&self) -> Option<Acl> {
+        let operations = if self.load.record.keys.is_some() {
             vec![AclOperation::Read, AclOperation::DescribeConfigs]
         } else {
             vec![AclOperation::Read]
         };
-        Some(Right { resource: Resource::Topic, name: self.read_from()?.topic.clone(), is_prefix: false, acts })
+        Some(Acl { resource: Resource::Topic, name: self.read_from()?.topic.clone(), is_prefix: false, operations })
     }
 }

@@ -15,13 +15,14 @@ pub const KEEP: Duration = Duration::from_secs(7 * 24 * 3600);
 /// A run that starts `now`, with its names in Kafka.
 pub fn name_run(run: Run, plan: &Plan, test: &str, now: Timestamp) -> Run {
     let expiry = (now + plan.timeout + KEEP).strftime(EXPIRY_FORMAT);
-    let workers = Some(plan.load.workers).filter(|&workers| workers > 1);
+    let workers = (plan.load.workers > 1).then_some(plan.load.workers);
     let in_groups = !plan.reads_by_assignment();
+    let groups = if in_groups { plan.consumer.groups } else { 0 };
     let own = |part: &str| format!("{}{}{part}-{}-{expiry}", plan.prefix, label(test, 40), run.id);
     Run {
         topic: Some(plan.topic.name.clone().unwrap_or_else(|| own(""))),
         group: in_groups.then(|| plan.consumer.group.clone().unwrap_or_else(|| own(""))),
-        more_groups: (2..=plan.consumer.groups).filter(|_| in_groups).map(|it| own(&format!("-{it}"))).collect(),
+        more_groups: (2..=groups).map(|number| own(&format!("-{number}"))).collect(),
         workers,
         input: plan.is_exactly_once().then(|| own("-input")),
         bootstrap_servers: Some(plan.connection.servers.clone()),
@@ -30,7 +31,7 @@ pub fn name_run(run: Run, plan: &Plan, test: &str, now: Timestamp) -> Run {
     }
 }
 
-/// It holds the run's id, which no field can set, so no test can aim a fault at someone else's producer.
+/// Includes the run's id, which no field can set, so no test can inject a fault into someone else's producer.
 pub fn transactional_id(plan: &Plan, run_id: &str, worker: u32, writer: u32) -> String {
     format!("{}{run_id}-{worker}-{writer}", plan.prefix)
 }
@@ -54,9 +55,14 @@ pub fn label(test: &str, limit: usize) -> String {
 /// When a run's own topic or group expires. `None` for every other name.
 pub fn expiry(name: &str) -> Option<Timestamp> {
     let mut parts = name.rsplitn(3, '-');
-    let (expiry, run_id, _test) = (parts.next()?, parts.next()?, parts.next()?);
+    let expiry = parts.next()?;
+    let run_id = parts.next()?;
+    let _test = parts.next()?;
     let is_run_id = run_id.len() == 16 && run_id.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let expiry = DateTime::strptime(EXPIRY_FORMAT, expiry).ok().filter(|_| is_run_id)?;
+    if !is_run_id {
+        return None;
+    }
+    let expiry = DateTime::strptime(EXPIRY_FORMAT, expiry).ok()?;
     TimeZone::UTC.to_timestamp(expiry).ok()
 }
 

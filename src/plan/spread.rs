@@ -7,7 +7,7 @@ use crate::api::{Distribution, KeysSpec};
 
 pub const KEY_BYTES: usize = 10;
 
-/// A worker's number, from 0, and how many there are.
+/// A worker's number, from 0, and the number of workers.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Worker {
     pub index: u32,
@@ -21,7 +21,8 @@ impl Worker {
 /// The partitions that Kafka's range assignor gives the member with this index.
 pub fn range_assignment(partitions: usize, member: u32, members: u32) -> Range<i32> {
     let start = |member: u32| {
-        let (each, extra) = (partitions as u32 / members, partitions as u32 % members);
+        let each = partitions as u32 / members;
+        let extra = partitions as u32 % members;
         (member * each + member.min(extra)) as i32
     };
     start(member)..start(member + 1)
@@ -33,7 +34,7 @@ impl Plan {
         self.load.workers > 1 && !self.reads_by_assignment()
     }
 
-    /// The partitions that a worker writes. In a shared group, they are those that its consumers are assigned.
+    /// The partitions that a worker writes. In a shared group, its consumers are assigned the same partitions.
     pub fn partitions_of(&self, worker: Worker, partitions: usize) -> Range<i32> {
         let members = if self.shares_group() { self.consumer.count } else { 1 };
         let of_member = |member| range_assignment(partitions, member, worker.of * members);
@@ -41,7 +42,7 @@ impl Plan {
     }
 }
 
-/// Choices, each with the sum of the weights up to its own.
+/// Weighted choices, each stored with its cumulative weight.
 #[derive(Clone, Debug, Default)]
 struct Weighted(Vec<(f64, u32)>);
 
@@ -54,7 +55,7 @@ impl Weighted {
         self.0.push((self.total() + weight, choice));
     }
 
-    /// Multiples of the golden ratio cover the range evenly, however few there are.
+    /// Multiples of the golden ratio cover the range evenly, even for a few picks.
     fn pick(&self, number: u64) -> u32 {
         let point = (number.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 11) as f64 / (1u64 << 53) as f64 * self.total();
         self.0[self.0.partition_point(|&(sum, _)| sum <= point).min(self.0.len() - 1)].1
@@ -73,11 +74,13 @@ pub struct Spread {
 
 impl Spread {
     pub fn new(keys: Option<KeysSpec>, all: usize, partitions: Range<i32>) -> Self {
-        let mut tables = vec![Weighted::default(); keys.map_or(0, |_| all)];
-        for number in 0..keys.map_or(0, |keys| keys.count) {
-            let skewed = keys.is_some_and(|keys| keys.distribution == Distribution::Skewed);
-            tables[java_partition(&key(number), all)]
-                .push(if skewed { 1.0 / f64::from(number + 1) } else { 1.0 }, number);
+        let mut tables = Vec::new();
+        if let Some(keys) = keys {
+            tables.resize(all, Weighted::default());
+            for number in 0..keys.count {
+                let weight = if keys.distribution == Distribution::Skewed { 1.0 / f64::from(number + 1) } else { 1.0 };
+                tables[java_partition(&key(number), all)].push(weight, number);
+            }
         }
         let weight = |partition: i32| tables.get(partition as usize).map_or(1.0, Weighted::total);
         let below = |end: i32| (0..end).map(weight).sum::<f64>() / (0..all as i32).map(weight).sum::<f64>();
@@ -88,7 +91,7 @@ impl Spread {
         Self { portion: below(partitions.start)..below(partitions.end), partitions, turns, keys: tables }
     }
 
-    /// The worker's part of so many records. All workers' parts add up to exactly that.
+    /// The worker's part of `records`. All workers' parts add up to exactly `records`.
     pub fn part_of(&self, records: u64) -> u64 {
         let edge = |share: f64| if share >= 1.0 { records } else { (records as f64 * share).round() as u64 };
         edge(self.portion.end) - edge(self.portion.start)
@@ -115,7 +118,8 @@ impl Spread {
 fn key(mut number: u32) -> [u8; KEY_BYTES] {
     let mut key = *b"key-000000";
     for digit in key[4..].iter_mut().rev() {
-        (*digit, number) = (b'0' + (number % 10) as u8, number / 10);
+        *digit = b'0' + (number % 10) as u8;
+        number /= 10;
     }
     key
 }

@@ -9,7 +9,7 @@ use crate::api::Operation;
 
 pub const MAX_CASES: usize = 200;
 
-/// Whose operations come one after another. Between actors there is no order.
+/// A client whose operations happen in sequence. Different actors' operations have no order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Actor {
     Writer(u32),
@@ -34,10 +34,11 @@ fn points(trace: &Trace) -> BTreeSet<InjectionPoint> {
 }
 
 pub fn operations(baseline: &Trace) -> BTreeMap<Operation, u64> {
-    points(baseline).into_iter().fold(BTreeMap::new(), |mut counts, point| {
+    let mut counts = BTreeMap::new();
+    for point in points(baseline) {
         *counts.entry(point.operation).or_default() += 1;
-        counts
-    })
+    }
+    counts
 }
 
 /// Each fault at each point that it applies to.
@@ -68,7 +69,8 @@ pub fn check_case(baseline: &Trace, injected_at: InjectionPoint, trace: &Trace) 
         .ok_or("the baseline has no such point")?;
     let events =
         |trace: &Trace| trace.iter().filter(|(who, _)| *who == actor).map(|&(_, event)| event).collect::<Vec<_>>();
-    let (expected, actual) = (events(baseline), events(trace));
+    let expected = events(baseline);
+    let actual = events(trace);
     let prefix = expected.iter().take_while(|&&event| event != TraceEvent::Began(injected_at)).count() + 1;
     if actual.get(..prefix) != expected.get(..prefix) {
         return Err("the operations before the fault were not those of the baseline".into());
@@ -134,7 +136,8 @@ mod tests {
 
     #[test]
     fn work_that_starts_after_its_injection_point_and_a_different_past_are_rejected() {
-        let ([a1, _, a2, _], injected_at) = (BASELINE, point(Produce, 1));
+        let [a1, _, a2, _] = BASELINE;
+        let injected_at = point(Produce, 1);
         let fired = (A, TraceEvent::Fired(injected_at));
         assert_eq!(check_case(&BASELINE, injected_at, &[a1, fired, a2]), Ok(()));
         assert!(check_case(&BASELINE, injected_at, &[a1, a2, fired]).unwrap_err().contains("commit 1 began after"));

@@ -4,14 +4,14 @@ use serde_json::{Value, json};
 
 use crate::{
     api::text::quoted,
-    plan::acls::{AclOperation, Resource, Right},
+    plan::acls::{Acl, AclOperation, Resource},
 };
 
 /// One line of `kafka-acls.sh` flags for each resource.
-pub fn flags(acls: &[Right], principal: &str) -> String {
+pub fn flags(acls: &[Acl], principal: &str) -> String {
     let principal = quoted(&format!("User:{principal}"));
-    let line = |acl: &Right| {
-        let operations: String = acl.acts.iter().map(|operation| format!(" --operation {operation:?}")).collect();
+    let line = |acl: &Acl| {
+        let operations: String = acl.operations.iter().map(|operation| format!(" --operation {operation:?}")).collect();
         let resource = match acl.resource {
             Resource::Topic => "--topic",
             Resource::Group => "--group",
@@ -24,15 +24,15 @@ pub fn flags(acls: &[Right], principal: &str) -> String {
 }
 
 /// A KafkaUser called `name`, for the Strimzi cluster `kafka`.
-pub fn kafka_user(acls: &[Right], name: &str, kafka: &str) -> Value {
-    let rule = |acl: &Right| {
+pub fn kafka_user(acls: &[Acl], name: &str, kafka: &str) -> Value {
+    let rule = |acl: &Acl| {
         let resource_type = match acl.resource {
             Resource::Topic => "topic",
             Resource::Group => "group",
             Resource::TransactionalId => "transactionalId",
         };
         let pattern_type = if acl.is_prefix { "prefix" } else { "literal" };
-        let operations: Vec<_> = acl.acts.iter().map(|operation| format!("{operation:?}")).collect();
+        let operations: Vec<_> = acl.operations.iter().map(|operation| format!("{operation:?}")).collect();
         json!({
             "resource": {"type": resource_type, "name": acl.name, "patternType": pattern_type},
             "operations": operations,
@@ -48,7 +48,7 @@ pub fn kafka_user(acls: &[Right], name: &str, kafka: &str) -> Value {
 }
 
 /// A policy for Amazon MSK. No IAM action implies another, so each statement also lists Describe.
-pub fn iam_policy(acls: &[Right]) -> Value {
+pub fn iam_policy(acls: &[Acl]) -> Value {
     let mut statements = vec![iam_statement(&["Connect", "WriteDataIdempotently"], "cluster", "")];
     for acl in acls {
         let resource_type = match acl.resource {
@@ -57,7 +57,7 @@ pub fn iam_policy(acls: &[Right]) -> Value {
             Resource::TransactionalId => "transactional-id",
         };
         let mut actions = vec![iam_action(acl.resource, AclOperation::Describe)];
-        actions.extend(acl.acts.iter().map(|&operation| iam_action(acl.resource, operation)));
+        actions.extend(acl.operations.iter().map(|&operation| iam_action(acl.resource, operation)));
         // IAM treats these characters as special unless they are written as policy variables.
         let name = acl.name.replace('$', "${$}").replace('*', "${*}").replace('?', "${?}");
         let wildcard = if acl.is_prefix { "*" } else { "" };

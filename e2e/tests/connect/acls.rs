@@ -37,11 +37,11 @@ fn the_printed_acls_suffice_and_each_that_is_missing_is_named() {
             &format!("--bootstrap-server {} {}", SECURED.kafka.servers, flags.replace('\'', "")),
         );
     }
-    let rights = Plan::new(&manifest("cli", &spec(0, WHOLE))["spec"]).unwrap().rights();
-    let each = rights.iter().enumerate().flat_map(|(index, right)| right.acts.iter().map(move |&act| (index, act)));
+    let acls = Plan::new(&manifest("cli", &spec(0, WHOLE))["spec"]).unwrap().acls();
+    let each = acls.iter().enumerate().flat_map(|(index, acl)| acl.operations.iter().map(move |&act| (index, act)));
     let grant_all_but = |(user, (index, act)): (usize, (usize, _))| {
-        let mut fewer: Vec<_> = rights.clone();
-        fewer[index].acts.retain(|&it| it != act);
+        let mut fewer: Vec<_> = acls.clone();
+        fewer[index].operations.retain(|&it| it != act);
         SECURED.grant(&format!("limited{user}"), &fewer);
         (spec(user, WHOLE), format!("it needs {act:?} on {} team-a.", fewer[index].resource))
     };
@@ -63,12 +63,12 @@ fn the_printed_acls_suffice_and_each_that_is_missing_is_named() {
 fn an_existing_topic_needs_only_read_and_write_and_no_group() {
     let _permit = heavy();
     let rest = format!("topic: {{name: {}}}, consumer: {{assign: true, count: 2}}", SECURED.kafka.plain_topic(2, &[]));
-    let rights = Plan::new(&manifest("cli", &spec(10, &rest))["spec"]).unwrap().rights();
+    let acls = Plan::new(&manifest("cli", &spec(10, &rest))["spec"]).unwrap().acls();
     assert_eq!(
-        rights.iter().map(|right| format!("{} {:?}", right.resource, right.acts)).collect::<Vec<_>>(),
+        acls.iter().map(|acl| format!("{} {:?}", acl.resource, acl.operations)).collect::<Vec<_>>(),
         ["topic [Read, Write]"]
     );
-    SECURED.grant("limited10", &rights);
+    SECURED.grant("limited10", &acls);
     let status = cli::start_secured(&spec(10, &rest)).finished();
     assert!(status.expect_pass(600).figures.not_ruled_out.as_ref().unwrap().contains("DescribeConfigs"));
     // Compaction could then pass for loss.

@@ -90,7 +90,7 @@ fn disruption_write(call: &Call, before: &Status) -> Option<String> {
         },
         ("PATCH", ("pods", _)) if !was.cluster.is_empty() => {
             match Command::from_text(body["metadata"]["annotations"][COMMAND_ANNOTATION].as_str()?)? {
-                Command::Mark(mark) => return Some(format!("mark {}", mark.stretch)),
+                Command::Mark(mark) => return Some(format!("mark {}", mark.phase_index)),
                 _ => "end load",
             }
         }

@@ -20,7 +20,7 @@ use base64::{
     engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD},
 };
 use kafka_protocol::messages::{CreateAclsRequest, create_acls_request::AclCreation};
-use kafkatest::plan::acls::{AclOperation, Resource, Right};
+use kafkatest::plan::acls::{Acl, AclOperation, Resource};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use serde_json::json;
 
@@ -35,7 +35,7 @@ use super::{
 const PORT: u16 = 31090;
 /// Every user's password, and the OAuth client's secret. It must appear nowhere.
 pub const MARKER: &str = "Marker-9f3c1e77";
-/// These log in by PLAIN, and have no rights until a test grants some.
+/// These log in by PLAIN, and have no ACLs until a test grants some.
 pub const USERS: usize = 16;
 const TOKEN_SECONDS: i64 = 12;
 /// How long a token endpoint with an outage stays down after its first token has expired.
@@ -242,9 +242,9 @@ impl Secured {
     }
 
     /// Returns once the broker knows of them.
-    pub fn grant(&self, user: &str, rights: &[Right]) {
-        let creation = |right: &Right, act: &AclOperation| {
-            let (resources, acts) = (
+    pub fn grant(&self, user: &str, acls: &[Acl]) {
+        let creation = |acl: &Acl, act: &AclOperation| {
+            let (resources, operations) = (
                 [(Resource::Topic, 2), (Resource::Group, 3), (Resource::TransactionalId, 5)],
                 [
                     (AclOperation::Read, 3),
@@ -255,15 +255,15 @@ impl Secured {
                 ],
             );
             AclCreation::default()
-                .with_resource_type(resources.iter().find(|it| it.0 == right.resource).unwrap().1)
-                .with_resource_name(right.name.clone().into())
-                .with_resource_pattern_type(if right.is_prefix { 4 } else { 3 })
+                .with_resource_type(resources.iter().find(|it| it.0 == acl.resource).unwrap().1)
+                .with_resource_name(acl.name.clone().into())
+                .with_resource_pattern_type(if acl.is_prefix { 4 } else { 3 })
                 .with_principal(format!("User:{user}").into())
                 .with_host("*".into())
-                .with_operation(acts.iter().find(|it| it.0 == *act).unwrap().1)
+                .with_operation(operations.iter().find(|it| it.0 == *act).unwrap().1)
                 .with_permission_type(3)
         };
-        let creations = rights.iter().flat_map(|right| right.acts.iter().map(|act| creation(right, act))).collect();
+        let creations = acls.iter().flat_map(|acl| acl.operations.iter().map(|act| creation(acl, act))).collect();
         let answer = relay::ask(&self.kafka.servers, 2, &CreateAclsRequest::default().with_creations(creations));
         assert!(answer.results.iter().all(|result| result.error_code == 0), "{answer:?}");
         // The broker learns of ACLs and topics from one log, in order.

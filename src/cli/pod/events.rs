@@ -62,8 +62,8 @@ impl EventWriter {
         }
         let age = self.began.elapsed();
         let progress = control.progress();
-        if self.phase != progress.stretch || age >= self.next_progress {
-            self.phase = progress.stretch;
+        if self.phase != progress.phase_index || age >= self.next_progress {
+            self.phase = progress.phase_index;
             self.next_progress = age + progress_interval(age);
             _ = self.emit(Body::Progress(progress));
         }

@@ -7,13 +7,13 @@ use crate::{kafka::EmbeddedBroker, plan::Plan};
 
 /// The broker lives in our memory.
 const MAX_PARTITIONS: u64 = 256;
-/// A record in a batch of its own.
+/// The overhead of a record that is alone in its batch.
 const FRAMING_BYTES: u64 = 80;
 
 /// Enough partitions to keep every record until the audit.
 pub fn partitions(plan: &Plan) -> anyhow::Result<u32> {
     let topic = &plan.topic;
-    if !topic.config.is_empty() || topic.replication_factor.is_some_and(|copies| copies > 1) {
+    if !topic.config.is_empty() || topic.replication_factor.is_some_and(|replicas| replicas > 1) {
         bail!(
             "spec.topic: the embedded broker has no replicas and no topic settings; remove replicationFactor and config"
         );
@@ -37,7 +37,8 @@ pub fn partitions(plan: &Plan) -> anyhow::Result<u32> {
     // Partitions take turns, so one may get a little more than its share.
     let needed = records.div_ceil(EmbeddedBroker::PARTITION_BYTES * 3 / 4 / record_bytes);
     let partitions = topic.partitions.map_or(needed.max(2).max(plan.consumer.count.into()), u64::from);
-    let (kept, bytes) = (ByteSize(EmbeddedBroker::PARTITION_BYTES), ByteSize(records.saturating_mul(record_bytes)));
+    let kept = ByteSize(EmbeddedBroker::PARTITION_BYTES);
+    let bytes = ByteSize(records.saturating_mul(record_bytes));
     ensure!(
         needed.max(partitions) <= MAX_PARTITIONS,
         "spec.load: the embedded broker has at most {MAX_PARTITIONS} partitions of {kept}, and this load is {bytes}; send less"

@@ -37,10 +37,12 @@ pub struct Test {
 }
 
 impl Input {
-    /// Every test is checked before the first one runs. `servers` stands in for an address that nothing gives.
+    /// Every test is checked before the first test runs. `servers` is used if no flag gives an address.
     pub fn read(&self, servers: Option<&str>) -> anyhow::Result<Vec<Test>> {
         let given = self.command_config.as_deref().map(client_properties::read).transpose()?;
-        if let Some((_, left_out)) = given.as_ref().filter(|(_, left_out)| !left_out.is_empty()) {
+        if let Some((_, left_out)) = &given
+            && !left_out.is_empty()
+        {
             super::process::print_stderr(&format!(
                 "note: only the connection is taken from --command-config, and not {}",
                 left_out.join(", ")
@@ -55,18 +57,18 @@ impl Input {
     }
 
     fn plan(&self, mut manifest: Manifest, given: Option<&Connection>, servers: Option<&str>) -> anyhow::Result<Test> {
-        let in_properties = given.map(|it| it.servers.as_str()).filter(|servers| !servers.is_empty());
-        let (cluster, servers) = (
-            &mut manifest.resource["spec"]["cluster"],
-            self.bootstrap_servers.as_deref().or(in_properties).or(servers),
-        );
+        let in_properties = given.map(|connection| connection.servers.as_str()).filter(|servers| !servers.is_empty());
+        let servers = self.bootstrap_servers.as_deref().or(in_properties).or(servers);
+        let cluster = &mut manifest.resource["spec"]["cluster"];
         let mut connection = given.cloned();
-        if let Some(servers) = servers.filter(|_| cluster.is_object() || cluster.is_null()) {
-            connection
-                .iter_mut()
-                .try_for_each(|it| it.set_servers(servers))
-                .map_err(|problem| anyhow::anyhow!("--bootstrap-servers: {problem}"))?;
-            cluster["bootstrapServers"] = json!(connection.as_ref().map_or(servers, |it| &it.servers));
+        if let Some(mut servers) = servers
+            && (cluster.is_object() || cluster.is_null())
+        {
+            if let Some(connection) = &mut connection {
+                connection.set_servers(servers).map_err(|problem| anyhow::anyhow!("--bootstrap-servers: {problem}"))?;
+                servers = &connection.servers;
+            }
+            cluster["bootstrapServers"] = json!(servers);
         }
         let mut plan = Plan::new(&manifest.resource["spec"])?;
         if let Some(connection) = connection {
@@ -89,7 +91,8 @@ impl Input {
 
     /// A run of the test that begins now.
     pub fn begin(&self, test: &Test) -> (Run, Assignment) {
-        let (id, now) = (format!("{:016x}", fastrand::u64(..)), Timestamp::now());
+        let id = format!("{:016x}", fastrand::u64(..));
+        let now = Timestamp::now();
         let run = names::name_run(
             Run { number: 1, id, workload: Some(test.plan.workload_key()), started_at: Some(now), ..Run::default() },
             &test.plan,

@@ -1,4 +1,4 @@
-//! Runs the engine on a thread, and watches it and the process's signals from this one.
+//! Runs the engine on a thread, and watches the engine and the process's signals from the calling thread.
 
 use std::time::Duration;
 
@@ -33,7 +33,8 @@ impl Supervisor {
         engine: impl FnOnce(&Control) -> T + Send,
         mut tick: impl FnMut(&Control),
     ) -> T {
-        let (control, [interrupt, terminate]) = (Control::default(), &mut self.signals);
+        let control = Control::default();
+        let [interrupt, terminate] = &mut self.signals;
         let (done, mut outcome) = tokio::sync::oneshot::channel();
         std::thread::scope(|scope| {
             let control = &control;
@@ -41,17 +42,17 @@ impl Supervisor {
             let outcome = self.runtime.block_on(async {
                 let mut ticks = tokio::time::interval(TICK);
                 loop {
-                    let by = tokio::select! {
+                    let signal_name = tokio::select! {
                         outcome = &mut outcome => { tick(control); return outcome }
                         _ = ticks.tick() => { tick(control); continue }
                         _ = interrupt.recv() => if self.interrupted { crate::kafka::exit_now(super::exit_code::INCONCLUSIVE) } else { "Ctrl-C" },
                         _ = terminate.recv() => "SIGTERM",
                     };
                     self.interrupted = true;
-                    control.stop(Reason::Interrupted.because(format!("stopped by {by} before it had finished")));
+                    control.stop(Reason::Interrupted.because(format!("stopped by {signal_name} before it had finished")));
                 }
             });
-            // Joined here, so that its panic ends in a verdict and not in this thread.
+            // Joined here, so that a panic in the engine becomes a verdict and does not reach this thread.
             drop(engine.join());
             outcome.unwrap_or_else(|_| engine::panicked().into())
         })

@@ -37,7 +37,7 @@ pub trait Behavior {
 
     /// The outage that an injection on this broker would cause.
     fn outage<'a>(&self, broker: &'a BrokerSnapshot) -> Option<&'a str> {
-        broker.harm.as_deref()
+        broker.outage.as_deref()
     }
 
     /// Whether it stays in force for the step's `duration`, leaves the target's process alive, and can be undone.

@@ -35,6 +35,6 @@ impl Behavior for CrashZone {
     }
 
     fn outage<'a>(&self, broker: &'a BrokerSnapshot) -> Option<&'a str> {
-        broker.rack_harm.as_deref()
+        broker.rack_outage.as_deref()
     }
 }

@@ -23,7 +23,7 @@ const SETTINGS_LIFE: Duration = Duration::from_secs(5);
 const PING_INTERVAL: Duration = Duration::from_millis(250);
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Kafka lists a dead broker as in sync until its session has run out. This tells since when it has been dead.
+/// Kafka lists a dead broker as in sync until its session has run out. Pings tell when the broker died.
 #[derive(Default)]
 struct BrokerPing {
     address: String,
@@ -33,15 +33,20 @@ struct BrokerPing {
 impl BrokerPing {
     fn start(credentials: Arc<Credentials>) -> Arc<Mutex<Self>> {
         let ping = Arc::new(Mutex::new(Self::default()));
-        let (shared, mut client) = (ping.clone(), None::<BrokerClient>);
+        let shared = ping.clone();
+        let mut client: Option<BrokerClient> = None;
         thread::spawn(move || {
             loop {
                 thread::sleep(PING_INTERVAL);
                 let address = shared.lock().unwrap().address.clone();
-                client = client
-                    .or_else(|| BrokerClient::open(&credentials, &address).ok())
-                    .and_then(|mut client| client.brokers().ok().map(|_| client));
-                client.as_ref().inspect(|_| shared.lock().unwrap().responded_at = Some(Instant::now()));
+                if client.is_none() {
+                    client = BrokerClient::open(&credentials, &address).ok();
+                }
+                if client.as_mut().is_some_and(|client| client.brokers().is_ok()) {
+                    shared.lock().unwrap().responded_at = Some(Instant::now());
+                } else {
+                    client = None;
+                }
             }
         });
         ping
@@ -51,10 +56,11 @@ impl BrokerPing {
 pub struct HealthProbe {
     request: ProbeRequest,
     credentials: Arc<Credentials>,
-    /// The addresses of live brokers come first. When a query fails, the next begins with the second.
+    /// The addresses of live brokers come first. When a query fails, the next query uses the next address.
     addresses: Vec<String>,
     client: Option<BrokerClient>,
-    min_isr: (BTreeMap<String, usize>, Instant),
+    min_isr: BTreeMap<String, usize>,
+    min_isr_read_at: Instant,
     brokers: BTreeMap<i32, BrokerSnapshot>,
     /// For each broker, also when it had last responded as of the last snapshot.
     pings: BTreeMap<i32, (Arc<Mutex<BrokerPing>>, Option<Instant>)>,
@@ -66,68 +72,65 @@ pub struct HealthProbe {
 
 impl HealthProbe {
     pub fn new(request: ProbeRequest, credentials: Credentials) -> Self {
-        let (addresses, min_isr) =
-            (credentials.servers.split(',').map(str::to_owned).collect(), (BTreeMap::new(), Instant::now()));
-        let (client, brokers, snapshot) = Default::default();
         Self {
             request,
+            addresses: credentials.servers.split(',').map(str::to_owned).collect(),
             credentials: Arc::new(credentials),
-            addresses,
+            client: None,
+            min_isr: BTreeMap::new(),
+            min_isr_read_at: Instant::now(),
+            brokers: BTreeMap::new(),
             pings: BTreeMap::new(),
-            client,
-            min_isr,
-            brokers,
             checked_at: Instant::now(),
             leading: BTreeSet::new(),
-            snapshot,
+            snapshot: ClusterSnapshot::default(),
         }
     }
 
     pub fn snapshot(&mut self) -> ClusterSnapshot {
         let asked = self.addresses[0].clone();
-        self.snapshot.trouble = None;
+        self.snapshot.problem = None;
         if let Err(error) = self.query() {
             let message = self.credentials.redact(&error.to_string());
-            self.snapshot.trouble.get_or_insert(format!("the probe cannot read {asked}: {message}"));
+            self.snapshot.problem.get_or_insert(format!("the probe cannot read {asked}: {message}"));
             self.addresses.rotate_left(1);
         }
         ClusterSnapshot { brokers: self.brokers.values().cloned().collect(), ..self.snapshot.clone() }
     }
 
     fn query(&mut self) -> io::Result<()> {
-        let mut client =
-            self.client.take().map_or_else(|| BrokerClient::open(&self.credentials, &self.addresses[0]), Ok)?;
+        let mut client = match self.client.take() {
+            Some(client) => client,
+            None => BrokerClient::open(&self.credentials, &self.addresses[0])?,
+        };
         let (mut layout, addresses) = client.layout()?;
         for (id, address) in addresses.iter().cloned() {
-            self.addresses.extend(Some(address.clone()).filter(|entry| !self.addresses.contains(entry)));
-            self.pings
-                .entry(id)
-                .or_insert_with(|| (BrokerPing::start(self.credentials.clone()), None))
-                .0
-                .lock()
-                .unwrap()
-                .address = address;
+            if !self.addresses.contains(&address) {
+                self.addresses.push(address.clone());
+            }
+            let (ping, _) = self.pings.entry(id).or_insert_with(|| (BrokerPing::start(self.credentials.clone()), None));
+            ping.lock().unwrap().address = address;
         }
         self.addresses.sort_by_key(|known| addresses.iter().all(|(_, alive)| alive != known));
-        let out = layout.out();
+        let out = layout.out_of_sync();
         self.add_time_out_of_sync(&layout, &out);
         // A frozen controller holds up the requests below, and this says more than their timeout would.
-        self.snapshot.trouble = out.into_values().next();
+        self.snapshot.problem = out.into_values().next();
 
-        if self.min_isr.1.elapsed() > SETTINGS_LIFE
-            || layout.topics.iter().any(|topic| !self.min_isr.0.contains_key(&topic.name))
-        {
-            self.min_isr = (client.min_isr(layout.topics.iter().map(|topic| &topic.name))?, Instant::now());
+        let has_new_topic = layout.topics.iter().any(|topic| !self.min_isr.contains_key(&topic.name));
+        if has_new_topic || self.min_isr_read_at.elapsed() > SETTINGS_LIFE {
+            self.min_isr = client.min_isr(layout.topics.iter().map(|topic| &topic.name))?;
+            self.min_isr_read_at = Instant::now();
         }
-        layout
-            .topics
-            .iter_mut()
-            .for_each(|topic| topic.min_isr = self.min_isr.0.get(&topic.name).copied().unwrap_or(usize::MAX));
+        for topic in &mut layout.topics {
+            topic.min_isr = self.min_isr.get(&topic.name).copied().unwrap_or(usize::MAX);
+        }
         layout.voters = client.voters()?;
         for broker in self.brokers.values_mut() {
             let rack: Vec<_> =
                 layout.brokers.iter().filter(|(_, (_, rack))| *rack == broker.rack).map(|(&id, _)| id).collect();
-            (broker.harm, broker.rack_harm) = (layout.harm(&[broker.id]), layout.harm(&rack));
+            broker.outage = layout.outage_risk(&[broker.id]);
+            broker.rack_outage = layout.outage_risk(&rack);
         }
         let ProbeRequest { topic, group, transactional_id, partitions, .. } = &self.request;
         let mut coordinator =
@@ -139,7 +142,7 @@ impl HealthProbe {
         let silent = layout.brokers.keys().find(is_silent);
         self.snapshot = ClusterSnapshot {
             has_topic: run_topic.is_some(),
-            trouble: layout.trouble().or(silent.map(|id| format!("broker {id} does not answer the probe"))),
+            problem: layout.health_problem().or(silent.map(|id| format!("broker {id} does not answer the probe"))),
             brokers: Vec::new(),
             leaders: leaders.filter(|(partition, _)| partitions.contains(partition)).collect(),
             group_coordinator: coordinator(Coordinator::Group, group)?,
@@ -154,22 +157,27 @@ impl HealthProbe {
         let since = std::mem::replace(&mut self.checked_at, Instant::now()).elapsed();
         for (&id, (host, rack)) in &layout.brokers {
             let broker = self.brokers.entry(id).or_default();
-            (broker.id, broker.host, broker.rack) = (id, host.clone(), rack.clone());
+            broker.id = id;
+            broker.host = host.clone();
+            broker.rack = rack.clone();
         }
         let led = std::mem::replace(
             &mut self.leading,
             layout.topics.iter().flat_map(|entry| &entry.partitions).map(|entry| entry.leader).collect(),
         );
         for (id, broker) in &mut self.brokers {
-            let is_out = out.contains_key(id) || !layout.brokers.contains_key(id);
-            // A broker that left and came back between two snapshots has lost all that it led.
-            let has_left = is_out || led.contains(id) && !self.leading.contains(id);
-            let (ping, responded_at) = self.pings.get_mut(id).expect("each broker that was listed has one");
+            let is_out_of_sync = out.contains_key(id) || !layout.brokers.contains_key(id);
+            // A broker that left and came back between two snapshots no longer leads any partition.
+            let has_left = is_out_of_sync || led.contains(id) && !self.leading.contains(id);
+            let (ping, responded_at) = self.pings.get_mut(id).expect("each broker that was listed has a ping");
             let responded_at = std::mem::replace(responded_at, ping.lock().unwrap().responded_at);
-            let out_for = match std::mem::replace(&mut broker.is_out, is_out) {
-                true => since,
-                false if has_left => responded_at.map_or(since, |at| at.elapsed()),
-                false => continue,
+            let was_out_of_sync = std::mem::replace(&mut broker.is_out_of_sync, is_out_of_sync);
+            let out_for = if was_out_of_sync {
+                since
+            } else if has_left {
+                responded_at.map_or(since, |at| at.elapsed())
+            } else {
+                continue;
             };
             broker.out_ms += out_for.as_millis().max(1) as u64;
         }

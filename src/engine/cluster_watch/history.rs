@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use crate::engine::metrics::blame::{Departure, Departures};
 use crate::{check::retention::Retention, judge::changes::TopicChange, kafka::TopicFacts};
 
-/// For each partition. Waits are charged within a minute, so older departures are of no use.
+/// The most departures kept for each partition. Waits are charged within a minute, so older departures are of no use.
 const MAX_DEPARTURES: usize = 8;
 
 #[derive(Debug, Default)]
@@ -13,10 +13,10 @@ pub struct History {
     first_settings: BTreeMap<String, String>,
     /// The first other value that each setting was seen to have.
     changed_settings: BTreeMap<String, String>,
-    /// The tightest that it was seen to have. `None` if the run may not read its settings.
+    /// The shortest retention that the topic was seen to have. `None` if the run may not read the topic's settings.
     pub retention: Option<Retention>,
     first_partitions: usize,
-    /// Each partition's ISR at the last look, and when that was.
+    /// Each partition's ISR at the last poll, and the time of that poll.
     in_sync: Vec<Vec<i32>>,
     seen_at_us: u64,
     pub departures: Departures,
@@ -69,7 +69,8 @@ impl History {
             from: self.first_settings[name].clone(),
             to: to.clone(),
         };
-        let (from, to) = (self.first_partitions, self.in_sync.len());
+        let from = self.first_partitions;
+        let to = self.in_sync.len();
         let added =
             (to > from).then(|| TopicChange::PartitionsAdded { topic: topic.to_owned(), from, to, behind_mirror });
         self.changed_settings.iter().map(setting).chain(added).collect()

@@ -24,7 +24,7 @@ enum State {
 #[derive(Default)]
 pub struct Backlog {
     state: State,
-    /// Deliveries that are owed, and those made, in all groups.
+    /// Deliveries that are owed, and deliveries made, in all groups.
     pub owed: u64,
     pub delivered: u64,
     caught_up_at_us: u64,
@@ -37,7 +37,8 @@ impl Backlog {
             _ if paused => self.state = State::Paused,
             State::Following => {}
             State::Paused => {
-                let (backlog, delivered_before) = (self.owed.saturating_sub(self.delivered), self.delivered);
+                let backlog = self.owed.saturating_sub(self.delivered);
+                let delivered_before = self.delivered;
                 self.state = State::CatchingUp {
                     since_us: now_us,
                     delivered_before,
@@ -57,12 +58,13 @@ impl Backlog {
                 total.backlog += backlog;
                 total.read += self.delivered - delivered_before;
                 total.took += Duration::from_micros(now_us.saturating_sub(since_us));
-                (self.state, self.caught_up_at_us) = (State::Following, now_us);
+                self.state = State::Following;
+                self.caught_up_at_us = now_us;
             }
         }
     }
 
-    /// Records that were due before this waited for our own pause, so their latency says nothing about Kafka.
+    /// Records scheduled before this time waited for our own pause, so their latency says nothing about Kafka.
     pub fn excused_until_us(&self) -> u64 {
         if let State::Following = self.state { self.caught_up_at_us } else { u64::MAX }
     }

@@ -1,4 +1,4 @@
-//! Charges a long wait to the broker that was waited for, which need not be the one that responded in the end. Pure.
+//! Charges a long wait to the broker that was waited for, which need not be the broker that responded in the end. Pure.
 
 use std::{collections::BTreeMap, ops::Range};
 
@@ -15,7 +15,7 @@ pub struct Departure {
     pub between_us: Range<u64>,
 }
 
-/// For each partition.
+/// The departures from each partition's ISR.
 pub type Departures = BTreeMap<i32, Vec<Departure>>;
 
 #[derive(Clone, Debug)]
@@ -29,12 +29,12 @@ pub struct LongWait {
 }
 
 impl LongWait {
-    /// With `acks=all` a write waits for every in-sync replica, so one that then left the ISR held it up.
+    /// With `acks=all` a write waits for every in-sync replica, so a replica that then left the ISR delayed the write.
     pub fn broker(&self, departures: &Departures) -> Option<i32> {
-        let ended_it = |departure: &&Departure| {
+        let overlaps_wait = |departure: &&Departure| {
             departure.between_us.start <= self.span_us.end && self.span_us.start <= departure.between_us.end + MARGIN_US
         };
-        let departed = departures.get(&self.partition).into_iter().flatten().rfind(ended_it);
+        let departed = departures.get(&self.partition).into_iter().flatten().rfind(overlaps_wait);
         departed.map(|departure| departure.broker).or(self.leader)
     }
 }
@@ -43,7 +43,7 @@ impl LongWait {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Leadership {
     current: Option<i32>,
-    /// The one before, and when the current one first responded.
+    /// The previous leader, and when the current leader first responded.
     previous: Option<(i32, u64)>,
 }
 
@@ -53,13 +53,18 @@ impl Leadership {
     }
 
     pub fn acknowledged_by(&mut self, broker: i32, now_us: u64) {
-        if let Some(previous) = self.current.replace(broker).filter(|&previous| previous != broker) {
+        if let Some(previous) = self.current.replace(broker)
+            && previous != broker
+        {
             self.previous = Some((previous, now_us));
         }
     }
 
     pub fn at(&self, time_us: u64) -> Option<i32> {
-        self.previous.filter(|&(_, until_us)| time_us < until_us).map(|(broker, _)| broker).or(self.current)
+        match self.previous {
+            Some((broker, until_us)) if time_us < until_us => Some(broker),
+            _ => self.current,
+        }
     }
 }
 

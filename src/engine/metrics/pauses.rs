@@ -1,7 +1,7 @@
 //! When the runner itself held records up, and how much of a wait that explains. Pure.
 //!
 //! A long interruption excuses its overlap with a wait. Short waits for a CPU do not add up, since a record that is
-//! waiting for Kafka loses nothing by them: only the longest one counts.
+//! waiting for Kafka loses nothing by them: only the longest wait counts.
 
 use std::{collections::VecDeque, ops::Range, time::Duration};
 
@@ -11,7 +11,7 @@ use crate::judge::Discount;
 
 /// Past this many entries of a kind, the oldest are forgotten. That is at least a quarter of an hour.
 const MAX_KEPT: usize = 20_000;
-/// Records with different due times are discounted in at most this many groups.
+/// Records with different scheduled send times are discounted in at most this many groups.
 const GROUPS: u64 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,7 +20,7 @@ pub enum Interruption {
     Stopped,
     /// A thread that sends was waiting for a CPU, or could not keep up.
     Writes,
-    /// The same, for a consumer's thread.
+    /// A consumer's thread was waiting for a CPU, or could not keep up.
     Reads,
 }
 
@@ -88,9 +88,14 @@ impl Pauses {
     }
 
     pub fn add_long(&mut self, interruption: Interruption, span: Range<u64>) {
-        for Delays { long, .. } in self.affected_by(interruption).filter(|_| !span.is_empty()) {
+        if span.is_empty() {
+            return;
+        }
+        for Delays { long, .. } in self.affected_by(interruption) {
             long.insert(span.clone());
-            if let Some(oldest) = long.first().filter(|_| long.len() > MAX_KEPT).cloned() {
+            if long.len() > MAX_KEPT
+                && let Some(oldest) = long.first().cloned()
+            {
                 long.remove(oldest);
             }
         }
@@ -126,14 +131,16 @@ impl Pauses {
         stopped_us > 0 && 2 * stopped_us >= span.end - span.start
     }
 
-    /// Enters those of the records in whose wait the runner had a part.
+    /// If the runner had a part in the wait, records the latencies with and without that part.
     pub fn discount(&self, awaited: Awaited, wait: Wait, into: &mut Discount) {
-        let (delays, groups) = (self.before(awaited), wait.count.min(GROUPS));
+        let delays = self.before(awaited);
+        let groups = wait.count.min(GROUPS);
         if delays.part_of(wait.first_due_us..wait.ended_us) == 0 {
             return;
         }
         for group in 0..groups {
-            let (first, end) = (wait.count * group / groups, wait.count * (group + 1) / groups);
+            let first = wait.count * group / groups;
+            let end = wait.count * (group + 1) / groups;
             let due_us = wait.first_due_us
                 + wait.last_due_us.saturating_sub(wait.first_due_us) * first / (wait.count - 1).max(1);
             let waited_us = wait.ended_us.saturating_sub(due_us);
@@ -143,11 +150,12 @@ impl Pauses {
     }
 }
 
-/// After a stop, what fell due during it has to be worked off, and that wait is not Kafka's either.
+/// After a stop, the runner works off the records scheduled during the stop. That wait is not Kafka's either.
 #[derive(Clone, Copy, Debug)]
 pub struct Recovery {
-    /// It ends in this span of time, however the backlog develops.
-    ends_us: (u64, u64),
+    /// The recovery ends between these two times, however the backlog develops.
+    earliest_end_us: u64,
+    latest_end_us: u64,
     /// Records that were waiting before the stop, and the most that have been since.
     backlog_before: u64,
     peak_backlog: u64,
@@ -158,21 +166,30 @@ impl Recovery {
     const SHORTEST_US: u64 = 250_000;
 
     pub fn new(now_us: u64, longest_us: u64, backlog_before: u64) -> Self {
-        let ends_us = (now_us + longest_us.min(Self::SHORTEST_US), now_us + longest_us);
-        Self { ends_us, backlog_before, peak_backlog: backlog_before }
+        Self {
+            earliest_end_us: now_us + longest_us.min(Self::SHORTEST_US),
+            latest_end_us: now_us + longest_us,
+            backlog_before,
+            peak_backlog: backlog_before,
+        }
     }
 
-    /// Another stop has come before this one was worked off.
+    /// Another stop has come before the recovery ended.
     pub fn extend(self, now_us: u64, longest_us: u64) -> Self {
         let later = Self::new(now_us, longest_us, self.backlog_before);
-        Self { ends_us: (later.ends_us.0, later.ends_us.1.max(self.ends_us.1)), ..self }
+        Self {
+            earliest_end_us: later.earliest_end_us,
+            latest_end_us: later.latest_end_us.max(self.latest_end_us),
+            ..self
+        }
     }
 
-    /// It is over once nine tenths of the extra backlog are gone.
+    /// The recovery is over once nine tenths of the extra backlog are gone.
     pub fn goes_on(&mut self, now_us: u64, backlog: u64) -> bool {
         self.peak_backlog = self.peak_backlog.max(backlog);
         let is_behind = backlog > self.backlog_before + (self.peak_backlog - self.backlog_before) / 10;
-        now_us < if is_behind { self.ends_us.1 } else { self.ends_us.0 }
+        let end_us = if is_behind { self.latest_end_us } else { self.earliest_end_us };
+        now_us < end_us
     }
 }
 
@@ -225,7 +242,8 @@ mod tests {
 
     #[test]
     fn each_record_is_discounted_from_its_own_due_time() {
-        let (mut pauses, mut discount) = (Pauses::default(), Discount::default());
+        let mut pauses = Pauses::default();
+        let mut discount = Discount::default();
         pauses.add_long(Interruption::Stopped, 0..500);
         pauses.discount(
             Awaited::Ack,

@@ -1,12 +1,12 @@
-//! What a load in progress shows of itself: the last few seconds, and the records that are still waiting. Pure.
+//! The figures of a load in progress: the last few seconds, and the records that are still waiting. Pure.
 //!
-//! Figures of the whole run would hardly move in an outage, and those of acknowledged records alone would improve.
+//! Figures of the whole run would hardly move in an outage, and figures of acknowledged records alone would improve.
 
 use std::time::Duration;
 
 use crate::judge::{LoadStats, Stall};
 
-/// The figures cover between one and two of these.
+/// The figures cover between one and two windows.
 const WINDOW: Duration = Duration::from_secs(5);
 /// A partition's waiting records enter the latencies in this many groups.
 const GROUPS: u64 = 10;
@@ -39,7 +39,8 @@ impl Waiting {
 pub fn add_waiting(stats: &mut LoadStats, partitions: &[Waiting], now_us: u64) -> Stall {
     let mut longest = Stall::default();
     for (partition, waiting) in (0..).zip(partitions).filter(|(_, waiting)| waiting.count > 0) {
-        let (waited_us, groups) = (now_us.saturating_sub(waiting.since_us), waiting.count.min(GROUPS));
+        let waited_us = now_us.saturating_sub(waiting.since_us);
+        let groups = waiting.count.min(GROUPS);
         longest = longest.max(Stall { length: Duration::from_micros(waited_us), partition });
         for group in 0..groups {
             let count = waiting.count * (group + 1) / groups - waiting.count * group / groups;
@@ -77,7 +78,8 @@ mod tests {
 
     #[test]
     fn an_outage_of_one_partition_shows_after_an_hour_of_health() {
-        let (mut total, mut recent) = (LoadStats::default(), Recent::default());
+        let mut total = LoadStats::default();
+        let mut recent = Recent::default();
         let mut window = LoadStats::default();
         for second in 1..=3_610 {
             let acked = if second <= 3_600 { 100 } else { 50 };

@@ -1,4 +1,4 @@
-//! Records that were sent and have not come back, and the times of those that do. Pure.
+//! The records in flight, and the latencies of completed sends. Pure.
 
 use std::{collections::VecDeque, ops::Range, time::Duration};
 
@@ -9,12 +9,12 @@ use crate::{check::record::Stream, judge::Stall};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct StallWatch {
     last_us: u64,
-    /// When the oldest record that failed since then was due.
+    /// The scheduled send time of the oldest record that has failed since `last_us`.
     failed_since_us: Option<u64>,
 }
 
 impl StallWatch {
-    /// The stall until now, when a record that was due at `due_us` came back. Only a success ends it.
+    /// Returns the stall so far, when a record scheduled for `due_us` completes. Only a success ends the stall.
     pub fn progress(&mut self, partition: i32, due_us: u64, now_us: u64, success: bool) -> Stall {
         let since_us = self.last_us.max(*self.failed_since_us.get_or_insert(due_us));
         if success {
@@ -24,13 +24,13 @@ impl StallWatch {
     }
 }
 
-/// Consecutive records of one stream, with their due times.
+/// Consecutive records of one stream, with their scheduled send times.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SentRange {
     pub stream: Stream,
     pub first_sequence: u64,
     pub due: Due,
-    /// When the client took them.
+    /// When the client accepted the records.
     pub sent_us: u64,
 }
 
@@ -39,13 +39,14 @@ impl SentRange {
         self.first_sequence..self.first_sequence + self.due.count
     }
 
-    /// How long each has waited since it was due.
+    /// How long each record has waited since its scheduled send time.
     pub fn waits(&self, now_us: u64, into: &mut Times) {
         let waited = |index| now_us.saturating_sub(self.due.time_of(index));
         into.clear();
-        match self.due.step_us {
-            0.0 => into.push((waited(0), self.due.count)),
-            _ => into.extend((0..self.due.count).map(|index| (waited(index), 1))),
+        if self.due.step_us == 0.0 {
+            into.push((waited(0), self.due.count));
+        } else {
+            into.extend((0..self.due.count).map(|index| (waited(index), 1)));
         }
     }
 }

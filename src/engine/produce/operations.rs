@@ -1,4 +1,4 @@
-//! One writer's operations in a Model test. They depend only on the seed, and never on what became of earlier ones.
+//! One writer's operations in a Model test. They depend only on the seed, and never on earlier outcomes.
 
 use crate::plan::ModelPlan;
 
@@ -9,9 +9,18 @@ pub enum Change {
     Delete(u32),
 }
 
+#[derive(Clone, Copy)]
+enum Kind {
+    PutNew,
+    Overwrite,
+    DeleteExisting,
+    DeleteMissing,
+    DeleteAll,
+}
+
 pub struct Operations {
     random: fastrand::Rng,
-    weights: [u64; 5],
+    weights: [(Kind, u64); 5],
     /// The writer's keys. The first `present` are meant to have a value.
     keys: Vec<u32>,
     present: usize,
@@ -20,39 +29,61 @@ pub struct Operations {
 impl Operations {
     pub fn new(model: &ModelPlan, seed: u32, writer: u32) -> Self {
         let weights = model.weights;
-        let weights =
-            [weights.put_new, weights.overwrite, weights.delete_existing, weights.delete_missing, weights.delete_all];
+        let weights = [
+            (Kind::PutNew, weights.put_new),
+            (Kind::Overwrite, weights.overwrite),
+            (Kind::DeleteExisting, weights.delete_existing),
+            (Kind::DeleteMissing, weights.delete_missing),
+            (Kind::DeleteAll, weights.delete_all),
+        ];
         Self {
             random: fastrand::Rng::with_seed(u64::from(seed) << 16 | u64::from(writer)),
-            weights: weights.map(u64::from),
+            weights: weights.map(|(kind, weight)| (kind, u64::from(weight))),
             keys: (writer..model.keys).step_by(model.writers as usize).collect(),
             present: 0,
         }
     }
 
-    /// The changes of the next operation; at least one.
+    /// A weighted choice among the kinds that are possible now.
+    fn choose_kind(&mut self) -> Kind {
+        let is_possible = |kind| match kind {
+            Kind::PutNew | Kind::DeleteMissing => self.present < self.keys.len(),
+            Kind::Overwrite | Kind::DeleteExisting | Kind::DeleteAll => self.present > 0,
+        };
+        let weights = self.weights.map(|(kind, weight)| (kind, if is_possible(kind) { weight } else { 0 }));
+        let total: u64 = weights.iter().map(|(_, weight)| weight).sum();
+        let mut roll = self.random.u64(..total.max(1));
+        for (kind, weight) in weights {
+            if roll < weight {
+                return kind;
+            }
+            roll -= weight;
+        }
+        // Every key is present, and no possible kind has a weight.
+        Kind::Overwrite
+    }
+
+    /// The changes of the next operation. There is at least one change.
     pub fn next(&mut self) -> Vec<Change> {
-        let (any_present, any_absent) = (self.present > 0, self.present < self.keys.len());
-        let possible = [any_absent, any_present, any_present, any_absent, any_present];
-        let weights = std::array::from_fn::<_, 5, _>(|kind| self.weights[kind] * u64::from(possible[kind]));
-        let mut roll = self.random.u64(..weights.iter().sum::<u64>().max(1));
-        let kind = weights.iter().position(|&weight| roll.checked_sub(weight).map(|rest| roll = rest).is_none());
-        let (present, absent) = (0..self.present, self.present..self.keys.len());
+        let kind = self.choose_kind();
+        let present = 0..self.present;
+        let absent = self.present..self.keys.len();
         match kind {
-            Some(0) => {
+            Kind::PutNew => {
                 self.keys.swap(self.present, self.random.usize(absent));
                 self.present += 1;
                 vec![Change::Put(self.keys[self.present - 1])]
             }
-            // With every key present and no other weight, this is all that is left to do.
-            Some(1) | None => vec![Change::Put(self.keys[self.random.usize(present)])],
-            Some(2) => {
+            Kind::Overwrite => vec![Change::Put(self.keys[self.random.usize(present)])],
+            Kind::DeleteExisting => {
                 self.present -= 1;
                 self.keys.swap(self.present, self.random.usize(present));
                 vec![Change::Delete(self.keys[self.present])]
             }
-            Some(3) => vec![Change::Delete(self.keys[self.random.usize(absent)])],
-            Some(_) => self.keys[..std::mem::take(&mut self.present)].iter().map(|&key| Change::Delete(key)).collect(),
+            Kind::DeleteMissing => vec![Change::Delete(self.keys[self.random.usize(absent)])],
+            Kind::DeleteAll => {
+                self.keys[..std::mem::take(&mut self.present)].iter().map(|&key| Change::Delete(key)).collect()
+            }
         }
     }
 }
@@ -76,7 +107,8 @@ mod tests {
 
     #[test]
     fn every_kind_of_operation_occurs_and_only_on_the_writers_own_keys() {
-        let (mut present, mut kinds) = (BTreeSet::new(), BTreeSet::new());
+        let mut present = BTreeSet::new();
+        let mut kinds = BTreeSet::new();
         for changes in operations(7) {
             for &change in &changes {
                 let (Change::Put(key) | Change::Delete(key)) = change;

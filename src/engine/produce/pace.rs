@@ -1,12 +1,12 @@
-//! When each record is due, and where it goes. Pure.
+//! Each record's scheduled send time and partition. Pure.
 //!
-//! The load is open loop: a record's due time does not move when the cluster stalls, so a stall shows in the latency
+//! The load is open loop: a scheduled send time does not move when the cluster stalls, so a stall shows in the latency
 //! of every record that it held up. Partitions take turns, and neither turns nor transactions depend on timing.
 
 use crate::plan::{Plan, seconds_for, spread::Spread};
 
-/// The most that one partition gets before the next one's turn. Large batches are what a broker handles cheaply, and
-/// with their framing these just fit one of the default size.
+/// The most that one partition gets before the next partition's turn. Brokers handle large batches cheaply, and this
+/// many bytes, with their framing, just fit in a batch of the default maximum size.
 const TURN_BYTES: u64 = 880_000;
 const TURN_RECORDS: u64 = 8192;
 /// At a steady rate, a turn is this share of a second.
@@ -22,7 +22,7 @@ const ON_TIME_US: u64 = 100_000;
 /// A record that is no later than this has only waited for its thread to wake.
 pub const WAKING_US: u64 = 5_000;
 
-/// Times in microseconds, each with the number of records that it holds for.
+/// Times in microseconds, each with the number of records that have that time.
 pub type Times = Vec<(u64, u64)>;
 
 /// One writer's part of a stage.
@@ -32,15 +32,18 @@ pub struct Share {
     pub began_us: u64,
     /// Nothing is sent from this time on.
     pub ends_us: u64,
-    /// Records a second at its start, and the change in that each second.
+    /// The rate at the start in records a second, and the change in the rate each second.
     pub rate: Option<(f64, f64)>,
 }
 
 impl Share {
-    /// When its record with this number is due.
+    /// The scheduled send time of the record with this number, from `began_us`.
     fn due_us(&self, number: u64) -> f64 {
-        let seconds = |(rate, slope)| seconds_for(number as f64, rate, slope);
-        self.rate.filter(|_| number > 0).map_or(0.0, seconds) * 1e6 + 1e-3
+        let seconds = match self.rate {
+            Some((rate, slope)) if number > 0 => seconds_for(number as f64, rate, slope),
+            _ => 0.0,
+        };
+        seconds * 1e6 + 1e-3
     }
 }
 
@@ -50,7 +53,7 @@ pub struct Due {
     pub partition: i32,
     pub count: u64,
     pub first_us: u64,
-    /// The time between one and the next.
+    /// The time between one record and the next.
     pub step_us: f64,
 }
 
@@ -84,12 +87,14 @@ pub struct Pace<'a> {
 }
 
 impl<'a> Pace<'a> {
-    /// It goes on after so many `turns`.
+    /// `turns` is the number of turns that the writer has taken in earlier stages.
     pub fn new(plan: &Plan, share: Share, spread: &'a Spread, turns: u64) -> Self {
         let block = plan.load_transactions().map(|transactions| transactions.records);
-        let by_rate = share.rate.map_or(u64::MAX, |_| {
+        let by_rate = if share.rate.is_some() {
             (share.records as f64 * 1e6 / share.due_us(share.records) / TURNS_A_SECOND + 1e-3) as u64
-        });
+        } else {
+            u64::MAX
+        };
         // Several turns each, so that a small load reaches every partition evenly; and more to follow keys' weights.
         let turns_each = if plan.load.record.keys.is_some() { 64 } else { 8 };
         let turn = match block {
@@ -107,7 +112,8 @@ impl<'a> Pace<'a> {
         }
         let first_us = self.scheduled_us();
         let Some(late_us) = now_us.checked_sub(first_us) else { return Next::WaitUntil(first_us) };
-        let (partition, in_block) = (self.spread.partition(self.turns), self.sent % self.block);
+        let partition = self.spread.partition(self.turns);
+        let in_block = self.sent % self.block;
         let room = (self.turn - in_block % self.turn).min(self.block - in_block).min(self.share.records - self.sent);
         let step_us = match self.share.rate {
             None => return Next::Send(Due { partition, count: room, first_us: now_us, step_us: 0.0 }),
@@ -127,7 +133,7 @@ impl<'a> Pace<'a> {
         self.share.began_us + self.share.due_us(self.sent) as u64
     }
 
-    /// Until when the load was offered, if sending ends now. An unlimited one offers records even while none is taken.
+    /// Until when the load was offered, if sending ends now. An unlimited load counts even while the client is full.
     pub fn offered_until_us(&self, now_us: u64) -> u64 {
         if self.share.rate.is_some() { self.scheduled_us() } else { now_us.min(self.share.ends_us) }
     }
@@ -138,7 +144,8 @@ impl<'a> Pace<'a> {
             return Times::new();
         }
         let waited = |number| now_us.checked_sub(self.share.began_us + self.share.due_us(number) as u64);
-        let (mut due, mut undue) = (self.sent, self.share.records);
+        let mut due = self.sent;
+        let mut undue = self.share.records;
         while due < undue {
             let middle = due.midpoint(undue);
             if waited(middle).is_some() { due = middle + 1 } else { undue = middle }
@@ -180,8 +187,11 @@ mod tests {
     /// Each record's partition and due time, for a sender that wakes when `wake` says.
     fn schedule(yaml: &str, wake: impl Fn(u64) -> u64) -> Vec<(i32, u64)> {
         let plan = plan(yaml);
-        let (spread, share) = (Spread::new(None, 4, 0..4), share(&plan));
-        let (mut pace, mut now, mut records) = (Pace::new(&plan, share, &spread, 0), 0, Vec::new());
+        let spread = Spread::new(None, 4, 0..4);
+        let share = share(&plan);
+        let mut pace = Pace::new(&plan, share, &spread, 0);
+        let mut now = 0;
+        let mut records = Vec::new();
         loop {
             match pace.next(now) {
                 Next::Send(due) => {
@@ -219,7 +229,8 @@ mod tests {
 
     #[test]
     fn records_that_were_never_sent_have_waited_since_they_were_due() {
-        let (plan, spread) = (plan("load: {rate: 1000, duration: 10s}"), Spread::new(None, 4, 0..4));
+        let plan = plan("load: {rate: 1000, duration: 10s}");
+        let spread = Spread::new(None, 4, 0..4);
         let mut pace = Pace::new(&plan, share(&plan), &spread, 0);
         pace.advance(9_000);
         let waits = pace.overdue(80_000_000);

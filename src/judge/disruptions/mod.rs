@@ -163,7 +163,7 @@ pub fn complete(plan: Option<&Plan>, status: &DisruptionStatus, outcome: Outcome
     let Outcome { cause, mut figures, leftovers } = outcome;
     let mut impacts = std::mem::take(&mut figures.disruptions).into_iter().map(|measured| measured.impact);
     let injected = status.injections.iter().filter(|injection| injection.injected_at.is_some()).count();
-    let is_of_refused = |violation: &Violation| violation.strike > Some(injected);
+    let is_of_refused = |violation: &Violation| violation.disruption > Some(injected);
     let only_of_refused = !figures.violations.is_empty() && figures.violations.iter().all(is_of_refused);
     figures.violations.retain(|violation| !is_of_refused(violation));
     let mut slow = Vec::new();

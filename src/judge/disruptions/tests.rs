@@ -113,7 +113,7 @@ fn the_outcome_of_a_runner_that_judged_alone_passes_only_if_every_disruption_rec
     assert_eq!(reason("maxIsrRecovery: 4s", Some(Reason::Verified), passed()), Reason::RecoveryTooSlow);
     assert_eq!(reason("", None, passed()), Reason::DisruptionIneffective);
     for (number, expected) in [(1, Reason::StallTooLong), (2, Reason::DisruptionRefused)] {
-        let stall = Violation { strike: Some(number), ..Violation::new(Reason::StallTooLong, "", "") };
+        let stall = Violation { disruption: Some(number), ..Violation::new(Reason::StallTooLong, "", "") };
         let outcome = Outcome {
             figures: Figures { violations: vec![stall.clone()], ..Figures::default() },
             ..stall.cause().into()

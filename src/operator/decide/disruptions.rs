@@ -82,7 +82,7 @@ fn advance_sequence(
         return None;
     };
     // Progress has a phase only while every runner's load runs.
-    let phase = DisruptionPhase::from_index(progress.stretch?);
+    let phase = DisruptionPhase::from_index(progress.phase_index?);
     let cluster_id = progress.figures.cluster.as_ref().map_or("", |cluster| &cluster.id);
 
     let run = draft.run.clone();

@@ -61,8 +61,9 @@ fn may_await_order(run: &Run, observed: &Observed) -> bool {
 
 /// The start of the load counts as the first mark.
 fn awaits_mark(run: &Run, observed: &Observed) -> bool {
-    let marked = |pod: &Pod| if let Some(Command::Mark(mark)) = pod_status::command(pod) { mark.stretch } else { 0 };
-    let confirmed = observed.archive.latest_progress().and_then(|progress| progress.stretch);
+    let marked =
+        |pod: &Pod| if let Some(Command::Mark(mark)) = pod_status::command(pod) { mark.phase_index } else { 0 };
+    let confirmed = observed.archive.latest_progress().and_then(|progress| progress.phase_index);
     run.disruptions.is_some() && confirmed < observed.pods().map(marked).max()
 }
 

@@ -1,4 +1,4 @@
-//! Enters the runner's own part in each wait, once the monitor knows it.
+//! Records the runner's own part in each wait, once the monitor has measured that part.
 
 use std::time::Duration;
 
@@ -32,7 +32,7 @@ impl Recorder<'_> {
     /// Discounts the waits that ended before this time.
     pub fn discount_until(&self, until_us: u64) {
         let State { stages, phases, pauses, undiscounted, token_outage, .. } = &mut *self.state();
-        while let Some(measured) = undiscounted.pop_front_if(|it| it.wait.ended_us < until_us) {
+        while let Some(measured) = undiscounted.pop_front_if(|measured| measured.wait.ended_us < until_us) {
             let Measurement { awaited, wait, is_timed, failed_since_us, stall, stage, phase } = measured;
             let net_stall: fn(&mut LoadStats) -> &mut Stall = match awaited {
                 Awaited::Ack => |stats| &mut stats.excused.get_or_insert_default().ack_stall,
@@ -48,7 +48,9 @@ impl Recorder<'_> {
             let is_excused = failed_since_us.is_some_and(|since_us| pauses.explains_failure(since_us..wait.ended_us));
             for stats in [&mut stages[stage]].into_iter().chain(phase.map(|index| &mut phases.0[index].stats)) {
                 let excused = stats.excused.get_or_insert_default();
-                excused.failed += if is_excused { wait.count } else { 0 };
+                if is_excused {
+                    excused.failed += wait.count;
+                }
                 if excused.token_outage.is_none() {
                     excused.token_outage.clone_from(token_outage);
                 }

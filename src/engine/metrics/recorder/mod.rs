@@ -1,4 +1,4 @@
-//! All that one load measures. A record counts in the stage in which it was scheduled, whenever it comes back.
+//! All that one load measures. A record counts in the stage in which it was scheduled, whenever it completes.
 
 mod discount;
 
@@ -31,7 +31,7 @@ use crate::{
 /// All that a load has measured.
 pub struct Measurements {
     pub has_begun: bool,
-    /// Whether it was told to finish before it had ended. A finish during the audit has cut nothing short.
+    /// Whether the load was told to finish before its end. A finish during the audit has cut nothing short.
     pub finished_early: bool,
     pub stages: Vec<LoadStats>,
     pub phases: Vec<LoadPhase>,
@@ -58,7 +58,7 @@ struct State {
     /// For each partition that is written.
     waiting: Vec<Waiting>,
     leaders: Vec<Leadership>,
-    /// Not yet charged to a broker, since the ISR change that explains one shows later.
+    /// Not yet charged to a broker, since the ISR change that explains a long wait shows later.
     long_waits: VecDeque<LongWait>,
     pauses: Pauses,
     /// Not yet discounted, since the monitor learns of an interruption only after it has ended.
@@ -68,13 +68,13 @@ struct State {
     token_outage: Option<String>,
 }
 
-/// A wait, and where it was entered.
+/// A wait, and the stage and phase that it counts in.
 struct Measurement {
     awaited: Awaited,
     wait: Wait,
-    /// Whether it entered the latencies.
+    /// Whether the wait counts in the latencies.
     is_timed: bool,
-    /// For a failed send, when the client took it.
+    /// For a failed send, when the client accepted the records.
     failed_since_us: Option<u64>,
     stall: Option<Stall>,
     stage: usize,
@@ -83,7 +83,8 @@ struct Measurement {
 
 impl<'a> Recorder<'a> {
     pub fn new(context: &'a Context<'a>, topics: &RunTopics) -> Self {
-        let (starts, leaders) = (context.plan.load.starts(), &topics.written().leaders);
+        let starts = context.plan.load.starts();
+        let leaders = &topics.written().leaders;
         let state = State {
             stages: vec![LoadStats::default(); starts.len()],
             shortest_failures_us: vec![u64::MAX; starts.len()],
@@ -103,7 +104,7 @@ impl<'a> Recorder<'a> {
         self.starts.partition_point(|&start| start <= time) - 1
     }
 
-    /// Enters a stall that ends now. What lies past the warm-up counts, although its records were due in it.
+    /// Records a stall that ends now. The part after the warm-up counts, even for records scheduled during the warm-up.
     fn charge(
         &self,
         stages: &mut [LoadStats],
@@ -139,17 +140,20 @@ impl<'a> Recorder<'a> {
     }
 
     /// Records until when a writer offered a stage's load, and whether the runner was saturated.
-    pub fn stage_ended(&self, stage: usize, until_us: u64, strain: Saturation) {
+    pub fn stage_ended(&self, stage: usize, until_us: u64, saturation: Saturation) {
         let stats = &mut self.state().stages[stage];
         stats.ended = stats.ended.max(self.context.since_load_began(until_us));
-        stats.strain.merge(strain);
+        stats.strain.merge(saturation);
     }
 
     /// The client has taken these records. `late_us` is the runner's own part in their wait so far.
     pub fn sent(&self, range: &SentRange, late_us: u64) {
-        let (mut state, stage, count) = (self.state(), self.stage_at(range.due.first_us), range.due.count);
+        let mut state = self.state();
+        let stage = self.stage_at(range.due.first_us);
+        let count = range.due.count;
         let stats = &mut state.stages[stage];
-        (stats.sent, stats.began) = (stats.sent + count, Some(self.starts[stage]));
+        stats.sent += count;
+        stats.began = Some(self.starts[stage]);
         stats.lateness.record(late_us, count);
         state.waiting[range.stream.partition as usize].add(count, range.sent_us);
         if late_us > WAKING_US && self.discounts_waits() {
@@ -165,18 +169,20 @@ impl<'a> Recorder<'a> {
     /// Records that the load's end left unsent have waited at least this long. Leaving them out would hide a stall.
     pub fn unsent(&self, stage: usize, waits: &Times, now_us: u64) {
         let State { stages, undiscounted, .. } = &mut *self.state();
-        for &(waited_us, count) in waits.iter().filter(|_| self.discounts_waits()) {
-            let wait =
-                Wait { first_due_us: now_us - waited_us, last_due_us: now_us - waited_us, count, ended_us: now_us };
-            undiscounted.extend([Awaited::Ack, Awaited::Delivery].map(|awaited| Measurement {
-                awaited,
-                wait,
-                is_timed: true,
-                failed_since_us: None,
-                stall: None,
-                stage,
-                phase: None,
-            }));
+        if self.discounts_waits() {
+            for &(waited_us, count) in waits {
+                let wait =
+                    Wait { first_due_us: now_us - waited_us, last_due_us: now_us - waited_us, count, ended_us: now_us };
+                undiscounted.extend([Awaited::Ack, Awaited::Delivery].map(|awaited| Measurement {
+                    awaited,
+                    wait,
+                    is_timed: true,
+                    failed_since_us: None,
+                    stall: None,
+                    stage,
+                    phase: None,
+                }));
+            }
         }
         let stats = &mut stages[stage];
         stats.unsent += waits.iter().map(|(_, count)| count).sum::<u64>();
@@ -192,9 +198,11 @@ impl<'a> Recorder<'a> {
     /// The client has reported on these records. `broker` is negative if they never reached a broker.
     pub fn responded(&self, range: &SentRange, broker: i32, is_acked: bool, now_us: u64) {
         let State { breakdown: Breakdown { brokers, partitions, .. }, leaders, long_waits, .. } = &mut *self.state();
-        let (partition, count, waited_us) =
-            (range.stream.partition, range.due.count, now_us.saturating_sub(range.sent_us));
-        let (leadership, is_long) = (&mut leaders[partition as usize], waited_us > LONG_WAIT_US);
+        let partition = range.stream.partition;
+        let count = range.due.count;
+        let waited_us = now_us.saturating_sub(range.sent_us);
+        let leadership = &mut leaders[partition as usize];
+        let is_long = waited_us > LONG_WAIT_US;
         if is_acked && broker >= 0 {
             leadership.acknowledged_by(broker, now_us);
         }
@@ -202,31 +210,42 @@ impl<'a> Recorder<'a> {
             let leader = leadership.at(range.sent_us);
             long_waits.push_back(LongWait { partition, span_us: range.sent_us..now_us, count, leader });
         }
-        let broker = (broker >= 0).then(|| (brokers.entry(broker).or_default(), !is_long));
-        for (place, is_charged) in broker.into_iter().chain([(partitions.entry(partition).or_default(), true)]) {
-            *(if is_acked { &mut place.acked } else { &mut place.errors }) += count;
-            if is_charged {
-                place.latency.record(waited_us, count);
+        if broker >= 0 {
+            let of_broker = brokers.entry(broker).or_default();
+            if is_acked {
+                of_broker.acked += count;
+            } else {
+                of_broker.errors += count;
+            }
+            if !is_long {
+                of_broker.latency.record(waited_us, count);
             }
         }
+        let of_partition = partitions.entry(partition).or_default();
+        if is_acked {
+            of_partition.acked += count;
+        } else {
+            of_partition.errors += count;
+        }
+        of_partition.latency.record(waited_us, count);
     }
 
     /// Charges each long wait that ended before this time to the broker that was waited for.
     pub fn charge_long_waits(&self, departures: &Departures, before_us: u64) {
         let State { breakdown, long_waits, .. } = &mut *self.state();
         while let Some(wait) = long_waits.pop_front_if(|wait| wait.span_us.end < before_us) {
-            let (Some(broker), waited_us) = (wait.broker(departures), wait.span_us.end - wait.span_us.start) else {
-                continue;
-            };
+            let Some(broker) = wait.broker(departures) else { continue };
+            let waited_us = wait.span_us.end - wait.span_us.start;
             breakdown.brokers.entry(broker).or_default().latency.record(waited_us, wait.count);
             let longest = &mut breakdown.partitions.entry(wait.partition).or_default().longest_wait;
             *longest = (*longest).max(Some((Duration::from_micros(waited_us), broker)));
         }
     }
 
-    /// `failure` is why they were not acknowledged, where that is the cluster's doing.
+    /// `failure` is why the records were not acknowledged, if the cluster is at fault.
     pub fn settled(&self, range: &SentRange, outcome: SendOutcome, failure: Option<&str>, stall: Stall, now_us: u64) {
-        let (context, count) = (self.context, range.due.count);
+        let context = self.context;
+        let count = range.due.count;
         let State { stages, breakdown, backlog, waits, phases, undiscounted, shortest_failures_us, .. } =
             &mut *self.state();
         let stage = self.stage_at(range.due.first_us);
@@ -238,23 +257,32 @@ impl<'a> Recorder<'a> {
                 range.waits(now_us, waits);
                 stats.ack.record_all(waits);
                 slot.ack.record_all(waits);
-                (stats.acked, stats.ended) = (stats.acked + count, stats.ended.max(context.since_load_began(now_us)));
+                stats.acked += count;
+                stats.ended = stats.ended.max(context.since_load_began(now_us));
                 backlog.owed += count * u64::from(context.plan.consumer.groups);
             }
-            SendOutcome::Aborted => (stats.aborted, slot.dropped) = (stats.aborted + count, slot.dropped + count),
-            SendOutcome::Unknown => (stats.unknown, slot.dropped) = (stats.unknown + count, slot.dropped + count),
+            SendOutcome::Aborted => {
+                stats.aborted += count;
+                slot.dropped += count;
+            }
+            SendOutcome::Unknown => {
+                stats.unknown += count;
+                slot.dropped += count;
+            }
         }
         if let Some(failure) = failure {
-            (stats.failed, slot.errors) = (stats.failed + count, slot.errors + count);
+            stats.failed += count;
+            slot.errors += count;
             stats.failure.get_or_insert_with(|| failure.to_owned());
-            // Leaving these out would make a cluster look faster the more sends it fails.
+            // Leaving failed sends out would make a cluster look faster the more sends it fails.
             range.waits(now_us, waits);
             stats.ack.record_all(waits);
             shortest_failures_us[stage] = shortest_failures_us[stage].min(waits[waits.len() - 1].0);
         }
         let is_timed = outcome == SendOutcome::Acked || failure.is_some();
         if self.discounts_waits() || failure.is_some() {
-            let (first_due_us, last_due_us) = (range.due.first_us, range.due.time_of(count - 1));
+            let first_due_us = range.due.first_us;
+            let last_due_us = range.due.time_of(count - 1);
             undiscounted.push_back(Measurement {
                 awaited: Awaited::Ack,
                 wait: Wait { first_due_us, last_due_us, count, ended_us: now_us },
@@ -281,27 +309,29 @@ impl<'a> Recorder<'a> {
     /// A consumer has received records that were scheduled for these times.
     pub fn delivered(&self, due: &Times, stall: Stall, now_us: u64) {
         let State { stages, breakdown, backlog, waits, phases, undiscounted, .. } = &mut *self.state();
-        let (slot, excused_until_us) =
-            (breakdown.series.slot(self.context.since_first_load(now_us)), backlog.excused_until_us());
+        let slot = breakdown.series.slot(self.context.since_first_load(now_us));
+        let excused_until_us = backlog.excused_until_us();
         let began_us = self.context.load_began_us();
         let mut rest = due.as_slice();
         while let Some(&(first_us, _)) = rest.first() {
             let stage = self.stage_at(first_us);
-            let edge = |stage| {
+            let start_of = |stage| {
                 self.starts
                     .get(stage)
                     .map_or(u64::MAX, |start: &Duration| began_us + start.as_nanos().div_ceil(1_000) as u64)
             };
-            let span = if stage == 0 { 0 } else { edge(stage) }..edge(stage + 1);
-            let (alike, after) =
+            let span = if stage == 0 { 0 } else { start_of(stage) }..start_of(stage + 1);
+            let (in_stage, after) =
                 rest.split_at(1 + rest[1..].iter().take_while(|(due_us, _)| span.contains(due_us)).count());
-            let (stats, count) = (&mut stages[stage], alike.iter().map(|(_, count)| count).sum::<u64>());
-            (stats.delivered, slot.delivered, backlog.delivered) =
-                (stats.delivered + count, slot.delivered + count, backlog.delivered + count);
+            let stats = &mut stages[stage];
+            let count = in_stage.iter().map(|(_, count)| count).sum::<u64>();
+            stats.delivered += count;
+            slot.delivered += count;
+            backlog.delivered += count;
             stats.last_delivery = self.context.since_load_began(now_us);
             // A poll that began before the pause can still bring its first records.
             let is_paused = self.context.plan.load.stages[stage].pause_consumers;
-            let counted = alike.iter().filter(|(due_us, _)| *due_us >= excused_until_us && !is_paused);
+            let counted = in_stage.iter().filter(|(due_us, _)| *due_us >= excused_until_us && !is_paused);
             waits.clear();
             waits.extend(counted.map(|&(due_us, count)| (now_us.saturating_sub(due_us), count)));
             stats.end_to_end.record_all(waits);
@@ -347,19 +377,24 @@ impl<'a> Recorder<'a> {
 
     /// Whether the consumers are to pause now.
     pub fn pauses_consumers(&self) -> bool {
-        let (now_us, mut state) = (self.context.now_us(), self.state());
+        let now_us = self.context.now_us();
+        let mut state = self.state();
         let paused = state.is_loading && self.context.plan.load.stages[self.stage_at(now_us)].pause_consumers;
         state.backlog.advance(paused, now_us);
         paused
     }
 
-    /// Enters what the clients have been told to wait. Returns whether there was any.
+    /// Records the throttle times that brokers gave the clients. Returns whether any client was throttled.
     pub fn note_throttles(&self) -> bool {
         let throttles = self.context.cluster.take_throttles();
         let stats = &mut self.state().stages[self.stage_at(self.context.now_us())];
         for throttled in &throttles {
             let Throttle { writes, reads } = stats.throttles.entry(throttled.broker).or_default();
-            *(if throttled.writing { writes } else { reads }) += throttled.time;
+            if throttled.writing {
+                *writes += throttled.time;
+            } else {
+                *reads += throttled.time;
+            }
         }
         !throttles.is_empty()
     }
@@ -367,9 +402,11 @@ impl<'a> Recorder<'a> {
     pub fn explain_failures(&self, diagnosis: &str) {
         let mut state = self.state();
         let failures = state.stages.iter_mut().filter_map(|stats| stats.failure.as_mut());
-        failures
-            .filter(|failure| !failure.contains(diagnosis))
-            .for_each(|failure| *failure += &format!("; {diagnosis}"));
+        for failure in failures {
+            if !failure.contains(diagnosis) {
+                *failure += &format!("; {diagnosis}");
+            }
+        }
     }
 
     /// Sums a count over the stages.
@@ -381,7 +418,7 @@ impl<'a> Recorder<'a> {
         LoadStats::merged(&self.state().stages)
     }
 
-    /// The stages that the thresholds are about, as one.
+    /// The stages that the thresholds are about, merged.
     pub fn after_warm_up(&self) -> LoadStats {
         let state = self.state();
         let stages = state.stages.iter().zip(&self.context.plan.load.stages);
@@ -402,9 +439,9 @@ impl<'a> Recorder<'a> {
         // A failed send that never arrived has taken at least as long as it took to fail.
         for (stats, shortest_us) in stages.iter_mut().zip(shortest_failures_us) {
             let arrived = stats.delivered.saturating_sub(stats.acked * groups);
-            match (stats.unexcused_failures() * groups).saturating_sub(arrived) {
-                0 => {}
-                undelivered => stats.end_to_end.record(shortest_us, undelivered),
+            let undelivered = (stats.unexcused_failures() * groups).saturating_sub(arrived);
+            if undelivered > 0 {
+                stats.end_to_end.record(shortest_us, undelivered);
             }
         }
         Measurements { has_begun, finished_early, stages, phases: phases.0, breakdown, catch_up: backlog.caught_up }

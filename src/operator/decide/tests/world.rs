@@ -47,7 +47,7 @@ pub const fn inconclusive(reason: Reason) -> (Option<Verdict>, Option<Reason>) {
 
 pub fn progress(acked: u64) -> Progress {
     let figures = Figures { records: Some(Records { acked, ..Records::default() }), ..Figures::default() };
-    Progress { cause: Reason::Producing.because("producing"), figures, stretch: None, warning: None }
+    Progress { cause: Reason::Producing.because("producing"), figures, phase_index: None, warning: None }
 }
 
 pub struct World {
