@@ -199,7 +199,8 @@ pub trait Admin: Send {
     /// The client ids of the group's live members. A group that does not exist has none.
     fn group_members(&mut self, group: &str, timeout: Duration) -> Result<Vec<String>, Error>;
     /// The group's offsets on these partitions of a topic, or else on every topic. It fails while a transaction that
-    /// would move any of them is undecided.
+    /// would move any of them is undecided. Without `only`, Kafka does not check partitions that have no committed
+    /// offset yet, so a first offset can be missing just after its transaction has committed.
     fn group_offsets(
         &mut self,
         group: &str,

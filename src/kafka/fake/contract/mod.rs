@@ -137,7 +137,7 @@ fn a_new_producer_fences(fixture: &Fixture) {
 fn expect_committed(fixture: &Fixture, offset: i64) {
     let expected = CommittedOffset { topic: fixture.name.clone(), partition: 0, offset, marked: true };
     assert_eq!(
-        fixture.settled(|| fixture.clients.admin().group_offsets(&fixture.name, None, ATTEMPT)),
+        fixture.settled(|| fixture.clients.admin().group_offsets(&fixture.name, Some((&fixture.name, &[0])), ATTEMPT)),
         Ok(vec![expected])
     );
 }
