@@ -52,13 +52,13 @@ if (($#)); then
   exit
 fi
 
-# Unless KAFKATEST_FULL is set, these slow tests run on only one of the two clients.
 if [[ -z ${KAFKATEST_FULL:-} ]]; then
-  for name in leave_it_inconclusive::librdkafka high_watermark_are_not_lost::native count_only_their_own_records::native \
-    or_else_not_read::librdkafka no_password_leaks::native on_kafka_3_9::librdkafka; do
+  listed=$("${CARGO_TEST[@]}" --list 2>/dev/null)
+  while read -r name; do
+    [[ $listed == *"$name: test"* ]] || die "e2e/tests/full_suite_only.txt names no test: $name"
     CARGO_TEST+=(--skip "$name")
     TESTS+=(--skip "$name")
-  done
+  done < <(grep '^\w' e2e/tests/full_suite_only.txt)
 fi
 
 # These take turns on one Kafka and mostly wait, so beside the others they would hold every thread.
