@@ -58,12 +58,14 @@ pub fn damaged(batch: &Batch, broker: i32) -> DamagedBatch {
 impl FakeReader {
     pub fn new(connection: &Connection, topic: &str, properties: &ClientProperties, options: &ClientOptions) -> Self {
         let is_uncommitted = properties.get("isolation.level") == Some("read_uncommitted");
+        let checks_crcs = properties.get("check.crcs") == Some("true");
+        assert!(!checks_crcs || options.client == Client::Native, "librdkafka aborts the process on a wrong CRC");
         Self {
             connection: connection.clone(),
             topic: topic.to_owned(),
             options: options.clone(),
             isolation: if is_uncommitted { Isolation::Uncommitted } else { Isolation::Committed },
-            checks_crcs: properties.get("check.crcs") == Some("true"),
+            checks_crcs,
             is_consumer: properties.get("client.id") == Some(CONSUMER_ID),
             positions: BTreeMap::new(),
             idle_until: None,
@@ -131,12 +133,8 @@ impl FakeReader {
 
         let mut fetched = Vec::new();
         for batch in batches {
-            if batch.fails_crc && self.options.client == Client::Native {
+            if batch.fails_crc && self.checks_crcs {
                 fetched.push(Fetched::Damaged(damaged(&batch, broker)));
-            } else if batch.fails_crc && self.checks_crcs {
-                position.is_stopped = true;
-                fetched.push(Fetched::Other(Read::Undecodable));
-                return fetched;
             } else if self.is_consumer {
                 if batch.offset >= stable_end {
                     cluster.fire(&self.topic, Event::ReadUncommitted);
