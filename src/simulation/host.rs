@@ -6,7 +6,7 @@ use super::scenario::Scenario;
 use crate::{
     api::{Assignment, Leftover, LeftoverKind, Outcome, Run},
     clock::{
-        self, Clock, Task,
+        self, Clock, Signal, Task,
         simulated::{Hang, Limits, SimulatedClock},
     },
     coordinator::{self, WorkerState},
@@ -41,21 +41,21 @@ impl Machine for IdleMachine {}
 
 /// A run of one worker is hosted as the CLI hosts it, and any other as the operator does.
 pub fn run(scenario: Scenario) -> Finished {
-    simulate(scenario, |plan, assignment, environment| {
-        if plan.load.workers == 1 {
-            engine::run(plan, assignment, environment, &Control::default())
-        } else {
-            operate(plan, assignment, environment, |_| {})
-        }
+    simulate(scenario, |plan, assignment, environment, controls| match controls {
+        [only] => engine::run(plan, assignment, environment, only),
+        _ => operate(plan, assignment, environment, controls, |_| {}),
     })
 }
 
 /// Each worker's evidence is changed before it is judged.
 pub fn run_and_edit(scenario: Scenario, edit: impl Fn(&mut Evidence)) -> Finished {
-    simulate(scenario, |plan, assignment, environment| operate(plan, assignment, environment, edit))
+    simulate(scenario, |plan, assignment, environment, controls| operate(plan, assignment, environment, controls, edit))
 }
 
-fn simulate(scenario: Scenario, host: impl FnOnce(&Plan, &Assignment, &Environment) -> Outcome) -> Finished {
+fn simulate(
+    scenario: Scenario,
+    host: impl FnOnce(&Plan, &Assignment, &Environment, &[Control]) -> Outcome,
+) -> Finished {
     fastrand::seed(scenario.seed);
     let clock = SimulatedClock::new(scenario.seed, Limits::default());
     scenario.pause.clone().into_iter().for_each(|span| clock.pause(span));
@@ -74,7 +74,21 @@ fn simulate(scenario: Scenario, host: impl FnOnce(&Plan, &Assignment, &Environme
         cluster: clients.clone(),
         read_cluster: clients,
     };
-    let outcome = clock.run(|| host(&plan, &assignment, &environment));
+    let controls: Vec<_> = (0..plan.load.workers).map(|_| Control::default()).collect();
+    let ended = Signal::default();
+    let outcome = clock.run(|| {
+        clock::scope(&*clock, |threads| {
+            let _ended = ended.raise_on_drop();
+            if let Some((time, command)) = scenario.command {
+                let (clock, ended, controls) = (&clock, &ended, &controls);
+                threads.spawn("user", move || {
+                    clock.wait(ended, time);
+                    controls.iter().for_each(|control| control.command(command));
+                });
+            }
+            host(&plan, &assignment, &environment, &controls)
+        })
+    });
     Finished { scenario, plan, assignment, kafka, outcome, steps: clock.steps() }
 }
 
@@ -104,8 +118,13 @@ fn set_up(kafka: &FakeKafka, scenario: &Scenario, plan: &Plan, assignment: &Assi
 }
 
 /// Runs the workers, judges their evidence as it comes off the wire, and cleans up.
-fn operate(plan: &Plan, assignment: &Assignment, environment: &Environment, edit: impl Fn(&mut Evidence)) -> Outcome {
-    let controls: Vec<_> = (0..plan.load.workers).map(|_| Control::default()).collect();
+fn operate(
+    plan: &Plan,
+    assignment: &Assignment,
+    environment: &Environment,
+    controls: &[Control],
+    edit: impl Fn(&mut Evidence),
+) -> Outcome {
     let mut evidence = clock::scope(&*environment.clock, |threads| {
         let start = |(index, control)| {
             let (worker, seed) = (Worker { index, of: plan.load.workers }, fastrand::u64(..));
@@ -115,7 +134,7 @@ fn operate(plan: &Plan, assignment: &Assignment, environment: &Environment, edit
                 coordinator::wire::decode(&coordinator::wire::encode(&evidence))
             }))
         };
-        coordinate(plan, &*environment.clock, &controls, (0..).zip(&controls).map(start).collect())
+        coordinate(plan, &*environment.clock, controls, (0..).zip(controls).map(start).collect())
     });
     evidence.iter_mut().for_each(edit);
     let outcome = coordinator::verdict(plan, evidence, None);

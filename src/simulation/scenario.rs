@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{random::Random, spec};
 use crate::{
-    api::Baseline,
+    api::{Baseline, Command},
     check::record,
     kafka::fake::{Event, Replicas, Settings},
     plan::{Isolation, Plan},
@@ -26,6 +26,8 @@ pub struct Scenario {
     pub events: Vec<(Option<u64>, Event)>,
     /// When the runner is stopped, as by SIGSTOP.
     pub pause: Option<Range<Duration>>,
+    /// The user's request to finish or to cancel the run, and its time.
+    pub command: Option<(Duration, Command)>,
     /// For `readFrom`: the destination's partitions, and how far behind it is.
     pub mirror: (u32, Duration),
 }
@@ -45,7 +47,16 @@ impl Scenario {
         let mut spec = spec::base();
         merge(&mut spec, serde_saphyr::from_str(yaml).unwrap());
         let settings = Settings { forge, ..Settings::default() };
-        Self { seed: 0, spec, baseline: None, settings, events: Vec::new(), pause: None, mirror: (2, Duration::ZERO) }
+        Self {
+            seed: 0,
+            spec,
+            baseline: None,
+            settings,
+            events: Vec::new(),
+            pause: None,
+            command: None,
+            mirror: (2, Duration::ZERO),
+        }
     }
 
     pub fn with(mut self, after_records: Option<u64>, event: Event) -> Self {
@@ -80,18 +91,25 @@ impl Scenario {
         };
         let events = events.into_iter().map(timed).collect();
 
+        // Several workers begin their load 4 s after the order.
+        let load_start = Duration::from_secs(if plan.load.workers > 1 { 4 } else { 0 });
         let pause = random.percent(5).then(|| {
-            // Several workers begin their load 4 s after the order.
-            let start = random.millis(50..=600) + Duration::from_secs(if plan.load.workers > 1 { 4 } else { 0 });
+            let start = load_start + random.millis(50..=600);
             start..start + random.millis(100..=5_000)
         });
+        let command = random
+            .percent(6)
+            .then(|| (load_start + random.millis(0..=600), random.one_of(&[Command::Finish, Command::Cancel])));
         let partitions = plan.topic.partitions.filter(|_| random.percent(60));
-        let mirror = (partitions.unwrap_or(random.number(3..=6) as u32), random.millis(0..=1_000));
+        let mirror = (
+            partitions.unwrap_or(random.number(3..=6) as u32).max(plan.load.workers * plan.consumer.count),
+            random.millis(0..=1_000),
+        );
         let baseline = plan
             .thresholds
             .regression
             .map(|_| Baseline { min_throughput: Some(random.number(10..=150)), ..Baseline::default() });
-        Self { seed, spec, baseline, settings, events, pause, mirror }
+        Self { seed, spec, baseline, settings, events, pause, command, mirror }
     }
 }
 
@@ -139,6 +157,7 @@ fn defect(random: &mut Random, plan: &Plan) -> Event {
         (3, Event::Forge),
         (3, Event::SkipRead),
         (3, Event::RepeatRead),
+        (1, Event::ReplaceTopic),
     ];
     let mut add = |applies: bool, weight: u64, event: Event| choices.extend(applies.then_some((weight, event)));
     let (is_model, is_mirrored) = (plan.model().is_some(), plan.read_from().is_some());

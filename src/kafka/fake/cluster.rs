@@ -180,6 +180,13 @@ impl Cluster {
         Ok(())
     }
 
+    pub(super) fn replace_topic(&mut self, name: &str) {
+        let Some(Topic { config, partitions, .. }) = self.topics.remove(name) else { return };
+        let (replication_factor, partitions) = (partitions[0].replicas.len() as u32, partitions.len() as u32);
+        let new = NewTopic { name, partitions, replication_factor, config: &config, validate_only: false };
+        self.create_topic(&new).expect("the cluster has had such a topic");
+    }
+
     pub(super) fn is_armed(&self, topic: &str, event: Event) -> bool {
         self.armed.iter().any(|armed| armed.1 == event && armed.0 == topic)
     }

@@ -29,6 +29,8 @@ pub enum Event {
     /// Every group rebalances.
     Rebalance,
     StopMirrors,
+    /// The topic is deleted, and created again with the same settings.
+    ReplaceTopic,
 
     /// The next client that sends a record panics.
     PanicInSend,

@@ -40,6 +40,7 @@ impl Cluster {
             Event::StallReads(length) => extend(&mut self.reads_stalled_until, length),
             Event::Rebalance => self.groups.values_mut().for_each(|group| group.rebalance(now)),
             Event::StopMirrors => self.mirrors.clear(),
+            Event::ReplaceTopic => self.replace_topic(topic),
             _ => return self.armed.push((topic.to_owned(), event)),
         }
         self.journal.events.push(event);

@@ -32,7 +32,7 @@ pub fn causes(history: &History, settings: &Settings) -> Vec<(Reason, Certainty)
     let (brokers, lost) = (settings.brokers as u32, history.lost_brokers());
     let is_degraded = lost > thresholds.max_brokers_down.unwrap_or(0) || Some(brokers - lost) < thresholds.min_brokers;
     let is_cut_off = history.is_cut_off();
-    let is_disturbed = !history.cluster.journal.events.is_empty() || history.was_paused;
+    let is_disturbed = !history.cluster.journal.events.is_empty() || history.was_paused || history.was_finished;
     let undelivered = history.acked().count() - history.owed().len();
     let has_stopped_mirror = history.has_event(|event| *event == Event::StopMirrors);
     let has_begun = !history.load.is_empty();
@@ -45,20 +45,31 @@ pub fn causes(history: &History, settings: &Settings) -> Vec<(Reason, Certainty)
         (Reason::ClusterDegraded, certainty(is_degraded, false)),
         (Reason::Unavailable, unavailable(history)),
         (Reason::TooFewBrokers, certainty(plan.topic.replication_factor > Some(brokers), false)),
-        (Reason::NothingAcknowledged, certainty(has_begun && history.acked().next().is_none(), false)),
+        (
+            Reason::NothingAcknowledged,
+            certainty(has_begun && history.acked().next().is_none(), history.was_finished && !has_begun),
+        ),
         (Reason::RecordsExpired, expired(history)),
         (Reason::MirrorIncomplete, certainty(has_stopped_mirror && undelivered > 0, has_stopped_mirror || is_cut_off)),
         (Reason::AuditIncomplete, certainty(false, is_cut_off || has_input_expired(history))),
-        (Reason::NotMeasured, certainty(false, may_time_no_delivery)),
+        (Reason::NotMeasured, certainty(false, may_time_no_delivery || history.was_finished)),
+        (Reason::Cancelled, certainty(false, history.was_cancelled)),
+        (Reason::OpenTransaction, certainty(false, is_cut_off && has_transactions)),
         (Reason::LiveReadIncomplete, certainty(false, is_cut_off)),
         (Reason::FaultNotFired, unfired(history)),
         (Reason::SweepUnsound, certainty(false, plan.is_sweep() && is_disturbed)),
         (Reason::SearchUnfinished, certainty(false, plan.is_search() && (is_disturbed || has_transactions))),
         (Reason::GeneratorLimited, certainty(false, history.was_paused)),
-        (Reason::WorkersOutOfStep, certainty(false, history.was_paused && plan.load.workers > 1)),
+        (
+            Reason::WorkersOutOfStep,
+            certainty(false, (history.was_paused || history.was_finished) && plan.load.workers > 1),
+        ),
     ];
     if has_begun {
         causes.extend(speed(history, settings));
+    }
+    if history.was_cancelled {
+        causes.iter_mut().for_each(|(_, certainty)| *certainty = Certainty::Possible.min(*certainty));
     }
     causes.retain(|(_, certainty)| *certainty != Certainty::No);
     causes
@@ -96,7 +107,7 @@ fn has_input_expired(history: &History) -> bool {
 
 fn unfired(history: &History) -> Certainty {
     let (faults, journal) = (&history.plan.faults, &history.cluster.journal);
-    if faults.is_empty() || history.load.is_empty() {
+    if faults.is_empty() || history.load.is_empty() && !history.was_finished {
         return Certainty::No;
     }
     // After a timeout the runner also fences its own producer, and that is no fault.
@@ -198,7 +209,7 @@ fn speed(history: &History, settings: &Settings) -> Vec<(Reason, Certainty)> {
     ];
     // These leave some records out of the figures.
     let has_exempt_stage = plan.load.stages.iter().any(|stage| stage.warm_up || stage.pause_consumers);
-    let is_partial = has_exempt_stage || plan.trials().is_some() || history.was_paused;
+    let is_partial = has_exempt_stage || plan.trials().is_some() || history.was_paused || history.was_finished;
     let most = if is_partial { Certainty::Possible } else { Certainty::Certain };
     misses.into_iter().map(|(reason, certainty)| (reason, certainty.min(most))).collect()
 }

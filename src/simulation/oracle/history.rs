@@ -3,9 +3,10 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use crate::{
-    api::Assignment,
+    api::{Command, Verdict},
     kafka::fake::{Cluster, Ending, Event, Log, Origin, Partition, Removal, SentRecord, Stored, Transaction},
     plan::Plan,
+    simulation::host::Finished,
 };
 
 /// Retention and compaction work while the audit reads, so the audit meets something between these two.
@@ -70,10 +71,15 @@ pub struct History<'a> {
     /// For each record of the load and each of the processor's, the record of the load.
     pub sources: BTreeMap<usize, usize>,
     pub was_paused: bool,
+    /// Whether the user asked for the load to end early.
+    pub was_finished: bool,
+    /// Whether the user cancelled the run, and it did not pass before that.
+    pub was_cancelled: bool,
 }
 
 impl<'a> History<'a> {
-    pub fn new(plan: &'a Plan, assignment: &Assignment, cluster: &'a Cluster, was_paused: bool) -> Self {
+    pub fn new(run: &'a Finished, cluster: &'a Cluster) -> Self {
+        let Finished { plan, assignment, scenario, outcome, .. } = run;
         let written = assignment.input.as_ref().unwrap_or(&assignment.topic);
         let audited = plan.read_from().map_or(&assignment.topic, |mirror| &mirror.topic);
         let topic = cluster.topics.get(audited).or(cluster.deleted_topics.get(audited));
@@ -93,7 +99,18 @@ impl<'a> History<'a> {
                 }
             }
         }
-        Self { plan, cluster, partitions: topic.map_or(&[], |topic| &topic.partitions), load, sources, was_paused }
+        let command = scenario.command.map(|(_, command)| command);
+        let has_passed = outcome.as_ref().is_ok_and(|outcome| outcome.verdict() == Verdict::Passed);
+        Self {
+            plan,
+            cluster,
+            partitions: topic.map_or(&[], |topic| &topic.partitions),
+            load,
+            sources,
+            was_paused: scenario.pause.is_some(),
+            was_finished: command == Some(Command::Finish),
+            was_cancelled: command == Some(Command::Cancel) && !has_passed,
+        }
     }
 
     pub fn record(&self, id: usize) -> &'a SentRecord {

@@ -72,11 +72,6 @@ impl<'a> Logs<'a> {
         }
         late
     }
-
-    fn misplaced(&self) -> u64 {
-        let is_elsewhere = |id: usize, index: usize| self.entries[index].partition != self.history.record(id).partition;
-        count(self.copies.iter().filter(|(id, copies)| copies.iter().any(|&index| is_elsewhere(**id, index))))
-    }
 }
 
 pub fn expected_counts(history: &History) -> Counts {
@@ -103,7 +98,7 @@ pub fn expected_counts(history: &History) -> Counts {
         (Reason::CommittedOffsetWrong, wrong_commits(history)),
     ];
     if plan.read_from().is_none() {
-        counts.push((Reason::WrongPartition, between(&|logs| logs.misplaced())));
+        counts.push((Reason::WrongPartition, misplaced(&end)));
         counts.push((Reason::InconsistentOffsets, moved(&end, &ever)));
     }
     if plan.model().is_some() {
@@ -113,7 +108,10 @@ pub fn expected_counts(history: &History) -> Counts {
         counts.iter_mut().for_each(|(_, range)| *range = 0..=*range.end());
     }
     counts.push((Reason::NotFenced, exactly(count(unfenced))));
-    counts.push((Reason::HangingTransaction, exactly(hanging(history))));
+    counts.push((
+        Reason::HangingTransaction,
+        if history.was_cancelled { 0 } else { hanging(history) }..=hanging(history),
+    ));
     counts
 }
 
@@ -124,7 +122,11 @@ pub fn can_audit_everything(history: &History) -> bool {
     let has_failures = history.load.iter().any(|&id| history.record(id).has_failed);
     let may_end_early = has_lagged && (history.plan.producer.acks != Acks::All || has_failures);
     let is_cut_off = history.is_cut_off();
-    !may_end_early && !is_cut_off && hanging(history) == 0 && !history.has_event(|event| *event == Event::StopMirrors)
+    !history.was_cancelled
+        && !may_end_early
+        && !is_cut_off
+        && hanging(history) == 0
+        && !history.has_event(|event| *event == Event::StopMirrors)
 }
 
 fn lost(end: &Logs, ever: &Logs) -> RangeInclusive<u64> {
@@ -218,6 +220,21 @@ fn vanished(ever: &Logs) -> RangeInclusive<u64> {
     // Compaction may have removed them, and a consumer of uncommitted records is promised nothing.
     let is_dirty = history.plan.producer.transactions.is_some() && !waits_for_commits(history);
     if history.plan.model().is_some() || is_dirty { 0..=gone } else { exactly(gone) }
+}
+
+/// A `read_uncommitted` consumer also meets those that were aborted.
+fn misplaced(end: &Logs) -> RangeInclusive<u64> {
+    let history = end.history;
+    let is_elsewhere = |id: usize, index: usize| end.entries[index].partition != history.record(id).partition;
+    let in_log = end.copies.iter().filter(|(id, copies)| copies.iter().any(|&index| is_elsewhere(**id, index)));
+    let mut stored = 0;
+    for (number, partition) in (0..).zip(history.partitions) {
+        let records = partition.leader().log.batches.iter().flat_map(|batch| &batch.records);
+        stored += count(
+            records.filter(|own| matches!(own.origin, Origin::Sent(id) if history.record(id).partition != number)),
+        );
+    }
+    count(in_log)..=stored
 }
 
 fn moved(end: &Logs, ever: &Logs) -> RangeInclusive<u64> {

@@ -13,7 +13,7 @@ use self::{
 use super::host::{BYSTANDER_TOPIC, Finished};
 use crate::{
     api::{LeftoverKind, Outcome, Reason, Thresholds, Verdict},
-    kafka::fake::{Cluster, Origin},
+    kafka::fake::{Cluster, Event, Origin},
 };
 
 /// The most severe first.
@@ -54,11 +54,15 @@ pub fn objections(run: &Finished) -> Vec<String> {
         Err(hang) => return vec![format!("the run hung: {hang}")],
     };
     let cluster = run.kafka.cluster();
-    let history = History::new(&run.plan, &run.assignment, &cluster, run.scenario.pause.is_some());
+    let history = History::new(run, &cluster);
     let mut review = Review { run, outcome, history, objections: Vec::new() };
-    review.check_violations();
-    review.check_reason();
-    review.check_records();
+    if review.history.has_event(|event| *event == Event::ReplaceTopic) {
+        review.check_voided();
+    } else {
+        review.check_violations();
+        review.check_reason();
+        review.check_records();
+    }
     if outcome.verdict() == Verdict::Passed {
         review.check_pass();
     }
@@ -92,6 +96,15 @@ impl Review<'_> {
             _ => (None, 0),
         };
         self.reported(invariant) > 0 && self.reported(invariant) + also_counted > limit.unwrap_or(0)
+    }
+
+    /// Records that went with a deleted topic are no evidence against Kafka.
+    fn check_voided(&mut self) {
+        let reason = self.outcome.cause.reason;
+        let is_void = reason == Reason::TopicChanged || reason == Reason::Cancelled && self.history.was_cancelled;
+        if !is_void || !self.outcome.figures.violations.is_empty() {
+            self.objections.push(format!("it ends with {reason} and {:?}", self.outcome.figures.violations));
+        }
     }
 
     fn check_violations(&mut self) {
@@ -156,7 +169,10 @@ impl Review<'_> {
         let entries = history.leader_entries(View::AtTheEnd);
         let is_uncleaned = entries.len() == history.leader_entries(View::WithoutCleaning).len();
         let is_one_load = history.plan.trials().is_none() && !history.plan.is_sweep() && history.plan.model().is_none();
-        if is_uncleaned && is_one_load && integrity::can_audit_everything(history) {
+        // Behind a mirror, a marker can set off a deletion of records that the audit has already read.
+        let may_delete_late = history.plan.read_from().is_some()
+            && history.has_event(|event| matches!(event, Event::DeleteEarly | Event::Truncate(_)));
+        if !may_delete_late && is_uncleaned && is_one_load && integrity::can_audit_everything(history) {
             let is_mirrored = history.plan.read_from().is_some();
             let intact = entries.iter().filter(|entry| entry.is_intact()).filter_map(|entry| {
                 entry.source.filter(|&id| is_mirrored || history.record(id).partition == entry.partition)
