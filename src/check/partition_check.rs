@@ -182,6 +182,12 @@ impl<'a> PartitionCheck<'a> {
         // Duplicates are left out, because the acknowledgement may name any of the copies.
         let unique = minus(&audited.seen_once(), later_copies);
         let mut moved = audited.placement.moved_from(&sends.placement, &unique);
+        if !self.audit.marked(self.rules.round) {
+            // The acknowledgement may name a second copy that still lies above the high watermark.
+            let unread = sends.placement.located_in(&moved, &set_of(self.audit.position()..i64::MAX));
+            self.tally.missing += count(&unread);
+            moved = minus(&moved, &unread);
+        }
         // A `read_uncommitted` consumer may have seen an aborted copy first.
         if !self.rules.read_uncommitted {
             moved = &moved | &audited.placement.moved_from(&consumed.placement, &unique);

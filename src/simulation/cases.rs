@@ -82,6 +82,16 @@ fn a_resent_record_whose_first_copy_was_compacted_has_not_moved() {
     assert_eq!((outcome.cause.reason, outcome.figures.records.unwrap().duplicated), (Reason::ClientResent, 1));
 }
 
+#[test]
+fn a_retry_that_lies_above_the_high_watermark_is_a_duplicate_and_has_not_moved() {
+    let spec = "{topic: {partitions: 1}, load: {records: 2, rate: 20}, producer: {config: {acks: 1}}}";
+    let lagging = Event::LagFollower(2, SECOND * 3 / 2);
+    // The last record is written, and the follower begins to lag before the retry.
+    let scenario = Scenario::healthy(spec).with(Some(1), Event::LoseResponse).with(Some(2), lagging);
+    let (outcome, _) = checked(scenario);
+    assert_eq!((outcome.cause.reason, outcome.figures.violations.len()), (Reason::Duplicates, 1));
+}
+
 const FENCED: &str = "{topic: {partitions: 2}, load: {records: 20, rate: 200}, producer: {transactions: {records: 5}}, \
                       faults: {once: [{fault: Conflict, operation: commit, occurrence: 2}]}}";
 
