@@ -58,21 +58,27 @@ spec:
         properties:
           spec:
             description: >-
-              The test. A change to anything but `schedule`, `timeZone`, `suspend` and
+              The test to run. A change to anything but `schedule`, `timeZone`, `suspend` and
               `historyLimit` cancels the run in progress and clears the verdict.
             properties:
               audit:
-                description: The second read, which checks every record after the load.
+                description: >-
+                  Settings for the audit, which reads the log again after the load and checks
+                  every record.
                 properties:
                   replicas:
-                    description: "`All` reads the leader and then each in-sync follower, which must serve the same records. `Leader` reads only the leader. Default: All, except for Stress, Capacity and Tune."
+                    description: "The replicas that the audit reads. `All` reads the leader and then each in-sync follower, which must serve the same records. `Leader` reads only the leader. Default: All, except for Stress, Capacity and Tune."
                     enum:
                     - All
                     - Leader
                     type: string
                 type: object
               client:
-                description: "`Librdkafka`, which applications use; `Native`, which is several times as fast and joins no group and has no transactions or faults; or `Auto`, the default: Native where the rate is unlimited or searched for, unless the test needs more."
+                description: >-
+                  The Kafka client to use. `Librdkafka` is the one that applications use.
+                  `Native` is several times as fast, but joins no group and has no transactions or faults.
+                  `Auto`, the default, chooses Native where the rate is unlimited or searched for,
+                  unless the test needs librdkafka.
                 enum:
                 - Auto
                 - Librdkafka
@@ -83,8 +89,8 @@ spec:
                 properties:
                   bootstrapServers:
                     description: >-
-                      Brokers to start from, as `host:port` with commas between. The port defaults to
-                      9092.
+                      The brokers to connect to first, as `host:port` with commas between. The port
+                      defaults to 9092.
                     maxLength: 4096
                     minLength: 1
                     type: string
@@ -95,10 +101,10 @@ spec:
                     pattern: ^[a-zA-Z0-9._-]+$
                     type: string
                   sasl:
-                    description: Log in with SASL.
+                    description: Logs in with SASL.
                     properties:
                       mechanism:
-                        description: "`PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512`, `OAUTHBEARER` or `AWS_MSK_IAM`."
+                        description: "The SASL mechanism: `PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512`, `OAUTHBEARER` or `AWS_MSK_IAM`."
                         enum:
                         - PLAIN
                         - SCRAM-SHA-256
@@ -107,28 +113,34 @@ spec:
                         - AWS_MSK_IAM
                         type: string
                       oauth:
-                        description: "For `OAUTHBEARER`: where to get tokens with those client credentials."
+                        description: >-
+                          Where `OAUTHBEARER` gets its tokens, with the username and password as client
+                          credentials.
                         properties:
                           audience:
-                            description: The audience to ask for.
+                            description: The audience to request for the token.
                             type: string
                           ca:
-                            description: "The roots to trust for that URL, in PEM. Default: the system's."
+                            description: "The root certificates to trust for `tokenEndpoint`, in PEM. Default: the system's roots."
                             properties:
                               env:
-                                description: "For `kafkatest run`: an environment variable instead."
+                                description: >-
+                                  An environment variable that holds the value, in place of a Secret. Only
+                                  `kafkatest run` accepts this.
                                 type: string
                               file:
-                                description: "For `kafkatest run`: a file instead."
+                                description: >-
+                                  A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                                  this.
                                 type: string
                               key:
-                                description: The key in it.
+                                description: The key in the Secret that holds the value.
                                 maxLength: 253
                                 minLength: 1
                                 type: string
                               secret:
                                 description: >-
-                                  A Secret in the test's namespace, whose name matches the install's
+                                  The name of a Secret in the test's namespace. It must match the install's
                                   `allowedSecrets`.
                                 maxLength: 253
                                 minLength: 1
@@ -143,10 +155,10 @@ spec:
                             description: SASL extensions, such as Confluent Cloud's `logicalCluster`.
                             type: object
                           scope:
-                            description: The scope to ask for.
+                            description: The scope to request for the token.
                             type: string
                           tokenEndpoint:
-                            description: The provider's token URL.
+                            description: The URL at which the OAuth provider issues tokens.
                             maxLength: 2048
                             minLength: 1
                             type: string
@@ -156,22 +168,26 @@ spec:
                       password:
                         description: >-
                           The password, the OAuth client secret, or the AWS secret access key. With
-                          `AWS_MSK_IAM` and neither of these, the pod's own AWS identity is used.
+                          `AWS_MSK_IAM` and no username or password, the pod's own AWS identity is used.
                         properties:
                           env:
-                            description: "For `kafkatest run`: an environment variable instead."
+                            description: >-
+                              An environment variable that holds the value, in place of a Secret. Only
+                              `kafkatest run` accepts this.
                             type: string
                           file:
-                            description: "For `kafkatest run`: a file instead."
+                            description: >-
+                              A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                              this.
                             type: string
                           key:
-                            description: The key in it.
+                            description: The key in the Secret that holds the value.
                             maxLength: 253
                             minLength: 1
                             type: string
                           secret:
                             description: >-
-                              A Secret in the test's namespace, whose name matches the install's
+                              The name of a Secret in the test's namespace. It must match the install's
                               `allowedSecrets`.
                             maxLength: 253
                             minLength: 1
@@ -181,7 +197,7 @@ spec:
                         - message: needs secret and key; file and env are only for kafkatest run
                           rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
                       region:
-                        description: "For `AWS_MSK_IAM`: the cluster's region."
+                        description: The cluster's AWS region, for `AWS_MSK_IAM`.
                         maxLength: 40
                         minLength: 1
                         type: string
@@ -189,22 +205,28 @@ spec:
                         description: The user, the OAuth client id, or the AWS access key id.
                         x-kubernetes-preserve-unknown-fields: true
                       usernameFrom:
-                        description: The same, from a Secret.
+                        description: >-
+                          The user, the OAuth client id, or the AWS access key id, read from a Secret in
+                          place of `username`.
                         properties:
                           env:
-                            description: "For `kafkatest run`: an environment variable instead."
+                            description: >-
+                              An environment variable that holds the value, in place of a Secret. Only
+                              `kafkatest run` accepts this.
                             type: string
                           file:
-                            description: "For `kafkatest run`: a file instead."
+                            description: >-
+                              A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                              this.
                             type: string
                           key:
-                            description: The key in it.
+                            description: The key in the Secret that holds the value.
                             maxLength: 253
                             minLength: 1
                             type: string
                           secret:
                             description: >-
-                              A Secret in the test's namespace, whose name matches the install's
+                              The name of a Secret in the test's namespace. It must match the install's
                               `allowedSecrets`.
                             maxLength: 253
                             minLength: 1
@@ -218,21 +240,25 @@ spec:
                     type: object
                   strimzi:
                     description: >-
-                      Take the address, the trust and the login from Strimzi's resources in the
-                      test's namespace.
+                      Takes the address, the trusted certificates and the credentials from Strimzi's
+                      resources in the test's namespace.
                     properties:
                       kafka:
-                        description: The Kafka resource. The run waits until it is Ready at its current generation.
+                        description: >-
+                          The name of the Kafka resource. The run waits until that resource is Ready at
+                          its current generation.
                         maxLength: 253
                         minLength: 1
                         type: string
                       listener:
-                        description: The name of one of its listeners.
+                        description: The name of one of the Kafka resource's listeners.
                         maxLength: 63
                         minLength: 1
                         type: string
                       user:
-                        description: A KafkaUser, for a listener with `tls` or `scram-sha-512` authentication.
+                        description: >-
+                          The name of a KafkaUser, for a listener with `tls` or `scram-sha-512`
+                          authentication.
                         maxLength: 253
                         minLength: 1
                         type: string
@@ -241,25 +267,29 @@ spec:
                     - listener
                     type: object
                   tls:
-                    description: Use TLS. `{}` trusts the system's roots.
+                    description: Connects with TLS. `{}` trusts the system's root certificates.
                     properties:
                       ca:
-                        description: "The roots to trust, in PEM. This may be in any Secret. Default: the system's."
+                        description: "The root certificates to trust, in PEM. They may be in any Secret of the namespace. Default: the system's roots."
                         properties:
                           env:
-                            description: "For `kafkatest run`: an environment variable instead."
+                            description: >-
+                              An environment variable that holds the value, in place of a Secret. Only
+                              `kafkatest run` accepts this.
                             type: string
                           file:
-                            description: "For `kafkatest run`: a file instead."
+                            description: >-
+                              A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                              this.
                             type: string
                           key:
-                            description: The key in it.
+                            description: The key in the Secret that holds the value.
                             maxLength: 253
                             minLength: 1
                             type: string
                           secret:
                             description: >-
-                              A Secret in the test's namespace, whose name matches the install's
+                              The name of a Secret in the test's namespace. It must match the install's
                               `allowedSecrets`.
                             maxLength: 253
                             minLength: 1
@@ -269,26 +299,30 @@ spec:
                         - message: needs secret and key; file and env are only for kafkatest run
                           rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
                       caPem:
-                        description: The same, written out.
+                        description: The root certificates to trust, written out in PEM, in place of `ca`.
                         maxLength: 65536
                         type: string
                       certificate:
-                        description: "For mutual TLS: the client's certificate and its chain, in PEM."
+                        description: The client's certificate and its chain, in PEM, for mutual TLS.
                         properties:
                           env:
-                            description: "For `kafkatest run`: an environment variable instead."
+                            description: >-
+                              An environment variable that holds the value, in place of a Secret. Only
+                              `kafkatest run` accepts this.
                             type: string
                           file:
-                            description: "For `kafkatest run`: a file instead."
+                            description: >-
+                              A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                              this.
                             type: string
                           key:
-                            description: The key in it.
+                            description: The key in the Secret that holds the value.
                             maxLength: 253
                             minLength: 1
                             type: string
                           secret:
                             description: >-
-                              A Secret in the test's namespace, whose name matches the install's
+                              The name of a Secret in the test's namespace. It must match the install's
                               `allowedSecrets`.
                             maxLength: 253
                             minLength: 1
@@ -298,22 +332,26 @@ spec:
                         - message: needs secret and key; file and env are only for kafkatest run
                           rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
                       key:
-                        description: Its private key, in PEM.
+                        description: The private key of the client's certificate, in PEM.
                         properties:
                           env:
-                            description: "For `kafkatest run`: an environment variable instead."
+                            description: >-
+                              An environment variable that holds the value, in place of a Secret. Only
+                              `kafkatest run` accepts this.
                             type: string
                           file:
-                            description: "For `kafkatest run`: a file instead."
+                            description: >-
+                              A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                              this.
                             type: string
                           key:
-                            description: The key in it.
+                            description: The key in the Secret that holds the value.
                             maxLength: 253
                             minLength: 1
                             type: string
                           secret:
                             description: >-
-                              A Secret in the test's namespace, whose name matches the install's
+                              The name of a Secret in the test's namespace. It must match the install's
                               `allowedSecrets`.
                             maxLength: 253
                             minLength: 1
@@ -323,22 +361,26 @@ spec:
                         - message: needs secret and key; file and env are only for kafkatest run
                           rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
                       keyPassword:
-                        description: That key's password, if it is encrypted.
+                        description: The password of the private key, if the key is encrypted.
                         properties:
                           env:
-                            description: "For `kafkatest run`: an environment variable instead."
+                            description: >-
+                              An environment variable that holds the value, in place of a Secret. Only
+                              `kafkatest run` accepts this.
                             type: string
                           file:
-                            description: "For `kafkatest run`: a file instead."
+                            description: >-
+                              A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                              this.
                             type: string
                           key:
-                            description: The key in it.
+                            description: The key in the Secret that holds the value.
                             maxLength: 253
                             minLength: 1
                             type: string
                           secret:
                             description: >-
-                              A Secret in the test's namespace, whose name matches the install's
+                              The name of a Secret in the test's namespace. It must match the install's
                               `allowedSecrets`.
                             maxLength: 253
                             minLength: 1
@@ -349,40 +391,68 @@ spec:
                           rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
                       skipHostnameCheck:
                         description: >-
-                          Take a trusted certificate that does not name the broker. Anyone who has one
-                          can then pose as it.
+                          If true, a trusted certificate is accepted even if it does not name the broker.
+                          Anyone who has such a certificate can then pose as the broker.
                         type: boolean
                     type: object
                 type: object
                 x-kubernetes-validations:
                 - message: set one of bootstrapServers and strimzi
                   rule: has(self.bootstrapServers) != has(self.strimzi)
+                - fieldPath: .tls
+                  message: set ca or caPem, not both
+                  rule: "!(has(self.tls) && has(self.tls.ca) && has(self.tls) && has(self.tls.caPem))"
+                - fieldPath: .tls
+                  message: mutual TLS needs both certificate and key
+                  rule: "!((has(self.tls) && has(self.tls.certificate) && !(has(self.tls) && has(self.tls.key)) || has(self.tls) && has(self.tls.key) && !(has(self.tls) && has(self.tls.certificate))))"
+                - fieldPath: .tls
+                  message: keyPassword has no effect without key
+                  rule: "!(has(self.tls) && has(self.tls.keyPassword) && !(has(self.tls) && has(self.tls.key)))"
+                - fieldPath: .sasl
+                  message: set username or usernameFrom, not both
+                  rule: "!(has(self.sasl) && has(dyn(self.sasl).username) && has(self.sasl) && has(self.sasl.usernameFrom))"
+                - fieldPath: .sasl
+                  message: needs both username and password
+                  rule: "!(((has(self.sasl) && has(dyn(self.sasl).username) || has(self.sasl) && has(self.sasl.usernameFrom)) && !(has(self.sasl) && has(self.sasl.password)) || has(self.sasl) && has(self.sasl.password) && !((has(self.sasl) && has(dyn(self.sasl).username) || has(self.sasl) && has(self.sasl.usernameFrom)))))"
+                - fieldPath: .sasl
+                  message: needs a username and a password
+                  rule: "!(has(self.sasl) && !(has(self.sasl) && has(self.sasl.password)) && !(has(self.sasl) && has(self.sasl.mechanism) && self.sasl.mechanism in ['AWS_MSK_IAM']))"
+                - fieldPath: .sasl
+                  message: OAUTHBEARER needs oauth.tokenEndpoint, and no other mechanism takes oauth
+                  rule: "!((has(self.sasl) && has(self.sasl.mechanism) && self.sasl.mechanism in ['OAUTHBEARER'] && !(has(self.sasl) && has(self.sasl.oauth)) || has(self.sasl) && has(self.sasl.oauth) && !(has(self.sasl) && has(self.sasl.mechanism) && self.sasl.mechanism in ['OAUTHBEARER'])))"
+                - fieldPath: .sasl
+                  message: AWS_MSK_IAM needs a region, and no other mechanism takes one
+                  rule: "!((has(self.sasl) && has(self.sasl.mechanism) && self.sasl.mechanism in ['AWS_MSK_IAM'] && !(has(self.sasl) && has(self.sasl.region)) || has(self.sasl) && has(self.sasl.region) && !(has(self.sasl) && has(self.sasl.mechanism) && self.sasl.mechanism in ['AWS_MSK_IAM'])))"
               consumer:
-                description: The live read, which runs beside the load and gives end-to-end latency.
+                description: >-
+                  Settings for the consumer, which reads the records while the load runs and
+                  measures end-to-end latency.
                 properties:
                   assign:
-                    description: Read by assignment, in no group, so that no right on a group is needed.
+                    description: >-
+                      If true, the consumer is assigned its partitions and joins no group, so it
+                      needs no ACL on a group.
                     type: boolean
                   config:
                     additionalProperties:
                       x-kubernetes-preserve-unknown-fields: true
                     description: >-
-                      Client properties from the list of those allowed, by their librdkafka or Java
-                      names.
+                      Consumer properties, by their librdkafka or Java names. The reference lists
+                      those that are allowed.
                     type: object
                   count:
-                    description: "Members of each group in each worker, no more than the worker has partitions. Default: as for producers."
+                    description: "The number of members of each group in each worker, at most the worker's number of partitions. Default: 1, or with the Native client one for every two cores, divided among the groups."
                     format: int64
                     maximum: 32.0
                     minimum: 1.0
                     type: integer
                   group:
-                    description: "A consumer group to use and keep; it resumes from its committed offsets. One that an application uses is refused. Default: a group of the run's own, which it removes."
+                    description: "A consumer group to use and keep. It resumes from its committed offsets, and several workers share it. A group that an application uses is refused. Default: a group of the run's own, which the run removes; with several workers, no group."
                     maxLength: 249
                     minLength: 1
                     type: string
                   groups:
-                    description: "Groups that each read every record. All but the first are the run's own. Default: 1."
+                    description: "The number of consumer groups, each of which reads every record. All but the first are the run's own. Default: 1."
                     format: int64
                     maximum: 8.0
                     minimum: 1.0
@@ -401,22 +471,22 @@ spec:
                     socket.send.buffer.bytes, socket.timeout.ms
                   rule: "!has(dyn(self).config) || size(dyn(self).config) == size([\"fetch.max.bytes\",\"fetch.min.bytes\",\"fetch.wait.max.ms\",\"fetch.max.wait.ms\",\"group.protocol\",\"group.remote.assignor\",\"heartbeat.interval.ms\",\"isolation.level\",\"max.partition.fetch.bytes\",\"fetch.message.max.bytes\",\"max.poll.interval.ms\",\"partition.assignment.strategy\",\"queued.max.messages.kbytes\",\"queued.min.messages\",\"session.timeout.ms\",\"client.id\",\"client.rack\",\"connections.max.idle.ms\",\"metadata.max.age.ms\",\"reconnect.backoff.ms\",\"reconnect.backoff.max.ms\",\"retry.backoff.ms\",\"retry.backoff.max.ms\",\"socket.keepalive.enable\",\"socket.nagle.disable\",\"socket.receive.buffer.bytes\",\"receive.buffer.bytes\",\"socket.send.buffer.bytes\",\"send.buffer.bytes\",\"socket.timeout.ms\"].filter(name, dyn(self).config[?name].hasValue()))"
               disruptionOptions:
-                description: For all of those steps.
+                description: Options that apply to all of `disruptions`.
                 properties:
                   cluster:
                     description: >-
-                      One of the install's `disruptions`, by name. Needed only if several allow the
-                      test's namespace.
+                      The cluster to disrupt, by its name in the chart's `disruptions`. Needed only
+                      if several of those allow the test's namespace.
                     maxLength: 40
                     minLength: 1
                     type: string
                   dryRun:
                     description: >-
-                      List what each step would hit, and whether the guard allows it. No broker is
-                      touched, and the run is Inconclusive.
+                      List the brokers that each step would hit, and whether the safety check allows
+                      it. No broker is touched, and the run is Inconclusive.
                     type: boolean
                   patience:
-                    description: "How long to wait for a healthy cluster, before a strike and after it. Default: 5m."
+                    description: "How long to wait for a healthy cluster, before each disruption and after it. Default: 5m."
                     maxLength: 40
                     type: string
                     x-kubernetes-validations:
@@ -425,13 +495,15 @@ spec:
                 type: object
               disruptions:
                 description: >-
-                  Break the cluster under the load, one step after another. An administrator must
-                  have allowed it. The load, 1,000 records a second by default, lasts until the
-                  last step has recovered.
+                  Steps that break brokers under the load, one after another. An administrator
+                  must have allowed them. By default the load is 1,000 records a second, and lasts
+                  until the cluster has recovered from the last step. A load with `records` or
+                  `stages`, or of a type other than Integrity and Load, runs as specified and must
+                  outlast the steps.
                 items:
                   properties:
                     action:
-                      description: "`Crash` kills a broker's process with SIGKILL. `Freeze` stops it for a while, which to its peers is a network partition. `Evict` has its pod replaced gracefully. `Roll` evicts each broker in turn. `CrashZone` crashes all that share the target's `broker.rack`."
+                      description: "`Crash` kills a broker's process with SIGKILL. `Freeze` pauses the process for a while, which looks like a network partition to its peers. `Evict` has the broker's pod replaced gracefully. `Roll` evicts each broker in turn. `CrashZone` crashes all brokers that share the target's `broker.rack`."
                       enum:
                       - Crash
                       - Freeze
@@ -440,27 +512,29 @@ spec:
                       - CrashZone
                       type: string
                     after:
-                      description: "Undisturbed load before each strike, and after the last. Default: 15s."
+                      description: "How long the load runs undisturbed before each of this step's disruptions. The last step's value also applies after the last disruption. Default: 15s."
                       maxLength: 40
                       type: string
                       x-kubernetes-validations:
                       - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                         rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                     duration:
-                      description: "For `Freeze`: how long, up to 10m. Kafka notices only after `broker.session.timeout.ms`, 9s by default."
+                      description: >-
+                        How long a `Freeze` lasts, up to 10m. Kafka notices only after
+                        `broker.session.timeout.ms`, 9s by default.
                       maxLength: 40
                       type: string
                       x-kubernetes-validations:
                       - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                         rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                     repeat:
-                      description: "How many times, up to 10. The target is found anew each time. Default: 1."
+                      description: "How many times to carry out the step, up to 10. The target is selected again each time. Default: 1."
                       format: int64
                       maximum: 10.0
                       minimum: 1.0
                       type: integer
                     target:
-                      description: "Which broker, found when the step fires. Default: the leader of partition 0."
+                      description: "The broker to disrupt, which is selected just before the disruption. Default: the leader of partition 0."
                       maxProperties: 1
                       minProperties: 1
                       properties:
@@ -481,21 +555,21 @@ spec:
                           minimum: 0.0
                           type: integer
                         random:
-                          description: Any broker, picked with this seed.
+                          description: A broker picked at random, with this seed.
                           format: int64
                           minimum: 0.0
                           type: integer
                         zone:
-                          description: "For `CrashZone`: this `broker.rack`."
+                          description: "For `CrashZone`: the brokers with this `broker.rack`."
                           maxLength: 255
                           minLength: 1
                           type: string
                       type: object
                     thresholds:
-                      description: What each of its strikes may cost.
+                      description: Limits on the impact of each of this step's disruptions.
                       properties:
                         maxConsumeStall:
-                          description: The longest that any partition may deliver nothing.
+                          description: The longest that reads from any partition may stall.
                           maxLength: 40
                           nullable: true
                           type: string
@@ -503,7 +577,7 @@ spec:
                           - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                             rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                         maxIsrRecovery:
-                          description: How long the broker may take to be back in every in-sync set.
+                          description: How long the broker may take to rejoin every ISR.
                           maxLength: 40
                           nullable: true
                           type: string
@@ -511,18 +585,18 @@ spec:
                           - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                             rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                         maxLag:
-                          description: The most records that may be acknowledged and not yet read.
+                          description: The most records that may be acknowledged and not yet consumed.
                           format: int64
                           minimum: 0.0
                           nullable: true
                           type: integer
                         maxLatencyAfter:
-                          description: Ack latency from then until the next strike.
+                          description: Limits on ack latency from the recovery until the next disruption.
                           minProperties: 1
                           nullable: true
                           properties:
                             max:
-                              description: The slowest record.
+                              description: The limit on the latency of the slowest record.
                               maxLength: 40
                               nullable: true
                               type: string
@@ -530,7 +604,7 @@ spec:
                               - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                                 rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                             p50:
-                              description: The median.
+                              description: The limit on the median latency.
                               maxLength: 40
                               nullable: true
                               type: string
@@ -538,7 +612,7 @@ spec:
                               - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                                 rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                             p95:
-                              description: The 95th percentile.
+                              description: The limit on the 95th percentile of latency.
                               maxLength: 40
                               nullable: true
                               type: string
@@ -546,7 +620,7 @@ spec:
                               - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                                 rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                             p99:
-                              description: The 99th percentile.
+                              description: The limit on the 99th percentile of latency.
                               maxLength: 40
                               nullable: true
                               type: string
@@ -554,7 +628,7 @@ spec:
                               - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                                 rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                             p999:
-                              description: The 99.9th percentile.
+                              description: The limit on the 99.9th percentile of latency.
                               maxLength: 40
                               nullable: true
                               type: string
@@ -563,12 +637,12 @@ spec:
                                 rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                           type: object
                         maxLatencyDuring:
-                          description: Ack latency from the strike until the cluster has recovered.
+                          description: Limits on ack latency from the disruption until the cluster has recovered.
                           minProperties: 1
                           nullable: true
                           properties:
                             max:
-                              description: The slowest record.
+                              description: The limit on the latency of the slowest record.
                               maxLength: 40
                               nullable: true
                               type: string
@@ -576,7 +650,7 @@ spec:
                               - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                                 rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                             p50:
-                              description: The median.
+                              description: The limit on the median latency.
                               maxLength: 40
                               nullable: true
                               type: string
@@ -584,7 +658,7 @@ spec:
                               - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                                 rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                             p95:
-                              description: The 95th percentile.
+                              description: The limit on the 95th percentile of latency.
                               maxLength: 40
                               nullable: true
                               type: string
@@ -592,7 +666,7 @@ spec:
                               - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                                 rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                             p99:
-                              description: The 99th percentile.
+                              description: The limit on the 99th percentile of latency.
                               maxLength: 40
                               nullable: true
                               type: string
@@ -600,7 +674,7 @@ spec:
                               - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                                 rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                             p999:
-                              description: The 99.9th percentile.
+                              description: The limit on the 99.9th percentile of latency.
                               maxLength: 40
                               nullable: true
                               type: string
@@ -609,7 +683,7 @@ spec:
                                 rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                           type: object
                         maxProduceStall:
-                          description: The longest that any partition may acknowledge nothing.
+                          description: The longest that writes to any partition may stall.
                           maxLength: 40
                           nullable: true
                           type: string
@@ -617,9 +691,7 @@ spec:
                           - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                             rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                         maxRpo:
-                          description: >-
-                            The age of the oldest lost record. It matters only where `thresholds.maxLost`
-                            allows a loss.
+                          description: "The recovery point objective: how much of a partition's load may be lost, as time. It matters only where `thresholds.maxLost` allows a loss."
                           maxLength: 40
                           nullable: true
                           type: string
@@ -631,30 +703,39 @@ spec:
                   - action
                   type: object
                   x-kubernetes-validations:
-                  - message: Freeze needs a duration, and no other action takes one
-                    rule: has(self.duration) == (self.action == 'Freeze')
-                  - message: "Roll restarts every broker: remove target"
-                    rule: "!has(self.target) || self.action != 'Roll'"
+                  - fieldPath: .target
+                    message: has no effect on a Roll, which restarts every broker
+                    rule: "!(has(self.target) && has(self.action) && self.action in ['Roll'])"
+                  - fieldPath: .target.zone
+                    message: is only for CrashZone
+                    rule: "!(has(self.target) && has(self.target.zone) && !(has(self.action) && self.action in ['CrashZone']))"
+                  - fieldPath: .duration
+                    message: is needed for Freeze
+                    rule: "!(!(has(self.duration)) && has(self.action) && self.action in ['Freeze'])"
+                  - fieldPath: .duration
+                    message: is only for Freeze
+                    rule: "!(has(self.duration) && !(has(self.action) && self.action in ['Freeze']))"
                 maxItems: 16
                 type: array
               faults:
                 description: >-
-                  Faults on the client's side of the wire. They need no privileges, and touch
-                  nobody else's traffic.
+                  Faults that are injected into the test's own clients, such as a lost response.
+                  They need no privileges, and affect nobody else's traffic. To break brokers, use
+                  `disruptions`.
                 properties:
                   once:
-                    description: Up to 100 faults that fire once, each at a named point.
+                    description: Up to 100 faults that each fire once, at a given occurrence of an operation.
                     items:
                       properties:
                         duration:
-                          description: "For ReadError: how long. Default: 500ms."
+                          description: "How long a ReadError lasts. Default: 500ms."
                           maxLength: 40
                           type: string
                           x-kubernetes-validations:
                           - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                             rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                         fault:
-                          description: "`CommitUnknown`, `Conflict`, `TransactionTooOld` or `ReadError`."
+                          description: "The fault to inject: `CommitUnknown`, `Conflict`, `TransactionTooOld` or `ReadError`."
                           enum:
                           - CommitUnknown
                           - Conflict
@@ -662,15 +743,15 @@ spec:
                           - ReadError
                           type: string
                         forever:
-                          description: "For ReadError: reads never work again, so the run cannot pass."
+                          description: If true, reads never work again after this ReadError, so the run cannot pass.
                           type: boolean
                         occurrence:
-                          description: "Which of those operations, from 1. Default: 1."
+                          description: "The occurrence of `operation` at which the fault fires, counted from 1. Default: 1."
                           format: int64
                           minimum: 1.0
                           type: integer
                         operation:
-                          description: "`produce`, `begin`, `commit`, `abort`, `read` or `audit`; one that this fault can strike."
+                          description: "The operation at which the fault fires: `produce`, `commit` or `abort` for CommitUnknown, `commit` for Conflict, `begin` for TransactionTooOld, and `read` or `audit` for ReadError."
                           enum:
                           - produce
                           - begin
@@ -680,7 +761,7 @@ spec:
                           - audit
                           type: string
                         partitions:
-                          description: "For ReadError: fail only fetches from the brokers that lead these partitions. Default: all."
+                          description: "A ReadError fails only fetches from the brokers that lead these partitions. Default: all partitions."
                           items:
                             format: int64
                             minimum: 0.0
@@ -691,10 +772,20 @@ spec:
                       - fault
                       - operation
                       type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .operation
+                        message: >-
+                          CommitUnknown fires at produce, commit or abort; Conflict at commit;
+                          TransactionTooOld at begin; ReadError at read or audit
+                        rule: "!((has(self.operation) && self.operation in ['produce'] && !(has(self.fault) && self.fault in ['CommitUnknown']) || has(self.operation) && self.operation in ['begin'] && !(has(self.fault) && self.fault in ['TransactionTooOld']) || has(self.operation) && self.operation in ['commit'] && !(has(self.fault) && self.fault in ['CommitUnknown','Conflict']) || has(self.operation) && self.operation in ['abort'] && !(has(self.fault) && self.fault in ['CommitUnknown']) || has(self.operation) && self.operation in ['read'] && !(has(self.fault) && self.fault in ['ReadError']) || has(self.operation) && self.operation in ['audit'] && !(has(self.fault) && self.fault in ['ReadError'])))"
+                      - message: partitions, duration and forever are only for ReadError
+                        rule: "!(!(has(self.fault) && self.fault in ['ReadError']) && (has(self.partitions) && size(self.partitions) > 0 || has(self.duration) || has(self.forever) && self.forever))"
+                      - message: set duration or forever, not both
+                        rule: "!(has(self.duration) && has(self.forever) && self.forever)"
                     maxItems: 100
                     type: array
                   preset:
-                    description: "`None`; `RetryHeavy`, 5% of CommitUnknown and Conflict; `RetryVeryHeavy`, 20% of both; or `All`, 5% of every fault but 2% of TransactionTooOld. Faults that need transactions are left out of a test that has none."
+                    description: "A ready-made set of fault rates: `None`; `RetryHeavy`, 5% of CommitUnknown and Conflict; `RetryVeryHeavy`, 20% of both; or `All`, 5% of every fault but 2% of TransactionTooOld. Faults that need transactions are left out of a test that has none."
                     enum:
                     - None
                     - RetryHeavy
@@ -703,54 +794,51 @@ spec:
                     type: string
                   rates:
                     description: >-
-                      The chance of each fault at each operation that it can strike, from 0 to 0.5,
-                      over the preset's.
+                      The chance of each fault, from 0 to 0.5, at each operation where it can fire. A
+                      rate here overrides that of `preset`.
                     properties:
                       CommitUnknown:
                         description: >-
-                          The broker applies a `produce`, `commit` or `abort`, and its answer is thrown
-                          away.
+                          The chance that the broker applies a `produce`, `commit` or `abort`, and its
+                          response is dropped.
                         format: double
                         maximum: 0.5
                         minimum: 0.0
                         type: number
                       Conflict:
                         description: >-
-                          Just before a `commit`, a second producer takes the transactional id and fences
-                          the first.
+                          The chance that, just before a `commit`, a second producer takes the
+                          transactional id and fences the first.
                         format: double
                         maximum: 0.5
                         minimum: 0.0
                         type: number
                       ReadError:
-                        description: At a `read` or the `audit`, the next fetch fails.
+                        description: The chance, at each `read` or `audit`, that the next fetch fails.
                         format: double
                         maximum: 0.5
                         minimum: 0.0
                         type: number
                       TransactionTooOld:
                         description: >-
-                          The transaction of a `begin` is held past its timeout, until the broker aborts
-                          it.
+                          The chance, at each `begin`, that the transaction is held open past its
+                          timeout, until the broker aborts it.
                         format: double
                         maximum: 0.5
                         minimum: 0.0
                         type: number
                     type: object
                   seed:
-                    description: "The same seed gives the same faults, and the same operations in a Model test. Default: a new one, which the status reports."
+                    description: "The seed that decides where faults fire, and the operations of a Model test. The same seed repeats them. Default: a new seed, which the status reports."
                     format: int64
                     minimum: 0.0
                     type: integer
                   sweep:
                     description: >-
-                      Run the load once with no fault, and then once for each fault at each point
-                      that it can strike.
+                      If true, the load runs once with no fault, and then once for each fault at each
+                      point where it can fire.
                     type: boolean
                 type: object
-                x-kubernetes-validations:
-                - message: "a sweep chooses its own faults: remove preset, rates and once"
-                  rule: "!has(self.sweep) || !self.sweep || !(has(self.preset) || has(self.rates) || has(self.once))"
               historyLimit:
                 description: "How many finished runs keep their entry in `status.history` and their report, up to 100. Default: 10."
                 format: int64
@@ -758,16 +846,20 @@ spec:
                 minimum: 1.0
                 type: integer
               load:
-                description: What to send. The load ends at `records` or `duration`, whichever comes first.
+                description: >-
+                  The records to send, and their rate. The load ends at `records` or `duration`,
+                  whichever comes first.
                 properties:
                   compressibility:
-                    description: "The share of each value that the producer's codec removes. Default: 0, random bytes."
+                    description: "The share of each value that the producer's compression removes, from 0 to 1. Default: 0, which is random bytes."
                     format: double
                     maximum: 1.0
                     minimum: 0.0
                     type: number
                   duration:
-                    description: "How long to send for, up to 30 days. For Stress, Capacity and Tune: the length of each trial."
+                    description: >-
+                      How long to send for, up to 30 days. For Stress, Capacity and Tune it is the
+                      length of each trial.
                     maxLength: 40
                     type: string
                     x-kubernetes-validations:
@@ -782,16 +874,16 @@ spec:
                     maxProperties: 16
                     type: object
                   keys:
-                    description: "Give each record a key, and send it to the partition that the Java client would. Default: no keys, and partitions take turns."
+                    description: "Gives each record a key, and sends it to the partition that the Java client would choose. Default: no keys, and records go to each partition in turn."
                     properties:
                       count:
-                        description: How many different keys, up to 1,000,000.
+                        description: The number of different keys, up to 1,000,000.
                         format: int64
                         maximum: 1000000.0
                         minimum: 1.0
                         type: integer
                       distribution:
-                        description: "`Uniform`, the default, or `Skewed`: the nth key is used 1/n as often as the first."
+                        description: "How often each key is used: `Uniform`, the default, or `Skewed`, where the nth key is used 1/n as often as the first."
                         enum:
                         - Uniform
                         - Skewed
@@ -800,13 +892,15 @@ spec:
                     - count
                     type: object
                   maxBytes:
-                    description: "The most bytes of values to write, such as `10Gi`. Default: the type's, unless `records` or `duration` says where to stop. Stress, Capacity and Tune always have one."
+                    description: "The most bytes of record values to write, such as `10Gi`. Default: the limit of the test's type, unless `records` or `duration` says where to stop. Stress, Capacity and Tune always have a limit, as does an unlimited rate that lasts as long as the disruptions."
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a number of bytes above zero, such as 500Mi or 10Gi
                       rule: "type(self) == int ? self >= 1 : self.matches('^ *[0-9.]+ *([kKMGTP]i?)?B? *$')"
                   maxRate:
-                    description: "For Stress and Capacity: the highest rate to try. For Spike: the burst's, by default ten times the baseline."
+                    description: >-
+                      The highest rate that Stress and Capacity try. For Spike it is the rate of the
+                      burst, by default ten times `rate`.
                     maxLength: 40
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
@@ -815,7 +909,9 @@ spec:
                         10MiB/s, or the word unlimited
                       rule: "type(self) == int ? self >= 1 && self <= 1000000000 : self.matches('^([1-9][0-9]*|[Uu]nlimited|[0-9.]+ *([kKMG]?B|[KMG]iB?)/s)$')"
                   maxRecordSize:
-                    description: With this, sizes are spread evenly from `recordSize` up to here.
+                    description: >-
+                      The size of the largest value. If it is set, sizes are spread evenly from
+                      `recordSize` up to it.
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: >-
@@ -823,7 +919,7 @@ spec:
                         100 or 1Ki
                       rule: "type(self) == int ? self >= 48 && self <= 104857600 : self.matches('^ *[0-9.]+ *([kKM]i?)?B? *$')"
                   rate:
-                    description: "Records a second for the whole run, bytes a second such as `10MiB/s`, or `unlimited`. For Stress and Capacity: the first trial's. For Spike: the baseline. Default: the type's, less in proportion for larger records."
+                    description: "The rate of the whole run: records a second, bytes a second such as `10MiB/s`, or `unlimited`. For Stress and Capacity it is the first trial's rate, and for Spike the rate outside the burst. Default: the rate of the test's type, lowered in proportion for larger records."
                     maxLength: 40
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
@@ -832,7 +928,7 @@ spec:
                         10MiB/s, or the word unlimited
                       rule: "type(self) == int ? self >= 1 && self <= 1000000000 : self.matches('^([1-9][0-9]*|[Uu]nlimited|[0-9.]+ *([kKMG]?B|[KMG]iB?)/s)$')"
                   recordSize:
-                    description: "Bytes of each record's value, from 48 to 100Mi, as a number or with `k`, `Ki`, `M` or `Mi`. Default: 1Ki, and 100Ki for Volume."
+                    description: "The size of each record's value in bytes, from 48 to 100Mi, as a number or with `k`, `Ki`, `M` or `Mi`. Default: 1Ki, and 100Ki for Volume."
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: >-
@@ -840,34 +936,36 @@ spec:
                         100 or 1Ki
                       rule: "type(self) == int ? self >= 48 && self <= 104857600 : self.matches('^ *[0-9.]+ *([kKM]i?)?B? *$')"
                   records:
-                    description: How many records to send. With neither this nor `duration`, the type decides.
+                    description: >-
+                      How many records to send. With neither `records` nor `duration`, the test's
+                      type decides.
                     format: int64
                     maximum: 1000000000000000.0
                     minimum: 1.0
                     type: integer
                   stages:
-                    description: Any shape of load, as up to 50 stages that follow one another.
+                    description: A load of any shape, as up to 50 stages that follow one another.
                     items:
                       properties:
                         duration:
-                          description: How long it lasts.
+                          description: How long the stage lasts.
                           maxLength: 40
                           type: string
                           x-kubernetes-validations:
                           - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                             rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                         name:
-                          description: "For the report. Default: its number."
+                          description: "The stage's name in the report. Default: its number."
                           maxLength: 63
                           minLength: 1
                           type: string
                         pauseConsumers:
                           description: >-
-                            Stop the live read for this stage, to build a backlog. What is read until it
-                            has caught up enters no latency.
+                            If true, the consumer is paused during this stage, to build a backlog. Records
+                            that it reads before it has caught up count in no latency.
                           type: boolean
                         rampTo:
-                          description: The rate at its end, reached in a straight line.
+                          description: The rate at the stage's end. The rate changes linearly from `rate` to this one.
                           maxLength: 40
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
@@ -876,7 +974,7 @@ spec:
                               10MiB/s, or the word unlimited
                             rule: "type(self) == int ? self >= 1 && self <= 1000000000 : self.matches('^([1-9][0-9]*|[Uu]nlimited|[0-9.]+ *([kKMG]?B|[KMG]iB?)/s)$')"
                         rate:
-                          description: As `load.rate`.
+                          description: "The stage's rate: records a second, bytes a second such as `10MiB/s`, or `unlimited`."
                           maxLength: 40
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
@@ -886,37 +984,38 @@ spec:
                             rule: "type(self) == int ? self >= 1 && self <= 1000000000 : self.matches('^([1-9][0-9]*|[Uu]nlimited|[0-9.]+ *([kKMG]?B|[KMG]iB?)/s)$')"
                         warmUp:
                           description: >-
-                            Check its records, but leave it out of the run's figures and thresholds. Only
-                            the first stages may be.
+                            If true, the stage's records are checked, but it is left out of the run's
+                            figures and thresholds. Only the first stages may be warm-ups.
                           type: boolean
                       required:
                       - duration
                       - rate
                       type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .rampTo
+                        message: a ramp needs a number at each end, not unlimited
+                        rule: "!(has(self.rampTo) && (has(self.rate) && self.rate in ['unlimited','Unlimited'] || has(self.rampTo) && self.rampTo in ['unlimited','Unlimited']))"
                     maxItems: 50
                     minItems: 1
                     type: array
                   workers:
-                    description: "Runner pods, up to 100. Each writes, reads and audits a share of the partitions. Default: 1."
+                    description: "The number of runner pods, up to 100. Each writes, reads and audits a share of the partitions. Default: 1."
                     format: int64
                     maximum: 100.0
                     minimum: 1.0
                     type: integer
                 type: object
-                x-kubernetes-validations:
-                - message: "stages give the whole load: remove records, duration, rate, maxRate and maxBytes"
-                  rule: "!has(self.stages) || !(has(self.records) || has(self.duration) || has(self.rate) || has(self.maxRate) || has(self.maxBytes))"
               model:
-                description: "For `type: Model`, whose `load.records` and `load.rate` count operations."
+                description: "Settings for `type: Model`. In such a test, `load.records` and `load.rate` count operations."
                 properties:
                   keys:
-                    description: "How many keys there are. Default: 1,000."
+                    description: "The number of different keys. Default: 1,000."
                     format: int64
                     maximum: 100000.0
                     minimum: 1.0
                     type: integer
                   verifyEvery:
-                    description: "Operations between one comparison with the topic and the next. Default: 5,000."
+                    description: "The number of operations between one comparison of the topic with the model and the next. Default: 5,000."
                     format: int64
                     maximum: 1000000.0
                     minimum: 1.0
@@ -925,33 +1024,33 @@ spec:
                     description: How often each operation is chosen, relative to the others.
                     properties:
                       deleteAll:
-                        description: "Delete all of one writer's keys. Default: 1."
+                        description: "The weight of deleting all of one writer's keys. Default: 1."
                         format: int64
                         minimum: 0.0
                         type: integer
                       deleteExisting:
-                        description: "Delete a key that has a value. Default: 150."
+                        description: "The weight of deleting a key that has a value. Default: 150."
                         format: int64
                         minimum: 0.0
                         type: integer
                       deleteMissing:
-                        description: "Delete a key that has none. Default: 49."
+                        description: "The weight of deleting a key that has no value. Default: 49."
                         format: int64
                         minimum: 0.0
                         type: integer
                       overwrite:
-                        description: "Put a key that has one. Default: 400."
+                        description: "The weight of putting a key that already has a value. Default: 400."
                         format: int64
                         minimum: 0.0
                         type: integer
                       putNew:
-                        description: "Put a key that has no value. Default: 400."
+                        description: "The weight of putting a key that has no value. Default: 400."
                         format: int64
-                        minimum: 0.0
+                        minimum: 1.0
                         type: integer
                     type: object
                   writers:
-                    description: "Concurrent writers, each with a share of the keys. Default: 4."
+                    description: "The number of concurrent writers, each with a share of the keys. Default: 4."
                     format: int64
                     maximum: 16.0
                     minimum: 1.0
@@ -959,11 +1058,11 @@ spec:
                 type: object
               pod:
                 description: >-
-                  Options for the runner's pod. `kafkatest run` has no pod, and says that it
-                  leaves them out.
+                  Options for the runner's pod. `kafkatest run` has no pod, so it ignores them
+                  and says so.
                 properties:
                   affinity:
-                    description: As in a pod.
+                    description: The scheduling constraints of the runner's pod, as in a pod's spec.
                     properties:
                       nodeAffinity:
                         description: Describes node affinity scheduling rules for the pod.
@@ -1802,41 +1901,44 @@ spec:
                   annotations:
                     additionalProperties:
                       type: string
-                    description: More annotations for the pod.
+                    description: More annotations for the runner's pod.
                     type: object
                   labels:
                     additionalProperties:
                       type: string
-                    description: More labels for the pod.
+                    description: More labels for the runner's pod.
                     type: object
                   nodeSelector:
                     additionalProperties:
                       type: string
-                    description: As in a pod.
+                    description: The labels that the runner's node must have, as in a pod's spec.
                     type: object
                   resources:
                     description: >-
-                      Replaces the default, which requests 100m of CPU and 128Mi of memory, and
-                      limits memory to 512Mi, or more with large records or many clients.
+                      The CPU and memory of the runner's container. This replaces the default, which
+                      requests 100m of CPU and 128Mi of memory, and limits memory to 512Mi, or more
+                      with large records or many clients.
                     properties:
                       limits:
                         additionalProperties:
                           x-kubernetes-preserve-unknown-fields: true
-                        description: As in a container.
+                        description: "The most resources that the runner's container may use, such as `memory: 1Gi`."
                         type: object
                       requests:
                         additionalProperties:
                           x-kubernetes-preserve-unknown-fields: true
-                        description: As in a container.
+                        description: "The resources that the runner's container requests, such as `cpu: 2`."
                         type: object
                     type: object
                   serviceAccountName:
-                    description: Must match the install's `allowedServiceAccounts`. Its token is never mounted.
+                    description: >-
+                      The service account of the runner's pod. It must match the install's
+                      `allowedServiceAccounts`. Its token is never mounted.
                     maxLength: 253
                     minLength: 1
                     type: string
                   tolerations:
-                    description: As in a pod.
+                    description: The taints that the runner's pod tolerates, as in a pod's spec.
                     items:
                       description: >-
                         The pod this Toleration is attached to tolerates any taint that matches the
@@ -1876,38 +1978,39 @@ spec:
                     type: array
                 type: object
               producer:
-                description: How to send it.
+                description: Settings for the producers that send the load.
                 properties:
                   config:
                     additionalProperties:
                       x-kubernetes-preserve-unknown-fields: true
-                    description: "Client properties from the list of those allowed, by their librdkafka or Java names. Default: `acks: all`, idempotent."
+                    description: "Producer properties, by their librdkafka or Java names. The reference lists those that are allowed. Default: `acks: all`, with idempotence."
                     type: object
                   count:
-                    description: "Producers in each worker, which share its rate. Default: 1, or with the Native client one for every two cores."
+                    description: "The number of producers in each worker, which share the worker's rate. Default: 1, or with the Native client one for every two cores."
                     format: int64
                     maximum: 16.0
                     minimum: 1.0
                     type: integer
                   transactions:
                     description: >-
-                      Send in transactions, under an id of the run's own. A record is acknowledged
-                      when its commit is. The default rate is then at most 20 transactions a second.
+                      Sends the records in transactions, under a transactional id of the run's own. A
+                      record counts as acknowledged when its transaction is committed. The default
+                      rate is then at most 20 transactions a second.
                     properties:
                       abortPercent:
-                        description: "The share that is aborted on purpose, up to 90, and must never be read. Default: 0."
+                        description: "The percentage of transactions that are aborted on purpose, up to 90. Their records must never be read. Default: 0."
                         format: int64
                         maximum: 90.0
                         minimum: 0.0
                         type: integer
                       exactlyOnce:
                         description: >-
-                          Write to an input topic of the run's own, and have a processor consume it,
-                          transform it and produce it to `topic`, with its offsets in each transaction. The
-                          output must hold each input exactly once.
+                          If true, the load goes to an input topic of the run's own. A processor consumes
+                          it, transforms it and produces it to `topic`, committing its offsets in each
+                          transaction. The output must hold each input record exactly once.
                         type: boolean
                       records:
-                        description: "Records in each, up to 100,000, spread over up to three partitions. Default: 100."
+                        description: "The number of records in each transaction, up to 100,000, spread over up to three partitions. Default: 100."
                         format: int64
                         maximum: 100000.0
                         minimum: 1.0
@@ -1927,15 +2030,15 @@ spec:
                     socket.receive.buffer.bytes, socket.send.buffer.bytes, socket.timeout.ms
                   rule: "!has(dyn(self).config) || size(dyn(self).config) == size([\"acks\",\"request.required.acks\",\"batch.num.messages\",\"batch.size\",\"buffer.memory\",\"compression.level\",\"compression.type\",\"compression.codec\",\"delivery.timeout.ms\",\"message.timeout.ms\",\"enable.idempotence\",\"linger.ms\",\"queue.buffering.max.ms\",\"max.in.flight.requests.per.connection\",\"max.in.flight\",\"message.max.bytes\",\"max.request.size\",\"queue.buffering.max.kbytes\",\"queue.buffering.max.messages\",\"request.timeout.ms\",\"retries\",\"message.send.max.retries\",\"transaction.timeout.ms\",\"client.id\",\"client.rack\",\"connections.max.idle.ms\",\"metadata.max.age.ms\",\"reconnect.backoff.ms\",\"reconnect.backoff.max.ms\",\"retry.backoff.ms\",\"retry.backoff.max.ms\",\"socket.keepalive.enable\",\"socket.nagle.disable\",\"socket.receive.buffer.bytes\",\"receive.buffer.bytes\",\"socket.send.buffer.bytes\",\"send.buffer.bytes\",\"socket.timeout.ms\"].filter(name, dyn(self).config[?name].hasValue()))"
               readFrom:
-                description: "Verify the records somewhere else than they are written: behind a mirror, or at the end of a pipeline."
+                description: "Verifies the records somewhere other than where they are written: behind a mirror, or at the end of a pipeline."
                 properties:
                   cluster:
-                    description: "As `spec.cluster`. Default: that cluster."
+                    description: "The cluster to read from, with the same fields as `spec.cluster`. Default: the cluster that is written to."
                     properties:
                       bootstrapServers:
                         description: >-
-                          Brokers to start from, as `host:port` with commas between. The port defaults to
-                          9092.
+                          The brokers to connect to first, as `host:port` with commas between. The port
+                          defaults to 9092.
                         maxLength: 4096
                         minLength: 1
                         type: string
@@ -1946,10 +2049,10 @@ spec:
                         pattern: ^[a-zA-Z0-9._-]+$
                         type: string
                       sasl:
-                        description: Log in with SASL.
+                        description: Logs in with SASL.
                         properties:
                           mechanism:
-                            description: "`PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512`, `OAUTHBEARER` or `AWS_MSK_IAM`."
+                            description: "The SASL mechanism: `PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512`, `OAUTHBEARER` or `AWS_MSK_IAM`."
                             enum:
                             - PLAIN
                             - SCRAM-SHA-256
@@ -1958,28 +2061,34 @@ spec:
                             - AWS_MSK_IAM
                             type: string
                           oauth:
-                            description: "For `OAUTHBEARER`: where to get tokens with those client credentials."
+                            description: >-
+                              Where `OAUTHBEARER` gets its tokens, with the username and password as client
+                              credentials.
                             properties:
                               audience:
-                                description: The audience to ask for.
+                                description: The audience to request for the token.
                                 type: string
                               ca:
-                                description: "The roots to trust for that URL, in PEM. Default: the system's."
+                                description: "The root certificates to trust for `tokenEndpoint`, in PEM. Default: the system's roots."
                                 properties:
                                   env:
-                                    description: "For `kafkatest run`: an environment variable instead."
+                                    description: >-
+                                      An environment variable that holds the value, in place of a Secret. Only
+                                      `kafkatest run` accepts this.
                                     type: string
                                   file:
-                                    description: "For `kafkatest run`: a file instead."
+                                    description: >-
+                                      A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                                      this.
                                     type: string
                                   key:
-                                    description: The key in it.
+                                    description: The key in the Secret that holds the value.
                                     maxLength: 253
                                     minLength: 1
                                     type: string
                                   secret:
                                     description: >-
-                                      A Secret in the test's namespace, whose name matches the install's
+                                      The name of a Secret in the test's namespace. It must match the install's
                                       `allowedSecrets`.
                                     maxLength: 253
                                     minLength: 1
@@ -1994,10 +2103,10 @@ spec:
                                 description: SASL extensions, such as Confluent Cloud's `logicalCluster`.
                                 type: object
                               scope:
-                                description: The scope to ask for.
+                                description: The scope to request for the token.
                                 type: string
                               tokenEndpoint:
-                                description: The provider's token URL.
+                                description: The URL at which the OAuth provider issues tokens.
                                 maxLength: 2048
                                 minLength: 1
                                 type: string
@@ -2007,22 +2116,26 @@ spec:
                           password:
                             description: >-
                               The password, the OAuth client secret, or the AWS secret access key. With
-                              `AWS_MSK_IAM` and neither of these, the pod's own AWS identity is used.
+                              `AWS_MSK_IAM` and no username or password, the pod's own AWS identity is used.
                             properties:
                               env:
-                                description: "For `kafkatest run`: an environment variable instead."
+                                description: >-
+                                  An environment variable that holds the value, in place of a Secret. Only
+                                  `kafkatest run` accepts this.
                                 type: string
                               file:
-                                description: "For `kafkatest run`: a file instead."
+                                description: >-
+                                  A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                                  this.
                                 type: string
                               key:
-                                description: The key in it.
+                                description: The key in the Secret that holds the value.
                                 maxLength: 253
                                 minLength: 1
                                 type: string
                               secret:
                                 description: >-
-                                  A Secret in the test's namespace, whose name matches the install's
+                                  The name of a Secret in the test's namespace. It must match the install's
                                   `allowedSecrets`.
                                 maxLength: 253
                                 minLength: 1
@@ -2032,7 +2145,7 @@ spec:
                             - message: needs secret and key; file and env are only for kafkatest run
                               rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
                           region:
-                            description: "For `AWS_MSK_IAM`: the cluster's region."
+                            description: The cluster's AWS region, for `AWS_MSK_IAM`.
                             maxLength: 40
                             minLength: 1
                             type: string
@@ -2040,22 +2153,28 @@ spec:
                             description: The user, the OAuth client id, or the AWS access key id.
                             x-kubernetes-preserve-unknown-fields: true
                           usernameFrom:
-                            description: The same, from a Secret.
+                            description: >-
+                              The user, the OAuth client id, or the AWS access key id, read from a Secret in
+                              place of `username`.
                             properties:
                               env:
-                                description: "For `kafkatest run`: an environment variable instead."
+                                description: >-
+                                  An environment variable that holds the value, in place of a Secret. Only
+                                  `kafkatest run` accepts this.
                                 type: string
                               file:
-                                description: "For `kafkatest run`: a file instead."
+                                description: >-
+                                  A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                                  this.
                                 type: string
                               key:
-                                description: The key in it.
+                                description: The key in the Secret that holds the value.
                                 maxLength: 253
                                 minLength: 1
                                 type: string
                               secret:
                                 description: >-
-                                  A Secret in the test's namespace, whose name matches the install's
+                                  The name of a Secret in the test's namespace. It must match the install's
                                   `allowedSecrets`.
                                 maxLength: 253
                                 minLength: 1
@@ -2069,21 +2188,25 @@ spec:
                         type: object
                       strimzi:
                         description: >-
-                          Take the address, the trust and the login from Strimzi's resources in the
-                          test's namespace.
+                          Takes the address, the trusted certificates and the credentials from Strimzi's
+                          resources in the test's namespace.
                         properties:
                           kafka:
-                            description: The Kafka resource. The run waits until it is Ready at its current generation.
+                            description: >-
+                              The name of the Kafka resource. The run waits until that resource is Ready at
+                              its current generation.
                             maxLength: 253
                             minLength: 1
                             type: string
                           listener:
-                            description: The name of one of its listeners.
+                            description: The name of one of the Kafka resource's listeners.
                             maxLength: 63
                             minLength: 1
                             type: string
                           user:
-                            description: A KafkaUser, for a listener with `tls` or `scram-sha-512` authentication.
+                            description: >-
+                              The name of a KafkaUser, for a listener with `tls` or `scram-sha-512`
+                              authentication.
                             maxLength: 253
                             minLength: 1
                             type: string
@@ -2092,25 +2215,29 @@ spec:
                         - listener
                         type: object
                       tls:
-                        description: Use TLS. `{}` trusts the system's roots.
+                        description: Connects with TLS. `{}` trusts the system's root certificates.
                         properties:
                           ca:
-                            description: "The roots to trust, in PEM. This may be in any Secret. Default: the system's."
+                            description: "The root certificates to trust, in PEM. They may be in any Secret of the namespace. Default: the system's roots."
                             properties:
                               env:
-                                description: "For `kafkatest run`: an environment variable instead."
+                                description: >-
+                                  An environment variable that holds the value, in place of a Secret. Only
+                                  `kafkatest run` accepts this.
                                 type: string
                               file:
-                                description: "For `kafkatest run`: a file instead."
+                                description: >-
+                                  A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                                  this.
                                 type: string
                               key:
-                                description: The key in it.
+                                description: The key in the Secret that holds the value.
                                 maxLength: 253
                                 minLength: 1
                                 type: string
                               secret:
                                 description: >-
-                                  A Secret in the test's namespace, whose name matches the install's
+                                  The name of a Secret in the test's namespace. It must match the install's
                                   `allowedSecrets`.
                                 maxLength: 253
                                 minLength: 1
@@ -2120,26 +2247,30 @@ spec:
                             - message: needs secret and key; file and env are only for kafkatest run
                               rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
                           caPem:
-                            description: The same, written out.
+                            description: The root certificates to trust, written out in PEM, in place of `ca`.
                             maxLength: 65536
                             type: string
                           certificate:
-                            description: "For mutual TLS: the client's certificate and its chain, in PEM."
+                            description: The client's certificate and its chain, in PEM, for mutual TLS.
                             properties:
                               env:
-                                description: "For `kafkatest run`: an environment variable instead."
+                                description: >-
+                                  An environment variable that holds the value, in place of a Secret. Only
+                                  `kafkatest run` accepts this.
                                 type: string
                               file:
-                                description: "For `kafkatest run`: a file instead."
+                                description: >-
+                                  A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                                  this.
                                 type: string
                               key:
-                                description: The key in it.
+                                description: The key in the Secret that holds the value.
                                 maxLength: 253
                                 minLength: 1
                                 type: string
                               secret:
                                 description: >-
-                                  A Secret in the test's namespace, whose name matches the install's
+                                  The name of a Secret in the test's namespace. It must match the install's
                                   `allowedSecrets`.
                                 maxLength: 253
                                 minLength: 1
@@ -2149,22 +2280,26 @@ spec:
                             - message: needs secret and key; file and env are only for kafkatest run
                               rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
                           key:
-                            description: Its private key, in PEM.
+                            description: The private key of the client's certificate, in PEM.
                             properties:
                               env:
-                                description: "For `kafkatest run`: an environment variable instead."
+                                description: >-
+                                  An environment variable that holds the value, in place of a Secret. Only
+                                  `kafkatest run` accepts this.
                                 type: string
                               file:
-                                description: "For `kafkatest run`: a file instead."
+                                description: >-
+                                  A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                                  this.
                                 type: string
                               key:
-                                description: The key in it.
+                                description: The key in the Secret that holds the value.
                                 maxLength: 253
                                 minLength: 1
                                 type: string
                               secret:
                                 description: >-
-                                  A Secret in the test's namespace, whose name matches the install's
+                                  The name of a Secret in the test's namespace. It must match the install's
                                   `allowedSecrets`.
                                 maxLength: 253
                                 minLength: 1
@@ -2174,22 +2309,26 @@ spec:
                             - message: needs secret and key; file and env are only for kafkatest run
                               rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
                           keyPassword:
-                            description: That key's password, if it is encrypted.
+                            description: The password of the private key, if the key is encrypted.
                             properties:
                               env:
-                                description: "For `kafkatest run`: an environment variable instead."
+                                description: >-
+                                  An environment variable that holds the value, in place of a Secret. Only
+                                  `kafkatest run` accepts this.
                                 type: string
                               file:
-                                description: "For `kafkatest run`: a file instead."
+                                description: >-
+                                  A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                                  this.
                                 type: string
                               key:
-                                description: The key in it.
+                                description: The key in the Secret that holds the value.
                                 maxLength: 253
                                 minLength: 1
                                 type: string
                               secret:
                                 description: >-
-                                  A Secret in the test's namespace, whose name matches the install's
+                                  The name of a Secret in the test's namespace. It must match the install's
                                   `allowedSecrets`.
                                 maxLength: 253
                                 minLength: 1
@@ -2200,23 +2339,47 @@ spec:
                               rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
                           skipHostnameCheck:
                             description: >-
-                              Take a trusted certificate that does not name the broker. Anyone who has one
-                              can then pose as it.
+                              If true, a trusted certificate is accepted even if it does not name the broker.
+                              Anyone who has such a certificate can then pose as the broker.
                             type: boolean
                         type: object
                     type: object
                     x-kubernetes-validations:
                     - message: set one of bootstrapServers and strimzi
                       rule: has(self.bootstrapServers) != has(self.strimzi)
+                    - fieldPath: .tls
+                      message: set ca or caPem, not both
+                      rule: "!(has(self.tls) && has(self.tls.ca) && has(self.tls) && has(self.tls.caPem))"
+                    - fieldPath: .tls
+                      message: mutual TLS needs both certificate and key
+                      rule: "!((has(self.tls) && has(self.tls.certificate) && !(has(self.tls) && has(self.tls.key)) || has(self.tls) && has(self.tls.key) && !(has(self.tls) && has(self.tls.certificate))))"
+                    - fieldPath: .tls
+                      message: keyPassword has no effect without key
+                      rule: "!(has(self.tls) && has(self.tls.keyPassword) && !(has(self.tls) && has(self.tls.key)))"
+                    - fieldPath: .sasl
+                      message: set username or usernameFrom, not both
+                      rule: "!(has(self.sasl) && has(dyn(self.sasl).username) && has(self.sasl) && has(self.sasl.usernameFrom))"
+                    - fieldPath: .sasl
+                      message: needs both username and password
+                      rule: "!(((has(self.sasl) && has(dyn(self.sasl).username) || has(self.sasl) && has(self.sasl.usernameFrom)) && !(has(self.sasl) && has(self.sasl.password)) || has(self.sasl) && has(self.sasl.password) && !((has(self.sasl) && has(dyn(self.sasl).username) || has(self.sasl) && has(self.sasl.usernameFrom)))))"
+                    - fieldPath: .sasl
+                      message: needs a username and a password
+                      rule: "!(has(self.sasl) && !(has(self.sasl) && has(self.sasl.password)) && !(has(self.sasl) && has(self.sasl.mechanism) && self.sasl.mechanism in ['AWS_MSK_IAM']))"
+                    - fieldPath: .sasl
+                      message: OAUTHBEARER needs oauth.tokenEndpoint, and no other mechanism takes oauth
+                      rule: "!((has(self.sasl) && has(self.sasl.mechanism) && self.sasl.mechanism in ['OAUTHBEARER'] && !(has(self.sasl) && has(self.sasl.oauth)) || has(self.sasl) && has(self.sasl.oauth) && !(has(self.sasl) && has(self.sasl.mechanism) && self.sasl.mechanism in ['OAUTHBEARER'])))"
+                    - fieldPath: .sasl
+                      message: AWS_MSK_IAM needs a region, and no other mechanism takes one
+                      rule: "!((has(self.sasl) && has(self.sasl.mechanism) && self.sasl.mechanism in ['AWS_MSK_IAM'] && !(has(self.sasl) && has(self.sasl.region)) || has(self.sasl) && has(self.sasl.region) && !(has(self.sasl) && has(self.sasl.mechanism) && self.sasl.mechanism in ['AWS_MSK_IAM'])))"
                   patience:
-                    description: "After the load, how long to wait when none of the missing records arrives. Default: 2m."
+                    description: "How long to wait after the load when none of the missing records arrives. Default: 2m."
                     maxLength: 40
                     type: string
                     x-kubernetes-validations:
                     - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                       rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                   topic:
-                    description: "A topic that exists, and is only read. Default: `topic.name`."
+                    description: "The topic to read from. It must exist, and is never written to. Default: `topic.name`."
                     maxLength: 249
                     minLength: 1
                     pattern: ^[a-zA-Z0-9._-]+$
@@ -2224,8 +2387,8 @@ spec:
                 type: object
               rerun:
                 description: >-
-                  Exists only to be changed, which runs the test again. A release's version fits
-                  well.
+                  Changing this value runs the test again; it has no other effect. A release's
+                  version is a good value.
                 x-kubernetes-preserve-unknown-fields: true
               schedule:
                 description: >-
@@ -2235,18 +2398,20 @@ spec:
                 minLength: 1
                 type: string
               suspend:
-                description: Start no new run. One that is in progress goes on.
+                description: If true, no new run starts. A run that is in progress continues.
                 type: boolean
               thresholds:
-                description: What the cluster must achieve.
+                description: The limits that the cluster must meet for the run to pass.
                 properties:
                   maxAckLatency:
-                    description: From the time that a record was due to be sent until its acknowledgement.
+                    description: >-
+                      Limits on the time from a record's scheduled send time until its
+                      acknowledgement.
                     minProperties: 1
                     nullable: true
                     properties:
                       max:
-                        description: The slowest record.
+                        description: The limit on the latency of the slowest record.
                         maxLength: 40
                         nullable: true
                         type: string
@@ -2254,7 +2419,7 @@ spec:
                         - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                           rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                       p50:
-                        description: The median.
+                        description: The limit on the median latency.
                         maxLength: 40
                         nullable: true
                         type: string
@@ -2262,7 +2427,7 @@ spec:
                         - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                           rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                       p95:
-                        description: The 95th percentile.
+                        description: The limit on the 95th percentile of latency.
                         maxLength: 40
                         nullable: true
                         type: string
@@ -2270,7 +2435,7 @@ spec:
                         - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                           rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                       p99:
-                        description: The 99th percentile.
+                        description: The limit on the 99th percentile of latency.
                         maxLength: 40
                         nullable: true
                         type: string
@@ -2278,7 +2443,7 @@ spec:
                         - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                           rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                       p999:
-                        description: The 99.9th percentile.
+                        description: The limit on the 99.9th percentile of latency.
                         maxLength: 40
                         nullable: true
                         type: string
@@ -2287,30 +2452,32 @@ spec:
                           rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                     type: object
                   maxBrokersDown:
-                    description: "Brokers that may be down before the load and after the audit. A broker is down if it holds a replica and is absent, or is out of sync for the run's topic. Default: 0."
+                    description: "The number of brokers that may be down before the load and after the audit. A broker is down if it holds a replica and is absent, or is out of sync for the run's topic. Default: 0."
                     format: int64
                     minimum: 0.0
                     nullable: true
                     type: integer
                   maxCorrupted:
-                    description: "Records that may be damaged. Default: 0."
+                    description: "The number of records that may be damaged. Default: 0."
                     format: int64
                     minimum: 0.0
                     nullable: true
                     type: integer
                   maxDuplicated:
-                    description: "Extra copies of records that the log may hold. Default: 0."
+                    description: "The number of extra copies of records that the log may hold. Default: 0."
                     format: int64
                     minimum: 0.0
                     nullable: true
                     type: integer
                   maxEndToEndLatency:
-                    description: From the time that a record was due to be sent until the live read received it.
+                    description: >-
+                      Limits on the time from a record's scheduled send time until the consumer
+                      receives it.
                     minProperties: 1
                     nullable: true
                     properties:
                       max:
-                        description: The slowest record.
+                        description: The limit on the latency of the slowest record.
                         maxLength: 40
                         nullable: true
                         type: string
@@ -2318,7 +2485,7 @@ spec:
                         - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                           rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                       p50:
-                        description: The median.
+                        description: The limit on the median latency.
                         maxLength: 40
                         nullable: true
                         type: string
@@ -2326,7 +2493,7 @@ spec:
                         - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                           rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                       p95:
-                        description: The 95th percentile.
+                        description: The limit on the 95th percentile of latency.
                         maxLength: 40
                         nullable: true
                         type: string
@@ -2334,7 +2501,7 @@ spec:
                         - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                           rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                       p99:
-                        description: The 99th percentile.
+                        description: The limit on the 99th percentile of latency.
                         maxLength: 40
                         nullable: true
                         type: string
@@ -2342,7 +2509,7 @@ spec:
                         - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                           rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                       p999:
-                        description: The 99.9th percentile.
+                        description: The limit on the 99.9th percentile of latency.
                         maxLength: 40
                         nullable: true
                         type: string
@@ -2351,21 +2518,21 @@ spec:
                           rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                     type: object
                   maxLost:
-                    description: "Records that may be missing although they were acknowledged, or read by the consumer. Default: 0."
+                    description: "The number of records that may be missing although they were acknowledged, or read by the consumer. Default: 0."
                     format: int64
                     minimum: 0.0
                     nullable: true
                     type: integer
                   maxReordered:
-                    description: "Records that may lie after one that was sent later. Default: 0."
+                    description: "The number of records that may lie in the log after a record that was sent later. Default: 0."
                     format: int64
                     minimum: 0.0
                     nullable: true
                     type: integer
                   maxStall:
                     description: >-
-                      The longest time that any partition, with records due, acknowledged or
-                      delivered nothing.
+                      The longest time that any partition may acknowledge or deliver nothing while
+                      records are waiting.
                     maxLength: 40
                     nullable: true
                     type: string
@@ -2373,47 +2540,49 @@ spec:
                     - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                       rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                   maxUnacknowledged:
-                    description: "Sends that may end without an acknowledgement, not counting those that the test's own faults cut. Past this the load stops. In a search they only mean that the rate did not hold. Default: 0."
+                    description: "The number of sends that may end without an acknowledgement, not counting those that the test's own faults interrupt. Past this number the load stops. In a search, such sends only mean that the rate was too high. Default: 0."
                     format: int64
                     minimum: 0.0
                     nullable: true
                     type: integer
                   minBrokers:
-                    description: Brokers that must be up before the load and after the audit.
+                    description: The number of brokers that must be up before the load and after the audit.
                     format: int64
                     minimum: 1.0
                     nullable: true
                     type: integer
                   minThroughput:
                     description: >-
-                      Acknowledged records a second, from the first due time to the last
-                      acknowledgement. It must be below the rate. For Capacity and Stress it is the least rate that
-                      the search must find.
+                      The fewest acknowledged records a second that pass, measured from the first
+                      scheduled send time to the last acknowledgement. It must be below the load's rate.
+                      For Capacity and Stress it is the lowest rate that the search must find.
                     format: int64
                     minimum: 1.0
                     nullable: true
                     type: integer
                   regression:
                     description: >-
-                      Fail a run that is slower than earlier ones of the same workload. `{}` takes
+                      Fails a run that is slower than earlier runs of the same workload. `{}` takes
                       the defaults.
                     nullable: true
                     properties:
                       acceptRun:
-                        description: "Accept a new level: learn the baseline again from this run on, even if it failed this gate."
+                        description: >-
+                          The number of a run whose speed is accepted as the new level. The baseline is
+                          learned again from that run on, even if it failed as a regression.
                         format: int64
                         minimum: 1.0
                         nullable: true
                         type: integer
                       latencyPercent:
-                        description: "The same for a rise in ack or end-to-end latency, which may always rise by 2 ms. Default: 50."
+                        description: "A rise in ack or end-to-end latency of up to this percentage, or of up to 2 ms, is never a regression. Default: 50."
                         format: int64
                         maximum: 10000.0
                         minimum: 1.0
                         nullable: true
                         type: integer
                       percentile:
-                        description: "Which latency to compare: `p50`, `p95` or `p99`. Default: p50, which is the least noisy."
+                        description: "The percentile of latency to compare: `p50`, `p95` or `p99`. Default: p50, which is the least noisy."
                         enum:
                         - p50
                         - p95
@@ -2422,38 +2591,35 @@ spec:
                         type: string
                       pinnedRun:
                         description: >-
-                          Compare with this one run instead, which must be in `status.history` when this
-                          is set.
+                          The number of one run to compare with, in place of a learned baseline. The run
+                          must be in `status.history` when this is set.
                         format: int64
                         minimum: 1.0
                         nullable: true
                         type: integer
                       runs:
-                        description: "How many Passed runs make the baseline, from 3 to 20. It then stays as it is. Default: 5."
+                        description: "How many Passed runs make the baseline, from 3 to 20. Later runs do not change the baseline. Default: 5."
                         format: int64
                         maximum: 20.0
                         minimum: 3.0
                         nullable: true
                         type: integer
                       throughputPercent:
-                        description: "A fall in throughput up to this is never a regression, however steady the baseline. Default: 10."
+                        description: "A fall in throughput of up to this percentage is never a regression, however steady the baseline. Default: 10."
                         format: int64
                         maximum: 100.0
                         minimum: 1.0
                         nullable: true
                         type: integer
                     type: object
-                    x-kubernetes-validations:
-                    - message: "pinnedRun is the whole baseline: remove runs and acceptRun"
-                      rule: "!has(self.pinnedRun) || !(has(self.runs) || has(self.acceptRun))"
                 type: object
               timeZone:
-                description: "The schedule's zone, such as `Europe/Paris`. Default: UTC."
+                description: "The time zone of `schedule`, such as `Europe/Paris`. Default: UTC."
                 maxLength: 64
                 minLength: 1
                 type: string
               timeout:
-                description: "The longest that the run may take, counted from the runner's start. Past it the run is Inconclusive. Default: three times the planned load, plus ten minutes, or plus an hour with faults, transactions or a model."
+                description: "The longest that the run may take, counted from the runner's start. A run that takes longer is Inconclusive. Default: three times the planned load, plus ten minutes, or plus an hour with faults, transactions or `type: Model`."
                 maxLength: 40
                 type: string
                 x-kubernetes-validations:
@@ -2461,56 +2627,56 @@ spec:
                   rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
               topic:
                 description: >-
-                  Where the records go. By default, a fresh topic of the run's own, which it
-                  removes.
+                  The topic that the records go to. By default the run creates a topic of its
+                  own, and removes it afterwards.
                 properties:
                   allowForeignRecords:
                     description: >-
-                      Write to the named topic even though its newest records are not a test's. Its
-                      consumers will receive ours.
+                      If true, the test writes to the named topic even though its newest records are
+                      not a test's. That topic's consumers will receive the test's records.
                     type: boolean
                   config:
                     additionalProperties:
                       x-kubernetes-preserve-unknown-fields: true
-                    description: "Kafka topic settings, such as `min.insync.replicas`. Others are the cluster's defaults, except that the run's own topic has `cleanup.policy: delete` and keeps records until a week past the run's timeout, and no more than 8 GiB of them. A Model test's is compacted, and rolls a segment each second."
+                    description: "Kafka topic settings, such as `min.insync.replicas`. Other settings take the cluster's defaults, except that the run's own topic has `cleanup.policy: delete` and keeps up to 8 GiB of records until a week past the run's timeout. A Model test's topic is compacted, and rolls a segment each second."
                     maxProperties: 64
                     type: object
                   name:
                     description: >-
-                      A topic to use. If it is missing it is created, and kept. If it exists it is
-                      never altered or deleted, and the run stops if it contradicts the other fields here.
+                      The name of a topic to use. A missing topic is created and kept. An existing
+                      topic is never altered or deleted, and the run stops if it contradicts the other
+                      fields of `topic`.
                     maxLength: 249
                     minLength: 1
                     pattern: ^[a-zA-Z0-9._-]+$
                     type: string
                   partitions:
-                    description: "Default: enough for every broker to lead two, and for each consumer of each worker to have one."
+                    description: "The number of partitions. Default: enough for every broker to lead two, and for each consumer of each worker to have one."
                     format: int64
                     maximum: 10000.0
                     minimum: 1.0
                     type: integer
                   replicationFactor:
-                    description: "Default: 3, or the number of brokers if that is less."
+                    description: "The number of replicas of each partition. Default: 3, or the number of brokers if that is less."
                     format: int64
                     maximum: 32767.0
                     minimum: 1.0
                     type: integer
                 type: object
-                x-kubernetes-validations:
-                - message: "allowForeignRecords has no effect on the run's own topic: set topic.name, or remove it"
-                  rule: has(self.name) || !has(self.allowForeignRecords) || !self.allowForeignRecords
               tune:
-                description: "For `type: Tune`: the settings to try."
+                description: "The client settings that a test of `type: Tune` tries."
                 properties:
                   consumer:
                     additionalProperties:
                       items:
                         x-kubernetes-preserve-unknown-fields: true
                       type: array
-                    description: The same, for the live read.
+                    description: >-
+                      Consumer properties, each with a list of values to try. They are combined with
+                      those under `producer`.
                     type: object
                   goal:
-                    description: "What to rank by: `Throughput`, or the p99 of `AckLatency` or `EndToEndLatency`. Default: Throughput at an unlimited rate, and otherwise EndToEndLatency."
+                    description: "What the combinations are ranked by: `Throughput`, or the p99 of `AckLatency` or `EndToEndLatency`. Default: Throughput at an unlimited rate, and otherwise EndToEndLatency."
                     enum:
                     - Throughput
                     - AckLatency
@@ -2521,10 +2687,10 @@ spec:
                       items:
                         x-kubernetes-preserve-unknown-fields: true
                       type: array
-                    description: "Producer properties, each with a list of values. Every combination runs, up to 32. With none here or under `consumer`: `linger.ms: [0, 20]` and `compression.type: [none, lz4]`."
+                    description: "Producer properties, each with a list of values to try. Every combination runs, up to 32. With no property here or under `consumer`, the test tries `linger.ms: [0, 20]` and `compression.type: [none, lz4]`."
                     type: object
                   repeats:
-                    description: "How often each combination runs. Default: 3."
+                    description: "How many times each combination runs. Default: 3."
                     format: int64
                     maximum: 5.0
                     minimum: 2.0
@@ -2532,7 +2698,7 @@ spec:
                 type: object
               type:
                 default: Integrity
-                description: "A preset of defaults. Every type checks every record. `Integrity`: 100,000 records of 1 KiB at 20,000 a second. `Load`: a steady rate. `RoundTrip`: a low rate with no linger. `Stress`: rising rates, to find the knee. `Spike`: a burst, and the recovery from it. `Endurance`: an hour, and its drift. `Volume`: large records, and a backlog to catch up with. `Capacity`: the highest rate that holds the thresholds. `Tune`: settings, ranked. `Model`: puts and deletes on a compacted topic, compared with a map."
+                description: "The kind of test, which sets the defaults of other fields. Every type checks every record. `Integrity`, the default: 100,000 records of 1 KiB at 20,000 a second. `Load`: a steady rate. `RoundTrip`: a low rate with no linger. `Stress`: rising rates, to find where the cluster stops keeping up. `Spike`: a burst, and the recovery from it. `Endurance`: an hour of load, and how its speed drifts. `Volume`: large records, and a backlog to catch up with. `Capacity`: the highest rate that meets the thresholds. `Tune`: client settings, ranked. `Model`: puts and deletes on a compacted topic, compared with a map."
                 enum:
                 - Integrity
                 - Load
@@ -2549,124 +2715,321 @@ spec:
             - cluster
             type: object
             x-kubernetes-validations:
-            - message: >-
-                thresholds.minThroughput must be below load.rate, which is the most that the
-                run will send
-              rule: >-
-                self.type in ['Stress', 'Capacity', 'Spike'] || !has(self.thresholds) ||
-                !has(self.thresholds.minThroughput) || !has(self.load) || !has(self.load.rate) ||
-                type(self.load.rate) != int || self.thresholds.minThroughput < self.load.rate
-            - message: "model has no effect without type: Model"
-              rule: "!has(self.model) || self.type == 'Model'"
-            - message: "tune has no effect without type: Tune"
-              rule: "!has(self.tune) || self.type == 'Tune'"
-            - message: timeZone has no effect without schedule
-              rule: "!has(self.timeZone) || has(self.schedule)"
+            - fieldPath: .load.stages
+              message: "this type makes its own stages: remove them, or use type: Load"
+              rule: "!(has(self.load) && has(self.load.stages) && has(self.type) && self.type in ['Stress','Capacity','Tune'])"
+            - fieldPath: .load.stages
+              message: "do not work with type: Model: set load.rate instead"
+              rule: "!(has(self.load) && has(self.load.stages) && has(self.type) && self.type in ['Model'])"
+            - fieldPath: .load.stages
+              message: "give the whole load: remove load.records, duration, rate, maxRate and maxBytes"
+              rule: "!(has(self.load) && has(self.load.stages) && (has(self.load) && has(self.load.records) || has(self.load) && has(self.load.duration) || has(self.load) && has(self.load.rate) || has(self.load) && has(self.load.maxRate) || has(self.load) && has(self.load.maxBytes)))"
+            - fieldPath: .load.stages
+              message: only the first stages may have warmUp, and a stage without it must follow them
+              rule: "!(has(self.load) && has(self.load.stages) && size(self.load.stages) > 0 && (!self.load.stages.map(stage, has(stage.warmUp) && stage.warmUp ? 0 : 1).isSorted() || !(has(self.load) && has(self.load.stages) && self.load.stages.exists(item, !(has(item.warmUp) && item.warmUp)))))"
+            - fieldPath: .load.maxRate
+              message: has no effect except for Stress, Capacity and Spike
+              rule: "!(has(self.load) && has(self.load.maxRate) && !(has(self.type) && self.type in ['Stress','Capacity','Spike']))"
+            - fieldPath: .load.maxRate
+              message: "must be a number: remove it, or use load.stages"
+              rule: "!(has(self.load) && has(self.load.maxRate) && self.load.maxRate in ['unlimited','Unlimited'])"
+            - fieldPath: .load.maxRate
+              message: must be above load.rate
+              rule: "!(has(self.load) && has(self.load.rate) && type(self.load.rate) == int && has(self.load) && has(self.load.maxRate) && type(self.load.maxRate) == int && self.load.rate >= self.load.maxRate)"
+            - fieldPath: .load.rate
+              message: must be a number for Stress, Capacity, Spike and Volume
+              rule: "!(has(self.load) && has(self.load.rate) && self.load.rate in ['unlimited','Unlimited'] && has(self.type) && self.type in ['Stress','Capacity','Spike','Volume'])"
+            - fieldPath: .load.records
+              message: "has no effect for this type: set load.duration or load.maxBytes"
+              rule: "!(has(self.load) && has(self.load.records) && has(self.type) && self.type in ['Stress','Capacity','Spike','Volume','Tune'])"
+            - fieldPath: .tune.goal
+              message: Throughput needs an unlimited load.rate
+              rule: "!(has(self.tune) && has(self.tune.goal) && self.tune.goal in ['Throughput'] && has(self.load) && has(self.load.rate) && !(has(self.load) && has(self.load.rate) && self.load.rate in ['unlimited','Unlimited']))"
+            - fieldPath: .tune.goal
+              message: "latency compares only at one rate: set load.rate"
+              rule: "!(has(self.tune) && has(self.tune.goal) && self.tune.goal in ['AckLatency','EndToEndLatency'] && !(has(self.load) && has(self.load.rate) && !(has(self.load) && has(self.load.rate) && self.load.rate in ['unlimited','Unlimited'])))"
+            - fieldPath: .thresholds.minThroughput
+              message: must be below load.rate, which is the most that the run will send
+              rule: "!(has(self.thresholds) && has(self.thresholds.minThroughput) && type(self.thresholds.minThroughput) == int && has(self.load) && has(self.load.rate) && type(self.load.rate) == int && self.thresholds.minThroughput >= self.load.rate && !(has(self.type) && self.type in ['Stress','Capacity','Spike']))"
+            - fieldPath: .thresholds.minThroughput
+              message: must be below load.maxRate, which is the most that the run will send
+              rule: "!(has(self.thresholds) && has(self.thresholds.minThroughput) && type(self.thresholds.minThroughput) == int && has(self.load) && has(self.load.maxRate) && type(self.load.maxRate) == int && self.thresholds.minThroughput >= self.load.maxRate)"
+            - fieldPath: .thresholds.maxEndToEndLatency
+              message: "cannot be measured while every stage has pauseConsumers or warmUp: add a stage with neither"
+              rule: "!(has(self.thresholds) && has(self.thresholds.maxEndToEndLatency) && has(self.load) && has(self.load.stages) && size(self.load.stages) > 0 && !(has(self.load) && has(self.load.stages) && self.load.stages.exists(item, !((has(item.pauseConsumers) && item.pauseConsumers || has(item.warmUp) && item.warmUp)))))"
+            - fieldPath: .thresholds.regression.pinnedRun
+              message: "is the whole baseline: remove runs and acceptRun"
+              rule: "!(has(self.thresholds) && has(self.thresholds.regression) && has(self.thresholds.regression.pinnedRun) && (has(self.thresholds) && has(self.thresholds.regression) && has(self.thresholds.regression.runs) || has(self.thresholds) && has(self.thresholds.regression) && has(self.thresholds.regression.acceptRun)))"
+            - fieldPath: .model
+              message: "has no effect without type: Model"
+              rule: "!(has(self.model) && !(has(self.type) && self.type in ['Model']))"
+            - fieldPath: .tune
+              message: "has no effect without type: Tune"
+              rule: "!(has(self.tune) && !(has(self.type) && self.type in ['Tune']))"
+            - fieldPath: .timeZone
+              message: has no effect without schedule
+              rule: "!(has(self.timeZone) && !(has(self.schedule)))"
+            - fieldPath: .topic.allowForeignRecords
+              message: "has no effect without topic.name: set that, or remove it"
+              rule: "!(has(self.topic) && has(self.topic.allowForeignRecords) && self.topic.allowForeignRecords && !(has(self.topic) && has(self.topic.name)))"
+            - fieldPath: .producer.config
+              message: transaction.timeout.ms has no effect without producer.transactions
+              rule: "!(has(self.producer) && has(dyn(self.producer).config) && ['transaction.timeout.ms'].exists(key, dyn(self.producer).config[?key].hasValue()) && !(has(self.producer) && has(self.producer.transactions)))"
+            - fieldPath: .tune.producer
+              message: transaction.timeout.ms has no effect without producer.transactions
+              rule: "!(has(self.tune) && has(dyn(self.tune).producer) && ['transaction.timeout.ms'].exists(key, dyn(self.tune).producer[?key].hasValue()) && !(has(self.producer) && has(self.producer.transactions)))"
+            - fieldPath: .producer.count
+              message: "a Model test has its own: set model.writers"
+              rule: "!(has(self.type) && self.type in ['Model'] && has(self.producer) && has(self.producer.count))"
+            - fieldPath: .load.keys
+              message: "a Model test has its own: set model.keys"
+              rule: "!(has(self.type) && self.type in ['Model'] && has(self.load) && has(self.load.keys))"
+            - fieldPath: .thresholds.maxLost
+              message: has no effect on a Model test, where every key must match
+              rule: "!(has(self.type) && self.type in ['Model'] && has(self.thresholds) && has(self.thresholds.maxLost))"
+            - fieldPath: .model.writers
+              message: must be at most model.keys
+              rule: "!(has(self.model) && has(self.model.writers) && type(self.model.writers) == int && has(self.model) && has(self.model.keys) && type(self.model.keys) == int && self.model.writers > self.model.keys)"
+            - fieldPath: .producer.transactions.exactlyOnce
+              message: "does not work with type: Model"
+              rule: "!(has(self.type) && self.type in ['Model'] && has(self.producer) && has(self.producer.transactions) && has(self.producer.transactions.exactlyOnce) && self.producer.transactions.exactlyOnce)"
+            - fieldPath: .load.workers
+              message: "must be 1 with type: Model"
+              rule: "!(has(self.load) && has(self.load.workers) && self.load.workers > 1 && has(self.type) && self.type in ['Model'])"
+            - fieldPath: .consumer.count
+              message: must be at most topic.partitions
+              rule: "!(has(self.consumer) && has(self.consumer.count) && type(self.consumer.count) == int && has(self.topic) && has(self.topic.partitions) && type(self.topic.partitions) == int && self.consumer.count > self.topic.partitions)"
+            - fieldPath: .topic.partitions
+              message: must be at least load.workers times consumer.count
+              rule: "!(has(self.topic) && has(self.topic.partitions) && has(self.load) && has(self.load.workers) && self.load.workers > 1 && self.load.workers * (has(self.consumer) && has(self.consumer.count) ? self.consumer.count : 1) > self.topic.partitions)"
+            - fieldPath: .consumer.group
+              message: has no effect with consumer.assign, which reads in no group
+              rule: "!(has(self.consumer) && has(self.consumer.group) && has(self.consumer) && has(self.consumer.assign) && self.consumer.assign)"
+            - fieldPath: .consumer.group
+              message: does not work with readFrom, which reads in no group
+              rule: "!(has(self.consumer) && has(self.consumer.group) && has(self.readFrom))"
+            - fieldPath: .consumer.config
+              message: "group.protocol has no effect on a test that reads in no group: one with assign, readFrom, the Native client, or several workers and no consumer.group"
+              rule: "!(has(self.consumer) && has(dyn(self.consumer).config) && ['group.protocol'].exists(key, dyn(self.consumer).config[?key].hasValue()) && (has(self.consumer) && has(self.consumer.assign) && self.consumer.assign || has(self.readFrom) || has(self.client) && self.client in ['Native'] || has(self.load) && has(self.load.workers) && self.load.workers > 1 && !(has(self.consumer) && has(self.consumer.group))))"
+            - fieldPath: .topic.name
+              message: "is needed with readFrom: name the topic that is mirrored"
+              rule: "!(has(self.readFrom) && !(has(self.topic) && has(self.topic.name)))"
+            - fieldPath: .readFrom
+              message: needs another cluster, another topic, or both
+              rule: "!(has(self.readFrom) && !(has(self.readFrom) && has(self.readFrom.cluster)) && (!(has(self.readFrom) && has(self.readFrom.topic)) || has(self.topic) && has(self.topic.name) && self.readFrom.topic == self.topic.name))"
+            - fieldPath: .readFrom.cluster.prefix
+              message: has no effect, since nothing is created on that cluster
+              rule: "!(has(self.readFrom) && has(self.readFrom.cluster) && has(self.readFrom.cluster.prefix))"
+            - fieldPath: .readFrom
+              message: "does not work with type: Model"
+              rule: "!(has(self.readFrom) && has(self.type) && self.type in ['Model'])"
+            - fieldPath: .readFrom
+              message: does not work with producer.transactions.exactlyOnce
+              rule: "!(has(self.readFrom) && has(self.producer) && has(self.producer.transactions) && has(self.producer.transactions.exactlyOnce) && self.producer.transactions.exactlyOnce)"
+            - fieldPath: .type
+              message: "the Native client does not have this: remove it, or set spec.client to Librdkafka"
+              rule: "!(has(self.client) && self.client in ['Native'] && has(self.type) && self.type in ['Model'])"
+            - fieldPath: .producer.transactions
+              message: "the Native client does not have this: remove it, or set spec.client to Librdkafka"
+              rule: "!(has(self.client) && self.client in ['Native'] && has(self.producer) && has(self.producer.transactions))"
+            - fieldPath: .consumer.group
+              message: "the Native client does not have this: remove it, or set spec.client to Librdkafka"
+              rule: "!(has(self.client) && self.client in ['Native'] && has(self.consumer) && has(self.consumer.group))"
+            - fieldPath: .faults
+              message: "the Native client does not have this: remove it, or set spec.client to Librdkafka"
+              rule: "!(has(self.client) && self.client in ['Native'] && (has(self.faults) && has(self.faults.seed) || has(self.faults) && has(self.faults.preset) || (has(self.faults) && has(self.faults.rates) && has(self.faults.rates.CommitUnknown) || has(self.faults) && has(self.faults.rates) && has(self.faults.rates.Conflict) || has(self.faults) && has(self.faults.rates) && has(self.faults.rates.TransactionTooOld) || has(self.faults) && has(self.faults.rates) && has(self.faults.rates.ReadError)) || has(self.faults) && has(self.faults.once) && size(self.faults.once) > 0 || has(self.faults) && has(self.faults.sweep) && self.faults.sweep))"
+            - fieldPath: .disruptions
+              message: "the Native client joins no group, so it has no group coordinator: set spec.client to Librdkafka"
+              rule: "!(has(self.client) && self.client in ['Native'] && has(self.disruptions) && self.disruptions.exists(item, has(item.target) && has(item.target.coordinator) && item.target.coordinator in ['Group']))"
+            - fieldPath: .producer.config
+              message: "holds a property that the Native client does not have (the reference marks those that it has): remove it, or set spec.client to Librdkafka"
+              rule: "!(has(self.client) && self.client in ['Native'] && has(self.producer) && has(dyn(self.producer).config) && ['compression.level','queue.buffering.max.messages','transaction.timeout.ms','client.rack','connections.max.idle.ms','metadata.max.age.ms','reconnect.backoff.ms','reconnect.backoff.max.ms','retry.backoff.ms','retry.backoff.max.ms','socket.keepalive.enable','socket.nagle.disable','socket.receive.buffer.bytes','receive.buffer.bytes','socket.send.buffer.bytes','send.buffer.bytes','socket.timeout.ms'].exists(key, dyn(self.producer).config[?key].hasValue()))"
+            - fieldPath: .consumer.config
+              message: "holds a property that the Native client does not have (the reference marks those that it has): remove it, or set spec.client to Librdkafka"
+              rule: "!(has(self.client) && self.client in ['Native'] && has(self.consumer) && has(dyn(self.consumer).config) && ['group.protocol','group.remote.assignor','heartbeat.interval.ms','max.poll.interval.ms','partition.assignment.strategy','queued.max.messages.kbytes','queued.min.messages','session.timeout.ms','client.rack','connections.max.idle.ms','metadata.max.age.ms','reconnect.backoff.ms','reconnect.backoff.max.ms','retry.backoff.ms','retry.backoff.max.ms','socket.keepalive.enable','socket.nagle.disable','socket.receive.buffer.bytes','receive.buffer.bytes','socket.send.buffer.bytes','send.buffer.bytes','socket.timeout.ms'].exists(key, dyn(self.consumer).config[?key].hasValue()))"
+            - fieldPath: .tune.producer
+              message: "holds a property that the Native client does not have (the reference marks those that it has): remove it, or set spec.client to Librdkafka"
+              rule: "!(has(self.client) && self.client in ['Native'] && has(self.tune) && has(dyn(self.tune).producer) && ['compression.level','queue.buffering.max.messages','transaction.timeout.ms','client.rack','connections.max.idle.ms','metadata.max.age.ms','reconnect.backoff.ms','reconnect.backoff.max.ms','retry.backoff.ms','retry.backoff.max.ms','socket.keepalive.enable','socket.nagle.disable','socket.receive.buffer.bytes','receive.buffer.bytes','socket.send.buffer.bytes','send.buffer.bytes','socket.timeout.ms'].exists(key, dyn(self.tune).producer[?key].hasValue()))"
+            - fieldPath: .tune.consumer
+              message: "holds a property that the Native client does not have (the reference marks those that it has): remove it, or set spec.client to Librdkafka"
+              rule: "!(has(self.client) && self.client in ['Native'] && has(self.tune) && has(dyn(self.tune).consumer) && ['group.protocol','group.remote.assignor','heartbeat.interval.ms','max.poll.interval.ms','partition.assignment.strategy','queued.max.messages.kbytes','queued.min.messages','session.timeout.ms','client.rack','connections.max.idle.ms','metadata.max.age.ms','reconnect.backoff.ms','reconnect.backoff.max.ms','retry.backoff.ms','retry.backoff.max.ms','socket.keepalive.enable','socket.nagle.disable','socket.receive.buffer.bytes','receive.buffer.bytes','socket.send.buffer.bytes','send.buffer.bytes','socket.timeout.ms'].exists(key, dyn(self.tune).consumer[?key].hasValue()))"
+            - fieldPath: .faults.seed
+              message: "has no effect without faults or type: Model"
+              rule: "!(has(self.faults) && has(self.faults.seed) && !((has(self.faults) && has(self.faults.rates) && has(self.faults.rates.CommitUnknown) && self.faults.rates.CommitUnknown > 0.0 || has(self.faults) && has(self.faults.rates) && has(self.faults.rates.Conflict) && self.faults.rates.Conflict > 0.0 || has(self.faults) && has(self.faults.rates) && has(self.faults.rates.TransactionTooOld) && self.faults.rates.TransactionTooOld > 0.0 || has(self.faults) && has(self.faults.rates) && has(self.faults.rates.ReadError) && self.faults.rates.ReadError > 0.0 || has(self.faults) && has(self.faults.preset) && self.faults.preset in ['RetryHeavy','RetryVeryHeavy','All'] || has(self.faults) && has(self.faults.once) && size(self.faults.once) > 0 || has(self.faults) && has(self.faults.sweep) && self.faults.sweep || has(self.type) && self.type in ['Model'])))"
+            - fieldPath: .faults
+              message: "would distort this type's trials: use type: Load"
+              rule: "!((has(self.faults) && has(self.faults.rates) && has(self.faults.rates.CommitUnknown) && self.faults.rates.CommitUnknown > 0.0 || has(self.faults) && has(self.faults.rates) && has(self.faults.rates.Conflict) && self.faults.rates.Conflict > 0.0 || has(self.faults) && has(self.faults.rates) && has(self.faults.rates.TransactionTooOld) && self.faults.rates.TransactionTooOld > 0.0 || has(self.faults) && has(self.faults.rates) && has(self.faults.rates.ReadError) && self.faults.rates.ReadError > 0.0 || has(self.faults) && has(self.faults.preset) && self.faults.preset in ['RetryHeavy','RetryVeryHeavy','All'] || has(self.faults) && has(self.faults.once) && size(self.faults.once) > 0) && has(self.type) && self.type in ['Stress','Capacity','Tune'])"
+            - fieldPath: .faults.sweep
+              message: works only with types Integrity, Load and Model
+              rule: "!(has(self.faults) && has(self.faults.sweep) && self.faults.sweep && !(has(self.type) && self.type in ['Integrity','Load','Model']))"
+            - fieldPath: .faults.sweep
+              message: "a sweep chooses its own faults: remove preset, rates and once"
+              rule: "!(has(self.faults) && has(self.faults.sweep) && self.faults.sweep && (has(self.faults) && has(self.faults.preset) || (has(self.faults) && has(self.faults.rates) && has(self.faults.rates.CommitUnknown) && self.faults.rates.CommitUnknown > 0.0 || has(self.faults) && has(self.faults.rates) && has(self.faults.rates.Conflict) && self.faults.rates.Conflict > 0.0 || has(self.faults) && has(self.faults.rates) && has(self.faults.rates.TransactionTooOld) && self.faults.rates.TransactionTooOld > 0.0 || has(self.faults) && has(self.faults.rates) && has(self.faults.rates.ReadError) && self.faults.rates.ReadError > 0.0) || has(self.faults) && has(self.faults.once) && size(self.faults.once) > 0))"
+            - fieldPath: .thresholds
+              message: "a sweep measures no speed: remove the thresholds on speed"
+              rule: "!(has(self.faults) && has(self.faults.sweep) && self.faults.sweep && (has(self.thresholds) && has(self.thresholds.minThroughput) || has(self.thresholds) && has(self.thresholds.maxAckLatency) || has(self.thresholds) && has(self.thresholds.maxEndToEndLatency) || has(self.thresholds) && has(self.thresholds.maxStall) || has(self.thresholds) && has(self.thresholds.regression)))"
+            - fieldPath: .load
+              message: "a sweep needs a fixed number of records: set load.records, and no duration or stages"
+              rule: "!(has(self.faults) && has(self.faults.sweep) && self.faults.sweep && (has(self.load) && has(self.load.duration) || has(self.load) && has(self.load.stages)))"
+            - fieldPath: .load.workers
+              message: must be 1 with faults.sweep
+              rule: "!(has(self.faults) && has(self.faults.sweep) && self.faults.sweep && has(self.load) && has(self.load.workers) && self.load.workers > 1)"
+            - fieldPath: .readFrom
+              message: does not work with faults.sweep
+              rule: "!(has(self.faults) && has(self.faults.sweep) && self.faults.sweep && has(self.readFrom))"
+            - fieldPath: .faults.rates
+              message: Conflict and TransactionTooOld need producer.transactions
+              rule: "!((has(self.faults) && has(self.faults.rates) && has(self.faults.rates.Conflict) && self.faults.rates.Conflict > 0.0 || has(self.faults) && has(self.faults.rates) && has(self.faults.rates.TransactionTooOld) && self.faults.rates.TransactionTooOld > 0.0) && !(has(self.producer) && has(self.producer.transactions)))"
+            - fieldPath: .faults.once
+              message: a fault at begin or commit needs producer.transactions
+              rule: "!(has(self.faults) && has(self.faults.once) && self.faults.once.exists(item, has(item.operation) && item.operation in ['begin','commit']) && !(has(self.producer) && has(self.producer.transactions)))"
+            - fieldPath: .faults.once
+              message: a fault at abort needs producer.transactions.abortPercent
+              rule: "!(has(self.faults) && has(self.faults.once) && self.faults.once.exists(item, has(item.operation) && item.operation in ['abort']) && !(has(self.producer) && has(self.producer.transactions) && has(self.producer.transactions.abortPercent) && self.producer.transactions.abortPercent > 0))"
+            - fieldPath: .faults.once
+              message: "a fault at audit does not work with type: Model"
+              rule: "!(has(self.faults) && has(self.faults.once) && self.faults.once.exists(item, has(item.operation) && item.operation in ['audit']) && has(self.type) && self.type in ['Model'])"
+            - fieldPath: .faults.once
+              message: "names a partition that the topic does not have: they count from 0"
+              rule: "!(has(self.faults) && has(self.faults.once) && size(self.faults.once) > 0 && has(self.topic) && has(self.topic.partitions) && self.faults.once.exists(once, has(once.partitions) && once.partitions.exists(partition, partition >= self.topic.partitions)))"
+            - fieldPath: .faults.once
+              message: "has two faults at the same occurrence of one operation: choose another occurrence"
+              rule: "!(has(self.faults) && has(self.faults.once) && size(self.faults.once) > 0 && !self.faults.once.all(a, self.faults.once.exists_one(b, a.operation == b.operation && (has(a.occurrence) ? a.occurrence : 1) == (has(b.occurrence) ? b.occurrence : 1))))"
+            - fieldPath: .disruptionOptions
+              message: has no effect without disruptions
+              rule: "!(has(self.disruptionOptions) && !(has(self.disruptions) && size(self.disruptions) > 0))"
+            - fieldPath: .disruptions
+              message: "would distort this type's trials: use type: Load"
+              rule: "!(has(self.disruptions) && size(self.disruptions) > 0 && has(self.type) && self.type in ['Stress','Capacity','Tune'])"
+            - fieldPath: .disruptions
+              message: "do not work with type: Model"
+              rule: "!(has(self.disruptions) && size(self.disruptions) > 0 && has(self.type) && self.type in ['Model'])"
+            - fieldPath: .faults.sweep
+              message: does not work with disruptions
+              rule: "!(has(self.disruptions) && size(self.disruptions) > 0 && has(self.faults) && has(self.faults.sweep) && self.faults.sweep)"
+            - fieldPath: .disruptions
+              message: "must be carried out at most 100 times in all: lower repeat"
+              rule: "!(has(self.disruptions) && size(self.disruptions) > 0 && self.disruptions.map(step, has(step.repeat) ? step.repeat : 1).sum() > 100)"
+            - fieldPath: .disruptions
+              message: target.leaderOf must be below topic.partitions
+              rule: "!(has(self.disruptions) && size(self.disruptions) > 0 && has(self.topic) && has(self.topic.partitions) && self.disruptions.exists(step, has(step.target) && has(step.target.leaderOf) && step.target.leaderOf >= self.topic.partitions))"
+            - fieldPath: .disruptions
+              message: "target.coordinator: Group needs a group, and this test reads in no group"
+              rule: "!(has(self.disruptions) && self.disruptions.exists(item, has(item.target) && has(item.target.coordinator) && item.target.coordinator in ['Group']) && (has(self.consumer) && has(self.consumer.assign) && self.consumer.assign || has(self.readFrom) || has(self.client) && self.client in ['Native'] || has(self.load) && has(self.load.workers) && self.load.workers > 1 && !(has(self.consumer) && has(self.consumer.group))))"
+            - fieldPath: .disruptions
+              message: "target.coordinator: Transaction needs producer.transactions"
+              rule: "!(has(self.disruptions) && self.disruptions.exists(item, has(item.target) && has(item.target.coordinator) && item.target.coordinator in ['Transaction']) && !(has(self.producer) && has(self.producer.transactions)))"
           status:
             default:
               observedGeneration: -1
             description: The latest run, and the verdict of the latest that has finished for this spec.
             properties:
               agenda:
-                description: What the test waits for.
+                description: When the next run is due.
                 properties:
                   due:
-                    description: True while a run is owed that has not begun.
+                    description: True while an edit has asked for a run that has not begun.
                     type: boolean
                   nextRunAt:
-                    description: The next time that the schedule names.
+                    description: When the next scheduled run is due.
                     format: date-time
                     type: string
                   rerun:
-                    description: The spec's `rerun`, to tell when it changes.
+                    description: A hash of `spec.rerun`. When it changes, a run is due.
                     type: string
                   schedule:
-                    description: The schedule and its zone.
+                    description: The schedule in force, with its time zone.
                     type: string
                   specHash:
-                    description: Identifies the spec, less its scheduling fields.
+                    description: >-
+                      A hash of the spec without its scheduling fields. When it changes, the verdict
+                      is cleared.
                     type: string
                 type: object
               baseline:
-                description: What `thresholds.regression` compares with.
+                description: The earlier results that `thresholds.regression` compares a run with.
                 properties:
                   fromRun:
-                    description: The spec's `acceptRun` or `pinnedRun`, as it was when this was learned.
+                    description: The spec's `acceptRun` or `pinnedRun`, as it was when the baseline was learned.
                     format: int64
                     minimum: 0.0
                     type: integer
                   maxAckMs:
-                    description: The highest ack latency that passes.
+                    description: The highest ack latency that passes, in milliseconds.
                     format: double
                     type: number
                   maxEndToEndMs:
-                    description: The highest end-to-end latency that passes.
+                    description: The highest end-to-end latency that passes, in milliseconds.
                     format: double
                     type: number
                   minThroughput:
-                    description: The least records a second that pass. Absent while it is learning.
+                    description: >-
+                      The fewest records a second that pass. It is absent while the baseline is being
+                      learned.
                     format: int64
                     minimum: 0.0
                     type: integer
                   runs:
-                    description: Its runs. They stay here when they leave the history.
+                    description: The runs that make the baseline. They stay here when they leave the history.
                     items:
                       properties:
                         latency:
-                          description: As in the status.
+                          description: The latency that the run measured, with the same fields as `status.latency`.
                           properties:
                             ack:
-                              description: Until the acknowledgement, or until the send failed.
+                              description: >-
+                                The time from a record's scheduled send time until it was acknowledged, or its
+                                send failed.
                               properties:
                                 maxMs:
-                                  description: The slowest record.
+                                  description: The latency of the slowest record, in milliseconds.
                                   format: double
                                   type: number
                                 p50Ms:
-                                  description: The median, in milliseconds.
+                                  description: The median latency, in milliseconds.
                                   format: double
                                   type: number
                                 p95Ms:
-                                  description: The 95th percentile.
+                                  description: The 95th percentile of latency, in milliseconds.
                                   format: double
                                   type: number
                                 p999Ms:
-                                  description: The 99.9th percentile.
+                                  description: The 99.9th percentile of latency, in milliseconds.
                                   format: double
                                   type: number
                                 p99Ms:
-                                  description: The 99th percentile.
+                                  description: The 99th percentile of latency, in milliseconds.
                                   format: double
                                   type: number
                               type: object
                             endToEnd:
-                              description: Until the live read received the record.
+                              description: The time from a record's scheduled send time until the consumer received it.
                               properties:
                                 maxMs:
-                                  description: The slowest record.
+                                  description: The latency of the slowest record, in milliseconds.
                                   format: double
                                   type: number
                                 p50Ms:
-                                  description: The median, in milliseconds.
+                                  description: The median latency, in milliseconds.
                                   format: double
                                   type: number
                                 p95Ms:
-                                  description: The 95th percentile.
+                                  description: The 95th percentile of latency, in milliseconds.
                                   format: double
                                   type: number
                                 p999Ms:
-                                  description: The 99.9th percentile.
+                                  description: The 99.9th percentile of latency, in milliseconds.
                                   format: double
                                   type: number
                                 p99Ms:
-                                  description: The 99th percentile.
+                                  description: The 99th percentile of latency, in milliseconds.
                                   format: double
                                   type: number
                               type: object
                             longestStallMs:
                               description: >-
-                                The longest time that any partition, with records due, acknowledged or
-                                delivered nothing.
+                                The longest time that any partition acknowledged or delivered nothing while
+                                records were waiting, in milliseconds.
                               format: double
                               type: number
                           type: object
@@ -2676,30 +3039,34 @@ spec:
                           minimum: 0.0
                           type: integer
                         throughput:
-                          description: As in the status.
+                          description: >-
+                            The throughput that the run reached, with the same fields as
+                            `status.throughput`.
                           properties:
                             bytesPerSecond:
-                              description: Bytes of their values a second, before compression.
+                              description: >-
+                                The bytes of record values that were acknowledged each second, before
+                                compression.
                               format: int64
                               minimum: 0.0
                               type: integer
                             consumedRecordsPerSecond:
-                              description: The run's own records that the live read received a second, in all its groups.
+                              description: The run's own records that the consumer received each second, in all groups.
                               format: int64
                               minimum: 0.0
                               type: integer
                             generatorLimited:
-                              description: True when the runner, and not Kafka, set the pace.
+                              description: True when the runner, and not Kafka, limited the speed.
                               type: boolean
                             recordsPerSecond:
-                              description: Acknowledged records a second.
+                              description: The records that were acknowledged each second.
                               format: int64
                               minimum: 0.0
                               type: integer
                             unsentRecords:
                               description: >-
-                                Records that were due but not sent when the load ended. Their wait until then
-                                is in the latencies.
+                                The records that were scheduled but not yet sent when the load ended. Their
+                                wait until then counts in the latencies.
                               format: int64
                               minimum: 0.0
                               type: integer
@@ -2707,65 +3074,71 @@ spec:
                       type: object
                     type: array
                   workload:
-                    description: Identifies the workload, and the way that it was measured.
+                    description: A hash that identifies the workload, and the way that it was measured.
                     type: string
                 type: object
               bottleneck:
-                description: A quota, the runner or a slow broker, if the figures point to one.
+                description: >-
+                  What limited the run's speed, if the figures point to a quota, the runner or a
+                  slow broker.
                 type: string
               brokers:
-                description: Each broker's share, slowest first. The status holds 64.
+                description: Each broker's share of the load, slowest broker first. The status holds 64.
                 items:
                   description: A broker's share of the load, or a partition's.
                   properties:
                     acked:
-                      description: Records that it acknowledged.
+                      description: The number of records that the broker or partition acknowledged.
                       format: int64
                       minimum: 0.0
                       type: integer
                     errors:
-                      description: Sends to it that failed.
+                      description: The number of sends to the broker or partition that failed.
                       format: int64
                       minimum: 0.0
                       type: integer
                     id:
-                      description: Its number.
+                      description: The broker's id, or the partition's number.
                       format: int32
                       type: integer
                     latency:
                       description: >-
-                        From the time that the client took each record until its send ended, to within
-                        7%. A broker has the waits that it caused, also where another broker acknowledged
-                        the records in the end.
+                        The time from when the client took each record until its send ended, to within
+                        7%. A wait counts against the broker that caused it, even if another broker
+                        acknowledged the records in the end.
                       properties:
                         maxMs:
-                          description: The slowest record.
+                          description: The latency of the slowest record, in milliseconds.
                           format: double
                           type: number
                         p50Ms:
-                          description: The median, in milliseconds.
+                          description: The median latency, in milliseconds.
                           format: double
                           type: number
                         p95Ms:
-                          description: The 95th percentile.
+                          description: The 95th percentile of latency, in milliseconds.
                           format: double
                           type: number
                         p999Ms:
-                          description: The 99.9th percentile.
+                          description: The 99.9th percentile of latency, in milliseconds.
                           format: double
                           type: number
                         p99Ms:
-                          description: The 99th percentile.
+                          description: The 99th percentile of latency, in milliseconds.
                           format: double
                           type: number
                       type: object
                     readThrottleMs:
-                      description: The same for the live read.
+                      description: >-
+                        The total throttle time that the broker reported to the consumers, in
+                        milliseconds.
                       format: int64
                       minimum: 0.0
                       type: integer
                     writeThrottleMs:
-                      description: The throttle time that it reported to the producers, in all.
+                      description: >-
+                        The total throttle time that the broker reported to the producers, in
+                        milliseconds.
                       format: int64
                       minimum: 0.0
                       type: integer
@@ -2773,8 +3146,8 @@ spec:
                 type: array
               capacity:
                 description: >-
-                  What a Capacity test found. The run's throughput and latency are those of the
-                  trial that confirmed it.
+                  The highest rate that a Capacity test found. The run's throughput and latency
+                  are those of the trial that confirmed it.
                 properties:
                   atLeast:
                     description: >-
@@ -2782,7 +3155,7 @@ spec:
                       take more.
                     type: boolean
                   bytesPerSecond:
-                    description: The same, in bytes of values.
+                    description: The highest rate that the cluster sustained, in bytes of record values a second.
                     format: int64
                     minimum: 0.0
                     type: integer
@@ -2790,33 +3163,33 @@ spec:
                     description: What ended the search.
                     type: string
                   recordsPerSecond:
-                    description: The highest rate that held.
+                    description: The highest rate that the cluster sustained, in records a second.
                     format: int64
                     minimum: 0.0
                     type: integer
                 type: object
               catchUp:
-                description: How the live read caught up after it was paused.
+                description: How the consumer caught up after it was paused.
                 properties:
                   backlog:
-                    description: The records that waited when the live read resumed.
+                    description: The number of records that were waiting when the consumer resumed.
                     format: int64
                     minimum: 0.0
                     type: integer
                   bytesPerSecond:
-                    description: The same, in bytes of values.
+                    description: The bytes of record values read a second while catching up, in all groups.
                     format: int64
                     minimum: 0.0
                     type: integer
                   recordsPerSecond:
                     description: >-
-                      Records read a second meanwhile, in all groups. If it took under a second, this
-                      is a lower bound.
+                      The records read a second while catching up, in all groups. If that took under
+                      a second, this is a lower bound.
                     format: int64
                     minimum: 0.0
                     type: integer
                   seconds:
-                    description: How long it took to reach the log's end.
+                    description: How many seconds the consumer took to reach the end of the log.
                     format: double
                     type: number
                 type: object
@@ -2828,17 +3201,17 @@ spec:
                 - Native
                 type: string
               cluster:
-                description: The cluster that answered.
+                description: The Kafka cluster that the run connected to.
                 properties:
                   brokers:
-                    description: Brokers at the start of the run.
+                    description: The number of brokers at the start of the run.
                     format: int64
                     minimum: 0.0
                     type: integer
                   embedded:
                     description: >-
-                      True when this was the in-process broker of `--embedded`, which says nothing
-                      about a real cluster.
+                      True when the run used the in-process broker of `--embedded`, which says
+                      nothing about a real cluster.
                     type: boolean
                   id:
                     description: Kafka's cluster id.
@@ -2893,22 +3266,24 @@ spec:
                   type: object
                 type: array
               consecutiveFailures:
-                description: Failed runs since then.
+                description: Failed runs since the last pass.
                 format: int64
                 minimum: 0.0
                 type: integer
               consecutiveInconclusive:
-                description: Inconclusive runs since the last other verdict.
+                description: Inconclusive runs since the last run that passed or failed.
                 format: int64
                 minimum: 0.0
                 type: integer
               disruptions:
-                description: Each strike of `spec.disruptions`, and what it cost. The status holds 64.
+                description: >-
+                  Each time that a step of `spec.disruptions` was carried out, and its impact.
+                  The status holds 64.
                 items:
-                  description: One blow to one broker or zone.
+                  description: One disruption of one broker or zone.
                   properties:
                     action:
-                      description: That step's action.
+                      description: The step's action.
                       enum:
                       - Crash
                       - Freeze
@@ -2917,233 +3292,247 @@ spec:
                       - CrashZone
                       type: string
                     after:
-                      description: Latency after that.
+                      description: Latency after the recovery.
                       properties:
                         ack:
-                          description: Until the acknowledgement, or until the send failed.
+                          description: >-
+                            The time from a record's scheduled send time until it was acknowledged, or its
+                            send failed.
                           properties:
                             maxMs:
-                              description: The slowest record.
+                              description: The latency of the slowest record, in milliseconds.
                               format: double
                               type: number
                             p50Ms:
-                              description: The median, in milliseconds.
+                              description: The median latency, in milliseconds.
                               format: double
                               type: number
                             p95Ms:
-                              description: The 95th percentile.
+                              description: The 95th percentile of latency, in milliseconds.
                               format: double
                               type: number
                             p999Ms:
-                              description: The 99.9th percentile.
+                              description: The 99.9th percentile of latency, in milliseconds.
                               format: double
                               type: number
                             p99Ms:
-                              description: The 99th percentile.
+                              description: The 99th percentile of latency, in milliseconds.
                               format: double
                               type: number
                           type: object
                         endToEnd:
-                          description: Until the live read received the record.
+                          description: The time from a record's scheduled send time until the consumer received it.
                           properties:
                             maxMs:
-                              description: The slowest record.
+                              description: The latency of the slowest record, in milliseconds.
                               format: double
                               type: number
                             p50Ms:
-                              description: The median, in milliseconds.
+                              description: The median latency, in milliseconds.
                               format: double
                               type: number
                             p95Ms:
-                              description: The 95th percentile.
+                              description: The 95th percentile of latency, in milliseconds.
                               format: double
                               type: number
                             p999Ms:
-                              description: The 99.9th percentile.
+                              description: The 99.9th percentile of latency, in milliseconds.
                               format: double
                               type: number
                             p99Ms:
-                              description: The 99th percentile.
+                              description: The 99th percentile of latency, in milliseconds.
                               format: double
                               type: number
                           type: object
                         longestStallMs:
                           description: >-
-                            The longest time that any partition, with records due, acknowledged or
-                            delivered nothing.
+                            The longest time that any partition acknowledged or delivered nothing while
+                            records were waiting, in milliseconds.
                           format: double
                           type: number
                       type: object
                     aimedAt:
-                      description: When the guard allowed it. This is recorded before anything is touched.
+                      description: >-
+                        When the targets were selected and passed the safety check. This is stored
+                        before any broker is touched.
                       format: date-time
                       type: string
                     atSeconds:
-                      description: When the runner was told of it, in seconds from the load's start.
+                      description: >-
+                        When the runner was told of the disruption, in seconds from the start of the
+                        load.
                       format: double
                       type: number
                     before:
-                      description: Latency before it.
+                      description: Latency before the disruption.
                       properties:
                         ack:
-                          description: Until the acknowledgement, or until the send failed.
+                          description: >-
+                            The time from a record's scheduled send time until it was acknowledged, or its
+                            send failed.
                           properties:
                             maxMs:
-                              description: The slowest record.
+                              description: The latency of the slowest record, in milliseconds.
                               format: double
                               type: number
                             p50Ms:
-                              description: The median, in milliseconds.
+                              description: The median latency, in milliseconds.
                               format: double
                               type: number
                             p95Ms:
-                              description: The 95th percentile.
+                              description: The 95th percentile of latency, in milliseconds.
                               format: double
                               type: number
                             p999Ms:
-                              description: The 99.9th percentile.
+                              description: The 99.9th percentile of latency, in milliseconds.
                               format: double
                               type: number
                             p99Ms:
-                              description: The 99th percentile.
+                              description: The 99th percentile of latency, in milliseconds.
                               format: double
                               type: number
                           type: object
                         endToEnd:
-                          description: Until the live read received the record.
+                          description: The time from a record's scheduled send time until the consumer received it.
                           properties:
                             maxMs:
-                              description: The slowest record.
+                              description: The latency of the slowest record, in milliseconds.
                               format: double
                               type: number
                             p50Ms:
-                              description: The median, in milliseconds.
+                              description: The median latency, in milliseconds.
                               format: double
                               type: number
                             p95Ms:
-                              description: The 95th percentile.
+                              description: The 95th percentile of latency, in milliseconds.
                               format: double
                               type: number
                             p999Ms:
-                              description: The 99.9th percentile.
+                              description: The 99.9th percentile of latency, in milliseconds.
                               format: double
                               type: number
                             p99Ms:
-                              description: The 99th percentile.
+                              description: The 99th percentile of latency, in milliseconds.
                               format: double
                               type: number
                           type: object
                         longestStallMs:
                           description: >-
-                            The longest time that any partition, with records due, acknowledged or
-                            delivered nothing.
+                            The longest time that any partition acknowledged or delivered nothing while
+                            records were waiting, in milliseconds.
                           format: double
                           type: number
                       type: object
                     consumeStallMs:
-                      description: The longest that any partition delivered nothing.
+                      description: The longest stall of reads from any partition, in milliseconds.
                       format: double
                       type: number
                     during:
-                      description: Latency until the recovery.
+                      description: Latency from the disruption until the recovery.
                       properties:
                         ack:
-                          description: Until the acknowledgement, or until the send failed.
+                          description: >-
+                            The time from a record's scheduled send time until it was acknowledged, or its
+                            send failed.
                           properties:
                             maxMs:
-                              description: The slowest record.
+                              description: The latency of the slowest record, in milliseconds.
                               format: double
                               type: number
                             p50Ms:
-                              description: The median, in milliseconds.
+                              description: The median latency, in milliseconds.
                               format: double
                               type: number
                             p95Ms:
-                              description: The 95th percentile.
+                              description: The 95th percentile of latency, in milliseconds.
                               format: double
                               type: number
                             p999Ms:
-                              description: The 99.9th percentile.
+                              description: The 99.9th percentile of latency, in milliseconds.
                               format: double
                               type: number
                             p99Ms:
-                              description: The 99th percentile.
+                              description: The 99th percentile of latency, in milliseconds.
                               format: double
                               type: number
                           type: object
                         endToEnd:
-                          description: Until the live read received the record.
+                          description: The time from a record's scheduled send time until the consumer received it.
                           properties:
                             maxMs:
-                              description: The slowest record.
+                              description: The latency of the slowest record, in milliseconds.
                               format: double
                               type: number
                             p50Ms:
-                              description: The median, in milliseconds.
+                              description: The median latency, in milliseconds.
                               format: double
                               type: number
                             p95Ms:
-                              description: The 95th percentile.
+                              description: The 95th percentile of latency, in milliseconds.
                               format: double
                               type: number
                             p999Ms:
-                              description: The 99.9th percentile.
+                              description: The 99.9th percentile of latency, in milliseconds.
                               format: double
                               type: number
                             p99Ms:
-                              description: The 99th percentile.
+                              description: The 99th percentile of latency, in milliseconds.
                               format: double
                               type: number
                           type: object
                         longestStallMs:
                           description: >-
-                            The longest time that any partition, with records due, acknowledged or
-                            delivered nothing.
+                            The longest time that any partition acknowledged or delivered nothing while
+                            records were waiting, in milliseconds.
                           format: double
                           type: number
                       type: object
                     isrRecoveryMs:
                       description: >-
-                        From when a victim last answered, or left an in-sync set, until it was back in
-                        all of them.
+                        Milliseconds from when a target last responded, or left an ISR, until it had
+                        rejoined every ISR.
                       format: int64
                       minimum: 0.0
                       type: integer
                     peakLag:
-                      description: The most records that were acknowledged and not yet read.
+                      description: The most records that were acknowledged and not yet consumed.
                       format: int64
                       minimum: 0.0
                       type: integer
                     produceStallMs:
-                      description: The longest that any partition acknowledged nothing.
+                      description: The longest stall of writes to any partition, in milliseconds.
                       format: double
                       type: number
                     proof:
-                      description: How it is known to have taken effect.
+                      description: How the disruption is known to have taken effect.
                       type: string
                     recoveredAt:
                       description: When the cluster was seen healthy again.
                       format: date-time
                       type: string
                     rpoMs:
-                      description: "The age of the oldest lost record: how much of one partition's load is gone, as time. 0 if none is."
+                      description: >-
+                        The most that any partition lost, in milliseconds of its load. 0 if no record
+                        was lost.
                       format: double
                       type: number
                     seconds:
-                      description: From then until it was told of the recovery.
+                      description: >-
+                        Seconds from when the runner was told of the disruption until it was told of
+                        the recovery.
                       format: double
                       type: number
                     step:
-                      description: Its step's index in `spec.disruptions`.
+                      description: The index of the disruption's step in `spec.disruptions`.
                       format: int64
                       minimum: 0.0
                       type: integer
                     struckAt:
-                      description: When it was carried out.
+                      description: When the disruption was carried out.
                       format: date-time
                       type: string
                     victims:
-                      description: What it hit, or in a dry run would hit.
+                      description: The brokers that the disruption hit, or in a dry run would hit.
                       items:
                         properties:
                           broker:
@@ -3151,32 +3540,36 @@ spec:
                             format: int32
                             type: integer
                           container:
-                            description: Its container's id, for the same reason.
+                            description: The container's id, so that a restarted container is never hit.
                             type: string
                           outMs:
-                            description: How long it had been out of in-sync sets in this run before.
+                            description: Milliseconds that the broker had been out of sync earlier in the run.
                             format: int64
                             minimum: 0.0
                             type: integer
                           pod:
-                            description: Its pod.
+                            description: The broker's pod.
                             type: string
                           uid:
-                            description: That pod's uid, so that its successor is never hit.
+                            description: The pod's uid, so that a replacement pod is never hit.
                             type: string
                         type: object
                       type: array
                   type: object
                 type: array
               drift:
-                description: What an Endurance test found.
+                description: How the speed changed over an Endurance test.
                 properties:
                   ackP99Percent:
-                    description: The same for the p99 of ack latency.
+                    description: >-
+                      The change in the p99 of ack latency from the run's first tenth to its last, in
+                      percent.
                     format: double
                     type: number
                   endToEndP99Percent:
-                    description: The same for the p99 of end-to-end latency.
+                    description: >-
+                      The change in the p99 of end-to-end latency from the run's first tenth to its
+                      last, in percent.
                     format: double
                     type: number
                   throughputPercent:
@@ -3193,15 +3586,15 @@ spec:
                     minimum: 0.0
                     type: integer
                   log:
-                    description: "The first of them: 20 in the status, and 1,000 in the report."
+                    description: "The first faults that fired: 20 in the status, and 1,000 in the report."
                     items:
                       properties:
                         at:
-                          description: When it had taken effect, by the runner's clock.
+                          description: When the fault had taken effect, by the runner's clock.
                           format: date-time
                           type: string
                         fault:
-                          description: Which fault.
+                          description: The fault that fired.
                           enum:
                           - CommitUnknown
                           - Conflict
@@ -3209,12 +3602,12 @@ spec:
                           - ReadError
                           type: string
                         occurrence:
-                          description: At which occurrence of it.
+                          description: The occurrence of `operation` at which the fault fired, counted from 1.
                           format: int64
                           minimum: 0.0
                           type: integer
                         operation:
-                          description: At which operation.
+                          description: The operation at which the fault fired.
                           enum:
                           - produce
                           - begin
@@ -3231,15 +3624,15 @@ spec:
                       type: object
                     type: array
                   seed:
-                    description: Set `spec.faults.seed` to this to repeat the run.
+                    description: The run's seed. Set `spec.faults.seed` to it to repeat the run.
                     format: int64
                     minimum: 0.0
                     type: integer
                   sweep:
-                    description: What a sweep covered.
+                    description: What the fault sweep covered.
                     properties:
                       cuts:
-                        description: "The cuts planned: each fault at each point that it can strike."
+                        description: "The number of cases planned: one for each fault at each point where it can fire."
                         format: int64
                         minimum: 0.0
                         type: integer
@@ -3251,7 +3644,7 @@ spec:
                         description: How often each operation occurs in the load.
                         type: object
                       recovered:
-                        description: Those that the run recovered from.
+                        description: The number of cases in which the run recovered from the fault.
                         format: int64
                         minimum: 0.0
                         type: integer
@@ -3265,64 +3658,66 @@ spec:
                 items:
                   properties:
                     finishedAt:
-                      description: When it ended.
+                      description: When the run ended.
                       format: date-time
                       type: string
                     latency:
-                      description: As in the status.
+                      description: The run's latencies.
                       properties:
                         ack:
-                          description: Until the acknowledgement, or until the send failed.
+                          description: >-
+                            The time from a record's scheduled send time until it was acknowledged, or its
+                            send failed.
                           properties:
                             maxMs:
-                              description: The slowest record.
+                              description: The latency of the slowest record, in milliseconds.
                               format: double
                               type: number
                             p50Ms:
-                              description: The median, in milliseconds.
+                              description: The median latency, in milliseconds.
                               format: double
                               type: number
                             p95Ms:
-                              description: The 95th percentile.
+                              description: The 95th percentile of latency, in milliseconds.
                               format: double
                               type: number
                             p999Ms:
-                              description: The 99.9th percentile.
+                              description: The 99.9th percentile of latency, in milliseconds.
                               format: double
                               type: number
                             p99Ms:
-                              description: The 99th percentile.
+                              description: The 99th percentile of latency, in milliseconds.
                               format: double
                               type: number
                           type: object
                         endToEnd:
-                          description: Until the live read received the record.
+                          description: The time from a record's scheduled send time until the consumer received it.
                           properties:
                             maxMs:
-                              description: The slowest record.
+                              description: The latency of the slowest record, in milliseconds.
                               format: double
                               type: number
                             p50Ms:
-                              description: The median, in milliseconds.
+                              description: The median latency, in milliseconds.
                               format: double
                               type: number
                             p95Ms:
-                              description: The 95th percentile.
+                              description: The 95th percentile of latency, in milliseconds.
                               format: double
                               type: number
                             p999Ms:
-                              description: The 99.9th percentile.
+                              description: The 99.9th percentile of latency, in milliseconds.
                               format: double
                               type: number
                             p99Ms:
-                              description: The 99th percentile.
+                              description: The 99th percentile of latency, in milliseconds.
                               format: double
                               type: number
                           type: object
                         longestStallMs:
                           description: >-
-                            The longest time that any partition, with records due, acknowledged or
-                            delivered nothing.
+                            The longest time that any partition acknowledged or delivered nothing while
+                            records were waiting, in milliseconds.
                           format: double
                           type: number
                       type: object
@@ -3332,119 +3727,129 @@ spec:
                       minimum: 0.0
                       type: integer
                     produceStallMs:
-                      description: The longest that any of its strikes stalled writes.
+                      description: The longest that any of the run's disruptions stalled writes, in milliseconds.
                       format: double
                       type: number
                     reason:
-                      description: The reason for that.
+                      description: The reason for the verdict.
                       type: string
                     records:
-                      description: As in the status.
+                      description: The run's record counts.
                       properties:
                         aborted:
-                          description: In transactions that were aborted, on purpose or not. These must never be read.
+                          description: >-
+                            The records in transactions that were aborted, on purpose or not. They must
+                            never be read.
                           format: int64
                           minimum: 0.0
                           type: integer
                         acked:
-                          description: Acknowledged by Kafka and, in a transaction, committed.
+                          description: The records that Kafka acknowledged and, in a transaction, committed.
                           format: int64
                           minimum: 0.0
                           type: integer
                         corrupted:
-                          description: Found damaged. These are not also lost.
+                          description: The records that were found damaged. They are not also counted as lost.
                           format: int64
                           minimum: 0.0
                           type: integer
                         duplicated:
-                          description: Extra copies in the log.
+                          description: The extra copies of records in the log.
                           format: int64
                           minimum: 0.0
                           type: integer
                         expired:
-                          description: Removed by retention before the audit read them.
+                          description: The records that retention removed before the audit read them.
                           format: int64
                           minimum: 0.0
                           type: integer
                         foreign:
-                          description: Other writers' records, which arrived during the run and were skipped.
+                          description: The records of other writers that arrived during the run, and were skipped.
                           format: int64
                           minimum: 0.0
                           type: integer
                         lost:
                           description: >-
-                            Acknowledged, and proved missing. Records that an unfinished audit did not
-                            reach are neither verified nor lost.
+                            The acknowledged records that are proved missing. Records that an unfinished
+                            audit did not reach are neither verified nor lost.
                           format: int64
                           minimum: 0.0
                           type: integer
                         reordered:
-                          description: Found after a record that was sent later.
+                          description: The records that were found after a record that was sent later.
                           format: int64
                           minimum: 0.0
                           type: integer
                         sent:
-                          description: Handed to the client.
+                          description: The records that were handed to the client.
                           format: int64
                           minimum: 0.0
                           type: integer
                         superseded:
-                          description: "In a Model test: deletes, and values that compaction removed after a newer write."
+                          description: >-
+                            The deletes of a Model test, and the values that compaction removed after a
+                            newer write.
                           format: int64
                           minimum: 0.0
                           type: integer
                         unknown:
-                          description: Sent, and ended without an acknowledgement. These may or may not be in the log.
+                          description: >-
+                            The records whose send ended without an acknowledgement. They may or may not be
+                            in the log.
                           format: int64
                           minimum: 0.0
                           type: integer
                         verified:
-                          description: Distinct acknowledged records that the audit found intact.
+                          description: The distinct acknowledged records that the audit found intact.
                           format: int64
                           minimum: 0.0
                           type: integer
                       type: object
                     report:
-                      description: The ConfigMap with its report.
+                      description: The ConfigMap with the run's report.
                       type: string
                     throughput:
-                      description: As in the status.
+                      description: The run's throughput.
                       properties:
                         bytesPerSecond:
-                          description: Bytes of their values a second, before compression.
+                          description: >-
+                            The bytes of record values that were acknowledged each second, before
+                            compression.
                           format: int64
                           minimum: 0.0
                           type: integer
                         consumedRecordsPerSecond:
-                          description: The run's own records that the live read received a second, in all its groups.
+                          description: The run's own records that the consumer received each second, in all groups.
                           format: int64
                           minimum: 0.0
                           type: integer
                         generatorLimited:
-                          description: True when the runner, and not Kafka, set the pace.
+                          description: True when the runner, and not Kafka, limited the speed.
                           type: boolean
                         recordsPerSecond:
-                          description: Acknowledged records a second.
+                          description: The records that were acknowledged each second.
                           format: int64
                           minimum: 0.0
                           type: integer
                         unsentRecords:
                           description: >-
-                            Records that were due but not sent when the load ended. Their wait until then
-                            is in the latencies.
+                            The records that were scheduled but not yet sent when the load ended. Their
+                            wait until then counts in the latencies.
                           format: int64
                           minimum: 0.0
                           type: integer
                       type: object
                     verdict:
-                      description: Its verdict.
+                      description: The run's verdict.
                       enum:
                       - Passed
                       - Failed
                       - Inconclusive
                       type: string
                     workload:
-                      description: As in `run`.
+                      description: >-
+                        A hash of the run's load and of how it was measured. Only runs with the same
+                        hash are compared.
                       type: string
                   required:
                   - finishedAt
@@ -3455,8 +3860,8 @@ spec:
                 type: array
               knee:
                 description: >-
-                  What a Stress test found. The run's throughput and latency are those of that
-                  trial.
+                  The highest rate that a Stress test found. The run's throughput and latency are
+                  those of the trial at that rate.
                 properties:
                   atLeast:
                     description: >-
@@ -3464,7 +3869,7 @@ spec:
                       take more.
                     type: boolean
                   bytesPerSecond:
-                    description: The same, in bytes of values.
+                    description: The highest rate that the cluster sustained, in bytes of record values a second.
                     format: int64
                     minimum: 0.0
                     type: integer
@@ -3472,7 +3877,7 @@ spec:
                     description: What ended the search.
                     type: string
                   recordsPerSecond:
-                    description: The highest rate that held.
+                    description: The highest rate that the cluster sustained, in records a second.
                     format: int64
                     minimum: 0.0
                     type: integer
@@ -3483,70 +3888,73 @@ spec:
                 type: string
               latency:
                 description: >-
-                  Times, counted from when each record was due to be sent. While the load runs,
-                  those of the last 5 to 10 seconds, with the records that are still waiting.
+                  The run's latencies, counted from each record's scheduled send time. While the
+                  load runs, they cover the last 5 to 10 seconds, and include the records that are
+                  still waiting.
                 properties:
                   ack:
-                    description: Until the acknowledgement, or until the send failed.
+                    description: >-
+                      The time from a record's scheduled send time until it was acknowledged, or its
+                      send failed.
                     properties:
                       maxMs:
-                        description: The slowest record.
+                        description: The latency of the slowest record, in milliseconds.
                         format: double
                         type: number
                       p50Ms:
-                        description: The median, in milliseconds.
+                        description: The median latency, in milliseconds.
                         format: double
                         type: number
                       p95Ms:
-                        description: The 95th percentile.
+                        description: The 95th percentile of latency, in milliseconds.
                         format: double
                         type: number
                       p999Ms:
-                        description: The 99.9th percentile.
+                        description: The 99.9th percentile of latency, in milliseconds.
                         format: double
                         type: number
                       p99Ms:
-                        description: The 99th percentile.
+                        description: The 99th percentile of latency, in milliseconds.
                         format: double
                         type: number
                     type: object
                   endToEnd:
-                    description: Until the live read received the record.
+                    description: The time from a record's scheduled send time until the consumer received it.
                     properties:
                       maxMs:
-                        description: The slowest record.
+                        description: The latency of the slowest record, in milliseconds.
                         format: double
                         type: number
                       p50Ms:
-                        description: The median, in milliseconds.
+                        description: The median latency, in milliseconds.
                         format: double
                         type: number
                       p95Ms:
-                        description: The 95th percentile.
+                        description: The 95th percentile of latency, in milliseconds.
                         format: double
                         type: number
                       p999Ms:
-                        description: The 99.9th percentile.
+                        description: The 99.9th percentile of latency, in milliseconds.
                         format: double
                         type: number
                       p99Ms:
-                        description: The 99th percentile.
+                        description: The 99th percentile of latency, in milliseconds.
                         format: double
                         type: number
                     type: object
                   longestStallMs:
                     description: >-
-                      The longest time that any partition, with records due, acknowledged or
-                      delivered nothing.
+                      The longest time that any partition acknowledged or delivered nothing while
+                      records were waiting, in milliseconds.
                     format: double
                     type: number
                 type: object
               leftovers:
-                description: Topics and groups of this test's that are still in Kafka.
+                description: This test's topics and consumer groups that are still in Kafka.
                 items:
                   properties:
                     bootstrapServers:
-                      description: Its cluster.
+                      description: The bootstrap servers of the cluster that holds it.
                       type: string
                     evidence:
                       description: True for the topic that the latest Failed run kept on purpose.
@@ -3559,8 +3967,8 @@ spec:
                       type: string
                     name:
                       description: >-
-                        Its name, which ends in the time (UTC) after which any run on that cluster
-                        removes it.
+                        The name of the topic or group. It ends in the time (UTC) after which any run
+                        on that cluster deletes it.
                       type: string
                   required:
                   - kind
@@ -3568,7 +3976,7 @@ spec:
                   type: object
                 type: array
               message:
-                description: The same, for people.
+                description: A readable explanation of `reason`.
                 type: string
               model:
                 description: What a Model test did.
@@ -3579,12 +3987,14 @@ spec:
                       comparison.
                     type: boolean
                   operations:
-                    description: Operations carried out. One that deletes all sends many records.
+                    description: >-
+                      The number of operations carried out. An operation that deletes all of a
+                      writer's keys sends many records.
                     format: int64
                     minimum: 0.0
                     type: integer
                   verifications:
-                    description: Comparisons of the whole topic with the model.
+                    description: The number of times that the whole topic was compared with the model.
                     format: int64
                     minimum: 0.0
                     type: integer
@@ -3599,16 +4009,18 @@ spec:
                 format: int64
                 type: integer
               offsets:
-                description: Each partition's share. The status holds 64, those with violations first.
+                description: >-
+                  Each partition's offsets and counts of records. The status holds 64 partitions,
+                  those with violations first.
                 items:
                   properties:
                     acked:
-                      description: Records acknowledged.
+                      description: The records that the partition acknowledged.
                       format: int64
                       minimum: 0.0
                       type: integer
                     end:
-                      description: The log's end at the audit, before any marker.
+                      description: The partition's end offset at the audit, before any marker.
                       format: int64
                       type: integer
                     partition:
@@ -3620,23 +4032,25 @@ spec:
                       format: int64
                       type: integer
                     start:
-                      description: The log's end before the first send.
+                      description: The partition's end offset before the first send.
                       format: int64
                       type: integer
                     verified:
-                      description: Of those, found intact.
+                      description: The acknowledged records that the audit found intact in the partition.
                       format: int64
                       minimum: 0.0
                       type: integer
                   type: object
                 type: array
               offsetsOmitted:
-                description: Partitions that are only in the report.
+                description: >-
+                  The number of partitions that are left out of `offsets`, and are only in the
+                  report.
                 format: int64
                 minimum: 0.0
                 type: integer
               phase:
-                description: "`Pending`, `Running` or `Finished`, of the latest run."
+                description: "The phase of the latest run: `Pending`, `Running` or `Finished`."
                 enum:
                 - Pending
                 - Running
@@ -3649,64 +4063,70 @@ spec:
                 description: What became of the run's records.
                 properties:
                   aborted:
-                    description: In transactions that were aborted, on purpose or not. These must never be read.
+                    description: >-
+                      The records in transactions that were aborted, on purpose or not. They must
+                      never be read.
                     format: int64
                     minimum: 0.0
                     type: integer
                   acked:
-                    description: Acknowledged by Kafka and, in a transaction, committed.
+                    description: The records that Kafka acknowledged and, in a transaction, committed.
                     format: int64
                     minimum: 0.0
                     type: integer
                   corrupted:
-                    description: Found damaged. These are not also lost.
+                    description: The records that were found damaged. They are not also counted as lost.
                     format: int64
                     minimum: 0.0
                     type: integer
                   duplicated:
-                    description: Extra copies in the log.
+                    description: The extra copies of records in the log.
                     format: int64
                     minimum: 0.0
                     type: integer
                   expired:
-                    description: Removed by retention before the audit read them.
+                    description: The records that retention removed before the audit read them.
                     format: int64
                     minimum: 0.0
                     type: integer
                   foreign:
-                    description: Other writers' records, which arrived during the run and were skipped.
+                    description: The records of other writers that arrived during the run, and were skipped.
                     format: int64
                     minimum: 0.0
                     type: integer
                   lost:
                     description: >-
-                      Acknowledged, and proved missing. Records that an unfinished audit did not
-                      reach are neither verified nor lost.
+                      The acknowledged records that are proved missing. Records that an unfinished
+                      audit did not reach are neither verified nor lost.
                     format: int64
                     minimum: 0.0
                     type: integer
                   reordered:
-                    description: Found after a record that was sent later.
+                    description: The records that were found after a record that was sent later.
                     format: int64
                     minimum: 0.0
                     type: integer
                   sent:
-                    description: Handed to the client.
+                    description: The records that were handed to the client.
                     format: int64
                     minimum: 0.0
                     type: integer
                   superseded:
-                    description: "In a Model test: deletes, and values that compaction removed after a newer write."
+                    description: >-
+                      The deletes of a Model test, and the values that compaction removed after a
+                      newer write.
                     format: int64
                     minimum: 0.0
                     type: integer
                   unknown:
-                    description: Sent, and ended without an acknowledgement. These may or may not be in the log.
+                    description: >-
+                      The records whose send ended without an acknowledgement. They may or may not be
+                      in the log.
                     format: int64
                     minimum: 0.0
                     type: integer
                   verified:
-                    description: Distinct acknowledged records that the audit found intact.
+                    description: The distinct acknowledged records that the audit found intact.
                     format: int64
                     minimum: 0.0
                     type: integer
@@ -3727,7 +4147,7 @@ spec:
                   replicasRead:
                     description: >-
                       The fewest replicas, the leader included, that the audit read of any partition.
-                      0 if it did not finish.
+                      It is 0 if the audit did not finish.
                     format: int64
                     minimum: 0.0
                     type: integer
@@ -3736,53 +4156,57 @@ spec:
                 description: The latest run.
                 properties:
                   admittedAt:
-                    description: When it left the queue.
+                    description: When the run left the queue.
                     format: date-time
                     type: string
                   awaitsKafkaSince:
-                    description: Since when it has waited for those resources.
+                    description: When the run began to wait for Strimzi's resources to be Ready.
                     format: date-time
                     type: string
                   bootstrapServers:
-                    description: The brokers that it starts from.
+                    description: The bootstrap servers that the run connects to.
                     type: string
                   campaign:
-                    description: Where its disruptions stand.
+                    description: The progress of the run's disruptions.
                     properties:
                       calmSince:
                         description: Since when the load has run undisturbed.
                         format: date-time
                         type: string
                       cluster:
-                        description: Which of the install's `disruptions` it breaks.
+                        description: The cluster that the run disrupts, by its name in the chart's `disruptions`.
                         type: string
                       ending:
-                        description: "Why there will be no more strikes: `Verified` if all are done."
+                        description: >-
+                          Why there will be no more disruptions. The reason is `Verified` if the cluster
+                          recovered from all of them.
                         properties:
                           message:
-                            description: The same, for people.
+                            description: A readable explanation of `reason`.
                             type: string
                           reason:
-                            description: One of the reasons.
+                            description: The reason, as one word from the reference.
                             type: string
                         required:
                         - message
                         - reason
                         type: object
                       obstructedSince:
-                        description: Since when the Lease could not be read or written.
+                        description: Since when the operator has been unable to read or write the cluster's Lease.
                         format: date-time
                         type: string
                       released:
-                        description: True once any freeze is undone, and the probe and the Lease are given up.
+                        description: >-
+                          True once any freeze is undone, the health probe is deleted, and the Lease is
+                          released.
                         type: boolean
                       strikes:
-                        description: Those so far.
+                        description: The disruptions so far.
                         items:
-                          description: One blow to one broker or zone.
+                          description: One disruption of one broker or zone.
                           properties:
                             action:
-                              description: That step's action.
+                              description: The step's action.
                               enum:
                               - Crash
                               - Freeze
@@ -3791,233 +4215,247 @@ spec:
                               - CrashZone
                               type: string
                             after:
-                              description: Latency after that.
+                              description: Latency after the recovery.
                               properties:
                                 ack:
-                                  description: Until the acknowledgement, or until the send failed.
+                                  description: >-
+                                    The time from a record's scheduled send time until it was acknowledged, or its
+                                    send failed.
                                   properties:
                                     maxMs:
-                                      description: The slowest record.
+                                      description: The latency of the slowest record, in milliseconds.
                                       format: double
                                       type: number
                                     p50Ms:
-                                      description: The median, in milliseconds.
+                                      description: The median latency, in milliseconds.
                                       format: double
                                       type: number
                                     p95Ms:
-                                      description: The 95th percentile.
+                                      description: The 95th percentile of latency, in milliseconds.
                                       format: double
                                       type: number
                                     p999Ms:
-                                      description: The 99.9th percentile.
+                                      description: The 99.9th percentile of latency, in milliseconds.
                                       format: double
                                       type: number
                                     p99Ms:
-                                      description: The 99th percentile.
+                                      description: The 99th percentile of latency, in milliseconds.
                                       format: double
                                       type: number
                                   type: object
                                 endToEnd:
-                                  description: Until the live read received the record.
+                                  description: The time from a record's scheduled send time until the consumer received it.
                                   properties:
                                     maxMs:
-                                      description: The slowest record.
+                                      description: The latency of the slowest record, in milliseconds.
                                       format: double
                                       type: number
                                     p50Ms:
-                                      description: The median, in milliseconds.
+                                      description: The median latency, in milliseconds.
                                       format: double
                                       type: number
                                     p95Ms:
-                                      description: The 95th percentile.
+                                      description: The 95th percentile of latency, in milliseconds.
                                       format: double
                                       type: number
                                     p999Ms:
-                                      description: The 99.9th percentile.
+                                      description: The 99.9th percentile of latency, in milliseconds.
                                       format: double
                                       type: number
                                     p99Ms:
-                                      description: The 99th percentile.
+                                      description: The 99th percentile of latency, in milliseconds.
                                       format: double
                                       type: number
                                   type: object
                                 longestStallMs:
                                   description: >-
-                                    The longest time that any partition, with records due, acknowledged or
-                                    delivered nothing.
+                                    The longest time that any partition acknowledged or delivered nothing while
+                                    records were waiting, in milliseconds.
                                   format: double
                                   type: number
                               type: object
                             aimedAt:
-                              description: When the guard allowed it. This is recorded before anything is touched.
+                              description: >-
+                                When the targets were selected and passed the safety check. This is stored
+                                before any broker is touched.
                               format: date-time
                               type: string
                             atSeconds:
-                              description: When the runner was told of it, in seconds from the load's start.
+                              description: >-
+                                When the runner was told of the disruption, in seconds from the start of the
+                                load.
                               format: double
                               type: number
                             before:
-                              description: Latency before it.
+                              description: Latency before the disruption.
                               properties:
                                 ack:
-                                  description: Until the acknowledgement, or until the send failed.
+                                  description: >-
+                                    The time from a record's scheduled send time until it was acknowledged, or its
+                                    send failed.
                                   properties:
                                     maxMs:
-                                      description: The slowest record.
+                                      description: The latency of the slowest record, in milliseconds.
                                       format: double
                                       type: number
                                     p50Ms:
-                                      description: The median, in milliseconds.
+                                      description: The median latency, in milliseconds.
                                       format: double
                                       type: number
                                     p95Ms:
-                                      description: The 95th percentile.
+                                      description: The 95th percentile of latency, in milliseconds.
                                       format: double
                                       type: number
                                     p999Ms:
-                                      description: The 99.9th percentile.
+                                      description: The 99.9th percentile of latency, in milliseconds.
                                       format: double
                                       type: number
                                     p99Ms:
-                                      description: The 99th percentile.
+                                      description: The 99th percentile of latency, in milliseconds.
                                       format: double
                                       type: number
                                   type: object
                                 endToEnd:
-                                  description: Until the live read received the record.
+                                  description: The time from a record's scheduled send time until the consumer received it.
                                   properties:
                                     maxMs:
-                                      description: The slowest record.
+                                      description: The latency of the slowest record, in milliseconds.
                                       format: double
                                       type: number
                                     p50Ms:
-                                      description: The median, in milliseconds.
+                                      description: The median latency, in milliseconds.
                                       format: double
                                       type: number
                                     p95Ms:
-                                      description: The 95th percentile.
+                                      description: The 95th percentile of latency, in milliseconds.
                                       format: double
                                       type: number
                                     p999Ms:
-                                      description: The 99.9th percentile.
+                                      description: The 99.9th percentile of latency, in milliseconds.
                                       format: double
                                       type: number
                                     p99Ms:
-                                      description: The 99th percentile.
+                                      description: The 99th percentile of latency, in milliseconds.
                                       format: double
                                       type: number
                                   type: object
                                 longestStallMs:
                                   description: >-
-                                    The longest time that any partition, with records due, acknowledged or
-                                    delivered nothing.
+                                    The longest time that any partition acknowledged or delivered nothing while
+                                    records were waiting, in milliseconds.
                                   format: double
                                   type: number
                               type: object
                             consumeStallMs:
-                              description: The longest that any partition delivered nothing.
+                              description: The longest stall of reads from any partition, in milliseconds.
                               format: double
                               type: number
                             during:
-                              description: Latency until the recovery.
+                              description: Latency from the disruption until the recovery.
                               properties:
                                 ack:
-                                  description: Until the acknowledgement, or until the send failed.
+                                  description: >-
+                                    The time from a record's scheduled send time until it was acknowledged, or its
+                                    send failed.
                                   properties:
                                     maxMs:
-                                      description: The slowest record.
+                                      description: The latency of the slowest record, in milliseconds.
                                       format: double
                                       type: number
                                     p50Ms:
-                                      description: The median, in milliseconds.
+                                      description: The median latency, in milliseconds.
                                       format: double
                                       type: number
                                     p95Ms:
-                                      description: The 95th percentile.
+                                      description: The 95th percentile of latency, in milliseconds.
                                       format: double
                                       type: number
                                     p999Ms:
-                                      description: The 99.9th percentile.
+                                      description: The 99.9th percentile of latency, in milliseconds.
                                       format: double
                                       type: number
                                     p99Ms:
-                                      description: The 99th percentile.
+                                      description: The 99th percentile of latency, in milliseconds.
                                       format: double
                                       type: number
                                   type: object
                                 endToEnd:
-                                  description: Until the live read received the record.
+                                  description: The time from a record's scheduled send time until the consumer received it.
                                   properties:
                                     maxMs:
-                                      description: The slowest record.
+                                      description: The latency of the slowest record, in milliseconds.
                                       format: double
                                       type: number
                                     p50Ms:
-                                      description: The median, in milliseconds.
+                                      description: The median latency, in milliseconds.
                                       format: double
                                       type: number
                                     p95Ms:
-                                      description: The 95th percentile.
+                                      description: The 95th percentile of latency, in milliseconds.
                                       format: double
                                       type: number
                                     p999Ms:
-                                      description: The 99.9th percentile.
+                                      description: The 99.9th percentile of latency, in milliseconds.
                                       format: double
                                       type: number
                                     p99Ms:
-                                      description: The 99th percentile.
+                                      description: The 99th percentile of latency, in milliseconds.
                                       format: double
                                       type: number
                                   type: object
                                 longestStallMs:
                                   description: >-
-                                    The longest time that any partition, with records due, acknowledged or
-                                    delivered nothing.
+                                    The longest time that any partition acknowledged or delivered nothing while
+                                    records were waiting, in milliseconds.
                                   format: double
                                   type: number
                               type: object
                             isrRecoveryMs:
                               description: >-
-                                From when a victim last answered, or left an in-sync set, until it was back in
-                                all of them.
+                                Milliseconds from when a target last responded, or left an ISR, until it had
+                                rejoined every ISR.
                               format: int64
                               minimum: 0.0
                               type: integer
                             peakLag:
-                              description: The most records that were acknowledged and not yet read.
+                              description: The most records that were acknowledged and not yet consumed.
                               format: int64
                               minimum: 0.0
                               type: integer
                             produceStallMs:
-                              description: The longest that any partition acknowledged nothing.
+                              description: The longest stall of writes to any partition, in milliseconds.
                               format: double
                               type: number
                             proof:
-                              description: How it is known to have taken effect.
+                              description: How the disruption is known to have taken effect.
                               type: string
                             recoveredAt:
                               description: When the cluster was seen healthy again.
                               format: date-time
                               type: string
                             rpoMs:
-                              description: "The age of the oldest lost record: how much of one partition's load is gone, as time. 0 if none is."
+                              description: >-
+                                The most that any partition lost, in milliseconds of its load. 0 if no record
+                                was lost.
                               format: double
                               type: number
                             seconds:
-                              description: From then until it was told of the recovery.
+                              description: >-
+                                Seconds from when the runner was told of the disruption until it was told of
+                                the recovery.
                               format: double
                               type: number
                             step:
-                              description: Its step's index in `spec.disruptions`.
+                              description: The index of the disruption's step in `spec.disruptions`.
                               format: int64
                               minimum: 0.0
                               type: integer
                             struckAt:
-                              description: When it was carried out.
+                              description: When the disruption was carried out.
                               format: date-time
                               type: string
                             victims:
-                              description: What it hit, or in a dry run would hit.
+                              description: The brokers that the disruption hit, or in a dry run would hit.
                               items:
                                 properties:
                                   broker:
@@ -4025,18 +4463,18 @@ spec:
                                     format: int32
                                     type: integer
                                   container:
-                                    description: Its container's id, for the same reason.
+                                    description: The container's id, so that a restarted container is never hit.
                                     type: string
                                   outMs:
-                                    description: How long it had been out of in-sync sets in this run before.
+                                    description: Milliseconds that the broker had been out of sync earlier in the run.
                                     format: int64
                                     minimum: 0.0
                                     type: integer
                                   pod:
-                                    description: Its pod.
+                                    description: The broker's pod.
                                     type: string
                                   uid:
-                                    description: That pod's uid, so that its successor is never hit.
+                                    description: The pod's uid, so that a replacement pod is never hit.
                                     type: string
                                 type: object
                               type: array
@@ -4044,79 +4482,85 @@ spec:
                         type: array
                     type: object
                   cleanupDone:
-                    description: True when no more will be done about `leftovers` for this run.
+                    description: True once the operator has finished trying to remove the run's `leftovers`.
                     type: boolean
                   connections:
                     additionalProperties:
                       type: string
                     description: >-
-                      For `cluster` and `readFrom`, what Strimzi's resources came to, as JSON. It
-                      holds no credential.
+                      The connection settings that Strimzi's resources gave for `cluster` and
+                      `readFrom`, as JSON. They hold no credentials.
                     type: object
                   createdAt:
-                    description: When the operator took it up.
+                    description: When the operator created the run.
                     format: date-time
                     type: string
                   finishedAt:
-                    description: When it ended.
+                    description: When the run ended.
                     format: date-time
                     type: string
                   group:
-                    description: The group of its live read. Several workers read by assignment, and have none.
+                    description: The run's consumer group. Absent if its consumers are assigned their partitions.
                     type: string
                   heardAt:
-                    description: When the operator last had news from the runner.
+                    description: When the operator last read a new event from the runner.
                     format: date-time
                     type: string
                   id:
-                    description: Unique to the run, and stamped on each of its records.
+                    description: The run's unique id, which each of its records carries.
                     type: string
                   input:
-                    description: The input topic of an exactly-once test, and the group of its processor.
+                    description: >-
+                      In an exactly-once test, the name of both the input topic and the processor's
+                      consumer group.
                     type: string
                   job:
-                    description: The Job, which is removed once its report is stored.
+                    description: The run's Job, which is deleted once the report is stored.
                     type: string
                   jobUid:
                     description: >-
-                      Set once the Job exists, so that a deleted Job is never taken for one not yet
-                      made.
+                      The Job's uid. It is set once the Job exists, so that a deleted Job is never
+                      created again.
                     type: string
                   kafkaVersion:
-                    description: The version that Strimzi gave for its Kafka.
+                    description: The Kafka version, as Strimzi reports it.
                     type: string
                   message:
-                    description: The same, for people.
+                    description: A readable explanation of `reason`.
                     type: string
                   moreGroups:
-                    description: Its further groups.
+                    description: The run's other consumer groups, if `consumer.groups` is above 1.
                     items:
                       type: string
                     type: array
                   number:
-                    description: Counts this test's runs from 1.
+                    description: The run's number. A test's runs count from 1.
                     format: int64
                     minimum: 0.0
                     type: integer
                   pod:
-                    description: The runner's pod, if it has only one.
+                    description: The runner's pod, if the run has only one.
                     type: string
                   reason:
-                    description: What such a run is doing or waiting for.
+                    description: What a scheduled run is doing or waiting for.
                     type: string
                   report:
                     description: The ConfigMap with the run's events and its whole report.
                     type: string
                   scheduled:
                     description: >-
-                      True if the schedule started it. Until it ends, the verdict, figures and
-                      conditions stay the last run's.
+                      True if the schedule started the run. Until it ends, the status keeps the
+                      previous run's verdict, figures and conditions.
                     type: boolean
                   seat:
-                    description: Absent for a run that is too small to wait for others.
+                    description: >-
+                      The run's entry in the queue for its Kafka cluster. A very small load does not
+                      queue, and has none.
                     properties:
                       cluster:
-                        description: "Names for the cluster: its addresses, and its id if an earlier run learned that. Runs that share one queue together."
+                        description: >-
+                          The cluster's bootstrap addresses, and its id if an earlier run learned it.
+                          Runs that have any of these in common share a queue.
                         items:
                           type: string
                         type: array
@@ -4125,39 +4569,43 @@ spec:
                         type: boolean
                     type: object
                   settled:
-                    description: True when its Jobs and pods are gone too.
+                    description: >-
+                      True once the run has ended and its Jobs and pods are gone. The next run can
+                      then begin.
                     type: boolean
                   specHash:
-                    description: Identifies the spec that it runs.
+                    description: A hash of the spec that the run uses.
                     type: string
                   startedAt:
                     description: When the runner started.
                     format: date-time
                     type: string
                   superseded:
-                    description: True when the test has changed since, so that this run no longer speaks for it.
+                    description: >-
+                      True if the spec was edited after the run began. The run's verdict is then not
+                      the test's.
                     type: boolean
                   timeoutSeconds:
-                    description: How long it may take.
+                    description: The run's timeout, in seconds.
                     format: int64
                     minimum: 0.0
                     type: integer
                   topic:
-                    description: The topic that it writes to.
+                    description: The topic that the run writes to.
                     type: string
                   workers:
-                    description: How many workers it has, if more than one.
+                    description: The number of the run's workers, if it has more than one.
                     format: int64
                     minimum: 0.0
                     type: integer
                   workload:
                     description: >-
-                      Identifies its load and the way that it is measured. Only runs that share this
-                      are compared.
+                      A hash of the run's load and of how it is measured. Only runs with the same
+                      hash are compared.
                     type: string
                 type: object
               spike:
-                description: What a Spike test found.
+                description: How the cluster recovered from the burst of a Spike test.
                 properties:
                   peakBacklog:
                     description: The most records that were sent and not yet read.
@@ -4166,221 +4614,231 @@ spec:
                     type: integer
                   recoverySeconds:
                     description: >-
-                      From the burst's end until latency and backlog were back at the baseline's.
-                      Absent if they never were.
+                      The seconds from the burst's end until latency and backlog were back at their
+                      levels before it. It is absent if they never were.
                     format: double
                     type: number
                 type: object
               stages:
-                description: Each stage or trial, if there are several. The status holds 64.
+                description: The figures of each stage or trial, if there are several. The status holds 64.
                 items:
                   properties:
                     acked:
-                      description: Of the records that were due in it, those acknowledged.
+                      description: How many of the records scheduled in the stage were acknowledged.
                       format: int64
                       minimum: 0.0
                       type: integer
                     atSeconds:
-                      description: When it began, in seconds from the first stage's start.
+                      description: When the stage began, in seconds from the first stage's start.
                       format: double
                       type: number
                     distress:
-                      description: Why a trial of Stress or Capacity did not hold its rate.
+                      description: Why a trial of Stress or Capacity failed at its rate.
                       type: string
                     latency:
-                      description: As in the status.
+                      description: The stage's latency, with the same fields as `status.latency`.
                       properties:
                         ack:
-                          description: Until the acknowledgement, or until the send failed.
+                          description: >-
+                            The time from a record's scheduled send time until it was acknowledged, or its
+                            send failed.
                           properties:
                             maxMs:
-                              description: The slowest record.
+                              description: The latency of the slowest record, in milliseconds.
                               format: double
                               type: number
                             p50Ms:
-                              description: The median, in milliseconds.
+                              description: The median latency, in milliseconds.
                               format: double
                               type: number
                             p95Ms:
-                              description: The 95th percentile.
+                              description: The 95th percentile of latency, in milliseconds.
                               format: double
                               type: number
                             p999Ms:
-                              description: The 99.9th percentile.
+                              description: The 99.9th percentile of latency, in milliseconds.
                               format: double
                               type: number
                             p99Ms:
-                              description: The 99th percentile.
+                              description: The 99th percentile of latency, in milliseconds.
                               format: double
                               type: number
                           type: object
                         endToEnd:
-                          description: Until the live read received the record.
+                          description: The time from a record's scheduled send time until the consumer received it.
                           properties:
                             maxMs:
-                              description: The slowest record.
+                              description: The latency of the slowest record, in milliseconds.
                               format: double
                               type: number
                             p50Ms:
-                              description: The median, in milliseconds.
+                              description: The median latency, in milliseconds.
                               format: double
                               type: number
                             p95Ms:
-                              description: The 95th percentile.
+                              description: The 95th percentile of latency, in milliseconds.
                               format: double
                               type: number
                             p999Ms:
-                              description: The 99.9th percentile.
+                              description: The 99.9th percentile of latency, in milliseconds.
                               format: double
                               type: number
                             p99Ms:
-                              description: The 99th percentile.
+                              description: The 99th percentile of latency, in milliseconds.
                               format: double
                               type: number
                           type: object
                         longestStallMs:
                           description: >-
-                            The longest time that any partition, with records due, acknowledged or
-                            delivered nothing.
+                            The longest time that any partition acknowledged or delivered nothing while
+                            records were waiting, in milliseconds.
                           format: double
                           type: number
                       type: object
                     name:
-                      description: The stage's name, or the trial's.
+                      description: The name of the stage or trial.
                       type: string
                     rate:
-                      description: The records a second that it asked for, on average.
+                      description: The records a second that the stage asked for, on average.
                       format: double
                       type: number
                     seconds:
-                      description: How long it took, until its last acknowledgement.
+                      description: How many seconds the stage took, until its last acknowledgement.
                       format: double
                       type: number
                     throughput:
-                      description: As in the status.
+                      description: The stage's throughput, with the same fields as `status.throughput`.
                       properties:
                         bytesPerSecond:
-                          description: Bytes of their values a second, before compression.
+                          description: >-
+                            The bytes of record values that were acknowledged each second, before
+                            compression.
                           format: int64
                           minimum: 0.0
                           type: integer
                         consumedRecordsPerSecond:
-                          description: The run's own records that the live read received a second, in all its groups.
+                          description: The run's own records that the consumer received each second, in all groups.
                           format: int64
                           minimum: 0.0
                           type: integer
                         generatorLimited:
-                          description: True when the runner, and not Kafka, set the pace.
+                          description: True when the runner, and not Kafka, limited the speed.
                           type: boolean
                         recordsPerSecond:
-                          description: Acknowledged records a second.
+                          description: The records that were acknowledged each second.
                           format: int64
                           minimum: 0.0
                           type: integer
                         unsentRecords:
                           description: >-
-                            Records that were due but not sent when the load ended. Their wait until then
-                            is in the latencies.
+                            The records that were scheduled but not yet sent when the load ended. Their
+                            wait until then counts in the latencies.
                           format: int64
                           minimum: 0.0
                           type: integer
                       type: object
                     warmUp:
-                      description: True if it is left out of the run's figures.
+                      description: True if the stage is a warm-up, and is left out of the run's figures.
                       type: boolean
                   type: object
                 type: array
               throughput:
-                description: The speed reached. While the load runs, that of the last 5 to 10 seconds.
+                description: >-
+                  The throughput that the run reached. While the load runs, it covers the last 5
+                  to 10 seconds.
                 properties:
                   bytesPerSecond:
-                    description: Bytes of their values a second, before compression.
+                    description: >-
+                      The bytes of record values that were acknowledged each second, before
+                      compression.
                     format: int64
                     minimum: 0.0
                     type: integer
                   consumedRecordsPerSecond:
-                    description: The run's own records that the live read received a second, in all its groups.
+                    description: The run's own records that the consumer received each second, in all groups.
                     format: int64
                     minimum: 0.0
                     type: integer
                   generatorLimited:
-                    description: True when the runner, and not Kafka, set the pace.
+                    description: True when the runner, and not Kafka, limited the speed.
                     type: boolean
                   recordsPerSecond:
-                    description: Acknowledged records a second.
+                    description: The records that were acknowledged each second.
                     format: int64
                     minimum: 0.0
                     type: integer
                   unsentRecords:
                     description: >-
-                      Records that were due but not sent when the load ended. Their wait until then
-                      is in the latencies.
+                      The records that were scheduled but not yet sent when the load ended. Their
+                      wait until then counts in the latencies.
                     format: int64
                     minimum: 0.0
                     type: integer
                 type: object
               transactions:
-                description: How its transactions ended.
+                description: How the run's transactions ended.
                 properties:
                   aborted:
-                    description: On purpose, by a fault, or after an error.
+                    description: The transactions that were aborted on purpose, by a fault, or after an error.
                     format: int64
                     minimum: 0.0
                     type: integer
                   committed:
-                    description: Kafka confirmed the commit.
+                    description: The transactions whose commit Kafka confirmed.
                     format: int64
                     minimum: 0.0
                     type: integer
                   unknown:
                     description: >-
-                      The commit was asked for and never confirmed. Each must be in the log whole or
-                      not at all.
+                      The transactions whose commit was requested and never confirmed. Each must be
+                      in the log whole or not at all.
                     format: int64
                     minimum: 0.0
                     type: integer
                 type: object
               tune:
                 description: >-
-                  What a Tune test found. The run's throughput and latency are those of the best
-                  combination.
+                  The ranking that a Tune test found. The run's throughput and latency are those
+                  of the best combination.
                 properties:
                   goal:
-                    description: What they are ranked by.
+                    description: What the combinations are ranked by.
                     enum:
                     - Throughput
                     - AckLatency
                     - EndToEndLatency
                     type: string
                   ranking:
-                    description: The combinations, best first.
+                    description: The combinations of settings, best first.
                     items:
                       properties:
                         generatorLimited:
-                          description: True when the runner, and not Kafka, set its pace.
+                          description: True when the runner, and not Kafka, limited the combination's speed.
                           type: boolean
                         high:
-                          description: Its highest.
+                          description: The highest score among the combination's repeats.
                           format: double
                           type: number
                         low:
-                          description: Its lowest.
+                          description: The lowest score among the combination's repeats.
                           format: double
                           type: number
                         missed:
-                          description: A threshold that it missed, which ranks it after all that met them.
+                          description: >-
+                            A threshold that the combination missed. It then ranks after all that met the
+                            thresholds.
                           type: string
                         rank:
-                          description: From 1. Combinations that tie share a rank.
+                          description: The combination's rank, from 1. Combinations that tie share a rank.
                           format: int64
                           minimum: 0.0
                           type: integer
                         score:
-                          description: The median of its repeats, in records a second or milliseconds.
+                          description: The median of the combination's repeats, in records a second or milliseconds.
                           format: double
                           type: number
                         settings:
-                          description: Such as `linger.ms=20 compression.type=lz4`.
+                          description: The combination's settings, such as `linger.ms=20 compression.type=lz4`.
                           type: string
                       type: object
                     type: array
@@ -4397,25 +4855,27 @@ spec:
                 type: string
               violations:
                 description: >-
-                  What went wrong, gravest first, also where a limit allowed it. The status holds
-                  20.
+                  What went wrong, most severe first, even where a limit allowed it. The status
+                  holds 20.
                 items:
                   properties:
                     ackedAt:
-                      description: About when it did, by the runner's clock.
+                      description: >-
+                        About when the first of the affected records was acknowledged, by the runner's
+                        clock.
                       format: date-time
                       type: string
                     actual:
-                      description: What did.
+                      description: What happened instead of `expected`.
                       type: string
                     broker:
                       description: >-
-                        The broker at fault, where that is known. With `ackedAt`, the one that
-                        acknowledged the first of these records.
+                        The broker at fault, where that is known. With `ackedAt`, it is the broker that
+                        acknowledged the first of the affected records.
                       format: int32
                       type: integer
                     count:
-                      description: How many records.
+                      description: The number of records affected.
                       format: int64
                       minimum: 0.0
                       type: integer
@@ -4426,19 +4886,21 @@ spec:
                       description: "What was violated: one of the reasons for Failed, or `ClientResent`."
                       type: string
                     key:
-                      description: The key, in a Model test.
+                      description: The key that has the wrong value, in a Model test.
                       type: string
                     offsets:
                       description: >-
-                        The first few ranges of offsets, such as `88100-89303`. Bounds start with
-                        `within`.
+                        The first few ranges of offsets affected, such as `88100-89303`. If only their
+                        bounds are known, the text starts with `within`.
                       type: string
                     partition:
-                      description: Where, if it concerns one partition.
+                      description: The partition, if the violation concerns only one.
                       format: int32
                       type: integer
                     strike:
-                      description: The number of the strike that passed a disruption's threshold.
+                      description: >-
+                        The number of the disruption, counted from 1 in `status.disruptions`, that
+                        exceeded its threshold.
                       format: int64
                       minimum: 0.0
                       type: integer
@@ -4454,7 +4916,9 @@ spec:
                   type: object
                 type: array
               violationsOmitted:
-                description: Violations that are only in the report.
+                description: >-
+                  The number of violations that are left out of `violations`, and are only in the
+                  report.
                 format: int64
                 minimum: 0.0
                 type: integer
