@@ -92,6 +92,14 @@ fn a_retry_that_lies_above_the_high_watermark_is_a_duplicate_and_has_not_moved()
     assert_eq!((outcome.cause.reason, outcome.figures.violations.len()), (Reason::Duplicates, 1));
 }
 
+#[test]
+fn a_wrong_crc_on_a_leader_is_found_although_a_read_error_hits_the_audit() {
+    let spec = "{topic: {partitions: 1, replicationFactor: 1}, load: {records: 10, rate: 100}, \
+                faults: {once: [{fault: ReadError, operation: audit}]}}";
+    let (outcome, _) = checked(Scenario::healthy(spec).with(Some(5), Event::CorruptBatch(Replicas::All)));
+    assert_eq!((outcome.cause.reason, outcome.figures.faults.unwrap().fired), (Reason::Corruption, 1));
+}
+
 const FENCED: &str = "{topic: {partitions: 2}, load: {records: 20, rate: 200}, producer: {transactions: {records: 5}}, \
                       faults: {once: [{fault: Conflict, operation: commit, occurrence: 2}]}}";
 

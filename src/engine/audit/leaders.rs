@@ -25,6 +25,7 @@ use crate::{
         environment::Target,
         load::Load,
     },
+    judge,
     kafka::{ClientOptions, OffsetSpec, Read, Reader},
     plan::{
         acls::{AclOperation, Resource},
@@ -49,7 +50,7 @@ pub struct Audit<'a> {
     /// Native, whatever the plan's client is, since only Native can check CRCs: librdkafka misparses what follows a
     /// batch with a wrong one, and can abort the process. librdkafka reads again to confirm a violation.
     client: Client,
-    /// Whether librdkafka has taken over for good: for a `ReadError` fault, or since Native could read nothing.
+    /// Whether librdkafka has taken over for good, since Native could read nothing.
     has_skipped_crcs: bool,
     /// `None` if only leaders are read.
     followers: Option<Followers<'a>>,
@@ -177,13 +178,12 @@ impl<'a> Audit<'a> {
         {
             context.faults.fail_reads(Actor::Auditor, fault, &topics.read.leaders);
         }
-        if shadow.is_none() && context.faults.fails_reads() {
-            self.client = Client::Librdkafka;
-            self.has_skipped_crcs = true;
-        }
         let own: BTreeSet<_> = topics.read_partitions.clone().collect();
         self.restart(admins, if self.has_read_windows { const { &BTreeSet::new() } } else { &own })?;
         self.scans.expect_sent(&own);
+        if shadow.is_none() && context.faults.fails_reads() {
+            self.read_under_fault(admins, &own)?;
+        }
         // Behind a mirror, records that have not arrived yet are normal.
         let lacks_records = |scans: &mut AuditScans| !topics.is_mirrored() && !scans.incomplete_partitions().is_empty();
         let unconfirmed = self.read_confirmed(|audit| audit.read(admins, own.clone(), Until::Ends), lacks_records)?;
@@ -205,6 +205,20 @@ impl<'a> Audit<'a> {
         }
         let mut markers = Markers::new(context, topics, incomplete.clone(), self.scans.round)?;
         self.read(admins, incomplete, Until::Markers(&mut markers))
+    }
+
+    /// Only librdkafka supports a `ReadError`, and it checks no CRCs. So its read counts only if it finds a violation
+    /// that fails the run, and otherwise the Native client reads the same records.
+    fn read_under_fault(&mut self, admins: &mut Admins, partitions: &BTreeSet<i32>) -> Result<(), Cause> {
+        let before = self.scans.partitions.clone();
+        let client = std::mem::replace(&mut self.client, Client::Librdkafka);
+        self.read(admins, partitions.clone(), Until::Ends)?;
+        let violations = self.scans.examine().violations;
+        if judge::integrity_failure(&self.load.context.plan.thresholds, &violations).is_none() {
+            self.scans.partitions = before;
+            self.client = client;
+        }
+        Ok(())
     }
 
     /// What the Native client finds wrong is read again through librdkafka, and that read counts. Returns the
