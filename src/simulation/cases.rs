@@ -47,13 +47,13 @@ fn a_follower_that_refused_reads_during_the_load_is_asked_again_in_the_last_audi
 
 #[test]
 fn deletion_by_retention_bytes_counts_the_records_above_the_high_watermark() {
-    // A follower holds the high watermark back while acks=1 fills the log, so all that is below it is deleted.
-    let spec = "{topic: {partitions: 1, config: {retention.bytes: 8000}}, load: {records: 100, rate: 200}, \
+    // A follower holds the high watermark back while acks=1 fills the log, so most of what is below it is deleted.
+    let spec = "{topic: {partitions: 1, config: {retention.bytes: 12300}}, load: {records: 100, rate: 200}, \
                 producer: {config: {acks: 1}}}";
     let (outcome, _) = checked(Scenario::healthy(spec).with(Some(10), Event::LagFollower(2, SECOND * 2)));
     let records = outcome.figures.records.unwrap();
     assert_eq!((outcome.cause.reason, records.lost), (Reason::RecordsExpired, 0));
-    assert!(records.expired >= 10, "{records:?}");
+    assert!((1..10).contains(&records.expired), "{records:?}");
 }
 
 #[test]
