@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use super::history::{Header, History};
 use crate::{
     api::{HumanDuration, LatencyLimits, Reason},
-    kafka::fake::{Event, Origin, Removal, Settings, Topic},
+    kafka::fake::{Event, Origin, Removal, Settings},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,27 +38,34 @@ pub fn causes(history: &History, settings: &Settings) -> Vec<(Reason, Certainty)
     let has_begun = !history.load.is_empty();
     // At a search's lower rates, records wait too long for their transaction to fill.
     let has_transactions = plan.producer.transactions.is_some();
+    let may_end_trials =
+        plan.is_search() && (is_disturbed || has_transactions) || plan.trials().is_some() && history.was_finished;
     // No delivery is timed until a consumer that was paused has caught up.
     let may_time_no_delivery =
         thresholds.max_end_to_end_latency.is_some() && plan.load.stages.iter().any(|stage| stage.pause_consumers);
+    let has_no_ack = history.acked().next().is_none();
+    let may_lack_figure = may_time_no_delivery || history.was_finished || has_no_ack && plan.judges_speed();
     let mut causes = vec![
         (Reason::ClusterDegraded, certainty(is_degraded, false)),
         (Reason::Unavailable, unavailable(history)),
         (Reason::TooFewBrokers, certainty(plan.topic.replication_factor > Some(brokers), false)),
-        (
-            Reason::NothingAcknowledged,
-            certainty(has_begun && history.acked().next().is_none(), history.was_finished && !has_begun),
-        ),
+        (Reason::NothingAcknowledged, certainty(has_begun && has_no_ack, history.was_finished && !has_begun)),
         (Reason::RecordsExpired, expired(history)),
-        (Reason::MirrorIncomplete, certainty(has_stopped_mirror && undelivered > 0, has_stopped_mirror || is_cut_off)),
-        (Reason::AuditIncomplete, certainty(false, is_cut_off || has_input_expired(history))),
-        (Reason::NotMeasured, certainty(false, may_time_no_delivery || history.was_finished)),
+        (
+            Reason::MirrorIncomplete,
+            certainty(
+                has_stopped_mirror && undelivered > 0,
+                has_stopped_mirror || is_cut_off || history.has_mirror_missed_marker(),
+            ),
+        ),
+        (Reason::AuditIncomplete, certainty(false, is_cut_off || history.has_input_expired())),
+        (Reason::NotMeasured, certainty(false, may_lack_figure)),
         (Reason::Cancelled, certainty(false, history.was_cancelled)),
         (Reason::OpenTransaction, certainty(false, is_cut_off && has_transactions)),
         (Reason::LiveReadIncomplete, certainty(false, is_cut_off)),
         (Reason::FaultNotFired, unfired(history)),
         (Reason::SweepUnsound, certainty(false, plan.is_sweep() && is_disturbed)),
-        (Reason::SearchUnfinished, certainty(false, plan.is_search() && (is_disturbed || has_transactions))),
+        (Reason::SearchUnfinished, certainty(false, may_end_trials)),
         (Reason::GeneratorLimited, certainty(false, history.was_paused)),
         (
             Reason::WorkersOutOfStep,
@@ -100,11 +107,6 @@ fn expired(history: &History) -> Certainty {
     certainty(acked.iter().any(|&id| history.record(id).read_from.is_empty()), !acked.is_empty())
 }
 
-fn has_input_expired(history: &History) -> bool {
-    let has_expired = |topic: &Topic| topic.partitions.iter().any(|partition| partition.leader().log.start > 0);
-    history.plan.is_exactly_once() && history.cluster.deleted_topics.values().any(has_expired)
-}
-
 fn unfired(history: &History) -> Certainty {
     let (faults, journal) = (&history.plan.faults, &history.cluster.journal);
     if faults.is_empty() || history.load.is_empty() && !history.was_finished {
@@ -117,7 +119,7 @@ fn unfired(history: &History) -> Certainty {
     let at_least = journal.cut_writes + journal.cut_fetches.min(1) + on_purpose;
     let needed = faults.once.len() as u64 + u64::from(!faults.rates.is_empty());
     let has_timeouts = journal.transactions.iter().any(|transaction| transaction.has_timed_out);
-    certainty(at_most < needed, at_least < needed || history.plan.is_sweep() && has_timeouts)
+    certainty(at_most < needed, at_least < needed || history.plan.is_sweep() && (has_timeouts || history.was_finished))
 }
 
 /// The least and the most that the longest wait of one kind can be measured as.

@@ -1,6 +1,9 @@
 //! What really happened to the run's records, from the in-memory Kafka's journal and logs.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use crate::{
     api::{Command, Verdict},
@@ -158,6 +161,23 @@ impl<'a> History<'a> {
         self.lost_brokers() > 0 && topics.flat_map(|topic| &topic.partitions).any(|partition| !partition.is_writable())
     }
 
+    /// Whether retention has deleted input that a processor may still have needed.
+    pub fn has_input_expired(&self) -> bool {
+        let mut partitions = self.cluster.deleted_topics.values().flat_map(|topic| &topic.partitions);
+        let has_retention = self.plan.topic.config.keys().any(|setting| setting.starts_with("retention."));
+        self.plan.is_exactly_once() && has_retention && partitions.any(|partition| partition.leader().log.start > 0)
+    }
+
+    /// Whether a marker expired before the mirror copied it. Without its marker, a loss cannot be proved.
+    pub fn has_mirror_missed_marker(&self) -> bool {
+        let batches = self.partitions.iter().flat_map(|partition| &partition.leader().log.batches);
+        let copied: BTreeSet<_> = batches.flat_map(|batch| &batch.records).map(|stored| stored.origin).collect();
+        let mut records = self.cluster.journal.records.iter().enumerate();
+        records.any(|(id, record)| {
+            record.was_mirrored && !self.sources.contains_key(&id) && !copied.contains(&Origin::Sent(id))
+        })
+    }
+
     /// What this replica serves to a `read_committed` reader, once every transaction has its marker.
     pub fn entries(&self, partition: i32, log: &'a Log, view: View) -> Vec<Entry<'a>> {
         let is_uncommitted = |&index: &usize| self.cluster.journal.transactions[index].ending != Some(Ending::Commit);
@@ -209,7 +229,7 @@ impl<'a> History<'a> {
         self.acked().collect()
     }
 
-    fn acked_among(&self, ids: std::collections::BTreeSet<usize>) -> Vec<usize> {
+    fn acked_among(&self, ids: BTreeSet<usize>) -> Vec<usize> {
         ids.into_iter().filter(|&id| self.is_acked(id)).collect()
     }
 }

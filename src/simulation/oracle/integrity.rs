@@ -122,7 +122,9 @@ pub fn can_audit_everything(history: &History) -> bool {
     let has_failures = history.load.iter().any(|&id| history.record(id).has_failed);
     let may_end_early = has_lagged && (history.plan.producer.acks != Acks::All || has_failures);
     let is_cut_off = history.is_cut_off();
+    let is_overtaken = history.has_input_expired() || history.has_mirror_missed_marker();
     !history.was_cancelled
+        && !is_overtaken
         && !may_end_early
         && !is_cut_off
         && hanging(history) == 0
@@ -196,10 +198,12 @@ fn aborted_reads(logs: &Logs) -> u64 {
 /// The runner asks for a commit some time after the transaction's last acknowledgement.
 fn uncommitted_reads(history: &History) -> RangeInclusive<u64> {
     let (mut certain, mut possible) = (0, 0);
-    for &id in history.load.iter().filter(|&&id| waits_for_commits(history) && !history.is_aborted(id)) {
+    // A run that is cancelled does not learn that its open transaction was aborted.
+    let may_commit = |id: usize| !history.is_aborted(id) || history.was_cancelled;
+    for &id in history.load.iter().filter(|&&id| waits_for_commits(history) && may_commit(id)) {
         let record = history.record(id);
         let Some((transaction, read)) = history.transaction(id).zip(record.consumed.first()) else { continue };
-        if record.value.is_some() && Some(read.at) < transaction.commit_requested_at {
+        if record.value.is_some() && transaction.commit_requested_at.is_none_or(|requested_at| read.at < requested_at) {
             let siblings =
                 history.cluster.journal.records.iter().filter(|other| other.transaction == record.transaction);
             certain += u64::from(siblings.filter_map(|other| other.reported_at).any(|acked_at| read.at < acked_at));
@@ -267,8 +271,10 @@ fn skipped(end: &Logs) -> RangeInclusive<u64> {
     };
     // Compaction excuses a gap, and a consumer of uncommitted records may have met an aborted copy.
     let is_excused = plan.model().is_some() || plan.is_exactly_once() && !waits_for_commits(history);
+    // Behind a mirror each worker reads every partition, and checks only the records that it wrote.
+    let may_be_anothers = plan.read_from().is_some() && plan.load.workers > 1;
     let in_log = count(skipped.iter().filter(is_in_log));
-    if is_excused { 0..=count(skipped) } else { exactly(in_log) }
+    if is_excused || may_be_anothers { 0..=count(skipped) } else { exactly(in_log) }
 }
 
 pub fn must_read_followers(history: &History) -> bool {

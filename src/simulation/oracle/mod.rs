@@ -195,6 +195,12 @@ impl Review<'_> {
         if history.owed().len() != history.acked().count() {
             self.objections.push("it passed before every record had reached the audited topic".to_owned());
         }
+        let counts = integrity::expected_counts(history);
+        let lost =
+            counts.iter().find(|(invariant, _)| *invariant == Reason::DataLoss).map_or(0, |(_, range)| *range.end());
+        if history.plan.model().is_none() && lost > history.plan.thresholds.max_lost.unwrap_or(0) {
+            self.objections.push(format!("it passed although {lost} records are lost"));
+        }
         let reads_followers = integrity::must_read_followers(history);
         for entry in history.leader_entries(View::AtTheEnd).into_iter().filter(|entry| entry.is_intact()) {
             let Origin::Sent(id) = entry.stored.origin else { continue };
