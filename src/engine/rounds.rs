@@ -209,8 +209,13 @@ impl Rounds<'_, '_> {
         if !should_check {
             return audited;
         }
+        let has_unread_replicas =
+            audit.replicas_read() < topics.read.replicas && audit.not_ruled_out().next().is_none();
         match brokers::after_audit(context, self.admins, topics, self.evidence) {
-            Ok(checked) if checked.has_waited => audited.and_then(|()| audit.read_followers(self.admins, None)),
+            // A follower may also have rejoined the ISR just after the audit.
+            Ok(checked) if checked.has_waited || has_unread_replicas => {
+                audited.and_then(|()| audit.read_followers(self.admins, None))
+            }
             Err(cause) if cause.reason != Reason::ClusterDegraded => audited.and(Err(cause)),
             _ => audited,
         }
