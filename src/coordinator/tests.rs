@@ -90,3 +90,18 @@ fn evidence_crosses_the_wire_whole_and_what_cannot_be_read_never_passes() {
         assert_eq!(wire::decode(&unreadable).error.unwrap().reason, Reason::RunnerFailed);
     }
 }
+
+#[test]
+fn the_evidence_of_released_workers_gives_their_verdict() {
+    let stored = include_str!("../../tests/stored/260b633/worker-evidence.json");
+    let mut workers: Vec<serde_json::Value> = serde_json::from_str(stored).unwrap();
+    let judge = |workers: &[_]| verdict(&two_workers(), workers.iter().map(wire::decode).collect(), None);
+    let passed = judge(&workers);
+    assert_eq!((passed.cause.reason, passed.figures.records.unwrap().verified), (Reason::Verified, 100));
+    assert_eq!(passed.figures.brokers[0].acked, 100);
+
+    workers[1]["proof"]["violations"] = json!([Violation::new(Reason::Duplicates, "", "")]);
+    assert_eq!(judge(&workers).cause.reason, Reason::Duplicates);
+    workers[1]["new_epoch"] = json!("a timeout");
+    assert_eq!(judge(&workers).cause.reason, Reason::ClientResent);
+}
