@@ -70,7 +70,9 @@ outages() {
 }
 outages &
 lane=$! status=0
-"$LAB/lab.sh" exec "${TESTS[@]}" --skip outages:: || status=$?
+"$LAB/lab.sh" exec "${TESTS[@]}" --skip outages:: 2>&1 | tee "$STATE/kube/e2e.log" || status=$?
 wait $lane || status=$?
 cat "$STATE/kube/outages.log"
+# A CI log may keep only its end, so each failure's message is repeated there.
+grep -h -A3 ' panicked at ' "$STATE/kube/e2e.log" "$STATE/kube/outages.log" | cut -c-900 || true
 exit $status

@@ -1,9 +1,9 @@
 //! The Native client beside librdkafka and Kafka's own tools. Tests of verdicts run on both clients where they stand.
 
-use std::{net::TcpListener, time::Duration};
+use std::{io::Read as _, net::TcpListener, time::Duration};
 
 use kafkatest::{
-    api::{Client, Reason, Status},
+    api::{Client, Reason},
     check::record::{Reading, RunIdentity},
     kafka::{ClientOptions, Clients, Cluster, Read, auth::Credentials},
     plan::Isolation,
@@ -19,7 +19,7 @@ use crate::support::{
     cli,
     concurrency::heavy,
     kafka::{Kafka, LONG_WAIT},
-    unique, until,
+    on_both_clients, unique, until,
 };
 
 /// The offsets and values of partition 0.
@@ -114,22 +114,25 @@ fn a_quota_is_named_and_acks_0_proves_nothing() {
         .expect(Reason::NothingAcknowledged, "500 records sent");
 }
 
-#[test]
-fn bootstrap_addresses_that_never_respond_add_no_latency() {
-    let _permit = heavy();
-    let silent = [(); 4].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+/// A client that tried such an address would lose seconds, which would count as Kafka's latency.
+fn the_load_never_tries_a_bootstrap_address_that_does_not_respond() {
+    const LOAD_CLIENT: &str = "the-load";
+    let silent = [(); 8].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
     let mut servers: Vec<_> = silent.iter().map(|listener| listener.local_addr().unwrap().to_string()).collect();
     servers.push(Kafka::shared().servers.split(',').next().unwrap().to_owned());
-    let spec = format!(
-        "cluster: {{bootstrapServers: '{}'}}, client: Native, load: {{records: 50, rate: 50}}",
-        servers.join(",")
-    );
-    // A client may pick the live address first by chance, so there are several runs.
-    let slowest_ms = || {
-        let statuses = [(); 4].map(|()| cli::start(&spec)).map(cli::CliRun::finished);
-        let latency = |status: &Status| status.expect_pass(50).figures.latency.unwrap().end_to_end.unwrap().max_ms;
-        statuses.iter().map(latency).fold(0.0, f64::max)
-    };
-    // A busy machine can slow one round, and a silent address would slow them all.
-    assert!((0..3).map(|_| slowest_ms()).inspect(|ms| println!("{ms} ms")).any(|ms| ms < 1_500.0));
+    let named = format!("{{config: {{client.id: {LOAD_CLIENT}}}}}");
+    let cluster = format!("cluster: {{bootstrapServers: '{}'}}", servers.join(","));
+    cli::run(&format!("{cluster}, load: {{records: 50}}, producer: {named}, consumer: {named}")).expect_pass(50);
+
+    // The run has ended, so each connection that it made is waiting to be accepted, with its first request.
+    let mut requests = Vec::new();
+    for listener in silent {
+        listener.set_nonblocking(true).unwrap();
+        for mut connection in listener.incoming().map_while(Result::ok) {
+            _ = connection.read_to_end(&mut requests);
+        }
+    }
+    assert!(!requests.is_empty(), "the preflight check tries every address");
+    assert!(!String::from_utf8_lossy(&requests).contains(LOAD_CLIENT));
 }
+on_both_clients!(the_load_never_tries_a_bootstrap_address_that_does_not_respond);

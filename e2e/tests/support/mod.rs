@@ -171,7 +171,9 @@ impl Expect for Status {
     #[track_caller]
     fn expect(&self, reason: Reason, words: &str) -> &Self {
         let as_expected = self.reason == Some(reason) && self.verdict == Some(reason.verdict());
-        let shown = json!(Status { conditions: Vec::new(), history: Vec::new(), ..self.clone() });
+        let mut shown = Status { conditions: Vec::new(), history: Vec::new(), ..self.clone() };
+        shown.figures.details = None;
+        let shown = json!(shown);
         assert!(as_expected && self.message.as_ref().unwrap().contains(words), "expected {reason}, {words:?}: {shown}");
         self
     }

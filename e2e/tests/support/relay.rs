@@ -3,6 +3,7 @@
 //! It listens for each broker, where the lab's pods can reach it, and puts its own addresses in the answers that name brokers.
 
 use std::{
+    any::Any,
     collections::BTreeMap,
     io::{self, Read, Write},
     net::{TcpListener, TcpStream},
@@ -17,8 +18,8 @@ use integer_encoding::{VarInt, VarIntReader};
 use kafka_protocol::{
     ResponseError,
     messages::{
-        FetchRequest, FindCoordinatorRequest, MetadataRequest, MetadataResponse, ProduceRequest, ProduceResponse,
-        RequestHeader, ResponseHeader,
+        FetchRequest, FetchResponse, FindCoordinatorRequest, MetadataRequest, MetadataResponse, ProduceRequest,
+        ProduceResponse, RequestHeader, ResponseHeader,
         fetch_response::PartitionData,
         produce_response::{PartitionProduceResponse, TopicProduceResponse},
     },
@@ -91,14 +92,18 @@ impl Call<'_> {
     }
 
     /// The broker's true answer.
-    pub fn ask<R: Request>(&mut self, request: &R) -> io::Result<R::Response> {
+    pub fn ask<R: Request<Response: Any>>(&mut self, request: &R) -> io::Result<R::Response> {
         let (version, mut frame) = (self.header.request_api_version, BytesMut::new());
         self.header.encode(&mut frame, R::header_version(version)).unwrap();
         request.encode(&mut frame, version).unwrap();
         write_frame(self.broker, &frame)?;
         let mut answer = read_frame(self.broker)?;
         ResponseHeader::decode(&mut answer, R::Response::header_version(version)).unwrap();
-        Ok(R::Response::decode(&mut answer, version).unwrap())
+        let mut response = R::Response::decode(&mut answer, version).unwrap();
+        if let Some((relay, _)) = self.route {
+            relay.hide_new_leaders(&mut response);
+        }
+        Ok(response)
     }
 
     /// If this is a write to one of these partitions, holds it back for so long.
@@ -189,7 +194,7 @@ pub fn refusal(request: &ProduceRequest, error: ResponseError) -> ProduceRespons
 }
 
 /// One request, straight to a broker.
-pub fn ask<R: Request>(broker: &str, version: i16, request: &R) -> R::Response {
+pub fn ask<R: Request<Response: Any>>(broker: &str, version: i16, request: &R) -> R::Response {
     let header = RequestHeader::default().with_request_api_key(R::KEY).with_request_api_version(version);
     Call { header, body: Bytes::new(), broker: &mut TcpStream::connect(broker).unwrap(), route: None }
         .ask(request)
@@ -262,14 +267,27 @@ impl Relay {
     }
 
     fn hide_brokers(self: &Arc<Self>, call: &mut Call) -> Option<io::Result<Bytes>> {
-        call.edit_metadata(|_| {}).or_else(|| {
-            call.answer(|call, request: FindCoordinatorRequest| {
-                let mut response = call.ask(&request)?;
-                self.stand_in(&mut response.host, &mut response.port);
-                response.coordinators.iter_mut().for_each(|found| self.stand_in(&mut found.host, &mut found.port));
-                Ok(response)
-            })
-        })
+        let find_coordinator = |call: &mut Call, request: FindCoordinatorRequest| {
+            let mut response = call.ask(&request)?;
+            self.stand_in(&mut response.host, &mut response.port);
+            response.coordinators.iter_mut().for_each(|found| self.stand_in(&mut found.host, &mut found.port));
+            Ok(response)
+        };
+        call.edit_metadata(|_| {})
+            .or_else(|| call.answer(find_coordinator))
+            .or_else(|| call.answer(|call, request: ProduceRequest| call.ask(&request)))
+            .or_else(|| call.answer(|call, request: FetchRequest| call.ask(&request)))
+    }
+
+    /// A broker that refuses a write or a fetch as not the leader names the leader's address (KIP-951). librdkafka would
+    /// go there directly, past the relay. That happens when a broker is slow to take up a new topic.
+    fn hide_new_leaders(self: &Arc<Self>, response: &mut dyn Any) {
+        if let Some(ProduceResponse { node_endpoints, .. }) = response.downcast_mut() {
+            node_endpoints.iter_mut().for_each(|leader| self.stand_in(&mut leader.host, &mut leader.port));
+        }
+        if let Some(FetchResponse { node_endpoints, .. }) = response.downcast_mut() {
+            node_endpoints.iter_mut().for_each(|leader| self.stand_in(&mut leader.host, &mut leader.port));
+        }
     }
 }
 
