@@ -101,18 +101,19 @@ pub enum Reading {
 }
 
 /// This is separate from [`RunIdentity::stamp`], so that a body that is sent many times is hashed only once.
+#[inline(always)]
 pub fn body_hash(value: &[u8]) -> u64 {
     XxHash3_64::oneshot(&value[HEADER_BYTES..])
 }
 
-#[inline]
+#[inline(always)]
 fn checksum(head: &[u8; HEADER_BYTES], key: &[u8], body_hash: u64) -> [u8; 8] {
     let key_hash = if key.is_empty() { 0 } else { XxHash3_64::oneshot(key) };
     XxHash3_64::oneshot_with_seed(body_hash ^ key_hash, &head[..CHECKSUM_AT]).to_le_bytes()
 }
 
 /// Adds the checksum to a header that [`RunIdentity::describe`] has written.
-#[inline]
+#[inline(always)]
 pub fn seal(key: &[u8], value: &mut [u8], body_hash: u64) {
     let head: &mut [u8; HEADER_BYTES] = value.first_chunk_mut().expect("a value holds its header");
     let checksum = checksum(head, key, body_hash);
@@ -169,7 +170,7 @@ impl RunIdentity {
         Self { incarnation: !self.incarnation, ..self }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, key: &[u8], value: Option<&[u8]>) -> Reading {
         let Some(value) = value else {
             return if key.starts_with(KEY_PREFIX.as_bytes()) { Reading::Tombstone } else { Reading::Unrecognised };

@@ -121,7 +121,7 @@ pub trait RequestInterceptor: Send + Sync + std::fmt::Debug {
     fn sent(&self, request: Request, broker: i32, drop_response: &dyn Fn() -> bool);
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Record<'a> {
     pub offset: i64,
     /// Empty if the record has no key.

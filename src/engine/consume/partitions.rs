@@ -33,7 +33,7 @@ pub struct Partitions<'a> {
 }
 
 /// Passes a record to a scan. For one of the run's own that is new to the scan, returns its scheduled send time.
-#[inline]
+#[inline(always)]
 pub fn observe(scan: &mut Scan, &Record { offset, key, value, stripped }: &Record) -> Option<u64> {
     if stripped { scan.observe_stripped(offset, key, value) } else { scan.observe(offset, key, value) }
 }

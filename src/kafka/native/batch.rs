@@ -50,27 +50,37 @@ fn put_varint(into: &mut Vec<u8>, (bytes, count): (u64, usize)) {
     into.truncate(end);
 }
 
+/// Reads a varint and leaves it in zigzag form: twice the number, or odd if the number is negative.
 #[inline(always)]
-fn varint(bytes: &mut &[u8]) -> Option<i64> {
-    let (raw, count) = match **bytes {
-        [only @ ..0x80, ..] => (u64::from(only), 1),
-        [low, high @ ..0x80, ..] => (u64::from(low & 0x7f) | u64::from(high) << 7, 2),
-        _ => {
-            let count = 1 + bytes.iter().take(10).position(|&byte| byte < 0x80)?;
-            (bytes[..count].iter().rfold(0, |raw, &byte| raw << 7 | u64::from(byte & 0x7f)), count)
+fn varint(bytes: &mut &[u8]) -> Option<u64> {
+    let (raw, rest) = match **bytes {
+        [only @ ..0x80, ref rest @ ..] => (u64::from(only), rest),
+        [low, high @ ..0x80, ref rest @ ..] => (u64::from(low & 0x7f) | u64::from(high) << 7, rest),
+        [low, middle, high @ ..0x80, ref rest @ ..] => {
+            (u64::from(low & 0x7f) | u64::from(middle & 0x7f) << 7 | u64::from(high) << 14, rest)
         }
+        _ => long_varint(bytes)?,
     };
-    *bytes = &bytes[count..];
-    Some((raw >> 1) as i64 ^ -((raw & 1) as i64))
+    *bytes = rest;
+    Some(raw)
 }
 
-/// Reads a length and that many bytes. The inner `None` is Kafka's null.
+#[cold]
+fn long_varint(bytes: &[u8]) -> Option<(u64, &[u8])> {
+    let (varint, rest) = bytes.split_at(1 + bytes.iter().take(10).position(|&byte| byte < 0x80)?);
+    Some((varint.iter().rfold(0, |raw, &byte| raw << 7 | u64::from(byte & 0x7f)), rest))
+}
+
+/// Reads a length and that many bytes. The inner `None` is Kafka's null, which has a negative length.
 #[inline(always)]
 fn field<'a>(bytes: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
-    match usize::try_from(varint(bytes)?) {
-        Ok(length) => bytes.split_off(..length).map(Some),
-        Err(_) => Some(None),
+    let length = varint(bytes)?;
+    if length % 2 == 1 {
+        return Some(None);
     }
+    let (field, rest) = bytes.split_at_checked(usize::try_from(length / 2).ok()?)?;
+    *bytes = rest;
+    Some(Some(field))
 }
 
 /// The headers that each of a run's records has, and their encoding.
@@ -91,8 +101,13 @@ impl Headers {
     }
 
     /// Extra headers are allowed, since tracing may add some on the way.
-    #[inline]
+    #[inline(always)]
     fn are_in(&self, found: &[u8]) -> bool {
+        self.pairs.is_empty() || found == self.encoded || self.are_among(found)
+    }
+
+    #[cold]
+    fn are_among(&self, found: &[u8]) -> bool {
         let has = |(name, value): (&String, &String)| {
             let mut rest = found;
             varint(&mut rest);
@@ -102,7 +117,7 @@ impl Headers {
                 .last()
                 .is_some_and(|pair| pair.1.unwrap_or_default() == value.as_bytes())
         };
-        self.pairs.is_empty() || found == self.encoded || self.pairs.iter().all(has)
+        self.pairs.iter().all(has)
     }
 }
 
@@ -237,25 +252,48 @@ impl<'a> FetchedBatch<'a> {
     }
 
     /// `body` is the batch's body, decompressed.
-    #[inline]
-    pub fn each_record<'p>(
-        &self,
-        mut body: &'p [u8],
-        headers: &Headers,
-        mut on_record: impl FnMut(Record<'p>),
-    ) -> io::Result<()> {
-        for _ in 0..self.count {
-            let mut record = || {
-                let mut rest = field(&mut body)??.get(1..)?;
-                let _timestamp_delta = varint(&mut rest)?;
-                let index = varint(&mut rest)?;
-                let offset = self.offsets.start.checked_add(index).filter(|offset| self.offsets.contains(offset))?;
-                let key = field(&mut rest)?.unwrap_or_default();
-                let value = field(&mut rest)?;
-                Some(Record { offset, key, value, stripped: !headers.are_in(rest) })
-            };
-            on_record(record().ok_or_else(|| malformed("a record does not fit its batch"))?);
-        }
-        Ok(())
+    pub fn records<'b>(&self, body: &'b [u8]) -> Records<'b> {
+        Records { body, remaining: self.count as usize, offsets: self.offsets.clone() }
     }
+}
+
+/// The records of a batch that have not been decoded yet.
+pub struct Records<'a> {
+    body: &'a [u8],
+    remaining: usize,
+    offsets: std::ops::Range<i64>,
+}
+
+impl<'a> Records<'a> {
+    pub fn remaining(&self) -> usize {
+        self.remaining
+    }
+
+    /// Fills `buffer` with the next records, and returns the part that it has filled.
+    pub fn decode<'b>(&mut self, buffer: &'b mut [Record<'a>], headers: &Headers) -> io::Result<&'b [Record<'a>]> {
+        let count = self.remaining.min(buffer.len());
+        // A local copy stays in registers.
+        let mut body = self.body;
+        for slot in &mut buffer[..count] {
+            let record = decode_record(&mut body, &self.offsets, headers);
+            *slot = record.ok_or_else(|| malformed("a record does not fit its batch"))?;
+        }
+        self.body = body;
+        self.remaining -= count;
+        Ok(&buffer[..count])
+    }
+}
+
+#[inline(always)]
+fn decode_record<'a>(body: &mut &'a [u8], offsets: &std::ops::Range<i64>, headers: &Headers) -> Option<Record<'a>> {
+    let (_attributes, mut rest) = field(body)??.split_first()?;
+    let _timestamp_delta = varint(&mut rest)?;
+    // The rotation halves the number, and makes a negative one too large for any batch.
+    let index = varint(&mut rest)?.rotate_right(1);
+    if index >= (offsets.end - offsets.start) as u64 {
+        return None;
+    }
+    let key = field(&mut rest)?.unwrap_or_default();
+    let value = field(&mut rest)?;
+    Some(Record { offset: offsets.start + index as i64, key, value, stripped: !headers.are_in(rest) })
 }

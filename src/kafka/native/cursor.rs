@@ -86,23 +86,17 @@ impl Cursor {
         on_records: &mut dyn FnMut(&[Record]),
     ) -> io::Result<()> {
         let from = self.offset;
-        let mut slice = Vec::with_capacity(RECORDS_PER_SLICE);
-        let mut flush = |slice: &mut Vec<Record>| {
-            if let Some(last) = slice.last() {
+        let mut records = batch.records(body);
+        let mut buffer = vec![Record::default(); records.remaining().min(RECORDS_PER_SLICE)];
+        while records.remaining() > 0 {
+            let decoded = records.decode(&mut buffer, headers)?;
+            // A fetch from the middle of a batch returns all of the batch.
+            let unread = &decoded[decoded.iter().take_while(|record| record.offset < from).count()..];
+            if let Some(last) = unread.last() {
                 self.offset = self.offset.max(last.offset + 1);
-                on_records(slice);
+                on_records(unread);
             }
-            slice.clear();
-        };
-        batch.each_record(body, headers, |record| {
-            if record.offset >= from {
-                slice.push(record);
-            }
-            if slice.len() == RECORDS_PER_SLICE {
-                flush(&mut slice);
-            }
-        })?;
-        flush(&mut slice);
+        }
         self.epoch = batch.leader_epoch;
         Ok(())
     }
