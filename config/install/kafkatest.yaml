@@ -1009,13 +1009,13 @@ spec:
                 description: "Settings for `type: Model`. In such a test, `load.records` and `load.rate` count operations."
                 properties:
                   keys:
-                    description: "The number of different keys. Default: 1,000."
+                    description: "The number of different keys of each worker. Default: 1,000."
                     format: int64
                     maximum: 100000.0
                     minimum: 1.0
                     type: integer
                   verifyEvery:
-                    description: "The number of operations between one comparison of the topic with the model and the next. Default: 5,000."
+                    description: "The number of a worker's operations between one comparison of the topic with the model and the next. Default: 5,000."
                     format: int64
                     maximum: 1000000.0
                     minimum: 1.0
@@ -1050,7 +1050,7 @@ spec:
                         type: integer
                     type: object
                   writers:
-                    description: "The number of concurrent writers, each with a share of the keys. Default: 4."
+                    description: "The number of concurrent writers in each worker, each with a share of its keys. Default: 4."
                     format: int64
                     maximum: 16.0
                     minimum: 1.0
@@ -2722,7 +2722,7 @@ spec:
               message: "do not work with type: Model: set load.rate instead"
               rule: "!(has(self.load) && has(self.load.stages) && has(self.type) && self.type in ['Model'])"
             - fieldPath: .load.stages
-              message: "give the whole load: remove load.records, duration, rate, maxRate and maxBytes"
+              message: "stages set the rate and the length: remove load.records, duration, rate, maxRate and maxBytes"
               rule: "!(has(self.load) && has(self.load.stages) && (has(self.load) && has(self.load.records) || has(self.load) && has(self.load.duration) || has(self.load) && has(self.load.rate) || has(self.load) && has(self.load.maxRate) || has(self.load) && has(self.load.maxBytes)))"
             - fieldPath: .load.stages
               message: only the first stages may have warmUp, and a stage without it must follow them
@@ -2793,9 +2793,6 @@ spec:
             - fieldPath: .producer.transactions.exactlyOnce
               message: "does not work with type: Model"
               rule: "!(has(self.type) && self.type in ['Model'] && has(self.producer) && has(self.producer.transactions) && has(self.producer.transactions.exactlyOnce) && self.producer.transactions.exactlyOnce)"
-            - fieldPath: .load.workers
-              message: "must be 1 with type: Model"
-              rule: "!(has(self.load) && has(self.load.workers) && self.load.workers > 1 && has(self.type) && self.type in ['Model'])"
             - fieldPath: .consumer.count
               message: must be at most topic.partitions
               rule: "!(has(self.consumer) && has(self.consumer.count) && type(self.consumer.count) == int && has(self.topic) && has(self.topic.partitions) && type(self.topic.partitions) == int && self.consumer.count > self.topic.partitions)"

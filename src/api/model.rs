@@ -10,13 +10,13 @@ pub const MAX_VERIFY_EVERY: u64 = 1_000_000;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ModelSpec {
-    /// The number of different keys. Default: 1,000.
+    /// The number of different keys of each worker. Default: 1,000.
     #[schemars(range(min = 1, max = MAX_KEYS))]
     pub keys: Option<u32>,
-    /// The number of concurrent writers, each with a share of the keys. Default: 4.
+    /// The number of concurrent writers in each worker, each with a share of its keys. Default: 4.
     #[schemars(range(min = 1, max = MAX_WRITERS))]
     pub writers: Option<u32>,
-    /// The number of operations between one comparison of the topic with the model and the next. Default: 5,000.
+    /// The number of a worker's operations between one comparison of the topic with the model and the next. Default: 5,000.
     #[schemars(range(min = 1, max = MAX_VERIFY_EVERY))]
     pub verify_every: Option<u64>,
     /// How often each operation is chosen, relative to the others.

@@ -191,6 +191,10 @@ impl Ledger {
         self.streams(partition).map(|(_, sends)| sends.sent).sum()
     }
 
+    pub fn has_aborted(&self, partition: i32) -> bool {
+        self.streams(partition).any(|(_, sends)| !sends.aborted.is_empty())
+    }
+
     /// When the newest record below this offset was acknowledged, or slightly earlier.
     pub fn acked_below(&self, partition: i32, offset: i64) -> Option<Timestamp> {
         let below = set_of(0..offset.max(1));

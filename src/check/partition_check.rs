@@ -4,12 +4,12 @@
 //!   is missing. In a compacted topic, it is lost only if its offset holds another record.
 //! - A record that is corrupted, expired or in the wrong partition is not also lost.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use super::{
     invariant::Invariant,
     ledger::{Ledger, StreamLedger},
-    placement::Placement,
+    placement::{PlacedRange, Placement},
     ranges::{Offsets, Sequences, count, count_offsets, minus, set_of},
     record::Stream,
     scan::Scan,
@@ -94,9 +94,10 @@ impl<'a> PartitionCheck<'a> {
         for &stream in &streams {
             self.count_records(stream);
             self.check_isolation(stream);
-            let later_copies = self.later_copies(stream, &cleaned);
-            self.check_duplicates_and_order(stream, &later_copies);
-            self.check_offsets(stream, &later_copies);
+            let surviving_copies = self.surviving_copies(stream, &cleaned);
+            self.check_duplicates_and_order(stream, &surviving_copies);
+            self.check_compacted_duplicates(stream, &surviving_copies);
+            self.check_offsets(stream, &surviving_copies);
             self.note_damage_ack(stream);
         }
         if self.rules.compacted {
@@ -149,28 +150,34 @@ impl<'a> PartitionCheck<'a> {
         cleaned
     }
 
-    /// Records that the audit found once, and that were acknowledged or consumed at an earlier offset that has been
-    /// cleaned since. They have not moved: they were written twice, and the first copy is gone.
-    fn later_copies(&self, StreamView { sends, audited, consumed, .. }: StreamView, cleaned: &Offsets) -> Sequences {
-        let mut copies = Sequences::new();
+    /// Records that the audit found once, and that were acknowledged or consumed at another offset that has been
+    /// cleaned since. They have not moved: they were written twice, and one copy is gone. That is usually the first,
+    /// but compaction can remove the second while the audit is between the two.
+    fn surviving_copies(
+        &self,
+        StreamView { sends, audited, consumed, .. }: StreamView,
+        cleaned: &Offsets,
+    ) -> Sequences {
         // A `read_uncommitted` consumer may have seen an aborted copy first.
         let consumed = Some(&consumed.placement).filter(|_| !self.rules.read_uncommitted);
-        for earlier in consumed.into_iter().chain([&sends.placement]) {
-            let moved = audited.placement.moved_from(earlier, &earlier.located_in(&audited.seen_once(), cleaned));
-            for now in audited.placement.locate(&moved) {
-                copies = &copies | &earlier.located_in(&set_of(now.sequences), &set_of(0..now.offsets.end));
-            }
+        let mut copies = Sequences::new();
+        for other in consumed.into_iter().chain([&sends.placement]) {
+            copies = &copies | &audited.placement.moved_from(other, &other.located_in(&audited.seen_once(), cleaned));
         }
         copies
     }
 
-    fn check_duplicates_and_order(&mut self, StreamView { sends, audited, .. }: StreamView, later_copies: &Sequences) {
+    fn check_duplicates_and_order(
+        &mut self,
+        StreamView { sends, audited, .. }: StreamView,
+        surviving_copies: &Sequences,
+    ) {
         self.tally.add_copies(&audited.copies, sends);
         self.tally.note_ack(Invariant::Duplicates, &minus(&audited.repeated, &sends.resent), sends);
-        self.report(Invariant::Duplicates, &minus(later_copies, &sends.resent), &audited.placement, sends);
-        self.tally.add_records(Invariant::ClientResent, &(later_copies & &sends.resent), &audited.placement);
+        self.report(Invariant::Duplicates, &minus(surviving_copies, &sends.resent), &audited.placement, sends);
+        self.tally.add_records(Invariant::ClientResent, &(surviving_copies & &sends.resent), &audited.placement);
         // Kafka promises no order for a send that failed.
-        let mut late = minus(&(&audited.late & &sends.acked), later_copies);
+        let mut late = minus(&(&audited.late & &sends.acked), surviving_copies);
         if self.rules.compacted {
             // The first copy of a record that the client sent again may have been compacted before anyone read it.
             late = minus(&late, &sends.resent);
@@ -178,9 +185,27 @@ impl<'a> PartitionCheck<'a> {
         self.report(Invariant::Reordering, &late, &audited.placement, sends);
     }
 
-    fn check_offsets(&mut self, StreamView { sends, audited, consumed, .. }: StreamView, later_copies: &Sequences) {
+    /// Duplicates that only the consumer saw, since compaction removed the copies before the audit.
+    fn check_compacted_duplicates(&mut self, stream: StreamView, surviving_copies: &Sequences) {
+        if !self.rules.compacted || self.consumer.was_rewound {
+            return;
+        }
+        let StreamView { sends, audited, consumed, .. } = stream;
+        let counted = &audited.repeated | surviving_copies;
+        let uncounted = consumed.copies.iter().flat_map(|copy| {
+            let part = |sequences: Range<u64>| PlacedRange {
+                offsets: copy.offsets_of(sequences.clone()),
+                sequences,
+                exact: true,
+            };
+            counted.gaps(&copy.sequences).map(part)
+        });
+        self.tally.add_copies(&uncounted.collect::<Vec<_>>(), sends);
+    }
+
+    fn check_offsets(&mut self, StreamView { sends, audited, consumed, .. }: StreamView, surviving_copies: &Sequences) {
         // Duplicates are left out, because the acknowledgement may name any of the copies.
-        let unique = minus(&audited.seen_once(), later_copies);
+        let unique = minus(&audited.seen_once(), surviving_copies);
         let mut moved = audited.placement.moved_from(&sends.placement, &unique);
         if !self.audit.marked(self.rules.round) {
             // The acknowledgement may name a second copy that still lies above the high watermark.

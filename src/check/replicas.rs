@@ -189,7 +189,7 @@ mod tests {
         ledger.sent(STREAM, 3);
         ledger.settle(STREAM, 0..2, SendOutcome::Acked);
         ledger.settle(STREAM, 2..3, compacted_with.unwrap_or(SendOutcome::Acked));
-        let mut shadow = Shadow::new(IDENTITY, 1, false);
+        let mut shadow = Shadow::new(IDENTITY, 1, 0..1, false);
         (0..3).for_each(|sequence| shadow.write(0, Write { stream: STREAM, sequence, operation: sequence }));
         let shadow = compacted_with.map(|_| &shadow);
         let violations = compare(&ledger, shadow, (0, 3), (&mut leader.scan, &leader.newest), &mut follower);

@@ -51,6 +51,8 @@ pub struct Scan {
     /// The log start offset, if it is higher than retention can explain.
     pub(super) deleted_below: Option<i64>,
     pub(super) overflowed: bool,
+    /// Whether the read has started again after a truncation, and so may have been given a record twice.
+    pub(super) was_rewound: bool,
     /// The round of the newest marker seen, by the partition that the marker was sent to.
     markers: BTreeMap<i32, u64>,
     /// Whether a record may be read only after its commit has been requested.
@@ -77,6 +79,7 @@ impl Scan {
             expired_below: None,
             deleted_below: None,
             overflowed: false,
+            was_rewound: false,
             markers: BTreeMap::new(),
             requires_commit: false,
             sent: None,
@@ -128,12 +131,13 @@ impl Scan {
     }
 
     /// Adds the next record. Returns its scheduled send time if it is the run's own and the newest of its stream so far.
-    #[inline]
+    #[inline(always)]
     pub fn observe(&mut self, offset: i64, key: &[u8], value: Option<&[u8]>) -> Option<u64> {
         self.add(offset, self.identity.read(key, value))
     }
 
     /// Like [`Self::observe`], for a record that lacks one of the Kafka headers that the run sends. Markers have none.
+    #[cold]
     pub fn observe_stripped(&mut self, offset: i64, key: &[u8], value: Option<&[u8]>) -> Option<u64> {
         match self.identity.read(key, value) {
             Reading::Own(header) if header.stream.writer_id != WriterId::MARKER => {
@@ -143,11 +147,11 @@ impl Scan {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, offset: i64, reading: Reading) -> Option<u64> {
         let is_next_offset = offset == self.since_seek.end;
         if offset < self.since_seek.end {
-            self.store(|scan| scan.went_back.insert(offset..offset + 1));
+            self.add_passed(offset);
             return None;
         }
         self.since_seek.end = offset + 1;
@@ -208,6 +212,7 @@ impl Scan {
     pub fn rewind(&mut self, offset: i64) {
         self.seek(offset);
         self.covered.clear();
+        self.was_rewound = true;
     }
 
     /// Remembers the records seen so far. The audit must find all of them before any marker that it writes from now on.
@@ -226,6 +231,7 @@ impl Scan {
         }
     }
 
+    #[cold]
     fn start_range(&mut self, first_offset: i64, Header { stream, sequence, due_us }: Header) -> Option<u64> {
         self.end_range();
         if stream.writer_id == WriterId::MARKER {
@@ -250,7 +256,14 @@ impl Scan {
         });
     }
 
+    /// Adds a record whose offset the read had passed already.
+    #[cold]
+    fn add_passed(&mut self, offset: i64) {
+        self.store(|scan| scan.went_back.insert(offset..offset + 1));
+    }
+
     /// Adds a record that is not an intact record of this run.
+    #[cold]
     fn add_other(&mut self, offset: i64, reading: Reading) {
         self.end_range();
         match reading {

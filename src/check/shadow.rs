@@ -3,7 +3,7 @@
 //! Each key has one writer, so its writes have one order. After a write of unknown outcome, both the old and the new
 //! value are allowed.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use super::{
     ledger::{Ledger, SendOutcome},
@@ -68,15 +68,17 @@ pub struct Shadow {
     /// Whether an acknowledged write proves that earlier writes of unknown outcome can no longer take effect, as the
     /// commit of a transaction does.
     fenced: bool,
-}
-
-pub fn partition_of(key: u32, partitions: usize) -> i32 {
-    (key as usize % partitions) as i32
+    /// The partitions that the keys are spread over.
+    partitions: Range<i32>,
 }
 
 impl Shadow {
-    pub fn new(identity: RunIdentity, keys: u32, fenced: bool) -> Self {
-        Self { identity, keys: vec![Vec::new(); keys as usize], fenced }
+    pub fn new(identity: RunIdentity, keys: u32, partitions: Range<i32>, fenced: bool) -> Self {
+        Self { identity, keys: vec![Vec::new(); keys as usize], fenced, partitions }
+    }
+
+    pub fn partition_of(&self, key: u32) -> i32 {
+        self.partitions.start + (key as usize % self.partitions.len()) as i32
     }
 
     pub fn write(&mut self, key: u32, write: Write) {
@@ -101,12 +103,12 @@ impl Shadow {
     }
 
     /// A violation for each key whose value the outcomes of its writes do not allow. No write may be in flight.
-    /// `partitions` must have one entry for each partition that [`partition_of`] spread the keys over.
+    /// `partitions` must have one entry for each partition of the topic.
     pub fn mismatches(&mut self, ledger: &Ledger, partitions: &[NewestValues]) -> Vec<Violation> {
         self.forget_overwritten(ledger);
         let mut mismatches = Vec::new();
         for (key, writes) in (0..).zip(&self.keys) {
-            let partition = partition_of(key, partitions.len());
+            let partition = self.partition_of(key);
             let found = partitions[partition as usize].0.get(&key);
             let has_acked_write = writes.iter().any(|write| write.outcome(ledger) == SendOutcome::Acked);
             let problem = match found.map(|(_, reading)| reading) {
@@ -172,7 +174,7 @@ mod tests {
     /// Writes one key in turn, and says whether the topic may end with the write at `found`, or with nothing.
     fn allows(writes: &[(bool, SendOutcome)], fenced: bool, found: Option<usize>) -> bool {
         let mut ledger = Ledger::new(1, Bounds::shared_by(1));
-        let mut shadow = Shadow::new(IDENTITY, 1, fenced);
+        let mut shadow = Shadow::new(IDENTITY, 1, 0..1, fenced);
         let key = IDENTITY.key(0);
         let mut newest = NewestValues::default();
         for (index, &(put, outcome)) in writes.iter().enumerate() {

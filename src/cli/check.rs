@@ -1,10 +1,13 @@
 //! `kafkatest check`
 
+use std::time::Instant;
+
 use anyhow::Context;
 use clap::ValueEnum;
 
 use super::shared::{
     exit_code,
+    live::LongWaits,
     local::{Input, Test},
     process::{LogFormat, print, print_stderr, start_logging, to_yaml},
     supervise::Supervisor,
@@ -63,7 +66,13 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
         let (_, assignment) = options.input.begin(test);
         let outcome: Outcome = match Environment::new(&test.plan, &assignment, Target::Real) {
             Ok(environment) => {
-                supervisor.run(|control| engine::check(&test.plan, &assignment, &environment, control), |_| {})
+                let (mut waits, began) = (LongWaits::default(), Instant::now());
+                supervisor.run(
+                    |control| engine::check(&test.plan, &assignment, &environment, control),
+                    |control| {
+                        waits.note(&control.progress(), began.elapsed()).iter().for_each(|note| print_stderr(note))
+                    },
+                )
             }
             Err(cause) => cause.into(),
         };

@@ -98,7 +98,14 @@ fn run(mut test: Test, options: &Options, supervisor: &mut Supervisor) -> anyhow
     let plan = &test.plan;
     let bar = live::bar(&name);
     let began = std::time::Instant::now();
-    let show = |control: &Control| live::show(&bar, Some(plan), &control.progress(), began.elapsed());
+    let mut waits = live::LongWaits::default();
+    let show = |control: &Control| {
+        if !bar.is_hidden() {
+            live::show(&bar, Some(plan), &control.progress(), began.elapsed());
+        } else if let Some(note) = waits.note(&control.progress(), began.elapsed()) {
+            super::shared::process::print_stderr(&note);
+        }
+    };
     let mut outcome: Outcome = if supervisor.interrupted {
         Reason::Interrupted.because("not started, since an earlier test was interrupted").into()
     } else {

@@ -19,8 +19,7 @@ pub enum WorkerState {
 /// The commands that are due, each with its worker's index.
 pub fn next_commands(plan: &Plan, workers: &[WorkerState], now: Timestamp) -> Vec<(usize, Command)> {
     // Then a worker that has ended by itself cannot take part in what remains.
-    let ends_by_command =
-        plan.trials().is_some() || plan.disruptions.as_ref().is_some_and(|disruptions| disruptions.ends_load);
+    let ends_by_command = plan.trials().is_some() || plan.loads_until_recovery();
     let mut running = Vec::new();
     let mut must_finish = false;
     for (index, worker) in workers.iter().enumerate() {

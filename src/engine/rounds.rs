@@ -69,7 +69,8 @@ impl Rounds<'_, '_> {
                 if shadow.is_none() {
                     consumers.await_deliveries(acked);
                 }
-                audit.run(self.admins)
+                audit.run(self.admins)?;
+                self.read_retained_again(&mut audit)
             });
             round += 1;
             let findings = audit.findings();
@@ -78,11 +79,28 @@ impl Rounds<'_, '_> {
                 verifications: if audited.is_ok() { round } else { round - 1 },
                 compaction_ran: audited.is_ok() && findings.compacted_away > 0,
             });
-            let has_failed = judge::integrity_failure(&context.plan.thresholds, &findings.violations).is_some();
+            let has_failed = self.fails(&findings);
             if is_last || has_failed || findings.overflowed || audited.is_err() {
                 return self.conclude(audit, audited, has_failed);
             }
         }
+    }
+
+    fn fails(&self, findings: &Findings) -> bool {
+        judge::integrity_failure(&self.load.context.plan.thresholds, &findings.violations).is_some()
+    }
+
+    /// The second audit replaces the first only if it fails the run, since it cannot account for what has expired.
+    fn read_retained_again(&mut self, audit: &mut Audit) -> Result<(), Cause> {
+        let Some(mut second) = audit.of_retained_records() else { return Ok(()) };
+        if self.fails(&audit.findings()) {
+            return Ok(());
+        }
+        let audited = second.run(self.admins);
+        if self.fails(&second.findings()) {
+            *audit = second;
+        }
+        audited
     }
 
     /// The records, or a keyed workload's operations, that all writers have sent so far.
@@ -104,12 +122,13 @@ impl Rounds<'_, '_> {
         let last = stages.len() - 1;
         let load_end = end_of(&stages[last], starts[last]).map(|end_us| end_us + GRACE_US);
         let share = |(stage, &start): (&Stage, &Duration)| {
-            let of_all_workers = (stage.planned_records().unwrap_or(u64::MAX) - done).min(round_limit);
+            let of_all_workers = stage.planned_records().unwrap_or(u64::MAX);
             let of_worker = topics.spread.part_of(of_all_workers);
+            let of_round = (of_worker - done).min(round_limit);
             // Writers take records in turn, from where the last round left off.
             let place_in_turn = (writer + writers - done % writers) % writers;
-            let records = of_worker / writers + u64::from(place_in_turn < of_worker % writers);
-            let part = records as f64 / of_all_workers as f64;
+            let records = of_round / writers + u64::from(place_in_turn < of_round % writers);
+            let part = records as f64 / of_round.max(1) as f64 * (of_worker as f64 / of_all_workers as f64);
             let seconds = stage.duration.map_or(1.0, |duration| duration.as_secs_f64());
             let rate = stage.rates.map(|(from, to)| (from * part, (to - from) * part / seconds));
             let ends_us = if rate.is_some() { load_end } else { end_of(stage, start) };
@@ -145,7 +164,7 @@ impl Rounds<'_, '_> {
         });
         recorder.end_round();
         let is_whole = sent_all?.into_iter().all(|sent_all| sent_all) && !stop_early.is_raised();
-        let planned = context.plan.load.planned_records().unwrap_or(u64::MAX);
+        let planned = load.topics.spread.part_of(context.plan.load.planned_records().unwrap_or(u64::MAX));
         let has_more = load.shadow.is_some() && self.scheduled() < planned;
         Ok(if is_whole && has_more { Remaining::MoreRounds } else { Remaining::Nothing })
     }

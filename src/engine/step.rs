@@ -37,7 +37,9 @@ pub fn run(context: &Context, admins: &mut Admins, topics: &RunTopics, order: Op
     let stop_early = Signal::default();
     let ledger = Ledger::new(topics.written().starts.len(), Bounds::shared_by(topics.spread.partitions.len()));
     let is_transactional = plan.producer.transactions.is_some();
-    let shadow = plan.model().map(|model| Mutex::new(Shadow::new(context.identity, model.keys, is_transactional)));
+    let shadow = plan.model().map(|model| {
+        Mutex::new(Shadow::new(context.identity, model.keys, topics.spread.partitions.clone(), is_transactional))
+    });
     let load = Load {
         context,
         topics,
@@ -67,12 +69,11 @@ pub fn run(context: &Context, admins: &mut Admins, topics: &RunTopics, order: Op
     evidence.phases = measurements.phases;
     if let Some(order) = order.filter(|_| measurements.has_begun) {
         let was_throttled = measurements.stages.iter().any(|stage| !stage.throttles.is_empty());
-        let ends_by_command = plan.disruptions.as_ref().is_some_and(|disruptions| disruptions.ends_load);
         evidence.steps.push(StepResult {
             step: order.step,
             at: if order.number > 1 { context.since_first_load(context.load_began_us()) } else { Duration::ZERO },
             workers: 1,
-            finished_early: measurements.finished_early && !ends_by_command,
+            finished_early: measurements.finished_early && !plan.loads_until_recovery(),
             gave_up: stop_early.is_raised(),
             throttled: was_throttled || !context.cluster.take_throttles().is_empty(),
             stages: measurements.stages,

@@ -167,7 +167,7 @@ fn fill_time_series(plan: &Plan, evidence: &Evidence, stats: &LoadStats, figures
     }));
 }
 
-/// The remarks on replication lag, on the recovery from a spike, and on the consumers' catch-up.
+/// The remarks on a mirror's lag, on the recovery from a spike, and on the consumers' catch-up.
 fn remarks_on(plan: &Plan, figures: &Figures) -> Vec<String> {
     let mut remarks = Vec::new();
     if plan.read_from().is_some()
@@ -176,12 +176,12 @@ fn remarks_on(plan: &Plan, figures: &Figures) -> Vec<String> {
         let readable = |ms: f64| text::duration(Duration::from_secs_f64(ms / 1e3));
         let median = readable(lag.p50_ms);
         let p99 = readable(lag.p99_ms);
-        remarks.push(format!("replication lag was {median} at the median and {p99} at p99"));
+        remarks.push(format!("the mirror's lag was {median} at the median and {p99} at p99"));
     }
     if let Some(spike) = figures.spike {
         remarks.push(match spike.recovery_seconds {
-            Some(seconds) => format!("back at the baseline {seconds} s after the burst"),
-            None => "not back at the baseline when the load ended".to_owned(),
+            Some(seconds) => format!("recovered {seconds} s after the burst"),
+            None => "not recovered from the burst when the load ended".to_owned(),
         });
     }
     if let Some(catch_up) = figures.catch_up {
@@ -239,6 +239,14 @@ fn shortfall(plan: &Plan, stats: &LoadStats) -> Option<String> {
         && plan.faults.is_empty();
     (is_meaningful && reached < asked * RATE_MET).then(|| {
         let limit = if stats.strain.limited { "the runner" } else { "Kafka" };
-        format!("{limit} held the rate to {} of the {} a second asked", count(whole(reached)), count(whole(asked)))
+        let hint = match plan.load_transactions() {
+            Some(_) => " (a producer waits for each commit, so larger producer.transactions.records allow more)",
+            None => "",
+        };
+        format!(
+            "{limit} held the rate to {} of the {} a second asked{hint}",
+            count(whole(reached)),
+            count(whole(asked))
+        )
     })
 }

@@ -14,7 +14,7 @@ use crate::api::{
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Evidence {
     pub cluster: Option<ClusterFacts>,
-    /// Settings under which Kafka promises less, such as `acks=1`.
+    /// Settings that weaken Kafka's guarantees, such as `acks=1`.
     pub unsafe_settings: Vec<String>,
     pub replication: Option<Replication>,
     /// Problems that the run could not look for.
@@ -130,6 +130,11 @@ impl Evidence {
         merge_pairwise(&mut self.steps, std::mem::take(&mut other.steps), StepResult::add_worker);
         merge_pairwise(&mut self.phases, std::mem::take(&mut other.phases), LoadPhase::add_worker);
         other.audit.remove_reported_in(&self.audit);
+        if let (Some(model), Some(other)) = (&mut self.model, other.model) {
+            model.operations += other.operations;
+            model.verifications = model.verifications.min(other.verifications);
+            model.compaction_ran |= other.compaction_ran;
+        }
         self.merge(other);
     }
 

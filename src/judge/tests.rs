@@ -97,6 +97,16 @@ fn the_gravest_violation_past_its_limit_gives_the_reason_and_names_weak_settings
 }
 
 #[test]
+fn aborted_records_behind_a_mirror_point_to_its_isolation_level_and_to_no_other_setting() {
+    let evidence = with(|evidence| {
+        violate(evidence, Reason::AbortedRead, 3);
+        evidence.unsafe_settings = vec!["min.insync.replicas=1".into()];
+    });
+    let message = judge(&plan("topic: {name: a}\nreadFrom: {topic: b}"), &evidence).cause.message;
+    assert!(message.contains("isolation.level") && !message.contains("min.insync.replicas"), "{message}");
+}
+
+#[test]
 fn an_unfinished_audit_is_inconclusive_unless_it_proved_an_integrity_violation() {
     let mut evidence = with(|evidence| {
         evidence.error = Some(Reason::AuditIncomplete.because(""));

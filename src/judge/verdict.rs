@@ -71,6 +71,7 @@ fn cause(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Cause {
     figures.violations.extend(evidence.degraded.clone());
     let cause = integrity_failure(&plan.thresholds, &figures.violations)
         .map(|cause| with_unsafe_settings(cause, &evidence.unsafe_settings))
+        .map(|cause| with_mirror_advice(cause, plan))
         .or(degraded)
         .or_else(|| integrity_failure(&plan.thresholds, &explained))
         .or_else(|| unfinished_audit(evidence))
@@ -93,8 +94,21 @@ pub fn not_ruled_out(evidence: &Evidence) -> Option<String> {
 }
 
 fn with_unsafe_settings(mut cause: Cause, unsafe_settings: &[String]) -> Cause {
-    if !unsafe_settings.is_empty() {
-        cause.message += &format!(". Kafka promises less with {}", unsafe_settings.join(", "));
+    use Reason::{AbortedRead, CommittedOffsetWrong, Corruption, NotFenced, PhantomRecords, UncommittedRead};
+    // No setting allows these, so naming one would point away from the cause.
+    let is_unrelated = matches!(
+        cause.reason,
+        AbortedRead | UncommittedRead | NotFenced | CommittedOffsetWrong | Corruption | PhantomRecords
+    );
+    if !unsafe_settings.is_empty() && !is_unrelated {
+        cause.message += &format!(". Kafka's guarantees are weaker with {}", unsafe_settings.join(", "));
+    }
+    cause
+}
+
+fn with_mirror_advice(mut cause: Cause, plan: &Plan) -> Cause {
+    if cause.reason == Reason::AbortedRead && plan.read_from().is_some() {
+        cause.message += ". A mirror copies aborted records unless its consumer has isolation.level=read_committed";
     }
     cause
 }

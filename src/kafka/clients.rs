@@ -172,11 +172,11 @@ pub trait Admin: Send {
     fn reconnect(&mut self);
 
     /// The first contact: reaches a bootstrap broker and every advertised listener. The error names the layer that
-    /// failed, such as DNS, TLS or the login. The topic need not exist.
-    fn check_connection(&mut self, topic: &str) -> Result<ClusterFacts, Cause>;
+    /// failed, such as DNS, TLS or the login.
+    fn check_connection(&mut self) -> Result<ClusterFacts, Cause>;
 
-    /// Each live broker's id and advertised address. The topic need not exist.
-    fn brokers(&mut self, topic: &str, timeout: Duration) -> Result<Vec<(i32, String)>, Error>;
+    /// Each live broker's id and advertised address.
+    fn brokers(&mut self, timeout: Duration) -> Result<Vec<(i32, String)>, Error>;
     /// The live brokers, also with their addresses, and the replicas of every topic that the run may describe.
     fn layout(&mut self, timeout: Duration) -> Result<(Layout, Vec<(i32, String)>), Error>;
 
@@ -200,7 +200,8 @@ pub trait Admin: Send {
     fn group_members(&mut self, group: &str, timeout: Duration) -> Result<Vec<String>, Error>;
     /// The group's offsets on these partitions of a topic, or else on every topic. It fails while a transaction that
     /// would move any of them is undecided. Without `only`, Kafka does not check partitions that have no committed
-    /// offset yet, so a first offset can be missing just after its transaction has committed.
+    /// offset yet, so a first offset can be missing just after its transaction has committed. A partition with no
+    /// committed offset is left out.
     fn group_offsets(
         &mut self,
         group: &str,

@@ -99,6 +99,11 @@ impl Plan {
         self.load.workers > 1 || self.disruptions.is_some()
     }
 
+    /// Whether the load has no end of its own, and is told to finish after its last disruption.
+    pub fn loads_until_recovery(&self) -> bool {
+        self.disruptions.as_ref().is_some_and(|disruptions| disruptions.ends_load)
+    }
+
     /// The transactions of the load itself. In an exactly-once test they are the processor's instead.
     pub fn load_transactions(&self) -> Option<TransactionPlan> {
         if self.is_exactly_once() { None } else { self.producer.transactions }

@@ -152,7 +152,7 @@ fn a_bad_spec_is_refused_by_its_field() {
         ("topic: {partitions: 10001}", "spec.topic.partitions: must be from 1 to 10000"),
         ("load: {recordSize: 101Mi}", "spec.load.recordSize: must be from 48"),
         ("load: {maxRecordSize: 100}", "spec.load.maxRecordSize: must be at least"),
-        ("load: {rate: 5, stages: [{rate: 1, duration: 1s}]}", "spec.load.stages: give the whole load"),
+        ("load: {rate: 5, stages: [{rate: 1, duration: 1s}]}", "spec.load.stages: stages set the rate and the length"),
         ("load: {stages: [{rate: 1, duration: 20d}, {rate: 1, duration: 20d}]}", "spec.load: would take more"),
         ("load: {stages: [{rate: 1, duration: 1s, warmUp: true}]}", "spec.load.stages: only the first"),
         ("load: {stages: [{rate: 1, rampTo: unlimited, duration: 1s}]}", "spec.load.stages[0].rampTo: "),

@@ -43,11 +43,16 @@ pub fn violation_line(violation: &Violation) -> String {
     text::line(&violation.to_string(), 1_000)
 }
 
+/// The plan's `readFrom`, or null.
+fn read_from(report: &Report) -> &Value {
+    report.outcome.figures.details.as_ref().map_or(&Value::Null, |details| &details.plan["readFrom"])
+}
+
 /// A command that prints the records around a violation's first offset.
 pub fn inspect_command(report: &Report, violation: &Violation) -> Option<String> {
     let mut numbers = violation.offsets.as_ref()?.split(|character: char| !character.is_ascii_digit());
     let first_offset: i64 = numbers.find_map(|number| number.parse().ok())?;
-    let read_from = report.outcome.figures.details.as_ref().map_or(&Value::Null, |details| &details.plan["readFrom"]);
+    let read_from = read_from(report);
     let servers = read_from["cluster"]["bootstrapServers"].as_str().or(report.run.bootstrap_servers.as_deref())?;
     let topic = read_from["topic"].as_str().or(report.run.topic.as_deref())?;
     let command = format!(
@@ -97,8 +102,15 @@ fn setup(report: &Report) -> Vec<Fact> {
     {
         facts.push(("topic", format!("{topic}, {}", counted(partitions as u64, "partition"))));
     }
+    if let Some(topic) = read_from(report)["topic"].as_str() {
+        facts.push(("read from", topic.to_owned()));
+    }
     if let Some(Replication { factor, min_in_sync_replicas, replicas_read }) = figures.replication {
-        let min_isr = min_in_sync_replicas.map_or("unknown".to_owned(), |minimum| minimum.to_string());
+        let min_isr = match min_in_sync_replicas {
+            Some(minimum) if minimum > factor => format!("{minimum} (above the replication factor)"),
+            Some(minimum) => minimum.to_string(),
+            None => "unknown".to_owned(),
+        };
         let audited = counted(replicas_read as u64, "replica");
         facts.push(("replicas", format!("replication factor {factor}, min ISR {min_isr}, {audited} audited")));
     }
@@ -109,6 +121,9 @@ fn counts(figures: &Figures) -> Vec<Fact> {
     let mut facts = Vec::new();
     if let Some(records) = &figures.records {
         facts.push(("records", records_line(records)));
+    }
+    if let Some(unsent) = figures.throughput.and_then(|throughput| throughput.unsent_records) {
+        facts.push(("not sent", format!("{} still due when the load ended", counted(unsent, "record"))));
     }
     if let Some(Transactions { committed, aborted, unknown }) = figures.transactions {
         let line = format!("{} committed, {} aborted, {} unknown", count(committed), count(aborted), count(unknown));
@@ -155,18 +170,22 @@ fn workload_results(figures: &Figures) -> Vec<Fact> {
             Some(seconds) => format!("recovered in {}", units::duration(Some(seconds * 1e3))),
             None => "did not recover".to_owned(),
         };
-        facts.push(("spike", format!("{recovery}; the backlog peaked at {}", counted(spike.peak_backlog, "record"))));
+        facts.push((
+            "spike",
+            format!("{recovery}; the consumers were at most {} behind", counted(spike.peak_backlog, "record")),
+        ));
     }
     if let Some(drift) = &figures.drift {
         facts.push(("drift", drift_line(drift)));
     }
     if let Some(catch_up) = figures.catch_up {
         let backlog = counted(catch_up.backlog, "record");
-        let time = units::duration(Some(catch_up.seconds * 1e3));
-        facts.push((
-            "catch-up",
-            format!("{backlog} behind, read in {time} at {}/s", ByteSize(catch_up.bytes_per_second)),
-        ));
+        let speed = if catch_up.seconds < 1.0 {
+            "within a second".to_owned()
+        } else {
+            format!("in {} at {}/s", units::duration(Some(catch_up.seconds * 1e3)), ByteSize(catch_up.bytes_per_second))
+        };
+        facts.push(("catch-up", format!("{backlog} behind, read {speed}")));
     }
     facts
 }

@@ -106,3 +106,18 @@ fn html_names_the_missed_threshold_and_labels_even_a_brief_disruption() {
     assert!(page.contains("<code>thresholds.maxAckLatency.p99</code>") && !page.contains("maxLatencyDuring"));
     assert!(page.contains(">1</span>") && page.contains("1. Crash of broker 2") && page.contains("60.9 s"));
 }
+
+#[test]
+fn text_shows_unsent_records_the_topic_read_and_a_min_isr_that_cannot_be_met() {
+    let mut report = report("DataLoss", "lost");
+    let figures = &mut report.outcome.figures;
+    figures.throughput.get_or_insert_default().unsent_records = Some(1_120);
+    figures.replication =
+        serde_json::from_value(json!({"factor": 2, "minInSyncReplicas": 3, "replicasRead": 2})).unwrap();
+    figures.details.as_mut().unwrap().plan = json!({"readFrom": {"topic": "standby.orders"}});
+    let facts = super::facts::all(&report);
+    let fact = |label| &facts.iter().find(|fact| fact.0 == label).unwrap().1;
+    assert_eq!(fact("not sent"), "1,120 records still due when the load ended");
+    assert_eq!(fact("read from"), "standby.orders");
+    assert!(fact("replicas").contains("min ISR 3 (above the replication factor)"));
+}

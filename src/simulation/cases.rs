@@ -46,6 +46,22 @@ fn a_follower_that_refused_reads_during_the_load_is_asked_again_in_the_last_audi
 }
 
 #[test]
+fn a_transaction_that_expires_while_the_runner_is_paused_is_not_kafkas_failure() {
+    let spec = "{topic: {partitions: 1}, load: {records: 200, rate: 100}, \
+                producer: {transactions: {records: 100}, config: {transaction.timeout.ms: 5000}}}";
+    let (outcome, _) = checked(Scenario { pause: Some(SECOND / 2..SECOND * 18), ..Scenario::healthy(spec) });
+    assert_eq!(outcome.cause.reason, Reason::GeneratorLimited, "{}", outcome.cause.message);
+}
+
+#[test]
+fn a_duplicate_is_found_although_compaction_has_removed_both_copies() {
+    let spec = "{type: Model, topic: {partitions: 1}, load: {records: 100, rate: 20}, model: {keys: 2, writers: 1, \
+                weights: {deleteExisting: 0, deleteMissing: 0, deleteAll: 0}}}";
+    let (outcome, _) = checked(Scenario::healthy(spec).with(Some(2), Event::Duplicate));
+    assert_eq!((outcome.cause.reason, outcome.figures.records.unwrap().duplicated), (Reason::Duplicates, 1));
+}
+
+#[test]
 fn deletion_by_retention_bytes_counts_the_records_above_the_high_watermark() {
     // A follower holds the high watermark back while acks=1 fills the log, so most of what is below it is deleted.
     let spec = "{topic: {partitions: 1, config: {retention.bytes: 12300}}, load: {records: 100, rate: 200}, \

@@ -35,6 +35,10 @@ pub struct Scenario {
 /// Gives a record a sequence that was never sent, and a checksum to match.
 fn forge(key: &[u8], value: &[u8]) -> Vec<u8> {
     let mut value = value.to_vec();
+    // A copy of a marker would be another marker.
+    if value[16..20] == record::WriterId::MARKER.0.to_le_bytes() {
+        value[16..20].fill(0);
+    }
     value[24..32].copy_from_slice(&1_000_000u64.to_le_bytes());
     let body_hash = record::body_hash(&value);
     record::seal(key, &mut value, body_hash);

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use kafka_protocol::{ResponseError, messages::FetchRequest};
 use kafkatest::api::Reason;
 
 use crate::support::{
@@ -46,6 +47,30 @@ fn a_batch_that_cannot_be_decompressed_is_corruption_and_the_audit_reads_on() {
         batch[BATCH_HEADER + 30] ^= 0xff;
         relay::reseal(batch);
     });
+}
+
+#[test]
+fn offsets_that_a_leader_cannot_read_from_its_own_log_are_corruption() {
+    let relay = relay::start(|call| {
+        call.answer(|call, request: FetchRequest| {
+            let mut response = call.ask(&request)?;
+            let from = request.topics[0].partitions[0].fetch_offset;
+            let partition = &mut response.responses[0].partitions[0];
+            let batches = relay::whole_batches(partition.records.take().unwrap_or_default());
+            if (20..25).contains(&from) {
+                partition.error_code = ResponseError::CorruptMessage.code();
+            } else {
+                let before_damage = batches.take_while(|batch| relay::batch_offsets(batch).start != 20);
+                partition.records = Some(before_damage.flatten().collect());
+            }
+            Ok(response)
+        })
+    });
+    let topic = "topic: {partitions: 1, replicationFactor: 1}";
+    let one_by_one = "producer: {config: {batch.num.messages: 1}}";
+    let status = cli::run(&format!("{relay}, client: Native, {topic}, load: {{records: 40}}, {one_by_one}"));
+    let records = status.expect(Reason::Corruption, "offsets 20-24").records();
+    assert_eq!((records.corrupted, records.lost, records.verified), (5, 0, 35));
 }
 
 on_both_clients!(

@@ -66,6 +66,19 @@ fn a_paused_runner_fails_no_threshold() {
     assert_eq!(status.records().verified, status.records().sent);
 }
 
+/// No writer is at work then, so only a watch on the whole process can notice the pause.
+#[test]
+fn a_pause_after_the_last_send_fails_no_threshold() {
+    let run = |seconds: u64| {
+        let thresholds = format!("maxEndToEndLatency: {{max: {}ms}}", seconds * 500);
+        let spec = format!("load: {{records: 50, rate: 100}}, thresholds: {{{thresholds}}}");
+        with_pause(Interval { offset: 49, seconds }, None, &spec)
+    };
+    let status = with_enough_time([4, 24], run, |status| status.verdict != Some(Verdict::Failed));
+    let is_excused = matches!(status.reason, Some(Reason::GeneratorLimited | Reason::Verified));
+    assert!(is_excused, "{:?}: {:?}", status.reason, status.message);
+}
+
 fn a_pause_does_not_excuse_a_later_stall() {
     // The pause is the longer of the two.
     let (pause, stall) = (Interval { offset: 10, seconds: 7 }, Interval { offset: 800, seconds: 6 });

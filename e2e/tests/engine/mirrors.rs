@@ -83,7 +83,7 @@ fn a_run_passes_through_mirror_maker_and_is_inconclusive_when_that_stops() {
         cli::start(&format!("{cluster}, topic: {{name: {topic}}}, {read_from}, load: {{records: 3000, rate: 1000}}"))
     };
     let direct = format!("cluster: {{bootstrapServers: '{}'}}", OLD.servers);
-    start(&direct, "2m").finished().expect_pass(3_000).expect(Reason::Verified, "replication lag");
+    start(&direct, "2m").finished().expect_pass(3_000).expect(Reason::Verified, "the mirror's lag");
 
     // Only the first write gets through before the mirror stops.
     let (has_written, mirror_stopped) = (AtomicBool::new(false), Arc::new(OnceLock::new()));

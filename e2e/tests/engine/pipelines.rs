@@ -114,6 +114,15 @@ fn a_pipeline_must_not_copy_aborted_transactions() {
     run("read_uncommitted").expect(Reason::AbortedRead, "");
 }
 
+#[test]
+fn an_aborted_last_transaction_is_found_although_it_arrives_after_every_acknowledged_record() {
+    // The first transaction commits, and the second aborts.
+    let transactions = "producer: {transactions: {records: 300, abortPercent: 50}}";
+    let route = |record: &OwnedMessage| if record.offset() < 300 { Route::To(0) } else { Route::Late(0) };
+    let status = through_with([1, 1], "10m", transactions, "read_uncommitted", route);
+    assert_eq!(status.expect(Reason::AbortedRead, "isolation.level").records().verified, 300);
+}
+
 fn a_slow_partition_of_a_pipeline_has_until_the_timeout() {
     let route = |record: &OwnedMessage| if record.offset() % 2 == 0 { Route::To(0) } else { Route::Late(1) };
     through([1, 2], "10m", route).expect_pass(600);

@@ -47,6 +47,16 @@ fn records_deleted_long_before_their_retention_are_lost() {
     assert_eq!((records.lost, records.expired, records.verified), (50, 0, 250));
 }
 
+#[test]
+fn records_that_are_deleted_after_the_audit_has_read_them_during_the_load_are_lost() {
+    // The audit reads a window for every 100 records, and retention deletes nothing.
+    let kafka = Kafka::shared();
+    let topic = kafka.topic(&[&[1, 2, 3]], &[("retention.ms", "-1"), ("retention.bytes", "400000")]);
+    let spec = format!("topic: {{name: {topic}}}, load: {{records: 300, rate: 50, recordSize: 1000}}");
+    let relay = relay::start(move |call| call.after_writing(300, || kafka.delete_records(&topic, 20)));
+    assert_eq!(cli::run(&format!("{relay}, {spec}")).expect(Reason::DataLoss, "offsets 0-19").records().lost, 20);
+}
+
 fn a_change_to_compaction_explains_missing_records() {
     // The relay plays the cleaner, which never touches the active segment.
     let compact = |kafka: &Kafka, topic: &str| kafka.set_topic_config(topic, "cleanup.policy", "compact");

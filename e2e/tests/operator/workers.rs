@@ -42,7 +42,7 @@ fn three_workers_add_up_exactly_and_leave_nothing() {
 }
 
 #[test]
-fn workers_combine_with_faults_and_transactions_and_with_exactly_once() {
+fn workers_combine_with_faults_and_transactions_with_exactly_once_and_with_a_model() {
     let _permit = heavy();
     let space = Space::new("");
     let load = "load: {workers: 2, records: 400, recordSize: 100}";
@@ -51,6 +51,11 @@ fn workers_combine_with_faults_and_transactions_and_with_exactly_once() {
     let faulty = space.apply("faulty", &format!("{load}, producer: {{transactions: {{records: 50}}}}, {faults}"));
     let processed =
         space.apply("processed", &format!("{load}, producer: {{transactions: {{records: 50, exactlyOnce: true}}}}"));
+    let keyed =
+        space.apply("keyed", &format!("type: Model, {load}, model: {{keys: 20, writers: 1, verifyEvery: 100}}"));
+    let status = keyed.settled();
+    let model = status.expect(Reason::Verified, "matched the model").figures.model.unwrap();
+    assert_eq!((model.operations, model.verifications), (400, 2));
     let status = faulty.settled();
     let records = status.expect(Reason::Verified, "under 1 fault").records();
     assert_eq!((records.verified, records.aborted), (350, 50));

@@ -32,7 +32,7 @@ pub(super) fn rules() -> Vec<Rule> {
             field: "disruptions",
             refuses: HasItems("disruptions") & is_type([Model]),
             message: "do not work with type: Model",
-            why: NotBuilt,
+            why: Contradiction("Compaction hides the loss of an overwritten value, so the RPO would be too low."),
             example: "type: Model, disruptions: [{action: Crash}]",
         },
         Rule {

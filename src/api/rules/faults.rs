@@ -76,7 +76,7 @@ pub(super) fn rules() -> Vec<Rule> {
             field: "load.workers",
             refuses: IsTrue("faults.sweep") & has_workers(),
             message: "must be 1 with faults.sweep",
-            why: NotBuilt,
+            why: Contradiction("Each case has exactly one fault, and each worker would inject its own."),
             example: "faults: {sweep: true}, load: {workers: 2}",
         },
         Rule {
@@ -84,7 +84,7 @@ pub(super) fn rules() -> Vec<Rule> {
             field: "readFrom",
             refuses: IsTrue("faults.sweep") & Has("readFrom"),
             message: "does not work with faults.sweep",
-            why: NotBuilt,
+            why: Contradiction("Each case must repeat the same operations, and a mirror sets its own pace."),
             example: "faults: {sweep: true}, topic: {name: a}, readFrom: {topic: b}",
         },
         Rule {
@@ -143,7 +143,7 @@ pub(super) fn rules() -> Vec<Rule> {
             field: "faults.once",
             refuses: fires_once_at([Operation::Audit]) & is_type([Model]),
             message: "a fault at audit does not work with type: Model",
-            why: NotBuilt,
+            why: Contradiction("A Model test compares through a client with no faults, so it would never fire."),
             example: "type: Model, faults: {once: [{fault: ReadError, operation: audit}]}",
         },
         Rule {

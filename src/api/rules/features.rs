@@ -103,14 +103,6 @@ pub(super) fn rules() -> Vec<Rule> {
         },
         Rule {
             scope: Scope::Spec,
-            field: "load.workers",
-            refuses: has_workers() & is_type([Model]),
-            message: "must be 1 with type: Model",
-            why: NotBuilt,
-            example: "type: Model, load: {workers: 2}",
-        },
-        Rule {
-            scope: Scope::Spec,
             field: "consumer.count",
             refuses: Exceeds("consumer.count", "topic.partitions"),
             message: "must be at most topic.partitions",
@@ -138,7 +130,7 @@ pub(super) fn rules() -> Vec<Rule> {
             field: "consumer.group",
             refuses: Has("consumer.group") & Has("readFrom"),
             message: "does not work with readFrom, which reads in no group",
-            why: NotBuilt,
+            why: Contradiction("A run writes nothing to a destination, which may be a standby, and a group would."),
             example: "topic: {name: a}, readFrom: {topic: b}, consumer: {group: a}",
         },
         Rule {

@@ -24,7 +24,7 @@ pub(super) fn rules() -> Vec<Rule> {
             field: "load.stages",
             refuses: Has("load.stages") & is_type([Model]),
             message: "do not work with type: Model: set load.rate instead",
-            why: NotBuilt,
+            why: Contradiction("A Model test pauses for each comparison, so its rate cannot follow a schedule."),
             example: "type: Model, load: {stages: [{rate: 10, duration: 1m}]}",
         },
         Rule {
@@ -32,7 +32,7 @@ pub(super) fn rules() -> Vec<Rule> {
             field: "load.stages",
             refuses: Has("load.stages")
                 & has_any(["load.records", "load.duration", "load.rate", "load.maxRate", "load.maxBytes"]),
-            message: "give the whole load: remove load.records, duration, rate, maxRate and maxBytes",
+            message: "stages set the rate and the length: remove load.records, duration, rate, maxRate and maxBytes",
             why: NoEffect,
             example: "load: {rate: 5, stages: [{rate: 10, duration: 1m}]}",
         },

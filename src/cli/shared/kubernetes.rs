@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use kube::{
     Api, Client, Config,
     api::{ApiResource, DynamicObject},
@@ -35,7 +35,9 @@ impl KubeOptions {
         let mut config = match (&self.kubeconfig, &self.context) {
             (Some(file), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &options).await?,
             (None, Some(_)) => Config::from_kubeconfig(&options).await?,
-            (None, None) => Config::infer().await.context("found no Kubernetes cluster; set KUBECONFIG")?,
+            (None, None) => Config::infer()
+                .await
+                .map_err(|error| anyhow::anyhow!("found no Kubernetes cluster; set KUBECONFIG ({error})"))?,
         };
         if let Some(namespace) = &self.namespace {
             config.default_namespace.clone_from(namespace);

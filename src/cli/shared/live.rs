@@ -1,4 +1,4 @@
-//! The progress bar of a run. It is drawn only if standard error is a terminal.
+//! What standard error shows of a run in progress: a bar on a terminal, and elsewhere a note on each long wait.
 
 use std::time::Duration;
 
@@ -9,6 +9,31 @@ use crate::{
     plan::Plan,
     report::units,
 };
+
+const LONG_WAIT: Duration = Duration::from_secs(10);
+
+/// Finds the waits that a reader of a CI log would otherwise take for a hang.
+#[derive(Default)]
+pub struct LongWaits {
+    /// The latest progress message, and when it first came.
+    message: String,
+    since: Duration,
+    is_noted: bool,
+}
+
+impl LongWaits {
+    /// Returns a note, once, when a message from before or after the load has not changed for a while.
+    pub fn note(&mut self, Progress { cause, .. }: &Progress, elapsed: Duration) -> Option<String> {
+        if cause.message != self.message {
+            *self = Self { message: cause.message.clone(), since: elapsed, is_noted: false };
+        }
+        if self.is_noted || cause.reason == Reason::Producing || elapsed < self.since + LONG_WAIT {
+            return None;
+        }
+        self.is_noted = true;
+        Some(format!("note: {}", text::line(&self.message, text::MESSAGE_LIMIT)))
+    }
+}
 
 pub fn bar(name: &str) -> ProgressBar {
     let style =
@@ -55,4 +80,26 @@ fn percent_done(Plan { load, .. }: &Plan, progress: &Progress, elapsed: Duration
         _ => 0.0,
     };
     (by_count.max(by_time) * 100.0) as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_wait_is_noted_once_and_the_load_never() {
+        let mut waits = LongWaits::default();
+        let mut note = |reason: Reason, message: &str, seconds| {
+            let progress = Progress {
+                cause: reason.because(message),
+                figures: Default::default(),
+                phase_index: None,
+                warning: None,
+            };
+            waits.note(&progress, Duration::from_secs(seconds))
+        };
+        let notes = [5, 14, 15, 60].map(|seconds| note(Reason::Preparing, "waiting for broker 2", seconds));
+        assert_eq!(notes, [None, None, Some("note: waiting for broker 2".to_owned()), None]);
+        assert_eq!([61, 99].map(|seconds| note(Reason::Producing, "0 sent", seconds)), [None, None]);
+    }
 }

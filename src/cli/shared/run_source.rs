@@ -29,7 +29,9 @@ pub async fn open(options: &KubeOptions, argument: &str) -> anyhow::Result<RunSo
         format.is_none() || !path.is_file(),
         "{argument}: only a .json report can be read back; write one with --save FILE.json"
     );
-    let (test, number) = open_in_cluster(options, argument).await?;
+    let (test, number) = open_in_cluster(options, argument).await.with_context(|| {
+        format!("cannot open {argument} as a KafkaTest (for a local run, give the .json file of --save)")
+    })?;
     Ok(RunSource::Cluster { test: Box::new(test), number })
 }
 

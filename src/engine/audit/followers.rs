@@ -150,7 +150,7 @@ impl<'a> Followers<'a> {
         let Load { context, topics, .. } = load;
         let addresses =
             context.retry(admins.of(&topics.read.cluster), AUDIT_RETRY, "list the brokers", |admin, timeout| {
-                admin.brokers(&topics.read.name, timeout)
+                admin.brokers(timeout)
             })?;
         let addresses = BTreeMap::from_iter(addresses);
         let pending = self.brokers.iter_mut().filter(|(_, broker)| !broker.pending_positions().is_empty());

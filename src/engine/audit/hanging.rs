@@ -33,7 +33,7 @@ fn check(context: &Context, admins: &mut Admins, topic: &Topic) -> Option<Vec<Vi
         partitions_by_leader.entry(facts.leader).or_default().push(partition);
     }
     let connect = |(id, address): (i32, String)| Some((id, topic.cluster.broker_admin(&address).ok()?));
-    let mut brokers: Vec<_> = admin.brokers(&topic.name, TIMEOUT).ok()?.into_iter().filter_map(connect).collect();
+    let mut brokers: Vec<_> = admin.brokers(TIMEOUT).ok()?.into_iter().filter_map(connect).collect();
     let open_transactions = |brokers: &mut [(i32, Box<dyn BrokerAdmin>)]| -> Vec<OpenTransaction> {
         let by_leader = brokers.iter_mut().filter_map(|(id, broker)| {
             broker.open_transactions(&topic.name, partitions_by_leader.get(&Some(*id))?).ok()

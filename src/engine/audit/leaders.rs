@@ -47,6 +47,8 @@ pub struct Audit<'a> {
     ends: Vec<i64>,
     /// Whether windows have been read during the load, which the last read continues from.
     has_read_windows: bool,
+    /// Whether the plan's faults may begin at this audit.
+    takes_faults: bool,
     /// Native, whatever the plan's client is, since only Native can check CRCs: librdkafka misparses what follows a
     /// batch with a wrong one, and can abort the process. librdkafka reads again to confirm a violation.
     client: Client,
@@ -79,6 +81,7 @@ impl<'a> Audit<'a> {
             scans: AuditScans::new(load, round),
             ends: Vec::new(),
             has_read_windows: false,
+            takes_faults: load.shadow.is_none(),
             client: Client::Native,
             has_skipped_crcs: false,
             followers: reads_followers.then(|| Followers::new(load)),
@@ -86,6 +89,12 @@ impl<'a> Audit<'a> {
             hanging: Vec::new(),
             unconfirmed: Vec::new(),
         }
+    }
+
+    /// If this audit has read windows during the load, a new audit of all that the topic still holds. What a window
+    /// found intact may have been deleted or damaged since.
+    pub fn of_retained_records(&self) -> Option<Self> {
+        self.has_read_windows.then(|| Self { takes_faults: false, ..Self::new(self.load, self.scans.round + 1) })
     }
 
     /// The last read of a round: the leaders, and then the followers.
@@ -173,7 +182,7 @@ impl<'a> Audit<'a> {
     fn read_leaders(&mut self, admins: &mut Admins) -> Result<(), Cause> {
         let Load { context, topics, consumers, shadow, .. } = self.load;
         let point = InjectionPoint { operation: Operation::Audit, occurrence: self.scans.round + 1 };
-        if shadow.is_none()
+        if self.takes_faults
             && let Some(fault) = context.faults.begin(Actor::Auditor, point)
         {
             context.faults.fail_reads(Actor::Auditor, fault, &topics.read.leaders);
@@ -194,12 +203,13 @@ impl<'a> Audit<'a> {
 
         consumers.snapshot_seen();
         let findings = self.scans.examine();
-        let incomplete = AuditScans::incomplete_in(&findings);
+        let mut incomplete = AuditScans::incomplete_in(&findings);
+        incomplete.extend(self.scans.may_get_aborted_records());
         if incomplete.is_empty() || findings.overflowed {
             return Ok(());
         }
         topics.check_not_replaced(context, admins)?;
-        tracing::info!("records are missing from {}; writing markers", counted(incomplete.len() as u64, "partition"));
+        tracing::info!("records may still come to {}; writing markers", counted(incomplete.len() as u64, "partition"));
         if topics.is_mirrored() {
             return self.read_behind_mirror(admins, &own, &incomplete);
         }
@@ -241,6 +251,7 @@ impl<'a> Audit<'a> {
         if violations.is_empty() && (first_read.is_err() || !lacks_records(&mut self.scans)) {
             return first_read.map(|()| violations);
         }
+        let has_passed_over = self.scans.has_unexplained_gap();
         tracing::info!("reading again through librdkafka");
         (self.scans.partitions, self.scans.newest) = before;
         self.client = Client::Librdkafka;
@@ -251,6 +262,9 @@ impl<'a> Audit<'a> {
         second_read?;
         let confirmed = self.scans.examine().violations;
         violations.retain(|first| confirmed.iter().all(|second| second.invariant != first.invariant));
+        if has_passed_over && !self.scans.has_unexplained_gap() {
+            violations.push(Violation::new(Reason::DataLoss, "every acknowledged record", "a gap in the records"));
+        }
         Ok(violations)
     }
 

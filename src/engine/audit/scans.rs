@@ -144,17 +144,38 @@ impl<'a> AuditScans<'a> {
         check::passed_over(&self.load.ledger.lock().unwrap(), &mut self.partitions)
     }
 
+    /// The same, where neither compaction nor a mirror's own offsets can explain that.
+    pub fn has_unexplained_gap(&mut self) -> bool {
+        self.load.shadow.is_none() && !self.load.topics.is_mirrored() && self.has_passed_over_records()
+    }
+
+    /// Behind a mirror: the partitions of the written topic that have aborted records, and whose marker has not come.
+    /// A mirror that copies aborted records may not have reached them yet.
+    pub fn may_get_aborted_records(&self) -> BTreeSet<i32> {
+        let Load { topics, ledger, .. } = self.load;
+        let ledger = ledger.lock().unwrap();
+        let may_get = |&partition: &i32| {
+            topics.is_mirrored()
+                && ledger.has_aborted(partition)
+                && !check::mirror::is_marked(&self.partitions, partition)
+        };
+        topics.spread.partitions.clone().filter(may_get).collect()
+    }
+
     /// Keeps only those partitions of the written topic whose missing records may still come.
     pub fn retain_undecided(&mut self, awaited: &mut BTreeSet<i32>) {
         if !self.load.topics.is_mirrored() {
             return awaited.retain(|&partition| !self.partitions[partition as usize].marked(self.round));
         }
         let incomplete = self.incomplete_partitions();
+        let may_get_aborted = self.may_get_aborted_records();
         // One of several workers cannot see where the other workers' records go.
         let keeps_partitions = self.load.context.worker.of == 1
             && check::mirror::keeps_partitions(&self.load.ledger.lock().unwrap(), &self.partitions);
         awaited.retain(|partition| {
-            incomplete.contains(partition) && !check::mirror::is_final(&self.partitions, *partition, keeps_partitions)
+            may_get_aborted.contains(partition)
+                || incomplete.contains(partition)
+                    && !check::mirror::is_final(&self.partitions, *partition, keeps_partitions)
         });
     }
 

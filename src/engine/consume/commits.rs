@@ -32,6 +32,6 @@ pub fn fetch(
 }
 
 pub fn violations(commits: &Mutex<CommitLog>, group: &str, stored: &[CommittedOffset]) -> Vec<Violation> {
-    let stored = stored.iter().filter(|stored| stored.offset >= 0).map(|stored| (stored.partition, stored.offset));
+    let stored = stored.iter().map(|stored| (stored.partition, stored.offset));
     commits.lock().unwrap().violations(group, &stored.collect())
 }

@@ -147,7 +147,7 @@ impl<'a> ConsumerGroup<'a> {
         let (Some(name), true) = (name, has_confirmed) else { return Ok(Vec::new()) };
         let stored =
             commits::fetch(context, admins, name, &topics.read, topics.read_partitions.clone(), commits::READ_BACK)?;
-        if stored.iter().any(|stored| stored.offset >= 0 && !stored.marked) {
+        if stored.iter().any(|stored| !stored.marked) {
             return Err(Reason::GroupInUse.because(format!("someone else has committed offsets for group {name}")));
         }
         Ok(commits::violations(commits, name, &stored))

@@ -27,7 +27,7 @@ pub struct Operations {
 }
 
 impl Operations {
-    pub fn new(model: &ModelPlan, seed: u32, writer: u32) -> Self {
+    pub fn new(model: &ModelPlan, seed: u32, worker: u32, writer: u32) -> Self {
         let weights = model.weights;
         let weights = [
             (Kind::PutNew, weights.put_new),
@@ -37,7 +37,7 @@ impl Operations {
             (Kind::DeleteAll, weights.delete_all),
         ];
         Self {
-            random: fastrand::Rng::with_seed(u64::from(seed) << 16 | u64::from(writer)),
+            random: fastrand::Rng::with_seed(u64::from(worker) << 48 | u64::from(seed) << 16 | u64::from(writer)),
             weights: weights.map(|(kind, weight)| (kind, u64::from(weight))),
             keys: (writer..model.keys).step_by(model.writers as usize).collect(),
             present: 0,
@@ -96,7 +96,7 @@ mod tests {
     use crate::plan::tests::plan;
 
     fn operations(seed: u32) -> Vec<Vec<Change>> {
-        let mut operations = Operations::new(&plan("type: Model\nmodel: {keys: 100}").model().unwrap(), seed, 1);
+        let mut operations = Operations::new(&plan("type: Model\nmodel: {keys: 100}").model().unwrap(), seed, 0, 1);
         (0..5_000).map(|_| operations.next()).collect()
     }
 

@@ -17,7 +17,7 @@ use crate::{
     check::{
         SendOutcome,
         record::{Stream, WriterId},
-        shadow::{self, Write},
+        shadow::Write,
     },
     engine::{context::needing, load::Load, machine::WriterTime},
     kafka::{ErrorKind, Outgoing, Request},
@@ -77,7 +77,10 @@ impl<'a> Sender<'a> {
             writer_id: WriterId::of(writer),
             payload: Payload::new(context.identity, context.plan, session.batch_bytes()),
             session,
-            operations: context.plan.model().map(|model| Operations::new(&model, context.faults.seed, writer)),
+            operations: context
+                .plan
+                .model()
+                .map(|model| Operations::new(&model, context.faults.seed, context.worker.index, writer)),
             tracker: SendTracker::new(load),
             scheduled: 0,
             blocks: 0,
@@ -229,9 +232,8 @@ impl<'a> Sender<'a> {
 
     /// `first` is the number of the first of these records within the share.
     fn send(&mut self, due: Due, first: u64) -> Result<(), Cause> {
-        let Load { context, topics, shadow, .. } = self.load;
+        let Load { context, shadow, .. } = self.load;
         let Some(shadow) = shadow else { return self.hand_over(due, Content::Values { key: &[] }, &mut |_| {}) };
-        let partitions = topics.written().starts.len();
         let writers = u64::from(context.plan.writers());
         for index in 0..due.count {
             let operation = (self.scheduled + first + index) * writers + u64::from(self.writer) + 1;
@@ -242,7 +244,7 @@ impl<'a> Sender<'a> {
                     Change::Put(_) => Content::Values { key: key.as_bytes() },
                     Change::Delete(_) => Content::Tombstone { key: key.as_bytes() },
                 };
-                let due = Due { partition: shadow::partition_of(number, partitions), ..due.part(index, 1) };
+                let due = Due { partition: shadow.lock().unwrap().partition_of(number), ..due.part(index, 1) };
                 self.hand_over(due, content, &mut |range| {
                     let write = Write { stream: range.stream, sequence: range.first_sequence, operation };
                     shadow.lock().unwrap().write(number, write);

@@ -136,8 +136,10 @@ impl<'a> SendTracker<'a> {
     pub fn end_transaction(&mut self, ending: &Ending) {
         let ranges = self.transaction.take().unwrap_or_default().ranges;
         let now_us = self.load.context.now_us();
-        for range in &ranges {
-            self.settle(range, ending.outcome, ending.failure.as_deref(), now_us);
+        // A transaction times out as a whole, so a pause of the runner at any time in it can fail all of its records.
+        let sent_us = ranges.first().map_or(now_us, |first| first.sent_us);
+        for &range in &ranges {
+            self.settle(&SentRange { sent_us, ..range }, ending.outcome, ending.failure.as_deref(), now_us);
         }
         if ending.outcome == SendOutcome::Unknown {
             let parts = ranges.iter().map(|range| (range.stream, range.sequences())).collect();

@@ -19,7 +19,7 @@ pub fn reach(context: &Context, admins: &mut Admins, cluster: &Arc<dyn Clients>)
     let refusal_deadline = context.deadline(REFUSAL_TIMEOUT);
     loop {
         context.check_cancelled("trying to reach any broker")?;
-        let cause = match admins.of(cluster).check_connection(&context.assignment.topic) {
+        let cause = match admins.of(cluster).check_connection() {
             Ok(facts) => {
                 return Ok(ClusterFacts { embedded: (context.target == Target::Embedded).then_some(true), ..facts });
             }

@@ -49,12 +49,12 @@ impl Admin for FakeAdmin {
     /// It keeps no connection and no metadata.
     fn reconnect(&mut self) {}
 
-    fn check_connection(&mut self, _topic: &str) -> Result<ClusterFacts, Cause> {
+    fn check_connection(&mut self) -> Result<ClusterFacts, Cause> {
         let cluster = self.0.request(CONNECT_TIMEOUT).map_err(|error| Reason::Unreachable.because(error.text))?;
         Ok(ClusterFacts { id: CLUSTER_ID.to_owned(), brokers: cluster.live_brokers().len(), embedded: None })
     }
 
-    fn brokers(&mut self, _topic: &str, timeout: Duration) -> Result<Vec<(i32, String)>, Error> {
+    fn brokers(&mut self, timeout: Duration) -> Result<Vec<(i32, String)>, Error> {
         Ok(addresses(&*self.0.request(timeout)?))
     }
 

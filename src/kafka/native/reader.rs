@@ -27,7 +27,7 @@ use crate::{
         clients::ClientOptions,
         codes::check_code,
         context::ClusterContext,
-        types::{Read, Reader, Throttled},
+        types::{DamagedBatch, Read, Reader, Throttled},
     },
     plan::{ClientProperties, acls::Resource},
 };
@@ -42,6 +42,8 @@ const MAX_LAGGING_PARTITIONS: usize = 16;
 const FULL_FETCH_INTERVAL: Duration = Duration::from_millis(100);
 /// A leader that is cut off from its peers never learns that it was replaced, and keeps sending empty responses.
 const METADATA_MAX_AGE: Duration = Duration::from_secs(5);
+/// With a backoff after each, these take about 3 s. The broker then cannot read its own log.
+const LASTING_CORRUPT_RESPONSES: u32 = 30;
 
 struct Partition {
     cursor: Cursor,
@@ -51,6 +53,8 @@ struct Partition {
     /// The broker that last responded for the partition.
     broker: i32,
     failed_reads: FailedReads,
+    /// How many responses in a row have been `CORRUPT_MESSAGE`.
+    corrupt_responses: u32,
     is_fetching: bool,
     backoff_until: Instant,
     requested_at: Instant,
@@ -66,6 +70,7 @@ impl Partition {
             reported_end: None,
             broker: -1,
             failed_reads: FailedReads::default(),
+            corrupt_responses: 0,
             is_fetching: false,
             backoff_until: now,
             requested_at: now,
@@ -177,7 +182,16 @@ impl NativeReader {
             if from.offset != partition.cursor.offset {
                 continue;
             }
-            if data.error_code == ResponseError::OffsetOutOfRange.code() || data.diverging_epoch.end_offset >= 0 {
+            let is_corrupt = data.error_code == ResponseError::CorruptMessage.code();
+            partition.corrupt_responses = if is_corrupt { partition.corrupt_responses.saturating_add(1) } else { 0 };
+            if partition.corrupt_responses >= LASTING_CORRUPT_RESPONSES {
+                // The broker does not say where the damage ends, so each following offset is tried in turn.
+                partition.cursor.offset += 1;
+                let problem = "the broker responds with CORRUPT_MESSAGE".to_owned();
+                let offsets = from.offset..partition.cursor.offset;
+                on_read(number, Read::Damaged(&DamagedBatch { offsets, broker, problem }));
+            } else if data.error_code == ResponseError::OffsetOutOfRange.code() || data.diverging_epoch.end_offset >= 0
+            {
                 self.partitions.remove(&number);
                 on_read(number, Read::OffsetOutOfRange);
             } else if let Err(error) = check_code(data.error_code) {

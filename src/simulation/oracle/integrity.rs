@@ -140,7 +140,9 @@ fn lost(end: &Logs, ever: &Logs) -> RangeInclusive<u64> {
     let absent: Vec<_> = history.owed().into_iter().filter(|id| !ever.present.contains(id)).collect();
     if history.plan.model().is_none() {
         // A later trial's defect can take records that an earlier trial's audit has verified.
-        return exactly(count(absent.iter().filter(|id| !audited.contains(id))));
+        let never_read = count(absent.iter().filter(|id| !audited.contains(id)));
+        // Behind a mirror a marker can set off a truncation, after which the audit reads those records again.
+        return if history.plan.read_from().is_some() { never_read..=count(absent) } else { exactly(never_read) };
     }
     // Compaction explains an empty offset, but not one that holds another value.
     let values = end.copies.values().flatten().map(|&index| &end.entries[index]);

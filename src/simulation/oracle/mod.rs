@@ -197,7 +197,7 @@ impl Review<'_> {
         }
         let counts = integrity::expected_counts(history);
         let lost =
-            counts.iter().find(|(invariant, _)| *invariant == Reason::DataLoss).map_or(0, |(_, range)| *range.end());
+            counts.iter().find(|(invariant, _)| *invariant == Reason::DataLoss).map_or(0, |(_, range)| *range.start());
         if history.plan.model().is_none() && lost > history.plan.thresholds.max_lost.unwrap_or(0) {
             self.objections.push(format!("it passed although {lost} records are lost"));
         }

@@ -31,7 +31,7 @@ const FOR_ONE_CLIENT: [Case; 5] = [
 
 /// Runs every case at once, each on a topic of its own that starts with `prefix`. Panics if one fails.
 pub fn check(clients: &dyn Clients, clock: &dyn Clock, prefix: &str) {
-    let brokers = clients.admin().brokers(prefix, ATTEMPT).unwrap().len() as u32;
+    let brokers = clients.admin().brokers(ATTEMPT).unwrap().len() as u32;
     let native = FOR_EACH_CLIENT.map(|case| (Client::Native, case));
     let librdkafka = FOR_EACH_CLIENT.into_iter().chain(FOR_ONE_CLIENT).map(|case| (Client::Librdkafka, case));
     clock::scope(clock, |threads| {
@@ -111,7 +111,7 @@ fn transaction_state(fixture: &Fixture) -> (Vec<String>, Vec<i64>) {
     let mut admin = fixture.clients.admin();
     let leader = admin.describe_topic(&fixture.name, ATTEMPT).unwrap().partitions[0].leader;
     let (mut states, mut open) = (Vec::new(), Vec::new());
-    for (broker, address) in admin.brokers(&fixture.name, ATTEMPT).unwrap() {
+    for (broker, address) in admin.brokers(ATTEMPT).unwrap() {
         let mut broker_admin = fixture.clients.broker_admin(&address).unwrap();
         states.extend(broker_admin.transaction_states(std::slice::from_ref(&fixture.name)).unwrap());
         if Some(broker) == leader {
@@ -213,7 +213,7 @@ fn every_replica_can_be_read(fixture: &Fixture) {
     fixture.write(fixture.producer().as_mut(), &["a", "b"]);
     let mut admin = fixture.clients.admin();
     let in_sync = admin.describe_topic(&fixture.name, ATTEMPT).unwrap().partitions.remove(0).in_sync;
-    let addresses = BTreeMap::from_iter(admin.brokers(&fixture.name, ATTEMPT).unwrap());
+    let addresses = BTreeMap::from_iter(admin.brokers(ATTEMPT).unwrap());
     assert_eq!(in_sync.len(), fixture.replication_factor as usize);
     for broker in in_sync {
         let (broker, isolation) = ((broker, addresses[&broker].as_str()), Isolation::Committed);

@@ -37,11 +37,11 @@ impl Admin for NativeAdmin {
         self.pool = BrokerPool::new(&self.pool.cluster);
     }
 
-    fn check_connection(&mut self, _topic: &str) -> Result<ClusterFacts, Cause> {
+    fn check_connection(&mut self) -> Result<ClusterFacts, Cause> {
         preflight::check_connection(&self.pool)
     }
 
-    fn brokers(&mut self, _topic: &str, timeout: Duration) -> Result<Vec<(i32, String)>, Error> {
+    fn brokers(&mut self, timeout: Duration) -> Result<Vec<(i32, String)>, Error> {
         Ok(metadata::brokers(&self.pool.metadata(Scope::BrokersOnly, deadline(timeout))?))
     }
 

@@ -114,7 +114,7 @@ fn it_describes_the_embedded_broker_and_creates_no_topic_by_asking_for_one() {
     broker.create_topic("orders", 2).unwrap();
     let cluster = cluster(&broker.address());
     let mut admin = NativeAdmin::new(&cluster);
-    assert_eq!(admin.check_connection("absent").unwrap().brokers, 1);
+    assert_eq!(admin.check_connection().unwrap().brokers, 1);
     assert_eq!(admin.describe_topic("absent", TIMEOUT).unwrap_err().kind, ErrorKind::NotFound);
     assert_eq!(admin.offsets("absent", &[0], OffsetSpec::Earliest, TIMEOUT).unwrap_err().kind, ErrorKind::NotFound);
     assert_eq!(admin.topics(TIMEOUT).unwrap(), ["orders"]);
@@ -143,7 +143,7 @@ fn one_call_gets_past_dead_and_frozen_bootstrap_addresses() {
     // The order of the addresses is random.
     for _ in 0..5 {
         let mut admin = NativeAdmin::new(&cluster(&format!("{frozen},{dead},{}", broker.address())));
-        assert_eq!(admin.brokers("", Duration::from_secs(4)), Ok(vec![(1, broker.address())]));
+        assert_eq!(admin.brokers(Duration::from_secs(4)), Ok(vec![(1, broker.address())]));
     }
 }
 
@@ -221,7 +221,7 @@ fn the_preflight_accepts_a_broker_whose_first_response_is_late() {
         let broker = MetadataResponseBroker::default().with_host("127.0.0.1".into()).with_port(port);
         call.respond(|_: MetadataRequest| MetadataResponse::default().with_brokers(vec![broker]))
     });
-    assert_eq!(NativeAdmin::new(&cluster(&address)).check_connection("").unwrap().brokers, 1);
+    assert_eq!(NativeAdmin::new(&cluster(&address)).check_connection().unwrap().brokers, 1);
 }
 
 #[test]
@@ -246,7 +246,7 @@ fn a_refused_login_is_explained_without_the_password() {
 
     let (mut admin, cluster) = admin_for(0);
     let error = admin.topics(TIMEOUT).unwrap_err();
-    let cause = admin.check_connection("").unwrap_err();
+    let cause = admin.check_connection().unwrap_err();
     assert_eq!(cause.reason, Reason::AuthenticationFailed);
     for message in [error.text, cause.message, cluster.latest_error().unwrap()] {
         assert!(message.contains("alice ***") && !message.contains(PASSWORD), "{message}");
@@ -254,7 +254,7 @@ fn a_refused_login_is_explained_without_the_password() {
 
     let (mut admin, _) = admin_for(ResponseError::IllegalSaslState.code());
     assert!(admin.topics(TIMEOUT).is_err());
-    assert!(admin.check_connection("").unwrap_err().message.contains("remove sasl"));
+    assert!(admin.check_connection().unwrap_err().message.contains("remove sasl"));
 }
 
 #[test]
