@@ -72,6 +72,8 @@ pub enum TargetState {
     Exited {
         code: i32,
     },
+    /// Another process has taken its place, and its exit code is no longer known.
+    Restarted,
     /// What hosted the process, such as its pod, is gone.
     Replaced,
     /// It is shutting down, or its end was not observed.

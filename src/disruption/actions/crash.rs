@@ -22,6 +22,7 @@ impl Behavior for Crash {
                 Err(format!("broker {broker} shut down cleanly, so it did not crash"))
             }
             TargetState::Exited { code } => Ok(format!("broker {broker} exited with code {code}")),
+            TargetState::Restarted => Ok(format!("broker {broker} was restarted after the signal")),
             TargetState::Running | TargetState::Replaced | TargetState::Unknown => {
                 Err(format!("broker {broker} was not seen to be killed"))
             }

@@ -77,6 +77,10 @@ impl Backend for PodsBackend<'_> {
         if let Some(exit) = exits.find(|exit| is_target(&exit.container_id)) {
             return TargetState::Exited { code: exit.exit_code };
         }
+        // The kubelet forgets an exit when it removes the dead container, or after one more restart.
+        if container.container_id.is_some() && !is_target(&container.container_id) {
+            return TargetState::Restarted;
+        }
         let is_running = container.state.as_ref().is_some_and(|state| state.running.is_some());
         if is_running && is_target(&container.container_id) && pod.metadata.deletion_timestamp.is_none() {
             TargetState::Running

@@ -104,6 +104,18 @@ fn a_run_waits_for_the_lease_of_another_and_is_refused_if_it_cannot_read_it() {
 }
 
 #[test]
+fn a_crash_is_confirmed_although_the_kubelet_has_forgotten_the_exit_code() {
+    let mut world = loading(World::new(CRASH));
+    world.after(1, Role::Controller);
+    confirm(&mut world, 0, DISRUPTED);
+    let namespace = world.broker_namespace();
+    namespace.brokers[1] = broker_pod(1, "second", Value::Null);
+    namespace.snapshot.as_mut().unwrap().brokers[1].out_ms = 4_000;
+    world.after(1, Role::Controller);
+    assert!(status(&world).injections[0].proof.as_ref().unwrap().contains("broker 1 was restarted"));
+}
+
+#[test]
 fn pods_that_do_not_match_the_brokers_hold_a_disruption_back() {
     type Change = fn(&mut BrokerNamespace);
     let cases: [(Change, &str); 4] = [
