@@ -20,6 +20,8 @@ const MAGIC_AT: usize = 16;
 const MAGIC: u8 = 2;
 const TRANSACTIONAL: u16 = 0x10;
 const CONTROL: u16 = 0x20;
+/// Below this size, the processor's own prefetching keeps ahead of the decoding.
+const PRELOAD_RECORD_BYTES: f32 = 256.0;
 /// The most bytes that a record takes besides its key, value and headers.
 pub const MAX_RECORD_OVERHEAD: usize = 24;
 
@@ -272,6 +274,7 @@ impl<'a> Records<'a> {
     /// Fills `buffer` with the next records, and returns the part that it has filled.
     pub fn decode<'b>(&mut self, buffer: &'b mut [Record<'a>], headers: &Headers) -> io::Result<&'b [Record<'a>]> {
         let count = self.remaining.min(buffer.len());
+        self.preload(count);
         // A local copy stays in registers.
         let mut body = self.body;
         for slot in &mut buffer[..count] {
@@ -281,6 +284,16 @@ impl<'a> Records<'a> {
         self.body = body;
         self.remaining -= count;
         Ok(&buffer[..count])
+    }
+
+    /// Reads the bytes at which the next records begin if all have the same size. Decoding finds each record from the
+    /// one before, so with large records it would otherwise wait for one cache miss after another.
+    fn preload(&self, count: usize) {
+        let mean_size = self.body.len() as f32 / self.remaining as f32;
+        if mean_size >= PRELOAD_RECORD_BYTES {
+            let starts = (0..count as u32).filter_map(|index| self.body.get((index as f32 * mean_size) as usize));
+            std::hint::black_box(starts.fold(0, |all, byte| all ^ byte));
+        }
     }
 }
 
