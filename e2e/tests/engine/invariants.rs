@@ -207,7 +207,7 @@ fn what_only_the_native_client_finds_is_no_verdict_on_kafka() {
         });
         cli::run(&format!("{relay}, client: Native, {LOAD}"))
     };
-    run(|_, records| records.retain(|it| it.offset != 7)).expect_pass(200);
+    run(|_, records| records.retain(|it| it.offset != 7)).expect(Reason::AuditIncomplete, "two reads disagree");
     run(|_, records| records[0].value.as_mut().unwrap()[99] ^= 1).expect(Reason::AuditIncomplete, "two reads disagree");
 }
 
