@@ -95,7 +95,7 @@ fn each_single_load_type_adds_its_own_figure() {
     );
     let [round_trip, spike, endurance] = runs.map(cli::CliRun::finished);
     assert!(round_trip.expect(Reason::Verified, "").figures.latency.unwrap().end_to_end.is_some());
-    assert_eq!(stages(spike.expect(Reason::Verified, "the baseline"))[..2], [("baseline", 40), ("burst", 200)]);
+    assert_eq!(stages(spike.expect(Reason::Verified, "the burst"))[..2], [("baseline", 40), ("burst", 200)]);
     assert!(endurance.expect(Reason::Verified, "").figures.drift.is_some());
     let catch_up = volume.expect(Reason::Verified, "caught up").figures.catch_up.unwrap();
     assert!((1..=61).contains(&catch_up.backlog), "{catch_up:?}");
