@@ -9,22 +9,23 @@ IMAGE ?= kafkatest:0.1.0
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
 
-demo: ## Start the lab, install the chart, run a sample and print its verdict
+demo: ## Run a sample on a real Kafka and print its verdict; in the lab if it can run here
 	$(LAB)/demo.sh
 
 down: ## Stop the lab and remove its state
 	$(LAB)/lab.sh down
 
-test: lint unit e2e installable ## Run lint, unit, e2e and installable
+test: ## Run lint, unit, e2e and installable, and list what cannot run on this machine
+	$(LAB)/test.sh lint unit e2e installable
 
 lint: ## Check the Rust, its dependencies, the scripts, the chart, and that generated files are current
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --test e2e -- -D warnings
-	$(LAB)/tool.sh cargo-deny --locked check licenses bans
-	$(LAB)/tool.sh shellcheck --external-sources --source-path=$(LAB) $(SCRIPTS)
-	$(LAB)/tool.sh helm lint --strict --quiet charts/kafkatest
-	config/install/generate.sh check
+	$(LAB)/optional.sh cargo-deny --locked check licenses bans
+	$(LAB)/optional.sh shellcheck --external-sources --source-path=$(LAB) $(SCRIPTS)
+	$(LAB)/optional.sh helm lint --strict --quiet charts/kafkatest
+	$(LAB)/optional.sh helm -- config/install/generate.sh check
 
 unit: ## Run the tests that need no lab, root or Java
 	cargo test --locked

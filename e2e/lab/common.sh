@@ -18,6 +18,9 @@ HELM_HOME=$CACHE/helm-$HELM_VERSION
 LUA_HOME=$CACHE/lua-5.1
 SHELLCHECK_HOME=$CACHE/shellcheck-$SHELLCHECK_VERSION
 CARGO_DENY_HOME=$CACHE/cargo-deny-$CARGO_DENY_VERSION
+# It exists only if the machine lacked Java or Maven.
+JAVA_ENV=$CACHE/java-17
+PATH=$JAVA_ENV/lib/jvm/bin:$PATH:$JAVA_ENV/bin
 
 # The node's address. It exists only inside the lab's network namespace.
 LAB_HOST=10.200.0.1
@@ -26,6 +29,25 @@ say() { printf 'lab: %s\n' "$*" >&2; }
 die() { say "$@" && exit 1; }
 has() { command -v "$1" >/dev/null; }
 
+# refusal COMMAND...: if the command fails, prints why and succeeds.
+refusal() {
+  local message
+  ! message=$("$@" 2>&1) && echo "${message#lab: }"
+}
+
+# leave_out WHAT WHY: says that some checks are not run, and notes it for the end of `make test`. CI allows none.
+leave_out() {
+  [[ -z ${KAFKATEST_LEAVE_NOTHING_OUT:-} ]] || die "KAFKATEST_LEAVE_NOTHING_OUT is set, and this cannot run: $1
+Why: $2"
+  printf 'Left out: %s\nWhy: %s\n\n' "$1" "$2" | tee -a "${KAFKATEST_LEFT_OUT:-/dev/null}" >&2
+}
+
+# loopback_kafka PORT ARG...: kafka.sh without the caller's KAFKA_* settings, which are meant for private clusters.
+loopback_kafka() { env -u KAFKA_ADVERTISE_PORT -u KAFKA_EXTRA -u KAFKA_NAME -u KAFKA_HOST KAFKA_PORT="$1" "$LAB/kafka.sh" "${@:2}"; }
+
+# brokers HOST PORT: prints the bootstrap servers of a cluster of three.
+brokers() { echo "$1:$(($2 + 1)),$1:$(($2 + 2)),$1:$(($2 + 3))"; }
+
 # Prints the calling script's opening comment.
 usage() {
   sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0" >&2
@@ -33,8 +55,9 @@ usage() {
 }
 
 # within SECONDS COMMAND...: repeats the command until it succeeds, or fails when the time is up.
+# KAFKATEST_LAB_SLOWDOWN multiplies the time, for a slow or emulated machine.
 within() {
-  local deadline=$((SECONDS + $1))
+  local deadline=$((SECONDS + $1 * ${KAFKATEST_LAB_SLOWDOWN:-1}))
   until "${@:2}"; do
     ((SECONDS < deadline)) || return 1
     sleep 0.2

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs the chart in the lab, runs the smoke sample and prints its verdict. The lab stays up.
+# Where the lab cannot run, the command-line tool runs the same sample on a Kafka that is removed afterwards.
 source "$(dirname "$0")/common.sh"
 cd "$ROOT"
 
@@ -7,8 +8,23 @@ BINARY=${CARGO_TARGET_DIR:-target}/release/kafkatest
 lab() { "$LAB/lab.sh" "$@"; }
 kubectl() { lab exec kubectl "$@"; }
 
-lab check
+without_the_lab() {
+  local port=29980 servers status=0
+  servers=$(brokers 127.0.0.1 $port)
+  say "starting Kafka $KAFKA_VERSION on $servers"
+  # shellcheck disable=SC2064 # The trap outlives the variable.
+  trap "loopback_kafka $port down" EXIT
+  loopback_kafka $port up 3
+  "$BINARY" run --bootstrap-servers "$servers" config/samples/smoke.yaml || status=$?
+  echo
+  leave_out "Kubernetes and the operator. The command-line tool ran the sample on three real brokers." "$1"
+  echo "To see the operator, run 'make demo' as root on Debian (docs/lab.md), or install it on a cluster (docs/install.md)."
+  exit $status
+}
+
+"$LAB/install.sh" build kafka
 cargo build --release --locked
+if why=$(refusal lab check); then without_the_lab "$why"; fi
 lab up
 lab image "$BINARY"
 # The tag never changes, so the annotation is what restarts the operator on a new binary.

@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # Installs what the named parts lack. It says what that is, and checks that it can, before it changes anything.
 #
-#   install.sh kafka|kubernetes|helm|shellcheck|cargo-deny|lua|promtool|go...
+#   install.sh [--check] build|kafka|kubernetes|helm|shellcheck|cargo-deny|lua|openssl|promtool|go...
+#
+# With --check it changes nothing, and fails if something is missing that this user cannot install.
 source "$(dirname "$0")/common.sh"
 
 debs=''   # missing Debian packages
@@ -13,13 +15,33 @@ deb() { has "$2" || debs+=" $1"; }
 
 conda() { [[ -f $1/.complete ]] || condas+=("$(IFS=$'\t' && echo "$*")"); }
 
+can_use_apt() { has apt-get && ((EUID == 0)); }
+
+# Kafka 4 needs Java 17. This option starts no JVM.
+has_java() { [[ $(java -fullversion 2>&1) =~ \"([0-9]+) ]] && ((BASH_REMATCH[1] >= 17)); }
+
+plan_kafka() {
+  deb procps ps
+  [[ -d $JARS ]] || jars=missing
+  if has_java && { [[ -z $jars ]] || has mvn; }; then return; fi
+  # A Java that is there but too old would stay the default after apt had run.
+  if can_use_apt && { has_java || ! has java; }; then
+    deb default-jre-headless java
+    [[ -z $jars ]] || deb maven mvn
+  else
+    conda "$JAVA_ENV" openjdk=17 maven=3
+  fi
+}
+
 plan() {
   case $1 in
-  kafka)
-    deb procps ps
-    deb default-jre-headless java
-    [[ -d $JARS ]] || { jars=missing && deb maven mvn; }
+  build)
+    has cargo || die "Rust is missing: install it with rustup. See docs/install.md."
+    for name in gcc:cc g++:c++ git:git make:make perl:perl pkg-config:pkg-config; do deb "${name%:*}" "${name#*:}"; done
+    [[ ${OPENSSL_DIR:-} || $(uname) != Linux ]] || pkg-config --exists openssl 2>/dev/null || debs+=' libssl-dev'
     ;;
+  kafka) plan_kafka ;;
+  openssl) deb openssl openssl ;;
   kubernetes)
     for name in buildah catatonit conntrack containerd iptables openssl runc; do deb $name $name; done
     deb containernetworking-plugins /usr/lib/cni/bridge
@@ -40,16 +62,21 @@ plan() {
   esac
 }
 
+# Names everything that is missing and that this user cannot install.
+check() {
+  local missing='' packages=''
+  [[ -z $debs ]] || can_use_apt ||
+    missing="these Debian packages or their equivalents are missing, and only root can install them:$debs. "
+  for env in ${condas[@]+"${condas[@]}"}; do packages+=" ${env#*$'\t'}"; done
+  [[ -z $packages ]] || has micromamba ||
+    missing+="micromamba is not on PATH, so these cannot be fetched from conda-forge:${packages//$'\t'/ }. "
+  [[ -z $missing ]] || die "${missing}See docs/lab.md."
+}
+
 announce() {
-  if [[ $debs ]]; then
-    { has apt-get && ((EUID == 0)); } ||
-      die "missing:$debs. Install them, or run as root on a system with apt. See docs/lab.md."
-    say "will install with apt:$debs"
-  fi
+  [[ -z $debs ]] || say "will install with apt:$debs"
   for env in ${condas[@]+"${condas[@]}"}; do
     IFS=$'\t' read -r folder packages <<<"$env"
-    has micromamba ||
-      die "micromamba is needed to fetch ${packages//$'\t'/ } from conda-forge. Put it on PATH. See docs/lab.md."
     say "will fetch from conda-forge into $folder: ${packages//$'\t'/ }"
   done
   [[ -z $jars ]] || say "will fetch with Maven into $JARS: Apache Kafka $KAFKA_VERSION"
@@ -79,10 +106,14 @@ install_jars() {
   mv "$folder" "$CACHE" 2>/dev/null || [[ -d $JARS ]]
 }
 
+only_check=''
+if [[ ${1:-} == --check ]]; then only_check=yes && shift; fi
 (($#)) || usage
 # Standard output belongs to whatever program the caller is about to run.
 exec >&2
 for name; do plan "$name"; done
+check
+[[ -z $only_check ]] || exit 0
 announce
 [[ -z $debs ]] || install_debs
 for env in ${condas[@]+"${condas[@]}"}; do

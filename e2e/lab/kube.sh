@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # A one-node Kubernetes without Docker, inside Linux namespaces of its own. lab.sh is the usual way in.
 #
+#   kube.sh check               succeed if this machine can run the node, or else say why not
 #   kube.sh start               start the node, and return once its network exists
 #   kube.sh await               wait until it can run pods
 #   kube.sh running | down
@@ -10,6 +11,7 @@ source "$(dirname "$0")/common.sh"
 
 DIR=$STATE/kube
 NODE=$DIR/node
+NAMESPACES=(--net --mount --pid --fork --kill-child --uts --ipc --mount-proc)
 export PATH=$KUBE_HOME/bin:$HELM_HOME/bin:$PATH KUBECONFIG=$NODE/kubeconfig
 # Kubernetes, kubectl and helm collect garbage less often, since the tests are short of CPU and not of memory.
 export GOGC=400
@@ -34,18 +36,24 @@ node_pid() {
   pid_of "$NODE"
 }
 
-start() {
+check() {
+  [[ $(uname) == Linux ]] || die "the lab needs Linux"
+  ((EUID == 0)) || die "the lab needs root"
+  unshare "${NAMESPACES[@]}" --cgroup true 2>/dev/null || die "the lab needs to make namespaces, and may not here"
+  "$LAB/cgroup.sh" check
   # Two kubelets would each remove the other's pods as orphans.
-  ! grep -qs ':/kubepods' /proc/[0-9]*/cgroup || die "this machine already runs Kubernetes pods. See docs/lab.md."
+  alive "$NODE" || ! grep -qs ':/kubepods' /proc/[0-9]*/cgroup ||
+    die "the lab needs a machine that runs no other Kubernetes pods"
+}
+
+start() {
+  check
   mkdir -p "$NODE" "$DIR/pause"
   cp -L "$(command -v catatonit)" "$DIR/pause/pause"
   printf 'FROM scratch\nCOPY pause /\nENTRYPOINT ["/pause", "-P"]\n' >"$DIR/pause/Dockerfile"
   build localhost/pause:1 "$DIR/pause"
   mv "$DIR/image.tar" "$NODE/pause.tar"
-  # The pods' cgroups go under the caller's, and whoever calls `down` may be in others.
-  cat /proc/self/cgroup >"$DIR/cgroups"
-  spawn "$NODE" unshare --net --mount --pid --fork --kill-child --cgroup --uts --ipc --mount-proc \
-    "$LAB/node.sh" "$NODE" $LAB_HOST
+  spawn "$NODE" "$LAB/cgroup.sh" run unshare "${NAMESPACES[@]}" "$LAB/node.sh" "$NODE" $LAB_HOST
   within 30 started || die "the node did not start: $(tail -n 20 "$NODE.log")"
 }
 
@@ -56,17 +64,10 @@ ready() {
     nsenter -t "$pid" -n kubectl get serviceaccount default &>/dev/null
 }
 
-remove_cgroup() { [[ ! -d $1 ]] || find "$1" -depth -type d -delete 2>/dev/null; }
-
 down() {
   # The death of unshare takes every process and mount of the node with it.
   stop "$NODE"
-  if [[ -f $DIR/cgroups ]]; then
-    while IFS=: read -r _ controller path; do
-      local pods=/sys/fs/cgroup/${controller#name=}$path/kubepods
-      within 20 remove_cgroup "$pods" || say "could not remove $pods"
-    done <"$DIR/cgroups"
-  fi
+  "$LAB/cgroup.sh" remove
   # The node's processes may still be writing as they die.
   within 20 rm -rf "$DIR" 2>/dev/null || die "could not remove $DIR"
 }
@@ -80,6 +81,7 @@ image() {
 }
 
 case ${1:-} in
+check) check ;;
 start) start ;;
 await) within 180 ready || die "the node is not ready: $(tail -n 5 "$NODE.log" "$NODE"/log/*)" ;;
 running) started ;;

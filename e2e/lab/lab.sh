@@ -5,29 +5,26 @@
 #   lab.sh down             remove it, and every Kafka that kafka.sh started
 #   lab.sh image BINARY     load the project's image around BINARY as localhost/kafkatest:dev
 #   lab.sh exec COMMAND...  run a command in its network, with kubectl and helm set up
-#   lab.sh check            succeed if this machine can run it
+#   lab.sh check            succeed if this machine can run it, or else say why not
 #   lab.sh install          install what is missing, and start nothing
 #   lab.sh running          succeed if it is up
 source "$(dirname "$0")/common.sh"
 
 IMAGE=localhost/kafkatest:dev
 PORT=19090
+PARTS=(kafka kubernetes helm)
 # Written last, so a start that was killed halfway is not taken for a lab.
 READY=$STATE/kube/ready
 # The caller's KAFKA_* settings are meant for private clusters.
 KAFKA=(env -u KAFKA_ADVERTISE_PORT -u KAFKA_EXTRA KAFKA_NAME=lab KAFKA_HOST="$LAB_HOST" KAFKA_PORT="$PORT" "$LAB/kafka.sh")
 
-check() {
-  local lacks=''
-  [[ $(uname) == Linux ]] || lacks+=', Linux'
-  ((EUID == 0)) || lacks+=', root'
-  has apt-get || lacks+=', apt'
-  [[ -f /sys/fs/cgroup/memory/tasks ]] || lacks+=', cgroup v1'
-  [[ -z $lacks ]] || die "needs Linux, root, apt and cgroup v1. Missing here: ${lacks#, }. Nothing was changed.
-The tests also run on a cluster and a Kafka of your own, such as kind: see docs/lab.md."
+check() { "$LAB/kube.sh" check && "$LAB/install.sh" --check "${PARTS[@]}"; }
+
+install() {
+  check || die "nothing was changed. See docs/lab.md."
+  "$LAB/install.sh" "${PARTS[@]}"
 }
 
-install() { check && "$LAB/install.sh" kafka kubernetes helm; }
 running() { [[ -f $READY ]] && "$LAB/kube.sh" running && "${KAFKA[@]}" running; }
 
 remove() {
@@ -71,8 +68,8 @@ case ${1:-}:$# in
 up:1 | down:1 | check:1 | install:1 | running:1 | image:2) "$@" ;;
 exec:1) usage ;;
 exec:*)
-  export KAFKATEST_IMAGE=$IMAGE KAFKATEST_LAB_HOST=$LAB_HOST
-  export KAFKATEST_BOOTSTRAP_SERVERS=$LAB_HOST:$((PORT + 1)),$LAB_HOST:$((PORT + 2)),$LAB_HOST:$((PORT + 3))
+  KAFKATEST_BOOTSTRAP_SERVERS=$(brokers $LAB_HOST $PORT)
+  export KAFKATEST_BOOTSTRAP_SERVERS KAFKATEST_IMAGE=$IMAGE KAFKATEST_LAB_HOST=$LAB_HOST
   exec "$LAB/kube.sh" "$@"
   ;;
 *) usage ;;

@@ -21,16 +21,28 @@ network() {
   sysctl -qw net.ipv4.ip_forward=1
 }
 
-mounts() {
-  mount --make-rshared /
-  mount -t tmpfs tmpfs /run
-  mount -t sysfs sysfs /sys
+mount_cgroup_v1() {
   mount -t tmpfs tmpfs /sys/fs/cgroup
   while IFS=: read -r _ controllers _; do
     [[ $controllers ]] || continue
     mkdir "/sys/fs/cgroup/${controllers#name=}"
     mount -t cgroup -o "${controllers/name=/none,name=}" cgroup "/sys/fs/cgroup/${controllers#name=}"
   done </proc/self/cgroup
+}
+
+mount_cgroup_v2() {
+  mount -t cgroup2 cgroup2 /sys/fs/cgroup
+  sed -E 's/\w+/+&/g' /sys/fs/cgroup/cgroup.controllers >/sys/fs/cgroup/cgroup.subtree_control
+}
+
+mounts() {
+  local mount_cgroups=mount_cgroup_v1
+  if [[ -f /sys/fs/cgroup/cgroup.controllers ]]; then mount_cgroups=mount_cgroup_v2; fi
+  mount --make-rshared /
+  mount -t tmpfs tmpfs /run
+  mount -t sysfs sysfs /sys
+  # A new mount shows only the cgroups below the root of the node's cgroup namespace.
+  $mount_cgroups
   # The kubelet would write these machine-wide; show it private copies instead.
   for setting in vm/overcommit_memory=1 kernel/panic=10 kernel/panic_on_oops=1; do
     echo "${setting#*=}" >"/run/${setting#*/}"

@@ -38,9 +38,8 @@ fn write(space: &Space, version: &str, (kind, name): (&str, &str), spec: Value, 
 
 #[test]
 fn three_names_are_enough_and_a_run_waits_for_the_upgrade_to_end() {
-    if crate::support::lab_host().is_none() {
-        return eprintln!("skipped: it would replace a real Strimzi's CRDs");
-    }
+    // Elsewhere it would replace a real Strimzi's CRDs.
+    crate::support::needs::lab();
     let space = Space::new("");
     SECURED.copy_into(&space, "kafkatest-user");
     succeed(&mut kubectl("delete crd --ignore-not-found kafkas.kafka.strimzi.io kafkausers.kafka.strimzi.io"));

@@ -9,7 +9,6 @@ use crate::{
     support::{
         BRIEF, ENDLESS, Expect, cli,
         kafka::Kafka,
-        lab_host,
         space::{Space, await_no_runners},
         succeed, until,
     },
@@ -29,9 +28,6 @@ fn a_cancelled_run_and_a_deleted_test_leave_nothing() {
 
 #[test]
 fn a_runner_that_is_killed_outright_leaves_nothing() {
-    if lab_host().is_none() {
-        return eprintln!("skipped: only the lab can signal a pod's process");
-    }
     let space = Space::new("reaper.interval=off");
     let test = space.apply("killed", ENDLESS);
     test.signal_runner(Signal::KILL);

@@ -1,6 +1,6 @@
 //! The operator is killed before and after each of its durable writes, and a new one must reach the same end.
 
-use std::{sync::Mutex, thread, time::Duration};
+use std::{sync::Mutex, time::Duration};
 
 use jiff::Timestamp;
 use k8s_openapi::api::{
@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use crate::support::{
     Expect, NOWHERE,
-    concurrency::heavy,
+    concurrency::{heavy, on_threads},
     cuts::{Bug, Cut, Cuttable},
     eventually, short_or_full,
     space::{Space, Test},
@@ -136,7 +136,7 @@ fn sweep(scenario: &str, bug: Option<Bug>, wanted: impl Fn(&Cut) -> bool) -> (Ve
             faults.lock().unwrap().push(format!("{cut:?}: {fault}"));
         }
     };
-    thread::scope(|scope| (0..LANES).for_each(|_| drop(scope.spawn(lane))));
+    on_threads(LANES, lane);
     (baseline.writes, faults.into_inner().unwrap())
 }
 

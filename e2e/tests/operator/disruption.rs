@@ -21,7 +21,7 @@ use crate::support::{
     cuts::Cuttable,
     eventually,
     kafka::Kafka,
-    lab_host, short_or_full,
+    short_or_full,
     space::{Space, block_on, kubectl, signal_found},
     succeed, unique, until, with_enough_time, yaml,
 };
@@ -34,9 +34,6 @@ type Scenario = fn(&BrokerPods);
 
 #[test]
 fn a_kafka_in_pods_is_broken_safely_and_the_cost_is_measured() {
-    if lab_host().is_none() {
-        return;
-    }
     let _permit = heavy();
     let pods = BrokerPods::start();
     let scenarios: [(&str, Scenario); 6] = [

@@ -6,7 +6,7 @@ use rustix::process::Signal;
 use crate::support::{
     Expect, attempt,
     concurrency::heavy,
-    lab_host, short_or_full,
+    short_or_full,
     space::{Space, kubectl, signal_process},
     succeed, until,
 };
@@ -25,10 +25,7 @@ fn a_killed_leader_and_an_upgrade_lose_and_repeat_none_of_many_running_tests() {
 
     let first = leader();
     let pod = first.split_once('_').unwrap().0;
-    match lab_host() {
-        Some(_) => signal_process(&format!("HOSTNAME={pod}"), "\0operator\0", Signal::KILL),
-        None => drop(succeed(&mut space.kubectl(&format!("delete pod {pod}")))),
-    }
+    signal_process(&format!("HOSTNAME={pod}"), "\0operator\0", Signal::KILL);
     tests[..third].iter().for_each(|test| test.annotate(FINISH_ANNOTATION, "1"));
     await_successor(first);
 

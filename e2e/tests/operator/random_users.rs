@@ -7,7 +7,6 @@ use std::{
         Arc, Mutex,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
-    thread,
 };
 
 use k8s_openapi::api::batch::v1::Job;
@@ -17,7 +16,7 @@ use serde_json::{Value, json};
 
 use crate::support::{
     NOWHERE,
-    concurrency::heavy,
+    concurrency::{heavy, on_threads},
     eventually,
     space::{Space, Test, block_on, client},
     until,
@@ -251,7 +250,7 @@ fn the_operator_agrees_with_the_model_whatever_users_do_and_whichever_calls_fail
             }
         }
     };
-    thread::scope(|scope| (0..AT_ONCE).for_each(|_| drop(scope.spawn(lane))));
+    on_threads(AT_ONCE, lane);
     let fired = |kind| {
         watches.lock().unwrap().values().flat_map(|watch| &watch.log).filter(|line| line.starts_with(kind)).count()
     };

@@ -13,7 +13,6 @@ use serde_json::json;
 use crate::support::{
     BRIEF, ENDLESS, Expect, NOWHERE,
     kafka::Kafka,
-    lab_host,
     space::{Space, await_no_runners, block_on, client},
     succeed, until,
     wire::settings,
@@ -84,9 +83,6 @@ fn the_reaper_ends_a_run_whose_image_is_missing() {
 
 #[test]
 fn the_reaper_ends_a_frozen_runner_keeps_its_figures_and_leaves_nothing() {
-    if lab_host().is_none() {
-        return eprintln!("skipped: only the lab can signal a pod's process");
-    }
     let space = Space::new("reaper.interval=1s");
     let test = space.apply("frozen", ENDLESS);
     test.signal_runner(Signal::STOP);

@@ -8,7 +8,7 @@ use std::{
 use kafkatest::api::{CANCEL_ANNOTATION, Phase, Reason};
 use serde_json::json;
 
-use crate::support::{BRIEF, Expect, lab_host, relay, space::Space, succeed, timeout_option, until};
+use crate::support::{BRIEF, Expect, needs, relay, space::Space, succeed, timeout_option, until};
 
 #[test]
 fn a_scheduled_test_is_ready_at_once_and_runs_at_the_next_minute() {
@@ -59,9 +59,8 @@ fn no_more_than_the_limit_start_when_many_come_at_once() {
 
 #[test]
 fn a_gate_learns_fails_a_slower_run_and_accepts_it_when_told() {
-    if lab_host().is_none() {
-        return eprintln!("skipped: only the lab's pods can reach the relay");
-    }
+    // Only the lab's pods can reach the relay.
+    needs::lab();
     static DELAY_MS: AtomicU64 = AtomicU64::new(0);
     let delay = || Duration::from_millis(DELAY_MS.load(Relaxed));
     let (space, relay) = (Space::new(""), relay::start(move |call| call.delay_writes(&[0], delay())));

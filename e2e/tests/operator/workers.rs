@@ -10,7 +10,7 @@ use crate::support::{
     Expect,
     concurrency::heavy,
     kafka::Kafka,
-    lab_host, relay,
+    needs, relay,
     space::{Space, Test},
     succeed, with_enough_time,
 };
@@ -64,9 +64,8 @@ fn workers_combine_with_faults_and_transactions_with_exactly_once_and_with_a_mod
 
 #[test]
 fn loss_and_slowness_in_one_workers_share_are_found_and_percentiles_are_of_the_pool() {
-    if lab_host().is_none() {
-        return;
-    }
+    // Only the lab's pods can reach the relay.
+    needs::lab();
     let _permit = heavy();
     let (space, topic) = (Space::new(""), Kafka::shared().topic(&[&[1], &[2], &[3]], &[]));
     let hide = relay::start(|call| {
@@ -110,22 +109,20 @@ fn workers_go_through_trials_together() {
 fn a_worker_that_dies_is_inconclusive_with_the_figures_of_the_others() {
     let _permit = heavy();
     let space = Space::new("");
-    let (deleted, killed) = (space.apply("deleted", ENDLESS), lab_host().map(|_| space.apply("killed", ENDLESS)));
+    let (deleted, killed) = (space.apply("deleted", ENDLESS), space.apply("killed", ENDLESS));
     let job = all_producing(&deleted).run.unwrap().job.unwrap();
     let pod = space.runner_pods().into_iter().find(|pod| pod.name_any().starts_with(&format!("{job}-1-"))).unwrap();
     succeed(&mut space.kubectl(&format!("delete pod {} --wait=false", pod.name_any())));
     assert!(deleted.finished().expect(Reason::PodDeleted, "worker 1: ").records().verified > 0);
-    if let Some(killed) = killed {
-        all_producing(&killed);
-        killed.signal_runner(Signal::KILL);
-        let status = killed.settled();
-        let offsets = &status.expect(Reason::RunnerFailed, "exit code 137").figures.offsets;
-        assert!(
-            offsets.len() == 4
-                && offsets.iter().all(|partition| partition.verified == partition.acked)
-                && status.leftovers.is_empty()
-        );
-    }
+    all_producing(&killed);
+    killed.signal_runner(Signal::KILL);
+    let status = killed.settled();
+    let offsets = &status.expect(Reason::RunnerFailed, "exit code 137").figures.offsets;
+    assert!(
+        offsets.len() == 4
+            && offsets.iter().all(|partition| partition.verified == partition.acked)
+            && status.leftovers.is_empty()
+    );
 }
 
 #[test]

@@ -23,6 +23,7 @@ pub struct BrokerPods {
 
 impl BrokerPods {
     pub fn start() -> Self {
+        super::needs::lab();
         let (pods, java) = (Self { namespace: unique("kafka") }, fs::canonicalize("/usr/bin/java").unwrap());
         let security = fs::canonicalize(java.ancestors().nth(2).unwrap().join("conf/security/java.security")).unwrap();
         let (file, jars) = (tempfile::NamedTempFile::new().unwrap(), succeed(brokers::script(0).arg("jars")));

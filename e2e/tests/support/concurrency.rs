@@ -5,7 +5,7 @@ use std::{
     thread,
 };
 
-use super::CLIENT;
+use super::{CLIENT, needs};
 
 /// How many heavy tests run at once in one process.
 const HEAVY_TESTS: usize = 2;
@@ -41,19 +41,31 @@ impl Drop for Permit {
     }
 }
 
+/// Calls `work` once on each of so many threads, which inherit the test's name and client.
+pub fn on_threads(threads: usize, work: impl Fn() + Sync) {
+    let client = CLIENT.get();
+    let worker = || {
+        CLIENT.set(client);
+        work();
+    };
+    thread::scope(|scope| {
+        for _ in 0..threads {
+            thread::Builder::new().name(needs::current_test().unwrap_or_default()).spawn_scoped(scope, worker).unwrap();
+        }
+    });
+}
+
 /// Calls `work` on each item, on at most `threads` threads, and returns the results in the items' order.
 pub fn map_bounded<T: Sync, R: Send>(threads: usize, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let client = CLIENT.get();
     let queue = Mutex::new(items.iter().enumerate());
     let results = Mutex::new(Vec::new());
     let worker = || {
-        CLIENT.set(client);
         for (index, item) in std::iter::from_fn(|| queue.lock().unwrap().next()) {
             let result = work(item);
             results.lock().unwrap().push((index, result));
         }
     };
-    thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(worker))));
+    on_threads(threads, worker);
     let mut results = results.into_inner().unwrap();
     results.sort_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()

@@ -6,6 +6,7 @@ pub mod cli;
 pub mod concurrency;
 pub mod cuts;
 pub mod kafka;
+pub mod needs;
 pub mod relay;
 pub mod secured;
 pub mod space;
@@ -36,7 +37,7 @@ pub fn setting(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run these tests with `make e2e`"))
 }
 
-/// The node's address, if this is the lab and not someone's own cluster.
+/// The node's address, if the tests run in the lab. A test that cannot do without the lab belongs in `needs.txt`.
 pub fn lab_host() -> Option<String> {
     std::env::var("KAFKATEST_LAB_HOST").ok()
 }

@@ -29,7 +29,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{BINARY, Expect, attempt, eventually, manifest, setting, succeed, unique, until};
+use super::{BINARY, Expect, attempt, eventually, manifest, needs, setting, succeed, unique, until};
 
 /// The client's connections live on a thread of their own, so that any test's thread can wait on it.
 static RUNTIME: LazyLock<(tokio::runtime::Handle, Client)> = LazyLock::new(|| {
@@ -48,10 +48,12 @@ pub fn spawn<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static
 }
 
 pub fn client() -> Client {
+    needs::kubernetes();
     RUNTIME.1.clone()
 }
 
 pub fn kubectl(arguments: &str) -> Command {
+    needs::kubernetes();
     let mut command = Command::new("kubectl");
     command.args(arguments.split_whitespace());
     command
@@ -93,6 +95,8 @@ impl Space {
     }
 
     fn create(hold: fn(&fs::File) -> std::io::Result<()>) -> Self {
+        assert!(needs::current_test().is_some(), "start this thread with `concurrency::on_threads`, which names it");
+        needs::kubernetes();
         let lock = fs::File::create(concat!(env!("CARGO_TARGET_TMPDIR"), "/cluster.lock")).unwrap();
         hold(&lock).unwrap();
         // Unlike a Once, it is not poisoned: each test that a fault here fails shows that fault.
@@ -332,6 +336,7 @@ impl Test<'_> {
 
 /// The folder in `/proc` of one of the lab's pods' processes, which has these words in its environment.
 pub fn find_process(environment: &str, is_command: impl Fn(&str) -> bool) -> std::path::PathBuf {
+    needs::lab();
     let is_it = |entry: &fs::DirEntry| {
         let read = |file| String::from_utf8_lossy(&fs::read(entry.path().join(file)).unwrap_or_default()).into_owned();
         read("environ").contains(environment) && is_command(&read("cmdline"))
