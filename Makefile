@@ -1,5 +1,5 @@
 LAB := e2e/lab
-SCRIPTS := .ci/run $(wildcard config/*/*.sh src/*/*/*.sh $(LAB)/*.sh)
+SCRIPTS := .ci/run $(wildcard config/*/*.sh src/*/*/*.sh tests/*/*.sh $(LAB)/*.sh)
 IMAGE ?= kafkatest:0.1.0
 
 .PHONY: help demo down test lint unit simulate e2e installable scenarios soak fuzz accuracy overhead bench generate image

@@ -270,7 +270,7 @@ spec:
                     description: Connects with TLS. `{}` trusts the system's root certificates.
                     properties:
                       ca:
-                        description: "The root certificates to trust, in PEM. They may be in any Secret of the namespace. Default: the system's roots."
+                        description: "The certificates to trust, in PEM: roots, intermediates or the brokers' own. They may be in any Secret of the namespace. Default: the system's roots."
                         properties:
                           env:
                             description: >-
@@ -299,7 +299,7 @@ spec:
                         - message: needs secret and key; file and env are only for kafkatest run
                           rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
                       caPem:
-                        description: The root certificates to trust, written out in PEM, in place of `ca`.
+                        description: The certificates to trust, written out in PEM, in place of `ca`.
                         maxLength: 65536
                         type: string
                       certificate:
@@ -361,7 +361,69 @@ spec:
                         - message: needs secret and key; file and env are only for kafkatest run
                           rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
                       keyPassword:
-                        description: The password of the private key, if the key is encrypted.
+                        description: >-
+                          The password of an encrypted `key`, or of the key in a JKS keystore if it
+                          differs from `keystorePassword`.
+                        properties:
+                          env:
+                            description: >-
+                              An environment variable that holds the value, in place of a Secret. Only
+                              `kafkatest run` accepts this.
+                            type: string
+                          file:
+                            description: >-
+                              A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                              this.
+                            type: string
+                          key:
+                            description: The key in the Secret that holds the value.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          secret:
+                            description: >-
+                              The name of a Secret in the test's namespace. It must match the install's
+                              `allowedSecrets`.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs secret and key; file and env are only for kafkatest run
+                          rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
+                      keystore:
+                        description: >-
+                          A JKS or PKCS12 store with the client's key and certificate, in place of
+                          `certificate` and `key`.
+                        properties:
+                          env:
+                            description: >-
+                              An environment variable that holds the value, in place of a Secret. Only
+                              `kafkatest run` accepts this.
+                            type: string
+                          file:
+                            description: >-
+                              A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                              this.
+                            type: string
+                          key:
+                            description: The key in the Secret that holds the value.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          secret:
+                            description: >-
+                              The name of a Secret in the test's namespace. It must match the install's
+                              `allowedSecrets`.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs secret and key; file and env are only for kafkatest run
+                          rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
+                      keystorePassword:
+                        description: The keystore's password.
                         properties:
                           env:
                             description: >-
@@ -394,6 +456,64 @@ spec:
                           If true, a trusted certificate is accepted even if it does not name the broker.
                           Anyone who has such a certificate can then pose as the broker.
                         type: boolean
+                      truststore:
+                        description: A JKS or PKCS12 store of the certificates to trust, in place of `ca`.
+                        properties:
+                          env:
+                            description: >-
+                              An environment variable that holds the value, in place of a Secret. Only
+                              `kafkatest run` accepts this.
+                            type: string
+                          file:
+                            description: >-
+                              A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                              this.
+                            type: string
+                          key:
+                            description: The key in the Secret that holds the value.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          secret:
+                            description: >-
+                              The name of a Secret in the test's namespace. It must match the install's
+                              `allowedSecrets`.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs secret and key; file and env are only for kafkatest run
+                          rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
+                      truststorePassword:
+                        description: The truststore's password. A JKS truststore can be read without it.
+                        properties:
+                          env:
+                            description: >-
+                              An environment variable that holds the value, in place of a Secret. Only
+                              `kafkatest run` accepts this.
+                            type: string
+                          file:
+                            description: >-
+                              A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                              this.
+                            type: string
+                          key:
+                            description: The key in the Secret that holds the value.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          secret:
+                            description: >-
+                              The name of a Secret in the test's namespace. It must match the install's
+                              `allowedSecrets`.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs secret and key; file and env are only for kafkatest run
+                          rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
                     type: object
                 type: object
                 x-kubernetes-validations:
@@ -406,8 +526,20 @@ spec:
                   message: mutual TLS needs both certificate and key
                   rule: "!((has(self.tls) && has(self.tls.certificate) && !(has(self.tls) && has(self.tls.key)) || has(self.tls) && has(self.tls.key) && !(has(self.tls) && has(self.tls.certificate))))"
                 - fieldPath: .tls
-                  message: keyPassword has no effect without key
-                  rule: "!(has(self.tls) && has(self.tls.keyPassword) && !(has(self.tls) && has(self.tls.key)))"
+                  message: set truststore or a PEM ca, not both
+                  rule: "!(has(self.tls) && has(self.tls.truststore) && (has(self.tls) && has(self.tls.ca) || has(self.tls) && has(self.tls.caPem)))"
+                - fieldPath: .tls
+                  message: set keystore, or certificate and key, not both
+                  rule: "!(has(self.tls) && has(self.tls.keystore) && has(self.tls) && has(self.tls.key))"
+                - fieldPath: .tls
+                  message: truststorePassword has no effect without truststore
+                  rule: "!(has(self.tls) && has(self.tls.truststorePassword) && !(has(self.tls) && has(self.tls.truststore)))"
+                - fieldPath: .tls
+                  message: keystorePassword has no effect without keystore
+                  rule: "!(has(self.tls) && has(self.tls.keystorePassword) && !(has(self.tls) && has(self.tls.keystore)))"
+                - fieldPath: .tls
+                  message: keyPassword has no effect without key or keystore
+                  rule: "!(has(self.tls) && has(self.tls.keyPassword) && !(has(self.tls) && has(self.tls.key)) && !(has(self.tls) && has(self.tls.keystore)))"
                 - fieldPath: .sasl
                   message: set username or usernameFrom, not both
                   rule: "!(has(self.sasl) && has(dyn(self.sasl).username) && has(self.sasl) && has(self.sasl.usernameFrom))"
@@ -2218,7 +2350,7 @@ spec:
                         description: Connects with TLS. `{}` trusts the system's root certificates.
                         properties:
                           ca:
-                            description: "The root certificates to trust, in PEM. They may be in any Secret of the namespace. Default: the system's roots."
+                            description: "The certificates to trust, in PEM: roots, intermediates or the brokers' own. They may be in any Secret of the namespace. Default: the system's roots."
                             properties:
                               env:
                                 description: >-
@@ -2247,7 +2379,7 @@ spec:
                             - message: needs secret and key; file and env are only for kafkatest run
                               rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
                           caPem:
-                            description: The root certificates to trust, written out in PEM, in place of `ca`.
+                            description: The certificates to trust, written out in PEM, in place of `ca`.
                             maxLength: 65536
                             type: string
                           certificate:
@@ -2309,7 +2441,69 @@ spec:
                             - message: needs secret and key; file and env are only for kafkatest run
                               rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
                           keyPassword:
-                            description: The password of the private key, if the key is encrypted.
+                            description: >-
+                              The password of an encrypted `key`, or of the key in a JKS keystore if it
+                              differs from `keystorePassword`.
+                            properties:
+                              env:
+                                description: >-
+                                  An environment variable that holds the value, in place of a Secret. Only
+                                  `kafkatest run` accepts this.
+                                type: string
+                              file:
+                                description: >-
+                                  A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                                  this.
+                                type: string
+                              key:
+                                description: The key in the Secret that holds the value.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              secret:
+                                description: >-
+                                  The name of a Secret in the test's namespace. It must match the install's
+                                  `allowedSecrets`.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs secret and key; file and env are only for kafkatest run
+                              rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
+                          keystore:
+                            description: >-
+                              A JKS or PKCS12 store with the client's key and certificate, in place of
+                              `certificate` and `key`.
+                            properties:
+                              env:
+                                description: >-
+                                  An environment variable that holds the value, in place of a Secret. Only
+                                  `kafkatest run` accepts this.
+                                type: string
+                              file:
+                                description: >-
+                                  A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                                  this.
+                                type: string
+                              key:
+                                description: The key in the Secret that holds the value.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              secret:
+                                description: >-
+                                  The name of a Secret in the test's namespace. It must match the install's
+                                  `allowedSecrets`.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs secret and key; file and env are only for kafkatest run
+                              rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
+                          keystorePassword:
+                            description: The keystore's password.
                             properties:
                               env:
                                 description: >-
@@ -2342,6 +2536,64 @@ spec:
                               If true, a trusted certificate is accepted even if it does not name the broker.
                               Anyone who has such a certificate can then pose as the broker.
                             type: boolean
+                          truststore:
+                            description: A JKS or PKCS12 store of the certificates to trust, in place of `ca`.
+                            properties:
+                              env:
+                                description: >-
+                                  An environment variable that holds the value, in place of a Secret. Only
+                                  `kafkatest run` accepts this.
+                                type: string
+                              file:
+                                description: >-
+                                  A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                                  this.
+                                type: string
+                              key:
+                                description: The key in the Secret that holds the value.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              secret:
+                                description: >-
+                                  The name of a Secret in the test's namespace. It must match the install's
+                                  `allowedSecrets`.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs secret and key; file and env are only for kafkatest run
+                              rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
+                          truststorePassword:
+                            description: The truststore's password. A JKS truststore can be read without it.
+                            properties:
+                              env:
+                                description: >-
+                                  An environment variable that holds the value, in place of a Secret. Only
+                                  `kafkatest run` accepts this.
+                                type: string
+                              file:
+                                description: >-
+                                  A file that holds the value, in place of a Secret. Only `kafkatest run` accepts
+                                  this.
+                                type: string
+                              key:
+                                description: The key in the Secret that holds the value.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              secret:
+                                description: >-
+                                  The name of a Secret in the test's namespace. It must match the install's
+                                  `allowedSecrets`.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs secret and key; file and env are only for kafkatest run
+                              rule: has(self.secret) && has(self.key) && !has(self.file) && !has(self.env)
                         type: object
                     type: object
                     x-kubernetes-validations:
@@ -2354,8 +2606,20 @@ spec:
                       message: mutual TLS needs both certificate and key
                       rule: "!((has(self.tls) && has(self.tls.certificate) && !(has(self.tls) && has(self.tls.key)) || has(self.tls) && has(self.tls.key) && !(has(self.tls) && has(self.tls.certificate))))"
                     - fieldPath: .tls
-                      message: keyPassword has no effect without key
-                      rule: "!(has(self.tls) && has(self.tls.keyPassword) && !(has(self.tls) && has(self.tls.key)))"
+                      message: set truststore or a PEM ca, not both
+                      rule: "!(has(self.tls) && has(self.tls.truststore) && (has(self.tls) && has(self.tls.ca) || has(self.tls) && has(self.tls.caPem)))"
+                    - fieldPath: .tls
+                      message: set keystore, or certificate and key, not both
+                      rule: "!(has(self.tls) && has(self.tls.keystore) && has(self.tls) && has(self.tls.key))"
+                    - fieldPath: .tls
+                      message: truststorePassword has no effect without truststore
+                      rule: "!(has(self.tls) && has(self.tls.truststorePassword) && !(has(self.tls) && has(self.tls.truststore)))"
+                    - fieldPath: .tls
+                      message: keystorePassword has no effect without keystore
+                      rule: "!(has(self.tls) && has(self.tls.keystorePassword) && !(has(self.tls) && has(self.tls.keystore)))"
+                    - fieldPath: .tls
+                      message: keyPassword has no effect without key or keystore
+                      rule: "!(has(self.tls) && has(self.tls.keyPassword) && !(has(self.tls) && has(self.tls.key)) && !(has(self.tls) && has(self.tls.keystore)))"
                     - fieldPath: .sasl
                       message: set username or usernameFrom, not both
                       rule: "!(has(self.sasl) && has(dyn(self.sasl).username) && has(self.sasl) && has(self.sasl.usernameFrom))"

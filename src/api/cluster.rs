@@ -70,16 +70,25 @@ pub struct SourceSpec {
     expecting = "fields such as ca, or {} to trust the system's roots"
 )]
 pub struct TlsSpec {
-    /// The root certificates to trust, in PEM. They may be in any Secret of the namespace. Default: the system's roots.
+    /// The certificates to trust, in PEM: roots, intermediates or the brokers' own. They may be in any Secret of the
+    /// namespace. Default: the system's roots.
     pub ca: Option<SourceSpec>,
-    /// The root certificates to trust, written out in PEM, in place of `ca`.
+    /// The certificates to trust, written out in PEM, in place of `ca`.
     #[schemars(length(max = 65536))]
     pub ca_pem: Option<String>,
+    /// A JKS or PKCS12 store of the certificates to trust, in place of `ca`.
+    pub truststore: Option<SourceSpec>,
+    /// The truststore's password. A JKS truststore can be read without it.
+    pub truststore_password: Option<SourceSpec>,
     /// The client's certificate and its chain, in PEM, for mutual TLS.
     pub certificate: Option<SourceSpec>,
     /// The private key of the client's certificate, in PEM.
     pub key: Option<SourceSpec>,
-    /// The password of the private key, if the key is encrypted.
+    /// A JKS or PKCS12 store with the client's key and certificate, in place of `certificate` and `key`.
+    pub keystore: Option<SourceSpec>,
+    /// The keystore's password.
+    pub keystore_password: Option<SourceSpec>,
+    /// The password of an encrypted `key`, or of the key in a JKS keystore if it differs from `keystorePassword`.
     pub key_password: Option<SourceSpec>,
     /// If true, a trusted certificate is accepted even if it does not name the broker. Anyone who has such a
     /// certificate can then pose as the broker.

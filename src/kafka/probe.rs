@@ -63,7 +63,7 @@ fn check_tls(address: &str, credentials: &Credentials, tls: &Tls) -> Result<(), 
         Err(error) => error,
     };
     let (reason, fix) = match error {
-        TlsError::HostnameMismatch => (Reason::HostnameMismatch, "connect to a name that is in the certificate"),
+        TlsError::HostnameMismatch(_) => (Reason::HostnameMismatch, "connect to a name that is in the certificate"),
         TlsError::Untrusted(_) => (
             Reason::CertificateUntrusted,
             "set tls.ca, or the truststore of --command-config, to the root that signed the brokers' certificates",

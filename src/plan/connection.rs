@@ -25,13 +25,60 @@ impl fmt::Debug for Source {
     }
 }
 
+/// A password that may be absent.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Password {
+    /// The manifest's field or the file's property that sets it, for messages.
+    pub field: String,
+    pub source: Option<Source>,
+}
+
+/// A truststore or a keystore, in JKS, PKCS12 or PEM.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Store {
+    /// The manifest's field or the file's property that names it, for messages.
+    pub field: String,
+    pub source: Source,
+    pub password: Password,
+}
+
+/// The certificates that a server's chain may end at.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Trust {
+    pub pem: Vec<Source>,
+    pub store: Option<Store>,
+}
+
+impl Trust {
+    /// With no certificates of its own, a connection trusts the system's roots.
+    pub fn is_system(&self) -> bool {
+        self.pem.is_empty() && self.store.is_none()
+    }
+}
+
+/// The client's certificate and key, for mutual TLS.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Identity {
+    Pem { certificate: Source, key: Source },
+    Store(Store),
+}
+
+/// What is checked of a broker's certificate.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Verification {
+    #[default]
+    ChainAndHostname,
+    Chain,
+    /// Only a librdkafka file can ask for this.
+    Nothing,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tls {
-    pub ca: Option<Source>,
-    /// A certificate and its key.
-    pub identity: Option<(Source, Source)>,
-    pub key_password: Option<Source>,
-    pub skip_hostname_check: bool,
+    pub trust: Trust,
+    pub identity: Option<Identity>,
+    pub key_password: Password,
+    pub verification: Verification,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,7 +87,7 @@ pub struct Sasl {
     /// A name and its secret.
     pub login: Option<(Source, Source)>,
     pub oauth: Option<Oauth>,
-    pub region: Option<String>,
+    pub aws: Option<Aws>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -49,7 +96,25 @@ pub struct Oauth {
     pub scope: Option<String>,
     pub audience: Option<String>,
     pub extensions: BTreeMap<String, String>,
-    pub ca: Option<Source>,
+    pub trust: Trust,
+    pub login_encoding: LoginEncoding,
+}
+
+/// How an OAuth client's id and secret are written in the `Authorization` header.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum LoginEncoding {
+    /// As RFC 6749 asks.
+    #[default]
+    Form,
+    /// As Java and librdkafka do by default.
+    Verbatim,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Aws {
+    pub region: String,
+    /// A profile in the user's AWS files.
+    pub profile: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -126,19 +191,34 @@ impl Connection {
         if servers.is_empty() { Err("needs at least one host:port, such as kafka:9092".into()) } else { Ok(()) }
     }
 
-    /// Each with whether it is only a root to trust, which is no secret.
+    /// Each with whether it is only PEM certificates to trust, which are no secret. A truststore may hold keys.
     pub fn sources(&self) -> Vec<(&Source, bool)> {
-        let tls = self.tls.as_ref();
-        let sasl = self.sasl.as_ref();
-        let roots = tls
-            .and_then(|tls| tls.ca.as_ref())
-            .into_iter()
-            .chain(sasl.and_then(|sasl| sasl.oauth.as_ref()?.ca.as_ref()));
-        let pairs =
-            tls.and_then(|tls| tls.identity.as_ref()).into_iter().chain(sasl.and_then(|sasl| sasl.login.as_ref()));
-        let secrets =
-            pairs.flat_map(|(first, second)| [first, second]).chain(tls.and_then(|tls| tls.key_password.as_ref()));
-        roots.map(|root| (root, true)).chain(secrets.map(|secret| (secret, false))).collect()
+        let oauth = self.sasl.iter().flat_map(|sasl| &sasl.oauth);
+        let trusts = self.tls.iter().map(|tls| &tls.trust).chain(oauth.map(|oauth| &oauth.trust));
+        let mut certificates = Vec::new();
+        let mut stores = Vec::new();
+        let mut secrets = Vec::new();
+        for trust in trusts {
+            certificates.extend(&trust.pem);
+            stores.extend(&trust.store);
+        }
+        if let Some(tls) = &self.tls {
+            match &tls.identity {
+                Some(Identity::Pem { certificate, key }) => secrets.extend([certificate, key]),
+                Some(Identity::Store(store)) => stores.push(store),
+                None => {}
+            }
+            secrets.extend(&tls.key_password.source);
+        }
+        for store in stores {
+            secrets.push(&store.source);
+            secrets.extend(&store.password.source);
+        }
+        if let Some((name, secret)) = self.sasl.as_ref().and_then(|sasl| sasl.login.as_ref()) {
+            secrets.extend([name, secret]);
+        }
+        let certificates = certificates.into_iter().map(|certificate| (certificate, true));
+        certificates.chain(secrets.into_iter().map(|secret| (secret, false))).collect()
     }
 }
 
@@ -165,15 +245,28 @@ fn source(field: &str, name: &str, spec: &Option<SourceSpec>) -> Result<Option<S
     }))
 }
 
+fn password(field: &str, name: &str, spec: &Option<SourceSpec>) -> Result<Password, Invalid> {
+    Ok(Password { field: format!("{field}.{name}"), source: source(field, name, spec)? })
+}
+
+fn store(field: &str, name: &str, spec: &Option<SourceSpec>, password: Password) -> Result<Option<Store>, Invalid> {
+    Ok(source(field, name, spec)?.map(|source| Store { field: format!("{field}.{name}"), source, password }))
+}
+
 impl Tls {
     fn new(field: &str, spec: &TlsSpec) -> Result<Self, Invalid> {
-        let certificate = source(field, "certificate", &spec.certificate)?;
-        let key = source(field, "key", &spec.key)?;
+        let ca = source(field, "ca", &spec.ca)?.or(spec.ca_pem.clone().map(Source::Text));
+        let truststore_password = password(field, "truststorePassword", &spec.truststore_password)?;
+        let truststore = store(field, "truststore", &spec.truststore, truststore_password)?;
+        let keystore_password = password(field, "keystorePassword", &spec.keystore_password)?;
+        let keystore = store(field, "keystore", &spec.keystore, keystore_password)?;
+        let pair = source(field, "certificate", &spec.certificate)?.zip(source(field, "key", &spec.key)?);
+        let pair = pair.map(|(certificate, key)| Identity::Pem { certificate, key });
         Ok(Self {
-            ca: source(field, "ca", &spec.ca)?.or(spec.ca_pem.clone().map(Source::Text)),
-            identity: certificate.zip(key),
-            key_password: source(field, "keyPassword", &spec.key_password)?,
-            skip_hostname_check: spec.skip_hostname_check,
+            trust: Trust { pem: Vec::from_iter(ca), store: truststore },
+            identity: pair.or(keystore.map(Identity::Store)),
+            key_password: password(field, "keyPassword", &spec.key_password)?,
+            verification: if spec.skip_hostname_check { Verification::Chain } else { Verification::ChainAndHostname },
         })
     }
 }
@@ -184,15 +277,16 @@ impl Sasl {
             .or(spec.username.clone().map(|name| Source::Text(name.0)));
         let password = source(field, "password", &spec.password)?;
         let oauth = spec.oauth.clone().map(|oauth| {
-            let ca = source(field, "oauth.ca", &oauth.ca)?;
+            let trust = Trust { pem: Vec::from_iter(source(field, "oauth.ca", &oauth.ca)?), store: None };
             let OauthSpec { token_endpoint, scope, audience, extensions, .. } = oauth;
-            Ok(Oauth { token_endpoint: token_endpoint.trim().to_owned(), scope, audience, extensions, ca })
+            let token_endpoint = token_endpoint.trim().to_owned();
+            Ok(Oauth { token_endpoint, scope, audience, extensions, trust, login_encoding: LoginEncoding::Form })
         });
         let sasl = Self {
             mechanism: spec.mechanism,
             login: name.zip(password),
             oauth: oauth.transpose()?,
-            region: spec.region.clone(),
+            aws: spec.region.clone().map(|region| Aws { region, profile: None }),
         };
         sasl.check().map_or(Ok(sasl.clone()), |problem| invalid(field, problem))
     }
@@ -224,12 +318,31 @@ impl Sasl {
                     .any(|(key, value)| format!("{key}{value}").contains(char::is_control)),
                 "oauth.extensions must be plain text",
             ),
-            (self.region.is_some() != is_iam, "AWS_MSK_IAM needs a region, and no other mechanism takes one"),
+            (self.aws.is_some() != is_iam, "AWS_MSK_IAM needs a region, and no other mechanism takes one"),
             (
-                self.region.as_ref().is_some_and(|region| !is_name(region) || region.contains('.')),
+                self.aws.as_ref().is_some_and(|aws| !is_name(&aws.region) || aws.region.contains('.')),
                 "region must be a name such as eu-west-1",
             ),
         ];
         problems.into_iter().find(|(is_wrong, _)| *is_wrong).map(|(_, problem)| problem)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn every_store_and_password_is_mounted_and_counts_as_a_secret() {
+        let fields = ["keyPassword", "keystore", "keystorePassword", "truststore", "truststorePassword"];
+        let tls = BTreeMap::from(fields.map(|field| (field, json!({"secret": "s", "key": field}))));
+        let spec = serde_json::from_value(json!({"bootstrapServers": "a", "tls": tls})).unwrap();
+        let connection = Connection::new("cluster", &spec).unwrap();
+        for field in fields {
+            let source = Source::Secret { name: "s".into(), key: field.into() };
+            assert!(connection.sources().contains(&(&source, false)), "{field}");
+        }
     }
 }

@@ -2,4 +2,5 @@
 
 mod acls;
 mod authentication;
+mod stores;
 mod strimzi;

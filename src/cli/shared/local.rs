@@ -1,6 +1,6 @@
 //! What `run` and `check` share: a file's tests, with the connection that the command line gives them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
@@ -23,7 +23,7 @@ pub struct Input {
     /// Test this cluster, whatever the file says
     #[arg(long, alias = "bootstrap-server", value_name = "HOST:PORT,...")]
     bootstrap_servers: Option<String>,
-    /// Connect as this client.properties says, whatever the file says
+    /// Connect as this client.properties or kcat file says, whatever the file says
     #[arg(long, value_name = "FILE")]
     command_config: Option<PathBuf>,
     /// Read each Secret that a test names from DIR/SECRET/KEY
@@ -39,16 +39,7 @@ pub struct Test {
 impl Input {
     /// Every test is checked before the first test runs. `servers` is used if no flag gives an address.
     pub fn read(&self, servers: Option<&str>) -> anyhow::Result<Vec<Test>> {
-        let given = self.command_config.as_deref().map(client_properties::read).transpose()?;
-        if let Some((_, left_out)) = &given
-            && !left_out.is_empty()
-        {
-            super::process::print_stderr(&format!(
-                "note: only the connection is taken from --command-config, and not {}",
-                left_out.join(", ")
-            ));
-        }
-        let given = given.map(|(connection, _)| connection);
+        let given = self.command_config.as_deref().map(|path| self.read_command_config(path)).transpose()?;
         let test = |manifest: Manifest| {
             let title = manifest.title();
             self.plan(manifest, given.as_ref(), servers).context(title)
@@ -56,9 +47,17 @@ impl Input {
         manifest::read(&self.file)?.into_iter().map(test).collect()
     }
 
+    fn read_command_config(&self, path: &Path) -> anyhow::Result<Connection> {
+        let file = client_properties::read(path, self.bootstrap_servers.as_deref())?;
+        for note in file.notes {
+            super::process::print_stderr(&format!("note: --command-config: {note}"));
+        }
+        Ok(file.connection)
+    }
+
     fn plan(&self, mut manifest: Manifest, given: Option<&Connection>, servers: Option<&str>) -> anyhow::Result<Test> {
         let in_properties = given.map(|connection| connection.servers.as_str()).filter(|servers| !servers.is_empty());
-        let servers = self.bootstrap_servers.as_deref().or(in_properties).or(servers);
+        let servers = in_properties.or(self.bootstrap_servers.as_deref()).or(servers);
         let cluster = &mut manifest.resource["spec"]["cluster"];
         let mut connection = given.cloned();
         if let Some(mut servers) = servers

@@ -1,6 +1,10 @@
 //! How clients authenticate: credentials, TLS, and OAuth and MSK IAM tokens.
 
+mod aws;
+mod certificates;
 mod credentials;
+mod source;
+mod stores;
 mod tls;
 mod tokens;
 

@@ -6,17 +6,20 @@ use std::{
     time::{Duration, Instant},
 };
 
-use aws_credential_types::{Credentials, provider::SharedCredentialsProvider};
 use base64::{
     Engine,
     engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD},
 };
 use jiff::Timestamp;
+use openssl::x509::X509;
 use serde_json::Value;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
-use super::tls;
-use crate::{api::text, plan::connection::Oauth};
+use super::aws;
+use crate::{
+    api::text,
+    plan::connection::{Aws, LoginEncoding, Oauth},
+};
 
 const TIMEOUT: Duration = Duration::from_secs(8);
 /// For a provider that gives no expiry.
@@ -32,7 +35,7 @@ pub struct Token {
 
 enum Issuer {
     Oidc(Box<Oauth>, ureq::Agent),
-    Msk { region: String },
+    Msk(Aws),
 }
 
 /// The latest request for a token, if it failed.
@@ -54,8 +57,9 @@ pub struct Tokens {
 }
 
 impl Tokens {
-    pub(super) fn oidc(oauth: Oauth, roots: Option<&str>, login: (String, String)) -> Arc<Self> {
-        let roots = RootCerts::from(tls::roots(roots).iter().map(|root| Certificate::from_der(root).to_owned()));
+    pub(super) fn oidc(oauth: Oauth, trusted: &[X509], login: (String, String)) -> Arc<Self> {
+        let ders = trusted.iter().filter_map(|certificate| certificate.to_der().ok());
+        let roots = RootCerts::from(ders.map(|der| Certificate::from_der(&der).to_owned()));
         let tls = TlsConfig::builder()
             .root_certs(roots)
             .unversioned_rustls_crypto_provider(rustls::crypto::aws_lc_rs::default_provider().into());
@@ -69,8 +73,8 @@ impl Tokens {
     }
 
     /// Without `keys`, tokens are signed with the process's own AWS identity.
-    pub(super) fn msk(region: String, keys: Option<(String, String)>) -> Arc<Self> {
-        Self::new(Issuer::Msk { region }, keys)
+    pub(super) fn msk(aws: Aws, keys: Option<(String, String)>) -> Arc<Self> {
+        Self::new(Issuer::Msk(aws), keys)
     }
 
     fn new(issuer: Issuer, login: Option<(String, String)>) -> Arc<Self> {
@@ -80,7 +84,7 @@ impl Tokens {
     pub fn extensions(&self) -> Vec<(String, String)> {
         match &self.issuer {
             Issuer::Oidc(oauth, _) => oauth.extensions.clone().into_iter().collect(),
-            Issuer::Msk { .. } => Vec::new(),
+            Issuer::Msk(_) => Vec::new(),
         }
     }
 
@@ -141,13 +145,18 @@ impl Tokens {
             Issuer::Oidc(oauth, agent) => {
                 self.request(oauth, agent).map_err(|error| format!("no token from {}: {error}", oauth.token_endpoint))
             }
-            Issuer::Msk { region } => self.sign(region).map_err(|error| format!("no token for MSK: {error}")),
+            Issuer::Msk(settings) => {
+                aws::sign(settings, self.login.as_ref(), TIMEOUT).map_err(|error| format!("no token for MSK: {error}"))
+            }
         };
         issued.map_err(|error| self.redact_secret(&error))
     }
 
     fn request(&self, oauth: &Oauth, agent: &ureq::Agent) -> Result<(String, Timestamp), String> {
-        let encode = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
+        let encode = |text: &str| match oauth.login_encoding {
+            LoginEncoding::Form => form_urlencoded::byte_serialize(text.as_bytes()).collect(),
+            LoginEncoding::Verbatim => text.to_owned(),
+        };
         let (id, secret) = self.login.clone().unwrap_or_default();
         let basic = STANDARD.encode(format!("{}:{}", encode(&id), encode(&secret)));
         let form = [
@@ -173,26 +182,6 @@ impl Tokens {
         let expiries = [jwt_expiry(token), lifetime.map(|lifetime| requested_at + lifetime)];
         Ok((token.to_owned(), expiries.into_iter().flatten().min().unwrap_or(requested_at + DEFAULT_LIFETIME)))
     }
-
-    fn sign(&self, region: &str) -> Result<(String, Timestamp), String> {
-        let region = aws_types::region::Region::new(region.to_owned());
-        let signing = async {
-            match &self.login {
-                None => aws_msk_iam_sasl_signer::generate_auth_token(region).await,
-                Some((id, secret)) => {
-                    let keys = SharedCredentialsProvider::new(Credentials::new(id, secret, None, None, "kafkatest"));
-                    aws_msk_iam_sasl_signer::generate_auth_token_from_credentials_provider(region, keys).await
-                }
-            }
-        };
-        let runtime =
-            tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| error.to_string())?;
-        let signed = runtime
-            .block_on(async { tokio::time::timeout(TIMEOUT, signing).await })
-            .map_err(|_| "AWS did not respond")?;
-        let (token, expires_ms) = signed.map_err(|error| format!("{:#}", anyhow::Error::from(error)))?;
-        Ok((token, Timestamp::from_millisecond(expires_ms).map_err(|error| error.to_string())?))
-    }
 }
 
 /// `None` unless the token is a JWT with an `exp` claim.
@@ -210,7 +199,7 @@ mod tests {
     fn a_token_serves_until_it_expires_while_its_provider_is_down() {
         let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
         let oauth = Oauth { token_endpoint: format!("http://{closed}"), ..Oauth::default() };
-        let tokens = Tokens::oidc(oauth, None, ("id".into(), "secret".into()));
+        let tokens = Tokens::oidc(oauth, &[], ("id".into(), "secret".into()));
         let with_expiry = |expires_at| {
             *tokens.latest.lock().unwrap() =
                 Some(Token { value: "old".into(), expires_at, renew_at: Timestamp::UNIX_EPOCH });
@@ -222,8 +211,8 @@ mod tests {
 
     #[test]
     fn an_msk_token_is_a_signed_url_that_holds_no_secret() {
-        let sign =
-            |secret: &str| Tokens::msk("eu-west-1".into(), Some(("AKIDMADEUP".into(), secret.into()))).get().unwrap();
+        let aws = Aws { region: "eu-west-1".into(), profile: None };
+        let sign = |secret: &str| Tokens::msk(aws.clone(), Some(("AKIDMADEUP".into(), secret.into()))).get().unwrap();
         let token = sign("made-up-secret");
         let url = String::from_utf8(URL_SAFE_NO_PAD.decode(&token.value).unwrap()).unwrap();
         for part in

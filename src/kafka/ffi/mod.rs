@@ -22,6 +22,7 @@ mod producer;
 mod queue;
 mod raw;
 mod system;
+mod tls;
 
 pub use callbacks::{Callbacks, OauthToken};
 pub use client::{Client, OptionalCallbacks};
@@ -32,3 +33,4 @@ pub use producer::{Header, Topic};
 pub use queue::{DeliveryReport, Event, Queue};
 pub use raw::c_string;
 pub use system::{exit_now, set_low_water_mark};
+pub use tls::{on_certificate_request, trust_partial_chains};

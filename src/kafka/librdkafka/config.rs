@@ -10,7 +10,7 @@ use crate::{
         context::ClusterContext,
         ffi::{self, Header},
     },
-    plan::ClientProperties,
+    plan::{ClientProperties, connection::Verification},
 };
 
 /// An interceptor closes connections all the time, and the usual backoff would take up most of the run.
@@ -53,19 +53,16 @@ fn set_credentials(config: &mut ClientConfig, credentials: &Credentials) {
         (Some(_), Some(_)) => "sasl_ssl",
     };
     config.set("security.protocol", protocol);
-    if let Some(tls) = credentials.tls.as_ref().map(|tls| &tls.settings) {
-        match &tls.roots {
-            Some(roots) => config.set("ssl.ca.pem", roots),
-            // The image has the system's roots, but not where OpenSSL was built to look.
-            None => config.set("ssl.ca.location", "probe"),
+    if let Some(tls) = &credentials.tls {
+        match tls.verification {
+            Verification::Nothing => config.set("enable.ssl.certificate.verification", "false"),
+            Verification::Chain | Verification::ChainAndHostname => config.set("ssl.ca.pem", &tls.trusted_pem),
         };
-        if let Some((certificate, key)) = &tls.identity {
-            config.set("ssl.certificate.pem", certificate).set("ssl.key.pem", key);
+        let checks_hostname = tls.verification == Verification::ChainAndHostname;
+        config.set("ssl.endpoint.identification.algorithm", if checks_hostname { "https" } else { "none" });
+        if let Some(identity) = tls.identity() {
+            config.set("ssl.certificate.pem", &identity.chain).set("ssl.key.pem", &identity.key);
         }
-        if let Some(password) = &tls.key_password {
-            config.set("ssl.key.password", password);
-        }
-        config.set("ssl.endpoint.identification.algorithm", if tls.skip_hostname_check { "none" } else { "https" });
     }
     if let Some(sasl) = &credentials.sasl {
         config.set("sasl.mechanism", sasl.mechanism());

@@ -10,3 +10,5 @@ mod producer;
 pub use consumer::BatchConsumer;
 pub use embedded::EmbeddedBroker;
 pub use producer::BatchProducer;
+#[cfg(test)]
+mod tls_tests;

@@ -24,7 +24,7 @@ pub fn resolve(
     };
 
     cluster["bootstrapServers"] = status["bootstrapServers"].clone();
-    if listener["tls"] == true && cluster["tls"]["ca"].is_null() && cluster["tls"]["caPem"].is_null() {
+    if listener["tls"] == true && ["ca", "caPem", "truststore"].iter().all(|field| cluster["tls"][field].is_null()) {
         // The KafkaUser's ca.crt would not do: it signs clients, not brokers.
         if status["certificates"].is_array() {
             let roots: Vec<_> = items(&status["certificates"]).filter_map(Value::as_str).collect();
@@ -45,7 +45,8 @@ fn add_credentials(
     resources: &StrimziResources,
 ) -> Result<(), Cause> {
     let listener = &reference.listener;
-    let has_credentials = !cluster["sasl"].is_null() || !cluster["tls"]["key"].is_null();
+    let has_credentials =
+        !cluster["sasl"].is_null() || ["key", "keystore"].iter().any(|field| !cluster["tls"][field].is_null());
     let (kind, user) = match (authentication, &reference.user) {
         (Some(kind @ ("tls" | "scram-sha-512")), Some(user)) if !has_credentials => (kind, user),
         (_, Some(_)) => {
