@@ -9,7 +9,7 @@ cd "$ROOT"
 # Whatever would stop a later target is named now, and not after a long build.
 "$LAB/install.sh" --check build kafka openssl
 "$LAB/install.sh" build
-if [[ ${KAFKATEST_LEAVE_NOTHING_OUT:-} ]]; then "$LAB/lab.sh" check; fi
+if [[ ${KAFKATEST_LEAVE_NOTHING_OUT:-} ]] && why=$(refusal "$LAB/lab.sh" check); then leave_out "the lab" "$why"; fi
 
 KAFKATEST_LEFT_OUT=$(mktemp)
 export KAFKATEST_LEFT_OUT
