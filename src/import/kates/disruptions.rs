@@ -7,10 +7,12 @@ use super::{
     fields::Fields,
     imported::{ImportedTest, spec_duration},
 };
-use crate::api::Action;
+use crate::api::{Action, MAX_DISRUPTIONS};
 
 const DEFAULT_FREEZE_SECONDS: f64 = 30.0;
 const MAX_FREEZE_SECONDS: f64 = 600.0;
+/// This `targetPartition` stays in `leaderOf` until the number of partitions is known.
+const EVERY_PARTITION: i64 = -1;
 /// A `targetLabel` that has one of these words is taken to select brokers.
 const BROKER_LABEL_WORDS: [&str; 3] = ["kafka", "broker", "strimzi"];
 
@@ -61,6 +63,39 @@ pub fn read(test: &mut ImportedTest, scenario: &mut Fields) -> anyhow::Result<Ve
         test.note("any targetLabel is left out: an administrator selects the pods, in the chart's disruptions value");
     }
     Ok(disruptions)
+}
+
+/// Replaces each disruption that targets every partition with one for each partition. Call this once the topic is read.
+pub fn expand_every_partition(test: &mut ImportedTest) {
+    let Some(disruptions) = test.spec["disruptions"].as_array().cloned() else { return };
+    let targets_all = |disruption: &Value| disruption["target"]["leaderOf"] == EVERY_PARTITION;
+    let to_expand = disruptions.iter().filter(|disruption| targets_all(disruption)).count();
+    if to_expand == 0 {
+        return;
+    }
+    let partitions = test.spec["topic"]["partitions"].as_u64().unwrap_or_default() as usize;
+    let room = MAX_DISRUPTIONS.saturating_sub(disruptions.len() - to_expand) / to_expand;
+    let covered = partitions.min(room).max(1);
+    test.note(if covered < partitions {
+        format!(
+            "targetPartition: -1 covers only the first {covered} of {partitions} partitions, since a test has at most {MAX_DISRUPTIONS} disruptions"
+        )
+    } else {
+        "targetPartition: -1 becomes one disruption for each partition's leader, one after another".to_owned()
+    });
+
+    let mut expanded = Vec::new();
+    for mut disruption in disruptions {
+        if !targets_all(&disruption) {
+            expanded.push(disruption);
+            continue;
+        }
+        for partition in 0..covered {
+            disruption["target"]["leaderOf"] = json!(partition);
+            expanded.push(disruption.clone());
+        }
+    }
+    test.set("disruptions", expanded);
 }
 
 fn read_fault(test: &mut ImportedTest, mut fault: Fields, steady_seconds: Option<f64>) -> anyhow::Result<Converted> {
@@ -123,7 +158,12 @@ fn read_target(test: &mut ImportedTest, fault: &mut Fields, kind: &str) -> anyho
         test.note(format!("targetTopic: {topic} becomes the run's own topic, since that is where the load is"));
     }
     if topic.is_some() || kind == "LEADER_ELECTION" {
-        Ok(json!({"leaderOf": fault.integer(&["targetPartition"])?.unwrap_or(0)}))
+        let partition = fault.integer(&["targetPartition"])?.unwrap_or(0);
+        ensure!(
+            partition >= EVERY_PARTITION,
+            "targetPartition: must be a partition, or {EVERY_PARTITION} for every partition, and not {partition}"
+        );
+        Ok(json!({"leaderOf": partition}))
     } else {
         Ok(json!({"random": 1}))
     }

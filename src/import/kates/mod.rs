@@ -74,6 +74,7 @@ fn convert(test: &mut ImportedTest, mut scenario: Fields) -> anyhow::Result<()> 
         request.constant("type")?
     };
     let mut load = workload::read(test, kates_type, &mut request)?;
+    disruptions::expand_every_partition(test);
     threshold_blocks.push(request.object(&["validate"])?);
     threshold_blocks.push(request.object(&["sla"])?);
     for block in threshold_blocks {

@@ -56,7 +56,7 @@ fn every_type_becomes_a_test_that_can_run_or_is_refused_by_name() {
 
 #[test]
 fn gates_become_thresholds_and_the_rest_is_named() {
-    let gates = "maxP99LatencyMs: 12.5, minThroughputRecPerSec: 900, maxDataLossPercent: 0.1, maxErrorRate: 0.01, maxRtoMs: 0, maxAvgLatencyMs: 5, perTask: true";
+    let gates = "maxP99LatencyMs: 12.5, minThroughputRecPerSec: 900, maxDataLossPercent: 0.1, maxErrorRate: 1.0, maxRtoMs: 0, maxAvgLatencyMs: 5, perTask: true";
     let test =
         one(&format!("{{type: INTEGRITY, spec: {{records: 10000, lingerMS: 3}}, validate: {{{gates}}}, colour: red}}"));
     assert_eq!(
@@ -65,9 +65,46 @@ fn gates_become_thresholds_and_the_rest_is_named() {
     );
     let named = |field| test.notes.iter().any(|note| note.starts_with(field));
     assert!(
-        ["spec.lingerMS", "maxAvgLatencyMs", "validate.perTask", "colour"].into_iter().all(named)
-            && test.notes.len() == 4
+        ["spec.lingerMS", "maxAvgLatencyMs", "validate.perTask", "colour", "maxErrorRate"].into_iter().all(named)
+            && test.notes.len() == 5
     );
+}
+
+#[test]
+fn an_error_rate_is_a_percentage_and_a_note_says_so() {
+    let file = |kind, rate| format!("{{type: {kind}, spec: {{records: 1000000}}, validate: {{maxErrorRate: {rate}}}}}");
+    for (rate, records) in [("0.001", 10), ("1", 10_000), ("5", 50_000)] {
+        let test = one(&file("LOAD", rate));
+        assert_eq!(test.spec["thresholds"], json!({"maxUnacknowledged": records}));
+        assert_eq!(
+            test.notes,
+            [format!("maxErrorRate: {rate} is read as a percentage, {rate}%, and not as a fraction")]
+        );
+    }
+    // A search sends no fixed number of records, so it keeps the default of none.
+    assert_eq!(one(&file("STRESS", "5.0")).spec["thresholds"], Value::Null);
+    assert!(refusal(&file("LOAD", "101")).contains("maxErrorRate: must be a percentage"));
+}
+
+#[test]
+fn a_target_partition_of_minus_one_is_every_partition() {
+    let step =
+        |partition: &i32| format!("{{faultSpec: {{disruptionType: LEADER_ELECTION, targetPartition: {partition}}}}}");
+    let plan = |partitions, targets: &[i32]| {
+        let steps = targets.iter().map(step).collect::<Vec<_>>().join(", ");
+        format!("{{spec: {{partitions: {partitions}}}, sla: {{maxRpoMs: 1000}}, steps: [{steps}]}}")
+    };
+    let leaders = |test: &ImportedTest| -> Vec<u64> {
+        let disruptions = test.spec["disruptions"].as_array().unwrap();
+        assert!(disruptions.iter().all(|disruption| disruption["thresholds"]["maxRpo"] == "1s"));
+        disruptions.iter().map(|disruption| disruption["target"]["leaderOf"].as_u64().unwrap()).collect()
+    };
+    assert_eq!(leaders(&one(&plan(4, &[2, -1, 1]))), [2, 0, 1, 2, 3, 1]);
+
+    let too_many = one(&plan(24, &[-1, 20, -1]));
+    assert_eq!(leaders(&too_many), [0, 1, 2, 3, 4, 5, 6, 20, 0, 1, 2, 3, 4, 5, 6]);
+    assert!(too_many.notes.iter().any(|note| note.contains("only the first 7 of 24 partitions")));
+    assert!(refusal(&plan(4, &[-2])).contains("targetPartition: must be a partition, or -1"));
 }
 
 #[test]

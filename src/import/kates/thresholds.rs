@@ -14,7 +14,6 @@ use crate::api::MAX_RECORDS;
 enum Unit {
     Records,
     Percent,
-    Fraction,
 }
 
 /// Kates' field, our field, and the unit of Kates' value.
@@ -23,7 +22,9 @@ const RECORD_LIMITS: [(&str, &str, Unit); 5] = [
     ("maxCrcFailures", "maxCorrupted", Unit::Records),
     ("maxDataLossPercent", "maxLost", Unit::Percent),
     ("maxDuplicatePercent", "maxDuplicated", Unit::Percent),
-    ("maxErrorRate", "maxUnacknowledged", Unit::Fraction),
+    // Kates never checks this limit. Its examples write a percentage (5.0), and its templates what looks like a
+    // fraction (0.001). A percentage is the stricter reading of either.
+    ("maxErrorRate", "maxUnacknowledged", Unit::Percent),
 ];
 
 pub fn read(test: &mut ImportedTest, mut block: Fields, load: &mut Load) -> anyhow::Result<()> {
@@ -88,13 +89,15 @@ fn read_record_limits(test: &mut ImportedTest, block: &mut Fields, total_records
             continue;
         }
         ensure!(
-            unit != Unit::Fraction || limit <= 1.0,
-            "{kates_field}: must be a fraction, such as 0.01 for 1%, and not {limit}"
+            unit != Unit::Percent || limit <= 100.0,
+            "{kates_field}: must be a percentage of at most 100, and not {limit}"
         );
+        if kates_field == "maxErrorRate" {
+            test.note(format!("maxErrorRate: {limit} is read as a percentage, {limit}%, and not as a fraction"));
+        }
         let records = match unit {
             Unit::Records => Some(limit),
             Unit::Percent => total_records.map(|total| limit * total / 100.0),
-            Unit::Fraction => total_records.map(|total| limit * total),
         };
         match records {
             // The small addition keeps a floating-point error from rounding a whole number down.
