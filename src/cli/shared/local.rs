@@ -18,8 +18,8 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Input {
-    /// A YAML or JSON file with one or more KafkaTests; - reads standard input
-    file: PathBuf,
+    /// A YAML or JSON file with one or more KafkaTests; - reads standard input [default: an Integrity test of 100,000 records]
+    file: Option<PathBuf>,
     /// Test this cluster, whatever the file says
     #[arg(long, alias = "bootstrap-server", value_name = "HOST:PORT,...")]
     bootstrap_servers: Option<String>,
@@ -40,11 +40,27 @@ impl Input {
     /// Every test is checked before the first test runs. `servers` is used if no flag gives an address.
     pub fn read(&self, servers: Option<&str>) -> anyhow::Result<Vec<Test>> {
         let given = self.command_config.as_deref().map(|path| self.read_command_config(path)).transpose()?;
+        let manifests = match &self.file {
+            Some(file) => manifest::read(file)?,
+            None => {
+                ensure!(
+                    self.servers(given.as_ref(), servers).is_some(),
+                    "no cluster to test: give --bootstrap-servers HOST:PORT, or a FILE with a KafkaTest"
+                );
+                vec![Manifest::default_test()]
+            }
+        };
         let test = |manifest: Manifest| {
             let title = manifest.title();
             self.plan(manifest, given.as_ref(), servers).context(title)
         };
-        manifest::read(&self.file)?.into_iter().map(test).collect()
+        manifests.into_iter().map(test).collect()
+    }
+
+    /// The address that replaces a test's own, if there is one.
+    fn servers<'a>(&'a self, given: Option<&'a Connection>, fallback: Option<&'a str>) -> Option<&'a str> {
+        let in_properties = given.map(|connection| connection.servers.as_str()).filter(|servers| !servers.is_empty());
+        in_properties.or(self.bootstrap_servers.as_deref()).or(fallback)
     }
 
     fn read_command_config(&self, path: &Path) -> anyhow::Result<Connection> {
@@ -56,8 +72,7 @@ impl Input {
     }
 
     fn plan(&self, mut manifest: Manifest, given: Option<&Connection>, servers: Option<&str>) -> anyhow::Result<Test> {
-        let in_properties = given.map(|connection| connection.servers.as_str()).filter(|servers| !servers.is_empty());
-        let servers = in_properties.or(self.bootstrap_servers.as_deref()).or(servers);
+        let servers = self.servers(given, servers);
         let cluster = &mut manifest.resource["spec"]["cluster"];
         let mut connection = given.cloned();
         if let Some(mut servers) = servers

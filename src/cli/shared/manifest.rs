@@ -21,6 +21,18 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    /// A test that sets no field. It still needs a cluster.
+    pub fn default_test() -> Self {
+        let name = "default".to_owned();
+        let resource = json!({
+            "apiVersion": KafkaTest::api_version(&()),
+            "kind": KafkaTest::kind(&()),
+            "metadata": {"name": name},
+            "spec": {},
+        });
+        Self { name, resource }
+    }
+
     /// How an error message names this test.
     pub fn title(&self) -> String {
         format!("KafkaTest {}", text::line(&self.name, 300))
