@@ -111,6 +111,10 @@ pub fn offsets(
         let version = connection.version::<OffsetFetchRequest>(OFFSET_FETCH_VERSIONS)?;
         connection.call(&request.with_require_stable(version >= FIRST_VERSION_WITH_REQUIRE_STABLE), version..=version)
     })?;
+    // For a group that does not exist, Apache Kafka returns no offsets, and kfake returns this error.
+    if response.error_code == ResponseError::GroupIdNotFound.code() {
+        return Ok(Vec::new());
+    }
     check_code(response.error_code)?;
     let mut offsets = Vec::new();
     for topic in &response.topics {

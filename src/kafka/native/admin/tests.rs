@@ -187,7 +187,10 @@ fn requests_reach_the_controller_and_the_coordinator_of_an_old_cluster() {
                 .with_error_message(Some("too few replicas".into()));
             CreateTopicsResponse::default().with_topics(vec![refusal])
         };
-        let offsets = |_: OffsetFetchRequest| {
+        let offsets = |request: OffsetFetchRequest| {
+            if request.group_id.as_str() == "absent" {
+                return OffsetFetchResponse::default().with_error_code(ResponseError::GroupIdNotFound.code());
+            }
             let partitions = [COMMIT_METADATA, ""]
                 .map(|metadata| OffsetFetchResponsePartition::default().with_metadata(Some(metadata.into())));
             OffsetFetchResponse::default()
@@ -204,6 +207,7 @@ fn requests_reach_the_controller_and_the_coordinator_of_an_old_cluster() {
     assert_eq!((error.kind, error.text.as_str()), (ErrorKind::Rejected, "too few replicas"));
     let offsets = admin().group_offsets("billing", None, TIMEOUT).unwrap();
     assert_eq!(offsets.iter().map(|offset| offset.marked).collect::<Vec<_>>(), [true, false]);
+    assert_eq!(admin().group_offsets("absent", None, TIMEOUT), Ok(Vec::new()));
     assert_eq!(admin().describe_topic("orders", TIMEOUT).unwrap().partitions[0].leader, None);
     let error = admin().offsets("orders", &[0], OffsetSpec::HighWatermark, TIMEOUT).unwrap_err();
     assert_eq!((error.kind, error.text.as_str()), (ErrorKind::Transient, "partition 0 has no leader"));
