@@ -1,4 +1,4 @@
-// This replaces C's malloc too, which librdkafka calls for every record.
+// On Linux this replaces C's malloc too, which librdkafka calls for every record.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
