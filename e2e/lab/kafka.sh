@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Apache Kafka (KRaft) as processes: a controller (id 0) and N brokers. Broker i listens on KAFKA_PORT + i.
+# Apache Kafka as processes: a controller (id 0) and N brokers. Broker i listens on KAFKA_PORT + i.
+# With Kafka 2, id 0 is ZooKeeper.
 #
 #   kafka.sh up [N]             start an empty cluster, in place of any earlier one on that port
 #   kafka.sh down               kill it and remove its data
@@ -21,13 +22,37 @@ CLUSTER_ID=a2Fma2EtbGFiLWNsdXN0ZQ
 read -ra JVM <<<"${KAFKA_JAVA_OPTS--XX:TieredStopAtLevel=1 -XX:+UseSerialGC} -XX:-UsePerfData"
 TOOL=(java "${JVM[@]}" -Dorg.slf4j.simpleLogger.defaultLogLevel=error -cp "$JARS/*")
 
+uses_zookeeper() { [[ $KAFKA_VERSION == 2.* ]]; }
+is_zookeeper() { uses_zookeeper && (($1 == 0)); }
+
+configure_zookeeper() {
+  cat <<END
+dataDir=$DIR/data-0
+clientPortAddress=127.0.0.1
+clientPort=$PORT
+admin.enableServer=false
+END
+}
+
+# How a node finds the cluster's metadata.
+configure_metadata() {
+  if uses_zookeeper; then
+    echo "broker.id=$1"
+    echo "zookeeper.connect=127.0.0.1:$PORT"
+  else
+    echo "node.id=$1"
+    echo "controller.quorum.voters=0@127.0.0.1:$PORT"
+    echo controller.listener.names=CONTROLLER
+    echo listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT
+    if (($1 == 0)); then echo process.roles=controller; else echo process.roles=broker; fi
+  fi
+}
+
 configure() {
   local id=$1 copies=$(($2 < 3 ? $2 : 3))
+  if is_zookeeper "$id"; then configure_zookeeper && return; fi
+  configure_metadata "$id"
   cat <<END
-node.id=$id
-controller.quorum.voters=0@127.0.0.1:$PORT
-controller.listener.names=CONTROLLER
-listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT
 log.dirs=$DIR/data-$id
 auto.create.topics.enable=false
 default.replication.factor=$copies
@@ -52,11 +77,9 @@ log.segment.delete.delay.ms=1000
 transaction.abort.timed.out.transaction.cleanup.interval.ms=500
 END
   if ((id == 0)); then
-    echo process.roles=controller
     echo "listeners=CONTROLLER://127.0.0.1:$PORT"
     grep -E '^(authorizer\.|super\.users)' "${KAFKA_EXTRA:-/dev/null}" || true
   else
-    echo process.roles=broker
     echo "listeners=PLAINTEXT://$HOST:$((PORT + id))"
     echo "advertised.listeners=PLAINTEXT://$HOST:$((${KAFKA_ADVERTISE_PORT:-$PORT} + id))"
     # Later lines win, so this file can replace any of the above.
@@ -64,8 +87,14 @@ END
   fi
 }
 
-launch() { spawn "$DIR/$1" java -Xmx1g "${JVM[@]}" -cp "$JARS/*" kafka.Kafka "$DIR/$1.properties"; }
-serving() { grep -q 'Kafka Server started' "$DIR/$1.log"; }
+launch() {
+  local class=kafka.Kafka
+  if is_zookeeper "$1"; then class=org.apache.zookeeper.server.ZooKeeperServerMain; fi
+  spawn "$DIR/$1" java -Xmx1g "${JVM[@]}" -cp "$JARS/*" $class "$DIR/$1.properties"
+}
+
+# The messages of a KRaft node, of a broker that uses ZooKeeper, and of ZooKeeper.
+serving() { grep -qE 'Kafka Server started|KafkaServer id=[0-9]+\] started|ContainerManager - Using' "$DIR/$1.log"; }
 settled() { serving "$1" || gone "$DIR/$1"; }
 
 await() {
@@ -73,19 +102,27 @@ await() {
   serving "$1" || die "Kafka node $1 did not start: $(tail -n 30 "$DIR/$1.log")"
 }
 
+format_storage() {
+  local id formats=()
+  for id in $(seq 0 "$1"); do
+    "${TOOL[@]}" kafka.tools.StorageTool format -t $CLUSTER_ID -c "$DIR/$id.properties" >/dev/null &
+    formats+=($!)
+  done
+  for id in "${formats[@]}"; do wait "$id"; done
+}
+
 up() {
-  local brokers=$1 id formats=()
+  local brokers=$1 id
   "$LAB/install.sh" kafka
   down
   trap down EXIT
   mkdir -p "$DIR"
   for id in $(seq 0 "$brokers"); do configure "$id" "$brokers" >"$DIR/$id.properties"; done
-  for id in $(seq 0 "$brokers"); do
-    "${TOOL[@]}" kafka.tools.StorageTool format -t $CLUSTER_ID -c "$DIR/$id.properties" >/dev/null &
-    formats+=($!)
-  done
-  for id in "${formats[@]}"; do wait "$id"; done
-  for id in $(seq 0 "$brokers"); do launch "$id"; done
+  uses_zookeeper || format_storage "$brokers"
+  launch 0
+  # A broker exits if ZooKeeper does not answer in time.
+  if uses_zookeeper; then await 0; fi
+  for id in $(seq 1 "$brokers"); do launch "$id"; done
   for id in $(seq 0 "$brokers"); do await "$id"; done
   trap - EXIT
 }

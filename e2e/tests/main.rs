@@ -1,6 +1,7 @@
 //! End-to-end tests, on a real API server, kubelet and Kafka. `make e2e` starts the lab and runs them.
 
 mod cli;
+mod compat;
 mod connect;
 mod engine;
 mod operator;
