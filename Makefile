@@ -2,7 +2,7 @@ LAB := e2e/lab
 SCRIPTS := .ci/run $(wildcard config/*/*.sh src/*/*/*.sh tests/*/*.sh $(LAB)/*.sh)
 IMAGE ?= kafkatest:0.1.0
 
-.PHONY: help demo down test lint unit simulate e2e installable scenarios soak fuzz accuracy overhead bench generate image
+.PHONY: help demo down test lint unit simulate e2e installable scenarios soak fuzz accuracy overhead bench compat generate image dist
 # Cargo already uses every core, and there is one lab.
 .NOTPARALLEL:
 
@@ -18,12 +18,13 @@ down: ## Stop the lab and remove its state
 test: ## Run lint, unit, e2e and installable, and list what cannot run on this machine
 	$(LAB)/test.sh lint unit e2e installable
 
-lint: ## Check the Rust, its dependencies, the scripts, the chart, and that generated files are current
+lint: ## Check the Rust, its dependencies, the scripts, the workflows, the chart, and that generated files are current
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --test e2e -- -D warnings
 	$(LAB)/optional.sh cargo-deny --locked check licenses bans
 	$(LAB)/optional.sh shellcheck --external-sources --source-path=$(LAB) $(SCRIPTS)
+	$(LAB)/optional.sh actionlint $(wildcard .github/workflows/*)
 	$(LAB)/optional.sh helm lint --strict --quiet charts/kafkatest
 	$(LAB)/optional.sh helm -- config/install/generate.sh check
 
@@ -59,8 +60,18 @@ bench: ## Measure both clients beside franz-go and Kafka's own tools; ONLY=words
 	cargo bench --locked --bench speed -- '$(ONLY)'
 	$(if $(ONLY),,KAFKATEST_TIMED=1 $(LAB)/e2e.sh speed:: --ignored --nocapture)
 
+compat: ## Run the main checks on five versions of Kafka and on kfake; ONLY="2.8.2 kfake" picks some
+	$(LAB)/compat.sh $(ONLY)
+
 generate: ## Write the CRD, the field reference and the plain manifest
 	config/install/generate.sh write
 
 image: ## Build the image with Docker; IMAGE=name:tag names it
 	docker build -t $(IMAGE) .
+
+dist: ## Build a Linux binary that needs no OpenSSL, the image, the chart and their checksums into dist/
+	rm -rf dist
+	config/release/dist.sh binary
+	config/release/dist.sh image
+	config/release/dist.sh chart
+	config/release/dist.sh checksums

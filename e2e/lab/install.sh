@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the named parts lack. It says what that is, and checks that it can, before it changes anything.
 #
-#   install.sh [--check] build|kafka|kubernetes|helm|shellcheck|cargo-deny|lua|openssl|promtool|go...
+#   install.sh [--check] build|kafka|kubernetes|helm|shellcheck|cargo-deny|actionlint|buildah|lua|openssl|promtool|go...
 #
 # With --check it changes nothing, and fails if something is missing that this user cannot install.
 source "$(dirname "$0")/common.sh"
@@ -54,6 +54,8 @@ plan() {
   helm) conda "$HELM_HOME" kubernetes-helm="$HELM_VERSION" ;;
   shellcheck) conda "$SHELLCHECK_HOME" shellcheck="$SHELLCHECK_VERSION" ;;
   cargo-deny) conda "$CARGO_DENY_HOME" cargo-deny="$CARGO_DENY_VERSION" ;;
+  actionlint) conda "$ACTIONLINT_HOME" actionlint="$ACTIONLINT_VERSION" ;;
+  buildah) deb buildah buildah ;;
   # Argo CD's Lua is 5.1.
   lua) conda "$LUA_HOME" lua=5.1 ;;
   go) deb golang-go go ;;

@@ -19,14 +19,7 @@ export GOGC=400
 unset http_proxy https_proxy all_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY
 
 # build NAME ARG...: leaves the image in image.tar.
-build() {
-  local store=$DIR/buildah
-  local buildah=(buildah --root "$store/root" --runroot "$store/run" --storage-driver vfs)
-  rm -rf "$store" "$DIR/image.tar"
-  "${buildah[@]}" build -q --isolation chroot --pull-never -t "$@" >/dev/null
-  "${buildah[@]}" push -q "$1" "docker-archive:$DIR/image.tar:$1"
-  rm -rf "$store"
-}
+build() { "$ROOT/config/image/buildah.sh" "docker-archive:$DIR/image.tar" "$@"; }
 
 # The kubeconfig appears only once the node is inside its own network.
 started() { [[ -f $KUBECONFIG ]] && alive "$NODE"; }
