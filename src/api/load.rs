@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Bytes, HumanDuration, Properties, Rate, RecordSize, Scalar};
+use super::{Bytes, HumanDuration, Properties, Rate, RecordSize, Scalar, values::ListedRate};
 
 pub const MAX_RECORDS: u64 = 1_000_000_000_000_000;
 pub const MAX_WORKERS: u32 = 100;
@@ -65,8 +65,10 @@ pub struct StageSpec {
     /// How long the stage lasts.
     pub duration: HumanDuration,
     /// The stage's rate: records a second, bytes a second such as `10MiB/s`, or `unlimited`.
+    #[schemars(with = "ListedRate")]
     pub rate: Rate,
     /// The rate at the stage's end. The rate changes linearly from `rate` to this one.
+    #[schemars(with = "Option<ListedRate>")]
     pub ramp_to: Option<Rate>,
     /// If true, the stage's records are checked, but it is left out of the run's figures and thresholds. Only the first
     /// stages may be warm-ups.

@@ -153,6 +153,7 @@ pub enum Rate {
 
 impl Rate {
     pub const MAX: u64 = 1_000_000_000;
+    const PATTERN: &str = "^([1-9][0-9]*|[Uu]nlimited|[0-9.]+ *([kKMG]?B|[KMG]iB?)/s)$";
     const HELP: &str =
         "must be whole records a second from 1 to 1000000000, bytes a second such as 10MiB/s, or the word unlimited";
 
@@ -196,12 +197,24 @@ schema!(Rate, {
     "maxLength": 40,
     "x-kubernetes-validations": [{
         "rule": format!(
-            "type(self) == int ? self >= 1 && self <= {} \
-             : self.matches('^([1-9][0-9]*|[Uu]nlimited|[0-9.]+ *([kKMG]?B|[KMG]iB?)/s)$')",
-            Rate::MAX
+            "type(self) == int ? self >= 1 && self <= {} : self.matches('{}')",
+            Rate::MAX,
+            Rate::PATTERN
         ),
         "message": Rate::HELP,
     }],
+});
+
+/// The schema of a [`Rate`] in a list, with no CEL. Kubernetes 1.29 ignores `maxLength` when it estimates the cost of a
+/// rule on an int-or-string, and would refuse the CRD.
+pub(super) struct ListedRate;
+
+schema!(ListedRate, {
+    "x-kubernetes-int-or-string": true,
+    "maxLength": 40,
+    "pattern": Rate::PATTERN,
+    "minimum": 1,
+    "maximum": Rate::MAX,
 });
 
 #[cfg(test)]

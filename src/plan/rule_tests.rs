@@ -90,9 +90,6 @@ impl Validator {
             regex_lite::Regex::new(&pattern).unwrap().is_match(&text)
         };
         functions.add_function("matches", matches).unwrap();
-        // Kubernetes adds these two to CEL.
-        functions.add_function("sum", |This(list): This<cel::Value>| integers(&list).iter().sum::<i64>()).unwrap();
-        functions.add_function("isSorted", |This(list): This<cel::Value>| integers(&list).is_sorted()).unwrap();
         Self { schema, programs: HashMap::new(), functions }
     }
 
@@ -162,15 +159,6 @@ fn to_cel(schema: &Value, value: &Value) -> cel::Value {
         Value::Bool(flag) => cel::Value::Bool(*flag),
         Value::Null => cel::Value::Null,
     }
-}
-
-fn integers(list: &cel::Value) -> Vec<i64> {
-    let cel::Value::List(items) = list else { panic!("{list:?} is not a list") };
-    let integer = |item: &cel::Value| match item {
-        cel::Value::Int(number) => *number,
-        other => panic!("{other:?} is not an integer"),
-    };
-    items.iter().map(integer).collect()
 }
 
 fn fields(yaml: &str) -> Value {

@@ -25,6 +25,8 @@ fn a_bad_manifest_is_refused_at_apply_and_by_the_cli_with_its_field() {
         ("load: {records: -5}", "spec.load.records", "1"),
         ("load: {recordSize: 10}", "spec.load.recordSize", "48 bytes"),
         ("load: {rate: fast}", "spec.load.rate", "unlimited"),
+        ("load: {stages: [{rate: fast, duration: 1s}]}", "spec.load.stages[0].rate", "nlimited"),
+        ("load: {stages: [{rate: 1, rampTo: 0, duration: 1s}]}", "spec.load.stages[0].rampTo", "1"),
         ("load: {duration: '60'}", "spec.load.duration", "90s"),
         ("load: {workers: 101}", "spec.load.workers", "1"),
         ("type: Smoke", "spec.type", "Integrity"),

@@ -31,8 +31,9 @@ pub enum Condition {
     Any(Vec<Condition>),
     Not(Box<Condition>),
     /// What the other variants cannot say, written in both languages. The CEL must stand as an operand of `&&`.
+    /// It must not use the result of `map` or `filter`, whose cost Kubernetes 1.29 takes to be unlimited.
     Custom {
-        cel: &'static str,
+        cel: String,
         holds: fn(&Value) -> bool,
     },
 }
@@ -113,7 +114,7 @@ impl Condition {
             All(conditions) => joined(conditions, " && "),
             Any(conditions) => format!("({})", joined(conditions, " || ")),
             Not(condition) => format!("!({})", condition.cel(object)),
-            Custom { cel, .. } => (*cel).to_owned(),
+            Custom { cel, .. } => cel.clone(),
         }
     }
 }

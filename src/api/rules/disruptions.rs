@@ -7,7 +7,7 @@ use super::{
     rule::{Rule, Scope, Why::*},
     uses::{has_trials, is_type, reads_by_assignment, targets_coordinator},
 };
-use crate::api::{Action, Coordinator, MAX_INJECTIONS, TestType::Model};
+use crate::api::{Action, Coordinator, MAX_DISRUPTIONS, MAX_INJECTIONS, TestType::Model};
 
 pub(super) fn rules() -> Vec<Rule> {
     vec![
@@ -116,7 +116,11 @@ fn has_too_many_injections() -> Condition {
         let repeats = items(spec, "disruptions").iter().map(|step| step["repeat"].as_u64().unwrap_or(1));
         repeats.sum::<u64>() > MAX_INJECTIONS as u64
     }
-    Custom { cel: "self.disruptions.map(step, has(step.repeat) ? step.repeat : 1).sum() > 100", holds }
+    let repeats = (0..MAX_DISRUPTIONS).map(|index| {
+        let repeat = format!("self.disruptions[{index}].repeat");
+        format!("(size(self.disruptions) <= {index} ? 0 : has({repeat}) ? {repeat} : 1)")
+    });
+    Custom { cel: format!("{} > {MAX_INJECTIONS}", repeats.collect::<Vec<_>>().join(" + ")), holds }
 }
 
 fn targets_missing_partition() -> Condition {
@@ -126,5 +130,5 @@ fn targets_missing_partition() -> Condition {
     }
     let cel = "self.disruptions.exists(step, has(step.target) && has(step.target.leaderOf) \
                && step.target.leaderOf >= self.topic.partitions)";
-    Custom { cel, holds }
+    Custom { cel: cel.into(), holds }
 }

@@ -194,7 +194,7 @@ fn names_missing_partition() -> Condition {
     }
     let cel = "self.faults.once.exists(once, has(once.partitions) \
                && once.partitions.exists(partition, partition >= self.topic.partitions))";
-    Custom { cel, holds }
+    Custom { cel: cel.into(), holds }
 }
 
 fn repeats_injection_point() -> Condition {
@@ -205,5 +205,5 @@ fn repeats_injection_point() -> Condition {
     }
     let cel = "!self.faults.once.all(a, self.faults.once.exists_one(b, a.operation == b.operation \
                && (has(a.occurrence) ? a.occurrence : 1) == (has(b.occurrence) ? b.occurrence : 1)))";
-    Custom { cel, holds }
+    Custom { cel: cel.into(), holds }
 }

@@ -192,10 +192,10 @@ fn has_more_consumers_than_partitions() -> Condition {
     }
     let cel = "self.load.workers * (has(self.consumer) && has(self.consumer.count) ? self.consumer.count : 1) \
                > self.topic.partitions";
-    Custom { cel, holds }
+    Custom { cel: cel.into(), holds }
 }
 
 fn reads_the_written_topic() -> Condition {
     let holds = |spec: &Value| field(spec, "readFrom.topic") == field(spec, "topic.name");
-    Has("topic.name") & Custom { cel: "self.readFrom.topic == self.topic.name", holds }
+    Has("topic.name") & Custom { cel: "self.readFrom.topic == self.topic.name".into(), holds }
 }

@@ -7,7 +7,7 @@ use super::{
     rule::{Rule, Scope, Why::*},
     uses::{has_trials, is_type},
 };
-use crate::api::{Goal, TestType::*};
+use crate::api::{Goal, MAX_STAGES, TestType::*};
 
 pub(super) fn rules() -> Vec<Rule> {
     vec![
@@ -162,5 +162,9 @@ fn warms_up_late() -> Condition {
     fn holds(spec: &Value) -> bool {
         !items(spec, "load.stages").is_sorted_by_key(|stage| stage["warmUp"] != true)
     }
-    Custom { cel: "!self.load.stages.map(stage, has(stage.warmUp) && stage.warmUp ? 0 : 1).isSorted()", holds }
+    let warms_up = |index: &str| format!("(has(self.load.stages[{index}].warmUp) && self.load.stages[{index}].warmUp)");
+    let indexes: Vec<_> = (1..MAX_STAGES).collect();
+    let cel =
+        format!("{indexes:?}.exists(i, i < size(self.load.stages) && {} && !{})", warms_up("i"), warms_up("i - 1"));
+    Custom { cel, holds }
 }
