@@ -2,13 +2,14 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::ensure;
+use anyhow::{anyhow, ensure};
 use kube::{
     Api, Client, Config,
     api::{ApiResource, DynamicObject},
-    config::{KubeConfigOptions, Kubeconfig},
+    config::Kubeconfig,
 };
 
+use super::kubeconfig;
 use crate::api::{KafkaTest, Status};
 
 pub const POLL_INTERVAL: Duration = Duration::from_millis(500);
@@ -16,7 +17,7 @@ pub const POLL_INTERVAL: Duration = Duration::from_millis(500);
 const MAX_READ_FAILURES: u32 = 240;
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
 
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct KubeOptions {
     /// The namespace [default: that of the context]
     #[arg(long, short, value_name = "NAME")]
@@ -31,14 +32,7 @@ pub struct KubeOptions {
 
 impl KubeOptions {
     pub async fn client(&self) -> anyhow::Result<Client> {
-        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
-        let mut config = match (&self.kubeconfig, &self.context) {
-            (Some(file), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &options).await?,
-            (None, Some(_)) => Config::from_kubeconfig(&options).await?,
-            (None, None) => Config::infer()
-                .await
-                .map_err(|error| anyhow::anyhow!("found no Kubernetes cluster; set KUBECONFIG ({error})"))?,
-        };
+        let mut config = self.config().await?;
         if let Some(namespace) = &self.namespace {
             config.default_namespace.clone_from(namespace);
         }
@@ -47,6 +41,24 @@ impl KubeOptions {
         ensure!(is_valid, "{namespace:?} is not a valid namespace");
         config.read_timeout = Some(READ_TIMEOUT);
         Ok(Client::try_from(config)?)
+    }
+
+    /// With no options and no current context, this is the pod's service account.
+    pub async fn config(&self) -> anyhow::Result<Config> {
+        let found = match (&self.kubeconfig, &self.context) {
+            (Some(file), _) => Kubeconfig::read_from(file)?,
+            (None, Some(_)) => Kubeconfig::read()?,
+            (None, None) => match Kubeconfig::read() {
+                Ok(found) if found.current_context.as_ref().is_some_and(|name| !name.is_empty()) => found,
+                unusable => {
+                    let why = unusable.map_or_else(|error| error.to_string(), |_| "no current context".into());
+                    return Config::incluster().map_err(|error| {
+                        anyhow!("found no Kubernetes cluster; set KUBECONFIG ({why}; in a pod: {error})")
+                    });
+                }
+            },
+        };
+        kubeconfig::load(found, self.context.as_ref()).await
     }
 }
 
@@ -62,7 +74,7 @@ pub fn status_of(test: &DynamicObject) -> Status {
 /// Reduces an API error to the server's message.
 pub fn readable_error(error: kube::Error) -> anyhow::Error {
     match error {
-        kube::Error::Api(status) => anyhow::anyhow!(status.message),
+        kube::Error::Api(status) => anyhow!(status.message),
         other => other.into(),
     }
 }

@@ -5,6 +5,7 @@ pub mod client_properties;
 pub mod embedded;
 pub mod exit_code;
 pub mod input;
+mod kubeconfig;
 pub mod kubernetes;
 pub mod live;
 pub mod local;
