@@ -89,3 +89,13 @@ fn a_save_that_fails_midway_leaves_the_earlier_file_whole() {
     assert_eq!(fs::read_to_string(&saved).unwrap(), "the earlier report");
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1, "a temporary file was left");
 }
+
+#[test]
+fn a_kafka_user_is_printed_for_either_version_of_strimzis_api() {
+    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/config/samples/strimzi.yaml");
+    let [v1, v1beta2] = ["--print-acls=strimzi", "--print-acls=strimzi-v1beta2"].map(|option| {
+        String::from_utf8(Command::new(BINARY).args(["check", sample, option]).output().unwrap().stdout).unwrap()
+    });
+    assert!(v1.contains("kafka.strimzi.io/v1\n") && v1.contains("operations"), "{v1}");
+    assert_eq!(v1beta2, v1.replace("kafka.strimzi.io/v1\n", "kafka.strimzi.io/v1beta2\n"));
+}

@@ -37,6 +37,8 @@ enum Form {
     Flags,
     /// A Strimzi KafkaUser
     Strimzi,
+    /// A KafkaUser for Strimzi before 0.49, which lacks the v1 API
+    StrimziV1beta2,
     /// A policy for Amazon MSK
     Iam,
 }
@@ -114,7 +116,8 @@ fn print_acls(tests: &[Test], form: Form, principal: &str) -> anyhow::Result<()>
     let kafka = strimzi.map_or("my-cluster", |strimzi| &strimzi.kafka);
     print(&match form {
         Form::Flags => acls::flags(&needed, principal),
-        Form::Strimzi => to_yaml(&acls::kafka_user(&needed, principal, kafka))?,
+        Form::Strimzi => to_yaml(&acls::kafka_user(&needed, principal, kafka, "v1"))?,
+        Form::StrimziV1beta2 => to_yaml(&acls::kafka_user(&needed, principal, kafka, "v1beta2"))?,
         Form::Iam => format!("{:#}\n", acls::iam_policy(&needed)),
     })
 }

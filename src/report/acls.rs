@@ -23,8 +23,8 @@ pub fn flags(acls: &[Acl], principal: &str) -> String {
     acls.iter().map(line).collect()
 }
 
-/// A KafkaUser called `name`, for the Strimzi cluster `kafka`.
-pub fn kafka_user(acls: &[Acl], name: &str, kafka: &str) -> Value {
+/// A KafkaUser called `name`, for the Strimzi cluster `kafka`. Its fields are the same in each `version` of the API.
+pub fn kafka_user(acls: &[Acl], name: &str, kafka: &str, version: &str) -> Value {
     let rule = |acl: &Acl| {
         let resource_type = match acl.resource {
             Resource::Topic => "topic",
@@ -40,7 +40,7 @@ pub fn kafka_user(acls: &[Acl], name: &str, kafka: &str) -> Value {
     };
     let rules: Vec<_> = acls.iter().map(rule).collect();
     json!({
-        "apiVersion": "kafka.strimzi.io/v1",
+        "apiVersion": format!("kafka.strimzi.io/{version}"),
         "kind": "KafkaUser",
         "metadata": {"name": name, "labels": {"strimzi.io/cluster": kafka}},
         "spec": {"authentication": {"type": "scram-sha-512"}, "authorization": {"type": "simple", "acls": rules}},
