@@ -28,7 +28,7 @@ impl Outcome {
         Self {
             cause,
             figures: Figures { not_ruled_out: None, ..self.figures.brief() },
-            leftovers: self.leftovers.clone(),
+            leftovers: self.leftovers.iter().map(|leftover| Leftover { error: None, ..leftover.clone() }).collect(),
         }
     }
 }
@@ -52,6 +52,14 @@ pub struct Leftover {
     /// True for the topic that the latest Failed run kept on purpose.
     #[serde(default)]
     pub evidence: bool,
+    /// Why the last attempt to remove it failed.
+    pub error: Option<String>,
+}
+
+impl Leftover {
+    pub fn new(kind: LeftoverKind, name: String) -> Self {
+        Self { kind, name, bootstrap_servers: None, evidence: false, error: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -198,8 +198,8 @@ pub struct TopicSpec {
     #[serde(default)]
     pub allow_foreign_records: bool,
     /// Kafka topic settings, such as `min.insync.replicas`. Other settings take the cluster's defaults, except that the
-    /// run's own topic has `cleanup.policy: delete` and keeps up to 8 GiB of records until a week past the run's
-    /// timeout. A Model test's topic is compacted, and rolls a segment each second.
+    /// run's own topic has `cleanup.policy: delete` and keeps up to 8 GiB of records for a week. A Model test's topic is
+    /// compacted, and rolls a segment each second. The run goes on without a default that the cluster refuses.
     #[serde(default)]
     #[schemars(extend("maxProperties" = 64))]
     pub config: Properties,

@@ -42,7 +42,7 @@ struct Cli {
 enum Command {
     /// Run the KafkaTests in a file on this machine, without Kubernetes
     Run(run::Options),
-    /// Check the connection, login and ACLs of the tests in a file, without sending records
+    /// Check the connection, login and ACLs of the tests in a file, without running their loads
     Check(check::Options),
     /// Apply the KafkaTests in a file to a Kubernetes cluster
     Submit(submit::Options),

@@ -21,7 +21,7 @@ pub fn verdict(plan: &Plan, workers: Vec<Evidence>, disruptions: Option<&Disrupt
     judge::judge(plan, &all)
 }
 
-/// The result of `kafkatest check`, which sends no records.
+/// The result of `kafkatest check`, which runs no load.
 pub fn readiness(evidence: Evidence) -> Outcome {
     let not_ruled_out = judge::not_ruled_out(&evidence);
     let cause = evidence.error.unwrap_or_else(|| {

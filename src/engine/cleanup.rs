@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{context::Context, environment::Environment};
 use crate::{
-    api::{Assignment, Leftover, LeftoverKind, Outcome, Verdict},
+    api::{Assignment, Leftover, LeftoverKind, Outcome, Verdict, text},
     clock::{Clock, Deadline},
     kafka::{Admin, ErrorKind},
     plan::{
@@ -19,6 +19,7 @@ const TIMEOUT: Duration = Duration::from_secs(8);
 /// For a run that has passed, whose cluster is known to respond.
 const LONG_TIMEOUT: Duration = Duration::from_secs(30);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(4);
+const MAX_ERROR_LENGTH: usize = 160;
 
 /// Deletes what this run created and earlier ones left, and adds what remains to the outcome. The verdict stays.
 pub(super) fn after_run(context: &Context, admin: &mut dyn Admin, mut outcome: Outcome) -> Outcome {
@@ -33,19 +34,19 @@ pub(super) fn after_run(context: &Context, admin: &mut dyn Admin, mut outcome: O
         if evidence {
             leftovers.iter_mut().for_each(|earlier| earlier.evidence = false);
         }
-        leftovers.push(Leftover { kind, name, bootstrap_servers: None, evidence });
+        leftovers.push(Leftover { evidence, ..Leftover::new(kind, name) });
     }
     let is_stopped = context.control.stopped().is_some();
     let timeout = if outcome.verdict() == Verdict::Passed && !is_stopped { LONG_TIMEOUT } else { TIMEOUT };
     let remains = delete(context.clock, admin, leftovers, timeout);
     // With a cluster that does not respond, or someone waiting for the run to stop, this can wait for another run.
-    if remains.is_only_evidence() && context.control.stopped().is_none() {
+    if is_only_evidence(&remains) && context.control.stopped().is_none() {
         delete_expired(context.clock, admin, &context.plan.prefix);
     }
-    if let Some(needs) = remains.missing_acl {
-        outcome.cause.message += &format!("; it could not clean up, since {needs}");
+    if let Some(error) = remains.iter().find_map(|leftover| leftover.error.as_ref().filter(|_| !leftover.evidence)) {
+        outcome.cause.message += &format!("; it could not clean up: {error}");
     }
-    Outcome { leftovers: remains.leftovers, ..outcome }
+    Outcome { leftovers: remains, ..outcome }
 }
 
 /// What a clean-up Job does. Returns what remains.
@@ -54,10 +55,10 @@ pub fn after_workers(plan: &Plan, assignment: &Assignment, environment: &Environ
     // A group can be deleted only once the sessions of its killed or static members have timed out.
     let timeout = plan.consumer.session_timeout + LONG_TIMEOUT;
     let remains = delete(&*environment.clock, admin.as_mut(), assignment.leftovers.clone(), timeout);
-    if remains.is_only_evidence() {
+    if is_only_evidence(&remains) {
         delete_expired(&*environment.clock, admin.as_mut(), &plan.prefix);
     }
-    remains.leftovers
+    remains
 }
 
 fn delete_expired(clock: &dyn Clock, admin: &mut dyn Admin, prefix: &str) {
@@ -68,50 +69,43 @@ fn delete_expired(clock: &dyn Clock, admin: &mut dyn Admin, prefix: &str) {
     let mut expired = Vec::new();
     for (kind, names) in listed {
         let names = names.unwrap_or_default().into_iter().filter(has_expired);
-        expired.extend(names.map(|name| Leftover { kind, name, bootstrap_servers: None, evidence: false }));
+        expired.extend(names.map(|name| Leftover::new(kind, name)));
     }
     delete(clock, admin, expired, REQUEST_TIMEOUT);
 }
 
-struct Remains {
-    /// Those that are kept as evidence, or could not be deleted in time.
-    leftovers: Vec<Leftover>,
-    missing_acl: Option<String>,
+fn is_only_evidence(leftovers: &[Leftover]) -> bool {
+    leftovers.iter().all(|leftover| leftover.evidence)
 }
 
-impl Remains {
-    fn is_only_evidence(&self) -> bool {
-        self.leftovers.iter().all(|leftover| leftover.evidence)
-    }
-}
-
-fn delete(clock: &dyn Clock, admin: &mut dyn Admin, leftovers: Vec<Leftover>, timeout: Duration) -> Remains {
+/// Returns those that are kept as evidence, or could not be deleted in time.
+fn delete(clock: &dyn Clock, admin: &mut dyn Admin, leftovers: Vec<Leftover>, timeout: Duration) -> Vec<Leftover> {
     let deadline = Deadline::new(clock, timeout);
     let is_kept = |leftover: &Leftover| leftover.evidence || names::expiry(&leftover.name).is_none();
-    let (kept, mut pending): (Vec<_>, Vec<_>) = leftovers.into_iter().partition(is_kept);
-    let mut remains = Remains { leftovers: kept, missing_acl: None };
+    let (mut remains, mut pending): (Vec<_>, Vec<_>) = leftovers.into_iter().partition(is_kept);
     while !pending.is_empty() && !deadline.has_passed() {
-        for leftover in std::mem::take(&mut pending) {
+        for mut leftover in std::mem::take(&mut pending) {
             let timeout = REQUEST_TIMEOUT.min(deadline.remaining());
             let (deleted, resource) = match leftover.kind {
                 LeftoverKind::Topic => (admin.delete_topic(&leftover.name, timeout), Resource::Topic),
                 LeftoverKind::Group => (admin.delete_group(&leftover.name, timeout), Resource::Group),
             };
-            match deleted.map_err(|error| error.kind) {
-                Ok(()) | Err(ErrorKind::NotFound) => {}
-                Err(ErrorKind::Denied) => {
-                    remains.missing_acl.get_or_insert(needs(AclOperation::Delete, resource, &leftover.name));
-                    remains.leftovers.push(leftover);
-                }
-                Err(ErrorKind::Rejected) => remains.leftovers.push(leftover),
-                Err(_) => pending.push(leftover),
+            let Some(error) = deleted.err().filter(|error| error.kind != ErrorKind::NotFound) else { continue };
+            let mut words = text::line(&error.text, MAX_ERROR_LENGTH);
+            if error.kind == ErrorKind::Denied {
+                words += &format!("; {}", needs(AclOperation::Delete, resource, &leftover.name));
             }
+            // The last attempt may have had too little time to hear from the broker, so an earlier error says more.
+            if leftover.error.is_none() || !deadline.has_passed() {
+                leftover.error = Some(words);
+            }
+            if error.is_final() { remains.push(leftover) } else { pending.push(leftover) }
         }
         if !pending.is_empty() {
             admin.reconnect();
             clock.sleep(Duration::from_millis(200));
         }
     }
-    remains.leftovers.extend(pending);
+    remains.extend(pending);
     remains
 }

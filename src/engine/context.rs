@@ -70,7 +70,7 @@ pub struct Context<'a> {
     pub target: Target,
     pub cluster: &'a Arc<dyn Clients>,
     pub read_cluster: &'a Arc<dyn Clients>,
-    /// For `kafkatest check`, which sends nothing and keeps nothing.
+    /// For `kafkatest check`, which runs no load and keeps nothing.
     pub only_checks: bool,
     pub identity: RunIdentity,
     pub faults: Arc<Faults>,
@@ -158,6 +158,11 @@ impl<'a> Context<'a> {
         if !created.contains(&entry) {
             created.push(entry);
         }
+    }
+
+    /// For when the cluster turns out to be unable to hold any of this kind.
+    pub fn has_created_no(&self, kind: LeftoverKind) {
+        self.created.lock().unwrap().retain(|(created, _)| *created != kind);
     }
 
     pub fn created(&self) -> Vec<(LeftoverKind, String)> {

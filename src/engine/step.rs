@@ -12,11 +12,11 @@ use super::{
     metrics::{monitor, recorder::Recorder},
     produce::{processor::Processor, sender::Sender, session},
     rounds::Rounds,
-    setup::run_topics::RunTopics,
+    setup::{run_topics::RunTopics, test_write},
     threads,
 };
 use crate::{
-    api::{Cause, Order, Reason, Transactions},
+    api::{Cause, Client, Order, Reason, Transactions},
     check::{Bounds, Ledger, shadow::Shadow},
     clock::{self, Signal},
     judge::{self, Evidence, StepResult},
@@ -28,7 +28,8 @@ pub fn run(context: &Context, admins: &mut Admins, topics: &RunTopics, order: Op
     let plan = context.plan;
     let mut evidence = Evidence {
         unsafe_settings: topics.written().unsafe_settings(plan),
-        not_ruled_out: topics.not_ruled_out().into_iter().collect(),
+        not_ruled_out: topics.not_ruled_out().collect(),
+        ceiling_bytes: topics.ceiling_bytes(),
         replication: Some(topics.read.replication()),
         offsets: topics.offsets(),
         ..Evidence::default()
@@ -81,6 +82,12 @@ pub fn run(context: &Context, admins: &mut Admins, topics: &RunTopics, order: Op
         });
     }
     explain_by_open_transaction(context, admins, topics, &mut evidence);
+    if let Some(error) = evidence.error.as_mut().filter(|error| error.reason == Reason::RecordsRejected)
+        && plan.client.kind == Client::Librdkafka
+        && let Some(explained) = test_write::explain_rejection(context, topics.written())
+    {
+        *error = explained;
+    }
     evidence
 }
 

@@ -12,7 +12,7 @@ use super::{
     context::Context,
     control::Control,
     environment::{Environment, Target},
-    setup::{preflight, run_topics::RunTopics},
+    setup::{preflight, run_topics::RunTopics, test_write},
     step,
     threads::panicked,
 };
@@ -48,14 +48,20 @@ pub fn work(
     gather(&context, &mut Admins::default(), run_steps)
 }
 
-/// Does all that a run does before its load, and cleans up.
+/// Does all that a run does before its load, tries a write, and cleans up.
 pub fn check(plan: &Plan, assignment: &Assignment, environment: &Environment, control: &Control) -> Outcome {
     let mut context = Context::new(plan, assignment, Worker::LONE, environment, control);
     context.only_checks = true;
     let mut admins = Admins::default();
     let evidence = gather(&context, &mut admins, |context, admins, evidence| {
         match set_up(context, admins, evidence)? {
-            Some(topics) => evidence.add_step(step::run(context, admins, &topics, None)),
+            Some(topics) => {
+                evidence.add_step(step::run(context, admins, &topics, None));
+                if evidence.error.is_none() {
+                    let written = test_write::check(context, admins, topics.written());
+                    context.check_cancelled("writing to the topic").and(written)?;
+                }
+            }
             None => {
                 let topic = &assignment.topic;
                 evidence.remarks.insert(format!("the cluster would create topic {topic}, so its use was not checked"));
@@ -103,14 +109,21 @@ fn set_up(context: &Context, admins: &mut Admins, evidence: &mut Evidence) -> Re
     // A broker may have come back in the meantime.
     cluster.brokers = cluster.brokers.max(health.listed);
     evidence.cluster = Some(cluster);
-    RunTopics::prepare(context, admins, &health)
+    let topics = RunTopics::prepare(context, admins, &health)?;
+    for remark in topics.iter().flat_map(RunTopics::all).flat_map(|topic| &topic.remarks) {
+        if evidence.remarks.insert(remark.clone()) {
+            tracing::warn!("{remark}");
+        }
+    }
+    Ok(topics)
 }
 
 fn run_steps(context: &Context, admins: &mut Admins, evidence: &mut Evidence) -> Result<(), Cause> {
     let Some(mut topics) = set_up(context, admins, evidence)? else { return Ok(()) };
     let mut report = Evidence::default();
     while let Some(order) = next_order(context, evidence, report)? {
-        let plan = context.plan.for_step(order.step).on_cores(context.machine.cores(), topics.read_partitions.len());
+        let plan = context.plan.with_ceiling(topics.ceiling_bytes()).for_step(order.step);
+        let plan = plan.on_cores(context.machine.cores(), topics.read_partitions.len());
         let step_context = context.for_step(&plan, coordinator::faults_of(&plan, order.step, evidence));
         let started = if order.number > 1 { topics.start_again(&step_context, admins) } else { Ok(()) };
         let step = started.map_or_else(Evidence::from, |()| step::run(&step_context, admins, &topics, Some(order)));

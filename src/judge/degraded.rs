@@ -83,6 +83,11 @@ impl BrokerHealth {
         Self { listed, up, down, unused }
     }
 
+    /// How many brokers can be given a replica.
+    pub fn registered(&self) -> usize {
+        self.up + self.down.len()
+    }
+
     /// The threshold that this state misses, if any. `when` starts the message, as in "before the load".
     pub fn violation(&self, thresholds: &Thresholds, when: &str) -> Option<Violation> {
         let allowed = thresholds.max_brokers_down.unwrap_or(0);

@@ -21,6 +21,8 @@ pub struct Evidence {
     pub not_ruled_out: BTreeSet<String>,
     /// What a pass should say about the cluster.
     pub remarks: BTreeSet<String>,
+    /// What the trials may write, where the topic needs a lower limit than the plan has.
+    pub ceiling_bytes: Option<u64>,
     /// More brokers were down than the thresholds allow.
     pub degraded: Option<Violation>,
     pub changes: Vec<TopicChange>,
@@ -150,6 +152,7 @@ impl Evidence {
             replication,
             not_ruled_out,
             remarks,
+            ceiling_bytes,
             degraded,
             changes,
             audit,
@@ -171,6 +174,7 @@ impl Evidence {
         self.replication = self.replication.into_iter().chain(replication).min_by_key(|found| found.replicas_read);
         self.not_ruled_out.extend(not_ruled_out);
         self.remarks.extend(remarks);
+        self.ceiling_bytes = self.ceiling_bytes.or(ceiling_bytes);
         self.degraded = self.degraded.take().or(degraded);
         extend_distinct(&mut self.changes, changes);
         self.audit.merge(audit);

@@ -36,6 +36,7 @@ pub struct Search<'a> {
     plan: &'a Plan,
     /// Whether the rate must also pass a longer trial.
     confirms: bool,
+    ceiling_bytes: u64,
     trials: Vec<Trial<'a>>,
 }
 
@@ -76,7 +77,8 @@ impl Limit<'_> {
 impl<'a> Search<'a> {
     pub fn new(plan: &'a Plan, confirms: bool, evidence: &'a Evidence) -> Self {
         let complete = evidence.steps.iter().filter(|step| step.is_whole(plan.load.workers));
-        Self { plan, confirms, trials: complete.filter_map(|step| Trial::new(plan, step)).collect() }
+        let ceiling_bytes = evidence.ceiling_bytes.unwrap_or(plan.load.ceiling_bytes);
+        Self { plan, confirms, ceiling_bytes, trials: complete.filter_map(|step| Trial::new(plan, step)).collect() }
     }
 
     /// The index of the failed trial with the lowest rate, ignoring failures that a later trial has disproved.
@@ -118,7 +120,7 @@ impl<'a> Search<'a> {
         let load = &self.plan.load;
         let time = load.stages[0].duration.unwrap_or_default() * trial_lengths;
         let sent: u64 = self.trials.iter().map(|trial| trial.stats.sent).sum();
-        load.record.bytes(sent as f64 + rate as f64 * time.as_secs_f64()) <= load.ceiling_bytes
+        load.record.bytes(sent as f64 + rate as f64 * time.as_secs_f64()) <= self.ceiling_bytes
     }
 
     /// The next rate to probe, ignoring the limits on bytes and trials. `None` once the search has converged.

@@ -26,6 +26,19 @@ fn run(yaml: &str, mut cluster: impl FnMut(usize, Step, &mut LoadStats)) -> Outc
     outcome
 }
 
+#[test]
+fn a_search_keeps_to_the_lower_limit_on_bytes_that_a_worker_reports() {
+    const LIMIT: u64 = 1 << 30;
+    let (plan, mut evidence) = (plan("type: Capacity"), Evidence::default());
+    while let Some(next) = next_step(&plan, &evidence) {
+        let load = plan.for_step(next).load;
+        let trial = step(next, load.planned_records().unwrap(), load.length().unwrap());
+        evidence.add_step(Evidence { ceiling_bytes: Some(LIMIT), ..trial }.brief());
+    }
+    assert!((LIMIT / 4..=LIMIT).contains(&plan.load.record.bytes(evidence.audit.records.sent as f64)));
+    assert!(judge(&plan, &evidence).figures.capacity.unwrap().limited_by.contains("maxBytes"));
+}
+
 fn rate(step: Step) -> u64 {
     let (Step::Probe(rate) | Step::Confirm(rate)) = step else { unreachable!() };
     rate

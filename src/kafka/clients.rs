@@ -16,7 +16,7 @@ use super::types::{
     Throttled, TopicFacts,
 };
 use crate::{
-    api::{Cause, Client, ClusterFacts},
+    api::{Cause, Client, ClusterFacts, Coordinator},
     check::{
         hanging::{CoordinatorState, OpenTransaction},
         metadata::Layout,
@@ -162,18 +162,25 @@ pub trait ReplicaReader: Send {
 pub struct NewTopic<'a> {
     pub name: &'a str,
     pub partitions: u32,
-    pub replication_factor: u32,
+    /// `None` for the cluster's default.
+    pub replication_factor: Option<u32>,
     pub config: &'a BTreeMap<String, String>,
     pub validate_only: bool,
 }
 
 pub trait Admin: Send {
-    /// Makes the next call start with new connections and no cached metadata.
+    /// Makes the next call start with any broker, and not with one that has served this client before.
     fn reconnect(&mut self);
 
     /// The first contact: reaches a bootstrap broker and every advertised listener. The error names the layer that
     /// failed, such as DNS, TLS or the login.
     fn check_connection(&mut self) -> Result<ClusterFacts, Cause>;
+    /// An advertised address that leads to another broker, as far as this topic's leaders show it.
+    fn misdirected_listener(&mut self, topic: &str, timeout: Duration) -> Result<Option<Cause>, Error>;
+    /// A setting of any one broker.
+    fn broker_setting(&mut self, name: &str, timeout: Duration) -> Result<Option<String>, Error>;
+    /// What a broker responds, if it names no coordinator for this group or transactional id.
+    fn coordinator_error(&mut self, kind: Coordinator, key: &str, timeout: Duration) -> Result<Option<Error>, Error>;
 
     /// Each live broker's id and advertised address.
     fn brokers(&mut self, timeout: Duration) -> Result<Vec<(i32, String)>, Error>;

@@ -1,15 +1,14 @@
-//! What all clients of one cluster share: the credentials, the known addresses, and the errors and throttles they met.
+//! What all clients of one cluster share: the credentials, the known addresses, idle connections, and the errors
+//! and throttles they met.
 
-use std::{
-    sync::{Arc, Mutex},
-    thread,
-};
+use std::sync::{Arc, Mutex};
 
-use super::{auth::Credentials, probe, recent_errors::RecentErrors, types::Throttled};
+use super::{auth::Credentials, native::idle::IdleConnections, recent_errors::RecentErrors, types::Throttled};
 
 #[derive(Clone, Debug)]
 pub struct ClusterContext {
     pub credentials: Arc<Credentials>,
+    pub idle: IdleConnections,
     /// At first the bootstrap addresses. Later every broker that was found, so that a new client can connect after
     /// the first broker has died, and the bootstrap addresses that respond.
     addresses: Arc<Mutex<Vec<String>>>,
@@ -22,6 +21,7 @@ impl ClusterContext {
         Self {
             addresses: Arc::new(Mutex::new(credentials.bootstrap_addresses())),
             credentials: Arc::new(credentials),
+            idle: IdleConnections::default(),
             errors: Arc::default(),
             throttles: Arc::default(),
         }
@@ -45,23 +45,9 @@ impl ClusterContext {
         }
     }
 
-    /// Makes new clients bootstrap from these advertised addresses. Any other bootstrap address is used again only
-    /// once it has responded: a client that picks a dead one loses seconds, which would count as Kafka's latency.
-    pub fn bootstrap_from(&self, advertised: &[String]) {
-        if advertised.is_empty() {
-            return;
-        }
-        *self.addresses.lock().unwrap() = advertised.to_vec();
-        for address in self.credentials.bootstrap_addresses() {
-            if !advertised.contains(&address) {
-                let cluster = self.clone();
-                thread::spawn(move || {
-                    if probe::check(&address, &cluster.credentials).is_ok() {
-                        cluster.add_addresses([address]);
-                    }
-                });
-            }
-        }
+    /// Makes new clients bootstrap from these addresses alone.
+    pub fn replace_addresses(&self, addresses: Vec<String>) {
+        *self.addresses.lock().unwrap() = addresses;
     }
 
     pub fn record_error(&self, message: &str) {

@@ -17,6 +17,11 @@ pub fn address(host: &str, port: i32) -> String {
     if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
 }
 
+/// The name or IP address in `host:port`, without the brackets of IPv6.
+pub fn host(address: &str) -> &str {
+    address.rsplit_once(':').unwrap_or_default().0.trim_matches(['[', ']'])
+}
+
 /// Reads of the socket have the same timeout as connecting has.
 pub fn connect(address: &str) -> Result<TcpStream, Cause> {
     let mut resolved: Vec<SocketAddr> = address

@@ -82,8 +82,7 @@ impl Plan {
     }
 
     fn check_search_ceiling(&self) -> Result<(), Invalid> {
-        let first_trial = self.load.stages[0].planned_records().unwrap_or(0) as f64;
-        if self.is_search() && self.load.record.bytes(first_trial * 4.0) > self.load.ceiling_bytes {
+        if !self.first_trial_fits(self.load.ceiling_bytes) {
             let problem = "must be at least four times the first trial: raise it, or lower load.rate or load.duration";
             return invalid("load.maxBytes", problem);
         }

@@ -73,6 +73,8 @@ pub struct LoadPlan {
     pub max_rate: Option<f64>,
     /// For a type that has trials, the bytes that all of them may write.
     pub ceiling_bytes: u64,
+    /// Whether `load.maxBytes` gave that limit.
+    pub has_max_bytes: bool,
     pub workers: u32,
     /// Whether its ceiling made it shorter than asked.
     pub is_shortened: bool,
@@ -142,6 +144,7 @@ impl LoadPlan {
             record,
             max_rate,
             ceiling_bytes,
+            has_max_bytes: load.max_bytes.is_some(),
             workers: load.workers.unwrap_or(1),
             is_shortened: is_shortened && !is_open_ended,
         };

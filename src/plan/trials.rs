@@ -119,6 +119,19 @@ impl Plan {
         matches!(self.trials(), Some(Trials::Search { .. }))
     }
 
+    /// Whether a search can do anything with this limit on bytes written. Other types always can.
+    pub fn first_trial_fits(&self, ceiling_bytes: u64) -> bool {
+        let first_trial = self.load.stages[0].planned_records().unwrap_or(0) as f64;
+        !self.is_search() || self.load.record.bytes(first_trial * 4.0) <= ceiling_bytes
+    }
+
+    /// The plan with another limit on the bytes that its trials write, if there is one.
+    pub fn with_ceiling(&self, ceiling_bytes: Option<u64>) -> Self {
+        let mut plan = self.clone();
+        plan.load.ceiling_bytes = ceiling_bytes.unwrap_or(self.load.ceiling_bytes);
+        plan
+    }
+
     /// The plan of one step.
     pub fn for_step(&self, step: Step) -> Self {
         let mut plan = self.clone();

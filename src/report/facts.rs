@@ -90,7 +90,8 @@ fn setup(report: &Report) -> Vec<Fact> {
         if cluster.embedded == Some(true) {
             facts.push(("cluster", "the embedded broker, which says nothing about a real cluster".to_owned()));
         } else {
-            facts.push(("cluster", format!("{}, {}", cluster.id, counted(cluster.brokers as u64, "broker"))));
+            let id = if cluster.id.is_empty() { "no cluster id" } else { &cluster.id };
+            facts.push(("cluster", format!("{id}, {}", counted(cluster.brokers as u64, "broker"))));
         }
     }
     if let Some(client) = figures.client {
@@ -107,11 +108,12 @@ fn setup(report: &Report) -> Vec<Fact> {
     }
     if let Some(Replication { factor, min_in_sync_replicas, replicas_read }) = figures.replication {
         let min_isr = match min_in_sync_replicas {
-            Some(minimum) if minimum > factor => format!("{minimum} (above the replication factor)"),
+            Some(minimum) if (1..minimum).contains(&factor) => format!("{minimum} (above the replication factor)"),
             Some(minimum) => minimum.to_string(),
             None => "unknown".to_owned(),
         };
         let audited = counted(replicas_read as u64, "replica");
+        let factor = if factor == 0 { "unknown".to_owned() } else { factor.to_string() };
         facts.push(("replicas", format!("replication factor {factor}, min ISR {min_isr}, {audited} audited")));
     }
     facts
@@ -190,13 +192,14 @@ fn workload_results(figures: &Figures) -> Vec<Fact> {
     facts
 }
 
-fn leftover_fact(report: &Report, Leftover { kind, name, evidence, .. }: &Leftover) -> Fact {
+fn leftover_fact(report: &Report, Leftover { kind, name, evidence, error, .. }: &Leftover) -> Fact {
     if *evidence {
         ("left behind", format!("{kind:?} {name} (kept as evidence)"))
     } else if report.is_cleanup_pending() {
         ("clean-up", format!("{kind:?} {name} (removal is pending)"))
     } else {
-        ("left behind", format!("{kind:?} {name} (could not be removed)"))
+        let why = error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
+        ("left behind", format!("{kind:?} {name} (could not be removed{why})"))
     }
 }
 

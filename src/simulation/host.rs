@@ -97,7 +97,7 @@ fn set_up(kafka: &FakeKafka, scenario: &Scenario, plan: &Plan, assignment: &Assi
     let bystander = NewTopic {
         name: BYSTANDER_TOPIC,
         partitions: 1,
-        replication_factor: brokers,
+        replication_factor: Some(brokers),
         config: &config,
         validate_only: false,
     };
@@ -142,8 +142,7 @@ fn operate(
     let topics = [&assignment.topic].into_iter().chain(&assignment.input).map(|name| (LeftoverKind::Topic, name));
     let groups = assignment.groups.iter().chain(&assignment.input).map(|name| (LeftoverKind::Group, name));
     let own = topics.chain(groups).filter(|(_, name)| names::expiry(name).is_some());
-    let possible =
-        own.map(|(kind, name)| Leftover { kind, name: name.clone(), bootstrap_servers: None, evidence: false });
+    let possible = own.map(|(kind, name)| Leftover::new(kind, name.clone()));
     let leftovers = coordinator::leftovers(plan, &assignment.topic, possible.collect(), &outcome);
     let leftovers = engine::cleanup::after_workers(plan, &Assignment { leftovers, ..assignment.clone() }, environment);
     Outcome { leftovers, ..outcome }

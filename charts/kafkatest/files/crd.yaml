@@ -2894,7 +2894,7 @@ spec:
                   config:
                     additionalProperties:
                       x-kubernetes-preserve-unknown-fields: true
-                    description: "Kafka topic settings, such as `min.insync.replicas`. Other settings take the cluster's defaults, except that the run's own topic has `cleanup.policy: delete` and keeps up to 8 GiB of records until a week past the run's timeout. A Model test's topic is compacted, and rolls a segment each second."
+                    description: "Kafka topic settings, such as `min.insync.replicas`. Other settings take the cluster's defaults, except that the run's own topic has `cleanup.policy: delete` and keeps up to 8 GiB of records for a week. A Model test's topic is compacted, and rolls a segment each second. The run goes on without a default that the cluster refuses."
                     maxProperties: 64
                     type: object
                   name:
@@ -4208,6 +4208,9 @@ spec:
                   properties:
                     bootstrapServers:
                       description: The bootstrap servers of the cluster that holds it.
+                      type: string
+                    error:
+                      description: Why the last attempt to remove it failed.
                       type: string
                     evidence:
                       description: True for the topic that the latest Failed run kept on purpose.

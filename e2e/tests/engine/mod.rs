@@ -1,6 +1,7 @@
 //! Verdicts on real Kafka, mostly through the command line.
 
 mod batches;
+mod causes;
 mod contract;
 mod coordinators;
 mod degraded;
@@ -14,8 +15,10 @@ mod model;
 mod native;
 mod outages;
 mod pipelines;
+mod policies;
 mod records;
 mod resends;
+mod services;
 mod soak;
 mod timeouts;
 mod topic_changes;

@@ -22,6 +22,16 @@ pub fn run(spec: &str) -> Status {
     start(spec).finished()
 }
 
+/// What `kafkatest check` prints.
+pub fn check(spec: &str) -> String {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, manifest("cli", spec).to_string()).unwrap();
+    let output = Command::new(BINARY).arg("check").arg(file.path()).output().unwrap();
+    let printed = String::from_utf8(output.stdout).unwrap();
+    assert_eq!(printed.starts_with("cli: ready"), output.status.success(), "{printed}");
+    printed
+}
+
 /// With the Secrets of the secured Kafka.
 pub fn start_secured(spec: &str) -> CliRun {
     CliRun::start(&["-o", "json", &super::secured::SECURED.option()], &manifest("cli", spec).to_string())

@@ -57,14 +57,18 @@ impl Call<'_> {
         self.header.request_api_key == FetchRequest::KEY && self.version() == 11
     }
 
+    /// `None` if this is another kind of request.
+    pub fn request<R: Request>(&self) -> Option<R> {
+        (self.header.request_api_key == R::KEY).then(|| R::decode(&mut self.body.clone(), self.version()).unwrap())
+    }
+
     /// If this is that kind of request, returns the frame of the answer that `answer` makes for it.
     pub fn answer<R: Request>(
         &mut self,
         answer: impl FnOnce(&mut Self, R) -> io::Result<R::Response>,
     ) -> Option<io::Result<Bytes>> {
         let version = self.header.request_api_version;
-        let request =
-            (self.header.request_api_key == R::KEY).then(|| R::decode(&mut self.body.clone(), version).unwrap())?;
+        let request = self.request::<R>()?;
         Some(answer(self, request).map(|response| {
             let (mut frame, header) =
                 (BytesMut::new(), ResponseHeader::default().with_correlation_id(self.header.correlation_id));

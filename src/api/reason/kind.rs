@@ -102,12 +102,13 @@ impl Reason {
             Self::KafkaNotReady => Kind::Connection { depth: 1 },
             Self::NameNotResolved => Kind::Connection { depth: 2 },
             Self::Unreachable => Kind::Connection { depth: 3 },
-            Self::ProtocolMismatch => Kind::Connection { depth: 4 },
-            Self::CertificateUntrusted => Kind::Connection { depth: 5 },
-            Self::HostnameMismatch => Kind::Connection { depth: 6 },
-            Self::ClientCertificateRefused => Kind::Connection { depth: 7 },
-            Self::AuthenticationFailed => Kind::Connection { depth: 8 },
-            Self::AdvertisedListenerUnreachable => Kind::Connection { depth: 9 },
+            Self::ConnectionsDropped => Kind::Connection { depth: 4 },
+            Self::ProtocolMismatch => Kind::Connection { depth: 5 },
+            Self::CertificateUntrusted => Kind::Connection { depth: 6 },
+            Self::HostnameMismatch => Kind::Connection { depth: 7 },
+            Self::ClientCertificateRefused => Kind::Connection { depth: 8 },
+            Self::AuthenticationFailed => Kind::Connection { depth: 9 },
+            Self::AdvertisedListenerUnreachable => Kind::Connection { depth: 10 },
 
             Self::InvalidSpec
             | Self::TooFewBrokers
@@ -117,6 +118,7 @@ impl Reason {
             | Self::TopicInUse
             | Self::TopicChanged
             | Self::GroupInUse
+            | Self::GroupsUnavailable
             | Self::RecordsRejected
             | Self::NothingAcknowledged
             | Self::NotMeasured
@@ -178,11 +180,12 @@ mod tests {
         ClusterDegraded Unavailable StallTooLong ThroughputTooLow AckLatencyTooHigh EndToEndLatencyTooHigh RpoTooHigh
         LagTooHigh RecoveryTooSlow Regression";
     const CONNECTION_FAILURES: &str = "
-        CredentialsUnusable KafkaNotReady NameNotResolved Unreachable ProtocolMismatch CertificateUntrusted
-        HostnameMismatch ClientCertificateRefused AuthenticationFailed AdvertisedListenerUnreachable";
+        CredentialsUnusable KafkaNotReady NameNotResolved Unreachable ConnectionsDropped ProtocolMismatch
+        CertificateUntrusted HostnameMismatch ClientCertificateRefused AuthenticationFailed
+        AdvertisedListenerUnreachable";
     const OTHER_INCONCLUSIVE: &str = "
         InvalidSpec TooFewBrokers AccessDenied TopicUnavailable TopicMismatch TopicInUse TopicChanged GroupInUse
-        RecordsRejected NothingAcknowledged NotMeasured ClientResent LiveReadIncomplete AuditIncomplete
+        GroupsUnavailable RecordsRejected NothingAcknowledged NotMeasured ClientResent LiveReadIncomplete AuditIncomplete
         MirrorIncomplete OpenTransaction TransactionsUnavailable FaultNotFired DisruptionRefused DisruptionIneffective
         NotRecovered DryRun SweepUnsound RecordsExpired TooManyAnomalies GeneratorLimited SearchUnfinished
         WorkersOutOfStep DeadlineExceeded Cancelled Interrupted NoPod Unschedulable ImageUnavailable

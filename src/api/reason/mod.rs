@@ -101,7 +101,11 @@ pub enum Reason {
     NameNotResolved,
     /// No broker responded. Check the address in the message, and network policies.
     Unreachable,
-    /// The listener speaks TLS and the test does not, or the other way round. Add or remove `cluster.tls`.
+    /// An address accepts connections and closes them, or its broker limits new ones. Look at the limits on connections,
+    /// and at any proxy.
+    ConnectionsDropped,
+    /// The listener speaks another protocol than the test, such as TLS where the test has none. Add or remove
+    /// `cluster.tls`, or use another port.
     ProtocolMismatch,
     /// The broker's certificate is not from a trusted root, or has expired. Set `cluster.tls.ca`.
     CertificateUntrusted,
@@ -113,8 +117,8 @@ pub enum Reason {
     /// The SASL login failed or is missing, or no token could be obtained. The message has the error from the broker or
     /// the token provider.
     AuthenticationFailed,
-    /// A bootstrap broker responded, but a broker cannot be reached at the address that it advertises. Use another
-    /// listener, or fix `advertised.listeners`.
+    /// A bootstrap broker responded, but the address that a broker advertises cannot be reached, or leads to another
+    /// broker. Use another listener, or fix `advertised.listeners`.
     AdvertisedListenerUnreachable,
     /// The replication factor is above the number of brokers. Lower `topic.replicationFactor`.
     TooFewBrokers,
@@ -131,6 +135,8 @@ pub enum Reason {
     TopicChanged,
     /// The named group has a live member, or offsets that a test did not commit. Use another group.
     GroupInUse,
+    /// The cluster has no working group coordinator. The message says what is wrong with `__consumer_offsets`.
+    GroupsUnavailable,
     /// The cluster rejected the records themselves, such as for their size. Change the load or the topic.
     RecordsRejected,
     /// No record was acknowledged, so nothing was proved. With `acks: 0`, no record ever is.
@@ -150,7 +156,8 @@ pub enum Reason {
     /// An open transaction that is not known to be the run's holds `read_committed` readers back. End it, or wait for
     /// its timeout; `kafka-transactions.sh describe-producers` shows whose it is.
     OpenTransaction,
-    /// No transaction could be started. Check that the cluster has enough brokers for its transaction log.
+    /// No transaction could be started. The message has the broker's error, or what is wrong with
+    /// `__transaction_state`.
     TransactionsUnavailable,
     /// A fault that was asked for never fired, so the run did not test it. Choose an earlier occurrence, a higher rate
     /// or a longer load.

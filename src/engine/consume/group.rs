@@ -14,13 +14,13 @@ use super::{
     partitions::{Partition, Partitions},
 };
 use crate::{
-    api::{Cause, LeftoverKind, Reason, Violation},
+    api::{Cause, Coordinator, LeftoverKind, Reason, Violation},
     clock::{RaiseOnDrop, Signal, Threads},
     engine::{
         admins::Admins,
         context::{Context, SETUP_TIMEOUT},
         metrics::recorder::Recorder,
-        setup::run_topics::RunTopics,
+        setup::{run_topics::RunTopics, slow_start::SlowStart},
         threads,
     },
 };
@@ -90,8 +90,9 @@ impl<'a> ConsumerGroup<'a> {
 
     /// The timeout restarts whenever a partition that is not done advances.
     fn wait(&self, doing: &str, timeout: Duration, is_done: impl Fn(usize, &Partition) -> bool) -> Result<(), Cause> {
-        let GroupState { context, topics, partitions, failure, .. } = &self.0;
+        let GroupState { context, topics, name, partitions, failure, .. } = &self.0;
         let mut deadline = context.deadline(timeout);
+        let mut slow_start = SlowStart::new(context);
         loop {
             let mut progress = 0u64;
             let mut first_pending = None;
@@ -107,6 +108,8 @@ impl<'a> ConsumerGroup<'a> {
                 return Err(failure.clone());
             }
             context.check_cancelled(&format!("the consumer was {doing}"))?;
+            let is_joining = self.assigned_partitions() == 0;
+            slow_start.check(name.filter(|_| is_joining).map(|name| (Coordinator::Group, name)))?;
             if deadline.has_passed_without(progress) {
                 return Err(self.stuck(doing, partition, position));
             }

@@ -26,7 +26,7 @@ use crate::{
         admins::Admins,
         consume::commits,
         context::{Context, OUTAGE_TIMEOUT, RetryLimit, needing},
-        setup::{run_topics::RunTopics, topic::Topic},
+        setup::{run_topics::RunTopics, slow_start, topic::Topic},
         threads,
     },
     kafka::{DamagedBatch, Error, Outgoing, Read, Reader, Record, Transact},
@@ -92,6 +92,7 @@ impl<'a> Processor<'a> {
     pub fn start<'scope>(&'scope self, threads: &Threads<'scope, '_>) -> Result<RaiseOnDrop, Cause> {
         let mut session = ProducerSession::connect(self.context, &self.topics.read, Actor::Processor)?;
         session.renew()?;
+        slow_start::await_group_coordinator(self.context, self.context.cluster.admin().as_mut(), &self.input.name)?;
         self.context.may_have_created(LeftoverKind::Group, &self.input.name);
         threads::spawn(threads, threads::PROCESSOR, self.context.control, move || {
             let mut admins = Admins::default();

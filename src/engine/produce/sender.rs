@@ -19,7 +19,7 @@ use crate::{
         record::{Stream, WriterId},
         shadow::Write,
     },
-    engine::{context::needing, load::Load, machine::WriterTime},
+    engine::{context::needing, load::Load, machine::WriterTime, setup::slow_start::SlowStart},
     kafka::{ErrorKind, Outgoing, Request},
     plan::{
         acls::{AclOperation, Resource},
@@ -98,10 +98,12 @@ impl<'a> Sender<'a> {
         if context.plan.load_transactions().is_some() {
             self.session.renew()?;
         }
-        let deadline = context.deadline(Duration::from_secs(10));
+        let deadline = context.deadline(Duration::from_secs(12));
+        let mut slow_start = SlowStart::new(context);
         self.poll(Duration::ZERO);
         while !self.session.producer.is_ready() && !deadline.has_passed() {
             context.check_cancelled("connecting the producer")?;
+            slow_start.check(None)?;
             self.poll(POLL);
         }
         Ok(())

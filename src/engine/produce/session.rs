@@ -6,13 +6,13 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use crate::{
-    api::{Cause, Fault, Operation, Reason, Transactions, Violation, text::counted},
+    api::{Cause, Coordinator, Fault, Operation, Reason, Transactions, Violation, text::counted},
     check::SendOutcome,
     clock::Deadline,
     engine::{
         context::{Context, OUTAGE_TIMEOUT, needing},
         faults::DropResponse,
-        setup::topic::Topic,
+        setup::{slow_start::SlowStart, topic::Topic},
     },
     kafka::{Error, ErrorKind, OffsetSpec, Producer, Request, Transact},
     plan::{
@@ -126,16 +126,21 @@ impl<'a> ProducerSession<'a> {
 
     fn new_producer(&self, properties: &ClientProperties) -> Result<Box<dyn Producer>, Cause> {
         let deadline = self.context.deadline(OUTAGE_TIMEOUT);
+        let mut slow_start = SlowStart::new(self.context);
         loop {
             let mut producer = open(self.context, self.topic, &self.drop_response, properties)?;
             let Some(id) = properties.get("transactional.id") else { return Ok(producer) };
-            match retry(self.context, producer.as_mut(), Transact::Init, &deadline)? {
+            let mut diagnose = || slow_start.check(Some((Coordinator::Transaction, id)));
+            match retry(self.context, producer.as_mut(), Transact::Init, &deadline, &mut diagnose)? {
                 Ok(()) => return Ok(producer),
                 Err(error) if deadline.has_passed() || error.is_final() => {
                     let cause = self.context.failed(Reason::TransactionsUnavailable, "start transactions", &error);
                     return Err(needing(AclOperation::Write, Resource::TransactionalId, id)(cause));
                 }
-                Err(_) => self.context.clock.sleep(CALL_TIMEOUT),
+                Err(_) => {
+                    diagnose()?;
+                    self.context.clock.sleep(CALL_TIMEOUT);
+                }
             }
         }
     }
@@ -143,7 +148,7 @@ impl<'a> ProducerSession<'a> {
     /// The outer error ends the run; the inner one is Kafka's response.
     pub fn transact(&mut self, call: Transact) -> Result<Result<(), Error>, Cause> {
         let deadline = self.context.deadline(self.context.plan.producer.delivery_timeout);
-        retry(self.context, self.producer.as_mut(), call, &deadline)
+        retry(self.context, self.producer.as_mut(), call, &deadline, &mut || Ok(()))
     }
 
     pub fn begin(&mut self, position: BlockPosition) -> Result<(), Cause> {
@@ -267,11 +272,13 @@ fn retry(
     producer: &mut dyn Producer,
     call: Transact,
     deadline: &Deadline,
+    before_retry: &mut dyn FnMut() -> Result<(), Cause>,
 ) -> Result<Result<(), Error>, Cause> {
     loop {
         context.check_cancelled("waiting for the transaction coordinator")?;
         match producer.transact(call, CALL_TIMEOUT) {
             Err(error) if error.kind == ErrorKind::Transient && !deadline.has_passed() => {
+                before_retry()?;
                 context.clock.sleep(Duration::from_millis(5));
             }
             response => return Ok(response),

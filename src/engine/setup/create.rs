@@ -3,6 +3,9 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
+    defaults::{Defaults, TopicRequest},
+    policy::{self, Accepted},
+    size_limit::{self, Retained},
     suitability,
     topic::{self, SETUP, Topic},
 };
@@ -14,23 +17,17 @@ use crate::{
         context::{Context, denied, needing},
         environment::Target,
     },
-    judge::degraded::{BrokerHealth, DEFAULT_REPLICAS},
+    judge::degraded::BrokerHealth,
     kafka::{Admin, Clients, Error, ErrorKind, NewTopic},
     plan::{
-        Plan, TopicPlan,
+        TopicPlan,
         acls::{AclOperation, Resource},
-        names,
     },
 };
 
-/// What the run's own topic retains in all, and the least that it retains of one partition.
-const RETAINED_BYTES: u64 = 8 << 30;
-const RETAINED_PARTITION_BYTES: u64 = 16 << 20;
-
-#[derive(PartialEq)]
 enum Creation {
     /// For a check of a named topic, this means that the cluster would create it.
-    Created,
+    Created(Accepted),
     Existed,
 }
 
@@ -53,17 +50,25 @@ pub fn prepare(
         return Err(Reason::RunnerFailed.because("the run's topic exists already, so its pod has started twice"));
     }
     let creation = if found.is_some() { Creation::Existed } else { create(context, admin, brokers, name, asked)? };
-    if context.only_checks && !is_own && creation == Creation::Created {
+    let created = if let Creation::Created(accepted) = creation { Some(accepted) } else { None };
+    if context.only_checks && !is_own && created.is_some() {
         return Ok(None);
     }
-    let is_new = is_own || creation == Creation::Created;
+    let is_new = is_own || created.is_some();
     let mut topic = open(context, admin, context.cluster, name, &[AclOperation::Read, AclOperation::Write])?;
     if topic.config.is_none() && (context.plan.needs_topic_settings() || is_own) {
         return Err(denied(AclOperation::DescribeConfigs, Resource::Topic, name));
     }
     suitability::check_workload(&topic, context.plan)?;
-    if !is_new && context.target == Target::Real {
-        suitability::check_spec(&topic, asked)?;
+    if context.target == Target::Real {
+        suitability::check_spec(&topic, asked, is_new)?;
+        if let Some(Accepted { request, remarks }) = created {
+            topic.remarks = remarks;
+            topic.remarks.extend(suitability::settings_not_applied(&topic, &request.config));
+        }
+        if is_own {
+            limit_size(&mut topic, context)?;
+        }
     }
     suitability::check_record_size(&topic, context.plan)?;
     topic.start_here(context, admins)?;
@@ -71,6 +76,19 @@ pub fn prepare(
         suitability::check_unused(&topic, context, admins)?;
     }
     Ok(Some(topic))
+}
+
+fn limit_size(topic: &mut Topic, context: &Context) -> Result<(), Cause> {
+    let retained = Retained {
+        partitions: topic.starts.len() as u32,
+        retention_bytes: topic.retention_bytes(),
+        segment_bytes: topic.number("segment.bytes"),
+    };
+    if let Some(fallback) = size_limit::fallback(context.plan, &retained)? {
+        topic.ceiling_bytes = fallback.ceiling_bytes;
+        topic.remarks.push(fallback.remark);
+    }
+    Ok(())
 }
 
 /// The topic that `readFrom` names. A mirror may take a while to create it.
@@ -128,6 +146,8 @@ fn open(
         leaders: facts.partitions.iter().map(|partition| partition.leader).collect(),
         starts: vec![0; facts.partitions.len()],
         id: facts.id,
+        remarks: Vec::new(),
+        ceiling_bytes: None,
     })
 }
 
@@ -138,61 +158,70 @@ fn create(
     name: &str,
     asked: &TopicPlan,
 ) -> Result<Creation, Cause> {
-    // Kafka places a replica on a broker that is down only if it has to.
-    let listed = health.listed as u32;
-    let registered = (health.up + health.down.len()) as u32;
-    let consumers = context.plan.consumer.count;
-    let workers = context.worker.of;
-    let partitions =
-        asked.partitions.unwrap_or((2 * listed).max(consumers).next_multiple_of(workers).max(consumers * workers));
-    // Kafka lowers a min ISR that is above the replication factor, and a broker that is down must not cause that.
-    let min_isr = asked.config.get("min.insync.replicas").and_then(|minimum| minimum.parse().ok()).unwrap_or(1);
-    let default_replicas = listed.min(DEFAULT_REPLICAS as u32).max(registered.min(min_isr));
-    let replication_factor = asked.replication_factor.unwrap_or(default_replicas);
-    if replication_factor > registered {
-        let brokers = counted(registered.into(), "broker");
-        let message =
-            format!("spec.topic.replicationFactor is {replication_factor}, but the cluster has {brokers}: lower it");
+    if let Some(factor) = asked.replication_factor.filter(|&factor| factor as usize > health.registered()) {
+        let brokers = counted(health.registered() as u64, "broker");
+        let message = format!("spec.topic.replicationFactor is {factor}, but the cluster has {brokers}: lower it");
         return Err(Reason::TooFewBrokers.because(message));
     }
-    let is_own = asked.name.is_none();
-    let config = &config_with_defaults(context.plan, asked, partitions);
-    let topic =
-        NewTopic { name, partitions, replication_factor, config, validate_only: context.only_checks && !is_own };
-    let created = context.retry(admin, SETUP, &format!("create topic {name}"), |admin, timeout| {
-        let response = admin.create_topic(&topic, timeout);
-        if is_own && !response.as_ref().is_err_and(Error::is_final) {
-            context.may_have_created(LeftoverKind::Topic, name);
-        }
-        match response {
-            Err(error) if error.kind == ErrorKind::Exists => Ok(Creation::Existed),
-            response => response.map(|()| Creation::Created),
-        }
-    });
-    created.map_err(needing(AclOperation::Create, Resource::Topic, name))
+    let defaults = Defaults { plan: context.plan, asked, brokers: health };
+    let mut creator = Creator { context, admin, name, is_own: asked.name.is_none() };
+    let refused = |words: String, fix: &str| {
+        Reason::TopicUnavailable.because(format!("the cluster refuses to create topic {name}: {words}{fix}"))
+    };
+
+    if let Ok(creation) = creator.create(Accepted { request: defaults.preferred(), remarks: Vec::new() })? {
+        return Ok(creation);
+    }
+    let mut minimal = policy::find_minimal(&defaults, &mut |request| creator.validate(request))?.map_err(|words| {
+        refused(words, "; change spec.topic.config, partitions or replicationFactor, or name a topic that exists")
+    })?;
+    let best = policy::add_settings(&defaults, minimal.clone(), &mut |request| creator.validate(request))?;
+    let words = match creator.create(best)? {
+        Ok(creation) => return Ok(creation),
+        Err(words) => words,
+    };
+    // A service may apply its policy only when it really creates a topic.
+    minimal.remarks.push(policy::remark("the run's own settings", &words, "has none of them"));
+    creator.create(minimal)?.map_err(|words| refused(words, ""))
 }
 
-fn config_with_defaults(plan: &Plan, asked: &TopicPlan, partitions: u32) -> BTreeMap<String, String> {
-    let mut config = asked.config.clone();
-    let mut default =
-        |setting: &str, value: &dyn ToString| _ = config.entry(setting.into()).or_insert(value.to_string());
-    let is_compacted = plan.model().is_some();
-    default("cleanup.policy", if is_compacted { &"compact" } else { &"delete" });
-    if is_compacted {
-        // The log cleaner leaves the newest segment alone, and by default waits for half of a log to be new.
-        default("segment.ms", &1_000);
-        default("min.cleanable.dirty.ratio", &0.01);
+struct Creator<'a> {
+    context: &'a Context<'a>,
+    admin: &'a mut dyn Admin,
+    name: &'a str,
+    is_own: bool,
+}
+
+impl Creator<'_> {
+    /// The inner error is the cluster's refusal. A check only validates a named topic.
+    fn create(&mut self, accepted: Accepted) -> Result<Result<Creation, String>, Cause> {
+        Ok(match self.send(&accepted.request, self.context.only_checks && !self.is_own)? {
+            Ok(()) => Ok(Creation::Created(accepted)),
+            Err(error) if error.kind == ErrorKind::Exists => Ok(Creation::Existed),
+            Err(error) => Err(error.text),
+        })
     }
-    if asked.name.is_none() {
-        default("retention.ms", &(plan.timeout + names::KEEP).as_millis());
-        // Some managed services refuse these settings, so a load that cannot reach the bound goes without them.
-        if !is_compacted && plan.planned_bytes().is_none_or(|bytes| bytes > RETAINED_BYTES) {
-            let bytes = (RETAINED_BYTES / u64::from(partitions))
-                .max(RETAINED_PARTITION_BYTES)
-                .max(16 * plan.load.record.largest() as u64);
-            default("retention.bytes", &bytes);
-            default("segment.bytes", &(bytes / 4).min(1 << 30));
-        }
+
+    /// The cluster's refusal, if any.
+    fn validate(&mut self, request: &TopicRequest) -> Result<Option<String>, Cause> {
+        Ok(self.send(request, true)?.err().filter(|error| error.kind == ErrorKind::Rejected).map(|error| error.text))
     }
-    config
+
+    /// The inner error is `Exists` or `Rejected`.
+    fn send(&mut self, request: &TopicRequest, validate_only: bool) -> Result<Result<(), Error>, Cause> {
+        let Self { context, name, is_own, .. } = *self;
+        let TopicRequest { partitions, replication_factor, ref config } = *request;
+        let topic = NewTopic { name, partitions, replication_factor, config, validate_only };
+        let response = context.retry(self.admin, SETUP, &format!("create topic {name}"), |admin, timeout| {
+            let response = admin.create_topic(&topic, timeout);
+            if is_own && !validate_only && !response.as_ref().is_err_and(Error::is_final) {
+                context.may_have_created(LeftoverKind::Topic, name);
+            }
+            match response {
+                Err(error) if !matches!(error.kind, ErrorKind::Exists | ErrorKind::Rejected) => Err(error),
+                response => Ok(response),
+            }
+        });
+        response.map_err(needing(AclOperation::Create, Resource::Topic, name))
+    }
 }

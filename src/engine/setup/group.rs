@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use super::slow_start;
 use crate::{
     api::{Cause, Reason, properties::CLIENT_ID},
     engine::{
@@ -22,6 +23,7 @@ pub fn claim(context: &Context, admin: &mut dyn Admin) -> Result<Vec<CommittedOf
     if context.target == Target::Embedded {
         return Ok(Vec::new());
     }
+    slow_start::await_group_coordinator(context, admin, group)?;
     let in_use =
         |how: &str| Reason::GroupInUse.because(format!("group {group} {how}: set spec.consumer.group to another"));
     let what = format!("describe group {group}");

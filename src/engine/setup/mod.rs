@@ -1,8 +1,13 @@
 //! All that comes before the load: reaching the cluster, and preparing the run's topics and its group.
 
 mod create;
+mod defaults;
 mod group;
+mod policy;
 pub mod preflight;
 pub mod run_topics;
+mod size_limit;
+pub mod slow_start;
 mod suitability;
+pub mod test_write;
 pub mod topic;

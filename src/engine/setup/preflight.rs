@@ -12,11 +12,14 @@ use crate::{
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// A refusal that has lasted this long does not come from a broker that happened to be stopping.
 const REFUSAL_TIMEOUT: Duration = Duration::from_secs(3);
+/// Quicker attempts could themselves keep a broker at its limit on new connections.
+const MAX_BACKOFF: Duration = Duration::from_secs(1);
 
 pub fn reach(context: &Context, admins: &mut Admins, cluster: &Arc<dyn Clients>) -> Result<ClusterFacts, Cause> {
     cluster.check_token().map_err(|error| Reason::AuthenticationFailed.because(error))?;
     let deadline = context.deadline(TIMEOUT);
     let refusal_deadline = context.deadline(REFUSAL_TIMEOUT);
+    let mut backoff = Duration::from_millis(200);
     loop {
         context.check_cancelled("trying to reach any broker")?;
         let cause = match admins.of(cluster).check_connection() {
@@ -27,11 +30,15 @@ pub fn reach(context: &Context, admins: &mut Admins, cluster: &Arc<dyn Clients>)
         };
         let is_refusal = !matches!(
             cause.reason,
-            Reason::NameNotResolved | Reason::Unreachable | Reason::AdvertisedListenerUnreachable
+            Reason::NameNotResolved
+                | Reason::Unreachable
+                | Reason::ConnectionsDropped
+                | Reason::AdvertisedListenerUnreachable
         );
         if deadline.has_passed() || is_refusal && refusal_deadline.has_passed() {
             return Err(cause);
         }
-        context.clock.sleep(Duration::from_millis(200));
+        context.clock.sleep(backoff);
+        backoff = (backoff * 2).min(MAX_BACKOFF);
     }
 }

@@ -83,13 +83,19 @@ impl RunTopics {
         matches!(self.source, Source::Mirror(_))
     }
 
-    /// The unsafe settings that the run cannot see, for lack of an ACL.
-    pub fn not_ruled_out(&self) -> Option<String> {
+    /// What the run cannot see: unsafe settings for lack of an ACL, and the followers of a service that lists none.
+    pub fn not_ruled_out(&self) -> impl Iterator<Item = String> {
         let unread = self.input().into_iter().chain([&self.read]).filter(|topic| topic.config.is_none());
         let acls: Vec<_> =
             unread.map(|topic| needs(AclOperation::DescribeConfigs, Resource::Topic, &topic.name)).collect();
         let settings = "a low min.insync.replicas, unclean leader election and short retention";
-        (!acls.is_empty()).then(|| format!("{settings}; to see those {}", acls.join(", and ")))
+        let settings = (!acls.is_empty()).then(|| format!("{settings}; to see those {}", acls.join(", and ")));
+        let followers = "a replica that differs from its leader or is down, since the cluster lists no replicas";
+        settings.into_iter().chain((!self.read.lists_replicas()).then(|| followers.to_owned()))
+    }
+
+    pub fn ceiling_bytes(&self) -> Option<u64> {
+        self.all().filter_map(|topic| topic.ceiling_bytes).min()
     }
 
     pub fn refresh(&self, context: &Context, admins: &mut Admins) {

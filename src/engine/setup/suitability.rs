@@ -38,26 +38,44 @@ pub fn check_workload(topic: &Topic, plan: &Plan) -> Result<(), Cause> {
     }
 }
 
-/// Whether an existing topic is as `spec.topic` asks.
-pub fn check_spec(topic: &Topic, asked: &TopicPlan) -> Result<(), Cause> {
+/// Whether the topic is as `spec.topic` asks. A service may ignore or adjust a setting of a topic that it creates.
+pub fn check_spec(topic: &Topic, asked: &TopicPlan, is_new: bool) -> Result<(), Cause> {
     let mut fields = Vec::new();
     if let Some(partitions) = asked.partitions {
         fields.push(("partitions", partitions.to_string(), topic.starts.len().to_string()));
     }
-    if let Some(replicas) = asked.replication_factor {
+    if let Some(replicas) = asked.replication_factor.filter(|_| topic.lists_replicas()) {
         fields.push(("replicationFactor", replicas.to_string(), topic.replicas.to_string()));
     }
-    for (name, value) in &asked.config {
+    for (name, value) in asked.config.iter().filter(|_| topic.config.is_some()) {
         fields.push((name, value.clone(), topic.setting(name).unwrap_or("no such setting").to_owned()));
     }
     for (field, asked, actual) in fields {
-        let is_same_number = asked.parse::<f64>().is_ok_and(|number| actual.parse() == Ok(number));
-        if !asked.eq_ignore_ascii_case(&actual) && !is_same_number {
-            let fix = "it is never altered, so change the spec";
+        if !is_same_value(&asked, &actual) {
+            let fix = if is_new {
+                "the cluster accepted that and did not apply it, so remove it from the spec"
+            } else {
+                "it is never altered, so change the spec"
+            };
             return mismatch(topic, &format!("has {field}: {actual}, but spec.topic asks for {asked}; {fix}"));
         }
     }
     Ok(())
+}
+
+/// Remarks on the settings that the cluster accepted for a new topic, and shows with another value.
+pub fn settings_not_applied(topic: &Topic, requested: &BTreeMap<String, String>) -> Vec<String> {
+    let remark = |(name, value): (&String, &String)| {
+        let actual = topic.setting(name).filter(|actual| !is_same_value(value, actual))?;
+        Some(format!("the cluster changed the topic's {name} from {value} to {actual}"))
+    };
+    requested.iter().filter_map(remark).collect()
+}
+
+/// Kafka shows a number, a boolean or a list in its own form.
+fn is_same_value(asked: &str, actual: &str) -> bool {
+    let plain = |value: &str| value.replace(' ', "").to_ascii_lowercase();
+    plain(asked) == plain(actual) || plain(asked).parse::<f64>().is_ok_and(|number| actual.parse() == Ok(number))
 }
 
 pub fn check_record_size(topic: &Topic, plan: &Plan) -> Result<(), Cause> {

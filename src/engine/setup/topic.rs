@@ -21,6 +21,7 @@ use crate::{
 pub const SETUP: RetryLimit = RetryLimit { timeout: SETUP_TIMEOUT, reason: Reason::TopicUnavailable };
 /// For a request that is not retried, since the run can go on without its response.
 const BRIEF_TIMEOUT: Duration = Duration::from_secs(2);
+const LEADER_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Topic {
     pub cluster: Arc<dyn Clients>,
@@ -28,17 +29,33 @@ pub struct Topic {
     pub id: String,
     /// `None` if the run may not read the topic's settings.
     pub config: Option<BTreeMap<String, String>>,
+    /// 0 if the service lists none.
     pub replicas: usize,
     /// Each partition's leader when the run opened the topic.
     pub leaders: Vec<Option<i32>>,
     /// Each partition's end before the first send.
     pub starts: Vec<i64>,
     pub history: Mutex<History>,
+    /// How the topic differs from the one that the run would have liked to create.
+    pub remarks: Vec<String>,
+    /// What the trials may write, if retention does not limit the topic's size.
+    pub ceiling_bytes: Option<u64>,
 }
 
 impl Topic {
     pub fn start_here(&mut self, context: &Context, admins: &mut Admins) -> Result<(), Cause> {
-        self.starts = self.offsets(context, admins, OffsetSpec::HighWatermark, SETUP)?;
+        let mut read_ends = |limit| self.offsets(context, admins, OffsetSpec::HighWatermark, limit);
+        // A new topic's leaders soon respond. If they do not, the addresses that they advertise may be wrong.
+        let ends = read_ends(RetryLimit { timeout: LEADER_TIMEOUT, ..SETUP }).or_else(|cause| {
+            if cause.reason != SETUP.reason {
+                return Err(cause);
+            }
+            match self.cluster.admin().misdirected_listener(&self.name, BRIEF_TIMEOUT) {
+                Ok(Some(misdirected)) => Err(misdirected),
+                _ => read_ends(RetryLimit { timeout: SETUP_TIMEOUT - LEADER_TIMEOUT, ..SETUP }),
+            }
+        });
+        self.starts = ends?;
         Ok(())
     }
 
@@ -133,7 +150,11 @@ impl Topic {
         self.config.as_ref()?.get(name).map(String::as_str)
     }
 
-    fn number(&self, setting: &str) -> Option<u64> {
+    pub fn lists_replicas(&self) -> bool {
+        self.replicas > 0
+    }
+
+    pub fn number(&self, setting: &str) -> Option<u64> {
         self.setting(setting)?.parse().ok()
     }
 
@@ -196,16 +217,11 @@ impl Topic {
     /// Why the topic rejects writes, if its metadata shows it. The client only says that it timed out.
     pub fn diagnose(&self, admins: &mut Admins) -> Option<String> {
         let facts = admins.of(&self.cluster).describe_topic(&self.name, BRIEF_TIMEOUT).ok()?;
-        let needed = self.number("min.insync.replicas").unwrap_or(1) as usize;
-        facts.partitions.iter().enumerate().find_map(|(number, partition)| match partition.leader {
-            None => Some(format!("partition {number} has no leader")),
-            Some(_) if partition.in_sync.len() < needed => Some(format!(
-                "partition {number} has {} of {} replicas in sync, below min.insync.replicas={needed}",
-                partition.in_sync.len(),
-                partition.replicas
-            )),
-            Some(_) => None,
-        })
+        facts.why_unwritable(self.min_in_sync_replicas())
+    }
+
+    pub fn min_in_sync_replicas(&self) -> usize {
+        self.number("min.insync.replicas").unwrap_or(1) as usize
     }
 }
 

@@ -14,7 +14,7 @@ use super::{
     partition::Partition,
 };
 use crate::{
-    api::{Cause, ClusterFacts, Reason},
+    api::{Cause, ClusterFacts, Coordinator, Reason},
     check::{
         hanging::{CoordinatorState, OpenTransaction},
         metadata::{Layout, Replicas, TopicLayout},
@@ -52,6 +52,21 @@ impl Admin for FakeAdmin {
     fn check_connection(&mut self) -> Result<ClusterFacts, Cause> {
         let cluster = self.0.request(CONNECT_TIMEOUT).map_err(|error| Reason::Unreachable.because(error.text))?;
         Ok(ClusterFacts { id: CLUSTER_ID.to_owned(), brokers: cluster.live_brokers().len(), embedded: None })
+    }
+
+    /// Its brokers have no listeners to get wrong.
+    fn misdirected_listener(&mut self, _: &str, timeout: Duration) -> Result<Option<Cause>, Error> {
+        self.0.request(timeout).map(|_| None)
+    }
+
+    /// Its brokers have no settings.
+    fn broker_setting(&mut self, _: &str, timeout: Duration) -> Result<Option<String>, Error> {
+        self.0.request(timeout).map(|_| None)
+    }
+
+    /// Any broker that responds can coordinate.
+    fn coordinator_error(&mut self, _: Coordinator, _: &str, timeout: Duration) -> Result<Option<Error>, Error> {
+        self.0.request(timeout).map(|_| None)
     }
 
     fn brokers(&mut self, timeout: Duration) -> Result<Vec<(i32, String)>, Error> {

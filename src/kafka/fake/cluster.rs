@@ -148,7 +148,7 @@ impl Cluster {
 
     /// Replicas go to brokers that are down only if there are too few others.
     pub fn create_topic(&mut self, new: &NewTopic) -> Result<(), Error> {
-        let factor = new.replication_factor as usize;
+        let factor = new.replication_factor.unwrap_or(1) as usize;
         if self.topics.contains_key(new.name) {
             return Err(error(ErrorKind::Exists, format!("topic {} exists already", new.name)));
         }
@@ -182,7 +182,7 @@ impl Cluster {
 
     pub(super) fn replace_topic(&mut self, name: &str) {
         let Some(Topic { config, partitions, .. }) = self.topics.remove(name) else { return };
-        let (replication_factor, partitions) = (partitions[0].replicas.len() as u32, partitions.len() as u32);
+        let (replication_factor, partitions) = (Some(partitions[0].replicas.len() as u32), partitions.len() as u32);
         let new = NewTopic { name, partitions, replication_factor, config: &config, validate_only: false };
         self.create_topic(&new).expect("the cluster has had such a topic");
     }

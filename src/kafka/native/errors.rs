@@ -12,6 +12,9 @@ pub enum LoginError {
     NotEnabled,
     #[error("SASL authentication failed: {0}")]
     Refused(String),
+    /// Amazon MSK refuses a login in this way when connections are opened too quickly.
+    #[error("the broker limits new connections: {0}")]
+    RateLimited(String),
 }
 
 impl LoginError {

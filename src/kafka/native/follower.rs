@@ -152,7 +152,8 @@ impl FollowerReader {
                 on_read(partition, ReplicaRead::Damaged(&batch));
             }
         }
-        let PartitionData { high_watermark, last_stable_offset: stable_offset, .. } = *data;
+        let PartitionData { high_watermark, last_stable_offset, .. } = *data;
+        let stable_offset = if last_stable_offset < 0 { high_watermark } else { last_stable_offset };
         on_read(partition, ReplicaRead::Position { offset: cursor.offset, high_watermark, stable_offset });
         Ok(cursor.offset > from)
     }

@@ -32,6 +32,7 @@ use crate::{
 const MAX_WAIT: Duration = Duration::from_millis(10);
 /// The longest wait on the sockets while a background thread may finish.
 const MAX_WAIT_FOR_THREAD: Duration = Duration::from_millis(1);
+const REFRESH_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy)]
 pub struct Leader {
@@ -149,12 +150,16 @@ impl<T> LeaderPool<T> {
         self.cluster.record_error(message);
     }
 
-    /// A broker that throttles responds at once, and expects no request during the throttle time.
-    pub fn throttle(&mut self, throttled: Throttled) {
+    /// From this version of `R` on, a broker that throttles responds at once, and expects no request during the
+    /// throttle time. Before that version, the broker has already delayed its response by that time.
+    pub fn throttle<R: Request>(&mut self, throttled: Throttled, client_waits_from: i16) {
         if !throttled.time.is_zero()
             && let Some(broker) = self.brokers.get_mut(&throttled.broker)
         {
-            broker.throttled_until = Instant::now() + throttled.time;
+            let supports = |connection: &Connection| connection.version::<R>(client_waits_from..=i16::MAX).is_ok();
+            if broker.connection.as_ref().is_none_or(supports) {
+                broker.throttled_until = Instant::now() + throttled.time;
+            }
             self.cluster.record_throttle(throttled);
         }
     }
@@ -213,14 +218,18 @@ impl<T> LeaderPool<T> {
         self.is_stale = false;
         self.refreshed_at = Some(now);
         let address = self.address_for_refresh(now);
-        let credentials = self.cluster.credentials.clone();
-        let client_id = self.client_id.clone();
+        let cluster = self.cluster.clone();
         let scope = Scope::Topic(self.topic.clone());
         let needs_producer_id = self.needs_producer_id;
         let refresh = move |address: &str| {
-            let mut connection = login::connect(&credentials, address, client_id)?;
+            let mut connection = match cluster.idle.take(address) {
+                Some(connection) => connection,
+                None => login::connect(&cluster.credentials, address, CLIENT_ID.into())?,
+            };
+            connection.deadline = Some(Instant::now() + REFRESH_TIMEOUT);
             let metadata = metadata::fetch(&mut connection, &scope)?;
             let producer_id = if needs_producer_id { Some(init_producer_id(&mut connection)?) } else { None };
+            cluster.idle.keep(address, connection);
             io::Result::Ok(Refresh { metadata, producer_id })
         };
         self.refreshing = Some(thread::spawn(move || {

@@ -19,7 +19,10 @@ use rsasl::{
 };
 
 use super::{connection::Connection, errors::LoginError};
-use crate::kafka::auth::{Credentials, Sasl, Tokens};
+use crate::kafka::{
+    auth::{Credentials, Sasl, Tokens},
+    codes::check_explained,
+};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3);
 /// Kafka allows 16,384. The login fails if a broker asks for more than this, which would keep a thread busy.
@@ -71,6 +74,13 @@ fn handshake(connection: &mut Connection, mechanism: &'static str) -> io::Result
             Err(refused(format!("the broker does not accept {mechanism}, only {}", enabled.join(", "))))
         }
     }
+}
+
+/// The mechanisms of a listener that needs a login, and `None` for any other listener.
+pub fn required_mechanisms(connection: &mut Connection) -> io::Result<Option<Vec<String>>> {
+    let response = connection.call(&SaslHandshakeRequest::default(), 0..=1)?;
+    let needs_login = response.error_code == ResponseError::UnsupportedSaslMechanism.code();
+    Ok(needs_login.then(|| response.mechanisms.iter().map(ToString::to_string).collect()))
 }
 
 fn oauth_bearer(connection: &mut Connection, tokens: &Tokens) -> io::Result<SaslAuthenticateResponse> {
@@ -131,8 +141,11 @@ impl SessionCallback for ScramLogin {
 
 fn authenticate(connection: &mut Connection, message: Vec<u8>) -> io::Result<SaslAuthenticateResponse> {
     match connection.call(&SaslAuthenticateRequest::default().with_auth_bytes(message.into()), 0..=2) {
-        Ok(response) if response.error_code == 0 => Ok(response),
-        Ok(response) => Err(refused(response.error_message.unwrap_or_default())),
+        Ok(response) => match check_explained(response.error_code, response.error_message.as_deref()) {
+            Ok(()) => Ok(response),
+            Err(error) if error.text.contains("Too many connects") => Err(LoginError::RateLimited(error.text).into()),
+            Err(error) => Err(refused(error)),
+        },
         // Some services refuse a login without a response.
         Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Err(refused(error)),
         Err(error) => Err(error),

@@ -13,6 +13,7 @@ mod connection;
 mod cursor;
 mod errors;
 mod follower;
+pub mod idle;
 mod leader_pool;
 mod login;
 mod metadata;

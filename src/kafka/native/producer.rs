@@ -9,7 +9,7 @@ use std::{
 use bytes::{BufMut, Bytes};
 use kafka_protocol::{
     ResponseError,
-    messages::{ProduceRequest, produce_request::TopicProduceData},
+    messages::{ProduceRequest, produce_request::TopicProduceData, produce_response::PartitionProduceResponse},
 };
 
 use super::{
@@ -31,6 +31,7 @@ use crate::{
 
 /// In these versions a request ends with its array of partitions, so the batches can follow it without being copied.
 const VERSIONS: RangeInclusive<i16> = 3..=8;
+const FIRST_VERSION_WITH_CLIENT_THROTTLING: i16 = 6;
 /// The client waits this much longer than the broker does, since the broker's own timeout error says more.
 const REQUEST_TIMEOUT_MARGIN: Duration = Duration::from_secs(5);
 
@@ -201,32 +202,36 @@ impl NativeProducer {
             let default_code = if let Outcome::Written = outcome { 0 } else { ResponseError::NetworkException.code() };
             let mut results = BTreeMap::new();
             if let Outcome::Response(response) = outcome {
-                self.leaders.throttle(Throttled {
-                    broker,
-                    writing: true,
-                    time: throttle_time(response.throttle_time_ms),
-                });
+                let throttled = Throttled { broker, writing: true, time: throttle_time(response.throttle_time_ms) };
+                self.leaders.throttle::<ProduceRequest>(throttled, FIRST_VERSION_WITH_CLIENT_THROTTLING);
                 for result in response.responses.into_iter().flat_map(|topic| topic.partition_responses) {
-                    results.insert(result.index, (result.error_code, result.base_offset));
+                    results.insert(result.index, result);
                 }
             }
             for partition in partitions {
-                let (code, offset) = results.get(&partition).copied().unwrap_or((default_code, -1));
-                self.handle_result(broker, partition, code, offset, now);
+                let unanswered =
+                    || PartitionProduceResponse::default().with_error_code(default_code).with_base_offset(-1);
+                self.handle_result(broker, partition, results.remove(&partition).unwrap_or_else(unanswered), now);
             }
         }
         has_any_ended
     }
 
     /// Ends or retries the partition's oldest batch in flight.
-    fn handle_result(&mut self, broker: i32, partition: i32, code: i16, offset: i64, now: Instant) {
+    fn handle_result(&mut self, broker: i32, partition: i32, response: PartitionProduceResponse, now: Instant) {
         use ResponseError::{DuplicateSequenceNumber, NetworkException, OutOfOrderSequenceNumber, UnknownProducerId};
+        let PartitionProduceResponse { error_code: code, base_offset: offset, .. } = response;
         let error = ResponseError::try_from_code(code).filter(|&error| error != DuplicateSequenceNumber);
         let is_retriable = error
             .is_some_and(|error| error.is_retriable() || matches!(error, OutOfOrderSequenceNumber | UnknownProducerId));
         let queue = self.queues.get_mut(&partition).expect("a partition that was sent to has a queue");
         let was_waiting = queue.has_unsent();
         let result = if error.is_some() { check_code(code) } else { Ok(()) };
+        let of_records = response.record_errors.iter().find_map(|record| record.batch_index_error_message.as_ref());
+        let result = result.map_err(|error| match of_records.or(response.error_message.as_ref()) {
+            Some(words) if !words.is_empty() => Error::new(error.kind, format!("{error}: {}", words.as_str())),
+            _ => error,
+        });
         let result = result.map(|()| (offset >= 0).then_some(offset));
         match queue.complete(error, |batch| is_retriable && batch.failures <= self.settings.retries) {
             Some(batch) => self.end_batch(partition, batch, broker, result.clone()),

@@ -33,6 +33,9 @@ use crate::{
 };
 
 const VERSIONS: RangeInclusive<i16> = 4..=12;
+/// In these versions a leader serves every fetch itself, and sends no consumer to another replica.
+const VERSIONS_WITHOUT_REDIRECTS: RangeInclusive<i16> = 4..=10;
+const FIRST_VERSION_WITH_CLIENT_THROTTLING: i16 = 8;
 /// From this version on, a broker tells a reader that the log was truncated.
 const FIRST_VERSION_WITH_LAST_FETCHED_EPOCH: i16 = 12;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -95,6 +98,7 @@ pub struct NativeReader {
     leaders: LeaderPool<BTreeMap<i32, Cursor>>,
     /// Every fetch is a copy of this request, with partitions added.
     template: FetchRequest,
+    versions: RangeInclusive<i16>,
     max_partition_bytes: i32,
     last_batch_bytes: i32,
     crc: Crc,
@@ -122,6 +126,7 @@ impl NativeReader {
             leaders: LeaderPool::new(cluster, topic, properties, REQUEST_TIMEOUT),
             max_partition_bytes: number("max.partition.fetch.bytes", template.max_bytes),
             template,
+            versions: VERSIONS,
             last_batch_bytes: 1,
             crc: if properties.get("check.crcs") == Some("true") { Crc::Check } else { Crc::Skip },
             headers: Headers::new(&options.headers),
@@ -154,7 +159,7 @@ impl NativeReader {
             let topic = FetchTopic::default().with_topic(self.leaders.topic.clone());
             let positions = chosen.iter().map(|fetchable| (fetchable.number, fetchable.partition.cursor)).collect();
             self.leaders.send(broker, positions, |connection| {
-                let version = connection.version::<FetchRequest>(VERSIONS)?;
+                let version = connection.version::<FetchRequest>(self.versions.clone())?;
                 let partitions = chosen.iter().map(|fetchable| fetchable.request(version, self.max_partition_bytes));
                 let topic = topic.with_partitions(partitions.collect());
                 connection.send(&request.with_topics(vec![topic]), version, Vec::new())
@@ -172,7 +177,8 @@ impl NativeReader {
     ) -> Vec<(Cursor, PartitionData)> {
         let now = Instant::now();
         let mut readable = Vec::new();
-        self.leaders.throttle(Throttled { broker, writing: false, time: throttle_time(response.throttle_time_ms) });
+        let throttled = Throttled { broker, writing: false, time: throttle_time(response.throttle_time_ms) };
+        self.leaders.throttle::<FetchRequest>(throttled, FIRST_VERSION_WITH_CLIENT_THROTTLING);
         for data in response.responses.into_iter().flat_map(|topic| topic.partitions) {
             let number = data.partition_index;
             let Some(from) = positions.remove(&number) else { continue };
@@ -201,9 +207,12 @@ impl NativeReader {
                 if data.error_code == ResponseError::TopicAuthorizationFailed.code() {
                     on_read(number, Read::Denied(Resource::Topic));
                 }
+            } else if data.preferred_read_replica.0 >= 0 && data.preferred_read_replica.0 != broker {
+                self.versions = VERSIONS_WITHOUT_REDIRECTS;
             } else {
-                let is_read_committed = self.template.isolation_level == 1;
-                partition.end = Some(if is_read_committed { data.last_stable_offset } else { data.high_watermark });
+                // A service without transactions may leave the last stable offset at -1.
+                let stops_at_stable = self.template.isolation_level == 1 && data.last_stable_offset >= 0;
+                partition.end = Some(if stops_at_stable { data.last_stable_offset } else { data.high_watermark });
                 partition.cursor = from.after(&data);
                 partition.broker = broker;
                 if let Ok(Some(batch)) = FetchedBatch::next(&mut data.records.as_deref().unwrap_or_default()) {

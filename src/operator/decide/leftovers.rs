@@ -18,7 +18,7 @@ pub fn possible(draft: &Draft) -> Vec<Leftover> {
         let topics = run.topic.iter().chain(&run.input).map(|name| (LeftoverKind::Topic, name));
         // A topic or group that the user named has no expiry, and is not ours to delete.
         for (kind, name) in groups.chain(topics).filter(|(_, name)| names::expiry(name).is_some()) {
-            leftovers.push(Leftover { kind, name: name.clone(), bootstrap_servers: None, evidence: false });
+            leftovers.push(Leftover::new(kind, name.clone()));
         }
     }
     leftovers

@@ -65,7 +65,13 @@ impl Fixture<'_> {
 
     pub fn new_topic<'t>(&'t self, config: &'t BTreeMap<String, String>) -> NewTopic<'t> {
         let replication_factor = self.replication_factor;
-        NewTopic { name: &self.name, partitions: PARTITIONS, replication_factor, config, validate_only: false }
+        NewTopic {
+            name: &self.name,
+            partitions: PARTITIONS,
+            replication_factor: Some(replication_factor),
+            config,
+            validate_only: false,
+        }
     }
 
     pub fn create_topic(&self) {

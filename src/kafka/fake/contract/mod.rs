@@ -243,7 +243,7 @@ fn topics_are_administered(fixture: &Fixture) {
     let mut create = |topic: NewTopic| fixture.settled(|| admin.create_topic(&topic, ATTEMPT));
     assert_eq!(create(fixture.new_topic(&config)), Err(ErrorKind::Exists));
     assert_eq!(create(NewTopic { name: &other, validate_only: true, ..fixture.new_topic(&config) }), Ok(()));
-    let too_wide = NewTopic { name: &other, replication_factor: 100, ..fixture.new_topic(&config) };
+    let too_wide = NewTopic { name: &other, replication_factor: Some(100), ..fixture.new_topic(&config) };
     assert_eq!(create(too_wide), Err(ErrorKind::Rejected));
     assert_eq!(fixture.settled(|| admin.describe_topic(&other, ATTEMPT)), Err(ErrorKind::NotFound));
     assert_eq!(fixture.settled(|| admin.topic_config(&other, ATTEMPT)), Err(ErrorKind::NotFound));

@@ -6,9 +6,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{groups, pool::BrokerPool, preflight, topics};
+use super::{configs, groups, listeners, pool::BrokerPool, preflight, topics};
 use crate::{
-    api::{Cause, ClusterFacts},
+    api::{Cause, ClusterFacts, Coordinator},
     check::metadata::Layout,
     kafka::{
         clients::{Admin, NewTopic},
@@ -41,6 +41,18 @@ impl Admin for NativeAdmin {
         preflight::check_connection(&self.pool)
     }
 
+    fn misdirected_listener(&mut self, topic: &str, timeout: Duration) -> Result<Option<Cause>, Error> {
+        listeners::check_leaders(&self.pool, topic, deadline(timeout))
+    }
+
+    fn broker_setting(&mut self, name: &str, timeout: Duration) -> Result<Option<String>, Error> {
+        configs::broker_setting(&self.pool, name, deadline(timeout))
+    }
+
+    fn coordinator_error(&mut self, kind: Coordinator, key: &str, timeout: Duration) -> Result<Option<Error>, Error> {
+        Ok(groups::find_coordinator(&self.pool, kind, key, deadline(timeout))?.err())
+    }
+
     fn brokers(&mut self, timeout: Duration) -> Result<Vec<(i32, String)>, Error> {
         Ok(metadata::brokers(&self.pool.metadata(Scope::BrokersOnly, deadline(timeout))?))
     }
@@ -59,7 +71,7 @@ impl Admin for NativeAdmin {
     }
 
     fn topic_config(&mut self, topic: &str, timeout: Duration) -> Result<BTreeMap<String, String>, Error> {
-        topics::config(&self.pool, topic, deadline(timeout))
+        configs::topic_config(&self.pool, topic, deadline(timeout))
     }
 
     fn create_topic(&mut self, topic: &NewTopic, timeout: Duration) -> Result<(), Error> {

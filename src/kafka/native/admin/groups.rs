@@ -10,7 +10,8 @@ use kafka_protocol::{
     },
 };
 
-use super::pool::{BrokerPool, Job, only};
+use super::pool::{BrokerPool, Job, check_with_message, only};
+use crate::api::Coordinator;
 use crate::kafka::{
     codes::check_code,
     native::{
@@ -145,10 +146,21 @@ fn on_coordinator<T: Send + 'static>(
     deadline: Instant,
     job: impl Job<T>,
 ) -> Result<T, Error> {
-    let request = FindCoordinatorRequest::default().with_key(group.to_owned().into());
-    let coordinator = pool.on_any_broker(deadline, move |connection| connection.call(&request, 0..=3))?;
-    check_code(coordinator.error_code)?;
-    pool.on_broker(socket::address(&coordinator.host, coordinator.port), deadline, job)
+    pool.on_broker(find_coordinator(pool, Coordinator::Group, group, deadline)??, deadline, job)
+}
+
+/// The coordinator's address. The outer error is the connection's, and the inner one the broker's.
+pub fn find_coordinator(
+    pool: &BrokerPool,
+    kind: Coordinator,
+    key: &str,
+    deadline: Instant,
+) -> Result<Result<String, Error>, Error> {
+    let key_type = i8::from(kind == Coordinator::Transaction);
+    let request = FindCoordinatorRequest::default().with_key(key.to_owned().into()).with_key_type(key_type);
+    let found = pool.on_any_broker(deadline, move |connection| connection.call(&request, key_type.into()..=3))?;
+    let checked = check_with_message(pool, found.error_code, found.error_message);
+    Ok(checked.map(|()| socket::address(&found.host, found.port)))
 }
 
 fn group_id(name: &str) -> GroupId {

@@ -1,7 +1,9 @@
 //! Administration: topics, offsets, groups, and the first contact with a cluster.
 
 mod client;
+mod configs;
 mod groups;
+mod listeners;
 mod pool;
 mod preflight;
 #[cfg(test)]

@@ -5,7 +5,7 @@
 //! after the deadline, and it keeps a connection for later calls only if nothing failed on it.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::{BTreeSet, VecDeque},
     io,
     sync::{
         Arc, Mutex,
@@ -15,11 +15,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use kafka_protocol::messages::MetadataResponse;
+use kafka_protocol::{messages::MetadataResponse, protocol::StrBytes};
 
 use crate::{
     api::properties::CLIENT_ID,
     kafka::{
+        codes::check_explained,
         context::ClusterContext,
         native::{
             connection::Connection,
@@ -48,8 +49,8 @@ pub struct BrokerPool {
 
 #[derive(Default)]
 struct State {
-    /// By address.
-    idle: BTreeMap<String, Connection>,
+    /// The addresses whose last request succeeded.
+    responsive: BTreeSet<String>,
     /// With the broker's address. Any later login that succeeds clears it.
     login_error: Option<(String, LoginError)>,
 }
@@ -75,7 +76,7 @@ impl BrokerPool {
     }
 
     /// Returns the first response. The next address is tried as soon as one fails or is slow, so the job may run
-    /// several times. Addresses with an open connection come first, and the order is otherwise random.
+    /// several times. Addresses that have responded come first, and the order is otherwise random.
     pub fn on_any_of<T: Send + 'static>(
         &self,
         mut addresses: Vec<String>,
@@ -84,7 +85,7 @@ impl BrokerPool {
     ) -> Result<T, Error> {
         fastrand::shuffle(&mut addresses);
         let state = self.state.lock().unwrap();
-        addresses.sort_by_key(|address| !state.idle.contains_key(address));
+        addresses.sort_by_key(|address| !state.responsive.contains(address));
         drop(state);
 
         let interval = remaining(deadline) / ATTEMPTS_PER_CALL;
@@ -161,7 +162,8 @@ impl BrokerPool {
     }
 
     fn run<T>(&self, address: &str, deadline: Instant, job: impl Job<T>) -> io::Result<T> {
-        let mut connection = match self.take_idle(address) {
+        self.state.lock().unwrap().responsive.remove(address);
+        let mut connection = match self.cluster.idle.take(address) {
             Some(connection) => connection,
             None => self.connect(address)?,
         };
@@ -171,14 +173,9 @@ impl BrokerPool {
         } else {
             Ok(job(&mut connection)?)
         };
-        self.state.lock().unwrap().idle.insert(address.to_owned(), connection);
+        self.cluster.idle.keep(address, connection);
+        self.state.lock().unwrap().responsive.insert(address.to_owned());
         result
-    }
-
-    /// A SASL session is renewed by opening a new connection.
-    fn take_idle(&self, address: &str) -> Option<Connection> {
-        let mut connection = self.state.lock().unwrap().idle.remove(address)?;
-        (!connection.needs_renewal(Instant::now()) && connection.check_open().is_ok()).then_some(connection)
     }
 
     fn connect(&self, address: &str) -> io::Result<Connection> {
@@ -209,4 +206,10 @@ fn no_response(address: &str) -> Error {
 /// The result for the only topic or group that a request named.
 pub fn only<T>(results: Vec<T>) -> Result<T, Error> {
     results.into_iter().next().ok_or_else(|| transient("the response is empty"))
+}
+
+/// Prefers the broker's own message to the code's description.
+pub fn check_with_message(pool: &BrokerPool, code: i16, message: Option<StrBytes>) -> Result<(), Error> {
+    check_explained(code, message.as_deref())
+        .map_err(|error| Error::new(error.kind, pool.cluster.credentials.redact(&error.text)))
 }

@@ -1,24 +1,19 @@
 //! Requests about topics. Changes go to the controller, and ListOffsets to each partition's leader.
 
-use std::{collections::BTreeMap, time::Instant};
+use std::{collections::BTreeMap, ops::RangeInclusive, time::Instant};
 
-use kafka_protocol::{
-    messages::{
-        BrokerId, CreateTopicsRequest, DeleteTopicsRequest, DescribeConfigsRequest, ListOffsetsRequest,
-        create_topics_request::{CreatableTopic, CreatableTopicConfig},
-        describe_configs_request::DescribeConfigsResource,
-        list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic},
-    },
-    protocol::StrBytes,
+use kafka_protocol::messages::{
+    BrokerId, CreateTopicsRequest, DeleteTopicsRequest, ListOffsetsRequest,
+    create_topics_request::{CreatableTopic, CreatableTopicConfig},
+    list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic},
 };
 
-use super::pool::{BrokerPool, only, remaining, transient};
+use super::pool::{BrokerPool, check_with_message, only, remaining, transient};
 use crate::{
     kafka::{
         clients::NewTopic,
         codes::check_code,
         native::{
-            broker_client::TOPIC_RESOURCE,
             connection::Connection,
             metadata::{self, Scope, topic_name},
         },
@@ -27,10 +22,14 @@ use crate::{
     plan::acls::AclOperation,
 };
 
+/// As a replication factor.
+const CLUSTER_DEFAULT: i16 = -1;
+
 /// The bits of `topic_authorized_operations`, which are numbered by the operations' codes in the protocol.
 const ALL_OPERATIONS_BIT: i32 = 1 << 2;
 const OPERATION_BITS: [(AclOperation, i32); 2] = [(AclOperation::Read, 1 << 3), (AclOperation::Write, 1 << 4)];
 
+pub const LIST_OFFSETS_VERSIONS: RangeInclusive<i16> = 2..=7;
 /// The replica id with which only a leader responds to ListOffsets, and only up to the high watermark.
 const CONSUMER_REPLICA_ID: BrokerId = BrokerId(-1);
 const LATEST_TIMESTAMP: i64 = -1;
@@ -59,21 +58,9 @@ pub(super) fn denied_operations(authorized: i32) -> Vec<AclOperation> {
     OPERATION_BITS.into_iter().filter(|(_, bit)| authorized & bit == 0).map(|(operation, _)| operation).collect()
 }
 
-pub fn config(pool: &BrokerPool, topic: &str, deadline: Instant) -> Result<BTreeMap<String, String>, Error> {
-    let resource = DescribeConfigsResource::default()
-        .with_resource_type(TOPIC_RESOURCE)
-        .with_resource_name(topic.to_owned().into())
-        .with_configuration_keys(None);
-    let request = DescribeConfigsRequest::default().with_resources(vec![resource]);
-    let result = only(pool.on_any_broker(deadline, move |connection| connection.call(&request, 1..=4))?.results)?;
-    check_code(result.error_code)?;
-    let settings = result.configs.into_iter();
-    Ok(settings.map(|setting| (setting.name.to_string(), setting.value.unwrap_or_default().to_string())).collect())
-}
-
 pub fn create(pool: &BrokerPool, topic: &NewTopic, deadline: Instant) -> Result<(), Error> {
-    let (Ok(partitions), Ok(replication_factor)) = (topic.partitions.try_into(), topic.replication_factor.try_into())
-    else {
+    let replication_factor = topic.replication_factor.map_or(Ok(CLUSTER_DEFAULT), TryInto::try_into);
+    let (Ok(partitions), Ok(replication_factor)) = (topic.partitions.try_into(), replication_factor) else {
         return Err(Error::new(ErrorKind::Rejected, "the number of partitions or replicas is too large for Kafka"));
     };
     let configs = topic.config.iter().map(|(name, value)| {
@@ -113,14 +100,6 @@ fn timeout_ms(deadline: Instant) -> i32 {
     remaining(deadline).as_millis().clamp(1, i32::MAX as u128) as i32
 }
 
-/// Prefers the broker's own message to the code's description.
-fn check_with_message(pool: &BrokerPool, code: i16, message: Option<StrBytes>) -> Result<(), Error> {
-    check_code(code).map_err(|error| match message {
-        Some(message) if !message.is_empty() => Error::new(error.kind, pool.cluster.credentials.redact(&message)),
-        _ => error,
-    })
-}
-
 pub fn offsets(
     pool: &BrokerPool,
     topic: &str,
@@ -130,7 +109,7 @@ pub fn offsets(
 ) -> Result<Vec<i64>, Error> {
     let jobs = group_by_leader(pool, topic, partitions, deadline)?.into_iter().map(|(address, partitions)| {
         let request = list_offsets_request(topic, &partitions, spec);
-        (address, move |connection: &mut Connection| connection.call(&request, 2..=7))
+        (address, move |connection: &mut Connection| connection.call(&request, LIST_OFFSETS_VERSIONS))
     });
     let mut offsets = BTreeMap::new();
     for response in pool.on_each(jobs, deadline) {
@@ -173,7 +152,7 @@ fn group_by_leader(
     Ok(by_leader)
 }
 
-fn list_offsets_request(topic: &str, partitions: &[i32], spec: OffsetSpec) -> ListOffsetsRequest {
+pub fn list_offsets_request(topic: &str, partitions: &[i32], spec: OffsetSpec) -> ListOffsetsRequest {
     let timestamp = if spec == OffsetSpec::Earliest { EARLIEST_TIMESTAMP } else { LATEST_TIMESTAMP };
     let is_read_committed = spec == OffsetSpec::LastStable;
     let partitions = partitions
