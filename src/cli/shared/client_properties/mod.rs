@@ -40,6 +40,9 @@ pub fn read(path: &Path, flag_servers: Option<&str>) -> anyhow::Result<ClientFil
 fn parse(text: &str, flag_servers: Option<&str>, environment: Environment) -> anyhow::Result<ClientFile> {
     let (syntax, entries) = syntax::parse(text)?;
     let mut notes = Vec::from_iter(syntax::ambiguity(text));
+    if entries.is_empty() {
+        notes.push("the file has no properties, so the connection has no TLS and no login".into());
+    }
     let entries = placeholders::resolve(entries, syntax, &environment)?;
     let (servers, entries) = address::take(entries, flag_servers, &mut notes)?;
     let mut properties = Properties::new(entries, environment);

@@ -96,6 +96,7 @@ fn what_is_not_used_is_named_unless_it_could_be_a_secret() {
     let expected =
         "only the connection is taken from it, and not linger.ms, serviceName in sasl.jaas.config, 1 other line";
     assert_eq!(notes, [expected]);
+    assert!(file("# nothing\n").notes[0].contains("no TLS and no login"));
 }
 
 #[test]

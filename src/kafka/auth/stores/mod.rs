@@ -88,7 +88,7 @@ pub fn identities(
     let entries: Vec<KeyEntry> = match Format::of(store)? {
         Format::Pem(pem) => return Ok(vec![pem_identity(pem_certificates(&pem)?, &pem, key_password)?]),
         Format::Jks => {
-            let key_password = key_password.or(password).unwrap_or_default();
+            let key_password = key_password.or(password).ok_or(StoreError::StorePassword)?;
             let entries = jks::entries(store, password)?;
             entries.iter().filter_map(|entry| entry.decrypt(key_password)).collect::<Result<_, _>>()?
         }

@@ -54,6 +54,7 @@ fn an_error_tells_the_stores_password_from_the_keys() {
         ("client.jks", PASSWORD, KEY_PASSWORD, StoreError::StorePassword),
         ("client.jks", JKS_PASSWORD, PASSWORD, StoreError::KeyPassword),
         ("client.jks", JKS_PASSWORD, None, StoreError::KeyPassword),
+        ("client.jks", None, None, StoreError::StorePassword),
         ("client.p12", KEY_PASSWORD, None, StoreError::StorePassword),
         ("client-java8.p12", None, None, StoreError::StorePassword),
         ("trust.jks", PASSWORD, None, StoreError::Unusable("holds no private key, so it may be a truststore")),
