@@ -2,7 +2,7 @@ LAB := e2e/lab
 SCRIPTS := .ci/run $(wildcard config/*/*.sh src/*/*/*.sh tests/*/*.sh $(LAB)/*.sh)
 IMAGE ?= kafkatest:0.1.0
 
-.PHONY: help demo down test lint unit simulate e2e installable scenarios soak fuzz accuracy overhead bench compat generate image dist
+.PHONY: help demo down test lint unit simulate e2e installable scenarios argocd soak fuzz accuracy overhead bench compat generate image dist
 # Cargo already uses every core, and there is one lab.
 .NOTPARALLEL:
 
@@ -42,6 +42,9 @@ installable: ## Install the last commit from git and as a package, and run a sam
 
 scenarios: ## Run every end-to-end test in full, which takes about twice as long; ONLY=word picks those whose name holds it
 	KAFKATEST_FULL=1 $(LAB)/e2e.sh $(ONLY)
+
+argocd: ## Check that a real Argo CD holds back a later sync wave until a test passes
+	$(LAB)/argocd.sh
 
 soak: ## Run SEEDS (200) tests on each client while brokers are killed; ONLY=native or librdkafka picks one
 	KAFKATEST_SEEDS=$(or $(SEEDS),200) $(LAB)/e2e.sh soak::$(ONLY) --ignored --nocapture

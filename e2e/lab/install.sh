@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the named parts lack. It says what that is, and checks that it can, before it changes anything.
 #
-#   install.sh [--check] build|kafka|kubernetes|helm|shellcheck|cargo-deny|actionlint|buildah|lua|openssl|promtool|go...
+#   install.sh [--check] build|kafka|kubernetes|helm|shellcheck|cargo-deny|actionlint|buildah|lua|openssl|promtool|argocd|go...
 #
 # With --check it changes nothing, and fails if something is missing that this user cannot install.
 source "$(dirname "$0")/common.sh"
@@ -58,6 +58,7 @@ plan() {
   buildah) deb buildah buildah ;;
   # Argo CD's Lua is 5.1.
   lua) conda "$LUA_HOME" lua=5.1 ;;
+  argocd) deb git git && conda "$ARGOCD_HOME" argocd-cli="$ARGOCD_VERSION" redis-server ;;
   go) deb golang-go go ;;
   promtool) deb prometheus promtool ;;
   *) usage ;;

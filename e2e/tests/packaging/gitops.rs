@@ -26,7 +26,7 @@ fn file(text: &str) -> tempfile::NamedTempFile {
 }
 
 /// An example's documents, for this cluster.
-fn example(path: &str) -> Vec<Value> {
+pub fn example(path: &str) -> Vec<Value> {
     let text = fs::read_to_string(format!("{ROOT}/config/{path}")).unwrap();
     let text =
         text.replace("kafka:9092", &Kafka::shared().servers).replace("kafkatest:0.1.0", &setting("KAFKATEST_IMAGE"));
