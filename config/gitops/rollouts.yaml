@@ -11,6 +11,8 @@ spec:
           spec:
             backoffLimit: 0
             template:
+              metadata:
+                annotations: {karpenter.sh/do-not-disrupt: "true", cluster-autoscaler.kubernetes.io/safe-to-evict: "false"}
               spec:
                 restartPolicy: Never
                 automountServiceAccountToken: false

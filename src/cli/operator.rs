@@ -6,7 +6,10 @@ use anyhow::Context;
 use futures::FutureExt;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::shared::process::{LogFormat, block_on, start_logging};
+use super::shared::{
+    kubernetes::KubeOptions,
+    process::{LogFormat, block_on, start_logging},
+};
 use crate::{
     api::{HumanDuration, Scalar},
     operator::{self, Operator, Settings, Timers},
@@ -56,7 +59,7 @@ pub struct Options {
     /// Work only while holding this Lease, in the operator's own namespace [default: work at once]
     #[arg(long, value_name = "NAME")]
     lease: Option<String>,
-    /// Where to serve /healthz, /readyz and /metrics
+    /// Where to serve /healthz, /readyz and /metrics; `[::]:PORT` means every IPv6 and IPv4 address
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
     /// The form of the log, which goes to standard error; RUST_LOG sets its level
@@ -91,8 +94,9 @@ pub fn main(options: Options) -> anyhow::Result<u8> {
         grants: options.allow_disruption,
     };
     block_on(async {
-        let client = kube::Client::try_default().await.context("found no Kubernetes cluster; set KUBECONFIG")?;
-        let listener = tokio::net::TcpListener::bind(options.listen).await;
+        let client = kube::Client::try_from(KubeOptions::default().config().await?)?;
+        operator::check_kubernetes_version(&client).await?;
+        let listener = operator::listen(options.listen);
         let listener = listener.with_context(|| format!("cannot listen on {}; change --listen", options.listen))?;
         tracing::info!(version = env!("CARGO_PKG_VERSION"), listen = %listener.local_addr()?, "started");
         let mut interrupt = signal(SignalKind::interrupt())?;

@@ -49,6 +49,11 @@ pub trait Backend {
         None
     }
 
+    /// If something else has accepted the target's restart and has not yet begun it: who will, and when.
+    fn deferred_restart(&self, _target: &TargetBroker) -> Option<String> {
+        None
+    }
+
     /// Whether the backend is known to still hold a temporary injection in force.
     fn is_holding(&self) -> bool {
         false
@@ -124,4 +129,6 @@ pub enum Effect {
     Inject { number: usize, operation: Operation, targets: Vec<TargetBroker>, not_after: Timestamp },
     /// End a temporary injection early.
     Undo { targets: Vec<TargetBroker> },
+    /// Take back a deferred restart.
+    Withdraw { targets: Vec<TargetBroker> },
 }

@@ -10,7 +10,7 @@ use super::{
     safety::SafetyCheck,
 };
 use crate::{
-    api::{Cause, DisruptionStatus, Injection, Reason, TargetBroker, text, time::since},
+    api::{Action, Cause, DisruptionStatus, Injection, Reason, TargetBroker, text, time::since},
     plan::disruptions::Disruption,
 };
 
@@ -41,6 +41,11 @@ pub struct CurrentInjection<'a> {
 impl CurrentInjection<'_> {
     pub fn inject(&mut self, effects: &mut Vec<Effect>) -> Flow {
         let title = self.record.title();
+        // The request of an earlier call seemed to fail, and was accepted for later.
+        if deferral(self.record, self.backend).is_some() {
+            self.record.injected_at = Some(self.now);
+            return Flow::Continue(title);
+        }
         let failure = self.backend.failed_effect();
         if let Some(Obstacle::Permanent(why)) = failure {
             return Flow::Stop(Reason::DisruptionRefused.because(format!("the {title} was not carried out: {why}")));
@@ -89,7 +94,28 @@ impl CurrentInjection<'_> {
         }
     }
 
-    pub fn await_recovery(&mut self) -> Flow {
+    /// The safety check stays in force until a deferred restart begins.
+    fn await_deferred_restart(&self, deferral: &str, effects: &mut Vec<Effect>) -> Flow {
+        let title = self.record.title();
+        let outage = SafetyCheck::new(self.backend).ok().and_then(|check| check.outage(self.record));
+        let flow = if let Some(outage) = outage {
+            Flow::Stop(Reason::DisruptionRefused.because(format!("the {title} was withdrawn: {outage}")))
+        } else if self.has_timed_out() {
+            let timeout = text::duration(self.recovery_timeout);
+            ineffective(format!(
+                "the {title} had not begun after {timeout}, and was withdrawn: {deferral}; raise disruptionOptions.patience"
+            ))
+        } else {
+            return Flow::Continue(format!("waiting for the {title}: {deferral}"));
+        };
+        effects.push(Effect::Withdraw { targets: self.record.targets.clone() });
+        flow
+    }
+
+    pub fn await_recovery(&mut self, effects: &mut Vec<Effect>) -> Flow {
+        if let Some(deferral) = deferral(self.record, self.backend) {
+            return self.await_deferred_restart(&deferral, effects);
+        }
         let check = match SafetyCheck::new(self.backend) {
             Ok(check) => check,
             Err(why) => return self.not_recovered(&why),
@@ -175,13 +201,24 @@ impl CurrentInjection<'_> {
     }
 }
 
-/// For a run that has ended: undoes a temporary injection that may still be in force.
+/// For a run that has ended: undoes a temporary injection that may still be in force, or withdraws a deferred restart.
 pub fn undo(status: &DisruptionStatus, backend: &dyn Backend) -> Option<Effect> {
     let last = status.injections.last()?;
+    if deferral(last, backend).is_some() {
+        return Some(Effect::Withdraw { targets: last.targets.clone() });
+    }
     // The host may have been killed between injecting and storing that it had, so `injected_at` proves nothing.
     let may_be_in_force =
         behavior(last.action).is_temporary() && last.selected_at.is_some() && last.recovered_at.is_none();
     may_be_in_force.then(|| Effect::Undo { targets: running_targets(last, backend) })
+}
+
+/// Who will carry out this injection later, if it is a restart that was deferred. A dry run has requested none.
+fn deferral(injection: &Injection, backend: &dyn Backend) -> Option<String> {
+    if !matches!(injection.action, Action::Evict | Action::Roll) || injection.selected_at.is_none() {
+        return None;
+    }
+    injection.targets.iter().find_map(|target| backend.deferred_restart(target))
 }
 
 fn running_targets(injection: &Injection, backend: &dyn Backend) -> Vec<TargetBroker> {

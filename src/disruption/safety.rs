@@ -35,9 +35,11 @@ impl<'a> SafetyCheck<'a> {
 
     /// Why an injection that was approved, and has not been carried out, is no longer safe.
     pub fn objection(&self, injection: &Injection) -> Option<String> {
-        if let Some(problem) = self.health_problem() {
-            return Some(problem);
-        }
+        self.health_problem().or_else(|| self.outage(injection))
+    }
+
+    /// The outage that the injection would cause now, unless the cluster's owner allows one.
+    pub fn outage(&self, injection: &Injection) -> Option<String> {
         if self.backend.limits().allow_outage {
             return None;
         }

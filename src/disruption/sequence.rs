@@ -49,7 +49,11 @@ pub fn advance(
         Some(record) if record.recovered_at.is_none() => {
             let step = &plan.steps[record.step];
             let mut current = CurrentInjection { number, record, step, recovery_timeout: plan.patience, backend, now };
-            if current.record.injected_at.is_none() { current.inject(&mut effects) } else { current.await_recovery() }
+            if current.record.injected_at.is_none() {
+                current.inject(&mut effects)
+            } else {
+                current.await_recovery(&mut effects)
+            }
         }
         _ => SteadyPhase { plan, status, backend, load, now }.advance(&mut effects),
     };

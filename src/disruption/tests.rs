@@ -145,6 +145,7 @@ impl Host {
                 }
             }
             Effect::Undo { .. } => panic!("only `undo` undoes"),
+            Effect::Withdraw { .. } => panic!("this cluster defers no restart"),
         }
     }
 

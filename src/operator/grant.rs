@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::{
-    api::{Cause, ClusterSpec, Reason},
+    api::{Cause, ClusterSpec, PodOptions, Reason},
     plan::Connection,
 };
 
@@ -28,6 +28,9 @@ pub struct Grant {
     /// Allows taking a partition below `min.insync.replicas`, or the controllers below their quorum.
     #[serde(default)]
     pub allow_outage: bool,
+    /// Options for the health probe's pod. A signal pod takes all but those that choose a node.
+    #[serde(default)]
+    pub pod: PodOptions,
 }
 
 /// How a signal reaches a broker's process.

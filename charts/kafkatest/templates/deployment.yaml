@@ -56,7 +56,7 @@ spec:
             {{- range .Values.watchNamespaces }}
             - --namespace={{ . }}
             {{- end }}
-            - --listen=0.0.0.0:8080
+            - "--listen=[::]:8080"
             - --log-format={{ .Values.log.format }}
             {{- range .Values.allowedServiceAccounts }}
             - {{ print "--allowed-service-account=" . | quote }}

@@ -11,6 +11,10 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [pods]
+    # patch withdraws a roll that Strimzi has not yet carried out.
+    verbs: [list, patch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
     verbs: [list]
   - apiGroups: [""]
     resources: [pods/log]

@@ -8,6 +8,8 @@ metadata:
 spec:
   backoffLimit: 0
   template:
+    metadata:
+      annotations: {karpenter.sh/do-not-disrupt: "true", cluster-autoscaler.kubernetes.io/safe-to-evict: "false"}
     spec:
       restartPolicy: Never
       serviceAccountName: upgrade-gate
@@ -28,6 +30,8 @@ metadata:
 spec:
   backoffLimit: 0
   template:
+    metadata:
+      annotations: {karpenter.sh/do-not-disrupt: "true", cluster-autoscaler.kubernetes.io/safe-to-evict: "false"}
     spec:
       restartPolicy: Never
       serviceAccountName: upgrade-gate

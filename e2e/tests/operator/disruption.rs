@@ -19,6 +19,7 @@ use crate::support::{
     broker_pods::BrokerPods,
     concurrency::heavy,
     cuts::Cuttable,
+    drain_cleaner::DrainCleaner,
     eventually,
     kafka::Kafka,
     short_or_full,
@@ -36,13 +37,15 @@ type Scenario = fn(&BrokerPods);
 fn a_kafka_in_pods_is_broken_safely_and_the_cost_is_measured() {
     let _permit = heavy();
     let pods = BrokerPods::start();
-    let scenarios: [(&str, Scenario); 6] = [
+    let scenarios: [(&str, Scenario); 8] = [
         ("refusals", what_is_not_safe_is_refused_with_nothing_touched),
         ("stall", a_roll_and_a_crash_lose_nothing_and_stall_as_another_client_finds),
         ("loss", a_crash_under_acks_1_loses_records_and_has_an_rpo),
         ("spike", three_workers_in_one_group_go_through_a_leaders_crash_during_a_spike),
         ("sweep", an_operator_that_is_cut_at_every_write_injects_once),
         ("undo", a_freeze_ends_with_no_operator_and_tests_take_turns),
+        ("quota", a_quota_on_cpu_limits_is_named_at_once_and_met_by_the_installs_pod_options),
+        ("drain", an_eviction_that_drain_cleaner_defers_is_awaited_or_withdrawn),
     ];
     let only = std::env::var("KAFKATEST_SCENARIO").unwrap_or(short_or_full("refusals,loss", "").into());
     let wanted: Vec<_> = only.split_terminator(',').collect();
@@ -321,4 +324,58 @@ fn a_freeze_ends_with_no_operator_and_tests_take_turns(pods: &BrokerPods) {
         second.settled().expect(Reason::Cancelled, "");
         pods.await_health();
     }
+}
+
+fn a_quota_on_cpu_limits_is_named_at_once_and_met_by_the_installs_pod_options(pods: &BrokerPods) {
+    let in_namespace = |arguments: &str| succeed(&mut kubectl(&format!("-n {} {arguments}", pods.namespace)));
+    in_namespace("create quota cpu --hard=limits.cpu=4");
+    until("the quota to count", || in_namespace("get quota cpu -o jsonpath={.status.used}").contains("cpu"));
+    let limited = "name: limited, signals: node, pod: {annotations: {team: a}, tolerations: [{key: kafka, operator: Exists}], \
+                   resources: {requests: {cpu: 100m}, limits: {cpu: 1, memory: 512Mi}}}";
+    let space = install(|space| json!([pods.grant(space, ""), pods.grant(space, limited)]));
+    let apply = |cluster: &str| {
+        let crash = "disruptions: [{action: Crash, after: 2s, target: {broker: 2}}]";
+        space.apply(cluster, &format!("{}, {LOAD}, {crash}, disruptionOptions: {{cluster: {cluster}}}", pods.cluster()))
+    };
+
+    let refused = apply("lab").settled();
+    refused.expect(Reason::DisruptionRefused, "must specify limits.cpu for: runner; set that in pod.resources");
+    let run = refused.run.unwrap();
+    println!("refused after {:#}", run.finished_at.unwrap().duration_since(run.started_at.unwrap()));
+
+    let test = apply("limited");
+    let made = eventually("the probe and the signal pod", || {
+        let list = yaml(&in_namespace("get pods -l kafkatest.dev/disruption -o yaml"));
+        list["items"].as_array().filter(|made| made.len() == 2).cloned()
+    });
+    for pod in made {
+        let annotations = &pod["metadata"]["annotations"];
+        assert_eq!([&annotations["team"], &annotations["karpenter.sh/do-not-disrupt"]], ["a", "true"]);
+        assert_eq!(pod["spec"]["tolerations"][0]["operator"], "Exists");
+    }
+    test.settled().expect(Reason::Verified, "recovered from 1 disruption");
+    in_namespace("delete quota cpu");
+}
+
+fn an_eviction_that_drain_cleaner_defers_is_awaited_or_withdrawn(pods: &BrokerPods) {
+    let space = install(|space| json!([pods.grant(space, "")]));
+    let drain_cleaner = DrainCleaner::start(&space, &pods.namespace);
+    let deferred = |name: &str| {
+        let evict = "disruptions: [{action: Evict, after: 2s, target: {broker: 1}}]";
+        let test = space.apply(name, &format!("{}, {LOAD}, {evict}", pods.cluster()));
+        let status = test.wait("the eviction", |status| says(status, "Strimzi rolls") || status.verdict.is_some());
+        assert!(status.verdict.is_none() && drain_cleaner.is_marked("kafka-1"), "{:?}", status.message);
+        (test, injections(&status)[0].selected_at.unwrap())
+    };
+
+    let (test, _) = deferred("cancelled");
+    test.annotate(CANCEL_ANNOTATION, "1");
+    test.settled().expect(Reason::Cancelled, "");
+    assert!(!drain_cleaner.is_marked("kafka-1"));
+
+    // Strimzi's next reconciliation comes after the minute for which a refused eviction is retried.
+    let (test, selected_at) = deferred("rolled");
+    until("Strimzi's reconciliation", || jiff::Timestamp::now() > selected_at + Duration::from_secs(65));
+    drain_cleaner.roll("kafka-1");
+    test.settled().expect(Reason::Verified, "recovered from 1 disruption");
 }

@@ -70,6 +70,20 @@ fn the_reaper_ends_an_unschedulable_pod_and_a_job_that_a_quota_leaves_without_on
 }
 
 #[test]
+fn a_quota_on_cpu_limits_ends_a_run_that_sets_none_with_no_reaper() {
+    let space = Space::empty();
+    let _operator = space.local_operator("--reaper-interval=off");
+    succeed(&mut space.kubectl("create quota cpu --hard=limits.cpu=4"));
+    until("the quota to count", || {
+        succeed(&mut space.kubectl("get quota cpu -o jsonpath={.status.used}")).contains("cpu")
+    });
+    let words = "must specify limits.cpu for: runner; set that in spec.pod.resources";
+    assert_eq!(space.apply("test", BRIEF).settled().expect(Reason::NoPod, words).leftovers, []);
+    let limited = format!("{BRIEF}, pod: {{resources: {{requests: {{cpu: 100m}}, limits: {{cpu: 1}}}}}}");
+    space.apply("test", &limited).finished().expect_pass(600);
+}
+
+#[test]
 fn the_reaper_ends_a_run_whose_image_is_missing() {
     let space = Space::empty();
     let image = "--runner-image=localhost/no-such:image --runner-image-pull-policy=Never";

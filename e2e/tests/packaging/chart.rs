@@ -144,3 +144,14 @@ fn a_test_that_no_operator_has_seen_is_not_ready() {
         .unwrap();
     assert!(crate::support::eventually("a clean shutdown", || operator.0.try_wait().unwrap()).success());
 }
+
+#[test]
+fn the_chart_refuses_kubernetes_before_1_29_whatever_a_vendor_appends() {
+    let renders = |version: &str| {
+        let mut helm = std::process::Command::new("helm");
+        attempt(helm.args(["template", "charts/kafkatest", "--set=crd.install=false", "--kube-version", version]))
+            .is_ok()
+    };
+    assert_eq!(["v1.28.15", "v1.28.15-eks-036c24b"].map(renders), [false; 2]);
+    assert_eq!(["v1.29.0-eks-036c24b", "v1.31.1-gke.1846000", "v1.34.3+k3s1"].map(renders), [true; 3]);
+}

@@ -94,7 +94,7 @@ impl BrokerPods {
 
     pub fn process(&self, broker: i32) -> PathBuf {
         find_process(&format!("BROKER={}/kafka-{broker}", self.namespace), |command| {
-            command.starts_with("/usr/lib/jvm")
+            command.starts_with("/usr/lib/jvm") || command.starts_with("/data/kafka.Kafka")
         })
     }
 

@@ -1,5 +1,6 @@
 # Three brokers that are also the controllers, each in a zone of its own. They borrow the node's Java.
 # kafka-0 is its container's first process, as in a plain StatefulSet. The others have an init, as Strimzi's do.
+# kafka-2's process has the name that it has in apache/kafka-native.
 apiVersion: v1
 kind: List
 items:
@@ -62,6 +63,7 @@ items:
                   set -- JAVA -Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData \
                     -Dsun.net.inetaddr.ttl=1 -Dsun.net.inetaddr.negative.ttl=0 -cp '/kafka/*'
                   [ -f /data/meta.properties ] || "$@" kafka.tools.StorageTool format -t a2Fma2EtaW4tM3BvZHMtMQ -c /data/server.properties
+                  [ "$POD" != kafka-2 ] || { ln -sf "$1" /data/kafka.Kafka && shift && set -- /data/kafka.Kafka "$@"; }
                   [ "$POD" = kafka-0 ] || set -- /pause -- "$@"
                   exec "$@" kafka.Kafka /data/server.properties
               # Without a request, anything else on the machine would starve them.

@@ -5,6 +5,8 @@ pub mod brokers;
 pub mod cli;
 pub mod concurrency;
 pub mod cuts;
+pub mod drain_cleaner;
+pub mod https;
 pub mod kafka;
 pub mod needs;
 pub mod relay;

@@ -64,12 +64,28 @@ pub fn main(Options { container, freeze, not_after }: &Options) -> anyhow::Resul
 /// The Kafka processes in a container.
 fn broker_processes(container_id: &str) -> anyhow::Result<Vec<Pid>> {
     let is_broker = |process: &Path| {
-        let contains = |file, text| {
-            let contents = fs::read(process.join(file)).unwrap_or_default();
-            String::from_utf8_lossy(&contents).contains(text)
-        };
-        contains("cgroup", container_id) && contains("comm", "java") && contains("cmdline", "kafka.Kafka")
+        let read = |file| String::from_utf8_lossy(&fs::read(process.join(file)).unwrap_or_default()).into_owned();
+        read("cgroup").contains(container_id) && is_kafka(read("comm").trim_end(), &read("cmdline"))
     };
     let processes = fs::read_dir("/proc")?.flatten().filter(|entry| is_broker(&entry.path()));
     Ok(processes.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)).collect())
+}
+
+/// A JVM that runs Kafka's main class, or the executable of `apache/kafka-native`. An init process such as tini has the
+/// same words in its command line, under a name of its own. `signal.sh` has the same rule.
+fn is_kafka(name: &str, command_line: &str) -> bool {
+    name == "kafka.Kafka" || (name == "java" && command_line.contains("kafka.Kafka"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_jvm_and_a_native_executable_are_brokers_and_their_init_and_tools_are_not() {
+        assert!(is_kafka("java", "java\0-cp\0libs\0kafka.Kafka\0server.properties"));
+        assert!(is_kafka("kafka.Kafka", "/opt/kafka/kafka.Kafka\0start"));
+        assert!(!is_kafka("tini", "tini\0--\0/opt/kafka/kafka.Kafka\0start"));
+        assert!(!is_kafka("java", "java\0org.apache.kafka.tools.TopicCommand"));
+    }
 }

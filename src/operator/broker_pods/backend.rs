@@ -1,12 +1,15 @@
 //! Answers the disruption sequence's questions from the brokers' pods, and turns its effects into writes. Pure.
 
-use std::time::Duration;
+use std::{net::IpAddr, time::Duration};
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod};
 use kube::ResourceExt;
 
-use super::{namespace::BrokerNamespace, writes::BrokerWrite};
+use super::{
+    namespace::BrokerNamespace,
+    writes::{BrokerWrite, ROLL_ANNOTATION},
+};
 use crate::{
     api::{
         Run, TargetBroker,
@@ -111,6 +114,7 @@ impl Backend for PodsBackend<'_> {
         match self.pod_of_broker(broker) {
             None => Some(format!("broker {id} at {host} is not one of the pods that {} selects", self.grant.selector)),
             Some(pod) if !is_ready(pod) => Some(format!("pod {} is not Ready", pod.name_any())),
+            Some(pod) if awaits_roll(pod) => Some(format!("Strimzi is about to roll pod {}", pod.name_any())),
             Some(_) => None,
         }
     }
@@ -127,6 +131,11 @@ impl Backend for PodsBackend<'_> {
         }
         let problem = self.job_problem(&signal_name(self.run, number, target.broker))?;
         Some(format!("the pod on the node of broker {} failed: {problem}", target.broker))
+    }
+
+    fn deferred_restart(&self, target: &TargetBroker) -> Option<String> {
+        let is_deferred = awaits_roll(self.pod_of_target(target)?);
+        is_deferred.then(|| "Strimzi rolls the pod at its next reconciliation".into())
     }
 
     /// A signal Job runs for as long as its freeze lasts.
@@ -155,7 +164,12 @@ impl<'a> PodsBackend<'a> {
             Signals::Node => {
                 let node = self.pod_of_target(target)?.spec.as_ref().and_then(|spec| spec.node_name.as_deref());
                 let signal = Signal { injection: number, target, node: node.unwrap_or_default(), pause, not_after };
-                Some(BrokerWrite::CreateJob(Box::new(disruption_jobs::signal(self.run, signal, self.settings))))
+                Some(BrokerWrite::CreateJob(Box::new(disruption_jobs::signal(
+                    self.grant,
+                    self.run,
+                    signal,
+                    self.settings,
+                ))))
             }
             Signals::Exec => {
                 let signal = if pause.is_some() { "STOP" } else { "KILL" };
@@ -204,8 +218,10 @@ impl<'a> PodsBackend<'a> {
 
     /// `None` for a Job whose pod is running, or has succeeded.
     fn job_problem(&self, job: &str) -> Option<String> {
-        let Some(pod) = self.namespace.as_ref().ok()?.pod_of_job(job) else {
-            return Some(format!("Job {job} has no pod"));
+        let namespace = self.namespace.as_ref().ok()?;
+        let Some(pod) = namespace.pod_of_job(job) else {
+            let refusal = namespace.pod_refusals.get(job).map(|refusal| format!(": {}", refusal.0));
+            return Some(format!("Job {job} has no pod{}", refusal.unwrap_or_default()));
         };
         let last_state = pod_status::container(pod, CONTAINER).and_then(|container| container.last_state.as_ref());
         match (last_state.and_then(|state| state.terminated.as_ref()), pod_status::state(pod)) {
@@ -223,12 +239,23 @@ impl<'a> PodsBackend<'a> {
     }
 }
 
-/// Whether `host` is the pod's IP address, or agrees with `POD.SERVICE.NAMESPACE` in as many labels as both have.
+/// Whether `host` is one of the pod's IP addresses, or agrees with `POD.SERVICE.NAMESPACE` in as many labels as both have.
 fn has_host(pod: &Pod, host: &str) -> bool {
+    // An IPv6 address has several spellings, and a dual-stack pod has an address of each family.
+    if let Ok(address) = host.trim_matches(['[', ']']).parse::<IpAddr>() {
+        let mut addresses = pod.status.iter().flat_map(|status| status.pod_ips.iter().flatten());
+        return addresses.any(|own| own.ip.parse() == Ok(address));
+    }
     let subdomain = pod.spec.as_ref().and_then(|spec| spec.subdomain.as_deref());
     let labels = [pod.metadata.name.as_deref(), subdomain, pod.metadata.namespace.as_deref()];
-    pod.status.as_ref().and_then(|status| status.pod_ip.as_deref()) == Some(host)
-        || host.split('.').zip(labels).all(|(label, expected)| Some(label) == expected)
+    host.split('.').zip(labels).all(|(label, expected)| Some(label) == expected)
+}
+
+/// Strimzi's Drain Cleaner annotates a pod whose eviction is requested. The eviction itself is then refused: by Drain
+/// Cleaner, or in its legacy mode by the disruption budget.
+fn awaits_roll(pod: &Pod) -> bool {
+    pod.metadata.deletion_timestamp.is_none()
+        && pod.annotations().get(ROLL_ANNOTATION).is_some_and(|value| value == "true")
 }
 
 fn is_ready(pod: &Pod) -> bool {

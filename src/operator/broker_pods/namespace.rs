@@ -1,6 +1,6 @@
 //! The reads in the brokers' namespace.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use k8s_openapi::api::{batch::v1::Job, coordination::v1::Lease, core::v1::Pod};
 use kube::{
@@ -16,9 +16,14 @@ use crate::{
         survey::ClusterSnapshot,
     },
     operator::{
-        grant::Grant,
+        grant::{Grant, Signals},
+        pod_refusal::PodRefusal,
         pod_status::{self, ContainerState},
-        resources::{disruption_jobs::probe_name, job::CONTAINER, metadata::DISRUPTION_LABEL},
+        resources::{
+            disruption_jobs::{probe_name, signal_name},
+            job::CONTAINER,
+            metadata::DISRUPTION_LABEL,
+        },
     },
 };
 
@@ -35,6 +40,8 @@ pub struct BrokerNamespace {
     pub has_probe_job: bool,
     /// The pods of the run's health probe and signal Jobs.
     pub job_pods: Vec<Pod>,
+    /// For each of those Jobs whose pod was refused, by the Job's name.
+    pub pod_refusals: BTreeMap<String, PodRefusal>,
     /// The health probe's latest snapshot, if it is recent.
     pub snapshot: Option<ClusterSnapshot>,
 }
@@ -62,6 +69,12 @@ impl BrokerNamespace {
         let of_run = ListParams::default().labels(&format!("{DISRUPTION_LABEL}={}", run.id));
         namespace.job_pods = pods.list(&of_run).await?.items;
         namespace.has_probe_job = jobs.get_opt(&probe_name(run)).await?.is_some();
+        for job in expected_jobs(grant, run) {
+            if namespace.has_probe_job && namespace.pod_of_job(&job).is_none() {
+                let refusal = PodRefusal::read(client, &grant.namespace, &format!("regarding.name={job}")).await?;
+                namespace.pod_refusals.extend(refusal.map(|refusal| (job, refusal)));
+            }
+        }
         if let Some(probe) = namespace.pod_of_job(&probe_name(run))
             && pod_status::state(probe) == ContainerState::Running
         {
@@ -71,11 +84,29 @@ impl BrokerNamespace {
         Ok(namespace)
     }
 
+    /// Why one of the run's Jobs will never have a pod.
+    pub fn permanent_refusal(&self) -> Option<String> {
+        let refusal = self.pod_refusals.values().find(|refusal| refusal.is_permanent())?;
+        Some(refusal.explain("pod.resources of the install's disruptions"))
+    }
+
     pub fn pod_of_job(&self, job: &str) -> Option<&Pod> {
         self.job_pods
             .iter()
             .find(|pod| pod.labels().get("batch.kubernetes.io/job-name").is_some_and(|name| name == job))
     }
+}
+
+/// The names of the health probe's Job, and of the signal Jobs that an unconfirmed injection may have.
+fn expected_jobs(grant: &Grant, run: &Run) -> Vec<String> {
+    let mut jobs = vec![probe_name(run)];
+    let injections = run.disruptions.as_ref().map_or(&[][..], |status| &status.injections);
+    if grant.signals == Signals::Node
+        && let Some(last) = injections.last().filter(|last| last.proof.is_none())
+    {
+        jobs.extend(last.targets.iter().map(|target| signal_name(run, injections.len(), target.broker)));
+    }
+    jobs
 }
 
 async fn latest_snapshot(pods: &Api<Pod>, probe: &Pod) -> Option<ClusterSnapshot> {

@@ -4,7 +4,7 @@ fail() { echo "$1" && exit 1; }
 for process in /proc/[0-9]*; do
   name='' arguments=''
   { read -r name <"$process/comm" && read -r arguments <"$process/cmdline"; } 2>/dev/null
-  case $name:$arguments in java:*kafka.Kafka*) broker=${process#/proc/} ;; esac
+  case $name:$arguments in java:*kafka.Kafka* | kafka.Kafka:*) broker=${process#/proc/} ;; esac
 done
 [ "$1" != CONT ] && [ -e "/dev/shm/$2" ] && exit 0
 [ "${broker:-}" ] || fail 'the container has no kafka.Kafka process'

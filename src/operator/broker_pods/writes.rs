@@ -8,13 +8,16 @@ use k8s_openapi::{
 };
 use kube::{
     Api, Client,
-    api::{AttachParams, DeleteParams, ListParams, ObjectMeta, PostParams, Preconditions},
+    api::{AttachParams, DeleteParams, ListParams, ObjectMeta, Patch, PatchParams, PostParams, Preconditions},
 };
+use serde_json::json;
 use tokio::io::AsyncReadExt;
 
 use super::lease;
 use crate::{api::text, disruption::Obstacle, operator::resources::metadata::DISRUPTION_LABEL};
 
+/// Has Strimzi roll a pod at its next reconciliation.
+pub const ROLL_ANNOTATION: &str = "strimzi.io/manual-rolling-update";
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -37,6 +40,11 @@ pub enum BrokerWrite {
         arguments: Vec<String>,
     },
     Evict {
+        pod: String,
+        uid: String,
+    },
+    /// Removes the [`ROLL_ANNOTATION`] that our eviction caused.
+    WithdrawRoll {
         pod: String,
         uid: String,
     },
@@ -69,6 +77,10 @@ impl BrokerWrite {
                 unless_done_before(jobs.delete_collection(&DeleteParams::background(), &of_run).await)
             }
             Self::Exec { pod, container, arguments } => exec(&pods, pod, container, arguments).await,
+            Self::WithdrawRoll { pod, uid } => {
+                let patch = Patch::Merge(json!({"metadata": {"uid": uid, "annotations": {ROLL_ANNOTATION: null}}}));
+                unless_done_before(pods.patch(pod, &PatchParams::default(), &patch).await)
+            }
             Self::Evict { pod, uid } => {
                 let eviction = eviction(pod, uid);
                 unless_done_before(

@@ -81,6 +81,11 @@ fn advance_sequence(
         status.ending = Some(Reason::DisruptionRefused.because("the install no longer allows this disruption"));
         return None;
     };
+    if let Some(why) = broker_namespace(draft).ok().and_then(BrokerNamespace::permanent_refusal) {
+        let message = format!("namespace {} refuses a pod that the disruptions need: {why}", grant.namespace);
+        status.ending = Some(Reason::DisruptionRefused.because(message));
+        return None;
+    }
     // Progress has a phase only while every runner's load runs.
     let phase = DisruptionPhase::from_index(progress.phase_index?);
     let cluster_id = progress.figures.cluster.as_ref().map_or("", |cluster| &cluster.id);
@@ -110,7 +115,7 @@ pub fn complete(draft: &Draft, outcome: Outcome) -> Outcome {
     judge::disruptions::complete(plan.as_ref(), status, outcome)
 }
 
-/// For a run that has ended: deletes its Jobs, undoes a freeze, and releases the Lease. This is tried only once,
+/// For a run that has ended: deletes its Jobs, undoes a freeze or a deferred roll, and releases the Lease. This is tried only once,
 /// because each of those also ends by itself.
 pub fn release(draft: &mut Draft) {
     let Some(status) = draft.run.disruptions.as_mut().filter(|status| status.released.is_none()) else { return };
@@ -137,6 +142,11 @@ fn add_writes(draft: &mut Draft, backend: &PodsBackend, effect: Effect) {
             writes.extend(targets.iter().filter_map(|target| backend.inject(number, operation, target, not_after)));
         }
         Effect::Undo { targets } => writes.extend(targets.iter().filter_map(|target| backend.undo(target))),
+        Effect::Withdraw { targets } => {
+            writes.extend(
+                targets.into_iter().map(|target| BrokerWrite::WithdrawRoll { pod: target.pod, uid: target.uid }),
+            );
+        }
         Effect::Mark(mark) => draft.command_all(Command::Mark(mark)),
     }
 }

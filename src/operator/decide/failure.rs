@@ -10,8 +10,9 @@ use crate::{
     api::{Cause, Command, Reason, text, time::since},
     operator::{
         observe::{Log, Observed, Rejection, Runner},
+        pod_refusal::PodRefusal,
         pod_status::{self, ContainerState},
-        resources::job,
+        resources::{job, run_jobs},
     },
 };
 
@@ -79,6 +80,15 @@ pub fn before_start(draft: &Draft) -> Option<Cause> {
     if let Some(cause) = cancellation(draft) {
         return Some(cause);
     }
+    if let Some(refusal) = draft.observed.pod_refusal.as_ref().filter(|refusal| refusal.is_permanent()) {
+        return Some(no_pod(refusal));
+    }
+    if draft.observed.job.as_ref().is_some_and(|job| run_jobs::released_at(job).is_none() && job::retries(job)) {
+        return Some(Reason::NoPod.because(
+            "the Job was not started, because it would run the load again after a failure: a policy has changed its \
+             backoffLimit, or Kubernetes has the feature gate JobBackoffLimitPerIndex off",
+        ));
+    }
     if draft.run.job_uid.is_some() {
         return None;
     }
@@ -98,8 +108,12 @@ pub fn start_blocker(observed: &Observed) -> Option<Cause> {
         (None, Some(Rejection::JobNotAdmitted(why) | Rejection::JobInvalid(why))) => {
             Some(Reason::NoPod.because(format!("the Job was refused: {why}")))
         }
-        _ => observed.pod_creation_failure.as_ref().map(|why| Reason::NoPod.because(why)),
+        _ => observed.pod_refusal.as_ref().map(no_pod),
     }
+}
+
+fn no_pod(refusal: &PodRefusal) -> Cause {
+    Reason::NoPod.because(refusal.explain("spec.pod.resources"))
 }
 
 /// Whether the Job's status says that it, or any of its pods, has ended.

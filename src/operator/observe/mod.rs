@@ -8,7 +8,6 @@ use jiff::Timestamp;
 use k8s_openapi::api::{
     batch::v1::Job,
     core::v1::{ConfigMap, Pod},
-    events::v1::Event,
 };
 use kube::{
     Api, Client, ResourceExt,
@@ -19,6 +18,7 @@ pub use observed::{Log, Observed, Rejection, Role, Runner, StrimziResources};
 
 use super::{
     broker_pods::BrokerNamespace,
+    pod_refusal::PodRefusal,
     pod_status,
     resources::{metadata::RUN_LABEL, run_jobs},
     run_state::RunState,
@@ -47,7 +47,7 @@ pub async fn observe(
     if state.is_in_progress() {
         read_archive(client, &run, &mut observed).await?;
         logs::read(client, &run, &mut observed, role, now).await;
-        observed.pod_creation_failure = read_pod_creation_failure(client, &observed).await?;
+        observed.pod_refusal = read_pod_refusal(client, &observed).await?;
     }
     if state != RunState::Settled
         && let Some(disruptions) = &run.disruptions
@@ -110,17 +110,13 @@ async fn read_archive(client: &Client, run: &Run, observed: &mut Observed) -> ku
     Ok(())
 }
 
-/// The Job controller's message on why a runner has no pod.
-async fn read_pod_creation_failure(client: &Client, observed: &Observed) -> kube::Result<Option<String>> {
+async fn read_pod_refusal(client: &Client, observed: &Observed) -> kube::Result<Option<PodRefusal>> {
     let Some(job) = &observed.job else { return Ok(None) };
     if run_jobs::released_at(job).is_none() || observed.runners.iter().all(|runner| runner.pod.is_some()) {
         return Ok(None);
     }
-    let about_job = format!("regarding.uid={},reason=FailedCreate", job.uid().unwrap_or_default());
-    let events = Api::<Event>::namespaced(client.clone(), observed.test.namespace());
-    let events = events.list(&ListParams::default().fields(&about_job)).await?.items;
-    // The first, because each later Event names another pod and would cause another status write.
-    Ok(events.into_iter().next().and_then(|event| event.note))
+    let about_job = format!("regarding.uid={}", job.uid().unwrap_or_default());
+    PodRefusal::read(client, observed.test.namespace(), &about_job).await
 }
 
 async fn read_strimzi(client: &Client, test: &Test) -> kube::Result<StrimziResources> {

@@ -18,6 +18,7 @@ use crate::{
         archive::Archive,
         broker_pods::BrokerNamespace,
         cache::QueuedRun,
+        pod_refusal::PodRefusal,
         pod_status::{self, ContainerState},
         resources::metadata::RUN_LABEL,
         test_object::Test,
@@ -46,8 +47,8 @@ pub struct Observed {
     pub archive: Archive,
     /// Why the archive's ConfigMap did not decode. `archive` then holds only what could be salvaged.
     pub archive_error: Option<String>,
-    /// The Job controller's message on why a runner has no pod.
-    pub pod_creation_failure: Option<String>,
+    /// Why a runner has no pod.
+    pub pod_refusal: Option<PodRefusal>,
     /// For a run with disruptions: the brokers' namespace, or why it could not be read.
     pub broker_namespace: Option<Result<BrokerNamespace, String>>,
     /// Read only when a run may be admitted.

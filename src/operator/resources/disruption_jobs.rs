@@ -11,7 +11,7 @@ use super::{
     metadata,
 };
 use crate::{
-    api::{Coordinator, Run, TargetBroker, survey::ProbeRequest},
+    api::{Coordinator, PodOptions, Run, TargetBroker, survey::ProbeRequest},
     operator::{grant::Grant, settings::Settings},
     plan::{Connection, Plan, names},
 };
@@ -44,9 +44,9 @@ pub fn probe(grant: &Grant, run: &Run, plan: &Plan, settings: &Settings) -> Job 
         arguments: vec!["survey".into()],
         assignment: serde_json::json!(request),
         connections: vec![&connection],
+        pod: grant.pod.clone(),
         memory_mib: 512,
         deadline: settings.start_timeout + plan.load.length().unwrap_or(plan.timeout),
-        ..Task::default()
     };
     build(&probe_name(run), run, task, settings)
 }
@@ -64,13 +64,16 @@ pub struct Signal<'a> {
 }
 
 /// Unlike our other pods, this one runs as root, sees the node's processes, and may signal them.
-pub fn signal(run: &Run, signal: Signal, settings: &Settings) -> Job {
+pub fn signal(grant: &Grant, run: &Run, signal: Signal, settings: &Settings) -> Job {
     let Signal { injection, target, node, pause, not_after } = signal;
     let mut arguments = vec!["signal".into(), target.container.clone(), format!("--not-after={not_after}")];
     if let Some(pause) = pause {
         arguments.push(format!("--freeze={}", pause.as_millis()));
     }
-    let task = Task { arguments, memory_mib: 128, deadline: pause.unwrap_or_default() + WIND_DOWN, ..Task::default() };
+    // The kubelet would reject the pod if the broker's node did not match these.
+    let pod = PodOptions { node_selector: None, affinity: None, ..grant.pod.clone() };
+    let deadline = pause.unwrap_or_default() + WIND_DOWN;
+    let task = Task { arguments, pod, memory_mib: 128, deadline, ..Task::default() };
     let mut job = build(&signal_name(run, injection, target.broker), run, task, settings);
 
     // If the container dies during a freeze, it is restarted to end the freeze.

@@ -32,6 +32,10 @@ pub const CONTAINER: &str = "runner";
 /// How long a runner may need past its timeout, to clean up and report.
 pub const WIND_DOWN: Duration = Duration::from_secs(60);
 
+/// These keep node autoscalers from evicting a pod, whose Job would not replace it.
+const DO_NOT_EVICT: [(&str, &str); 2] =
+    [("karpenter.sh/do-not-disrupt", "true"), ("cluster-autoscaler.kubernetes.io/safe-to-evict", "false")];
+
 const COMMAND_VOLUME: &str = "command";
 const SECRETS_VOLUME: &str = "secrets";
 
@@ -49,9 +53,13 @@ pub struct Task<'a> {
 }
 
 pub fn build(metadata: ObjectMeta, task: Task, settings: &Settings) -> Job {
+    let mut annotations = merged(&task.pod.annotations, &metadata.annotations);
+    for (key, value) in DO_NOT_EVICT {
+        annotations.entry(key.into()).or_insert(value.into());
+    }
     let pod_metadata = ObjectMeta {
         labels: Some(merged(&task.pod.labels, &metadata.labels)),
-        annotations: Some(merged(&task.pod.annotations, &metadata.annotations)),
+        annotations: Some(annotations),
         ..ObjectMeta::default()
     };
     let spec = JobSpec {
@@ -69,6 +77,11 @@ pub fn assignment(job: &Job) -> Option<&str> {
     let containers = &job.spec.as_ref()?.template.spec.as_ref()?.containers;
     let variables = containers.iter().find(|container| container.name == CONTAINER)?.env.as_ref()?;
     variables.iter().find(|variable| variable.name == ASSIGNMENT_VARIABLE)?.value.as_deref()
+}
+
+/// Whether Kubernetes would replace a pod of this Job that fails.
+pub fn retries(job: &Job) -> bool {
+    !job.spec.as_ref().is_some_and(|spec| spec.backoff_limit == Some(0) || spec.backoff_limit_per_index == Some(0))
 }
 
 /// The reason of the first condition that is true and has one of these types.

@@ -9,9 +9,11 @@ use crate::{
         CANCEL_ANNOTATION, Command, DisruptionPhase, DisruptionStatus, Mark, Reason, Verdict,
         survey::{BrokerSnapshot, ClusterSnapshot},
     },
+    disruption::Obstacle,
     operator::{
         broker_pods::{BrokerNamespace, lease},
         observe::{Role, Runner},
+        pod_refusal::PodRefusal,
     },
 };
 
@@ -52,6 +54,11 @@ fn restart_leader(world: &mut World) {
     namespace.brokers[1] = broker_pod(1, "second", json!({"terminated": {"containerID": "first", "exitCode": 137}}));
     namespace.snapshot.as_mut().unwrap().brokers[1].out_ms = 4_000;
     world.after(1, Role::Controller);
+}
+
+/// As Strimzi's Drain Cleaner does.
+fn mark_for_roll(pod: &mut Pod) {
+    pod.metadata.annotations = Some([("strimzi.io/manual-rolling-update".into(), "true".into())].into());
 }
 
 fn status(world: &World) -> &DisruptionStatus {
@@ -118,7 +125,8 @@ fn a_crash_is_confirmed_although_the_kubelet_has_forgotten_the_exit_code() {
 #[test]
 fn pods_that_do_not_match_the_brokers_hold_a_disruption_back() {
     type Change = fn(&mut BrokerNamespace);
-    let cases: [(Change, &str); 4] = [
+    let cases: [(Change, &str); 5] = [
+        (|namespace| mark_for_roll(&mut namespace.brokers[0]), "Strimzi is about to roll pod k-0"),
         (|namespace| namespace.brokers[0].metadata.namespace = Some("other".into()), "not one of the pods"),
         (|namespace| namespace.brokers.push(broker_pod(3, "first", Value::Null)), "k-3, which is not a broker"),
         (|namespace| namespace.brokers[2].status = None, "k-2 is not Ready"),
@@ -223,4 +231,88 @@ fn a_released_runner_that_is_being_disrupted_during_an_upgrade_ends_with_its_ver
         assert_eq!((injection.impact.produce_stall_ms, injection.isr_recovery_ms), (Some(1_500.0), Some(4_000)));
         assert_eq!(count(&world, "Exec"), 0);
     }
+}
+
+/// The eviction of broker 1 has been refused, and its pod marked for a roll.
+fn deferred_by_drain_cleaner() -> World {
+    let mut world = loading(World::new("disruptions: [{action: Evict, after: 1s}]"));
+    world.after(1, Role::Controller);
+    world.observed.failed_broker_write =
+        Some(Obstacle::Temporary("The pod will be rolled by the Strimzi Cluster Operator".into()));
+    confirm(&mut world, 0, DISRUPTED);
+    world.observed.failed_broker_write = None;
+    mark_for_roll(&mut world.broker_namespace().brokers[1]);
+    world.after(1, Role::Controller);
+    world
+}
+
+fn expect_ending(world: &World, reason: Reason, words: &str) {
+    let ending = status(world).ending.as_ref().unwrap();
+    assert!(ending.reason == reason && ending.message.contains(words), "{ending:?}");
+}
+
+#[test]
+fn an_eviction_that_drain_cleaner_defers_is_awaited_past_strimzis_reconciliation() {
+    let mut world = deferred_by_drain_cleaner();
+    world.after(125, Role::Controller);
+    assert!(world.status().message.as_ref().unwrap().contains("Strimzi rolls the pod"));
+
+    let namespace = world.broker_namespace();
+    namespace.brokers[1] = broker_pod(1, "second", Value::Null);
+    namespace.brokers[1].metadata.uid = Some("replacement".into());
+    namespace.snapshot.as_mut().unwrap().brokers[1].out_ms = 4_000;
+    world.after(1, Role::Controller);
+    confirm(&mut world, 0, RECOVERED);
+    world.after(1, Role::Controller);
+    expect_ending(&world, Reason::Verified, "recovered from 1 disruption");
+    assert_eq!([count(&world, "Evict"), count(&world, "WithdrawRoll")], [0, 0]);
+}
+
+#[test]
+fn a_deferred_eviction_is_withdrawn_if_it_becomes_unsafe_or_late_or_the_run_ends() {
+    let mut unsafe_now = deferred_by_drain_cleaner();
+    unsafe_now.broker_namespace().snapshot.as_mut().unwrap().brokers[1].outage = Some("hurt".into());
+    unsafe_now.after(1, Role::Controller);
+    expect_ending(&unsafe_now, Reason::DisruptionRefused, "was withdrawn: it would hurt");
+
+    let mut late = deferred_by_drain_cleaner();
+    late.after(301, Role::Controller);
+    expect_ending(&late, Reason::DisruptionIneffective, "had not begun after 5 min");
+
+    let mut ended = deferred_by_drain_cleaner();
+    *ended.runner() = Runner::default();
+    ended.rest(Role::Controller);
+    assert_eq!([unsafe_now, late, ended].map(|world| count(&world, "WithdrawRoll")), [1; 3]);
+}
+
+#[test]
+fn a_broker_is_matched_to_its_pod_by_any_spelling_of_either_address() {
+    for (host, is_matched) in
+        [("10.0.0.1", true), ("fd00:0:0:0:0:0:0:A", true), ("[fd00::a]", true), ("fd00::b", false)]
+    {
+        let mut world = loading(World::new(CRASH));
+        let namespace = world.broker_namespace();
+        namespace.brokers[1].status.as_mut().unwrap().pod_ips =
+            from_value(json!([{"ip": "10.0.0.1"}, {"ip": "fd00::a"}])).unwrap();
+        namespace.snapshot.as_mut().unwrap().brokers[1].host = host.into();
+        world.after(1, Role::Controller);
+        assert_eq!(world.command(0) == mark(DISRUPTED), is_matched, "{host}");
+    }
+}
+
+#[test]
+fn a_quota_that_refuses_the_probe_ends_the_disruptions_at_once_unless_it_is_only_used_up() {
+    let refused = |message: &str| {
+        let mut world = loading(World::new(CRASH));
+        let job = format!("kafkatest-{}-probe", world.run().id);
+        let namespace = world.broker_namespace();
+        namespace.snapshot = None;
+        namespace.pod_refusals.insert(job, PodRefusal(message.into()));
+        world.after(1, Role::Controller);
+        world
+    };
+    let world = refused("failed quota: q: must specify limits.cpu for: runner");
+    expect_ending(&world, Reason::DisruptionRefused, "limits.cpu for: runner; set that in pod.resources");
+    let world = refused("exceeded quota: q");
+    assert!(status(&world).ending.is_none() && world.status().message.as_ref().unwrap().contains("exceeded quota"));
 }

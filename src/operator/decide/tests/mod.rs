@@ -1,6 +1,7 @@
 //! Tests of `decide`, with no API server.
 
 mod disruptions;
+mod jobs;
 mod lifecycle;
 mod scheduling;
 mod stored;

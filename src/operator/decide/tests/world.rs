@@ -221,6 +221,10 @@ impl World {
             BrokerWrite::AcquireLease(lease) => self.broker_namespace().lease = Some(*lease),
             BrokerWrite::ReleaseLease { .. } => self.broker_namespace().lease = None,
             BrokerWrite::CreateJob(_) => self.broker_namespace().has_probe_job = true,
+            BrokerWrite::WithdrawRoll { pod: name, .. } => {
+                let pod = self.broker_namespace().brokers.iter_mut().find(|pod| pod.name_any() == name);
+                pod.unwrap().annotations_mut().clear();
+            }
             BrokerWrite::DeleteJobs { .. } | BrokerWrite::Exec { .. } | BrokerWrite::Evict { .. } => {}
         }
     }
