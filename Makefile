@@ -2,7 +2,7 @@ LAB := e2e/lab
 SCRIPTS := .ci/run $(wildcard config/*/*.sh src/*/*/*.sh tests/*/*.sh $(LAB)/*.sh)
 IMAGE ?= kafkatest:0.1.0
 
-.PHONY: help demo down test lint unit simulate e2e installable scenarios argocd soak fuzz accuracy overhead bench compat generate image dist
+.PHONY: help demo down test lint unit simulate e2e installable scenarios argocd oldest soak fuzz accuracy overhead bench compat generate image dist
 # Cargo already uses every core, and there is one lab.
 .NOTPARALLEL:
 
@@ -45,6 +45,10 @@ scenarios: ## Run every end-to-end test in full, which takes about twice as long
 
 argocd: ## Check that a real Argo CD holds back a later sync wave until a test passes
 	$(LAB)/argocd.sh
+
+oldest: ## Install the chart and run tests on a lab with the oldest Kubernetes that the operator supports
+	@! $(LAB)/lab.sh running || { echo 'a lab is up: run make down first' >&2; exit 2; }
+	KAFKATEST_KUBE_VERSION=1.29.4 $(LAB)/e2e.sh operator::validation:: under_the_charts workers::three_workers workers::a_worker_that_dies
 
 soak: ## Run SEEDS (200) tests on each client while brokers are killed; ONLY=native or librdkafka picks one
 	KAFKATEST_SEEDS=$(or $(SEEDS),200) $(LAB)/e2e.sh soak::$(ONLY) --ignored --nocapture

@@ -1091,21 +1091,17 @@ spec:
                         rampTo:
                           description: The rate at the stage's end. The rate changes linearly from `rate` to this one.
                           maxLength: 40
+                          maximum: 1000000000.0
+                          minimum: 1.0
+                          pattern: ^([1-9][0-9]*|[Uu]nlimited|[0-9.]+ *([kKMG]?B|[KMG]iB?)/s)$
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: >-
-                              must be whole records a second from 1 to 1000000000, bytes a second such as
-                              10MiB/s, or the word unlimited
-                            rule: "type(self) == int ? self >= 1 && self <= 1000000000 : self.matches('^([1-9][0-9]*|[Uu]nlimited|[0-9.]+ *([kKMG]?B|[KMG]iB?)/s)$')"
                         rate:
                           description: "The stage's rate: records a second, bytes a second such as `10MiB/s`, or `unlimited`."
                           maxLength: 40
+                          maximum: 1000000000.0
+                          minimum: 1.0
+                          pattern: ^([1-9][0-9]*|[Uu]nlimited|[0-9.]+ *([kKMG]?B|[KMG]iB?)/s)$
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: >-
-                              must be whole records a second from 1 to 1000000000, bytes a second such as
-                              10MiB/s, or the word unlimited
-                            rule: "type(self) == int ? self >= 1 && self <= 1000000000 : self.matches('^([1-9][0-9]*|[Uu]nlimited|[0-9.]+ *([kKMG]?B|[KMG]iB?)/s)$')"
                         warmUp:
                           description: >-
                             If true, the stage's records are checked, but it is left out of the run's
@@ -2982,7 +2978,7 @@ spec:
               rule: "!(has(self.load) && has(self.load.stages) && (has(self.load) && has(self.load.records) || has(self.load) && has(self.load.duration) || has(self.load) && has(self.load.rate) || has(self.load) && has(self.load.maxRate) || has(self.load) && has(self.load.maxBytes)))"
             - fieldPath: .load.stages
               message: only the first stages may have warmUp, and a stage without it must follow them
-              rule: "!(has(self.load) && has(self.load.stages) && size(self.load.stages) > 0 && (!self.load.stages.map(stage, has(stage.warmUp) && stage.warmUp ? 0 : 1).isSorted() || !(has(self.load) && has(self.load.stages) && self.load.stages.exists(item, !(has(item.warmUp) && item.warmUp)))))"
+              rule: "!(has(self.load) && has(self.load.stages) && size(self.load.stages) > 0 && ([1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49].exists(i, i < size(self.load.stages) && (has(self.load.stages[i].warmUp) && self.load.stages[i].warmUp) && !(has(self.load.stages[i - 1].warmUp) && self.load.stages[i - 1].warmUp)) || !(has(self.load) && has(self.load.stages) && self.load.stages.exists(item, !(has(item.warmUp) && item.warmUp)))))"
             - fieldPath: .load.maxRate
               message: has no effect except for Stress, Capacity and Spike
               rule: "!(has(self.load) && has(self.load.maxRate) && !(has(self.type) && self.type in ['Stress','Capacity','Spike']))"
@@ -3162,7 +3158,7 @@ spec:
               rule: "!(has(self.disruptions) && size(self.disruptions) > 0 && has(self.faults) && has(self.faults.sweep) && self.faults.sweep)"
             - fieldPath: .disruptions
               message: "must be carried out at most 100 times in all: lower repeat"
-              rule: "!(has(self.disruptions) && size(self.disruptions) > 0 && self.disruptions.map(step, has(step.repeat) ? step.repeat : 1).sum() > 100)"
+              rule: "!(has(self.disruptions) && size(self.disruptions) > 0 && (size(self.disruptions) <= 0 ? 0 : has(self.disruptions[0].repeat) ? self.disruptions[0].repeat : 1) + (size(self.disruptions) <= 1 ? 0 : has(self.disruptions[1].repeat) ? self.disruptions[1].repeat : 1) + (size(self.disruptions) <= 2 ? 0 : has(self.disruptions[2].repeat) ? self.disruptions[2].repeat : 1) + (size(self.disruptions) <= 3 ? 0 : has(self.disruptions[3].repeat) ? self.disruptions[3].repeat : 1) + (size(self.disruptions) <= 4 ? 0 : has(self.disruptions[4].repeat) ? self.disruptions[4].repeat : 1) + (size(self.disruptions) <= 5 ? 0 : has(self.disruptions[5].repeat) ? self.disruptions[5].repeat : 1) + (size(self.disruptions) <= 6 ? 0 : has(self.disruptions[6].repeat) ? self.disruptions[6].repeat : 1) + (size(self.disruptions) <= 7 ? 0 : has(self.disruptions[7].repeat) ? self.disruptions[7].repeat : 1) + (size(self.disruptions) <= 8 ? 0 : has(self.disruptions[8].repeat) ? self.disruptions[8].repeat : 1) + (size(self.disruptions) <= 9 ? 0 : has(self.disruptions[9].repeat) ? self.disruptions[9].repeat : 1) + (size(self.disruptions) <= 10 ? 0 : has(self.disruptions[10].repeat) ? self.disruptions[10].repeat : 1) + (size(self.disruptions) <= 11 ? 0 : has(self.disruptions[11].repeat) ? self.disruptions[11].repeat : 1) + (size(self.disruptions) <= 12 ? 0 : has(self.disruptions[12].repeat) ? self.disruptions[12].repeat : 1) + (size(self.disruptions) <= 13 ? 0 : has(self.disruptions[13].repeat) ? self.disruptions[13].repeat : 1) + (size(self.disruptions) <= 14 ? 0 : has(self.disruptions[14].repeat) ? self.disruptions[14].repeat : 1) + (size(self.disruptions) <= 15 ? 0 : has(self.disruptions[15].repeat) ? self.disruptions[15].repeat : 1) > 100)"
             - fieldPath: .disruptions
               message: target.leaderOf must be below topic.partitions
               rule: "!(has(self.disruptions) && size(self.disruptions) > 0 && has(self.topic) && has(self.topic.partitions) && self.disruptions.exists(step, has(step.target) && has(step.target.leaderOf) && step.target.leaderOf >= self.topic.partitions))"
