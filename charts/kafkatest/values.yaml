@@ -1,4 +1,4 @@
-# The operator and its runners use the same image. No registry has it: see docs/install.md.
+# The operator and its runners use the same image. See docs/install.md for how to get it.
 image:
   repository: kafkatest
   # Empty means the chart's appVersion.
