@@ -67,13 +67,17 @@ fn check_tls(address: &str, socket: TcpStream, tls: &Tls) -> Result<(), Cause> {
     let Err(error) = result else { return Ok(()) };
     let (reason, fix) = match error {
         TlsError::HostnameMismatch(_) => (Reason::HostnameMismatch, "connect to a name that is in the certificate"),
+        TlsError::Untrusted(problem) if problem.contains("expired") || problem.contains("not yet valid") => {
+            (Reason::CertificateUntrusted, "renew that certificate or its issuer's, or correct this machine's clock")
+        }
         TlsError::Untrusted(_) => (
             Reason::CertificateUntrusted,
-            "set tls.ca, or the truststore of --command-config, to the root that signed the brokers' certificates",
+            "put the issuer of the brokers' certificates in tls.ca, tls.truststore or the truststore of --command-config",
         ),
-        TlsError::ClientCertificateRefused(_) => {
-            (Reason::ClientCertificateRefused, "set tls.certificate and tls.key to a pair that the brokers trust")
-        }
+        TlsError::ClientCertificateRefused(_) => (
+            Reason::ClientCertificateRefused,
+            "set tls.certificate and tls.key, or a keystore, to a key that the brokers trust",
+        ),
         TlsError::Other(error) if is_timeout(&error) => return Err(no_response(address, &error)),
         TlsError::Other(error) => {
             if request_api_versions(&mut socket::connect(address)?).is_ok_and(ResponseStart::is_kafka) {

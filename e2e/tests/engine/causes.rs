@@ -89,7 +89,8 @@ fn advertised_addresses_that_lead_to_the_wrong_broker_are_named() {
         let [first, second, _] = &mut metadata.brokers[..] else { unreachable!() };
         std::mem::swap(&mut first.port, &mut second.port);
     }
-    let cases: [(fn(&mut MetadataResponse), bool, &str); 4] = [
+    type Edit = fn(&mut MetadataResponse);
+    let cases: [(Edit, bool, &str); 4] = [
         (share, true, "which leads to broker 1"),
         (swap, true, "which leads to broker"),
         (share, false, "and so does broker"),

@@ -17,7 +17,10 @@ use openssl::{
     x509::{X509, X509VerifyResult, store::X509StoreBuilder},
 };
 
-use crate::{kafka::ffi, plan::connection::Verification};
+use crate::{
+    kafka::{ffi, socket},
+    plan::connection::Verification,
+};
 
 /// `X509_V_ERR_HOSTNAME_MISMATCH` and `X509_V_ERR_IP_ADDRESS_MISMATCH`.
 const HOSTNAME_MISMATCHES: [i32; 2] = [62, 64];
@@ -144,7 +147,7 @@ impl Tls {
 
     pub fn handshake(&self, address: &str, socket: TcpStream) -> Result<SslStream<TcpStream>, TlsError> {
         // A certificate never has the final dot of a fully qualified name.
-        let host = address.rsplit_once(':').unwrap_or_default().0.trim_matches(['[', ']', '.']);
+        let host = socket::host(address).trim_end_matches('.');
         let session = self.connector.configure().map_err(io::Error::other)?;
         let session = session.verify_hostname(self.verification == Verification::ChainAndHostname);
         session.connect(host, socket).map_err(|error| match error {

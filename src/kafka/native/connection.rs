@@ -17,7 +17,7 @@ use kafka_protocol::{
 use rustix::event::{PollFd, PollFlags, poll};
 
 use super::errors::malformed;
-use crate::kafka::{auth::Tls, ffi, socket};
+use crate::kafka::{auth::Tls, ffi, probe, socket};
 
 /// Memory for a frame is allocated only as its bytes arrive.
 const MAX_FRAME_BYTES: usize = 1 << 30;
@@ -75,7 +75,11 @@ impl Connection {
             renew_at: None,
         };
         connection.send(&ApiVersionsRequest::default(), 0, Vec::new())?;
-        connection.versions = connection.await_response::<ApiVersionsRequest>()?.api_keys;
+        let response = connection.await_response::<ApiVersionsRequest>().map_err(|error| {
+            let dropped = "the broker closed a new connection with no response, as at a limit on connections";
+            if probe::is_closed(&error) { io::Error::new(ErrorKind::UnexpectedEof, dropped) } else { error }
+        });
+        connection.versions = response?.api_keys;
         Ok(connection)
     }
 
