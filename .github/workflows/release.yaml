@@ -78,8 +78,8 @@ jobs:
     env:
       GH_TOKEN: ${{ github.token }}
       HOMEPAGE: ${{ github.server_url }}/${{ github.repository }}
-      # GitHub's own registry, which accepts the workflow's token.
-      REGISTRY: ghcr.io
+      # The host of GitHub's container registry, which accepts the workflow's token. It differs on GitHub Enterprise.
+      REGISTRY: ${{ vars.REGISTRY }}
       VERSION: ${{ needs.version.outputs.version }}
     steps:
       - uses: actions/checkout@v5
@@ -88,7 +88,7 @@ jobs:
           path: dist
           merge-multiple: true
       - name: Name the image, in lower case
-        run: echo "IMAGE=$REGISTRY/${GITHUB_REPOSITORY,,}" >>"$GITHUB_ENV"
+        run: echo "IMAGE=${REGISTRY:?set the repository variable REGISTRY}/${GITHUB_REPOSITORY,,}" >>"$GITHUB_ENV"
       - name: Add the chart, the krew manifest and the checksums
         run: |
           config/release/dist.sh chart "$IMAGE"
