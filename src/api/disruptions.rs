@@ -122,6 +122,8 @@ pub struct Injection {
     /// When the disruption was carried out.
     #[serde(rename = "struckAt")]
     pub injected_at: Option<Timestamp>,
+    /// True if the restart waited for Strimzi to roll the pod. The `during` latencies include that wait.
+    pub deferred: Option<bool>,
     /// When the cluster was seen healthy again.
     pub recovered_at: Option<Timestamp>,
     /// How the disruption is known to have taken effect.

@@ -44,6 +44,7 @@ impl CurrentInjection<'_> {
         // The request of an earlier call seemed to fail, and was accepted for later.
         if deferral(self.record, self.backend).is_some() {
             self.record.injected_at = Some(self.now);
+            self.record.deferred = Some(true);
             return Flow::Continue(title);
         }
         let failure = self.backend.failed_effect();
@@ -114,6 +115,7 @@ impl CurrentInjection<'_> {
 
     pub fn await_recovery(&mut self, effects: &mut Vec<Effect>) -> Flow {
         if let Some(deferral) = deferral(self.record, self.backend) {
+            self.record.deferred = Some(true);
             return self.await_deferred_restart(&deferral, effects);
         }
         let check = match SafetyCheck::new(self.backend) {

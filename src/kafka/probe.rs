@@ -40,7 +40,12 @@ pub fn check(address: &str, socket: TcpStream, credentials: &Credentials) -> Res
 }
 
 fn check_plaintext(address: &str, mut socket: TcpStream) -> Result<(), Cause> {
-    let needs_tls = || mismatch(address, "uses TLS, and the test does not: add tls to its cluster");
+    let needs_tls = || {
+        mismatch(
+            address,
+            "uses TLS, and the test does not: add tls to spec.cluster, or use --command-config with security.protocol SSL or SASL_SSL",
+        )
+    };
     match request_api_versions(&mut socket) {
         Ok(start) if start.is_kafka() => Ok(()),
         Ok(start) if start.0.starts_with(&TLS_ALERT) => Err(needs_tls()),
@@ -74,6 +79,10 @@ fn check_tls(address: &str, socket: TcpStream, tls: &Tls) -> Result<(), Cause> {
             Reason::CertificateUntrusted,
             "put the issuer of the brokers' certificates in tls.ca, tls.truststore or the truststore of --command-config",
         ),
+        TlsError::ClientCertificateRefused(_) if tls.identity().is_none() => (
+            Reason::ClientCertificateRefused,
+            "the test has no client certificate, so set tls.certificate and tls.key, tls.keystore, or ssl.keystore.location",
+        ),
         TlsError::ClientCertificateRefused(_) => (
             Reason::ClientCertificateRefused,
             "set tls.certificate and tls.key, or a keystore, to a key that the brokers trust",
@@ -81,7 +90,10 @@ fn check_tls(address: &str, socket: TcpStream, tls: &Tls) -> Result<(), Cause> {
         TlsError::Other(error) if is_timeout(&error) => return Err(no_response(address, &error)),
         TlsError::Other(error) => {
             if request_api_versions(&mut socket::connect(address)?).is_ok_and(ResponseStart::is_kafka) {
-                return Err(mismatch(address, "does not use TLS, and the test does: remove tls, or use another port"));
+                return Err(mismatch(
+                    address,
+                    "does not use TLS, and the test does: remove tls or change security.protocol, or use another port",
+                ));
             }
             if is_closed(&error) {
                 return Err(no_response(address, &error));

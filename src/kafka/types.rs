@@ -178,26 +178,24 @@ pub struct TopicFacts {
     pub denied: Vec<AclOperation>,
 }
 
-impl TopicFacts {
-    /// The first partition that has no leader, or too few replicas in sync. Some services list no replicas at all.
-    pub fn why_unwritable(&self, min_in_sync: usize) -> Option<String> {
-        self.partitions.iter().enumerate().find_map(|(number, partition)| match partition.leader {
-            None => Some(format!("partition {number} has no leader")),
-            Some(_) if partition.replicas > 0 && partition.in_sync.len() < min_in_sync => Some(format!(
-                "partition {number} has {} of {} replicas in sync, below min.insync.replicas={min_in_sync}",
-                partition.in_sync.len(),
-                partition.replicas
-            )),
-            Some(_) => None,
-        })
-    }
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct PartitionFacts {
     pub leader: Option<i32>,
     pub replicas: usize,
     pub in_sync: Vec<i32>,
+}
+
+impl PartitionFacts {
+    /// Why partition `number` takes no writes with `acks=all`, if metadata shows it. Some services list no replicas.
+    pub fn why_unwritable(&self, number: usize, min_in_sync: usize) -> Option<String> {
+        if self.leader.is_none() {
+            return Some(format!("partition {number} has no leader"));
+        }
+        let (in_sync, replicas) = (self.in_sync.len(), self.replicas);
+        (replicas > 0 && in_sync < min_in_sync).then(|| {
+            format!("partition {number} has {in_sync} of {replicas} replicas in sync, below min.insync.replicas={min_in_sync}")
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -165,6 +165,9 @@ impl Connection {
     pub fn set_servers(&mut self, typed: &str) -> Result<(), String> {
         let mut servers = Vec::new();
         for typed in typed.split(|c: char| c == ',' || c.is_whitespace()).filter(|server| !server.is_empty()) {
+            if typed.contains('@') {
+                return Err("has a login in an address: give only host:port, and the login under sasl".into());
+            }
             let (scheme, address) = typed.split_once("://").unwrap_or(("", typed));
             if ["SSL", "SASL_SSL"].contains(&scheme.to_uppercase().as_str()) {
                 self.tls.get_or_insert_default();

@@ -3676,6 +3676,11 @@ spec:
                       description: The longest stall of reads from any partition, in milliseconds.
                       format: double
                       type: number
+                    deferred:
+                      description: >-
+                        True if the restart waited for Strimzi to roll the pod. The `during` latencies
+                        include that wait.
+                      type: boolean
                     during:
                       description: Latency from the disruption until the recovery.
                       properties:
@@ -4602,6 +4607,11 @@ spec:
                               description: The longest stall of reads from any partition, in milliseconds.
                               format: double
                               type: number
+                            deferred:
+                              description: >-
+                                True if the restart waited for Strimzi to roll the pod. The `during` latencies
+                                include that wait.
+                              type: boolean
                             during:
                               description: Latency from the disruption until the recovery.
                               properties:

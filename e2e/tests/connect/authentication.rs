@@ -77,7 +77,8 @@ fn every_login_and_codec_works_in_the_image_while_tokens_and_sessions_expire_and
     statuses[7].expect(Reason::AuthenticationFailed, "invalid_client admin:*** is not known");
     seen.extend(statuses.iter().map(|status| json!(space.report(status)).to_string()));
     seen.extend([everything(), succeed(&mut space.kubectl("logs deployment/kafkatest"))]);
-    assert!(!seen.contains(MARKER));
+    let leak = seen.find(MARKER).map(|at| &seen[seen.floor_char_boundary(at.saturating_sub(300))..at]);
+    assert_eq!(leak, None, "the password follows this text");
 }
 
 #[test]

@@ -23,6 +23,8 @@ const KEY_PASSWORD: &str = "Key-5d1e";
 static STORES: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = SECURED.secrets.join(SECRET);
     fs::create_dir(&folder).unwrap();
+    // The tools read the password from this file, because another test looks for it in every process's arguments.
+    fs::write(folder.join("password"), format!("{MARKER}\n")).unwrap();
     let run = |program: &str, arguments: String| {
         let output = Command::new(program).current_dir(&folder).args(arguments.split_whitespace()).output().unwrap();
         assert!(output.status.success(), "{arguments}: {output:?}");
@@ -32,12 +34,12 @@ static STORES: LazyLock<PathBuf> = LazyLock::new(|| {
     for name in ["stranger", "user"] {
         run(
             "openssl",
-            format!("pkcs12 -export -in {pem}/{name}.pem -name {name} -out {name}.p12 -passout pass:{MARKER}"),
+            format!("pkcs12 -export -in {pem}/{name}.pem -name {name} -out {name}.p12 -passout file:password"),
         );
     }
     let copy = |name: &str, destination: &str| {
-        let source = format!("-srckeystore {name}.p12 -srcstorepass {MARKER} -srcalias {name}");
-        keytool(format!("-importkeystore {source} -deststorepass {MARKER} -destkeystore {destination}"))
+        let source = format!("-srckeystore {name}.p12 -srcstorepass:file password -srcalias {name}");
+        keytool(format!("-importkeystore {source} -deststorepass:file password -destkeystore {destination}"))
     };
     for name in ["stranger", "user"] {
         copy(name, &format!("client.jks -deststoretype JKS -destkeypass {KEY_PASSWORD}"));
@@ -46,14 +48,13 @@ static STORES: LazyLock<PathBuf> = LazyLock::new(|| {
     copy("user", "client-java8.p12 -deststoretype PKCS12 -J-Dkeystore.pkcs12.legacy");
     // The second truststore holds only the broker's own certificate.
     for (name, store) in [("ca", "trust.jks -storetype JKS"), ("broker", "trust.p12 -storetype PKCS12")] {
-        keytool(format!("-importcert -alias {name} -file {pem}/{name}.crt -storepass {MARKER} -keystore {store}"));
+        keytool(format!("-importcert -alias {name} -file {pem}/{name}.crt -storepass:file password -keystore {store}"));
     }
 
     for name in ["client.jks", "client.p12"] {
         let whole = fs::read(folder.join(name)).unwrap();
         fs::write(folder.join(format!("half-{name}")), &whole[..whole.len() / 2]).unwrap();
     }
-    fs::write(folder.join("password"), format!("{MARKER}\n")).unwrap();
     fs::write(folder.join("key-password"), KEY_PASSWORD).unwrap();
     folder
 });

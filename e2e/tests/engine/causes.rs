@@ -1,13 +1,19 @@
 //! A run that cannot work says why: in the broker's own words, or else with what it has found out. So does `check`.
 
-use std::io;
+use std::{
+    io,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
 
 use kafka_protocol::{
     ResponseError,
     messages::{
         ApiVersionsRequest, DeleteTopicsRequest, DeleteTopicsResponse, DescribeConfigsRequest, FindCoordinatorRequest,
-        FindCoordinatorResponse, InitProducerIdRequest, InitProducerIdResponse, MetadataResponse, ProduceRequest,
-        delete_topics_response::DeletableTopicResult, find_coordinator_response::Coordinator,
+        FindCoordinatorResponse, InitProducerIdRequest, InitProducerIdResponse, JoinGroupRequest, MetadataResponse,
+        ProduceRequest, delete_topics_response::DeletableTopicResult, find_coordinator_response::Coordinator,
         produce_response::BatchIndexAndErrorMessage,
     },
 };
@@ -19,6 +25,7 @@ use crate::support::{
     kafka::Kafka,
     on_both_clients,
     relay::{self, Call},
+    until,
 };
 
 const BROKER_RESOURCE: i8 = 4;
@@ -150,8 +157,43 @@ fn check_finds_a_denied_producer_id_and_a_topic_below_its_min_isr() {
             }
         })
     });
-    let printed = cli::check(&format!("{cluster}, topic: {{config: {{min.insync.replicas: 2}}}}"));
-    assert!(printed.contains("(Unavailable)") && printed.contains("below min.insync.replicas=2"), "{printed}");
+    let printed = cli::check(&format!("{cluster}, topic: {{config: {{min.insync.replicas: 4}}}}"));
+    assert!(printed.contains("(Unavailable)") && printed.contains("below min.insync.replicas=3"), "{printed}");
+}
+
+#[test]
+fn check_finds_specs_that_cannot_pass() {
+    let large = |compressibility| {
+        let load = format!("load: {{records: 5, recordSize: 2Mi, compressibility: {compressibility}}}");
+        cli::check(&format!("{load}, producer: {{config: {{compression.type: lz4}}}}"))
+    };
+    assert!(large(0.0).contains("(RecordsRejected)") && large(0.9).starts_with("cli: ready"));
+    assert!(cli::check("producer: {config: {acks: 0}}").contains("(NothingAcknowledged)"));
+}
+
+#[test]
+fn a_group_that_is_slow_to_form_is_not_blamed_on_a_min_isr_that_kafka_lowers() {
+    let min_isr_reads = Arc::new(AtomicUsize::new(0));
+    let reads = min_isr_reads.clone();
+    let cluster = relay::start(move |call| {
+        // The group forms only once the run has looked for a cause often enough to give up.
+        if call.request::<JoinGroupRequest>().is_some() {
+            until("three checks", || reads.load(Relaxed) >= 3);
+        }
+        call.answer(|call, request: DescribeConfigsRequest| {
+            let mut response = call.ask(&request)?;
+            if request.resources[0].resource_name.as_str() == "__consumer_offsets" {
+                let settings = response.results[0].configs.iter_mut();
+                settings
+                    .filter(|it| it.name.as_str() == "min.insync.replicas")
+                    .for_each(|it| it.value = Some("4".into()));
+                reads.fetch_add(1, Relaxed);
+            }
+            Ok(response)
+        })
+    });
+    cli::run(&format!("{cluster}, {BRIEF}")).expect_pass(600);
+    assert!(min_isr_reads.load(Relaxed) >= 3);
 }
 
 #[test]

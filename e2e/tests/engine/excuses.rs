@@ -80,9 +80,9 @@ fn a_pause_after_the_last_send_fails_no_threshold() {
 }
 
 fn a_pause_does_not_excuse_a_later_stall() {
-    // The pause is the longer of the two.
-    let (pause, stall) = (Interval { offset: 10, seconds: 7 }, Interval { offset: 800, seconds: 6 });
-    with_pause(pause, Some(stall), "load: {records: 850, rate: 100}, thresholds: {maxStall: 1s}")
+    // The pause is the longer of the two. Between them the runner has 5 s to catch up, even on a busy machine.
+    let (pause, stall) = (Interval { offset: 10, seconds: 7 }, Interval { offset: 1_200, seconds: 6 });
+    with_pause(pause, Some(stall), "load: {records: 1250, rate: 100}, thresholds: {maxStall: 1s}")
         .expect(Reason::StallTooLong, "partition 0");
 }
 

@@ -150,6 +150,20 @@ fn check_says_what_the_run_does_in_place_of_a_refused_setting() {
 }
 
 #[test]
+fn a_run_does_not_pass_on_one_replica_because_more_were_refused() {
+    let cluster = relay::start(|call| {
+        call.answer(|call, mut request: CreateTopicsRequest| {
+            let factor = &mut request.topics[0].replication_factor;
+            // Kafka refuses the first, and the second is its own default.
+            *factor = if *factor > 1 { 100 } else { 1 };
+            call.ask(&request)
+        })
+    });
+    let status = cli::run(&format!("{cluster}, {BRIEF}"));
+    Kafka::shared().expect_nothing_left(status.expect(Reason::TopicMismatch, "that gives only 1 replica"));
+}
+
+#[test]
 fn settings_that_a_service_accepts_and_does_not_apply_are_found() {
     let cluster = relay::start(|call| {
         call.answer(|call, mut request: CreateTopicsRequest| {

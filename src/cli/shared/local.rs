@@ -20,10 +20,10 @@ use crate::{
 pub struct Input {
     /// A YAML or JSON file with one or more KafkaTests; - reads standard input [default: an Integrity test of 100,000 records]
     file: Option<PathBuf>,
-    /// Test this cluster, whatever the file says
+    /// Test this cluster, whatever the tests say
     #[arg(long, alias = "bootstrap-server", value_name = "HOST:PORT,...")]
     bootstrap_servers: Option<String>,
-    /// Connect as this client.properties or kcat file says, whatever the file says
+    /// Connect as this client.properties or kcat file says, whatever the tests say
     #[arg(long, value_name = "FILE")]
     command_config: Option<PathBuf>,
     /// Read each Secret that a test names from DIR/SECRET/KEY

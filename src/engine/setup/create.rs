@@ -63,6 +63,14 @@ pub fn prepare(
     if context.target == Target::Real {
         suitability::check_spec(&topic, asked, is_new)?;
         if let Some(Accepted { request, remarks }) = created {
+            let fewest = Defaults { plan: context.plan, asked, brokers }.fewest_replicas();
+            if request.replication_factor.is_none() && topic.lists_replicas() && topic.replicas < fewest {
+                return Err(Reason::TopicMismatch.because(format!(
+                    "{}; that gives only {}, so set spec.topic.replicationFactor if you accept so few",
+                    remarks[0],
+                    counted(topic.replicas as u64, "replica")
+                )));
+            }
             topic.remarks = remarks;
             topic.remarks.extend(suitability::settings_not_applied(&topic, &request.config));
         }

@@ -76,12 +76,29 @@ impl Defaults<'_> {
         if self.asked.replication_factor.is_some() {
             return vec![self.asked.replication_factor];
         }
-        // Kafka places a replica on a broker that is down only if it has to. It lowers a min ISR that is above the
-        // replication factor, and a broker that is down must not cause that.
-        let min_isr = self.asked.config.get("min.insync.replicas").and_then(|minimum| minimum.parse().ok());
-        let preferred =
-            self.brokers.listed.min(DEFAULT_REPLICAS).max(self.brokers.registered().min(min_isr.unwrap_or(1)));
-        vec![Some(preferred as u32), None]
+        let mut factors =
+            [self.preferred_replicas(), self.fewest_replicas()].map(|factor| Some(factor as u32)).to_vec();
+        factors.dedup();
+        // The cluster's default is known only once the topic exists, and a named topic would then stay, however weak.
+        if self.asked.name.is_none() {
+            factors.push(None);
+        }
+        factors
+    }
+
+    /// Kafka places a replica on a broker that is down only if it has to. It lowers a min ISR that is above the
+    /// replication factor, and a broker that is down must not cause that.
+    fn preferred_replicas(&self) -> usize {
+        self.brokers.listed.min(DEFAULT_REPLICAS).max(self.brokers.registered().min(self.min_isr()))
+    }
+
+    /// With fewer replicas than this, a pass would say nothing about replication, or about the spec's min ISR.
+    pub fn fewest_replicas(&self) -> usize {
+        self.preferred_replicas().min(self.min_isr().max(2))
+    }
+
+    fn min_isr(&self) -> usize {
+        self.asked.config.get("min.insync.replicas").and_then(|minimum| minimum.parse().ok()).unwrap_or(1)
     }
 
     /// For a topic with so many partitions. It leaves out what `spec.topic.config` sets.

@@ -147,6 +147,14 @@ mod tests {
     }
 
     #[test]
+    fn a_cap_on_replicas_gives_two_unless_the_min_isr_needs_more() {
+        let allows = |request: &TopicRequest| request.replication_factor.is_some_and(|factor| factor <= 2);
+        assert_eq!(negotiate("type: Load", allows).unwrap().request.replication_factor, Some(2));
+        negotiate("topic: {config: {min.insync.replicas: 3}}", allows).unwrap_err();
+        negotiate("topic: {name: kept}", |request| request.replication_factor.is_none()).unwrap_err();
+    }
+
+    #[test]
     fn the_specs_own_settings_and_a_models_compaction_are_never_left_out() {
         negotiate("topic: {config: {segment.ms: 5}}", |request| !request.config.contains_key("segment.ms"))
             .unwrap_err();

@@ -10,7 +10,7 @@ use crate::{
         context::{Context, SETUP_TIMEOUT},
         environment::Target,
     },
-    kafka::{Admin, ErrorKind},
+    kafka::{Admin, ErrorKind, PartitionFacts, TopicFacts},
 };
 
 const FIRST_CHECK: Duration = Duration::from_secs(6);
@@ -79,8 +79,7 @@ fn diagnose(context: &Context, admin: &mut dyn Admin, kind: Coordinator, key: &s
         ),
     };
     let Some(error) = admin.coordinator_error(kind, key, REQUEST_TIMEOUT).ok()? else {
-        // Workers that share a group wait for each other, so their wait proves nothing.
-        let problem = below_min_isr(admin, topic).filter(|_| kind != Coordinator::Group || context.worker.of == 1)?;
+        let problem = below_min_isr(admin, kind, topic, key)?;
         return Some(reason.because(format!("the {coordinator} coordinator does not serve the run: {problem}")));
     };
     if error.kind == ErrorKind::Denied {
@@ -88,8 +87,11 @@ fn diagnose(context: &Context, admin: &mut dyn Admin, kind: Coordinator, key: &s
     }
     let problem = match admin.describe_topic(topic, REQUEST_TIMEOUT) {
         Ok(facts) => {
-            let partition = facts.partitions.iter().position(|partition| partition.leader.is_none())?;
-            format!("partition {partition} of {topic} has no leader")
+            let (number, _) = partition_of(&facts, key).filter(|(_, partition)| partition.leader.is_none())?;
+            format!("partition {number} of {topic} has no leader")
+        }
+        Err(error) if error.kind == ErrorKind::Denied => {
+            format!("the run may not describe {topic}, so check that the topic exists and has leaders")
         }
         Err(error) if error.kind == ErrorKind::Transient => return None,
         Err(_) => {
@@ -119,8 +121,33 @@ fn missing_topic(admin: &mut dyn Admin, topic: &str, factor_setting: &str) -> Op
     }
 }
 
-fn below_min_isr(admin: &mut dyn Admin, topic: &str) -> Option<String> {
-    let minimum = admin.topic_config(topic, REQUEST_TIMEOUT).ok()?.get("min.insync.replicas")?.parse().ok()?;
+fn below_min_isr(admin: &mut dyn Admin, kind: Coordinator, topic: &str, key: &str) -> Option<String> {
+    let minimum: usize = admin.topic_config(topic, REQUEST_TIMEOUT).ok()?.get("min.insync.replicas")?.parse().ok()?;
     let facts = admin.describe_topic(topic, REQUEST_TIMEOUT).ok()?;
-    Some(format!("in {topic}, {}", facts.why_unwritable(minimum)?))
+    let (number, partition) = partition_of(&facts, key)?;
+    // Recent versions of Kafka lower a min ISR that is above the replication factor. There a healthy group can still be
+    // slow to form, but a healthy coordinator grants a producer id at once.
+    let minimum = if kind == Coordinator::Group { minimum.min(partition.replicas) } else { minimum };
+    Some(format!("in {topic}, {}", partition.why_unwritable(number, minimum)?))
+}
+
+/// The partition of an internal topic that holds this group or transactional id, which Java's `hashCode` decides.
+fn partition_of<'f>(facts: &'f TopicFacts, key: &str) -> Option<(usize, &'f PartitionFacts)> {
+    let hash = key.encode_utf16().fold(0i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+    let number = (hash.checked_abs().unwrap_or(0) as usize).checked_rem(facts.partitions.len())?;
+    Some((number, &facts.partitions[number]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_is_in_the_partition_that_kafka_gives_it() {
+        let partition = PartitionFacts { leader: None, replicas: 1, in_sync: Vec::new() };
+        let facts = TopicFacts { id: String::new(), partitions: vec![partition; 50], denied: Vec::new() };
+        // Their hashes are 3,556,498, -1,906,497,762 and the lowest integer.
+        let numbers = ["test", "my-group", "polygenelubricants"].map(|key| partition_of(&facts, key).unwrap().0);
+        assert_eq!(numbers, [48, 12, 0]);
+    }
 }

@@ -216,8 +216,16 @@ impl Topic {
 
     /// Why the topic rejects writes, if its metadata shows it. The client only says that it timed out.
     pub fn diagnose(&self, admins: &mut Admins) -> Option<String> {
+        self.why_unwritable(admins, self.min_in_sync_replicas())
+    }
+
+    pub fn why_unwritable(&self, admins: &mut Admins, min_in_sync: usize) -> Option<String> {
         let facts = admins.of(&self.cluster).describe_topic(&self.name, BRIEF_TIMEOUT).ok()?;
-        facts.why_unwritable(self.min_in_sync_replicas())
+        facts
+            .partitions
+            .iter()
+            .enumerate()
+            .find_map(|(number, partition)| partition.why_unwritable(number, min_in_sync))
     }
 
     pub fn min_in_sync_replicas(&self) -> usize {

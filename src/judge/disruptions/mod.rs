@@ -36,6 +36,7 @@ pub(super) fn measure(plan: &Plan, evidence: &Evidence, injections: &mut [Inject
             let rpo = rpo::of_disruption(plan, evidence, number);
             injection.impact = impact(&evidence.phases[index - 1], during, after, rpo);
             during_misses = misses_during(limits, during, &injection.impact);
+            during_misses.extend(diluted_percentiles(limits, injection));
             during_misses.extend(rpo_miss(limits, rpo));
             during_misses.extend(lag_miss(plan, limits, during, after));
             if let Some(after) = after {
@@ -90,6 +91,14 @@ fn misses_during(limits: &DisruptionThresholds, during: &LoadPhase, impact: &Dis
         misses.push(Miss::unmeasured("a stall"));
     }
     misses
+}
+
+/// The records that are sent while a restart waits for Strimzi make the percentiles look better than they were.
+fn diluted_percentiles(limits: &DisruptionThresholds, injection: &Injection) -> Option<Miss> {
+    let has_percentile = limits.max_latency_during.as_ref()?.quantiles().any(|(_, quantile, _)| quantile < 1.0);
+    let message = "latency percentiles could not be measured, since the restart waited for Strimzi: limit max or the \
+                   stalls instead";
+    (has_percentile && injection.deferred.is_some()).then(|| Miss::Unmeasured(Reason::NotMeasured.because(message)))
 }
 
 fn rpo_miss(limits: &DisruptionThresholds, rpo: Option<Duration>) -> Option<Miss> {

@@ -57,6 +57,17 @@ fn each_threshold_is_missed_by_the_disruption_that_exceeds_it() {
 }
 
 #[test]
+fn percentiles_that_include_the_wait_for_a_deferred_restart_can_fail_and_cannot_pass() {
+    let reason = |limit: &str, deferred| {
+        let status = status(vec![Injection { deferred, ..injected() }, injected()], Some(Reason::Verified));
+        judge(&with_threshold(&format!("maxLatencyDuring: {{{limit}}}")), &evidence(status)).cause.reason
+    };
+    assert_eq!([reason("p99: 1s", None), reason("max: 1s", Some(true))], [Reason::Verified; 2]);
+    assert_eq!(reason("p99: 1s", Some(true)), Reason::NotMeasured);
+    assert_eq!(reason("p99: 1ms", Some(true)), Reason::AckLatencyTooHigh);
+}
+
+#[test]
 fn the_lag_of_paused_consumers_is_not_measured() {
     let mut evidence = completed();
     evidence.phases[3].peak_lag = None;

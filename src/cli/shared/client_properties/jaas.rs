@@ -25,6 +25,7 @@ pub fn options(line: &str) -> anyhow::Result<Entries> {
     let mut rest = skip(&blank, &line[start.end()..]);
     let mut options = Entries::new();
     while let Some(found) = option.captures(rest) {
+        ensure!(!found[2].starts_with(['“', '”', '‘', '’']), "has typographic quotes: replace them with \"");
         options.push((unquote(&found[1]), unquote(&found[2])));
         rest = skip(&blank, &rest[found[0].len()..]);
     }

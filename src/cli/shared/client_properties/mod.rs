@@ -39,6 +39,7 @@ pub fn read(path: &Path, flag_servers: Option<&str>) -> anyhow::Result<ClientFil
 
 fn parse(text: &str, flag_servers: Option<&str>, environment: Environment) -> anyhow::Result<ClientFile> {
     let (syntax, entries) = syntax::parse(text)?;
+    syntax::check_values(&entries)?;
     let mut notes = Vec::from_iter(syntax::ambiguity(text));
     if entries.is_empty() {
         notes.push("the file has no properties, so the connection has no TLS and no login".into());

@@ -93,7 +93,9 @@ impl Properties {
     /// A note that names what nothing has taken.
     pub fn unused(self) -> Option<String> {
         // A line that is no property may be the rest of a secret, so it is only counted.
-        let (mut unused, others): (Vec<_>, Vec<_>) = self.values.into_keys().partition(|name| is_property_name(name));
+        let (unused, others): (Vec<_>, Vec<_>) =
+            self.values.into_iter().partition(|(name, value)| is_property_name(name) && !value.is_empty());
+        let mut unused: Vec<_> = unused.into_iter().map(|(name, _)| name).collect();
         unused.extend(self.unused_options);
         if !others.is_empty() {
             unused.push(text::counted(others.len() as u64, "other line"));

@@ -123,8 +123,12 @@ fn required(
     options: &mut Properties,
     option_names: &[&str],
 ) -> anyhow::Result<String> {
-    optional(properties, name, options, option_names)
-        .with_context(|| format!("the login needs {name}, or {} in sasl.jaas.config", option_names.join(" or ")))
+    optional(properties, name, options, option_names).with_context(|| {
+        format!(
+            "the login needs {name}, or {} in sasl.jaas.config; a line continues only if it ends in a backslash",
+            option_names.join(" or ")
+        )
+    })
 }
 
 fn oauth(properties: &mut Properties, options: &mut Properties) -> anyhow::Result<Oauth> {

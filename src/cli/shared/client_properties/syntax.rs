@@ -2,10 +2,11 @@
 
 use std::{fs, io, path::Path};
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use java_properties::PropertiesIter;
+use regex_lite::Regex;
 
-use crate::cli::shared::input;
+use crate::{api::text, cli::shared::input};
 
 /// The starts of property names that only librdkafka and kcat have.
 const LIBRDKAFKA_ONLY: [&str; 19] = [
@@ -71,6 +72,24 @@ pub fn parse(text: &str) -> anyhow::Result<(Syntax, Entries)> {
     } else {
         Ok((Syntax::Java, parse_java(text)?))
     }
+}
+
+/// Refuses values that come from a slip in the file. A later error would quote them, and so could show a password.
+pub fn check_values(entries: &Entries) -> anyhow::Result<()> {
+    let secret_property = Regex::new(r"(\.password|\.secret|\.jaas\.config)\s*=").expect("the pattern is valid");
+    let lost_backslash = Regex::new(r"^[A-Za-z]:[^\\/]|[\t\n\r\f]").expect("the pattern is valid");
+    for (name, value) in entries.iter().filter(|(name, _)| name != "sasl.jaas.config") {
+        let name = text::line(name, 80);
+        ensure!(
+            !secret_property.is_match(value),
+            "{name}: has another property in its value; put each on its own line"
+        );
+        ensure!(
+            !name.ends_with(".location") || !lost_backslash.is_match(value.trim()),
+            "{name}: a backslash in a path must be written twice, or as a slash"
+        );
+    }
+    Ok(())
 }
 
 /// A note, if the file could be either tool's and the two would read a password differently.

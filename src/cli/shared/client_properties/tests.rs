@@ -255,3 +255,16 @@ fn a_file_in_latin_1_reads_as_it_does_in_java() {
     fs::write(&file, b"# f\xfcr\na=\xe9").unwrap();
     assert_eq!(syntax::read_text(file.path()).unwrap(), "# für\na=é");
 }
+
+#[test]
+fn a_slip_in_the_file_is_named_and_shows_no_password() {
+    let ssl = "security.protocol=SSL\nssl.truststore.location=";
+    for joined in ["", " ", "\\\n"] {
+        assert_refused(&format!("{ssl}trust.p12{joined}ssl.truststore.password={SECRET}"), "on its own line");
+    }
+    assert_refused(&format!(r"{ssl}C:\certs\trust.jks"), "must be written twice");
+    assert_refused(&format!("{PLAIN}{}", jaas(&format!("username=me password=“{SECRET}”"))), "typographic quotes");
+    assert_refused(&format!("bootstrap.servers=me:{SECRET}@kafka:9092"), "has a login");
+    let notes = file("linger.ms=5\ncorrect.horse.battery").notes;
+    assert!(notes[0].ends_with("linger.ms, 1 other line"), "{notes:?}");
+}

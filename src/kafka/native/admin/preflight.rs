@@ -147,8 +147,9 @@ fn probe_address(credentials: &Credentials, address: &str) -> Result<MetadataRes
         && let Ok(Some(mechanisms)) = connect().and_then(|mut connection| login::required_mechanisms(&mut connection))
     {
         let mechanisms = text::line(&mechanisms.join(" or "), 100);
-        return Err(Reason::AuthenticationFailed
-            .because(format!("{address} needs a login with {mechanisms}: add sasl to the cluster")));
+        return Err(Reason::AuthenticationFailed.because(format!(
+            "{address} needs a login with {mechanisms}: add sasl to spec.cluster, or use --command-config"
+        )));
     }
     Err(Reason::ConnectionsDropped.because(format!(
         "{address} responds to ApiVersions, and closes the connection at a later request: look at the broker's log, \
@@ -158,8 +159,10 @@ fn probe_address(credentials: &Credentials, address: &str) -> Result<MetadataRes
 
 fn login_failure(credentials: &Credentials, address: &str, error: &LoginError) -> Cause {
     let (reason, fix) = match error {
-        LoginError::NotEnabled => (Reason::AuthenticationFailed, "remove sasl, or use another port"),
-        LoginError::Refused(_) => (Reason::AuthenticationFailed, "check the mechanism and the credentials under sasl"),
+        LoginError::NotEnabled => {
+            (Reason::AuthenticationFailed, "remove sasl or change security.protocol, or use another port")
+        }
+        LoginError::Refused(_) => (Reason::AuthenticationFailed, "check the mechanism and the credentials"),
         LoginError::RateLimited(_) => (Reason::ConnectionsDropped, "run fewer tests or workers at once"),
     };
     let error = text::line(&credentials.redact(&error.to_string()), 300);

@@ -266,6 +266,7 @@ fn an_eviction_that_drain_cleaner_defers_is_awaited_past_strimzis_reconciliation
     world.after(1, Role::Controller);
     expect_ending(&world, Reason::Verified, "recovered from 1 disruption");
     assert_eq!([count(&world, "Evict"), count(&world, "WithdrawRoll")], [0, 0]);
+    assert_eq!(status(&world).injections[0].deferred, Some(true));
 }
 
 #[test]
