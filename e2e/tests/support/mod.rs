@@ -44,8 +44,14 @@ pub fn lab_host() -> Option<String> {
     std::env::var("KAFKATEST_LAB_HOST").ok()
 }
 
+/// Names count up from a random start, since a few hundred random ones would collide now and then.
 pub fn unique(name: &str) -> String {
-    format!("e2e-{name}-{:05x}", fastrand::u32(..0xfffff))
+    use std::sync::{
+        LazyLock,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    };
+    static NEXT: LazyLock<AtomicU32> = LazyLock::new(|| AtomicU32::new(fastrand::u32(..0xf0000)));
+    format!("e2e-{name}-{:05x}", NEXT.fetch_add(1, Relaxed))
 }
 
 #[track_caller]
