@@ -48,7 +48,7 @@ pub fn latencies(figures: &Figures) -> Table {
         row.extend([p50_ms, p95_ms, p99_ms, p999_ms, max_ms].map(|millis| units::millis(Some(millis))));
         rows.push(row);
     }
-    Table::new("Latency", &["latency (ms)", "p50", "p95", "p99", "p99.9", "max"], 1..6, rows)
+    Table::new("Latency", &["latency", "p50 (ms)", "p95 (ms)", "p99 (ms)", "p99.9 (ms)", "max (ms)"], 1..6, rows)
 }
 
 pub fn disruptions(figures: &Figures) -> Table {
@@ -76,8 +76,8 @@ pub fn disruptions(figures: &Figures) -> Table {
         "ISR recovery",
         "peak lag (records)",
         "ack p99 before",
-        "during",
-        "after",
+        "ack p99 during",
+        "ack p99 after",
     ];
     Table::new("Disruptions", &header, 1..9, rows)
 }
@@ -137,7 +137,7 @@ pub fn brokers(figures: &Figures) -> Table {
         row.push(count(throttled_ms));
         row
     });
-    let header = ["broker", "acked", "errors", "ack p50 (ms)", "ack p99 (ms)", "throttled (ms)"];
+    let header = ["broker", "acked records", "errors", "ack p50 (ms)", "ack p99 (ms)", "throttled (ms)"];
     Table::new("Brokers", &header, 0..6, rows)
 }
 
@@ -158,8 +158,16 @@ pub fn partitions(figures: &Figures) -> Table {
         row.extend(errors_and_latency(index.ok().map(|index| &measured[index])));
         row
     });
-    let header =
-        ["partition", "start offset", "end offset", "acked", "verified", "errors", "ack p50 (ms)", "ack p99 (ms)"];
+    let header = [
+        "partition",
+        "start offset",
+        "end offset",
+        "acked records",
+        "verified records",
+        "errors",
+        "ack p50 (ms)",
+        "ack p99 (ms)",
+    ];
     Table::new("Partitions", &header, 0..8, rows)
 }
 

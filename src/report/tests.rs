@@ -104,7 +104,39 @@ fn html_names_the_missed_threshold_and_labels_even_a_brief_disruption() {
     report.outcome.figures.disruptions = vec![serde_json::from_value(crash).unwrap()];
     let page = Format::Html.render(&[report]).unwrap();
     assert!(page.contains("<code>thresholds.maxAckLatency.p99</code>") && !page.contains("maxLatencyDuring"));
-    assert!(page.contains(">1</span>") && page.contains("1. Crash of broker 2") && page.contains("60.9 s"));
+    assert!(page.contains(">1. Crash of broker 2</div>") && page.contains("60.9 s"));
+}
+
+#[test]
+fn html_numbers_many_disruptions_in_rows_so_that_no_number_hides_another() {
+    let mut report = report("AckLatencyTooHigh", "slow");
+    let crash = |at: f64| serde_json::from_value(json!({"action": "Crash", "atSeconds": at, "seconds": 0.0})).unwrap();
+    report.outcome.figures.disruptions = [0.1, 0.11, 0.3, 0.4, 0.5, 0.6, 0.7].map(crash).into();
+    let page = Format::Html.render(&[report]).unwrap();
+    let row_of = |number| page.split("class=\"lane\"").position(|row| row.contains(&format!(">{number}</span>")));
+    assert!(row_of(1).is_some() && row_of(1) == row_of(7) && row_of(2).is_some() && row_of(2) != row_of(1));
+}
+
+#[test]
+fn html_draws_thresholds_and_gives_clock_times() {
+    let mut report = report("AckLatencyTooHigh", "slow");
+    report.run.started_at = "2027-01-08T09:20:30Z".parse().ok();
+    let crash = json!({"action": "Crash", "atSeconds": 0.25, "seconds": 0.25});
+    report.outcome.figures.disruptions = vec![serde_json::from_value(crash).unwrap()];
+    let details = report.outcome.figures.details.as_mut().unwrap();
+    details.began_at = "2027-01-08T09:20:32.5Z".parse().ok();
+    details.plan["thresholds"]["minThroughput"] = json!(3);
+    details.plan["disruptions"] = json!([{"thresholds": {"maxLatencyDuring": {"p99": "10ms"}}}]);
+    let page = Format::Html.render(&[report]).unwrap();
+    for expected in [
+        "started 2027-01-08 09:20:30 UTC",
+        r#"style="left:50%">09:20:33<"#,
+        r#"x1="0" x2="100" y1="0" y2="0"><title>the load's mean must reach 3<"#,
+        r#"x1="0" x2="100" y1="100" y2="100"><title>ack p99 limit 1 ms<"#,
+        r#"x1="25" x2="50" y1="0" y2="0"><title>ack p99 limit 10 ms during a disruption<"#,
+    ] {
+        assert!(page.contains(expected), "{expected}");
+    }
 }
 
 #[test]

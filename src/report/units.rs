@@ -24,3 +24,7 @@ pub fn duration(millis: Option<f64>) -> String {
     let duration = millis.and_then(|millis| Duration::try_from_secs_f64(millis / 1e3).ok());
     duration.map_or(NOT_MEASURED.into(), text::duration)
 }
+
+pub fn time(at: jiff::Timestamp) -> String {
+    at.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
+}

@@ -1,5 +1,34 @@
 //! A chart's axis: its range, its ticks, and where a value falls on it.
 
+use jiff::Timestamp;
+
+const MINUTE: i64 = 60;
+const HOUR: i64 = 60 * MINUTE;
+const DAY: i64 = 24 * HOUR;
+/// The seconds between two ticks of a clock axis.
+const CLOCK_STEPS: [i64; 19] = [
+    1,
+    2,
+    5,
+    10,
+    15,
+    30,
+    MINUTE,
+    2 * MINUTE,
+    5 * MINUTE,
+    10 * MINUTE,
+    15 * MINUTE,
+    30 * MINUTE,
+    HOUR,
+    2 * HOUR,
+    6 * HOUR,
+    12 * HOUR,
+    DAY,
+    2 * DAY,
+    7 * DAY,
+];
+/// More clock times than this do not fit on a phone.
+const MAX_CLOCK_TICKS: f64 = 4.0;
 /// The lowest latency that a logarithmic axis shows.
 const MIN_LATENCY_MS: f64 = 0.01;
 
@@ -19,6 +48,8 @@ pub struct Axis {
     pub high: f64,
     scale: Scale,
     pub ticks: Vec<Tick>,
+    /// What the legend says about the ticks.
+    pub note: Option<&'static str>,
 }
 
 impl Axis {
@@ -31,7 +62,7 @@ impl Axis {
         let steps = (max / step).ceil().max(1.0) as u32;
         let values = (0..=steps).map(|index| f64::from(index) * step);
         let ticks = values.map(|value| Tick { value, label: abbreviate(value) }).collect();
-        Self { low: 0.0, high: f64::from(steps) * step, scale: Scale::Linear, ticks }
+        Self { low: 0.0, high: f64::from(steps) * step, scale: Scale::Linear, ticks, note: None }
     }
 
     /// A logarithmic axis over the powers of ten that enclose these milliseconds.
@@ -54,11 +85,30 @@ impl Axis {
             Tick { value, label }
         };
         let ticks = (low_power..=high_power).map(tick).collect();
-        Self { low: 10f64.powi(low_power), high: 10f64.powi(high_power), scale: Scale::Logarithmic, ticks }
+        Self { low: 10f64.powi(low_power), high: 10f64.powi(high_power), scale: Scale::Logarithmic, ticks, note: None }
+    }
+
+    /// Seconds since the load began, labelled with round clock times in UTC.
+    pub fn clock(began_at: Timestamp, seconds: f64) -> Self {
+        let fits = |step: &i64| seconds <= MAX_CLOCK_TICKS * *step as f64;
+        let step = CLOCK_STEPS.into_iter().find(fits).unwrap_or((seconds / MAX_CLOCK_TICKS) as i64 / DAY * DAY + DAY);
+        let format = match step {
+            ..MINUTE => "%H:%M:%S",
+            _ if step <= 2 * HOUR => "%H:%M",
+            _ if step < DAY => "%a %H:%M",
+            _ => "%b %-d",
+        };
+        let ticks = (began_at.as_second() / step..)
+            .map_while(|index| Timestamp::from_second(index * step).ok())
+            .map(|at| Tick { value: at.duration_since(began_at).as_secs_f64(), label: at.strftime(format).to_string() })
+            .skip_while(|tick| tick.value < 0.0)
+            .take_while(|tick| tick.value <= seconds)
+            .collect();
+        Self { low: 0.0, high: seconds, scale: Scale::Linear, ticks, note: Some("times in UTC") }
     }
 
     /// Seconds since the load began, labelled in the largest unit that fits more than three times.
-    pub fn time(seconds: f64) -> Self {
+    pub fn elapsed(seconds: f64) -> Self {
         let units = [(86_400.0, "d"), (3_600.0, "h"), (60.0, "min")];
         let (unit, symbol) = units.into_iter().find(|(unit, _)| seconds > 3.0 * unit).unwrap_or((1.0, "s"));
         let ticks = Self::linear(seconds / unit)
@@ -67,7 +117,7 @@ impl Axis {
             .map(|tick| Tick { value: tick.value * unit, label: format!("{} {symbol}", tick.label) })
             .filter(|tick| tick.value <= seconds)
             .collect();
-        Self { low: 0.0, high: seconds, scale: Scale::Linear, ticks }
+        Self { low: 0.0, high: seconds, scale: Scale::Linear, ticks, note: None }
     }
 
     /// Percentiles, by their number of nines: 1 is 90%, 2 is 99%, and 3 is 99.9%.
@@ -79,7 +129,7 @@ impl Axis {
         };
         let last = max_nines as usize;
         let ticks = (0..=last).step_by(1 + last / 5).map(tick).collect();
-        Self { low: 0.0, high: max_nines, scale: Scale::Linear, ticks }
+        Self { low: 0.0, high: max_nines, scale: Scale::Linear, ticks, note: None }
     }
 
     /// The position of a value on a horizontal axis, in percent of the chart's width.
@@ -106,4 +156,20 @@ pub fn two_decimals(number: f64) -> f64 {
 fn abbreviate(number: f64) -> String {
     let (unit, suffix) = [(1e6, "M"), (1e3, "k")].into_iter().find(|(unit, _)| number >= *unit).unwrap_or((1.0, ""));
     format!("{}{suffix}", (number / unit * 1e3).round() / 1e3)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_clock_axis_has_ticks_at_round_times() {
+        let axis = |seconds| Axis::clock("2027-01-08T09:20:32.5Z".parse().unwrap(), seconds);
+        let labels = |seconds| axis(seconds).ticks.into_iter().map(|tick| tick.label).collect::<Vec<_>>();
+        assert_eq!(labels(30.0), ["09:20:40", "09:20:50", "09:21:00"]);
+        assert_eq!(axis(30.0).left(axis(30.0).ticks[0].value), 25.0);
+        assert_eq!(labels(360.0), ["09:22", "09:24", "09:26"]);
+        assert_eq!(labels(86_400.0), ["Fri 12:00", "Fri 18:00", "Sat 00:00", "Sat 06:00"]);
+        assert_eq!(labels(30.0 * 86_400.0).len(), 4);
+    }
 }

@@ -1,7 +1,9 @@
 //! Runs as one HTML page that needs no network and runs no script.
 
+mod annotations;
 mod axis;
 mod charts;
+mod limits;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -68,7 +70,9 @@ fn header(report: &Report) -> Markup {
         header style={"--verdict:var(--" (report.verdict) ")"} {
             .dim {
                 (text::line(&report.test, 300)) ", run " (report.run.number)
-                @if let Some(at) = report.run.finished_at { ", finished " (at.strftime("%Y-%m-%d %H:%M:%S UTC")) }
+                @for (event, at) in [("started", report.run.started_at), ("finished", report.run.finished_at)] {
+                    @if let Some(at) = at { ", " (event) " " (units::time(at)) }
+                }
             }
             h1 { b { (report.verdict) } " " small { (report.outcome.cause.reason) } }
             p.why { (facts::message(report)) }
