@@ -12,8 +12,8 @@ use std::{
 };
 
 use super::types::{
-    CommitResult, CommittedOffset, DamagedBatch, Error, OffsetSpec, Producer, Reader, Record, RequestInterceptor,
-    Throttled, TopicFacts,
+    CommitResult, CommittedOffset, DamagedBatch, Error, OffsetSpec, Producer, Reader, Reassignment, Record,
+    RequestInterceptor, Throttled, TopicFacts,
 };
 use crate::{
     api::{Cause, Client, ClusterFacts, Coordinator},
@@ -202,6 +202,20 @@ pub trait Admin: Send {
         timeout: Duration,
     ) -> Result<Vec<i64>, Error>;
 
+    /// Grows the topic to `total` partitions. It is rejected if the topic has that many already, as it may have after
+    /// an attempt that timed out.
+    fn create_partitions(&mut self, topic: &str, total: u32, timeout: Duration) -> Result<(), Error>;
+    /// Starts to give each of these partitions these replicas. A new order of the same replicas takes effect at once,
+    /// and moves no leader. After an error, other partitions may still have been accepted. It is safe to repeat.
+    fn reassign(&mut self, topic: &str, replicas: &BTreeMap<i32, Vec<i32>>, timeout: Duration) -> Result<(), Error>;
+    /// A partition with no reassignment in progress is no error.
+    fn cancel_reassignments(&mut self, topic: &str, partitions: &[i32], timeout: Duration) -> Result<(), Error>;
+    /// The reassignments in progress, of every topic.
+    fn reassignments(&mut self, timeout: Duration) -> Result<Vec<Reassignment>, Error>;
+    /// Makes each partition's first replica its leader. A partition that has that leader already is no error. A first
+    /// replica that is not in sync is a transient one, and the other partitions still get their elections.
+    fn elect_preferred_leaders(&mut self, topic: &str, partitions: &[i32], timeout: Duration) -> Result<(), Error>;
+
     fn groups(&mut self, timeout: Duration) -> Result<Vec<String>, Error>;
     /// The client ids of the group's live members. A group that does not exist has none.
     fn group_members(&mut self, group: &str, timeout: Duration) -> Result<Vec<String>, Error>;
@@ -222,8 +236,6 @@ pub trait Admin: Send {
 pub trait BrokerAdmin {
     /// Brokers that are registered and fenced. Kafka reports them from 4.0 on.
     fn fenced_brokers(&mut self) -> io::Result<BTreeSet<i32>>;
-    /// The replicas that reassignments are adding, each as its topic, partition and broker.
-    fn adding_replicas(&mut self) -> io::Result<BTreeSet<(String, i32, i32)>>;
     /// The transactions that this broker's replicas of these partitions hold open.
     fn open_transactions(&mut self, topic: &str, partitions: &[i32]) -> io::Result<Vec<OpenTransaction>>;
     /// The state of each of these transactional ids that this broker coordinates.

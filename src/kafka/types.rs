@@ -181,7 +181,8 @@ pub struct TopicFacts {
 #[derive(Clone, Debug, PartialEq)]
 pub struct PartitionFacts {
     pub leader: Option<i32>,
-    pub replicas: usize,
+    /// The preferred leader comes first. During a reassignment it has both the old replicas and the new.
+    pub replicas: Vec<i32>,
     pub in_sync: Vec<i32>,
 }
 
@@ -191,11 +192,20 @@ impl PartitionFacts {
         if self.leader.is_none() {
             return Some(format!("partition {number} has no leader"));
         }
-        let (in_sync, replicas) = (self.in_sync.len(), self.replicas);
+        let (in_sync, replicas) = (self.in_sync.len(), self.replicas.len());
         (replicas > 0 && in_sync < min_in_sync).then(|| {
             format!("partition {number} has {in_sync} of {replicas} replicas in sync, below min.insync.replicas={min_in_sync}")
         })
     }
+}
+
+/// A partition whose replicas are moving between brokers.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reassignment {
+    pub topic: String,
+    pub partition: i32,
+    pub adding: Vec<i32>,
+    pub removing: Vec<i32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,6 +1,6 @@
 //! Waits for a cluster's brokers to be up, before the load and after the audit.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use crate::{
     api::{Cause, HumanDuration, Reason, Thresholds},
@@ -170,8 +170,8 @@ fn observe(
 ) -> Result<Observation, Error> {
     let (layout, addresses) = admin.layout(timeout)?;
     // Not every service supports these requests, and the metadata alone shows each broker that holds a replica.
-    let mut broker = addresses.iter().take(2).find_map(|(_, address)| cluster.broker_admin(address).ok());
-    let fenced = broker.as_mut().and_then(|broker| broker.fenced_brokers().ok()).unwrap_or_default();
+    let broker = addresses.iter().take(2).find_map(|(_, address)| cluster.broker_admin(address).ok());
+    let fenced = broker.and_then(|mut broker| broker.fenced_brokers().ok()).unwrap_or_default();
     let snapshot = Snapshot { layout, fenced, ..Snapshot::default() };
     let health = BrokerHealth::new(&snapshot, needs);
     let is_listed = |broker| snapshot.layout.brokers.contains_key(broker);
@@ -179,7 +179,11 @@ fn observe(
         return Ok(Observation { health, may_be_reassigning: false });
     }
     let is_only_out_of_sync = health.down.keys().all(is_listed);
-    if let Some(Ok(adding)) = broker.map(|mut broker| broker.adding_replicas()) {
+    if let Ok(reassignments) = admin.reassignments(timeout) {
+        let mut adding = BTreeSet::new();
+        for pending in reassignments {
+            adding.extend(pending.adding.iter().map(|&broker| (pending.topic.clone(), pending.partition, broker)));
+        }
         let health = BrokerHealth::new(&Snapshot { adding, ..snapshot }, needs);
         return Ok(Observation { health, may_be_reassigning: false });
     }

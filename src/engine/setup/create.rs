@@ -150,7 +150,7 @@ fn open(
         name: name.to_owned(),
         history: History::new(&facts, config.as_ref(), context.now_us()).into(),
         config,
-        replicas: facts.partitions.iter().map(|partition| partition.replicas).min().unwrap_or(0),
+        replicas: facts.partitions.iter().map(|partition| partition.replicas.len()).min().unwrap_or(0),
         leaders: facts.partitions.iter().map(|partition| partition.leader).collect(),
         starts: vec![0; facts.partitions.len()],
         id: facts.id,

@@ -127,7 +127,7 @@ fn below_min_isr(admin: &mut dyn Admin, kind: Coordinator, topic: &str, key: &st
     let (number, partition) = partition_of(&facts, key)?;
     // Recent versions of Kafka lower a min ISR that is above the replication factor. There a healthy group can still be
     // slow to form, but a healthy coordinator grants a producer id at once.
-    let minimum = if kind == Coordinator::Group { minimum.min(partition.replicas) } else { minimum };
+    let minimum = if kind == Coordinator::Group { minimum.min(partition.replicas.len()) } else { minimum };
     Some(format!("in {topic}, {}", partition.why_unwritable(number, minimum)?))
 }
 
@@ -144,7 +144,7 @@ mod tests {
 
     #[test]
     fn a_key_is_in_the_partition_that_kafka_gives_it() {
-        let partition = PartitionFacts { leader: None, replicas: 1, in_sync: Vec::new() };
+        let partition = PartitionFacts { leader: None, replicas: vec![1], in_sync: Vec::new() };
         let facts = TopicFacts { id: String::new(), partitions: vec![partition; 50], denied: Vec::new() };
         // Their hashes are 3,556,498, -1,906,497,762 and the lowest integer.
         let numbers = ["test", "my-group", "polygenelubricants"].map(|key| partition_of(&facts, key).unwrap().0);

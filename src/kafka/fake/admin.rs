@@ -19,7 +19,10 @@ use crate::{
         hanging::{CoordinatorState, OpenTransaction},
         metadata::{Layout, Replicas, TopicLayout},
     },
-    kafka::{Admin, BrokerAdmin, CommittedOffset, Error, ErrorKind, NewTopic, OffsetSpec, PartitionFacts, TopicFacts},
+    kafka::{
+        Admin, BrokerAdmin, CommittedOffset, Error, ErrorKind, NewTopic, OffsetSpec, PartitionFacts, Reassignment,
+        TopicFacts,
+    },
 };
 
 const CLUSTER_ID: &str = "in-memory";
@@ -37,7 +40,7 @@ fn topic_layout((name, topic): (&String, &Topic)) -> TopicLayout {
     let replicas = |(number, partition): (i32, &Partition)| Replicas {
         partition: number,
         leader: partition.online_leader().unwrap_or(-1),
-        all: partition.replicas.iter().map(|replica| replica.broker).collect(),
+        all: partition.brokers(),
         in_sync: partition.in_sync(),
     };
     TopicLayout { name: name.clone(), min_isr: 0, partitions: (0..).zip(&topic.partitions).map(replicas).collect() }
@@ -89,7 +92,7 @@ impl Admin for FakeAdmin {
         let topic = cluster.topic(topic)?;
         let facts = |partition: &Partition| PartitionFacts {
             leader: partition.online_leader(),
-            replicas: partition.replicas.len(),
+            replicas: partition.brokers(),
             in_sync: partition.in_sync(),
         };
         let partitions = topic.partitions.iter().map(facts).collect();
@@ -128,6 +131,26 @@ impl Admin for FakeAdmin {
             })
         };
         partitions.iter().map(offset).collect()
+    }
+
+    fn create_partitions(&mut self, topic: &str, total: u32, timeout: Duration) -> Result<(), Error> {
+        self.0.request(timeout)?.create_partitions(topic, total)
+    }
+
+    fn reassign(&mut self, topic: &str, replicas: &BTreeMap<i32, Vec<i32>>, timeout: Duration) -> Result<(), Error> {
+        self.0.request(timeout)?.reassign(topic, replicas)
+    }
+
+    fn cancel_reassignments(&mut self, topic: &str, partitions: &[i32], timeout: Duration) -> Result<(), Error> {
+        self.0.request(timeout)?.cancel_reassignments(topic, partitions)
+    }
+
+    fn reassignments(&mut self, timeout: Duration) -> Result<Vec<Reassignment>, Error> {
+        Ok(self.0.request(timeout)?.reassignments())
+    }
+
+    fn elect_preferred_leaders(&mut self, topic: &str, partitions: &[i32], timeout: Duration) -> Result<(), Error> {
+        self.0.request(timeout)?.elect_preferred_leaders(topic, partitions)
     }
 
     fn groups(&mut self, timeout: Duration) -> Result<Vec<String>, Error> {
@@ -198,11 +221,6 @@ impl BrokerAdmin for FakeBrokerAdmin {
     fn fenced_brokers(&mut self) -> io::Result<BTreeSet<i32>> {
         let cluster = self.connection.reach(self.broker)?;
         Ok(cluster.brokers.keys().copied().filter(|&broker| !cluster.is_up(broker)).collect())
-    }
-
-    /// This cluster never reassigns a partition.
-    fn adding_replicas(&mut self) -> io::Result<BTreeSet<(String, i32, i32)>> {
-        self.connection.reach(self.broker).map(|_| BTreeSet::new())
     }
 
     fn open_transactions(&mut self, topic: &str, partitions: &[i32]) -> io::Result<Vec<OpenTransaction>> {

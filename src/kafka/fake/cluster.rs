@@ -77,6 +77,8 @@ pub struct Cluster {
     pub groups: BTreeMap<String, Group>,
     pub deleted_groups: BTreeMap<String, Group>,
     pub journal: Journal,
+    /// If set, the response to every request for new partitions, a reassignment or an election.
+    pub maintenance_refusal: Option<Error>,
     pub(super) settings: Settings,
     pub(super) brokers: Brokers,
     pub(super) now: Duration,
@@ -146,7 +148,6 @@ impl Cluster {
         self.topics.get_mut(topic)?.partitions.get_mut(partition as usize)
     }
 
-    /// Replicas go to brokers that are down only if there are too few others.
     pub fn create_topic(&mut self, new: &NewTopic) -> Result<(), Error> {
         let factor = new.replication_factor.unwrap_or(1) as usize;
         if self.topics.contains_key(new.name) {
@@ -160,18 +161,24 @@ impl Cluster {
         }
         let mut config: BTreeMap<_, _> = TOPIC_DEFAULTS.map(|(name, value)| (name.into(), value.into())).into();
         config.extend(new.config.clone());
-        let mut topic = Topic { id: self.new_id(), config, partitions: Vec::new(), records_written: 0 };
+        let topic = Topic { id: self.new_id(), config, partitions: Vec::new(), records_written: 0 };
+        self.topics.insert(new.name.to_owned(), topic);
+        self.grow(new.name, new.partitions as usize, factor);
+        Ok(())
+    }
+
+    /// Adds partitions up to `total`. Replicas go to brokers that are down only if there are too few others.
+    pub(super) fn grow(&mut self, name: &str, total: usize, factor: usize) {
+        let live = self.live_brokers();
+        let down = self.brokers.keys().filter(|broker| !live.contains(broker));
+        let topic = self.topics.get_mut(name).expect("the topic exists");
         let min_in_sync = topic.number("min.insync.replicas").unwrap_or(1) as usize;
-        let mut live = self.live_brokers();
-        let down = self.brokers.keys().copied().filter(|&broker| !self.is_up(broker));
-        for _ in 0..new.partitions {
-            let mut partition = Partition::new(live.iter().copied().chain(down.clone()).take(factor), min_in_sync);
+        for number in topic.partitions.len()..total {
+            let rotated = live.iter().cycle().skip(number).take(live.len());
+            let mut partition = Partition::new(rotated.chain(down.clone()).copied().take(factor), min_in_sync);
             partition.replicate(&self.brokers, self.now);
             topic.partitions.push(partition);
-            live.rotate_left(1);
         }
-        self.topics.insert(new.name.to_owned(), topic);
-        Ok(())
     }
 
     pub(super) fn delete_topic(&mut self, name: &str) -> Result<(), Error> {
@@ -182,7 +189,7 @@ impl Cluster {
 
     pub(super) fn replace_topic(&mut self, name: &str) {
         let Some(Topic { config, partitions, .. }) = self.topics.remove(name) else { return };
-        let (replication_factor, partitions) = (Some(partitions[0].replicas.len() as u32), partitions.len() as u32);
+        let (replication_factor, partitions) = (Some(partitions[0].target().len() as u32), partitions.len() as u32);
         let new = NewTopic { name, partitions, replication_factor, config: &config, validate_only: false };
         self.create_topic(&new).expect("the cluster has had such a topic");
     }

@@ -15,6 +15,9 @@ pub struct Journal {
     pub events: Vec<Event>,
     /// Records that a consumer was not given, although it passed their offsets.
     pub skipped: Vec<usize>,
+    /// Records that were truncated because a planned election chose a replica that had not fetched them. With `acks=1`
+    /// they may have been acknowledged.
+    pub lost_in_elections: Vec<usize>,
     /// How many records a consumer was given twice in a row.
     pub repeated: u64,
     /// Write responses and fetches that an interceptor has cut off.

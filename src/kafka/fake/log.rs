@@ -135,7 +135,7 @@ impl Log {
         offsets
     }
 
-    /// `offset` is where a batch starts, and no marker lies above it.
+    /// `offset` is where a batch starts, and any marker above it will be appended again.
     pub(super) fn truncate(&mut self, offset: i64) {
         self.batches.retain(|batch| batch.offset < offset);
         self.spans.retain(|_, span| span.start < offset);

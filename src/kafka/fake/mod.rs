@@ -7,7 +7,7 @@
 //! ```text
 //! admin  producer  reader  member  replica_reader      the clients
 //! connection                                           the lock and the clock
-//! writes  transactions  mirror  timeline               what the cluster does
+//! writes  transactions  mirror  timeline  maintenance  what the cluster does
 //! cluster  group  partition  log  journal  event       what it holds
 //! ```
 
@@ -19,6 +19,7 @@ mod event;
 mod group;
 mod journal;
 mod log;
+mod maintenance;
 mod member;
 mod mirror;
 mod partition;

@@ -1,19 +1,22 @@
-//! A partition's replicas: replication, the ISR, the high watermark and elections.
+//! A partition's replicas: replication, the ISR, the high watermark, elections and reassignments.
 //!
-//! Replication takes no time unless a follower lags, and only a follower that has the whole log is elected. So no
-//! record is lost here unless a test asks for that.
+//! Replication takes no time unless a follower lags, and only a follower that has the whole log takes over from a
+//! leader that is down. A planned election takes any in-sync replica, as Kafka's does, so it loses what a lagging
+//! follower has not fetched. No other record is lost here unless a test asks for that.
 
 use std::{collections::BTreeMap, ops::Range, time::Duration};
 
 use super::{
     event::Replicas,
-    log::{Batch, Log},
+    log::{Batch, Log, Origin},
 };
 
 /// `replica.lag.time.max.ms`
 const MAX_LAG: Duration = Duration::from_secs(2);
 /// A follower learns of a new high watermark with its next fetch.
 const FOLLOWER_DELAY: Duration = Duration::from_millis(30);
+/// How long a reassignment's new replica takes to copy the log.
+const COPY_TIME: Duration = Duration::from_millis(500);
 
 /// Each field is the time until which that state lasts.
 #[derive(Clone, Copy, Debug, Default)]
@@ -38,6 +41,15 @@ pub struct Replica {
     pub is_in_sync: bool,
     behind_since: Option<Duration>,
     has_diverged: bool,
+    /// Until a new replica has copied the log, the earliest that it will have.
+    copies_until: Option<Duration>,
+}
+
+/// The brokers that a reassignment in progress adds and removes.
+#[derive(Debug)]
+pub(super) struct Moving {
+    pub adding: Vec<i32>,
+    pub removing: Vec<i32>,
 }
 
 #[derive(Debug, Default)]
@@ -53,6 +65,9 @@ pub struct Partition {
     min_in_sync: usize,
     /// Each offset that the log was truncated to. Readers notice these as they would by leader epochs.
     pub(super) truncations: Vec<i64>,
+    pub(super) reassignment: Option<Moving>,
+    /// Those that are not yet in the journal's list of the same name.
+    pub(super) lost_in_elections: Vec<usize>,
 }
 
 impl Partition {
@@ -70,12 +85,28 @@ impl Partition {
         self.is_online.then(|| self.leader().broker)
     }
 
+    /// Those with a replica, the preferred leader first.
+    pub fn brokers(&self) -> Vec<i32> {
+        self.replicas.iter().map(|replica| replica.broker).collect()
+    }
+
+    /// The brokers that have a replica once any reassignment is complete.
+    pub(super) fn target(&self) -> Vec<i32> {
+        let is_leaving =
+            |broker: &i32| self.reassignment.as_ref().is_some_and(|moving| moving.removing.contains(broker));
+        self.brokers().into_iter().filter(|broker| !is_leaving(broker)).collect()
+    }
+
+    fn index_of(&self, broker: i32) -> Option<usize> {
+        self.replicas.iter().position(|replica| replica.broker == broker)
+    }
+
     pub(super) fn in_sync(&self) -> Vec<i32> {
         self.replicas.iter().filter(|replica| replica.is_in_sync).map(|replica| replica.broker).collect()
     }
 
     pub(super) fn has_min_in_sync(&self) -> bool {
-        self.replicas.iter().filter(|replica| replica.is_in_sync).count() >= self.min_in_sync
+        self.replicas.iter().filter(|replica| replica.is_in_sync).count() >= self.min_in_sync.min(self.replicas.len())
     }
 
     /// Whether it takes writes with `acks=all`.
@@ -112,7 +143,10 @@ impl Partition {
             let broker = brokers[&follower.broker];
             if !broker.is_up(now) {
                 follower.is_in_sync = false;
-            } else if now >= broker.lags_until {
+            } else if now >= broker.lags_until.max(follower.copies_until.unwrap_or_default()) {
+                if follower.copies_until.take().is_some() {
+                    follower.log = leader.log.clone();
+                }
                 if follower.log.end() < end {
                     for batch in leader.log.batches_from(follower.log.end()) {
                         follower.log.append(batch.clone());
@@ -140,6 +174,91 @@ impl Partition {
             self.leader = successor;
             self.leader_epoch += 1;
         }
+    }
+
+    /// A planned election. Returns false unless the broker leads afterwards.
+    pub(super) fn elect(&mut self, broker: i32, brokers: &Brokers, now: Duration) -> bool {
+        let Some(index) = self.index_of(broker) else { return false };
+        let successor = &self.replicas[index];
+        if !successor.is_in_sync || successor.has_diverged || !brokers[&broker].is_up(now) {
+            return false;
+        }
+        if index != self.leader {
+            self.hand_over(index);
+        }
+        true
+    }
+
+    /// Every replica truncates to the new leader's log. Markers are written again, since a coordinator retries each
+    /// one until it is replicated.
+    fn hand_over(&mut self, successor: usize) {
+        let end = self.replicas[successor].log.end();
+        let tail = self.leader().log.batches_from(end).to_vec();
+        self.leader = successor;
+        if tail.is_empty() {
+            self.leader_epoch += 1;
+            return;
+        }
+        self.truncate(end);
+        for batch in tail {
+            for record in &batch.records {
+                if let Origin::Sent(id) = record.origin {
+                    self.lost_in_elections.push(id);
+                }
+            }
+            if batch.marker.is_some() {
+                self.replicas[successor].log.append(batch);
+            }
+        }
+    }
+
+    /// Replaces any reassignment in progress. The replicas to be removed come last until it is complete.
+    pub(super) fn reassign(&mut self, target: &[i32], now: Duration) {
+        let was_adding = self.reassignment.take().map(|moving| moving.adding).unwrap_or_default();
+        let present = self.brokers();
+        let is_new = |broker: &i32| !present.contains(broker) || was_adding.contains(broker);
+        let adding: Vec<_> = target.iter().copied().filter(is_new).collect();
+        let removing: Vec<_> = present.iter().copied().filter(|broker| !target.contains(broker)).collect();
+        for &broker in target.iter().filter(|broker| !present.contains(broker)) {
+            self.replicas.push(Replica { broker, copies_until: Some(now + COPY_TIME), ..Replica::default() });
+        }
+        self.keep_only(&[target, &removing].concat());
+        self.reassignment = (adding.len() + removing.len() > 0).then_some(Moving { adding, removing });
+    }
+
+    /// Completes the reassignment if its new replicas are in sync.
+    pub(super) fn advance_reassignment(&mut self, brokers: &Brokers, now: Duration) {
+        let Some(moving) = &self.reassignment else { return };
+        let (in_sync, target) = (self.in_sync(), self.target());
+        if !moving.adding.iter().all(|broker| in_sync.contains(broker)) {
+            return;
+        }
+        if target.contains(&self.leader().broker) || target.iter().any(|&broker| self.elect(broker, brokers, now)) {
+            self.reassignment = None;
+            self.keep_only(&target);
+            self.replicate(brokers, now);
+        }
+    }
+
+    /// As in KRaft, the old replicas stay in the order that the reassignment gave them.
+    pub(super) fn cancel_reassignment(&mut self) {
+        let Some(moving) = &self.reassignment else { return };
+        let old: Vec<_> = self.brokers().into_iter().filter(|broker| !moving.adding.contains(broker)).collect();
+        if !old.contains(&self.leader().broker) {
+            let is_successor = |replica: &Replica| replica.is_in_sync && old.contains(&replica.broker);
+            let Some(successor) = self.replicas.iter().position(is_successor) else { return };
+            self.hand_over(successor);
+        }
+        self.reassignment = None;
+        self.keep_only(&old);
+    }
+
+    /// Keeps these brokers' replicas, in this order. The leader must be among them.
+    fn keep_only(&mut self, brokers: &[i32]) {
+        let leader = self.leader().broker;
+        self.replicas.retain(|replica| brokers.contains(&replica.broker));
+        self.replicas.sort_by_key(|replica| brokers.iter().position(|&broker| broker == replica.broker));
+        self.leader = self.index_of(leader).expect("the leader is kept");
     }
 
     /// Their indexes, from the one after the leader's.

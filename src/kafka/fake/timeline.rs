@@ -60,9 +60,11 @@ impl Cluster {
         self.clean_logs();
     }
 
-    fn replicate(&mut self) {
+    pub(super) fn replicate(&mut self) {
         for partition in self.topics.values_mut().flat_map(|topic| &mut topic.partitions) {
             partition.replicate(&self.brokers, self.now);
+            partition.advance_reassignment(&self.brokers, self.now);
+            self.journal.lost_in_elections.append(&mut partition.lost_in_elections);
         }
         self.notify_readers();
     }

@@ -6,8 +6,8 @@ use std::{
 };
 
 use kafka_protocol::messages::{
-    BrokerId, DescribeClusterRequest, DescribeConfigsRequest, DescribeProducersRequest, DescribeQuorumRequest,
-    DescribeTransactionsRequest, FindCoordinatorRequest, ListPartitionReassignmentsRequest, TransactionalId,
+    DescribeClusterRequest, DescribeConfigsRequest, DescribeProducersRequest, DescribeQuorumRequest,
+    DescribeTransactionsRequest, FindCoordinatorRequest, TransactionalId,
     describe_configs_request::DescribeConfigsResource,
     describe_producers_request::TopicRequest,
     describe_quorum_request::{PartitionData, TopicData},
@@ -105,19 +105,6 @@ impl BrokerAdmin for BrokerClient {
         }
         let response = self.0.call(&DescribeClusterRequest::default().with_include_fenced_brokers(true), 2..=2)?;
         Ok(response.brokers.iter().filter(|broker| broker.is_fenced).map(|broker| broker.broker_id.0).collect())
-    }
-
-    fn adding_replicas(&mut self) -> io::Result<BTreeSet<(String, i32, i32)>> {
-        let response = self.0.call(&ListPartitionReassignmentsRequest::default().with_topics(None), 0..=0)?;
-        check("the reassignments", response.error_code)?;
-        let mut adding = BTreeSet::new();
-        for topic in &response.topics {
-            for partition in &topic.partitions {
-                let replica = |broker: &BrokerId| (topic.name.to_string(), partition.partition_index, broker.0);
-                adding.extend(partition.adding_replicas.iter().map(replica));
-            }
-        }
-        Ok(adding)
     }
 
     fn open_transactions(&mut self, topic: &str, partitions: &[i32]) -> io::Result<Vec<OpenTransaction>> {

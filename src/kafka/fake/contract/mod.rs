@@ -2,6 +2,7 @@
 //! real Kafka, so that the two cannot drift apart.
 
 mod fixture;
+mod maintenance;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -21,12 +22,14 @@ type Case = (&'static str, fn(&Fixture));
 const FOR_EACH_CLIENT: [Case; 3] =
     [("read-back", records_come_back), ("out-of-range", reads_out_of_range), ("isolation", transactions_are_isolated)];
 /// These use the same client whatever the options say.
-const FOR_ONE_CLIENT: [Case; 5] = [
+const FOR_ONE_CLIENT: [Case; 7] = [
     ("fencing", a_new_producer_fences),
     ("transaction-offsets", transactions_commit_offsets),
     ("group", members_share_and_commit),
     ("followers", every_replica_can_be_read),
     ("topics", topics_are_administered),
+    ("new-partitions", maintenance::partitions_are_added),
+    ("moves", maintenance::replicas_and_leaders_move),
 ];
 
 /// Runs every case at once, each on a topic of its own that starts with `prefix`. Panics if one fails.

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{configs, groups, listeners, pool::BrokerPool, preflight, topics};
+use super::{configs, groups, listeners, partitions, pool::BrokerPool, preflight, topics};
 use crate::{
     api::{Cause, ClusterFacts, Coordinator},
     check::metadata::Layout,
@@ -14,7 +14,7 @@ use crate::{
         clients::{Admin, NewTopic},
         context::ClusterContext,
         native::metadata::{self, Scope},
-        types::{CommittedOffset, Error, OffsetSpec, TopicFacts},
+        types::{CommittedOffset, Error, OffsetSpec, Reassignment, TopicFacts},
     },
 };
 
@@ -90,6 +90,26 @@ impl Admin for NativeAdmin {
         timeout: Duration,
     ) -> Result<Vec<i64>, Error> {
         topics::offsets(&self.pool, topic, partitions, spec, deadline(timeout))
+    }
+
+    fn create_partitions(&mut self, topic: &str, total: u32, timeout: Duration) -> Result<(), Error> {
+        partitions::create(&self.pool, topic, total, deadline(timeout))
+    }
+
+    fn reassign(&mut self, topic: &str, replicas: &BTreeMap<i32, Vec<i32>>, timeout: Duration) -> Result<(), Error> {
+        partitions::reassign(&self.pool, topic, replicas, deadline(timeout))
+    }
+
+    fn cancel_reassignments(&mut self, topic: &str, partitions: &[i32], timeout: Duration) -> Result<(), Error> {
+        partitions::cancel_reassignments(&self.pool, topic, partitions, deadline(timeout))
+    }
+
+    fn reassignments(&mut self, timeout: Duration) -> Result<Vec<Reassignment>, Error> {
+        partitions::reassignments(&self.pool, deadline(timeout))
+    }
+
+    fn elect_preferred_leaders(&mut self, topic: &str, partitions: &[i32], timeout: Duration) -> Result<(), Error> {
+        partitions::elect_preferred_leaders(&self.pool, topic, partitions, deadline(timeout))
     }
 
     fn groups(&mut self, timeout: Duration) -> Result<Vec<String>, Error> {

@@ -1,9 +1,10 @@
-//! Administration: topics, offsets, groups, and the first contact with a cluster.
+//! Administration: topics, partitions, offsets, groups, and the first contact with a cluster.
 
 mod client;
 mod configs;
 mod groups;
 mod listeners;
+mod partitions;
 mod pool;
 mod preflight;
 #[cfg(test)]

@@ -40,7 +40,7 @@ pub fn describe(pool: &BrokerPool, topic: &str, deadline: Instant) -> Result<Top
     check_code(topic.error_code)?;
     let partitions = metadata::replicas(&topic).into_iter().map(|replicas| PartitionFacts {
         leader: (replicas.leader >= 0).then_some(replicas.leader),
-        replicas: replicas.all.len(),
+        replicas: replicas.all,
         in_sync: replicas.in_sync,
     });
     Ok(TopicFacts {
@@ -89,14 +89,14 @@ pub fn delete(pool: &BrokerPool, topic: &str, deadline: Instant) -> Result<(), E
 }
 
 /// Under KRaft, metadata names a random broker as the controller, and that broker forwards the request.
-fn controller(pool: &BrokerPool, deadline: Instant) -> Result<String, Error> {
+pub fn controller(pool: &BrokerPool, deadline: Instant) -> Result<String, Error> {
     let response = pool.metadata(Scope::BrokersOnly, deadline)?;
     let controller = metadata::brokers(&response).into_iter().find(|(id, _)| *id == response.controller_id.0);
     controller.map(|(_, address)| address).ok_or_else(|| transient("the cluster has no controller"))
 }
 
 /// With a timeout of zero, a controller would respond before it has acted.
-fn timeout_ms(deadline: Instant) -> i32 {
+pub fn timeout_ms(deadline: Instant) -> i32 {
     remaining(deadline).as_millis().clamp(1, i32::MAX as u128) as i32
 }
 
