@@ -7,6 +7,9 @@ use super::{KafkaTest, rules};
 
 pub const SCHEMA_POINTER: &str = "/spec/versions/0/schema/openAPIV3Schema";
 
+/// Why a resource's step may not have `action: Command`.
+pub const NO_COMMANDS: &str = "Command is not for a resource: use kafkatest run --allow-commands";
+
 pub fn definition() -> Value {
     let mut crd = json!(KafkaTest::crd());
     let schema = crd.pointer_mut(SCHEMA_POINTER).expect("the derived CRD has a schema");
@@ -15,6 +18,7 @@ pub fn definition() -> Value {
     rules::add_to_schema(&mut fields["spec"]);
     keep_blanks(&mut fields["spec"]["properties"]["thresholds"]);
     keep_blanks(&mut fields["spec"]["properties"]["disruptions"]["items"]["properties"]["thresholds"]);
+    refuse_commands(&mut fields["spec"]["properties"]["disruptions"]["items"]);
     // For the printer column. No other field has a default: adding one later would change every test's hash.
     fields["spec"]["properties"]["type"]["default"] = json!("Integrity");
     // To kstatus, a resource with no status at all is healthy.
@@ -43,6 +47,12 @@ fn adapt(schema: &mut Value) {
             _ => {}
         }
     }
+}
+
+/// The one rule that holds for a resource and not for a file that `kafkatest run` reads.
+fn refuse_commands(step: &mut Value) {
+    let rule = json!({"rule": "self.action != 'Command'", "message": NO_COMMANDS, "fieldPath": ".action"});
+    step["x-kubernetes-validations"].as_array_mut().expect("a step has rules").push(rule);
 }
 
 /// A blank threshold must reach the operator, which refuses it, and not be dropped.

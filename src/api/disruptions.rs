@@ -1,32 +1,69 @@
-//! Disruptions of the cluster: the steps that a test asks for, their progress, and the impact of each injection.
+//! Disruptions of the cluster: the steps that a test asks for.
 
-use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Cause, HumanDuration, Latencies, LatencyLimits, Reason};
+use super::{HumanDuration, LatencyLimits};
 
 pub const MAX_DISRUPTIONS: usize = 16;
 pub const MAX_STEP_REPEATS: u32 = 10;
 /// The most injections in a run. A roll makes one for each broker.
 pub const MAX_INJECTIONS: usize = 100;
+pub const MAX_ADDED_PARTITIONS: u32 = 1_000;
+pub const MAX_LISTED_BROKERS: usize = 16;
+pub const MAX_ARGUMENTS: usize = 64;
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct DisruptionSpec {
-    /// `Crash` kills a broker's process with SIGKILL. `Freeze` pauses the process for a while, which looks like a
-    /// network partition to its peers. `Evict` has the broker's pod replaced gracefully. `Roll` evicts each broker in
-    /// turn. `CrashZone` crashes all brokers that share the target's `broker.rack`.
+    /// On any Kafka: `MoveLeaders` gives each partition of the run's topic another leader, `Reassign` moves its
+    /// replicas, `AddPartitions` grows it, and `RestartConsumers` restarts the run's group members. On brokers in pods:
+    /// `Crash` kills a broker's process with SIGKILL, `CrashZone` crashes all that share its `broker.rack`, `Freeze`
+    /// pauses the process, `Evict` has its pod replaced gracefully, and `Roll` evicts each broker in turn. The network
+    /// actions `Isolate`, `Delay` and `DropPackets` cut, slow or thin out a pod's traffic. `Command` runs a program, and
+    /// only in `kafkatest run --allow-commands`.
     pub action: Action,
     /// The broker to disrupt, which is selected just before the disruption. Default: the leader of partition 0.
     pub target: Option<TargetSpec>,
     /// How long the load runs undisturbed before each of this step's disruptions. The last step's value also applies
     /// after the last disruption. Default: 15s.
     pub after: Option<HumanDuration>,
-    /// How long a `Freeze` lasts, up to 10m. Kafka notices only after `broker.session.timeout.ms`, 9s by default.
+    /// How long a `Freeze` or a network action lasts, or when a `Command` is undone, up to 10m. Kafka notices a silent
+    /// broker only after `broker.session.timeout.ms`, 9s by default. With `overlap` it is an upper limit, 10m by default.
     pub duration: Option<HumanDuration>,
+    /// If true, this step stays in force, and the next step begins as soon as this one has taken effect. It is undone
+    /// once the first later step without `overlap` has been carried out.
+    #[serde(default)]
+    pub overlap: bool,
+    /// For `AddPartitions`: how many partitions to add. Default: 1.
+    #[schemars(range(min = 1, max = MAX_ADDED_PARTITIONS))]
+    pub count: Option<u32>,
+    /// For `RestartConsumers`: if true, the members commit and leave their group. If false, they stop without a word,
+    /// and their sessions must expire. Default: true.
+    pub clean: Option<bool>,
+    /// For `Command`: the program and its arguments. No shell reads them. The environment has `KAFKATEST_BROKER_ID`,
+    /// `KAFKATEST_BROKER_HOST` and `KAFKATEST_BROKER_RACK`.
+    #[schemars(length(min = 1, max = MAX_ARGUMENTS))]
+    pub command: Option<Vec<String>>,
+    /// For `Command`: the program that reverses `command`, and its arguments. It runs after `duration`, and at once if
+    /// the run fails or is stopped.
+    #[schemars(length(min = 1, max = MAX_ARGUMENTS))]
+    pub undo: Option<Vec<String>>,
+    /// For `Command`: how long `command` and `undo` may each take, up to 1h. Default: 1m.
+    pub timeout: Option<HumanDuration>,
+    /// For a network action: whose traffic with the target it applies to. Default: all three.
+    #[schemars(length(min = 1, max = 3))]
+    pub from: Option<Vec<Peer>>,
+    /// For a network action: whether it applies to the packets that the target receives (`In`), sends (`Out`), or
+    /// `Both`, the default.
+    pub direction: Option<Direction>,
+    /// For `Delay`: the time to add, from 1ms to 10s.
+    pub delay: Option<HumanDuration>,
+    /// For `DropPackets`: the share of packets to drop, from 0.01 to 100.
+    #[schemars(range(min = 0.01, max = 100))]
+    pub percent: Option<f64>,
     /// How many times to carry out the step, up to 10. The target is selected again each time. Default: 1.
     #[schemars(range(min = 1, max = MAX_STEP_REPEATS))]
     pub repeat: Option<u32>,
@@ -43,6 +80,53 @@ pub enum Action {
     Evict,
     Roll,
     CrashZone,
+    MoveLeaders,
+    Reassign,
+    AddPartitions,
+    RestartConsumers,
+    Command,
+    Isolate,
+    Delay,
+    DropPackets,
+}
+
+impl Action {
+    /// The runner carries these out itself, on its own topic and group.
+    pub const MAINTENANCE: [Self; 4] = [Self::MoveLeaders, Self::Reassign, Self::AddPartitions, Self::RestartConsumers];
+    pub const NETWORK: [Self; 3] = [Self::Isolate, Self::Delay, Self::DropPackets];
+
+    pub fn is_maintenance(self) -> bool {
+        Self::MAINTENANCE.contains(&self)
+    }
+
+    pub fn is_network(self) -> bool {
+        Self::NETWORK.contains(&self)
+    }
+
+    /// Whether only the operator can carry it out.
+    pub fn needs_pods(self) -> bool {
+        !self.is_maintenance() && self != Self::Command
+    }
+
+    /// Whether the step's `target` says whom it hits.
+    pub fn has_target(self) -> bool {
+        !self.is_maintenance() && self != Self::Roll
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub enum Peer {
+    Brokers,
+    Controllers,
+    Clients,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum Direction {
+    #[default]
+    Both,
+    In,
+    Out,
 }
 
 #[skip_serializing_none]
@@ -56,6 +140,11 @@ pub struct TargetSpec {
     pub coordinator: Option<Coordinator>,
     /// The broker with this id.
     pub broker: Option<u32>,
+    /// The brokers with these ids, all at once.
+    #[schemars(length(min = 1, max = MAX_LISTED_BROKERS))]
+    pub brokers: Option<Vec<u32>>,
+    /// `Active`: the leader of the KRaft quorum, whether or not it is also a broker.
+    pub controller: Option<ControllerRole>,
     /// A broker picked at random, with this seed.
     pub random: Option<u32>,
     /// For `CrashZone`: the brokers with this `broker.rack`.
@@ -67,6 +156,11 @@ pub struct TargetSpec {
 pub enum Coordinator {
     Group,
     Transaction,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum ControllerRole {
+    Active,
 }
 
 #[skip_serializing_none]
@@ -102,168 +196,4 @@ pub struct DisruptionOptions {
     pub dry_run: bool,
     /// How long to wait for a healthy cluster, before each disruption and after it. Default: 5m.
     pub patience: Option<HumanDuration>,
-}
-
-/// One disruption of one broker or zone.
-#[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Injection {
-    /// The index of the disruption's step in `spec.disruptions`.
-    pub step: usize,
-    /// The step's action.
-    pub action: Action,
-    /// The brokers that the disruption hit, or in a dry run would hit.
-    #[serde(rename = "victims")]
-    pub targets: Vec<TargetBroker>,
-    /// When the targets were selected and passed the safety check. This is stored before any broker is touched.
-    #[serde(rename = "aimedAt")]
-    pub selected_at: Option<Timestamp>,
-    /// When the disruption was carried out.
-    #[serde(rename = "struckAt")]
-    pub injected_at: Option<Timestamp>,
-    /// True if the restart waited for Strimzi to roll the pod. The `during` latencies include that wait.
-    pub deferred: Option<bool>,
-    /// When the cluster was seen healthy again.
-    pub recovered_at: Option<Timestamp>,
-    /// How the disruption is known to have taken effect.
-    pub proof: Option<String>,
-    /// Milliseconds from when a target last responded, or left an ISR, until it had rejoined every ISR.
-    pub isr_recovery_ms: Option<u64>,
-    #[serde(flatten)]
-    pub impact: DisruptionImpact,
-}
-
-#[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", default)]
-pub struct TargetBroker {
-    /// The broker's id.
-    pub broker: i32,
-    /// The broker's pod.
-    pub pod: String,
-    /// The pod's uid, so that a replacement pod is never hit.
-    pub uid: String,
-    /// The container's id, so that a restarted container is never hit.
-    pub container: String,
-    /// Milliseconds that the broker had been out of sync earlier in the run.
-    pub out_ms: u64,
-}
-
-/// What the runner measured around one disruption, on its own clock.
-#[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", default)]
-pub struct DisruptionImpact {
-    /// When the runner was told of the disruption, in seconds from the start of the load.
-    pub at_seconds: Option<f64>,
-    /// Seconds from when the runner was told of the disruption until it was told of the recovery.
-    pub seconds: Option<f64>,
-    /// The longest stall of writes to any partition, in milliseconds.
-    pub produce_stall_ms: Option<f64>,
-    /// The longest stall of reads from any partition, in milliseconds.
-    pub consume_stall_ms: Option<f64>,
-    /// The most that any partition lost, in milliseconds of its load. 0 if no record was lost.
-    pub rpo_ms: Option<f64>,
-    /// The most records that were acknowledged and not yet consumed.
-    pub peak_lag: Option<u64>,
-    /// Latency before the disruption.
-    pub before: Option<Latencies>,
-    /// Latency from the disruption until the recovery.
-    pub during: Option<Latencies>,
-    /// Latency after the recovery.
-    pub after: Option<Latencies>,
-}
-
-impl Injection {
-    /// Such as `Crash of broker 1 (pod kafka-1)`.
-    pub fn title(&self) -> String {
-        let describe = |target: &TargetBroker| match target.pod.as_str() {
-            "" => format!("broker {}", target.broker),
-            pod => format!("broker {} (pod {pod})", target.broker),
-        };
-        let targets: Vec<_> = self.targets.iter().map(describe).collect();
-        format!("{:?} of {}", self.action, targets.join(" and "))
-    }
-}
-
-/// The progress of a run's disruptions.
-#[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", default)]
-pub struct DisruptionStatus {
-    /// The cluster that the run disrupts, by its name in the chart's `disruptions`.
-    pub cluster: String,
-    /// The disruptions so far.
-    #[serde(rename = "strikes", skip_serializing_if = "Vec::is_empty")]
-    pub injections: Vec<Injection>,
-    /// Since when the operator has been unable to read or write the cluster's Lease.
-    #[serde(rename = "obstructedSince")]
-    pub lease_blocked_since: Option<Timestamp>,
-    /// Since when the load has run undisturbed.
-    #[serde(rename = "calmSince")]
-    pub steady_since: Option<Timestamp>,
-    /// Why there will be no more disruptions. The reason is `Verified` if the cluster recovered from all of them.
-    pub ending: Option<Cause>,
-    /// True once any freeze is undone, the health probe is deleted, and the Lease is released.
-    pub released: Option<bool>,
-}
-
-impl DisruptionStatus {
-    pub fn is_complete(&self) -> bool {
-        self.ending.as_ref().is_some_and(|ending| ending.reason == Reason::Verified)
-    }
-}
-
-/// A part of a disrupted load. Steady and disrupted phases alternate, and earlier phases compare as less.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DisruptionPhase {
-    /// The load runs undisturbed, after this many injections.
-    Steady { completed: usize },
-    /// From just before the injection with this number, which counts from 1, until the cluster has recovered from it.
-    Disrupted { number: usize },
-}
-
-impl DisruptionPhase {
-    /// The phase's position in the load, from 0. This is its wire form, `stretch` in a [`Mark`] and in progress events.
-    pub fn index(self) -> usize {
-        match self {
-            Self::Steady { completed } => 2 * completed,
-            Self::Disrupted { number } => 2 * number - 1,
-        }
-    }
-
-    pub fn from_index(index: usize) -> Self {
-        if index.is_multiple_of(2) {
-            Self::Steady { completed: index / 2 }
-        } else {
-            Self::Disrupted { number: index.div_ceil(2) }
-        }
-    }
-}
-
-impl PartialOrd for DisruptionPhase {
-    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
-        Some(self.index().cmp(&other.index()))
-    }
-}
-
-/// Tells a runner that a new phase of its load begins. Runners of earlier releases read this too.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Mark {
-    /// The phase's [`DisruptionPhase::index`].
-    #[serde(rename = "stretch")]
-    pub phase_index: usize,
-    /// The index in `spec.disruptions` of the step that the phase belongs to, or follows.
-    pub step: usize,
-}
-
-impl Mark {
-    pub fn new(phase: DisruptionPhase, step: usize) -> Self {
-        Self { phase_index: phase.index(), step }
-    }
-
-    pub fn phase(self) -> DisruptionPhase {
-        DisruptionPhase::from_index(self.phase_index)
-    }
 }

@@ -16,9 +16,21 @@ pub struct Progress {
     /// While a disrupted load runs, the [index](super::DisruptionPhase::index) of the phase that the load is in.
     #[serde(rename = "stretch", skip_serializing_if = "Option::is_none")]
     pub phase_index: Option<usize>,
+    /// The maintenance of that phase.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub maintenance: Vec<super::MaintenanceReport>,
     /// A stall that is going on, or a threshold that the load has missed so far. The message includes it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
+}
+
+impl Progress {
+    /// Whether the two differ in anything that the sequence of disruptions waits for.
+    pub fn has_advanced_from(&self, earlier: &Self) -> bool {
+        let state = |report: &super::MaintenanceReport| (report.number, report.stage, report.failure.is_some());
+        self.phase_index != earlier.phase_index
+            || self.maintenance.iter().map(state).ne(earlier.maintenance.iter().map(state))
+    }
 }
 
 /// The whole of a finished run, as it is stored.

@@ -2,7 +2,9 @@
 //!
 //! Stopping brokers is safe if the controllers keep their quorum and no partition drops below its min ISR.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::api::survey::{PartitionRedundancy, Redundancy};
 
 /// A cluster's metadata at one moment.
 #[derive(Clone, Debug, Default)]
@@ -11,8 +13,20 @@ pub struct Layout {
     /// The live brokers, each with its host and rack.
     pub brokers: BTreeMap<i32, (String, Option<String>)>,
     pub topics: Vec<TopicLayout>,
-    /// The controllers, each with whether it is caught up with the quorum's leader.
+    /// The controllers, each with whether it is caught up with the quorum's leader. `None` if they were not read,
+    /// or the cluster shows no KRaft quorum.
+    pub voters: Option<Vec<(i32, bool)>>,
+}
+
+/// The KRaft controllers at one moment.
+#[derive(Clone, Debug, Default)]
+pub struct Quorum {
+    pub leader: i32,
+    pub epoch: i32,
+    /// Each with whether it is caught up with the leader.
     pub voters: Vec<(i32, bool)>,
+    /// Empty before Kafka 3.9.
+    pub hosts: BTreeMap<i32, String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -60,29 +74,25 @@ impl Layout {
         if let Some((topic, replicas)) = self.partitions().find(|(_, replicas)| replicas.leader < 0) {
             return Some(format!("partition {} of {} has no leader", replicas.partition, topic.name));
         }
-        if let Some((id, _)) = self.voters.iter().find(|(_, is_caught_up)| !is_caught_up) {
+        let voters = self.voters.as_ref()?;
+        if let Some((id, _)) = voters.iter().find(|(_, is_caught_up)| !is_caught_up) {
             return Some(format!("controller {id} is not keeping up with the quorum"));
         }
-        self.voters.is_empty().then(|| "no controller is known".to_owned())
+        voters.is_empty().then(|| "no controller is known".to_owned())
     }
 
-    /// Why it is unsafe to stop these nodes, if it is. The text completes "stopping them would ...".
-    pub fn outage_risk(&self, targets: &[i32]) -> Option<String> {
-        let voters = self.voters.len();
-        let voters_left =
-            self.voters.iter().filter(|(id, is_caught_up)| *is_caught_up && !targets.contains(id)).count();
-        if 2 * voters_left <= voters {
-            return Some(format!("leave {voters_left} of {voters} controllers, which is no quorum"));
-        }
-        for (TopicLayout { name, min_isr, .. }, Replicas { partition, in_sync, .. }) in self.partitions() {
-            let left = in_sync.iter().filter(|broker| !targets.contains(broker)).count();
-            if left < in_sync.len() && left < (*min_isr).max(1) {
-                return Some(format!(
-                    "leave partition {partition} of {name} with {left} in sync, below its min.insync.replicas of {min_isr}"
-                ));
+    pub fn redundancy(&self) -> Redundancy {
+        let mut seen = BTreeSet::new();
+        let mut partitions = Vec::new();
+        for (topic, replicas) in self.partitions() {
+            let mut in_sync = replicas.in_sync.clone();
+            in_sync.sort_unstable();
+            if seen.insert((in_sync.clone(), topic.min_isr)) {
+                let (partition, min_isr) = (replicas.partition, topic.min_isr);
+                partitions.push(PartitionRedundancy { topic: topic.name.clone(), partition, in_sync, min_isr });
             }
         }
-        None
+        Redundancy { voters: self.voters.clone(), partitions }
     }
 }
 
@@ -95,7 +105,7 @@ mod tests {
         Layout {
             brokers: (1..=4).map(|id| (id, Default::default())).collect(),
             topics: vec![TopicLayout { name: "t".into(), min_isr, partitions }],
-            voters: voters.iter().map(|&id| (id, true)).collect(),
+            voters: Some(voters.iter().map(|&id| (id, true)).collect()),
             ..Layout::default()
         }
     }
@@ -103,18 +113,24 @@ mod tests {
     #[test]
     fn an_outage_risk_is_a_partition_below_its_minimum_or_a_lost_quorum() {
         let sound = layout(2, &[1, 2, 3], &[1, 2, 3], &[9]);
-        assert_eq!((sound.health_problem(), sound.outage_risk(&[1]), sound.outage_risk(&[1, 4])), (None, None, None));
-        assert!(sound.outage_risk(&[1, 2]).unwrap().contains("with 1 in sync"));
-        assert!(layout(1, &[4], &[4], &[9]).outage_risk(&[4]).unwrap().contains("with 0 in sync"));
+        assert_eq!(
+            (sound.health_problem(), sound.redundancy().outage_risk(&[1]), sound.redundancy().outage_risk(&[1, 4])),
+            (None, None, None)
+        );
+        assert!(sound.redundancy().outage_risk(&[1, 2]).unwrap().contains("with 1 in sync"));
+        assert!(layout(1, &[4], &[4], &[9]).redundancy().outage_risk(&[4]).unwrap().contains("with 0 in sync"));
         let combined = layout(1, &[1, 2, 3], &[1, 2, 3], &[1, 2, 3]);
-        assert!(combined.outage_risk(&[1]).is_none() && combined.outage_risk(&[1, 2]).unwrap().contains("no quorum"));
+        assert!(
+            combined.redundancy().outage_risk(&[1]).is_none()
+                && combined.redundancy().outage_risk(&[1, 2]).unwrap().contains("no quorum")
+        );
     }
 
     #[test]
     fn a_replica_or_a_controller_that_lags_is_a_health_problem() {
         assert!(layout(2, &[1, 2, 3], &[1, 3], &[9]).health_problem().unwrap().starts_with("broker 2"));
         assert!(layout(1, &[5], &[5], &[9]).health_problem().unwrap().starts_with("broker 5"));
-        let lagging = Layout { voters: vec![(7, true), (8, true), (9, false)], ..layout(1, &[1], &[1], &[]) };
+        let lagging = Layout { voters: Some(vec![(7, true), (8, true), (9, false)]), ..layout(1, &[1], &[1], &[]) };
         assert!(lagging.health_problem().unwrap().starts_with("controller 9"));
     }
 }

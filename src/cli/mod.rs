@@ -3,6 +3,7 @@
 mod attach;
 mod cancel;
 mod check;
+mod command_action;
 mod compare;
 mod finish;
 mod import;
@@ -73,6 +74,8 @@ enum Command {
     /// The entry point of a runner's pod
     #[command(hide = true)]
     Runner,
+    #[command(hide = true)]
+    ExecuteStep,
     /// The entry point of a clean-up Job's pod
     #[command(hide = true)]
     Cleanup,
@@ -111,6 +114,7 @@ fn dispatch(command: Command) -> anyhow::Result<u8> {
         Command::Operator(options) => operator::main(options),
         Command::Crd => print_document(&to_yaml(&crd::definition())?),
         Command::Reference => print_document(&reference::page()),
+        Command::ExecuteStep => command_action::executor::main(),
         Command::Runner => pod::runner::run(),
         Command::Cleanup => pod::runner::clean_up(),
         Command::Survey => pod::health_probe::main(),

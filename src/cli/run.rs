@@ -1,9 +1,10 @@
 //! `kafkatest run`
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use jiff::Timestamp;
 use serde_json::json;
 
+use super::command_action::{CommandBackend, Permissions};
 use super::shared::{
     embedded, live,
     local::{Input, Test},
@@ -12,10 +13,10 @@ use super::shared::{
     supervise::Supervisor,
 };
 use crate::{
-    api::{Outcome, Reason, Report, Run, SCHEDULING_FIELDS},
+    api::{Action, Assignment, Outcome, Reason, Report, Run, SCHEDULING_FIELDS},
     engine::{self, Control, Environment, Target},
     kafka::EmbeddedBroker,
-    plan::Connection,
+    plan::{Connection, Plan},
     report::{self, Format},
 };
 
@@ -31,6 +32,8 @@ pub struct Options {
     /// Print each test's plan, with every default and the bytes that it would write, and connect to nothing
     #[arg(long, conflicts_with = "save")]
     dry_run: bool,
+    #[command(flatten)]
+    permissions: Permissions,
 }
 
 pub fn main(options: &Options) -> anyhow::Result<u8> {
@@ -62,10 +65,7 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
 }
 
 fn prepare(test: &mut Test, options: &Options) -> anyhow::Result<()> {
-    ensure!(
-        test.plan.disruptions.is_none(),
-        "spec.disruptions: only the operator breaks brokers; use kafkatest submit"
-    );
+    check_disruptions(&test.plan, options)?;
     if std::mem::replace(&mut test.plan.load.workers, 1) > 1 {
         print_stderr("note: spec.load.workers is left out, so this one process sends the whole load");
     }
@@ -78,6 +78,46 @@ fn prepare(test: &mut Test, options: &Options) -> anyhow::Result<()> {
         }
     }
     if options.embedded { embedded::partitions(&test.plan).map(drop) } else { options.input.check_access(test) }
+}
+
+fn check_disruptions(plan: &Plan, options: &Options) -> anyhow::Result<()> {
+    let Some(disruptions) = &plan.disruptions else { return Ok(()) };
+    if let Some((index, action)) = disruptions.find(Action::needs_pods) {
+        bail!(
+            "spec.disruptions[{index}].action: only the operator carries out {action:?}, on brokers in pods; use \
+             kafkatest submit, or action: Command"
+        );
+    }
+    ensure!(!options.embedded, "spec.disruptions: need a real cluster, and not --embedded");
+    // A dry run of the disruptions runs no program.
+    if let Some((index, _)) =
+        first_command(plan).filter(|_| !options.permissions.allow_commands && !disruptions.dry_run)
+    {
+        bail!(
+            "spec.disruptions[{index}].action: Command runs a program on this machine; read it, and give --allow-commands"
+        );
+    }
+    Ok(())
+}
+
+fn first_command(plan: &Plan) -> Option<(usize, Action)> {
+    plan.disruptions.as_ref()?.find(|action| action == Action::Command)
+}
+
+fn run_engine(
+    plan: &Plan,
+    assignment: &Assignment,
+    environment: &Environment,
+    options: &Options,
+    control: &Control,
+) -> Outcome {
+    if first_command(plan).is_none() {
+        return engine::run(plan, assignment, environment, control);
+    }
+    match CommandBackend::start(plan, assignment, &options.permissions) {
+        Ok(mut backend) => engine::run_disrupted(plan, assignment, environment, &mut backend, control),
+        Err(cause) => cause.into(),
+    }
 }
 
 fn run(mut test: Test, options: &Options, supervisor: &mut Supervisor) -> anyhow::Result<Report> {
@@ -110,7 +150,9 @@ fn run(mut test: Test, options: &Options, supervisor: &mut Supervisor) -> anyhow
         Reason::Interrupted.because("not started, since an earlier test was interrupted").into()
     } else {
         match Environment::new(plan, &assignment, target) {
-            Ok(environment) => supervisor.run(|control| engine::run(plan, &assignment, &environment, control), show),
+            Ok(environment) => {
+                supervisor.run(|control| run_engine(plan, &assignment, &environment, options, control), show)
+            }
             Err(cause) => cause.into(),
         }
     };

@@ -68,6 +68,7 @@ fn one_workers_violation_fails_the_run_and_its_error_names_it() {
 #[test]
 fn a_run_is_in_a_phase_only_once_every_worker_is() {
     let in_phase = |phase_index| Progress {
+        maintenance: Vec::new(),
         cause: Reason::Producing.because(""),
         figures: Figures::default(),
         phase_index,

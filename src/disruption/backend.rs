@@ -4,9 +4,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::api::{
-    Mark, TargetBroker,
-    survey::{BrokerSnapshot, ClusterSnapshot},
+use crate::{
+    api::{
+        Action, CommandRun, Mark, TargetBroker,
+        survey::{BrokerSnapshot, ClusterSnapshot},
+    },
+    plan::disruptions::NetworkFault,
 };
 
 /// One way to reach a cluster's brokers, such as through their pods. Each method only reports what the host has already
@@ -54,9 +57,39 @@ pub trait Backend {
         None
     }
 
-    /// Whether the backend is known to still hold a temporary injection in force.
-    fn is_holding(&self) -> bool {
+    /// Whether the backend is known to still hold this injection in force on the target.
+    fn is_holding(&self, _number: usize, _target: &TargetBroker) -> bool {
         false
+    }
+
+    /// The commands of this injection that have ended.
+    fn commands(&self, _number: usize) -> Vec<CommandRun> {
+        Vec::new()
+    }
+}
+
+/// The backend of a run whose steps are all maintenance.
+pub struct NoBrokers;
+
+impl Backend for NoBrokers {
+    fn limits(&self) -> Limits<'_> {
+        Limits { cluster: "", max_brokers: 0, allow_outage: false, max_brokers_name: "", allow_outage_advice: "" }
+    }
+
+    fn snapshot(&self) -> Result<&ClusterSnapshot, String> {
+        Err("this run has no way to reach a broker's process".into())
+    }
+
+    fn identify(&self, _broker: &BrokerSnapshot) -> Result<TargetBroker, String> {
+        self.snapshot().map(|_| TargetBroker::default())
+    }
+
+    fn target_state(&self, _target: &TargetBroker) -> TargetState {
+        TargetState::Unknown
+    }
+
+    fn failed_effect(&self) -> Option<&Obstacle> {
+        None
     }
 }
 
@@ -65,10 +98,14 @@ pub trait Backend {
 pub struct Limits<'a> {
     /// The owner's name for the cluster.
     pub cluster: &'a str,
-    /// The most brokers that one injection may hit.
+    /// The most brokers that may be hit at one time.
     pub max_brokers: usize,
     /// Whether a partition may fall below `min.insync.replicas`, or the controllers below their quorum.
     pub allow_outage: bool,
+    /// What a message calls the setting behind `max_brokers`.
+    pub max_brokers_name: &'a str,
+    /// How the owner allows an outage, as an instruction.
+    pub allow_outage_advice: &'a str,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -118,17 +155,22 @@ pub enum Operation {
     Pause(Duration),
     /// A controlled shutdown, and a new start.
     Restart,
+    Network(NetworkFault),
+    /// The commands of the plan's step with this index.
+    Command {
+        step: usize,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
-    /// Tell every worker that a new phase of the load begins.
+    /// Tell every worker that a new phase of the load begins, or to carry out maintenance.
     Mark(Mark),
     /// Carry out the injection with this number, unless that has been done. After `not_after`, its safety check is too
     /// old to act on.
     Inject { number: usize, operation: Operation, targets: Vec<TargetBroker>, not_after: Timestamp },
     /// End a temporary injection early.
-    Undo { targets: Vec<TargetBroker> },
+    Undo { number: usize, action: Action, targets: Vec<TargetBroker> },
     /// Take back a deferred restart.
     Withdraw { targets: Vec<TargetBroker> },
 }

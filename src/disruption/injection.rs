@@ -1,16 +1,16 @@
-//! One injection whose targets are stored: inject it, confirm its effect, await the recovery, and undo it if need be.
+//! One injection whose targets are stored: inject it, confirm its effect, and say whether it is over.
 
 use std::time::Duration;
 
-use jiff::Timestamp;
-
 use super::{
-    actions::behavior,
-    backend::{Backend, Effect, Obstacle, TargetState},
+    actions::{Behavior, Hit, behavior},
+    backend::{Effect, Obstacle, TargetState},
+    pass::{Flow, Pass},
     safety::SafetyCheck,
+    undo::{deferral, running_targets},
 };
 use crate::{
-    api::{Action, Cause, DisruptionStatus, Injection, Reason, TargetBroker, text, time::since},
+    api::{Cause, Injection, MaintenanceReport, MaintenanceStage, Mark, Reason, TargetBroker, text, time::since},
     plan::disruptions::Disruption,
 };
 
@@ -19,41 +19,57 @@ const APPROVAL_LIFETIME: Duration = Duration::from_secs(60);
 /// How long after a temporary injection Kafka may take to show that it noticed.
 const NOTICE_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// How one pass over the sequence ends.
-pub enum Flow {
-    /// The sequence goes on. The text says what it is doing.
-    Continue(String),
-    /// There will be no more injections.
-    Stop(Cause),
-}
-
-pub struct CurrentInjection<'a> {
+pub struct InjectionView<'a> {
+    pass: Pass<'a>,
     /// Counts from 1.
-    pub number: usize,
-    pub record: &'a mut Injection,
-    pub step: &'a Disruption,
-    /// How long the cluster may take to recover.
-    pub recovery_timeout: Duration,
-    pub backend: &'a dyn Backend,
-    pub now: Timestamp,
+    number: usize,
+    record: &'a mut Injection,
+    step: &'a Disruption,
+    /// `None` for maintenance.
+    action: Option<&'static dyn Behavior>,
+    /// The targets of the steps that are held.
+    held: &'a [TargetBroker],
 }
 
-impl CurrentInjection<'_> {
+impl<'a> InjectionView<'a> {
+    pub fn new(pass: Pass<'a>, index: usize, record: &'a mut Injection, held: &'a [TargetBroker]) -> Self {
+        let step = &pass.plan.steps[record.step];
+        Self { pass, number: index + 1, record, step, action: behavior(step.action), held }
+    }
+
+    /// Records what the runner or the commands have reported. Returns why the injection has failed, if it has.
+    pub fn take_in_reports(&mut self) -> Option<Cause> {
+        self.record.commands = self.pass.backend.commands(self.number);
+        let Some(report) = self.maintenance() else { return failed_command(self.record) };
+        if report.stage >= MaintenanceStage::Complete {
+            self.record.proof.clone_from(&report.proof);
+        }
+        let Cause { reason, message } = report.failure.as_ref()?;
+        Some(reason.because(format!("disruptions[{}], {}: {message}", self.step.index, self.record.title())))
+    }
+
     pub fn inject(&mut self, effects: &mut Vec<Effect>) -> Flow {
+        let Pass { backend, load, now, .. } = self.pass;
         let title = self.record.title();
+        let Some(action) = self.action else {
+            effects
+                .push(Effect::Mark(Mark { maintenance: Some(self.number), ..Mark::new(load.phase, self.step.index) }));
+            self.record.injected_at = Some(now);
+            return Flow::Continue(title);
+        };
         // The request of an earlier call seemed to fail, and was accepted for later.
-        if deferral(self.record, self.backend).is_some() {
-            self.record.injected_at = Some(self.now);
+        if deferral(self.record, backend).is_some() {
+            self.record.injected_at = Some(now);
             self.record.deferred = Some(true);
             return Flow::Continue(title);
         }
-        let failure = self.backend.failed_effect();
+        let failure = backend.failed_effect();
         if let Some(Obstacle::Permanent(why)) = failure {
             return Flow::Stop(Reason::DisruptionRefused.because(format!("the {title} was not carried out: {why}")));
         }
 
-        let obstacle = self.objection().or_else(|| Some(failure?.message().to_owned()));
-        if since(self.record.selected_at, self.now) >= APPROVAL_LIFETIME {
+        let obstacle = self.objection(action).or_else(|| Some(failure?.message().to_owned()));
+        if since(self.record.selected_at, now) >= APPROVAL_LIFETIME {
             let why = obstacle.unwrap_or("the operator was not running".into());
             return ineffective(format!("the {title} was not confirmed in time: {why}"));
         }
@@ -62,47 +78,90 @@ impl CurrentInjection<'_> {
         }
 
         // A target that is no longer running was hit by an earlier call, whose status was not stored.
-        let action = behavior(self.step.action);
-        let targets = running_targets(self.record, self.backend);
+        let targets = running_targets(self.record, backend);
         if action.is_temporary() && targets.len() < self.record.targets.len() {
             return ineffective(format!("the {title} found the broker restarting"));
         }
-        let not_after = self.record.selected_at.unwrap_or(self.now) + APPROVAL_LIFETIME;
+        let not_after = self.record.selected_at.unwrap_or(now) + APPROVAL_LIFETIME;
         effects.push(Effect::Inject {
             number: self.number,
             operation: action.operation(self.step),
             targets,
             not_after,
         });
-        self.record.injected_at = Some(self.now);
+        self.record.injected_at = Some(now);
         Flow::Continue(title)
     }
 
     /// Repeats the safety check. If the host was killed just after it injected, the targets are down already, and only
     /// the other brokers must be healthy.
-    fn objection(&self) -> Option<String> {
-        let check = match SafetyCheck::new(self.backend) {
+    fn objection(&self, action: &dyn Behavior) -> Option<String> {
+        let check = match self.safety_check() {
             Ok(check) => check,
             Err(why) => return Some(why),
         };
+        let targets = &self.record.targets;
         let is_hit = |target: &TargetBroker| {
-            self.backend.target_state(target) != TargetState::Running || check.out_of_sync_ms(target) > 0
+            self.pass.backend.target_state(target) != TargetState::Running || check.out_of_sync_ms(target) > 0
         };
-        if self.record.targets.iter().any(is_hit) {
-            check.problem_apart_from(&self.record.targets)
+        if targets.iter().any(is_hit) {
+            check.problem_apart_from(targets)
         } else {
-            check.objection(self.record)
+            check.health_problem().or_else(|| check.outage(self.step, action, targets))
         }
     }
 
-    /// The safety check stays in force until a deferred restart begins.
-    fn await_deferred_restart(&self, deferral: &str, effects: &mut Vec<Effect>) -> Flow {
+    /// `None` once the injection is known to have taken effect.
+    pub fn await_effect(&mut self, effects: &mut Vec<Effect>) -> Option<Flow> {
+        let waiting = match self.action {
+            Some(action) => self.await_effect_on_brokers(action, effects),
+            None => self.await_acceptance(),
+        };
+        if waiting.is_none() {
+            self.record.confirmed_at = Some(self.pass.now);
+        }
+        waiting
+    }
+
+    fn await_acceptance(&self) -> Option<Flow> {
+        let waiting = self.unfinished(MaintenanceStage::Accepted)?;
         let title = self.record.title();
-        let outage = SafetyCheck::new(self.backend).ok().and_then(|check| check.outage(self.record));
+        if !self.has_timed_out() {
+            return Some(Flow::Continue(format!("{title}: {waiting}")));
+        }
+        let has_begun = self.maintenance().is_some_and(|report| report.stage > MaintenanceStage::Waiting);
+        let reason = if has_begun { Reason::DisruptionIneffective } else { Reason::DisruptionRefused };
+        let timeout = text::duration(self.pass.plan.patience);
+        Some(Flow::Stop(reason.because(format!("the {title} had not taken effect after {timeout}: {waiting}"))))
+    }
+
+    fn await_effect_on_brokers(&mut self, action: &dyn Behavior, effects: &mut Vec<Effect>) -> Option<Flow> {
+        if let Some(deferral) = deferral(self.record, self.pass.backend) {
+            self.record.deferred = Some(true);
+            return Some(self.await_deferred_restart(action, &deferral, effects));
+        }
+        // The proof is stored, because a second restart of the broker would erase what it rests on.
+        if self.record.proof.is_none() {
+            let proof = match self.safety_check() {
+                Ok(check) => self.confirm_effect(action, &check),
+                Err(why) => return Some(self.not_recovered(&why)),
+            };
+            match proof {
+                Ok(proof) => self.record.proof = Some(proof),
+                Err(missing) => return Some(self.not_confirmed(action, &missing)),
+            }
+        }
+        None
+    }
+
+    /// The safety check stays in force until a deferred restart begins.
+    fn await_deferred_restart(&self, action: &dyn Behavior, deferral: &str, effects: &mut Vec<Effect>) -> Flow {
+        let title = self.record.title();
+        let outage = self.safety_check().ok().and_then(|check| check.outage(self.step, action, &self.record.targets));
         let flow = if let Some(outage) = outage {
             Flow::Stop(Reason::DisruptionRefused.because(format!("the {title} was withdrawn: {outage}")))
         } else if self.has_timed_out() {
-            let timeout = text::duration(self.recovery_timeout);
+            let timeout = text::duration(self.pass.plan.patience);
             ineffective(format!(
                 "the {title} had not begun after {timeout}, and was withdrawn: {deferral}; raise disruptionOptions.patience"
             ))
@@ -113,118 +172,127 @@ impl CurrentInjection<'_> {
         flow
     }
 
-    pub fn await_recovery(&mut self, effects: &mut Vec<Effect>) -> Flow {
-        if let Some(deferral) = deferral(self.record, self.backend) {
-            self.record.deferred = Some(true);
-            return self.await_deferred_restart(&deferral, effects);
-        }
-        let check = match SafetyCheck::new(self.backend) {
-            Ok(check) => check,
-            Err(why) => return self.not_recovered(&why),
-        };
-        // The proof is stored, because a second restart of the broker would erase what it rests on.
-        if self.record.proof.is_none() {
-            match self.confirm_effect(&check) {
-                Ok(proof) => self.record.proof = Some(proof),
-                Err(missing) => return self.not_confirmed(&missing),
-            }
-        }
-
-        let mut problem = check.health_problem();
-        if problem.is_none() && self.is_in_force() {
-            problem = Some("it is still in force".into());
-        }
-        if problem.is_none() || self.has_timed_out() {
-            self.record.isr_recovery_ms = self.record.targets.iter().map(|target| check.out_of_sync_ms(target)).max();
-        }
-        if let Some(problem) = problem {
-            return self.not_recovered(&problem);
-        }
-        self.record.recovered_at = Some(self.now);
-        Flow::Continue("the cluster has recovered".into())
-    }
-
     /// How the injection is known to have hit every target, from both the backend's side and Kafka's; or what is missing.
-    fn confirm_effect(&self, check: &SafetyCheck) -> Result<String, String> {
-        if let Some(problem) = self.delivery_problem() {
+    fn confirm_effect(&self, action: &dyn Behavior, check: &SafetyCheck) -> Result<String, String> {
+        if let Some(problem) = self.delivery_problem(action) {
             return Err(problem);
         }
-        let action = behavior(self.step.action);
         let mut proofs = Vec::new();
         for target in &self.record.targets {
-            let observed = action.confirm(target.broker, self.backend.target_state(target))?;
-            if check.out_of_sync_ms(target) == 0 {
+            let hit = Hit { number: self.number, step: self.step, target, backend: self.pass.backend };
+            let observed = action.confirm(&hit)?;
+            if !action.must_leave_isr(self.step) {
+                proofs.push(observed);
+            } else if check.out_of_sync_ms(target) > 0 {
+                proofs.push(format!("{observed}, and Kafka took it out of service"));
+            } else {
                 let hint = action.hint_if_unnoticed().map(|hint| format!("; {hint}")).unwrap_or_default();
-                return Err(format!("broker {} never left an ISR{hint}", target.broker));
+                let place = if target.controller_only.is_some() { "the quorum's leadership" } else { "an ISR" };
+                return Err(format!("{} never left {place}{hint}", target.name()));
             }
-            proofs.push(format!("{observed}, and Kafka took it out of service"));
         }
         Ok(proofs.join("; "))
     }
 
-    fn not_confirmed(&self, missing: &str) -> Flow {
+    fn not_confirmed(&self, action: &dyn Behavior, missing: &str) -> Flow {
         let title = self.record.title();
-        let went_unnoticed = behavior(self.step.action).is_temporary()
+        let went_unnoticed = !self.step.duration.is_zero()
             && !self.is_in_force()
             && self.elapsed() > self.step.duration + NOTICE_TIMEOUT
-            && self.delivery_problem().is_none();
-        if went_unnoticed || self.has_timed_out() {
+            && self.delivery_problem(action).is_none();
+        // A held step does not wait for the end of its duration, which is only an upper limit.
+        let held_in_vain = self.step.overlap && self.elapsed() > self.pass.plan.patience;
+        if went_unnoticed || held_in_vain || self.has_timed_out() {
             ineffective(format!("the {title} had no observable effect: {missing}"))
         } else {
             Flow::Continue(format!("waiting for the {title} to take effect"))
         }
     }
 
-    fn not_recovered(&self, why: &str) -> Flow {
+    /// Why the injection is not over: it is in force, or it is maintenance that has not reached this stage.
+    pub fn unfinished(&self, stage: MaintenanceStage) -> Option<String> {
+        if self.action.is_some() {
+            return self.is_in_force().then(|| "it is still in force".into());
+        }
+        match self.maintenance() {
+            None => Some("waiting for the runner to begin".into()),
+            Some(report) => (report.stage < stage).then(|| format!("waiting for {}", report.awaiting)),
+        }
+    }
+
+    /// Why the cluster, apart from the held targets, has not recovered from an injection on brokers.
+    pub fn health_problem(&self) -> Option<String> {
+        self.action?;
+        self.safety_check().map_or_else(Some, |check| check.health_problem())
+    }
+
+    pub fn record_isr_recovery(&mut self) {
+        let Ok(check) = self.safety_check() else { return };
+        let longest = self.record.targets.iter().map(|target| check.out_of_sync_ms(target)).max();
+        self.record.isr_recovery_ms = self.record.isr_recovery_ms.or(longest);
+    }
+
+    pub fn not_recovered(&self, why: &str) -> Flow {
         let title = self.record.title();
         if self.has_timed_out() {
-            let timeout = text::duration(self.recovery_timeout);
+            let timeout = text::duration(self.pass.plan.patience);
             Flow::Stop(Reason::NotRecovered.because(format!("{timeout} after the {title}, {why}")))
         } else {
             Flow::Continue(format!("after the {title}: {why}"))
         }
     }
 
-    fn delivery_problem(&self) -> Option<String> {
-        let operation = behavior(self.step.action).operation(self.step);
-        self.record.targets.iter().find_map(|target| self.backend.delivery_problem(self.number, operation, target))
+    /// Whether a held injection on brokers has ended by itself.
+    pub fn has_lapsed(&self) -> bool {
+        if !self.step.duration.is_zero() {
+            return !self.is_in_force();
+        }
+        let is_back = |check: SafetyCheck| self.record.targets.iter().all(|target| check.is_in_sync(target));
+        self.action.is_some() && self.safety_check().is_ok_and(is_back)
     }
 
-    fn is_in_force(&self) -> bool {
-        behavior(self.step.action).is_temporary() && (self.elapsed() < self.step.duration || self.backend.is_holding())
+    pub fn is_in_force(&self) -> bool {
+        (self.record.undone_at.is_none() && self.elapsed() < self.step.duration)
+            || self.record.targets.iter().any(|target| self.pass.backend.is_holding(self.number, target))
     }
 
-    fn has_timed_out(&self) -> bool {
-        self.elapsed() > self.step.duration + self.recovery_timeout
+    pub fn has_timed_out(&self) -> bool {
+        let commands: f64 = self.record.commands.iter().map(|run| run.seconds).sum();
+        let is_running_command = self.step.commands.is_some() && self.is_in_force();
+        !is_running_command
+            && self.elapsed() > self.step.duration + Duration::from_secs_f64(commands) + self.pass.plan.patience
+    }
+
+    fn delivery_problem(&self, action: &dyn Behavior) -> Option<String> {
+        let operation = action.operation(self.step);
+        self.record.targets.iter().find_map(|target| self.pass.backend.delivery_problem(self.number, operation, target))
+    }
+
+    fn safety_check(&self) -> Result<SafetyCheck<'a>, String> {
+        SafetyCheck::new(self.pass.backend, self.held)
+    }
+
+    fn maintenance(&self) -> Option<&'a MaintenanceReport> {
+        self.pass.load.maintenance.iter().find(|report| report.number == self.number)
     }
 
     fn elapsed(&self) -> Duration {
-        since(self.record.injected_at, self.now)
+        since(self.record.injected_at, self.pass.now)
     }
 }
 
-/// For a run that has ended: undoes a temporary injection that may still be in force, or withdraws a deferred restart.
-pub fn undo(status: &DisruptionStatus, backend: &dyn Backend) -> Option<Effect> {
-    let last = status.injections.last()?;
-    if deferral(last, backend).is_some() {
-        return Some(Effect::Withdraw { targets: last.targets.clone() });
+/// Why one of the injection's commands failed. A failed `undo` comes first, since its broker may still be down.
+pub fn failed_command(injection: &Injection) -> Option<Cause> {
+    let run = injection.commands.iter().filter(|run| run.failure.is_some()).max_by_key(|run| run.is_undo)?;
+    let mut message =
+        format!("disruptions[{}].{} for broker {} {}", injection.step, run.field(), run.broker, run.failure.as_ref()?);
+    if let Some(line) = run.output.lines().rfind(|line| !line.trim().is_empty()) {
+        message += &format!(": {}", text::line(line, 200));
     }
-    // The host may have been killed between injecting and storing that it had, so `injected_at` proves nothing.
-    let may_be_in_force =
-        behavior(last.action).is_temporary() && last.selected_at.is_some() && last.recovered_at.is_none();
-    may_be_in_force.then(|| Effect::Undo { targets: running_targets(last, backend) })
-}
-
-/// Who will carry out this injection later, if it is a restart that was deferred. A dry run has requested none.
-fn deferral(injection: &Injection, backend: &dyn Backend) -> Option<String> {
-    if !matches!(injection.action, Action::Evict | Action::Roll) || injection.selected_at.is_none() {
-        return None;
+    if run.is_undo {
+        message += "; the broker may still be down";
     }
-    injection.targets.iter().find_map(|target| backend.deferred_restart(target))
-}
-
-fn running_targets(injection: &Injection, backend: &dyn Backend) -> Vec<TargetBroker> {
-    injection.targets.iter().filter(|target| backend.target_state(target) == TargetState::Running).cloned().collect()
+    Some(Reason::CommandFailed.because(message))
 }
 
 fn ineffective(message: String) -> Flow {

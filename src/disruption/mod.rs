@@ -1,4 +1,4 @@
-//! Disrupting a Kafka cluster under load, one injection at a time. Pure.
+//! Disrupting a Kafka cluster under load, one step after another. Pure.
 //!
 //! ```text
 //! steady load ─> safety check ─> mark the load ─> record the targets ─> inject ─> confirm the effect ─> await recovery
@@ -8,8 +8,10 @@
 //!
 //! A host calls [`advance`] about once a second, with a [`Backend`] that says what it has observed. The host carries out
 //! the [`Effect`]s that it gets back, and then stores the [`DisruptionStatus`](crate::api::DisruptionStatus), which is
-//! all of the sequence's state. It finishes the load when [`must_finish_load`] says so. When the run is
-//! over, for whatever reason, the host carries out [`undo`].
+//! all of the sequence's state. It finishes the load when [`must_finish_load`] says so. When the load
+//! ends, for whatever reason, the host carries out [`undo_for_audit`], and when the run is over, [`undo`].
+//!
+//! Maintenance needs no backend: a mark asks the runner for it, and the runner's progress says how far it has come.
 //!
 //! The host may be killed between any two writes:
 //!
@@ -19,13 +21,19 @@
 
 mod actions;
 mod backend;
+mod disrupted;
 mod injection;
+mod pass;
 mod safety;
 mod sequence;
+mod steady;
 mod target;
 #[cfg(test)]
 mod tests;
+mod undo;
 
-pub use backend::{Backend, Effect, Limits, Obstacle, Operation, ProbeState, TargetState};
-pub use injection::undo;
-pub use sequence::{Advance, Load, advance, must_finish_load, timeline};
+pub use backend::{Backend, Effect, Limits, NoBrokers, Obstacle, Operation, ProbeState, TargetState};
+pub use injection::failed_command;
+pub use pass::Load;
+pub use sequence::{Advance, advance, must_finish_load, timeline};
+pub use undo::{undo, undo_for_audit};

@@ -1,13 +1,15 @@
 //! The safety check: whether the cluster is healthy, and whether it can lose a step's targets. Whatever cannot be
 //! observed counts as unsafe.
 
+use std::collections::BTreeSet;
+
 use super::{
-    actions::behavior,
+    actions::Behavior,
     backend::{Backend, Obstacle},
 };
 use crate::{
     api::{
-        Injection, TargetBroker,
+        Action, TargetBroker,
         survey::{BrokerSnapshot, ClusterSnapshot},
     },
     plan::disruptions::Disruption,
@@ -16,47 +18,64 @@ use crate::{
 pub struct SafetyCheck<'a> {
     backend: &'a dyn Backend,
     snapshot: &'a ClusterSnapshot,
+    /// The targets of the steps that `overlap` holds. They need not be healthy, and count as lost.
+    held: &'a [TargetBroker],
 }
 
 impl<'a> SafetyCheck<'a> {
     /// Fails, with the reason, if the backend has no recent snapshot.
-    pub fn new(backend: &'a dyn Backend) -> Result<Self, String> {
-        Ok(Self { backend, snapshot: backend.snapshot()? })
+    pub fn new(backend: &'a dyn Backend, held: &'a [TargetBroker]) -> Result<Self, String> {
+        Ok(Self { backend, snapshot: backend.snapshot()?, held })
     }
 
     /// The targets of the step's next injection, if it is safe. `done` counts the step's earlier injections, and
     /// `cluster_id` is that of the cluster under load.
-    pub fn approve(&self, step: &Disruption, done: usize, cluster_id: &str) -> Result<Vec<TargetBroker>, Obstacle> {
+    pub fn approve(
+        &self,
+        step: &Disruption,
+        action: &dyn Behavior,
+        done: usize,
+        cluster_id: &str,
+    ) -> Result<Vec<TargetBroker>, Obstacle> {
         self.check_cluster(cluster_id)?;
-        let brokers = behavior(step.action).select(step, done, self.snapshot)?;
-        self.check_limits(step, &brokers)?;
-        brokers.into_iter().map(|broker| self.backend.identify(broker).map_err(Obstacle::Permanent)).collect()
-    }
-
-    /// Why an injection that was approved, and has not been carried out, is no longer safe.
-    pub fn objection(&self, injection: &Injection) -> Option<String> {
-        self.health_problem().or_else(|| self.outage(injection))
-    }
-
-    /// The outage that the injection would cause now, unless the cluster's owner allows one.
-    pub fn outage(&self, injection: &Injection) -> Option<String> {
-        if self.backend.limits().allow_outage {
-            return None;
+        let nodes = action.select(step, done, self.snapshot)?;
+        self.check_limits(step, action, &nodes)?;
+        for later in action.later_targets(self.snapshot) {
+            self.check_limits(step, action, &[later])?;
         }
-        let mut targets = self.snapshot.brokers.iter().filter(|broker| is_among(broker, &injection.targets));
-        let outage = targets.find_map(|broker| behavior(injection.action).outage(broker))?;
-        Some(format!("it would {outage}"))
+        let identify = |node: &BrokerSnapshot| {
+            Ok(TargetBroker {
+                active_controller: step
+                    .target
+                    .controller
+                    .filter(|_| self.snapshot.active_controller == Some(node.id))
+                    .map(|_| true),
+                controller_only: self.snapshot.controllers.contains(node).then_some(true),
+                ..self.backend.identify(node).map_err(Obstacle::Permanent)?
+            })
+        };
+        nodes.into_iter().map(identify).collect()
     }
 
-    /// Why the cluster is not healthy.
+    /// The outage that an injection on these targets would cause now, unless the cluster's owner allows one.
+    pub fn outage(&self, step: &Disruption, action: &dyn Behavior, targets: &[TargetBroker]) -> Option<String> {
+        let nodes: Vec<_> = targets.iter().filter_map(|target| self.snapshot.node(target.broker)).collect();
+        self.outage_of(step, action, &nodes).map(|outage| format!("it would {outage}"))
+    }
+
+    /// Why the cluster is not healthy, apart from the held targets.
     pub fn health_problem(&self) -> Option<String> {
-        let problem = self.snapshot.problem.clone();
-        problem.or_else(|| self.problem_apart_from(&[])).or_else(|| self.backend.scope_problem(self.snapshot))
+        let is_about_held_target = !self.held.is_empty() && self.snapshot.is_complete;
+        let problem = self.snapshot.problem.clone().filter(|_| !is_about_held_target);
+        problem
+            .or_else(|| self.problem_apart_from(&[]))
+            .or_else(|| self.backend.scope_problem(self.snapshot).filter(|_| self.held.is_empty()))
     }
 
-    /// Why a broker other than these is not healthy.
+    /// Why a broker other than these and the held targets is not healthy.
     pub fn problem_apart_from(&self, targets: &[TargetBroker]) -> Option<String> {
-        let mut others = self.snapshot.brokers.iter().filter(|broker| !is_among(broker, targets));
+        let mut others =
+            self.snapshot.brokers.iter().filter(|broker| !is_among(broker, targets) && !is_among(broker, self.held));
         others.find_map(|broker| {
             if broker.is_out_of_sync {
                 Some(format!("broker {} is down or out of sync", broker.id))
@@ -68,8 +87,11 @@ impl<'a> SafetyCheck<'a> {
 
     /// For how many milliseconds the target has been down or out of sync since it was selected.
     pub fn out_of_sync_ms(&self, target: &TargetBroker) -> u64 {
-        let broker = self.snapshot.brokers.iter().find(|broker| broker.id == target.broker);
-        broker.map_or(0, |broker| broker.out_ms.saturating_sub(target.out_ms))
+        self.snapshot.node(target.broker).map_or(0, |node| node.out_ms.saturating_sub(target.out_ms))
+    }
+
+    pub fn is_in_sync(&self, target: &TargetBroker) -> bool {
+        self.snapshot.node(target.broker).is_some_and(|node| !node.is_out_of_sync)
     }
 
     /// The backend's cluster must be the one under load, and healthy.
@@ -90,34 +112,51 @@ impl<'a> SafetyCheck<'a> {
         Ok(())
     }
 
-    fn check_limits(&self, step: &Disruption, brokers: &[&BrokerSnapshot]) -> Result<(), Obstacle> {
+    fn check_limits(
+        &self,
+        step: &Disruption,
+        action: &dyn Behavior,
+        nodes: &[&BrokerSnapshot],
+    ) -> Result<(), Obstacle> {
         let limits = self.backend.limits();
-        let action = behavior(step.action);
-        let ids = brokers.iter().map(|broker| broker.id.to_string()).collect::<Vec<_>>().join(" and ");
-        if brokers.len() > limits.max_brokers {
+        let lost = self.lost(nodes);
+        let ids = lost.iter().map(i32::to_string).collect::<Vec<_>>().join(" and ");
+        if lost.len() > limits.max_brokers {
+            let held = if self.held.is_empty() { "" } else { " with the held steps" };
             return Err(Obstacle::Permanent(format!(
-                "it would hit brokers {ids}, and the install's maxBrokers is {}",
-                limits.max_brokers
+                "it would hit brokers {ids}{held}, and {} is {}",
+                limits.max_brokers_name, limits.max_brokers
             )));
         }
-        if limits.allow_outage {
-            return Ok(());
-        }
+        let Some(outage) = self.outage_of(step, action, nodes) else { return Ok(()) };
+        let noun =
+            if nodes.iter().all(|node| self.snapshot.controllers.contains(node)) { "controller" } else { "broker" };
+        Err(Obstacle::Permanent(format!(
+            "losing {noun} {ids} would {outage}; add replicas, or {}",
+            limits.allow_outage_advice
+        )))
+    }
 
-        let refuse = |ids: &str, outage: &str| {
-            Err(Obstacle::Permanent(format!(
-                "losing broker {ids} would {outage}; add replicas, or have the install set allowOutage"
-            )))
-        };
-        if let Some(outage) = brokers.iter().find_map(|broker| action.outage(broker)) {
-            return refuse(&ids, outage);
+    /// These nodes and the held targets.
+    fn lost(&self, nodes: &[&BrokerSnapshot]) -> Vec<i32> {
+        let held = self.held.iter().map(|target| target.broker);
+        BTreeSet::from_iter(nodes.iter().map(|node| node.id).chain(held)).into_iter().collect()
+    }
+
+    fn outage_of(&self, step: &Disruption, action: &dyn Behavior, nodes: &[&BrokerSnapshot]) -> Option<String> {
+        if self.backend.limits().allow_outage {
+            return None;
         }
-        for broker in action.later_targets(self.snapshot) {
-            if let Some(outage) = action.outage(broker) {
-                return refuse(&broker.id.to_string(), outage);
-            }
+        if self.held.is_empty() && (nodes.len() == 1 || step.action == Action::CrashZone) {
+            return nodes.iter().find_map(|node| action.outage(node)).map(str::to_owned);
         }
-        Ok(())
+        match &self.snapshot.redundancy {
+            Some(redundancy) => redundancy.outage_risk(&self.lost(nodes)),
+            None => Some(
+                "risk an outage, which the health probe cannot rule out for a cluster with so many different ISRs"
+                    .into(),
+            ),
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Finds the broker that a step's `target` names in a cluster snapshot.
+//! Finds the nodes that a step's `target` names in a cluster snapshot.
 
 use super::backend::Obstacle;
 use crate::api::{
@@ -6,8 +6,24 @@ use crate::api::{
     survey::{BrokerSnapshot, ClusterSnapshot},
 };
 
-/// `done` counts the step's earlier injections, so that each repeat of a random target is a new draw.
+/// At least one node. `done` counts the step's earlier injections, so that each repeat of a random target is a new draw.
 pub fn select<'a>(
+    target: &TargetSpec,
+    done: usize,
+    snapshot: &'a ClusterSnapshot,
+) -> Result<Vec<&'a BrokerSnapshot>, Obstacle> {
+    match &target.brokers {
+        Some(ids) => ids.iter().map(|&id| broker(id, &snapshot.brokers)).collect(),
+        None => Ok(vec![select_one(target, done, snapshot)?]),
+    }
+}
+
+fn broker(id: u32, brokers: &[BrokerSnapshot]) -> Result<&BrokerSnapshot, Obstacle> {
+    let found = brokers.iter().find(|broker| i64::from(broker.id) == i64::from(id));
+    found.ok_or_else(|| missing(&format!("broker {id}"), brokers))
+}
+
+fn select_one<'a>(
     target: &TargetSpec,
     done: usize,
     snapshot: &'a ClusterSnapshot,
@@ -29,7 +45,11 @@ pub fn select<'a>(
         });
     }
     if let Some(id) = target.broker {
-        return with_id(i32::try_from(id).ok()).ok_or_else(|| missing(&format!("broker {id}"), brokers));
+        return broker(id, brokers);
+    }
+    if target.controller.is_some() {
+        let id = snapshot.active_controller.ok_or(Obstacle::Permanent("the cluster shows no KRaft quorum".into()))?;
+        return snapshot.node(id).ok_or(Obstacle::Temporary("the quorum has no leader".into()));
     }
     if let Some(seed) = target.random {
         let mut random = fastrand::Rng::with_seed(u64::from(seed) << 32 | done as u64);

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::*;
 use crate::{
     api::{
-        Cause, DisruptionPhase, DisruptionStatus, Reason, TargetBroker,
+        Action, Cause, DisruptionPhase, DisruptionStatus, Reason, TargetBroker,
         survey::{BrokerSnapshot, ClusterSnapshot},
     },
     plan::{disruptions::DisruptionPlan, tests::plan},
@@ -32,7 +32,13 @@ struct Cluster {
 
 impl Backend for Cluster {
     fn limits(&self) -> Limits<'_> {
-        Limits { cluster: "lab", max_brokers: self.max_brokers, allow_outage: self.allow_outage }
+        Limits {
+            cluster: "lab",
+            max_brokers: self.max_brokers,
+            allow_outage: self.allow_outage,
+            max_brokers_name: "maxBrokers",
+            allow_outage_advice: "",
+        }
     }
 
     fn snapshot(&self) -> Result<&ClusterSnapshot, String> {
@@ -110,7 +116,7 @@ impl Host {
     }
 
     fn tick(&mut self) {
-        let load = Load { phase: self.phase, cluster_id: "id" };
+        let load = Load { phase: self.phase, cluster_id: "id", maintenance: &[] };
         let now = Timestamp::from_second(self.seconds).unwrap();
         for effect in advance(&self.plan, &mut self.status, &self.cluster, load, now).effects {
             self.carry_out(effect);
@@ -140,7 +146,7 @@ impl Host {
                     match operation {
                         Operation::Kill => ended.push(TargetState::Exited { code: self.cluster.exit_code }),
                         Operation::Restart => ended.push(TargetState::Replaced),
-                        Operation::Pause(_) => {}
+                        _ => {}
                     }
                 }
             }
@@ -335,7 +341,7 @@ fn a_dry_run_lists_what_is_allowed_and_has_no_effects() {
     let mut host = Host::with_options(&format!("{FREEZE}, {{action: CrashZone}}"), "dryRun: true");
     host.expect_ending(Reason::DisruptionRefused, "disruptions[1] was refused");
     assert_eq!(host.status.injections.len(), 1);
-    assert_eq!(undo(&host.status, &host.cluster), None);
+    assert_eq!(undo(&host.status, &host.cluster), []);
 }
 
 #[test]
@@ -343,13 +349,13 @@ fn only_a_freeze_that_may_be_in_force_is_undone() {
     let mut host = Host::new(FREEZE);
     host.run_until_selected();
     let targets = host.status.injections[0].targets.clone();
-    assert_eq!(undo(&host.status, &host.cluster), Some(Effect::Undo { targets }));
+    assert_eq!(undo(&host.status, &host.cluster), [Effect::Undo { number: 1, action: Action::Freeze, targets }]);
     host.expect_ending(Reason::Verified, "");
-    assert_eq!(undo(&host.status, &host.cluster), None);
+    assert_eq!(undo(&host.status, &host.cluster), []);
 
     let mut host = Host::new(CRASH);
     host.run_until_selected();
-    assert_eq!(undo(&host.status, &host.cluster), None);
+    assert_eq!(undo(&host.status, &host.cluster), []);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::sync::{
 
 use crate::{
     api::{
-        Cause, Command, Figures, Mark, Order, Progress, Reason,
+        Cause, Command, Figures, MaintenanceReport, Mark, Order, Progress, Reason,
         events::{Notice, Subject},
     },
     judge::Evidence,
@@ -25,6 +25,7 @@ pub struct Control {
     /// The evidence of a worker's last step, until the host takes it.
     report: Mutex<Option<Evidence>>,
     notices: Mutex<Vec<Notice>>,
+    disruption_activity: Mutex<Option<String>>,
 }
 
 impl Default for Control {
@@ -35,10 +36,17 @@ impl Default for Control {
             finish: AtomicBool::new(false),
             order: Mutex::default(),
             mark: Mutex::default(),
-            progress: Mutex::new(Progress { cause, figures: Figures::default(), phase_index: None, warning: None }),
+            progress: Mutex::new(Progress {
+                cause,
+                figures: Figures::default(),
+                phase_index: None,
+                maintenance: Vec::new(),
+                warning: None,
+            }),
             logged_stage: Mutex::default(),
             report: Mutex::default(),
             notices: Mutex::default(),
+            disruption_activity: Mutex::default(),
         }
     }
 }
@@ -65,7 +73,11 @@ impl Control {
     }
 
     pub fn progress(&self) -> Progress {
-        self.progress.lock().unwrap().clone()
+        let mut progress = self.progress.lock().unwrap().clone();
+        if let Some(activity) = &*self.disruption_activity.lock().unwrap() {
+            progress.cause.message += &format!("; {activity}");
+        }
+        progress
     }
 
     pub fn take_notices(&self) -> Vec<Notice> {
@@ -125,6 +137,24 @@ impl Control {
 
     pub(super) fn show_phase(&self, index: Option<usize>) {
         self.progress.lock().unwrap().phase_index = index;
+    }
+
+    pub(super) fn report_maintenance(&self, number: usize, change: impl FnOnce(&mut MaintenanceReport)) {
+        let reports = &mut self.progress.lock().unwrap().maintenance;
+        let index = reports.iter().position(|report| report.number == number).unwrap_or_else(|| {
+            reports.push(MaintenanceReport { number, ..MaintenanceReport::default() });
+            reports.len() - 1
+        });
+        change(&mut reports[index]);
+    }
+
+    pub(super) fn forget_maintenance(&self) {
+        self.progress.lock().unwrap().maintenance.clear();
+    }
+
+    /// What a sequence of disruptions in this process is doing.
+    pub(super) fn show_disruption(&self, activity: Option<String>) {
+        *self.disruption_activity.lock().unwrap() = activity;
     }
 
     pub(super) fn show_warning(&self, warning: Option<String>) {

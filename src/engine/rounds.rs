@@ -9,6 +9,7 @@ use super::{
     context::OUTAGE_TIMEOUT,
     environment::Target,
     load::Load,
+    maintenance,
     metrics::progress,
     produce::{
         pace::{GRACE_US, Share},
@@ -153,6 +154,9 @@ impl Rounds<'_, '_> {
             }
             if context.target == Target::Real {
                 threads::spawn(threads, "topics", context.control, || cluster_watch::topics::watch(load, &load_done));
+            }
+            if context.plan.disruptions.is_some() {
+                threads::spawn(threads, "marks", context.control, || maintenance::serve(load, &load_done));
             }
             let mut writers = Vec::new();
             for (sender, shares) in self.senders.iter_mut().zip(&shares) {

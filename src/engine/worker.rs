@@ -11,14 +11,17 @@ use super::{
     cluster_watch::brokers,
     context::Context,
     control::Control,
+    disruptions::{self, LocalBackend},
     environment::{Environment, Target},
     setup::{preflight, run_topics::RunTopics, test_write},
     step,
-    threads::panicked,
+    threads::{self, panicked},
 };
 use crate::{
     api::{Assignment, Cause, Figures, Order, Outcome, Reason, Step},
+    clock::{self, Signal},
     coordinator,
+    disruption::NoBrokers,
     judge::Evidence,
     plan::{Plan, spread::Worker},
 };
@@ -27,11 +30,34 @@ const ORDER_POLL: Duration = Duration::from_millis(20);
 
 /// The whole of a run in one process: the load, the verdict and the clean-up.
 pub fn run(plan: &Plan, assignment: &Assignment, environment: &Environment, control: &Control) -> Outcome {
+    run_disrupted(plan, assignment, environment, &mut NoBrokers, control)
+}
+
+/// As [`run`], with a backend for the steps that hit brokers.
+pub fn run_disrupted(
+    plan: &Plan,
+    assignment: &Assignment,
+    environment: &Environment,
+    backend: &mut dyn LocalBackend,
+    control: &Control,
+) -> Outcome {
     let context = Context::new(plan, assignment, Worker::LONE, environment, control);
     let mut admins = Admins::default();
-    let evidence = gather(&context, &mut admins, run_steps);
+    let ended = Signal::default();
+    let (evidence, disruptions) = clock::scope(context.clock, |threads| {
+        let (clock, ended) = (context.clock, &ended);
+        let host = plan.disruptions.as_ref().map(|steps| {
+            threads::spawn(threads, "disruptions", control, move || {
+                disruptions::host(steps, backend, &[control], clock, ended)
+            })
+        });
+        let evidence = gather(&context, &mut admins, run_steps);
+        ended.raise();
+        (evidence, host.and_then(|host| host.join().ok()))
+    });
     // A bug in the judge must not skip the clean-up either.
-    let verdict = panic::catch_unwind(AssertUnwindSafe(|| coordinator::verdict(plan, vec![evidence], None)));
+    let verdict =
+        panic::catch_unwind(AssertUnwindSafe(|| coordinator::verdict(plan, vec![evidence], disruptions.as_ref())));
     let outcome = verdict.unwrap_or_else(|_| panicked().into());
     clean_up(&context, &mut admins, outcome)
 }

@@ -1,7 +1,7 @@
 //! The verdict on a load, or on a series of trials. The first of these that holds decides it:
 //!
 //! 1. An integrity violation over its limit: Failed.
-//! 2. A degraded cluster: Failed.
+//! 2. A degraded cluster: Failed, unless a failed `Command` may be why.
 //! 3. An audit that does not account for every acknowledged record: Inconclusive.
 //! 4. Availability and speed, in [`service`](super::service).
 
@@ -72,6 +72,7 @@ fn cause(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Cause {
     let cause = integrity_failure(&plan.thresholds, &figures.violations)
         .map(|cause| with_unsafe_settings(cause, &evidence.unsafe_settings))
         .map(|cause| with_mirror_advice(cause, plan))
+        .or(disruptions::failed_command(evidence.disruptions.as_ref()))
         .or(degraded)
         .or_else(|| integrity_failure(&plan.thresholds, &explained))
         .or_else(|| unfinished_audit(evidence))

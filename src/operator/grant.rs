@@ -15,6 +15,8 @@ pub struct Grant {
     pub namespace: String,
     /// A label selector that matches the brokers' pods, and no others.
     pub selector: String,
+    /// A label selector for the pods that are only controllers. Without it, no step can target them.
+    pub controller_selector: Option<String>,
     /// The namespaces whose tests may disrupt the cluster.
     pub from: Vec<String>,
     /// How the health probe connects. Its Secrets are in `namespace`.
@@ -23,7 +25,7 @@ pub struct Grant {
     pub signals: Signals,
     /// The broker's container. Default: `kafka`, or else the pod's first.
     pub container: Option<String>,
-    /// How many brokers one injection may hit. Default: 1.
+    /// How many brokers may be hit at one time. Default: 1.
     pub max_brokers: Option<usize>,
     /// Allows taking a partition below `min.insync.replicas`, or the controllers below their quorum.
     #[serde(default)]
@@ -55,6 +57,9 @@ impl std::str::FromStr for Grant {
         }
         if grant.selector.trim().is_empty() {
             return Err("selector: must not be empty".into());
+        }
+        if grant.controller_selector.as_ref().is_some_and(|selector| selector.trim().is_empty()) {
+            return Err("controllerSelector: must not be empty".into());
         }
         Ok(grant)
     }

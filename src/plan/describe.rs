@@ -4,7 +4,7 @@ use bytesize::ByteSize;
 use serde_json::{Value, json};
 
 use super::{ClientProperties, Connection, Plan, Stage, Trials, choice::NATIVE_PROPERTIES, disruptions::Disruption};
-use crate::api::{Action, Client, HumanDuration};
+use crate::api::{Client, HumanDuration};
 
 impl Plan {
     /// What depends on the cluster, such as the default number of partitions, is left out.
@@ -101,10 +101,14 @@ fn stage(stage: &Stage) -> Value {
 }
 
 fn disruption(step: &Disruption) -> Value {
-    json!({
-        "action": step.action, "target": (step.action != Action::Roll).then_some(&step.target), "after": HumanDuration(step.after),
+    let mut fields = json!({
+        "action": step.action, "target": step.action.has_target().then_some(&step.target), "after": HumanDuration(step.after),
         "duration": (!step.duration.is_zero()).then_some(HumanDuration(step.duration)), "repeat": step.repeat, "thresholds": step.thresholds,
-    })
+    });
+    for (name, value) in step.action_fields().as_object().into_iter().flatten() {
+        fields[name] = value.clone();
+    }
+    fields
 }
 
 fn number(value: f64) -> Value {

@@ -1,29 +1,106 @@
 //! The steps that break the cluster, checked.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, ops::RangeInclusive, time::Duration};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::{Invalid, invalid, within};
 use crate::api::{
-    Action, DisruptionOptions, DisruptionSpec, DisruptionThresholds, MAX_DISRUPTIONS, MAX_STEP_REPEATS, Spec,
-    TargetSpec, TestType,
+    Action, Direction, DisruptionOptions, DisruptionSpec, DisruptionThresholds, HumanDuration, MAX_ADDED_PARTITIONS,
+    MAX_ARGUMENTS, MAX_DISRUPTIONS, MAX_LISTED_BROKERS, MAX_STEP_REPEATS, Peer, Spec, TargetSpec, TestType,
 };
 
 const DEFAULT_AFTER: Duration = Duration::from_secs(15);
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(300);
-const MAX_FREEZE: Duration = Duration::from_secs(600);
+const MAX_DURATION: Duration = Duration::from_secs(600);
+const DEFAULT_COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_COMMAND_TIMEOUT: Duration = Duration::from_secs(3600);
+const DELAYS: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_secs(10);
 const MAX_WAIT: Duration = Duration::from_secs(24 * 3600);
 /// How many brokers a Roll is taken to restart, for the default limit on the load.
 const ROLL_INJECTIONS: u32 = 10;
 
 #[derive(Clone, Debug)]
 pub struct Disruption {
+    /// The step's index in `spec.disruptions`.
+    pub index: usize,
     pub action: Action,
     pub target: TargetSpec,
     pub after: Duration,
-    /// Zero, except for a freeze.
+    /// When the step is undone, or with `overlap` the latest time for that. Zero for a step that needs no undoing.
     pub duration: Duration,
+    pub overlap: bool,
+    /// How many partitions `AddPartitions` adds. Zero for any other action.
+    pub count: u32,
+    /// Whether `RestartConsumers` has the members commit and leave.
+    pub clean: bool,
+    pub commands: Option<Commands>,
+    pub network: Option<NetworkFault>,
     pub repeat: u32,
     pub thresholds: DisruptionThresholds,
+}
+
+/// What a `Command` step runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Commands {
+    pub command: Vec<String>,
+    pub undo: Option<Vec<String>>,
+    /// For each of the two.
+    pub timeout: Duration,
+}
+
+/// What a network action does to its target's packets.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NetworkFault {
+    pub impairment: Impairment,
+    pub from: Peers,
+    pub direction: Direction,
+    /// The network heals by itself after this long.
+    pub duration: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Impairment {
+    Cut,
+    Delay(Duration),
+    Drop { percent: f64 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Peers {
+    pub brokers: bool,
+    pub controllers: bool,
+    pub clients: bool,
+}
+
+impl Disruption {
+    /// The fields that only some actions have, as the spec spells them. Each is null for the other actions.
+    pub(super) fn action_fields(&self) -> Value {
+        let commands = self.commands.as_ref();
+        let peers = |Peers { brokers, controllers, clients }| {
+            let all = [(brokers, Peer::Brokers), (controllers, Peer::Controllers), (clients, Peer::Clients)];
+            all.into_iter().filter_map(|(is_chosen, peer)| is_chosen.then_some(peer)).collect::<Vec<_>>()
+        };
+        let impairment = self.network.map(|network| network.impairment);
+        json!({
+            "overlap": self.overlap.then_some(true),
+            "count": (self.count > 0).then_some(self.count),
+            "clean": (self.action == Action::RestartConsumers).then_some(self.clean),
+            "command": commands.map(|commands| &commands.command),
+            "undo": commands.map(|commands| &commands.undo),
+            "timeout": commands.map(|commands| HumanDuration(commands.timeout)),
+            "from": self.network.map(|network| peers(network.from)),
+            "direction": self.network.map(|network| network.direction),
+            "delay": if let Some(Impairment::Delay(delay)) = impairment { json!(HumanDuration(delay)) } else { Value::Null },
+            "percent": if let Some(Impairment::Drop { percent }) = impairment { json!(percent) } else { Value::Null },
+        })
+    }
+
+    /// The longest that the step can be in force.
+    pub fn longest(&self) -> Duration {
+        self.duration + self.commands.as_ref().map_or(Duration::ZERO, |commands| 2 * commands.timeout)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -57,14 +134,32 @@ impl DisruptionPlan {
 
     /// How long the disruptions take if each one takes effect, and is recovered from, at once.
     pub(super) fn shortest(&self) -> Duration {
-        self.steps.iter().map(|step| (step.after + step.duration) * step.repeat).sum()
+        let mut total = Duration::ZERO;
+        let mut follows_held_step = false;
+        for step in &self.steps {
+            let after = if follows_held_step { Duration::ZERO } else { step.after };
+            let duration = if step.overlap { Duration::ZERO } else { step.duration };
+            total += (after + duration) * step.repeat;
+            follows_held_step = step.overlap;
+        }
+        total
+    }
+
+    /// The first step whose action is like this, with its index.
+    pub fn find(&self, is_like: impl Fn(Action) -> bool) -> Option<(usize, Action)> {
+        self.steps.iter().map(|step| step.action).enumerate().find(|&(_, action)| is_like(action))
+    }
+
+    /// Whether any step needs the operator's access to the brokers' pods.
+    pub fn needs_pods(&self) -> bool {
+        self.find(Action::needs_pods).is_some()
     }
 
     /// Where the load stops by itself, if nothing ends it sooner.
     pub(super) fn longest(&self) -> Duration {
         let injections =
             |step: &Disruption| step.repeat * if step.action == Action::Roll { ROLL_INJECTIONS } else { 1 };
-        let all = self.steps.iter().map(|step| (step.after + step.duration + self.patience) * injections(step));
+        let all = self.steps.iter().map(|step| (step.after + step.longest() + self.patience) * injections(step));
         all.sum::<Duration>() + self.steps[self.steps.len() - 1].after + self.patience + Duration::from_secs(60)
     }
 }
@@ -76,27 +171,82 @@ fn step((index, step): (usize, &DisruptionSpec)) -> Result<Disruption, Invalid> 
         target.leader_of.is_some(),
         target.coordinator.is_some(),
         target.broker.is_some(),
+        target.brokers.is_some(),
+        target.controller.is_some(),
         target.random.is_some(),
         target.zone.is_some(),
     ];
     if selectors.into_iter().filter(|&is_set| is_set).count() != 1 {
-        return invalid(&field("target"), "needs exactly one of leaderOf, coordinator, broker, random and zone");
+        return invalid(
+            &field("target"),
+            "needs exactly one of leaderOf, coordinator, broker, brokers, controller, random and zone",
+        );
+    }
+    if let Some(brokers) = &target.brokers
+        && (!(1..=MAX_LISTED_BROKERS).contains(&brokers.len()) || BTreeSet::from_iter(brokers).len() < brokers.len())
+    {
+        return invalid(&field("target.brokers"), format!("needs 1 to {MAX_LISTED_BROKERS} ids, each of them once"));
     }
     let after = step.after.map_or(DEFAULT_AFTER, |after| after.0);
     if after > MAX_WAIT {
         return invalid(&field("after"), "must be at most 24h");
     }
-    let duration = step.duration.map_or(Duration::ZERO, |duration| duration.0);
-    if duration > MAX_FREEZE {
+    let lasts = step.action == Action::Freeze || step.action.is_network() || step.undo.is_some();
+    let duration = step.duration.map_or(if lasts { MAX_DURATION } else { Duration::ZERO }, |duration| duration.0);
+    if duration > MAX_DURATION {
         return invalid(&field("duration"), "must be at most 10m");
     }
     within(&field("repeat"), step.repeat, 1..=MAX_STEP_REPEATS)?;
+    within(&field("count"), step.count, 1..=MAX_ADDED_PARTITIONS)?;
     Ok(Disruption {
+        index,
         action: step.action,
         target,
         after,
         duration,
+        overlap: step.overlap,
+        count: step.count.unwrap_or(u32::from(step.action == Action::AddPartitions)),
+        clean: step.clean.unwrap_or(true),
+        commands: (step.action == Action::Command).then(|| commands(step, &field)).transpose()?,
+        network: step.action.is_network().then(|| network_fault(step, duration, &field)).transpose()?,
         repeat: step.repeat.unwrap_or(1),
         thresholds: step.thresholds.clone(),
     })
+}
+
+fn commands(step: &DisruptionSpec, field: &dyn Fn(&str) -> String) -> Result<Commands, Invalid> {
+    let command = step.command.clone().unwrap_or_default();
+    for (name, arguments) in [("command", Some(&command)), ("undo", step.undo.as_ref())] {
+        let Some(arguments) = arguments else { continue };
+        if arguments.first().is_none_or(|program| program.is_empty()) || arguments.len() > MAX_ARGUMENTS {
+            let problem =
+                format!("needs a program and its arguments, {MAX_ARGUMENTS} at most, such as [docker, kill, kafka-1]");
+            return invalid(&field(name), problem);
+        }
+    }
+    let timeout = step.timeout.map_or(DEFAULT_COMMAND_TIMEOUT, |timeout| timeout.0);
+    if timeout > MAX_COMMAND_TIMEOUT {
+        return invalid(&field("timeout"), "must be at most 1h");
+    }
+    Ok(Commands { command, undo: step.undo.clone(), timeout })
+}
+
+fn network_fault(
+    step: &DisruptionSpec,
+    duration: Duration,
+    field: &dyn Fn(&str) -> String,
+) -> Result<NetworkFault, Invalid> {
+    let impairment = match (step.delay, step.percent) {
+        (Some(delay), _) if DELAYS.contains(&delay.0) => Impairment::Delay(delay.0),
+        (Some(_), _) => return invalid(&field("delay"), "must be from 1ms to 10s"),
+        (None, Some(percent)) if (0.01..=100.0).contains(&percent) => Impairment::Drop { percent },
+        (None, Some(_)) => return invalid(&field("percent"), "must be from 0.01 to 100"),
+        (None, None) => Impairment::Cut,
+    };
+    if step.from.as_ref().is_some_and(|peers| !(1..=3).contains(&peers.len())) {
+        return invalid(&field("from"), "needs one to three of Brokers, Controllers and Clients");
+    }
+    let has = |peer| step.from.as_ref().is_none_or(|peers| peers.contains(&peer));
+    let from = Peers { brokers: has(Peer::Brokers), controllers: has(Peer::Controllers), clients: has(Peer::Clients) };
+    Ok(NetworkFault { impairment, from, direction: step.direction.unwrap_or_default(), duration })
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 
 use super::{Invalid, Plan, invalid};
-use crate::api::Run;
+use crate::api::{Coordinator, Run, survey::ProbeSubject};
 
 const DEFAULT_PREFIX: &str = "kafkatest-";
 const EXPIRY_FORMAT: &str = "%Y%m%dT%H%MZ";
@@ -83,5 +83,18 @@ pub(super) fn check_group(name: &str) -> Result<(), &'static str> {
     match expiry(name) {
         Some(_) => Err("has the form of a run's own name, which later runs delete: choose another"),
         None => Ok(()),
+    }
+}
+
+/// What the health probe must look up to find the targets of a run's disruptions.
+pub fn probe_subject(plan: &Plan, run_id: &str, topic: &str, group: Option<&String>) -> ProbeSubject {
+    let steps = || plan.disruptions.iter().flat_map(|disruptions| &disruptions.steps);
+    let needs = |kind| steps().any(|step| step.target.coordinator == Some(kind));
+    ProbeSubject {
+        topic: topic.to_owned(),
+        group: group.filter(|_| needs(Coordinator::Group)).cloned(),
+        transactional_id: needs(Coordinator::Transaction).then(|| transactional_id(plan, run_id, 0, 0)),
+        partitions: steps().filter_map(|step| step.target.leader_of).collect(),
+        has_several_targets: steps().any(|step| step.overlap || step.target.brokers.is_some()),
     }
 }

@@ -12,10 +12,13 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{
-    ClientProperties, Connection, Plan, Stage, Trials, choice::NATIVE_PROPERTIES, disruptions::Disruption,
-    faults::ScheduledFault, trials::Combination,
+    ClientProperties, Connection, Plan, Stage, Trials,
+    choice::NATIVE_PROPERTIES,
+    disruptions::{Disruption, Impairment},
+    faults::ScheduledFault,
+    trials::Combination,
 };
-use crate::api::{Action, Client, HumanDuration, LatencyLimits, events::digest};
+use crate::api::{Client, HumanDuration, LatencyLimits, events::digest};
 
 /// Raise this when a change makes new figures unlike old ones, so that no baseline spans it.
 const METHOD: u32 = 1;
@@ -184,13 +187,26 @@ fn disruption(step: &Disruption) -> Value {
         "leaderOf": step.target.leader_of,
         "coordinator": step.target.coordinator,
         "broker": step.target.broker,
+        "brokers": step.target.brokers,
+        "controller": step.target.controller,
         "random": step.target.random,
         "zone": step.target.zone,
     });
     let thresholds = &step.thresholds;
+    let impairment = step.network.map(|network| match network.impairment {
+        Impairment::Cut => "cut".to_owned(),
+        Impairment::Delay(delay) => duration(delay),
+        Impairment::Drop { percent } => format!("{percent}%"),
+    });
+    let peers = step.network.map(|network| [network.from.brokers, network.from.controllers, network.from.clients]);
     json!({
         "action": step.action,
-        "target": (step.action != Action::Roll).then_some(target),
+        "target": step.action.has_target().then_some(target),
+        "overlap": step.overlap.then_some(true),
+        "count": (step.count > 0).then_some(step.count),
+        "unclean": (!step.clean).then_some(true),
+        "commands": step.commands.as_ref().map(|commands| json!([commands.command, commands.undo])),
+        "network": step.network.map(|network| json!([impairment, peers, network.direction])),
         "after": duration(step.after),
         "duration": (!step.duration.is_zero()).then(|| duration(step.duration)),
         "repeat": step.repeat,

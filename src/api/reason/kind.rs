@@ -132,6 +132,7 @@ impl Reason {
             | Self::DisruptionRefused
             | Self::DisruptionIneffective
             | Self::NotRecovered
+            | Self::CommandFailed
             | Self::DryRun
             | Self::SweepUnsound
             | Self::RecordsExpired
@@ -187,7 +188,7 @@ mod tests {
         InvalidSpec TooFewBrokers AccessDenied TopicUnavailable TopicMismatch TopicInUse TopicChanged GroupInUse
         GroupsUnavailable RecordsRejected NothingAcknowledged NotMeasured ClientResent LiveReadIncomplete AuditIncomplete
         MirrorIncomplete OpenTransaction TransactionsUnavailable FaultNotFired DisruptionRefused DisruptionIneffective
-        NotRecovered DryRun SweepUnsound RecordsExpired TooManyAnomalies GeneratorLimited SearchUnfinished
+        NotRecovered CommandFailed DryRun SweepUnsound RecordsExpired TooManyAnomalies GeneratorLimited SearchUnfinished
         WorkersOutOfStep DeadlineExceeded Cancelled Interrupted NoPod Unschedulable ImageUnavailable
         ContainerNotStarted RunnerSilent OutOfMemory RunnerFailed JobDeleted PodDeleted";
     const PROGRESS: &str = "

@@ -169,6 +169,9 @@ pub enum Reason {
     DisruptionIneffective,
     /// The cluster was not healthy again within `disruptionOptions.patience`. Look at the broker in the message now.
     NotRecovered,
+    /// A step's `command` or `undo` could not start, timed out, or exited with an error. The report has its output. If
+    /// it was the `undo`, look at the broker in the message now.
+    CommandFailed,
     /// `disruptionOptions.dryRun` is set. `status.disruptions` lists the brokers that would be disrupted.
     DryRun,
     /// A fault sweep case did not repeat the fault-free load up to its injection point, or the load needs too many

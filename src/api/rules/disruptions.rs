@@ -1,16 +1,16 @@
 //! Rules on disruptions.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
-    condition::{Condition, Condition::*, field, is_one_of, items},
+    condition::{Condition, Condition::*, any_item, field, is_one_of, items},
     rule::{Rule, Scope, Why::*},
     uses::{has_trials, is_type, reads_by_assignment, targets_coordinator},
 };
 use crate::api::{Action, Coordinator, MAX_DISRUPTIONS, MAX_INJECTIONS, TestType::Model};
 
 pub(super) fn rules() -> Vec<Rule> {
-    vec![
+    let mut rules = vec![
         Rule {
             scope: Scope::Spec,
             field: "disruptionOptions",
@@ -64,23 +64,23 @@ pub(super) fn rules() -> Vec<Rule> {
             scope: Scope::Each("disruptions"),
             field: "target.zone",
             refuses: Has("target.zone") & !is_one_of("action", [Action::CrashZone]),
-            message: "is only for CrashZone",
-            why: Contradiction("The other actions act on one broker."),
+            message: "is only for CrashZone: list the brokers in target.brokers",
+            why: Contradiction("Only CrashZone acts on a zone."),
             example: "disruptions: [{action: Crash, target: {zone: a}}]",
         },
         Rule {
             scope: Scope::Each("disruptions"),
             field: "duration",
-            refuses: !Has("duration") & is_one_of("action", [Action::Freeze]),
-            message: "is needed for Freeze",
-            why: Contradiction("The broker would never be resumed."),
+            refuses: !Has("duration") & !IsTrue("overlap") & lasts(),
+            message: "is needed for Freeze, for the network actions, and with undo",
+            why: Contradiction("The step would never be undone."),
             example: "disruptions: [{action: Freeze}]",
         },
         Rule {
             scope: Scope::Each("disruptions"),
             field: "duration",
-            refuses: Has("duration") & !is_one_of("action", [Action::Freeze]),
-            message: "is only for Freeze",
+            refuses: Has("duration") & !lasts(),
+            message: "is only for Freeze, the network actions, and a Command that has an undo",
             why: NoEffect,
             example: "disruptions: [{action: Crash, duration: 1s}]",
         },
@@ -107,6 +107,134 @@ pub(super) fn rules() -> Vec<Rule> {
             message: "target.coordinator: Transaction needs producer.transactions",
             why: Contradiction("The target does not exist."),
             example: "disruptions: [{action: Crash, target: {coordinator: Transaction}}]",
+        },
+    ];
+    rules.extend(maintenance_rules());
+    rules.extend(overlap_rules());
+    rules.extend(action_field_rules());
+    rules
+}
+
+/// Whether a step stays in force until it is undone.
+fn lasts() -> Condition {
+    is_one_of("action", [Action::Freeze].into_iter().chain(Action::NETWORK)) | Has("undo")
+}
+
+fn maintenance_rules() -> [Rule; 4] {
+    let is_maintenance = || is_one_of("action", Action::MAINTENANCE);
+    [
+        Rule {
+            scope: Scope::Spec,
+            field: "topic.name",
+            refuses: Has("topic.name") & any_item("disruptions", is_maintenance()),
+            message: "does not work with MoveLeaders, Reassign, AddPartitions or RestartConsumers, which change only \
+                      a topic that the run creates: remove it",
+            why: Contradiction("A named topic may be someone else's, and a run never alters it."),
+            example: "topic: {name: a}, disruptions: [{action: Reassign}]",
+        },
+        Rule {
+            scope: Scope::Spec,
+            field: "disruptions",
+            refuses: any_item("disruptions", is_one_of("action", [Action::RestartConsumers])) & reads_by_assignment(),
+            message: "RestartConsumers needs a group, and this test reads in no group",
+            why: Contradiction("There are no members to restart."),
+            example: "consumer: {assign: true}, disruptions: [{action: RestartConsumers}]",
+        },
+        Rule {
+            scope: Scope::Each("disruptions"),
+            field: "target",
+            refuses: Has("target") & is_maintenance(),
+            message: "has no effect on this action, which acts on the run's own topic or group",
+            why: NoEffect,
+            example: "disruptions: [{action: MoveLeaders, target: {broker: 1}}]",
+        },
+        Rule {
+            scope: Scope::Each("disruptions"),
+            field: "thresholds.maxIsrRecovery",
+            refuses: Has("thresholds.maxIsrRecovery") & is_maintenance(),
+            message: "has no effect on this action, which takes no broker out of sync",
+            why: NoEffect,
+            example: "disruptions: [{action: Reassign, thresholds: {maxIsrRecovery: 1m}}]",
+        },
+    ]
+}
+
+fn overlap_rules() -> [Rule; 2] {
+    fn last_step_overlaps(spec: &Value) -> bool {
+        items(spec, "disruptions").last().is_some_and(|step| step["overlap"] == true)
+    }
+    let last = "self.disruptions[size(self.disruptions) - 1].overlap";
+    [
+        Rule {
+            scope: Scope::Spec,
+            field: "disruptions",
+            refuses: HasItems("disruptions")
+                & Custom { cel: format!("has({last}) && {last}"), holds: last_step_overlaps },
+            message: "the last step has overlap, and no step follows it: remove overlap, or add a step",
+            why: Contradiction("A held step is undone after a later one."),
+            example: "disruptions: [{action: Freeze, overlap: true}]",
+        },
+        Rule {
+            scope: Scope::Each("disruptions"),
+            field: "overlap",
+            refuses: IsTrue("overlap") & (IsAbove("repeat", json!(1)) | is_one_of("action", [Action::Roll])),
+            message: "does not work with repeat or a Roll: hold the other step, and put this one after it",
+            why: Contradiction("Each repeat, and each restart of a Roll, waits for the one before it to be over."),
+            example: "disruptions: [{action: Roll, overlap: true}, {action: Reassign}]",
+        },
+    ]
+}
+
+/// The fields that only some actions have.
+fn action_field_rules() -> Vec<Rule> {
+    use Action::{AddPartitions, Command, CrashZone, Delay, DropPackets, RestartConsumers};
+    let is = |actions: &[Action]| is_one_of("action", actions.iter().copied());
+    let only = |field, actions: &[Action], message, example| Rule {
+        scope: Scope::Each("disruptions"),
+        field,
+        refuses: Has(field) & !is(actions),
+        message,
+        why: NoEffect,
+        example,
+    };
+    let needed = |field, action, message, example| Rule {
+        scope: Scope::Each("disruptions"),
+        field,
+        refuses: !Has(field) & is(&[action]),
+        message,
+        why: Contradiction("The action has no default for it."),
+        example,
+    };
+    let network_only = "is only for Isolate, Delay and DropPackets";
+    vec![
+        only("count", &[AddPartitions], "is only for AddPartitions", "disruptions: [{action: Crash, count: 1}]"),
+        only(
+            "clean",
+            &[RestartConsumers],
+            "is only for RestartConsumers",
+            "disruptions: [{action: Crash, clean: true}]",
+        ),
+        only("command", &[Command], "is only for Command", "disruptions: [{action: Crash, command: [a]}]"),
+        only("undo", &[Command], "is only for Command", "disruptions: [{action: Freeze, duration: 1s, undo: [a]}]"),
+        only("timeout", &[Command], "is only for Command", "disruptions: [{action: Crash, timeout: 1s}]"),
+        only("from", &Action::NETWORK, network_only, "disruptions: [{action: Crash, from: [Clients]}]"),
+        only("direction", &Action::NETWORK, network_only, "disruptions: [{action: Crash, direction: In}]"),
+        only("delay", &[Delay], "is only for Delay", "disruptions: [{action: Crash, delay: 1s}]"),
+        only("percent", &[DropPackets], "is only for DropPackets", "disruptions: [{action: Crash, percent: 1}]"),
+        needed("delay", Delay, "is needed for Delay", "disruptions: [{action: Delay, duration: 1s}]"),
+        needed(
+            "percent",
+            DropPackets,
+            "is needed for DropPackets",
+            "disruptions: [{action: DropPackets, duration: 1s}]",
+        ),
+        Rule {
+            scope: Scope::Each("disruptions"),
+            field: "target.brokers",
+            refuses: Has("target.brokers") & is(&[CrashZone]),
+            message: "is not for CrashZone: use Crash",
+            why: Contradiction("CrashZone finds its brokers by their rack."),
+            example: "disruptions: [{action: CrashZone, target: {brokers: [1]}}]",
         },
     ]
 }

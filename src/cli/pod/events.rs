@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 
 use crate::{
     api::{
-        ASSIGNMENT_VARIABLE, COMMAND_FILE, COMMAND_FOLDER, Command,
+        ASSIGNMENT_VARIABLE, COMMAND_FILE, COMMAND_FOLDER, Command, Progress,
         events::{Body, Event, progress_interval},
     },
     cli::shared::process::print,
@@ -32,14 +32,13 @@ pub struct EventWriter {
     seq: u64,
     began: Instant,
     next_progress: Duration,
-    /// The phase of a disrupted load that the last progress event showed.
-    phase: Option<usize>,
+    last_progress: Option<Progress>,
     notices: usize,
 }
 
 impl EventWriter {
     pub fn new() -> Self {
-        Self { seq: 0, began: Instant::now(), next_progress: Duration::ZERO, phase: None, notices: 0 }
+        Self { seq: 0, began: Instant::now(), next_progress: Duration::ZERO, last_progress: None, notices: 0 }
     }
 
     pub fn emit(&mut self, body: Body) -> anyhow::Result<()> {
@@ -62,8 +61,9 @@ impl EventWriter {
         }
         let age = self.began.elapsed();
         let progress = control.progress();
-        if self.phase != progress.phase_index || age >= self.next_progress {
-            self.phase = progress.phase_index;
+        if age >= self.next_progress || self.last_progress.as_ref().is_some_and(|last| progress.has_advanced_from(last))
+        {
+            self.last_progress = Some(progress.clone());
             self.next_progress = age + progress_interval(age);
             _ = self.emit(Body::Progress(progress));
         }

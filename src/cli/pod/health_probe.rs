@@ -17,20 +17,17 @@ const TOPIC_TIMEOUT: Duration = Duration::from_secs(120);
 pub fn main() -> anyhow::Result<u8> {
     let request: ProbeRequest = events::assignment()?;
     let credentials = Credentials::load(&Connection::new("cluster", &request.cluster)?, Some(SECRETS_FOLDER.as_ref()));
-    let mut probe = HealthProbe::new(request, credentials.map_err(anyhow::Error::msg)?);
+    let probe = HealthProbe::new(request.subject, credentials.map_err(anyhow::Error::msg)?);
     let mut events = EventWriter::new();
     let watch = |control: &Control| {
         let mut topic_seen_at = Instant::now();
-        while control.stopped().is_none() && topic_seen_at.elapsed() < TOPIC_TIMEOUT {
-            let began = Instant::now();
-            let snapshot = probe.snapshot();
+        probe.watch(|snapshot| {
             if snapshot.has_topic {
-                topic_seen_at = began;
+                topic_seen_at = Instant::now();
             }
             _ = events.emit(Body::ClusterSnapshot(snapshot));
-            // Describing a large cluster is work for its brokers.
-            std::thread::sleep((began.elapsed() * 4).clamp(Duration::from_millis(250), Duration::from_secs(1)));
-        }
+            control.stopped().is_none() && topic_seen_at.elapsed() < TOPIC_TIMEOUT
+        });
         Reason::Cancelled.because("the run is over")
     };
     Supervisor::new()?.run(watch, |_| {});

@@ -94,6 +94,7 @@ mod tests {
                 cause: reason.because(message),
                 figures: Default::default(),
                 phase_index: None,
+                maintenance: Vec::new(),
                 warning: None,
             };
             waits.note(&progress, Duration::from_secs(seconds))

@@ -1,19 +1,42 @@
 //! The ways in which actions differ. The defaults are those of an action that hits one broker, once.
 
 use crate::{
-    api::survey::{BrokerSnapshot, ClusterSnapshot},
+    api::{
+        TargetBroker,
+        survey::{BrokerSnapshot, ClusterSnapshot},
+    },
     disruption::{
-        backend::{Obstacle, Operation, TargetState},
+        backend::{Backend, Obstacle, Operation, TargetState},
         target,
     },
     plan::disruptions::Disruption,
 };
 
+/// One target of an injection that has been carried out.
+pub struct Hit<'a> {
+    /// The injection's number.
+    pub number: usize,
+    pub step: &'a Disruption,
+    pub target: &'a TargetBroker,
+    pub backend: &'a dyn Backend,
+}
+
+impl Hit<'_> {
+    pub fn state(&self) -> TargetState {
+        self.backend.target_state(self.target)
+    }
+}
+
 pub trait Behavior {
     fn operation(&self, step: &Disruption) -> Operation;
 
-    /// How the state of a broker's process shows that the action took effect, or what is missing for that.
-    fn confirm(&self, broker: i32, state: TargetState) -> Result<String, String>;
+    /// How the backend shows that the action took effect on one target, or what is missing for that.
+    fn confirm(&self, hit: &Hit) -> Result<String, String>;
+
+    /// Whether Kafka must also be seen to take the target out of service.
+    fn must_leave_isr(&self, _step: &Disruption) -> bool {
+        true
+    }
 
     /// The brokers that the step's next injection hits. `done` counts its earlier injections.
     fn select<'a>(
@@ -22,7 +45,7 @@ pub trait Behavior {
         done: usize,
         snapshot: &'a ClusterSnapshot,
     ) -> Result<Vec<&'a BrokerSnapshot>, Obstacle> {
-        Ok(vec![target::select(&step.target, done, snapshot)?])
+        target::select(&step.target, done, snapshot)
     }
 
     /// The brokers that its later injections are certain to hit. They must be safe to lose before the step begins.
@@ -35,12 +58,12 @@ pub trait Behavior {
         1
     }
 
-    /// The outage that an injection on this broker would cause.
+    /// The outage that an injection on this broker would cause, with no other step held.
     fn outage<'a>(&self, broker: &'a BrokerSnapshot) -> Option<&'a str> {
         broker.outage.as_deref()
     }
 
-    /// Whether it stays in force for the step's `duration`, leaves the target's process alive, and can be undone.
+    /// Whether it stays in force for the step's `duration`, and can be undone before then.
     fn is_temporary(&self) -> bool {
         false
     }

@@ -1,6 +1,6 @@
 //! `Crash` kills one broker with SIGKILL.
 
-use super::behavior::Behavior;
+use super::behavior::{Behavior, Hit};
 use crate::{
     disruption::backend::{Operation, TargetState},
     plan::disruptions::Disruption,
@@ -16,15 +16,16 @@ impl Behavior for Crash {
         Operation::Kill
     }
 
-    fn confirm(&self, broker: i32, state: TargetState) -> Result<String, String> {
-        match state {
+    fn confirm(&self, hit: &Hit) -> Result<String, String> {
+        let name = hit.target.name();
+        match hit.state() {
             TargetState::Exited { code } if CLEAN_EXIT_CODES.contains(&code) => {
-                Err(format!("broker {broker} shut down cleanly, so it did not crash"))
+                Err(format!("{name} shut down cleanly, so it did not crash"))
             }
-            TargetState::Exited { code } => Ok(format!("broker {broker} exited with code {code}")),
-            TargetState::Restarted => Ok(format!("broker {broker} was restarted after the signal")),
+            TargetState::Exited { code } => Ok(format!("{name} exited with code {code}")),
+            TargetState::Restarted => Ok(format!("{name} was restarted after the signal")),
             TargetState::Running | TargetState::Replaced | TargetState::Unknown => {
-                Err(format!("broker {broker} was not seen to be killed"))
+                Err(format!("{name} was not seen to be killed"))
             }
         }
     }

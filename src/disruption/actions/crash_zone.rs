@@ -1,10 +1,13 @@
 //! `CrashZone` crashes every broker that shares the target's `broker.rack`.
 
-use super::{behavior::Behavior, crash::Crash};
+use super::{
+    behavior::{Behavior, Hit},
+    crash::Crash,
+};
 use crate::{
     api::survey::{BrokerSnapshot, ClusterSnapshot},
     disruption::{
-        backend::{Obstacle, Operation, TargetState},
+        backend::{Obstacle, Operation},
         target,
     },
     plan::disruptions::Disruption,
@@ -17,8 +20,8 @@ impl Behavior for CrashZone {
         Crash.operation(step)
     }
 
-    fn confirm(&self, broker: i32, state: TargetState) -> Result<String, String> {
-        Crash.confirm(broker, state)
+    fn confirm(&self, hit: &Hit) -> Result<String, String> {
+        Crash.confirm(hit)
     }
 
     fn select<'a>(
@@ -27,7 +30,7 @@ impl Behavior for CrashZone {
         done: usize,
         snapshot: &'a ClusterSnapshot,
     ) -> Result<Vec<&'a BrokerSnapshot>, Obstacle> {
-        let target = target::select(&step.target, done, snapshot)?;
+        let target = target::select(&step.target, done, snapshot)?[0];
         if target.rack.is_none() {
             return Err(Obstacle::Permanent(format!("broker {} has no broker.rack, so it is in no zone", target.id)));
         }

@@ -1,6 +1,6 @@
 //! `Evict` has one broker shut down gracefully and replaced.
 
-use super::behavior::Behavior;
+use super::behavior::{Behavior, Hit};
 use crate::{
     disruption::backend::{Operation, TargetState},
     plan::disruptions::Disruption,
@@ -13,11 +13,12 @@ impl Behavior for Evict {
         Operation::Restart
     }
 
-    fn confirm(&self, broker: i32, state: TargetState) -> Result<String, String> {
-        if state == TargetState::Replaced {
-            Ok(format!("broker {broker} was shut down and replaced"))
+    fn confirm(&self, hit: &Hit) -> Result<String, String> {
+        let name = hit.target.name();
+        if hit.state() == TargetState::Replaced {
+            Ok(format!("{name} was shut down and replaced"))
         } else {
-            Err(format!("broker {broker} has not been replaced"))
+            Err(format!("{name} has not been replaced"))
         }
     }
 }

@@ -1,10 +1,7 @@
 //! `Freeze` pauses one broker's process for a while. To its peers, that looks like a network partition.
 
-use super::behavior::Behavior;
-use crate::{
-    disruption::backend::{Operation, TargetState},
-    plan::disruptions::Disruption,
-};
+use super::behavior::{Behavior, Hit};
+use crate::{disruption::backend::Operation, plan::disruptions::Disruption};
 
 pub struct Freeze;
 
@@ -14,8 +11,8 @@ impl Behavior for Freeze {
     }
 
     /// A paused process still counts as running, so only Kafka can confirm a freeze.
-    fn confirm(&self, broker: i32, _state: TargetState) -> Result<String, String> {
-        Ok(format!("broker {broker} was paused"))
+    fn confirm(&self, hit: &Hit) -> Result<String, String> {
+        Ok(format!("{} was paused", hit.target.name()))
     }
 
     fn is_temporary(&self) -> bool {

@@ -1,22 +1,32 @@
-//! What each action does, whom it hits, and how it is known to have taken effect.
+//! What each action on a broker does, whom it hits, and how it is known to have taken effect.
 
 mod behavior;
+mod command;
 mod crash;
 mod crash_zone;
+mod delay;
+mod drop_packets;
 mod evict;
 mod freeze;
+mod isolate;
 mod roll;
 
-pub use behavior::Behavior;
+pub use behavior::{Behavior, Hit};
 
 use crate::api::Action;
 
-pub fn behavior(action: Action) -> &'static dyn Behavior {
-    match action {
+/// `None` for maintenance, which hits no broker.
+pub fn behavior(action: Action) -> Option<&'static dyn Behavior> {
+    Some(match action {
+        Action::Command => &command::Command,
         Action::Crash => &crash::Crash,
         Action::CrashZone => &crash_zone::CrashZone,
+        Action::Delay => &delay::Delay,
+        Action::DropPackets => &drop_packets::DropPackets,
         Action::Evict => &evict::Evict,
         Action::Freeze => &freeze::Freeze,
+        Action::Isolate => &isolate::Isolate,
         Action::Roll => &roll::Roll,
-    }
+        Action::MoveLeaders | Action::Reassign | Action::AddPartitions | Action::RestartConsumers => return None,
+    })
 }

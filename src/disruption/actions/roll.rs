@@ -1,9 +1,12 @@
 //! `Roll` evicts every broker, one after another.
 
-use super::{behavior::Behavior, evict::Evict};
+use super::{
+    behavior::{Behavior, Hit},
+    evict::Evict,
+};
 use crate::{
     api::survey::{BrokerSnapshot, ClusterSnapshot},
-    disruption::backend::{Obstacle, Operation, TargetState},
+    disruption::backend::{Obstacle, Operation},
     plan::disruptions::Disruption,
 };
 
@@ -14,8 +17,8 @@ impl Behavior for Roll {
         Evict.operation(step)
     }
 
-    fn confirm(&self, broker: i32, state: TargetState) -> Result<String, String> {
-        Evict.confirm(broker, state)
+    fn confirm(&self, hit: &Hit) -> Result<String, String> {
+        Evict.confirm(hit)
     }
 
     fn select<'a>(

@@ -8,10 +8,11 @@ use std::{
     time::{Duration, Instant},
 };
 
+use super::controllers::Controllers;
 use crate::{
     api::{
         Coordinator,
-        survey::{BrokerSnapshot, ClusterSnapshot, ProbeRequest},
+        survey::{BrokerSnapshot, ClusterSnapshot, ProbeSubject},
     },
     check::metadata::Layout,
     kafka::{BrokerClient, auth::Credentials},
@@ -19,6 +20,9 @@ use crate::{
 
 /// How long a topic's `min.insync.replicas` is cached.
 const SETTINGS_LIFE: Duration = Duration::from_secs(5);
+
+/// A snapshot with more distinct ISRs than this would be too large to log several times a second.
+const MAX_DISTINCT_ISRS: usize = 2_000;
 
 const PING_INTERVAL: Duration = Duration::from_millis(250);
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -36,7 +40,7 @@ impl BrokerPing {
         let shared = ping.clone();
         let mut client: Option<BrokerClient> = None;
         thread::spawn(move || {
-            loop {
+            while Arc::strong_count(&shared) > 1 {
                 thread::sleep(PING_INTERVAL);
                 let address = shared.lock().unwrap().address.clone();
                 if client.is_none() {
@@ -54,7 +58,7 @@ impl BrokerPing {
 }
 
 pub struct HealthProbe {
-    request: ProbeRequest,
+    subject: ProbeSubject,
     credentials: Arc<Credentials>,
     /// The addresses of live brokers come first. When a query fails, the next query uses the next address.
     addresses: Vec<String>,
@@ -67,13 +71,17 @@ pub struct HealthProbe {
     checked_at: Instant,
     /// The brokers that led any partition at that time.
     leading: BTreeSet<i32>,
+    controllers: Controllers,
+    quorum_read_at: Instant,
+    /// The run's replicas that have been in sync since they were assigned, as partition and broker.
+    established: Option<BTreeSet<(i32, i32)>>,
     snapshot: ClusterSnapshot,
 }
 
 impl HealthProbe {
-    pub fn new(request: ProbeRequest, credentials: Credentials) -> Self {
+    pub fn new(subject: ProbeSubject, credentials: Credentials) -> Self {
         Self {
-            request,
+            subject,
             addresses: credentials.servers.split(',').map(str::to_owned).collect(),
             credentials: Arc::new(credentials),
             client: None,
@@ -83,13 +91,29 @@ impl HealthProbe {
             pings: BTreeMap::new(),
             checked_at: Instant::now(),
             leading: BTreeSet::new(),
+            controllers: Controllers::default(),
+            quorum_read_at: Instant::now(),
+            established: None,
             snapshot: ClusterSnapshot::default(),
+        }
+    }
+
+    /// Takes snapshots until `report` returns false.
+    pub fn watch(mut self, mut report: impl FnMut(ClusterSnapshot) -> bool) {
+        loop {
+            let began = Instant::now();
+            if !report(self.snapshot()) {
+                return;
+            }
+            // Describing a large cluster is work for its brokers.
+            thread::sleep((began.elapsed() * 4).clamp(Duration::from_millis(250), Duration::from_secs(1)));
         }
     }
 
     pub fn snapshot(&mut self) -> ClusterSnapshot {
         let asked = self.addresses[0].clone();
         self.snapshot.problem = None;
+        self.snapshot.is_complete = false;
         if let Err(error) = self.query() {
             let message = self.credentials.redact(&error.to_string());
             self.snapshot.problem.get_or_insert(format!("the probe cannot read {asked}: {message}"));
@@ -112,6 +136,7 @@ impl HealthProbe {
             ping.lock().unwrap().address = address;
         }
         self.addresses.sort_by_key(|known| addresses.iter().all(|(_, alive)| alive != known));
+        self.leave_out_new_replicas(&mut layout);
         let out = layout.out_of_sync();
         self.add_time_out_of_sync(&layout, &out);
         // A frozen controller holds up the requests below, and this says more than their timeout would.
@@ -125,14 +150,20 @@ impl HealthProbe {
         for topic in &mut layout.topics {
             topic.min_isr = self.min_isr.get(&topic.name).copied().unwrap_or(usize::MAX);
         }
-        layout.voters = client.voters()?;
-        for broker in self.brokers.values_mut() {
+        let quorum = client.quorum()?;
+        if let Some(quorum) = &quorum {
+            let since = std::mem::replace(&mut self.quorum_read_at, Instant::now()).elapsed();
+            self.controllers.see(quorum, |id| self.brokers.contains_key(&id), since);
+            layout.voters = Some(quorum.voters.clone());
+        }
+        let redundancy = layout.redundancy();
+        for broker in self.brokers.values_mut().chain(self.controllers.nodes.values_mut()) {
             let rack: Vec<_> =
                 layout.brokers.iter().filter(|(_, (_, rack))| *rack == broker.rack).map(|(&id, _)| id).collect();
-            broker.outage = layout.outage_risk(&[broker.id]);
-            broker.rack_outage = layout.outage_risk(&rack);
+            broker.outage = redundancy.outage_risk(&[broker.id]);
+            broker.rack_outage = redundancy.outage_risk(&rack);
         }
-        let ProbeRequest { topic, group, transactional_id, partitions, .. } = &self.request;
+        let ProbeSubject { topic, group, transactional_id, partitions, has_several_targets } = &self.subject;
         let mut coordinator =
             |kind, key: &Option<String>| key.as_ref().map_or(Ok(None), |key| client.coordinator(kind, key));
         let run_topic = layout.topics.iter().find(|entry| entry.name == *topic);
@@ -143,7 +174,12 @@ impl HealthProbe {
         self.snapshot = ClusterSnapshot {
             has_topic: run_topic.is_some(),
             problem: layout.health_problem().or(silent.map(|id| format!("broker {id} does not answer the probe"))),
+            is_complete: true,
             brokers: Vec::new(),
+            active_controller: quorum.map(|quorum| quorum.leader),
+            controllers: self.controllers.nodes.values().cloned().collect(),
+            redundancy: (*has_several_targets && redundancy.partitions.len() <= MAX_DISTINCT_ISRS)
+                .then_some(redundancy),
             leaders: leaders.filter(|(partition, _)| partitions.contains(partition)).collect(),
             group_coordinator: coordinator(Coordinator::Group, group)?,
             transaction_coordinator: coordinator(Coordinator::Transaction, transactional_id)?,
@@ -151,6 +187,19 @@ impl HealthProbe {
         };
         self.client = Some(client);
         Ok(())
+    }
+
+    /// A replica that the run's own reassignment is still filling says nothing about its broker's health.
+    fn leave_out_new_replicas(&mut self, layout: &mut Layout) {
+        let Some(topic) = layout.topics.iter_mut().find(|topic| topic.name == self.subject.topic) else { return };
+        let mut established = BTreeSet::new();
+        for replicas in &mut topic.partitions {
+            let was_established =
+                |broker| self.established.as_ref().is_none_or(|before| before.contains(&(replicas.partition, broker)));
+            replicas.all.retain(|&broker| replicas.in_sync.contains(&broker) || was_established(broker));
+            established.extend(replicas.all.iter().map(|&broker| (replicas.partition, broker)));
+        }
+        self.established = Some(established);
     }
 
     fn add_time_out_of_sync(&mut self, layout: &Layout, out: &BTreeMap<i32, String>) {

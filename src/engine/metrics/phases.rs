@@ -46,7 +46,7 @@ mod tests {
     fn a_record_counts_in_the_disruption_that_it_lived_through() {
         let mut phases = Phases::default();
         let mut begin_and_place = |index, scheduled| {
-            phases.follow(Mark { phase_index: index, step: 0 }, Duration::from_secs(10 * index as u64));
+            phases.follow(Mark { phase_index: index, ..Mark::default() }, Duration::from_secs(10 * index as u64));
             phases.of(Duration::from_secs(scheduled)).unwrap().at.as_secs() / 10
         };
         let cases = [(0, 5), (1, 5), (1, 15), (2, 15), (2, 25), (3, 25)];

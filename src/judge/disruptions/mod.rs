@@ -15,7 +15,7 @@ use super::{
 use crate::{
     api::{
         Cause, DisruptionImpact, DisruptionPhase, DisruptionStatus, DisruptionThresholds, Figures, Injection, Outcome,
-        Reason, Verdict, Violation,
+        Reason, Verdict, Violation, disrupted_phases,
         text::{self, count, counted},
     },
     plan::Plan,
@@ -26,14 +26,16 @@ use crate::{
 /// A worker may have been told of a disruption that the safety check then refused. What it measured then is no evidence.
 pub(super) fn measure(plan: &Plan, evidence: &Evidence, injections: &mut [Injection]) -> Vec<Miss> {
     let mut misses = Vec::new();
-    for (number, injection) in (1..).zip(injections).filter(|(_, injection)| injection.injected_at.is_some()) {
-        let Some(limits) = thresholds_of(plan, injection) else { continue };
-        let index = DisruptionPhase::Disrupted { number }.index();
+    for number in 1..=injections.len() {
+        let phase = disrupted_phases(&injections[..number]);
+        let injection = &mut injections[number - 1];
+        let Some(limits) = thresholds_of(plan, injection).filter(|_| injection.injected_at.is_some()) else { continue };
+        let index = DisruptionPhase::Disrupted { number: phase }.index();
         let mut during_misses = Vec::new();
         let mut after_misses = Vec::new();
         if let Some(during) = evidence.phases.get(index) {
             let after = evidence.phases.get(index + 1);
-            let rpo = rpo::of_disruption(plan, evidence, number);
+            let rpo = rpo::of_disruption(plan, evidence, phase);
             injection.impact = impact(&evidence.phases[index - 1], during, after, rpo);
             during_misses = misses_during(limits, during, &injection.impact);
             during_misses.extend(diluted_percentiles(limits, injection));
@@ -140,6 +142,11 @@ pub(super) fn unfinished(status: Option<&DisruptionStatus>) -> Option<Cause> {
         Some(ending) => Some(ending.clone()),
         None => Some(Reason::DisruptionIneffective.because("the load ended before the last disruption had recovered")),
     }
+}
+
+/// A failed command may have left a broker down, which is then no fault of Kafka's.
+pub(super) fn failed_command(status: Option<&DisruptionStatus>) -> Option<Cause> {
+    status?.ending.clone().filter(|ending| ending.reason == Reason::CommandFailed)
 }
 
 /// Adds what the disruptions came to. The reason stays.

@@ -8,7 +8,7 @@ use crate::{
     plan::{LoadPlan, Plan, seconds_for},
 };
 
-/// `None` if the audit did not finish.
+/// For the disrupted phase with this number. `None` if the audit did not finish.
 pub fn of_disruption(plan: &Plan, evidence: &Evidence, number: usize) -> Option<Duration> {
     let mut by_partition = BTreeMap::<_, LostRecords>::new();
     for loss in evidence.losses.iter().filter(|loss| disruption_of(evidence, loss) == number) {

@@ -23,7 +23,7 @@ use crate::{
     api::{Coordinator, properties::CLIENT_ID},
     check::{
         hanging::{CoordinatorState, OpenTransaction},
-        metadata::Layout,
+        metadata::{Layout, Quorum},
     },
     kafka::{auth::Credentials, clients::BrokerAdmin, codes::check_code},
 };
@@ -74,19 +74,31 @@ impl BrokerClient {
         Ok(minimums)
     }
 
-    /// The controllers, each with whether it keeps up. All timestamps come from the active controller's clock.
-    pub fn voters(&mut self) -> io::Result<Vec<(i32, bool)>> {
+    /// `None` for a cluster on ZooKeeper, or a service that keeps its controllers to itself.
+    pub fn quorum(&mut self) -> io::Result<Option<Quorum>> {
+        if self.0.version::<DescribeQuorumRequest>(0..=2).is_err() {
+            return Ok(None);
+        }
         let log = TopicData::default()
             .with_topic_name(topic_name("__cluster_metadata"))
             .with_partitions(vec![PartitionData::default()]);
-        let response = self.0.call(&DescribeQuorumRequest::default().with_topics(vec![log]), 1..=1)?;
+        let response = self.0.call(&DescribeQuorumRequest::default().with_topics(vec![log]), 1..=2)?;
         check("the quorum", response.error_code)?;
         let quorum = response.topics.first().and_then(|topic| topic.partitions.first());
         let quorum = quorum.ok_or_else(|| malformed("the response lacks the quorum"))?;
         check("the quorum", quorum.error_code)?;
         let voters = quorum.current_voters.iter();
+        // All timestamps come from the active controller's clock.
         let now = voters.clone().map(|voter| voter.last_caught_up_timestamp).max().unwrap_or_default();
-        Ok(voters.map(|voter| (voter.replica_id.0, now - voter.last_caught_up_timestamp < MAX_VOTER_LAG_MS)).collect())
+        let voters = voters.map(|voter| (voter.replica_id.0, now - voter.last_caught_up_timestamp < MAX_VOTER_LAG_MS));
+        let hosts =
+            response.nodes.iter().filter_map(|node| Some((node.node_id.0, node.listeners.first()?.host.to_string())));
+        Ok(Some(Quorum {
+            leader: quorum.leader_id.0,
+            epoch: quorum.leader_epoch,
+            voters: voters.collect(),
+            hosts: hosts.collect(),
+        }))
     }
 
     pub fn coordinator(&mut self, kind: Coordinator, key: &str) -> io::Result<Option<i32>> {

@@ -72,12 +72,7 @@ pub fn layout(metadata: &MetadataResponse) -> Layout {
         min_isr: 0,
         partitions: replicas(topic),
     });
-    Layout {
-        cluster_id: cluster_id(metadata),
-        brokers: brokers.collect(),
-        topics: topics.collect(),
-        voters: Vec::new(),
-    }
+    Layout { cluster_id: cluster_id(metadata), brokers: brokers.collect(), topics: topics.collect(), voters: None }
 }
 
 /// In the order of the partitions' numbers.

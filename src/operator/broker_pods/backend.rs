@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     api::{
-        Run, TargetBroker,
+        Action, Run, TargetBroker,
         survey::{BrokerSnapshot, ClusterSnapshot},
         time::since,
     },
@@ -43,7 +43,13 @@ pub struct PodsBackend<'a> {
 impl Backend for PodsBackend<'_> {
     fn limits(&self) -> Limits<'_> {
         let Grant { name, max_brokers, allow_outage, .. } = self.grant;
-        Limits { cluster: name, max_brokers: max_brokers.unwrap_or(1), allow_outage: *allow_outage }
+        Limits {
+            cluster: name,
+            max_brokers: max_brokers.unwrap_or(1),
+            allow_outage: *allow_outage,
+            max_brokers_name: "the install's maxBrokers",
+            allow_outage_advice: "have the install set allowOutage",
+        }
     }
 
     fn snapshot(&self) -> Result<&ClusterSnapshot, String> {
@@ -60,11 +66,18 @@ impl Backend for PodsBackend<'_> {
 
     fn identify(&self, broker: &BrokerSnapshot) -> Result<TargetBroker, String> {
         let missing = || format!("the pod of broker {} lacks the container that the install names", broker.id);
-        let pod = self.pod_of_broker(broker).ok_or_else(missing)?;
+        let pod = self.pod_of_broker(broker).ok_or_else(|| self.why_no_controller_pod(broker))?;
         let container =
             self.broker_container(pod).and_then(|status| status.container_id.clone()).ok_or_else(missing)?;
         let uid = pod.uid().unwrap_or_default();
-        Ok(TargetBroker { broker: broker.id, pod: pod.name_any(), uid, container, out_ms: broker.out_ms })
+        Ok(TargetBroker {
+            broker: broker.id,
+            pod: pod.name_any(),
+            uid,
+            container,
+            out_ms: broker.out_ms,
+            ..TargetBroker::default()
+        })
     }
 
     fn target_state(&self, target: &TargetBroker) -> TargetState {
@@ -121,12 +134,15 @@ impl Backend for PodsBackend<'_> {
 
     fn scope_problem(&self, snapshot: &ClusterSnapshot) -> Option<String> {
         let is_broker = |pod: &Pod| snapshot.brokers.iter().any(|broker| has_host(pod, &broker.host));
+        if let Some(pod) = self.controller_pods().iter().find(|pod| !is_ready(pod)) {
+            return Some(format!("pod {} is not Ready", pod.name_any()));
+        }
         let other = self.broker_pods().iter().find(|pod| !is_broker(pod))?.name_any();
         Some(format!("{} selects pod {other}, which is not a broker of this cluster", self.grant.selector))
     }
 
     fn delivery_problem(&self, number: usize, operation: Operation, target: &TargetBroker) -> Option<String> {
-        if self.grant.signals != Signals::Node || operation == Operation::Restart {
+        if self.grant.signals != Signals::Node || !matches!(operation, Operation::Kill | Operation::Pause(_)) {
             return None;
         }
         let problem = self.job_problem(&signal_name(self.run, number, target.broker))?;
@@ -139,10 +155,10 @@ impl Backend for PodsBackend<'_> {
     }
 
     /// A signal Job runs for as long as its freeze lasts.
-    fn is_holding(&self) -> bool {
+    fn is_holding(&self, number: usize, target: &TargetBroker) -> bool {
         let Ok(namespace) = self.namespace else { return false };
-        let probe = namespace.pod_of_job(&probe_name(self.run));
-        namespace.job_pods.iter().any(|pod| Some(pod) != probe && pod_status::state(pod) == ContainerState::Running)
+        let pod = namespace.pod_of_job(&signal_name(self.run, number, target.broker));
+        pod.is_some_and(|pod| pod_status::state(pod) == ContainerState::Running)
     }
 }
 
@@ -157,6 +173,7 @@ impl<'a> PodsBackend<'a> {
     ) -> Option<BrokerWrite> {
         let pause = match operation {
             Operation::Restart => return Some(BrokerWrite::Evict { pod: target.pod.clone(), uid: target.uid.clone() }),
+            Operation::Network(_) | Operation::Command { .. } => return None,
             Operation::Kill => None,
             Operation::Pause(duration) => Some(duration),
         };
@@ -180,10 +197,11 @@ impl<'a> PodsBackend<'a> {
         }
     }
 
-    /// The write that resumes a frozen target. A signal Job needs none: it resumes its target when it is deleted.
-    pub fn undo(&self, target: &TargetBroker) -> Option<BrokerWrite> {
+    /// The write that resumes a frozen target. A signal Job resumes its target when it is deleted.
+    pub fn undo(&self, number: usize, action: Action, target: &TargetBroker) -> Option<BrokerWrite> {
         match self.grant.signals {
-            Signals::Node => None,
+            _ if action != Action::Freeze => None,
+            Signals::Node => Some(BrokerWrite::DeleteJob { name: signal_name(self.run, number, target.broker) }),
             Signals::Exec => self.exec(target, vec!["CONT".into(), "thaw".into()]),
         }
     }
@@ -197,14 +215,33 @@ impl<'a> PodsBackend<'a> {
         self.namespace.as_ref().map_or(&[], |namespace| &namespace.brokers)
     }
 
+    fn controller_pods(&self) -> &'a [Pod] {
+        self.namespace.as_ref().map_or(&[], |namespace| &namespace.controllers)
+    }
+
+    fn all_pods(&self) -> impl Iterator<Item = &'a Pod> + use<'a> {
+        self.broker_pods().iter().chain(self.controller_pods())
+    }
+
+    /// The safety check has found a pod for every broker.
+    fn why_no_controller_pod(&self, BrokerSnapshot { id, host, .. }: &BrokerSnapshot) -> String {
+        match &self.grant.controller_selector {
+            None => format!("controller {id} is no broker, and the install's disruptions have no controllerSelector"),
+            Some(_) if host.is_empty() => {
+                format!("the cluster names no host for controller {id}, which needs Kafka 3.9")
+            }
+            Some(selector) => format!("controller {id} at {host} is not one of the pods that {selector} selects"),
+        }
+    }
+
     /// `None` also if the broker's advertised host could be either of two pods.
     fn pod_of_broker(&self, broker: &BrokerSnapshot) -> Option<&'a Pod> {
-        let pods: Vec<_> = self.broker_pods().iter().filter(|pod| has_host(pod, &broker.host)).collect();
+        let pods: Vec<_> = self.all_pods().filter(|pod| has_host(pod, &broker.host)).collect();
         if let [pod] = pods[..] { Some(pod) } else { None }
     }
 
     fn pod_of_target(&self, target: &TargetBroker) -> Option<&'a Pod> {
-        self.broker_pods().iter().find(|pod| pod.metadata.uid.as_ref() == Some(&target.uid))
+        self.all_pods().find(|pod| pod.metadata.uid.as_ref() == Some(&target.uid))
     }
 
     /// The container that the grant names, or else `kafka`, or else the pod's first.

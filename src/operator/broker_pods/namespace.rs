@@ -37,6 +37,8 @@ pub struct BrokerNamespace {
     pub lease: Option<Lease>,
     /// The pods that the grant's selector matches.
     pub brokers: Vec<Pod>,
+    /// The other pods that its `controllerSelector` matches.
+    pub controllers: Vec<Pod>,
     pub has_probe_job: bool,
     /// The pods of the run's health probe and signal Jobs.
     pub job_pods: Vec<Pod>,
@@ -81,6 +83,10 @@ impl BrokerNamespace {
             namespace.snapshot = latest_snapshot(&pods, probe).await;
         }
         namespace.brokers = pods.list(&ListParams::default().labels(&grant.selector)).await?.items;
+        if let Some(selector) = &grant.controller_selector {
+            namespace.controllers = pods.list(&ListParams::default().labels(selector)).await?.items;
+            namespace.controllers.retain(|pod| namespace.brokers.iter().all(|broker| broker.uid() != pod.uid()));
+        }
         Ok(namespace)
     }
 

@@ -33,6 +33,10 @@ pub enum BrokerWrite {
     DeleteJobs {
         run_id: String,
     },
+    /// Deletes one of those Jobs.
+    DeleteJob {
+        name: String,
+    },
     /// Runs `signal.sh` with these arguments.
     Exec {
         pod: String,
@@ -75,6 +79,11 @@ impl BrokerWrite {
             Self::DeleteJobs { run_id } => {
                 let of_run = ListParams::default().labels(&format!("{DISRUPTION_LABEL}={run_id}"));
                 unless_done_before(jobs.delete_collection(&DeleteParams::background(), &of_run).await)
+            }
+            Self::DeleteJob { name } => {
+                // The Role allows only the deletion of a collection.
+                let named = ListParams::default().fields(&format!("metadata.name={name}"));
+                unless_done_before(jobs.delete_collection(&DeleteParams::background(), &named).await)
             }
             Self::Exec { pod, container, arguments } => exec(&pods, pod, container, arguments).await,
             Self::WithdrawRoll { pod, uid } => {

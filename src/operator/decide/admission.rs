@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{disruptions, draft::Draft, ending, queue, schedule::Trigger, strimzi};
 use crate::{
-    api::{CLUSTERS, Cause, DisruptionStatus, Figures, Phase, Reason, Run, events::digest},
+    api::{Action, CLUSTERS, Cause, DisruptionStatus, Figures, Phase, Reason, Run, crd::NO_COMMANDS, events::digest},
     disruption::Obstacle,
     operator::{grant::Grant, resources::run_jobs},
     plan::{Plan, names},
@@ -58,9 +58,16 @@ fn validate(draft: &mut Draft) -> Result<(), Cause> {
     let plan = valid_plan(draft)?;
     ending::update_baseline(draft, &plan).map_err(|invalid| Reason::InvalidSpec.because(invalid.0))?;
     if let Some(disruptions) = &plan.disruptions {
-        let namespace = draft.observed.test.namespace();
-        let grant = Grant::choose(&draft.settings.grants, namespace, disruptions.cluster.as_ref())?;
-        draft.run.disruptions = Some(DisruptionStatus { cluster: grant.name.clone(), ..DisruptionStatus::default() });
+        if let Some((index, _)) = disruptions.find(|action| action == Action::Command) {
+            return Err(Reason::InvalidSpec.because(format!("spec.disruptions[{index}].action: {NO_COMMANDS}")));
+        }
+        let mut status = DisruptionStatus::default();
+        if disruptions.needs_pods() {
+            let namespace = draft.observed.test.namespace();
+            status.cluster =
+                Grant::choose(&draft.settings.grants, namespace, disruptions.cluster.as_ref())?.name.clone();
+        }
+        draft.run.disruptions = Some(status);
     }
     draft.run.workload = Some(plan.workload_key());
     Ok(())

@@ -1,4 +1,4 @@
-//! Hosts [`crate::disruption`] for brokers in pods: holds the Lease, runs the health probe, and turns the sequence's
+//! Hosts [`crate::disruption`]. For brokers in pods, it holds the Lease, runs the health probe, and turns the sequence's
 //! effects into writes.
 
 use std::time::Duration;
@@ -7,8 +7,8 @@ use kube::ResourceExt;
 
 use super::draft::Draft;
 use crate::{
-    api::{Command, DisruptionPhase, DisruptionStatus, Outcome, Progress, Reason, Run, events::Subject, time::since},
-    disruption::{self, Effect, Load, Obstacle},
+    api::{Command, DisruptionStatus, Outcome, Reason, Run, events::Subject, time::since},
+    disruption::{self, Effect, Load, NoBrokers, Obstacle},
     judge,
     operator::{
         archive::Archive,
@@ -17,7 +17,7 @@ use crate::{
         observe::Runner,
         resources::{disruption_jobs, run_jobs},
     },
-    plan::Plan,
+    plan::{Plan, disruptions::DisruptionPlan},
 };
 
 /// No watch covers the brokers' namespace.
@@ -26,7 +26,7 @@ const INTERVAL: Duration = Duration::from_secs(1);
 /// A run that will touch brokers is admitted only with the Lease. It waits for another holder without limit, but for a
 /// Lease that cannot be read or written only as long as its `patience`.
 pub fn acquire_lease(draft: &mut Draft, plan: &Plan) -> Result<(), Obstacle> {
-    let Some(steps) = plan.disruptions.as_ref().filter(|steps| !steps.dry_run) else { return Ok(()) };
+    let Some(steps) = plan.disruptions.as_ref().filter(|steps| needs_lease(steps)) else { return Ok(()) };
     let observed = draft.observed;
     let problem = match (&observed.failed_broker_write, &observed.broker_namespace) {
         (Some(obstacle), _) => Some(obstacle.clone()),
@@ -44,25 +44,42 @@ pub fn acquire_lease(draft: &mut Draft, plan: &Plan) -> Result<(), Obstacle> {
     hold_lease(draft).map_err(Obstacle::Temporary)
 }
 
+fn needs_lease(steps: &DisruptionPlan) -> bool {
+    steps.needs_pods() && !steps.dry_run
+}
+
 /// Takes the sequence's next step. Returns what it is doing, for the status.
 pub fn advance(draft: &mut Draft, archive: &mut Archive) -> Option<String> {
     let mut status = draft.run.disruptions.clone()?;
     let plan = run_jobs::plan_of(draft.observed.job.as_ref()?)?;
     draft.requeue_within(INTERVAL);
     let steps = plan.disruptions.as_ref()?;
-    let lease = if steps.dry_run { Ok(()) } else { hold_lease(draft) };
-    if draft.user_command().is_some() {
-        return None;
-    }
-    if disruption::must_finish_load(steps, &status) {
+    let lease = if needs_lease(steps) { hold_lease(draft) } else { Ok(()) };
+    let is_commanded = draft.user_command().is_some();
+    if !is_commanded && disruption::must_finish_load(steps, &status) {
         draft.command_all(Command::Finish);
     }
     // The progress of a runner that has died would go on showing its last phase.
-    if status.ending.is_some() || !draft.observed.runners.iter().all(Runner::is_running) {
-        return None;
-    }
-
-    let activity = advance_sequence(draft, &plan, &mut status, lease, archive.latest_progress()?);
+    let goes_on = !is_commanded && status.ending.is_none() && draft.observed.runners.iter().all(Runner::is_running);
+    let progress = archive.latest_progress().filter(|_| goes_on);
+    let activity = match progress.map(Load::of) {
+        Some(load) if steps.needs_pods() && (load.is_some() || status.injections.is_empty()) => {
+            advance_on_pods(draft, &plan, &mut status, lease, load)
+        }
+        Some(Some(load)) => {
+            let next = disruption::advance(steps, &mut status, &NoBrokers, load, draft.now);
+            for effect in next.effects {
+                if let Effect::Mark(mark) = effect {
+                    draft.command_all(Command::Mark(mark));
+                }
+            }
+            next.activity
+        }
+        _ => {
+            undo_for_audit(draft, &mut status);
+            None
+        }
+    };
     for (at, message) in disruption::timeline(&status) {
         archive.note(at, Subject::Disruption, message);
     }
@@ -70,12 +87,22 @@ pub fn advance(draft: &mut Draft, archive: &mut Archive) -> Option<String> {
     activity
 }
 
-fn advance_sequence(
+fn undo_for_audit(draft: &mut Draft, status: &mut DisruptionStatus) {
+    let (Some(grant), Ok(_)) = (grant(draft), broker_namespace(draft)) else { return };
+    let run = draft.run.clone();
+    let backend = backend(draft, grant, &run);
+    for effect in disruption::undo_for_audit(status, &backend, draft.now) {
+        add_writes(draft, &backend, effect);
+    }
+}
+
+/// `load` is `None` until every runner's load runs.
+fn advance_on_pods(
     draft: &mut Draft,
     plan: &Plan,
     status: &mut DisruptionStatus,
     lease: Result<(), String>,
-    progress: &Progress,
+    load: Option<Load>,
 ) -> Option<String> {
     let Some(grant) = grant(draft) else {
         status.ending = Some(Reason::DisruptionRefused.because("the install no longer allows this disruption"));
@@ -86,12 +113,11 @@ fn advance_sequence(
         status.ending = Some(Reason::DisruptionRefused.because(message));
         return None;
     }
-    // Progress has a phase only while every runner's load runs.
-    let phase = DisruptionPhase::from_index(progress.phase_index?);
-    let cluster_id = progress.figures.cluster.as_ref().map_or("", |cluster| &cluster.id);
+    let load = load?;
 
     let run = draft.run.clone();
-    if status.injections.is_empty() && broker_namespace(draft).is_ok_and(|namespace| !namespace.has_probe_job) {
+    let has_hit_brokers = status.injections.iter().any(|injection| !injection.targets.is_empty());
+    if !has_hit_brokers && broker_namespace(draft).is_ok_and(|namespace| !namespace.has_probe_job) {
         let probe = disruption_jobs::probe(grant, &run, plan, draft.settings);
         draft.decision.broker_writes.push(BrokerWrite::CreateJob(Box::new(probe)));
     }
@@ -101,7 +127,7 @@ fn advance_sequence(
         probe_timeout: draft.settings.start_timeout.min(plan.load.length().unwrap_or(plan.timeout) / 2),
         ..backend(draft, grant, &run)
     };
-    let next = disruption::advance(plan.disruptions.as_ref()?, status, &backend, Load { phase, cluster_id }, draft.now);
+    let next = disruption::advance(plan.disruptions.as_ref()?, status, &backend, load, draft.now);
     for effect in next.effects {
         add_writes(draft, &backend, effect);
     }
@@ -125,7 +151,7 @@ pub fn release(draft: &mut Draft) {
 
     let (Some(grant), Ok(namespace)) = (grant(draft), broker_namespace(draft)) else { return };
     let backend = backend(draft, grant, &run);
-    if let Some(undo) = run.disruptions.as_ref().and_then(|status| disruption::undo(status, &backend)) {
+    for undo in run.disruptions.iter().flat_map(|status| disruption::undo(status, &backend)) {
         add_writes(draft, &backend, undo);
     }
     if let Some(held) = &namespace.lease
@@ -141,7 +167,9 @@ fn add_writes(draft: &mut Draft, backend: &PodsBackend, effect: Effect) {
         Effect::Inject { number, operation, targets, not_after } => {
             writes.extend(targets.iter().filter_map(|target| backend.inject(number, operation, target, not_after)));
         }
-        Effect::Undo { targets } => writes.extend(targets.iter().filter_map(|target| backend.undo(target))),
+        Effect::Undo { number, action, targets } => {
+            writes.extend(targets.iter().filter_map(|target| backend.undo(number, action, target)));
+        }
         Effect::Withdraw { targets } => {
             writes.extend(
                 targets.into_iter().map(|target| BrokerWrite::WithdrawRoll { pod: target.pod, uid: target.uid }),

@@ -24,7 +24,8 @@ pub struct Wait {
 /// `None` for a run that is too small to queue.
 pub fn entry(plan: &Plan, namespace: &str, cluster_id: Option<&str>) -> Option<QueueEntry> {
     let peak = peak_rate(plan);
-    let disrupts = plan.disruptions.as_ref().is_some_and(|disruptions| !disruptions.dry_run);
+    let disrupts =
+        plan.disruptions.as_ref().is_some_and(|disruptions| disruptions.needs_pods() && !disruptions.dry_run);
     let exclusive = plan.trials().is_some() || peak.is_none() || disrupts;
     let is_small = |rate| rate <= SMALL_RECORDS_PER_SECOND && plan.load.record.bytes(rate) <= SMALL_BYTES_PER_SECOND;
     if !exclusive && peak.is_some_and(is_small) {

@@ -126,7 +126,7 @@ fn is_worth_storing(draft: &Draft, archive: &Archive, combined: &Progress, all_r
     }
     let Some(stored) = archive.latest_progress() else { return all_reported };
     let is_due = since(draft.run.last_event_at, draft.now) >= log_interval(&draft.run, draft.now);
-    (all_reported && is_due) || combined.phase_index != stored.phase_index
+    (all_reported && is_due) || combined.has_advanced_from(stored)
 }
 
 /// All workers go through the same stages and disruptions, so the first worker's notices of those stand for all.

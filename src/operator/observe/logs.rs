@@ -10,7 +10,7 @@ use kube::{Api, Client, ResourceExt, api::LogParams};
 use super::observed::{Log, Observed, Role, Runner};
 use crate::{
     api::{
-        Command, Run,
+        Command, Mark, Run,
         events::{self, Body, Event},
         time::since,
     },
@@ -59,12 +59,13 @@ fn may_await_order(run: &Run, observed: &Observed) -> bool {
     run.workers.is_some() && !(have_order && run.disruptions.is_some())
 }
 
-/// The start of the load counts as the first mark.
+/// The start of the load counts as the first mark. A mark that asks for maintenance is answered until the next one.
 fn awaits_mark(run: &Run, observed: &Observed) -> bool {
-    let marked =
-        |pod: &Pod| if let Some(Command::Mark(mark)) = pod_status::command(pod) { mark.phase_index } else { 0 };
+    let mark =
+        |pod: &Pod| if let Some(Command::Mark(mark)) = pod_status::command(pod) { mark } else { Mark::default() };
     let confirmed = observed.archive.latest_progress().and_then(|progress| progress.phase_index);
-    run.disruptions.is_some() && confirmed < observed.pods().map(marked).max()
+    let is_awaited = |mark: Mark| confirmed < Some(mark.phase_index) || mark.maintenance.is_some();
+    run.disruptions.is_some() && observed.pods().map(mark).any(is_awaited)
 }
 
 async fn read_one(pods: &Api<Pod>, run: &Run, runner: &mut Runner, cursor: u64) {

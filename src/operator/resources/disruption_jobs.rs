@@ -11,7 +11,7 @@ use super::{
     metadata,
 };
 use crate::{
-    api::{Coordinator, PodOptions, Run, TargetBroker, survey::ProbeRequest},
+    api::{PodOptions, Run, TargetBroker, survey::ProbeRequest},
     operator::{grant::Grant, settings::Settings},
     plan::{Connection, Plan, names},
 };
@@ -29,16 +29,8 @@ pub fn signal_name(run: &Run, injection: usize, broker: i32) -> String {
 
 /// The test's author decides nothing in this Job, except the names that the probe looks up.
 pub fn probe(grant: &Grant, run: &Run, plan: &Plan, settings: &Settings) -> Job {
-    let steps = plan.disruptions.iter().flat_map(|disruptions| &disruptions.steps);
-    let targets: Vec<_> = steps.map(|step| &step.target).collect();
-    let needs = |kind| targets.iter().any(|target| target.coordinator == Some(kind));
-    let request = ProbeRequest {
-        cluster: grant.cluster.clone(),
-        topic: run.topic.clone().unwrap_or_default(),
-        group: if needs(Coordinator::Group) { run.group.clone() } else { None },
-        transactional_id: needs(Coordinator::Transaction).then(|| names::transactional_id(plan, &run.id, 0, 0)),
-        partitions: targets.iter().filter_map(|target| target.leader_of).collect(),
-    };
+    let subject = names::probe_subject(plan, &run.id, run.topic.as_deref().unwrap_or_default(), run.group.as_ref());
+    let request = ProbeRequest { cluster: grant.cluster.clone(), subject };
     let connection = Connection::new("cluster", &grant.cluster).unwrap_or_default();
     let task = Task {
         arguments: vec!["survey".into()],

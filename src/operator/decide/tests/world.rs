@@ -47,7 +47,13 @@ pub const fn inconclusive(reason: Reason) -> (Option<Verdict>, Option<Reason>) {
 
 pub fn progress(acked: u64) -> Progress {
     let figures = Figures { records: Some(Records { acked, ..Records::default() }), ..Figures::default() };
-    Progress { cause: Reason::Producing.because("producing"), figures, phase_index: None, warning: None }
+    Progress {
+        cause: Reason::Producing.because("producing"),
+        figures,
+        phase_index: None,
+        maintenance: Vec::new(),
+        warning: None,
+    }
 }
 
 pub struct World {
@@ -225,7 +231,10 @@ impl World {
                 let pod = self.broker_namespace().brokers.iter_mut().find(|pod| pod.name_any() == name);
                 pod.unwrap().annotations_mut().clear();
             }
-            BrokerWrite::DeleteJobs { .. } | BrokerWrite::Exec { .. } | BrokerWrite::Evict { .. } => {}
+            BrokerWrite::DeleteJob { .. }
+            | BrokerWrite::DeleteJobs { .. }
+            | BrokerWrite::Exec { .. }
+            | BrokerWrite::Evict { .. } => {}
         }
     }
 
