@@ -7,10 +7,15 @@ use super::{
     fields::Fields,
     imported::{ImportedTest, spec_duration},
 };
-use crate::api::{Action, MAX_DISRUPTIONS};
+use crate::api::{Action, Direction, MAX_DISRUPTIONS};
 
-const DEFAULT_FREEZE_SECONDS: f64 = 30.0;
-const MAX_FREEZE_SECONDS: f64 = 600.0;
+const DEFAULT_FAULT_SECONDS: f64 = 30.0;
+const MAX_FAULT_SECONDS: f64 = 600.0;
+const DEFAULT_LATENCY_MILLIS: f64 = 100.0;
+/// Kates has no type for packet loss. A fault with no type runs the Litmus experiment that it names.
+const PACKET_LOSS_EXPERIMENT: &str = "pod-network-loss";
+/// Litmus' default.
+const DEFAULT_LOSS_PERCENT: f64 = 100.0;
 /// This `targetPartition` stays in `leaderOf` until the number of partitions is known.
 const EVERY_PARTITION: i64 = -1;
 /// A `targetLabel` that has one of these words is taken to select brokers.
@@ -59,7 +64,7 @@ pub fn read(test: &mut ImportedTest, scenario: &mut Fields) -> anyhow::Result<Ve
     for description in unsupported {
         test.note(format!("the step with {description} has no equivalent, and is left out"));
     }
-    if !disruptions.is_empty() {
+    if disruptions.iter().any(|disruption| disruption["action"] != json!(Action::MoveLeaders)) {
         test.note("any targetLabel is left out: an administrator selects the pods, in the chart's disruptions value");
     }
     Ok(disruptions)
@@ -98,8 +103,20 @@ pub fn expand_every_partition(test: &mut ImportedTest) {
     test.set("disruptions", expanded);
 }
 
+/// A test cannot move the leaders of a topic that it did not create. Call this once the topic is read.
+pub fn drop_topic_name_if_leaders_move(test: &mut ImportedTest) {
+    let mut disruptions = test.spec["disruptions"].as_array().into_iter().flatten();
+    if disruptions.any(|disruption| disruption["action"] == json!(Action::MoveLeaders))
+        && let Some(name) = test.spec["topic"].as_object_mut().and_then(|topic| topic.remove("name"))
+    {
+        test.note(format!("topic: {name} is left out, since MoveLeaders touches only a topic that the run creates"));
+    }
+}
+
 fn read_fault(test: &mut ImportedTest, mut fault: Fields, steady_seconds: Option<f64>) -> anyhow::Result<Converted> {
-    let kind = fault.constant("disruptionType")?.context("disruptionType: is required, such as POD_KILL")?;
+    let name = fault.text(&["experimentName"])?;
+    let kind = fault.constant("disruptionType")?.or(name.clone().filter(|name| name == PACKET_LOSS_EXPERIMENT));
+    let kind = kind.context("disruptionType: is required, such as POD_KILL")?;
     if let Some(label) = fault.text(&["targetLabel"])?
         && !BROKER_LABEL_WORDS.iter().any(|word| label.contains(word))
     {
@@ -108,41 +125,60 @@ fn read_fault(test: &mut ImportedTest, mut fault: Fields, steady_seconds: Option
     if kind != "ROLLING_RESTART" && fault.boolean("targetAll")? == Some(true) {
         return Ok(Converted::Unsupported(format!("{kind} of all pods at once")));
     }
-    let action = match kind.as_str() {
-        "ROLLING_RESTART" => Action::Roll,
-        "POD_DELETE" => Action::Evict,
-        "POD_KILL" | "LEADER_ELECTION" => {
+    let (action, mut disruption) = match kind.as_str() {
+        "ROLLING_RESTART" => (Action::Roll, json!({})),
+        "POD_DELETE" => (Action::Evict, json!({})),
+        "POD_KILL" => {
             test.note(format!("{kind} becomes Crash, a real SIGKILL; Kates deletes the pod, which is a clean stop"));
-            Action::Crash
+            (Action::Crash, json!({}))
         }
-        "NETWORK_PARTITION" => {
-            test.note(format!("{kind} becomes Freeze, which looks the same to the other brokers"));
-            Action::Freeze
+        "LEADER_ELECTION" => {
+            test.note(format!(
+                "{kind} becomes MoveLeaders, a preferred election for every partition; Kates deletes a broker's pod, \
+                 for which there is Evict"
+            ));
+            (Action::MoveLeaders, json!({}))
+        }
+        "NETWORK_PARTITION" => (Action::Isolate, json!({})),
+        // Litmus delays and drops only the packets that leave a pod.
+        "NETWORK_LATENCY" => {
+            let delay = spec_duration(fault.positive(&["networkLatencyMs"])?.unwrap_or(DEFAULT_LATENCY_MILLIS));
+            (Action::Delay, json!({"delay": delay, "direction": Direction::Out}))
+        }
+        PACKET_LOSS_EXPERIMENT => {
+            let mut variables = fault.object(&["envOverrides"])?;
+            let percent = variables.number(&["NETWORK_PACKET_LOSS_PERCENTAGE"])?.unwrap_or(DEFAULT_LOSS_PERCENT);
+            variables.note_unread(&mut test.notes);
+            (Action::DropPackets, json!({"percent": percent, "direction": Direction::Out}))
         }
         _ => return Ok(Converted::Unsupported(kind)),
     };
-    test.set_name_if_empty(fault.text(&["experimentName"])?);
+    test.set_name_if_empty(name);
 
-    let mut disruption = json!({"action": action});
+    disruption["action"] = json!(action);
     let wait_seconds = steady_seconds.unwrap_or(0.0) + fault.positive(&["delayBeforeSec"])?.unwrap_or(0.0);
     if wait_seconds > 0.0 {
         disruption["after"] = json!(spec_duration(wait_seconds * 1e3));
     }
-    if action == Action::Freeze {
-        let seconds = fault.positive(&["chaosDurationSec"])?.unwrap_or(DEFAULT_FREEZE_SECONDS);
-        if seconds > MAX_FREEZE_SECONDS {
-            test.note(format!("chaosDurationSec: {seconds} is lowered to {MAX_FREEZE_SECONDS}, the longest freeze"));
-        }
-        disruption["duration"] = json!(spec_duration(seconds.min(MAX_FREEZE_SECONDS) * 1e3));
+    if action.is_network() {
+        disruption["duration"] = json!(read_duration(test, &mut fault)?);
     }
-    if action != Action::Roll {
-        disruption["target"] = read_target(test, &mut fault, &kind)?;
+    if action.has_target() {
+        disruption["target"] = read_target(test, &mut fault)?;
     }
     fault.note_unread(&mut test.notes);
     Ok(Converted::Disruption(disruption))
 }
 
-fn read_target(test: &mut ImportedTest, fault: &mut Fields, kind: &str) -> anyhow::Result<Value> {
+fn read_duration(test: &mut ImportedTest, fault: &mut Fields) -> anyhow::Result<String> {
+    let seconds = fault.positive(&["chaosDurationSec"])?.unwrap_or(DEFAULT_FAULT_SECONDS);
+    if seconds > MAX_FAULT_SECONDS {
+        test.note(format!("chaosDurationSec: {seconds} is lowered to {MAX_FAULT_SECONDS}, the longest disruption"));
+    }
+    Ok(spec_duration(seconds.min(MAX_FAULT_SECONDS) * 1e3))
+}
+
+fn read_target(test: &mut ImportedTest, fault: &mut Fields) -> anyhow::Result<Value> {
     if let Some(id) = fault.integer(&["targetBrokerId"])?.filter(|&id| id >= 0) {
         return Ok(json!({"broker": id}));
     }
@@ -153,11 +189,8 @@ fn read_target(test: &mut ImportedTest, fault: &mut Fields, kind: &str) -> anyho
         test.note(format!("targetPod: {pod} is taken to be broker {id}, as in Strimzi"));
         return Ok(json!({"broker": id}));
     }
-    let topic = fault.text(&["targetTopic"])?;
-    if let Some(topic) = &topic {
+    if let Some(topic) = fault.text(&["targetTopic"])? {
         test.note(format!("targetTopic: {topic} becomes the run's own topic, since that is where the load is"));
-    }
-    if topic.is_some() || kind == "LEADER_ELECTION" {
         let partition = fault.integer(&["targetPartition"])?.unwrap_or(0);
         ensure!(
             partition >= EVERY_PARTITION,

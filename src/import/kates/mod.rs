@@ -75,6 +75,7 @@ fn convert(test: &mut ImportedTest, mut scenario: Fields) -> anyhow::Result<()> 
     };
     let mut load = workload::read(test, kates_type, &mut request)?;
     disruptions::expand_every_partition(test);
+    disruptions::drop_topic_name_if_leaders_move(test);
     threshold_blocks.push(request.object(&["validate"])?);
     threshold_blocks.push(request.object(&["sla"])?);
     for block in threshold_blocks {

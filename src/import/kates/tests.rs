@@ -88,8 +88,9 @@ fn an_error_rate_is_a_percentage_and_a_note_says_so() {
 
 #[test]
 fn a_target_partition_of_minus_one_is_every_partition() {
-    let step =
-        |partition: &i32| format!("{{faultSpec: {{disruptionType: LEADER_ELECTION, targetPartition: {partition}}}}}");
+    let step = |partition: &i32| {
+        format!("{{faultSpec: {{disruptionType: POD_KILL, targetTopic: t, targetPartition: {partition}}}}}")
+    };
     let plan = |partitions, targets: &[i32]| {
         let steps = targets.iter().map(step).collect::<Vec<_>>().join(", ");
         format!("{{spec: {{partitions: {partitions}}}, sla: {{maxRpoMs: 1000}}, steps: [{steps}]}}")
@@ -129,7 +130,7 @@ fn faults_become_disruptions_and_a_file_of_only_others_is_refused() {
         one(&run("experimentName: cut, disruptionType: NETWORK_PARTITION, targetBrokerId: 2, delayBeforeSec: 5"));
     assert_eq!(
         test.spec["disruptions"],
-        json!([{"action": "Freeze", "after": "25s", "duration": "30s", "target": {"broker": 2}}])
+        json!([{"action": "Isolate", "after": "25s", "duration": "30s", "target": {"broker": 2}}])
     );
     assert!(
         test.name == "cut"
@@ -142,11 +143,35 @@ fn faults_become_disruptions_and_a_file_of_only_others_is_refused() {
     let plan = one(
         "{sla: {maxRpoMs: 1000}, steps: [{faultSpec: {disruptionType: LEADER_ELECTION}}, {faultSpec: {disruptionType: DISK_FILL}}]}",
     );
-    assert_eq!(
-        plan.spec["disruptions"],
-        json!([{"action": "Crash", "target": {"leaderOf": 0}, "thresholds": {"maxRpo": "1s"}}])
-    );
+    assert_eq!(plan.spec["disruptions"], json!([{"action": "MoveLeaders", "thresholds": {"maxRpo": "1s"}}]));
     assert!(plan.notes.iter().any(|note| note.contains("DISK_FILL")));
+}
+
+fn with_fault(spec: &str, fault: &str) -> String {
+    format!("{{testRequest: {{type: LOAD, spec: {{{spec}}}}}, chaosSpec: {{{fault}}}}}")
+}
+
+#[test]
+fn latency_and_packet_loss_act_on_what_leaves_the_broker() {
+    let step = |fault: &str| one(&with_fault("", &format!("targetBrokerId: 1, {fault}"))).spec["disruptions"][0].take();
+    let expected = |action: &str, field: &str, value: Value, duration: &str| json!({"action": action, field: value, "direction": "Out", "duration": duration, "target": {"broker": 1}});
+    assert_eq!(step("disruptionType: NETWORK_LATENCY"), expected("Delay", "delay", json!("100ms"), "30s"));
+    let slow = "disruptionType: NETWORK_LATENCY, networkLatencyMs: 200, chaosDurationSec: 900";
+    assert_eq!(step(slow), expected("Delay", "delay", json!("200ms"), "10m"));
+    let lossy = "experimentName: pod-network-loss, envOverrides: {NETWORK_PACKET_LOSS_PERCENTAGE: '5'}";
+    assert_eq!(step(lossy), expected("DropPackets", "percent", json!(5.0), "30s"));
+    assert!(refusal(&with_fault("", "experimentName: pod-cpu-hog")).contains("disruptionType: is required"));
+}
+
+#[test]
+fn a_leader_election_moves_every_leader_of_a_topic_of_the_runs_own() {
+    let test = one(&with_fault("topic: events", "disruptionType: LEADER_ELECTION, targetPartition: 2"));
+    assert_eq!(test.spec["disruptions"], json!([{"action": "MoveLeaders"}]));
+    assert_eq!(test.spec["topic"].get("name"), None);
+    for start in ["LEADER_ELECTION becomes", "chaosSpec.targetPartition", "topic: \"events\" is left out"] {
+        assert!(test.notes.iter().any(|note| note.starts_with(start)), "{start}: {:?}", test.notes);
+    }
+    assert_eq!(one(&with_fault("topic: events", "disruptionType: POD_KILL")).spec["topic"]["name"], "events");
 }
 
 #[test]
