@@ -46,6 +46,11 @@ impl Assignment {
             secrets: None,
         }
     }
+
+    /// The run's topic, and with exactly-once its input.
+    pub fn topics(&self) -> impl Iterator<Item = &str> {
+        [self.topic.as_str()].into_iter().chain(self.input.as_deref())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -15,7 +15,7 @@ use super::shared::{
 use crate::{
     api::{Outcome, Verdict, text},
     engine::{self, Environment, Target},
-    plan::connection::Source,
+    plan::{acls::Resource, connection::Source},
     report::acls,
 };
 
@@ -111,6 +111,12 @@ fn print_acls(tests: &[Test], form: Form, principal: &str) -> anyhow::Result<()>
                 acl.operations, acl.name
             ));
         }
+    }
+    if needed.iter().any(|acl| acl.resource == Resource::Cluster) {
+        print_stderr(
+            "note: MoveLeaders and Reassign need Alter on the cluster, which also lets its holder change ACLs and \
+             reassign any topic",
+        );
     }
     let strimzi = tests.iter().find_map(|test| test.plan.connection.strimzi.as_ref());
     let kafka = strimzi.map_or("my-cluster", |strimzi| &strimzi.kafka);

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::{context::Context, environment::Environment};
+use super::{context::Context, environment::Environment, reassignments};
 use crate::{
-    api::{Assignment, Leftover, LeftoverKind, Outcome, Verdict, text},
+    api::{Action, Assignment, Leftover, LeftoverKind, Outcome, Verdict, text},
     clock::{Clock, Deadline},
     kafka::{Admin, ErrorKind},
     plan::{
@@ -38,12 +38,16 @@ pub(super) fn after_run(context: &Context, admin: &mut dyn Admin, mut outcome: O
     }
     let is_stopped = context.control.stopped().is_some();
     let timeout = if outcome.verdict() == Verdict::Passed && !is_stopped { LONG_TIMEOUT } else { TIMEOUT };
+    cancel_reassignments(context.clock, admin, context.plan, assignment, &mut leftovers);
     let remains = delete(context.clock, admin, leftovers, timeout);
     // With a cluster that does not respond, or someone waiting for the run to stop, this can wait for another run.
     if is_only_evidence(&remains) && context.control.stopped().is_none() {
         delete_expired(context.clock, admin, &context.plan.prefix);
     }
-    if let Some(error) = remains.iter().find_map(|leftover| leftover.error.as_ref().filter(|_| !leftover.evidence)) {
+    let is_earlier_evidence = |leftover: &Leftover| leftover.evidence && leftover.name != assignment.topic;
+    if let Some(error) =
+        remains.iter().find_map(|leftover| leftover.error.as_ref().filter(|_| !is_earlier_evidence(leftover)))
+    {
         outcome.cause.message += &format!("; it could not clean up: {error}");
     }
     Outcome { leftovers: remains, ..outcome }
@@ -54,11 +58,34 @@ pub fn after_workers(plan: &Plan, assignment: &Assignment, environment: &Environ
     let mut admin = environment.cluster.admin();
     // A group can be deleted only once the sessions of its killed or static members have timed out.
     let timeout = plan.consumer.session_timeout + LONG_TIMEOUT;
-    let remains = delete(&*environment.clock, admin.as_mut(), assignment.leftovers.clone(), timeout);
+    let mut leftovers = assignment.leftovers.clone();
+    cancel_reassignments(&*environment.clock, admin.as_mut(), plan, assignment, &mut leftovers);
+    let remains = delete(&*environment.clock, admin.as_mut(), leftovers, timeout);
     if is_only_evidence(&remains) {
         delete_expired(&*environment.clock, admin.as_mut(), &plan.prefix);
     }
     remains
+}
+
+/// A runner that was killed, or cut off from the controller, may have left some. They would go on in a topic that is
+/// kept, and under ZooKeeper they hold up a deletion. A failure is noted on the topic that is kept.
+fn cancel_reassignments(
+    clock: &dyn Clock,
+    admin: &mut dyn Admin,
+    plan: &Plan,
+    assignment: &Assignment,
+    leftovers: &mut [Leftover],
+) {
+    if !plan.has_action(Action::Reassign) {
+        return;
+    }
+    let topics: Vec<_> = assignment.topics().filter(|name| names::expiry(name).is_some()).collect();
+    if let Err(error) = reassignments::cancel(clock, admin, &topics) {
+        let words = format!("a reassignment may still be in progress: {}", text::line(&error.text, MAX_ERROR_LENGTH));
+        for kept in leftovers.iter_mut().filter(|leftover| leftover.evidence && leftover.name == assignment.topic) {
+            kept.error = Some(words.clone());
+        }
+    }
 }
 
 fn delete_expired(clock: &dyn Clock, admin: &mut dyn Admin, prefix: &str) {

@@ -25,6 +25,7 @@ mod machine;
 mod maintenance;
 mod metrics;
 mod produce;
+mod reassignments;
 mod rounds;
 mod setup;
 mod step;

@@ -13,6 +13,7 @@ use super::{
     control::Control,
     disruptions::{self, LocalBackend},
     environment::{Environment, Target},
+    maintenance::readiness,
     setup::{preflight, run_topics::RunTopics, test_write},
     step,
     threads::{self, panicked},
@@ -86,6 +87,7 @@ pub fn check(plan: &Plan, assignment: &Assignment, environment: &Environment, co
                 if evidence.error.is_none() {
                     let written = test_write::check(context, admins, topics.written());
                     context.check_cancelled("writing to the topic").and(written)?;
+                    readiness::check(context, admins.of(context.cluster), topics.written())?;
                 }
             }
             None => {

@@ -3,15 +3,20 @@
 use std::fmt;
 
 use super::Plan;
+use crate::api::Action;
+
+/// The name that Kafka's ACLs give to every cluster.
+pub const CLUSTER_NAME: &str = "kafka-cluster";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Resource {
     Topic,
     Group,
     TransactionalId,
+    Cluster,
 }
 
-/// Read, Write and Delete each include Describe.
+/// Read, Write, Delete and Alter each include Describe.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum AclOperation {
     Describe,
@@ -19,6 +24,7 @@ pub enum AclOperation {
     Write,
     Create,
     Delete,
+    Alter,
     DescribeConfigs,
 }
 
@@ -36,12 +42,16 @@ impl fmt::Display for Resource {
             Self::Topic => "topic",
             Self::Group => "group",
             Self::TransactionalId => "transactional id",
+            Self::Cluster => "cluster",
         })
     }
 }
 
 /// How a message names a missing ACL.
 pub fn needs(operation: AclOperation, resource: Resource, name: &str) -> String {
+    if resource == Resource::Cluster {
+        return format!("it needs {operation:?} on the cluster");
+    }
     let mut message = format!("it needs {operation:?} on {resource} {name}");
     if super::names::expiry(name).is_some() {
         message += ", a name that changes with each run: kafkatest check --print-acls grants its prefix";
@@ -58,15 +68,15 @@ impl Plan {
 
     /// The ACLs on the cluster that the test writes to. A named topic is assumed to exist.
     pub fn acls(&self) -> Vec<Acl> {
-        use AclOperation::{Create, Delete, DescribeConfigs, Read, Write};
+        use AclOperation::{Alter, Create, Delete, DescribeConfigs, Read, Write};
         let own = |resource, operations: &[AclOperation]| Acl {
             resource,
             name: self.prefix.clone(),
             is_prefix: true,
             operations: operations.to_vec(),
         };
-        let named = |resource, name: &String, operations: &[AclOperation]| Acl {
-            name: name.clone(),
+        let named = |resource, name: &str, operations: &[AclOperation]| Acl {
+            name: name.to_owned(),
             is_prefix: false,
             ..own(resource, operations)
         };
@@ -77,7 +87,11 @@ impl Plan {
             acls.push(named(Resource::Topic, name, on_named));
         }
         if self.topic.name.is_none() || self.is_exactly_once() {
-            acls.push(own(Resource::Topic, &[Read, Write, Create, Delete, DescribeConfigs]));
+            let mut acl = own(Resource::Topic, &[Read, Write, Create, Delete, DescribeConfigs]);
+            if self.has_action(Action::AddPartitions) {
+                acl.operations.push(Alter);
+            }
+            acls.push(acl);
         }
         if let Some(name) = &self.consumer.group {
             acls.push(named(Resource::Group, name, &[Read]));
@@ -87,6 +101,9 @@ impl Plan {
         }
         if self.producer.transactions.is_some() {
             acls.push(own(Resource::TransactionalId, &[Write]));
+        }
+        if self.has_action(Action::MoveLeaders) || self.has_action(Action::Reassign) {
+            acls.push(named(Resource::Cluster, CLUSTER_NAME, &[Alter]));
         }
         if self.read_from().is_some_and(|mirror| mirror.connection.is_none()) {
             acls.extend(self.read_from_acl());

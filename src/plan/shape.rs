@@ -1,7 +1,7 @@
 //! The shape of a run: where its records go, what they mean, and which loads it consists of.
 
 use super::{Invalid, LoadPlan, MirrorPlan, ModelPlan, Plan, TransactionPlan, Trials, trials::TunePlan};
-use crate::api::{Spec, TestType};
+use crate::api::{Action, Spec, TestType};
 
 /// Where the records go between the producer and the consumer.
 #[derive(Clone, Debug)]
@@ -70,6 +70,10 @@ impl Plan {
             Topology::Mirror(mirror) => Some(mirror),
             Topology::Direct | Topology::Processor => None,
         }
+    }
+
+    pub fn has_action(&self, action: Action) -> bool {
+        self.disruptions.iter().flat_map(|disruptions| &disruptions.steps).any(|step| step.action == action)
     }
 
     pub fn is_exactly_once(&self) -> bool {

@@ -194,7 +194,8 @@ fn workload_results(figures: &Figures) -> Vec<Fact> {
 
 fn leftover_fact(report: &Report, Leftover { kind, name, evidence, error, .. }: &Leftover) -> Fact {
     if *evidence {
-        ("left behind", format!("{kind:?} {name} (kept as evidence)"))
+        let problem = error.as_ref().map(|error| format!("; {error}")).unwrap_or_default();
+        ("left behind", format!("{kind:?} {name} (kept as evidence{problem})"))
     } else if report.is_cleanup_pending() {
         ("clean-up", format!("{kind:?} {name} (removal is pending)"))
     } else {

@@ -245,12 +245,13 @@ impl Secured {
     pub fn grant(&self, user: &str, acls: &[Acl]) {
         let creation = |acl: &Acl, act: &AclOperation| {
             let (resources, operations) = (
-                [(Resource::Topic, 2), (Resource::Group, 3), (Resource::TransactionalId, 5)],
+                [(Resource::Topic, 2), (Resource::Group, 3), (Resource::Cluster, 4), (Resource::TransactionalId, 5)],
                 [
                     (AclOperation::Read, 3),
                     (AclOperation::Write, 4),
                     (AclOperation::Create, 5),
                     (AclOperation::Delete, 6),
+                    (AclOperation::Alter, 7),
                     (AclOperation::DescribeConfigs, 10),
                 ],
             );

@@ -52,7 +52,9 @@ impl History {
     pub fn see_partitions(&mut self, facts: &TopicFacts, now_us: u64) {
         self.in_sync.resize(self.in_sync.len().max(facts.partitions.len()), Vec::new());
         for (partition, (before, now)) in (0..).zip(self.in_sync.iter_mut().zip(&facts.partitions)) {
-            for &broker in before.iter().filter(|broker| !now.in_sync.contains(broker)) {
+            // Nobody has waited for a replica that a reassignment removed.
+            let has_dropped_out = |broker: &&i32| !now.in_sync.contains(broker) && now.replicas.contains(broker);
+            for &broker in before.iter().filter(has_dropped_out) {
                 let departures = self.departures.entry(partition).or_default();
                 departures.push(Departure { broker, between_us: self.seen_at_us..now_us });
                 departures.drain(..departures.len().saturating_sub(MAX_DEPARTURES));
@@ -86,6 +88,13 @@ mod tests {
         let partition =
             |in_sync: &&[i32]| PartitionFacts { leader: Some(1), replicas: vec![1, 2], in_sync: in_sync.to_vec() };
         TopicFacts { id: String::new(), partitions: in_sync.iter().map(partition).collect(), denied: Vec::new() }
+    }
+
+    #[test]
+    fn a_replica_that_was_reassigned_has_not_dropped_out() {
+        let mut history = History::new(&facts(&[&[1, 2, 3]]), None, 10);
+        history.see_partitions(&facts(&[&[1, 2]]), 20);
+        assert_eq!(history.departures, [].into());
     }
 
     #[test]

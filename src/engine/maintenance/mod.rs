@@ -1,5 +1,10 @@
 //! Maintenance under load, on the run's own topic and group. Each action has a file.
 
+mod move_leaders;
+mod moves;
+mod placement;
+pub mod readiness;
+mod reassign;
 mod task;
 
 use std::time::Duration;
@@ -63,6 +68,8 @@ fn carry_out(task: &Task) -> Result<Option<String>, Cause> {
     let is_first_worker = task.load.context.worker.index == 0;
     match task.step.action {
         Action::MoveLeaders | Action::Reassign if !is_first_worker => Ok(None),
+        Action::MoveLeaders => move_leaders::carry_out(task).map(Some),
+        Action::Reassign => reassign::carry_out(task).map(Some),
         other => Err(Reason::DisruptionRefused.because(format!("a runner cannot carry out {other:?}"))),
     }
 }
@@ -72,7 +79,7 @@ fn await_in_sync(task: &Task) -> Result<(), Cause> {
     let mut admins = Admins::default();
     let is_in_sync =
         |partition: &PartitionFacts| partition.leader.is_some() && partition.in_sync.len() >= partition.replicas.len();
-    for topic in topics.all().filter(|topic| !topics.is_mirrored() || topic.name == context.assignment.topic) {
+    for topic in topics.own(context) {
         task.wait_until("every replica of the run's topic to be in sync", || {
             let admin = admins.of(&topic.cluster);
             let facts = admin.describe_topic(&topic.name, DESCRIBE_TIMEOUT).inspect_err(|_| admin.reconnect());

@@ -1,6 +1,10 @@
 //! The topics that a run writes and reads, this worker's partitions of them, and where the run starts in each.
 
-use std::{collections::BTreeMap, ops::Range, sync::Mutex};
+use std::{
+    collections::BTreeMap,
+    ops::Range,
+    sync::{Mutex, atomic::AtomicBool},
+};
 
 use super::{create, group, topic::Topic};
 use crate::{
@@ -23,6 +27,8 @@ pub struct RunTopics {
     pub spread: Spread,
     /// The partitions that this worker reads: those that it writes, or all of a mirror's destination.
     pub read_partitions: Range<i32>,
+    /// Whether a `MoveLeaders` or a `Reassign` is under way.
+    pub is_moving: AtomicBool,
     /// A named group's offsets before the run.
     committed: BTreeMap<i32, i64>,
 }
@@ -60,7 +66,7 @@ impl RunTopics {
         } else {
             (topic, Source::Direct)
         };
-        Ok(Some(Self { read, source, spread, read_partitions, committed }))
+        Ok(Some(Self { read, source, spread, read_partitions, is_moving: AtomicBool::default(), committed }))
     }
 
     pub fn written(&self) -> &Topic {
@@ -76,6 +82,11 @@ impl RunTopics {
 
     pub fn all(&self) -> impl Iterator<Item = &Topic> {
         [&self.read].into_iter().chain(self.input())
+    }
+
+    /// All but a mirror's destination.
+    pub fn own(&self, context: &Context) -> impl Iterator<Item = &Topic> {
+        self.all().filter(|topic| context.assignment.topics().any(|name| name == topic.name))
     }
 
     /// Whether the offsets and partitions that are read have nothing to do with those that were written.

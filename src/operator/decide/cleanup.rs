@@ -11,7 +11,7 @@ use super::{
     leftovers, schedule,
 };
 use crate::{
-    api::{Command, Leftover, time::since},
+    api::{Action, Command, Leftover, time::since},
     operator::{
         pod_status::{self, ContainerState},
         resources::{job, run_jobs},
@@ -77,8 +77,13 @@ fn remove_leftovers(draft: &mut Draft) -> bool {
     let observed = draft.observed;
     let is_removable =
         |leftover: &Leftover| !leftover.evidence && leftover.bootstrap_servers == draft.run.bootstrap_servers;
+    // A killed runner may have left a reassignment in the topic that is kept.
+    let may_be_reassigning = |leftover: &Leftover| {
+        draft.run.topic.as_ref() == Some(&leftover.name)
+            && draft.plan().is_ok_and(|plan| plan.has_action(Action::Reassign))
+    };
     // The run that replaces a superseded one inherits the leftovers, so it need not wait for a clean-up Job.
-    if !observed.test.status.leftovers.iter().any(is_removable)
+    if !observed.test.status.leftovers.iter().any(|leftover| is_removable(leftover) || may_be_reassigning(leftover))
         || draft.run.superseded.is_some()
         || observed.rejection.is_some()
     {
