@@ -30,3 +30,4 @@ pub mod plan;
 pub mod report;
 #[cfg(test)]
 mod simulation;
+pub mod timeline;

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Outcome, Progress};
+use super::{Outcome, Progress, TimelineEvent};
 
 const TAG: &str = "@kafkatest";
 /// With its prefix, a piece stays below the 4,096 bytes that a pipe writes whole.
@@ -29,6 +29,8 @@ pub struct Event {
 pub enum Body {
     Progress(Progress),
     Notice(Notice),
+    /// A change in the cluster, or a user's note.
+    Timeline(TimelineEvent),
     Result(Outcome),
     /// A worker is ready for its next order. Holds a summary of the evidence from its last step.
     Ready(serde_json::Value),

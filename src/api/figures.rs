@@ -71,6 +71,8 @@ pub struct Figures {
     pub disruptions: Vec<super::Injection>,
     #[schemars(skip)]
     pub details: Option<Box<Details>>,
+    #[schemars(skip)]
+    pub timeline: Option<Box<super::Timeline>>,
     /// What the run could not look at, and so could not rule out.
     pub not_ruled_out: Option<String>,
     /// What went wrong, most severe first, even where a limit allowed it. The status holds 20.
@@ -87,12 +89,12 @@ impl Figures {
     }
 
     pub fn for_status(self) -> Self {
-        Self { details: None, ..self }.cut_to(STATUS_ROWS, STATUS_VIOLATIONS)
+        Self { details: None, timeline: None, ..self }.cut_to(STATUS_ROWS, STATUS_VIOLATIONS)
     }
 
     /// Small enough for a termination message.
     pub fn brief(&self) -> Self {
-        Self { details: None, tune: None, bottleneck: None, ..self.clone() }.cut_to(0, 1)
+        Self { details: None, timeline: None, tune: None, bottleneck: None, ..self.clone() }.cut_to(0, 1)
     }
 
     pub fn cut_to(mut self, rows: usize, violations: usize) -> Self {

@@ -25,6 +25,7 @@ pub mod survey;
 pub mod text;
 mod thresholds;
 pub mod time;
+mod timeline;
 mod values;
 mod workloads;
 
@@ -45,6 +46,7 @@ pub use spec::*;
 pub use speed::*;
 pub use status::*;
 pub use thresholds::*;
+pub use timeline::*;
 pub use values::*;
 pub use workloads::*;
 

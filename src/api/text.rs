@@ -69,9 +69,10 @@ pub fn decode(source: impl Read, most_mib: u64) -> io::Result<String> {
     String::from_utf8(bytes).map_err(|_| io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8 or UTF-16 text"))
 }
 
-/// One line of at most `limit` bytes, with nothing in it that a terminal would act on.
+/// One line of at most `limit` bytes, with nothing in it that a terminal would act on or that XML forbids.
 pub fn line(text: &str, limit: usize) -> String {
-    let mut line = text.trim().replace(char::is_control, " ");
+    let is_unprintable = |character: char| character.is_control() || matches!(character, '\u{fffe}' | '\u{ffff}');
+    let mut line = text.trim().replace(is_unprintable, " ");
     if line.len() > limit {
         line.truncate(line.floor_char_boundary(limit - '…'.len_utf8()));
         line.push('…');

@@ -22,7 +22,7 @@ use super::shared::{
 };
 use crate::{
     api::{
-        Run, Status,
+        EventKind, Run, Status, TimelineEvent,
         events::{Body, Event},
         text,
     },
@@ -146,7 +146,7 @@ impl EventPrinter<'_> {
         let elapsed = unfinished_run.and_then(time_since_start).unwrap_or_default();
         let plan = Plan::new(self.test.spec()).ok();
         for (seq, event) in (1..).zip(&events).skip(self.last_seq as usize) {
-            self.print_event(seq, event, plan.as_ref(), elapsed)?;
+            self.print_event(event, &events[..seq as usize - 1], plan.as_ref(), elapsed)?;
             self.last_seq = seq;
         }
         if unfinished_run.is_none() && self.options.after >= events.len() as u64 {
@@ -156,13 +156,25 @@ impl EventPrinter<'_> {
         Ok(())
     }
 
-    fn print_event(&self, seq: u64, raw: &Value, plan: Option<&Plan>, elapsed: Duration) -> anyhow::Result<()> {
+    fn print_event(
+        &self,
+        raw: &Value,
+        earlier: &[Value],
+        plan: Option<&Plan>,
+        elapsed: Duration,
+    ) -> anyhow::Result<()> {
         if self.options.output == Some(Format::Json) {
             return print(&report::escape_controls(&format!("{raw}\n")));
         }
         let event = Event::deserialize(raw).ok();
         let body = event.as_ref().map(|event| &event.body);
-        let (kind, message) = describe(body);
+        let (kind, mut message) = describe(body);
+        if let Some(Body::Timeline(note @ TimelineEvent { kind: EventKind::Note, .. })) = body
+            && let Some(speed) = speed_at(note.at, earlier)
+        {
+            message += &format!(" (load: {speed})");
+        }
+        let seq = earlier.len() + 1;
         let at = event.as_ref().map_or("-".into(), |event| format!("{:.0}", event.at));
         let line = format!("{seq:>4} {at} {kind:<10} {}\n", text::line(&message, 2_000));
 
@@ -194,11 +206,24 @@ fn time_since_start(run: &Run) -> Option<Duration> {
     jiff::Timestamp::now().duration_since(run.started_at?).try_into().ok()
 }
 
+/// The load's rate and latency in the last progress event before this time.
+fn speed_at(at: jiff::Timestamp, events: &[Value]) -> Option<String> {
+    let progress = events.iter().rev().find_map(|raw| match Event::deserialize(raw) {
+        Ok(Event { at: reported_at, body: Body::Progress(progress), .. }) if reported_at <= at => Some(progress),
+        _ => None,
+    });
+    live::speed(&progress?)
+}
+
 /// An event's kind and its message.
 fn describe(body: Option<&Body>) -> (String, String) {
     match body {
         Some(Body::Progress(progress)) => (progress.cause.reason.to_string(), live::message(progress)),
         Some(Body::Notice(notice)) => (format!("{:?}", notice.about), notice.message.clone()),
+        Some(Body::Timeline(note @ TimelineEvent { kind: EventKind::Note, .. })) => {
+            ("Note".into(), note.message.clone())
+        }
+        Some(Body::Timeline(event)) => ("Cluster".into(), report::timeline::describe(event)),
         Some(Body::Result(outcome)) => {
             (outcome.verdict().to_string(), format!("{}: {}", outcome.cause.reason, outcome.cause.message))
         }

@@ -10,6 +10,7 @@ mod import;
 #[cfg(test)]
 mod manual_tests;
 mod mcp;
+mod note;
 mod operator;
 mod pod;
 mod report;
@@ -57,6 +58,8 @@ enum Command {
     Rerun(TestOptions),
     /// Stop a run's load now; the run is then audited and gets a verdict
     Finish(TestOptions),
+    /// Mark this moment in the timeline of a test's run in progress
+    Note(note::Options),
     /// Stop a run without an audit; the run is Inconclusive
     Cancel(TestOptions),
     /// Convert a Kates file to KafkaTests
@@ -107,6 +110,7 @@ fn dispatch(command: Command) -> anyhow::Result<u8> {
         Command::Compare(options) => block_on(compare::main(&options)),
         Command::Rerun(options) => block_on(rerun::main(&options)),
         Command::Finish(options) => block_on(finish::main(&options)),
+        Command::Note(options) => block_on(note::main(&options)),
         Command::Cancel(options) => block_on(cancel::main(&options)),
         Command::Import(options) => import::main(&options),
         Command::Mcp(options) => block_on(mcp::main(options)),

@@ -18,6 +18,7 @@ use crate::{
     kafka::EmbeddedBroker,
     plan::{Connection, Plan},
     report::{self, Format},
+    timeline,
 };
 
 #[derive(clap::Args)]
@@ -139,7 +140,12 @@ fn run(mut test: Test, options: &Options, supervisor: &mut Supervisor) -> anyhow
     let bar = live::bar(&name);
     let began = std::time::Instant::now();
     let mut waits = live::LongWaits::default();
+    let mut timeline_events = Vec::new();
     let show = |control: &Control| {
+        for event in control.take_timeline_events() {
+            live::show_event(&bar, &event);
+            timeline_events.push(event);
+        }
         if !bar.is_hidden() {
             live::show(&bar, Some(plan), &control.progress(), began.elapsed());
         } else if let Some(note) = waits.note(&control.progress(), began.elapsed()) {
@@ -157,6 +163,7 @@ fn run(mut test: Test, options: &Options, supervisor: &mut Supervisor) -> anyhow
         }
     };
     bar.finish_and_clear();
+    outcome.figures.timeline = timeline::build(timeline_events, &outcome.figures);
     if target == Target::Embedded {
         outcome.cause.message.insert_str(0, "on the embedded broker, not a real cluster: ");
     }

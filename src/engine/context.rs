@@ -11,6 +11,7 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
+    cluster_watch::timeline::{TopicKey, Watch},
     control::Control,
     environment::{Environment, Target},
     faults::Faults,
@@ -20,7 +21,7 @@ use crate::{
     api::{Assignment, Cause, HumanDuration, LeftoverKind, Reason, events::Subject},
     check::record::RunIdentity,
     clock::{Clock, Deadline},
-    kafka::{Admin, ClientOptions, Clients, Error, ErrorKind},
+    kafka::{Admin, ClientOptions, Clients, Error, ErrorKind, TopicFacts},
     plan::{
         Plan,
         acls::{self, AclOperation, Resource},
@@ -80,6 +81,7 @@ pub struct Context<'a> {
     first_load_us: Arc<OnceLock<u64>>,
     /// The topics and groups that the run may have created.
     created: Arc<Mutex<Vec<(LeftoverKind, String)>>>,
+    watch: Arc<Mutex<Watch>>,
     /// The run's start, as the clock's time and as a wall time.
     began: Duration,
     began_at: Timestamp,
@@ -113,6 +115,7 @@ impl<'a> Context<'a> {
             load_began_us: AtomicU64::new(0),
             first_load_us: Arc::default(),
             created: Arc::default(),
+            watch: Arc::default(),
             began: clock.now(),
             began_at: clock.wall_time(),
         }
@@ -127,6 +130,7 @@ impl<'a> Context<'a> {
             load_began_us: AtomicU64::new(0),
             first_load_us: self.first_load_us.clone(),
             created: self.created.clone(),
+            watch: self.watch.clone(),
             ..*self
         }
     }
@@ -150,6 +154,26 @@ impl<'a> Context<'a> {
         for fired in self.faults.take_unannounced() {
             self.control.notice(Subject::Fault, fired.to_string());
         }
+    }
+
+    /// Enters a poll of one of the run's topics in the timeline.
+    pub fn watch_topic(&self, cluster: &Arc<dyn Clients>, name: &str, poll: Result<&TopicFacts, &Error>) {
+        let key = TopicKey { name, is_remote: !Arc::ptr_eq(cluster, self.cluster) };
+        let events = self.watch.lock().unwrap().see(key, poll.map_err(Error::to_string), self.poll_time());
+        self.control.add_timeline_events(events);
+    }
+
+    pub fn finish_watching(&self) {
+        // The lock is poisoned if the run has ended by a panic in the watch. The run must still clean up.
+        if let Ok(mut watch) = self.watch.lock() {
+            self.control.add_timeline_events(watch.finish(self.poll_time()));
+        }
+    }
+
+    /// In whole milliseconds, since further digits would only take up room.
+    fn poll_time(&self) -> Timestamp {
+        let now = self.wall_time(self.now_us());
+        now.round(jiff::Unit::Millisecond).unwrap_or(now)
     }
 
     pub fn may_have_created(&self, kind: LeftoverKind, name: &str) {

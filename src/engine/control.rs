@@ -7,7 +7,7 @@ use std::sync::{
 
 use crate::{
     api::{
-        Cause, Command, Figures, MaintenanceReport, Mark, Order, Progress, Reason,
+        Cause, Command, Figures, MaintenanceReport, Mark, Order, Progress, Reason, TimelineEvent,
         events::{Notice, Subject},
     },
     judge::Evidence,
@@ -26,6 +26,7 @@ pub struct Control {
     report: Mutex<Option<Evidence>>,
     notices: Mutex<Vec<Notice>>,
     disruption_activity: Mutex<Option<String>>,
+    timeline_events: Mutex<Vec<TimelineEvent>>,
 }
 
 impl Default for Control {
@@ -47,6 +48,7 @@ impl Default for Control {
             report: Mutex::default(),
             notices: Mutex::default(),
             disruption_activity: Mutex::default(),
+            timeline_events: Mutex::default(),
         }
     }
 }
@@ -84,6 +86,11 @@ impl Control {
         std::mem::take(&mut self.notices.lock().unwrap())
     }
 
+    /// The changes in the cluster since the last call.
+    pub fn take_timeline_events(&self) -> Vec<TimelineEvent> {
+        std::mem::take(&mut self.timeline_events.lock().unwrap())
+    }
+
     /// One of several workers reports each time that it is ready for an order.
     pub fn take_report(&self) -> Option<Evidence> {
         self.report.lock().unwrap().take()
@@ -111,6 +118,10 @@ impl Control {
 
     pub(super) fn notice(&self, about: Subject, message: String) {
         self.notices.lock().unwrap().push(Notice { about, message });
+    }
+
+    pub(super) fn add_timeline_events(&self, events: Vec<TimelineEvent>) {
+        self.timeline_events.lock().unwrap().extend(events);
     }
 
     /// Shows what the run is doing, and logs it when the reason changes.

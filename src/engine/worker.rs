@@ -112,6 +112,7 @@ fn gather(
     if let Err(cause) = worked.unwrap_or_else(|_| Err(panicked())) {
         evidence.error.get_or_insert(cause);
     }
+    context.finish_watching();
     evidence.began_at = context.first_load_at();
     evidence.cpu_time = Some(context.machine.cpu_usage().time.saturating_sub(cpu_before));
     evidence

@@ -169,13 +169,19 @@ pub trait Reader: Send {
     fn poll(&mut self, timeout: Duration, on_read: &mut dyn FnMut(i32, Read));
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct TopicFacts {
     /// Changes when the topic is deleted and created again.
     pub id: String,
     pub partitions: Vec<PartitionFacts>,
     /// Of Read and Write, those that the broker says are not allowed.
     pub denied: Vec<AclOperation>,
+    /// The live brokers, from the same response.
+    pub brokers: Vec<i32>,
+    /// The broker that responded, if it was asked at its advertised address.
+    pub described_by: Option<i32>,
+    /// The sum of the partitions' leader epochs, so it is lower in older metadata. 0 if the service reports none.
+    pub leader_epochs: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]

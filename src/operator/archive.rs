@@ -13,14 +13,16 @@ use kube::api::ObjectMeta;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::api::{
-    Progress, Report,
+    EventKind, Progress, Report, TimelineEvent,
     events::{Body, Event, Notice, Subject},
 };
+use crate::timeline::notes::MAX_NOTES;
 
 const FORMAT: &str = "1";
 const EVENTS_KEY: &str = "events.json.gz";
 const REPORT_KEY: &str = "report.json.gz";
 /// With a report of 10,000 partitions, this many events still fit a ConfigMap. Past it, progress is not kept.
+/// The timeline's events have limits of their own, and do not count.
 const MAX_EVENTS: usize = 6_000;
 const MAX_JSON_BYTES: u64 = 32 << 20;
 
@@ -37,7 +39,10 @@ pub struct Archive {
 impl Archive {
     /// Adds an event, with the archive's next sequence number.
     pub fn push(&mut self, at: Timestamp, body: Body) {
-        if self.events.len() < MAX_EVENTS || !matches!(body, Body::Progress(_)) {
+        if self.events.len() < MAX_EVENTS
+            || self.events.len() - self.timeline_events().count() < MAX_EVENTS
+            || !matches!(body, Body::Progress(_))
+        {
             self.events.push(Event { seq: self.events.len() as u64 + 1, at, body });
         }
     }
@@ -48,6 +53,22 @@ impl Archive {
         if self.events.iter().all(|event| event.body != body) {
             self.push(at, body);
         }
+    }
+
+    /// Adds those of a user's notes that are not there already.
+    pub fn add_user_notes(&mut self, notes: Vec<TimelineEvent>) {
+        let stored: Vec<_> = self.timeline_events().filter(|event| event.kind == EventKind::Note).cloned().collect();
+        let room = MAX_NOTES.saturating_sub(stored.len());
+        for note in notes.into_iter().filter(|note| !stored.contains(note)).take(room) {
+            self.push(note.at, Body::Timeline(note));
+        }
+    }
+
+    pub fn timeline_events(&self) -> impl Iterator<Item = &TimelineEvent> {
+        self.events.iter().filter_map(|event| match &event.body {
+            Body::Timeline(event) => Some(event),
+            _ => None,
+        })
     }
 
     pub fn latest_progress(&self) -> Option<&Progress> {

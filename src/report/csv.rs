@@ -1,4 +1,5 @@
-//! Runs as one CSV table: a row for the run, and for each stage, disruption, broker, partition and time sample.
+//! Runs as one CSV table: a row for the run, and for each stage, disruption, broker, partition, timeline event and
+//! time sample.
 //!
 //! Other programs read the column names and the values of `scope`, so those must not change.
 
@@ -32,6 +33,7 @@ struct Row {
     rpo_ms: Option<f64>,
     isr_recovery_ms: Option<u64>,
     message: String,
+    time: Option<jiff::Timestamp>,
 }
 
 pub fn table(reports: &[Report]) -> anyhow::Result<String> {
@@ -117,6 +119,20 @@ fn rows(report: &Report) -> Vec<Row> {
             verified: Some(offsets.verified),
             ..base_row(report, "partition", &offsets.partition.to_string(), None)
         });
+    }
+    for entry in figures.timeline.iter().flat_map(|timeline| &timeline.entries) {
+        let during = entry.during;
+        rows.extend(entry.events.iter().map(|event| Row {
+            at_seconds: during.map(|during| during.at_seconds),
+            seconds: during.map(|during| during.seconds),
+            errors: during.map(|during| during.failed_sends),
+            records_per_second: during.and_then(|during| during.records_per_second),
+            ack_p99_ms: during.and_then(|during| during.ack_p99_ms),
+            ack_max_ms: during.and_then(|during| during.ack_max_ms),
+            message: text_cell(&event.message),
+            time: Some(event.at),
+            ..base_row(report, "event", &format!("{:?}", event.kind), None)
+        }));
     }
     let Some(details) = &figures.details else { return rows };
     for sample in &details.series {

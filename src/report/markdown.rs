@@ -3,6 +3,7 @@
 use super::{
     facts,
     tables::{self, Table},
+    timeline,
 };
 use crate::api::{Report, Verdict};
 
@@ -34,6 +35,12 @@ pub fn page(report: &Report) -> String {
     }
     for summary in tables::summaries(&report.outcome.figures) {
         page += &format!("\n{}", table(&summary));
+    }
+    if let Some(timeline) = timeline::Summary::of(&report.outcome.figures) {
+        page += &format!("\n**Timeline** {}\n\n{}", timeline.heading(), table(&timeline.table()));
+        for remark in &timeline.remarks {
+            page += &format!("\n{remark}\n");
+        }
     }
     page
 }

@@ -14,6 +14,7 @@ pub mod tables;
 pub mod terminal;
 #[cfg(test)]
 mod tests;
+pub mod timeline;
 pub mod units;
 
 use std::path::Path;

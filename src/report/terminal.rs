@@ -5,6 +5,7 @@ use comfy_table::{CellAlignment, presets};
 use super::{
     facts,
     tables::{self, Table},
+    timeline,
 };
 use crate::api::Report;
 
@@ -30,6 +31,9 @@ pub fn summary(report: &Report) -> String {
     }
     for summary in tables::summaries(figures) {
         text += &format!("\n{}", table(&summary));
+    }
+    if let Some(timeline) = timeline::Summary::of(figures) {
+        text += &format!("\n{}", timeline.text());
     }
     text
 }

@@ -14,11 +14,12 @@ fn report(reason: &str, words: &str) -> Report {
         "test": words, "verdict": "Failed", "reason": reason, "message": words, "bottleneck": words,
         "run": {"topic": words, "bootstrapServers": "k:1"},
         "records": {"acked": 100, "verified": 90, "lost": 10},
+        "timeline": {"entries": [{"number": 1, "during": {}, "events": [{"kind": "Note", "at": "2027-01-08T09:20:32Z", "message": words}]}]},
         "stages": [{"name": words, "seconds": 1.0, "distress": words}],
         "violations": if reason == "DataLoss" { json!([loss]) } else { json!([loss, slow]) },
         "details": {
             "plan": {"thresholds": thresholds, "name": words}, "isSpeedDecided": reason != "DataLoss",
-            "sampleSeconds": 1.0, "series": [{"acked": 1, "bands": [[20, 1]]}],
+            "beganAt": "2027-01-08T09:20:32Z", "sampleSeconds": 1.0, "series": [{"acked": 1, "bands": [[20, 1]]}],
         },
     }))
     .unwrap()
@@ -48,6 +49,33 @@ fn markup_formulas_and_escapes_stay_text_in_every_format() {
         serde_json::from_str::<serde_json::Value>(&shown(Format::Json)).unwrap()["status"]["stages"][0]["name"],
         HOSTILE
     );
+}
+
+#[test]
+fn a_note_shows_in_every_format_and_a_long_timeline_says_what_it_leaves_out() {
+    let event = |kind, minute: usize, message| json!({"kind": kind, "at": format!("2027-01-08T09:{minute:02}:32Z"), "message": message});
+    let entry = |minute| {
+        let event =
+            if minute == 40 { event("Note", 40, "upgraded\u{ffff}") } else { event("IsrShrank", minute, "left") };
+        json!({"number": minute, "events": [event], "before": {"recordsPerSecond": 765}, "during": {"recordsPerSecond": 432}})
+    };
+    let mut report = report("DataLoss", "lost");
+    let timeline = json!({"entries": (1..=40).map(entry).collect::<Vec<_>>(), "omitted": {"IsrShrank": 1_234}});
+    report.outcome.figures.timeline = serde_json::from_value(timeline).unwrap();
+    let shown = |format: Format| format.render(std::slice::from_ref(&report)).unwrap();
+    for &format in <Format as clap::ValueEnum>::value_variants() {
+        assert!(["upgraded", "09:40:32", "432"].iter().all(|part| shown(format).contains(part)), "{format:?}");
+    }
+    for format in [Format::Text, Format::Markdown, Format::Junit] {
+        let text = shown(format);
+        assert!(
+            text.contains("765 → 432 → -") && text.contains("21 of 40 entries") && !text.contains("09:21:32"),
+            "{text}"
+        );
+    }
+    assert!([Format::Text, Format::Html].map(shown).iter().all(|text| text.contains("1,234 IsrShrank")));
+    // XML has no way to write this character.
+    assert!(!shown(Format::Junit).contains('\u{ffff}'));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The commands.
 
 mod attach;
+mod note;
 mod reports;
 mod run;

@@ -20,6 +20,7 @@ mod records;
 mod resends;
 mod services;
 mod soak;
+mod timeline;
 mod timeouts;
 mod topic_changes;
 mod transactions;

@@ -56,6 +56,9 @@ impl EventWriter {
             self.notices += 1;
             _ = self.emit(Body::Notice(notice));
         }
+        for event in control.take_timeline_events() {
+            _ = self.emit(Body::Timeline(event));
+        }
         if let Some(evidence) = control.take_report() {
             _ = self.emit(Body::Ready(wire::encode(&evidence)));
         }

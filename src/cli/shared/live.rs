@@ -1,13 +1,15 @@
-//! What standard error shows of a run in progress: a bar on a terminal, and elsewhere a note on each long wait.
+//! What standard error shows of a run in progress: the timeline's events, and a bar on a terminal or elsewhere a note on
+//! each long wait.
 
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::process::print_stderr;
 use crate::{
-    api::{Progress, Reason, text},
+    api::{Progress, Reason, TimelineEvent, text},
     plan::Plan,
-    report::units,
+    report::{timeline, units},
 };
 
 const LONG_WAIT: Duration = Duration::from_secs(10);
@@ -42,17 +44,26 @@ pub fn bar(name: &str) -> ProgressBar {
 }
 
 /// The progress message, followed during the load by the recent rate and latency.
-pub fn message(Progress { cause, figures, .. }: &Progress) -> String {
-    let mut message = cause.message.clone();
-    if cause.reason == Reason::Producing
-        && let Some(throughput) = figures.throughput
-    {
-        message += &format!("; now {}/s", text::count(throughput.records_per_second));
-        if let Some(ack) = figures.latency.and_then(|latency| latency.ack) {
-            message += &format!(", ack p99 {}", units::duration(Some(ack.p99_ms)));
-        }
+pub fn message(progress: &Progress) -> String {
+    let mut message = progress.cause.message.clone();
+    if let Some(speed) = speed(progress) {
+        message += &format!("; now {speed}");
     }
     text::line(&message, text::MESSAGE_LIMIT)
+}
+
+/// The recent rate and latency, during the load.
+pub fn speed(Progress { cause, figures, .. }: &Progress) -> Option<String> {
+    let throughput = figures.throughput.filter(|_| cause.reason == Reason::Producing)?;
+    let mut speed = format!("{}/s", text::count(throughput.records_per_second));
+    if let Some(ack) = figures.latency.and_then(|latency| latency.ack) {
+        speed += &format!(", ack p99 {}", units::duration(Some(ack.p99_ms)));
+    }
+    Some(speed)
+}
+
+pub fn show_event(bar: &ProgressBar, event: &TimelineEvent) {
+    bar.suspend(|| print_stderr(&format!("{:.0} {}", event.at, timeline::describe(event))));
 }
 
 pub fn show(bar: &ProgressBar, plan: Option<&Plan>, progress: &Progress, elapsed: Duration) {

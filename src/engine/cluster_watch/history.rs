@@ -87,7 +87,7 @@ mod tests {
     fn facts(in_sync: &[&[i32]]) -> TopicFacts {
         let partition =
             |in_sync: &&[i32]| PartitionFacts { leader: Some(1), replicas: vec![1, 2], in_sync: in_sync.to_vec() };
-        TopicFacts { id: String::new(), partitions: in_sync.iter().map(partition).collect(), denied: Vec::new() }
+        TopicFacts { partitions: in_sync.iter().map(partition).collect(), ..TopicFacts::default() }
     }
 
     #[test]

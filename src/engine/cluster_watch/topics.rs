@@ -14,13 +14,13 @@ const CHARGE_AFTER_US: u64 = 15_000_000;
 /// Returns once `load_done` is raised.
 pub fn watch(load: Load, load_done: &Signal) {
     let Load { context, topics, recorder, .. } = load;
-    let mut admins = Admins::default();
     loop {
         context.clock.wait(load_done, INTERVAL);
         if load_done.is_raised() {
             return;
         }
-        topics.refresh(context, &mut admins);
+        // A new client asks a random broker, so a broker that is cut off from the controller cannot hide every change.
+        topics.refresh(context, &mut Admins::default());
         let before_us = context.now_us().saturating_sub(CHARGE_AFTER_US);
         recorder.charge_long_waits(&topics.written().history().departures, before_us);
     }

@@ -145,6 +145,7 @@ fn open(
             })?
         }
     };
+    context.watch_topic(cluster, name, Ok(&facts));
     Ok(Topic {
         cluster: cluster.clone(),
         name: name.to_owned(),

@@ -145,7 +145,7 @@ mod tests {
     #[test]
     fn a_key_is_in_the_partition_that_kafka_gives_it() {
         let partition = PartitionFacts { leader: None, replicas: vec![1], in_sync: Vec::new() };
-        let facts = TopicFacts { id: String::new(), partitions: vec![partition; 50], denied: Vec::new() };
+        let facts = TopicFacts { partitions: vec![partition; 50], ..TopicFacts::default() };
         // Their hashes are 3,556,498, -1,906,497,762 and the lowest integer.
         let numbers = ["test", "my-group", "polygenelubricants"].map(|key| partition_of(&facts, key).unwrap().0);
         assert_eq!(numbers, [48, 12, 0]);

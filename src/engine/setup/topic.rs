@@ -124,14 +124,20 @@ impl Topic {
     pub fn refresh(&self, context: &Context, admins: &mut Admins) {
         let admin = admins.of(&self.cluster);
         match find(admin, &self.name, BRIEF_TIMEOUT) {
-            Ok(Some(facts)) if facts.id == self.id => self.history().see_partitions(&facts, context.now_us()),
+            Ok(Some(facts)) if facts.id == self.id => {
+                context.watch_topic(&self.cluster, &self.name, Ok(&facts));
+                self.history().see_partitions(&facts, context.now_us());
+            }
             Ok(_) => {
                 if let Err(replaced) = self.check_not_replaced(context, admin) {
                     context.control.stop(replaced);
                 }
                 return;
             }
-            Err(_) => return admin.reconnect(),
+            Err(error) => {
+                context.watch_topic(&self.cluster, &self.name, Err(&error));
+                return admin.reconnect();
+            }
         }
         if self.config.as_ref().is_some_and(|config| !config.is_empty())
             && let Ok(settings) = admin.topic_config(&self.name, BRIEF_TIMEOUT)

@@ -96,7 +96,8 @@ impl Admin for FakeAdmin {
             in_sync: partition.in_sync(),
         };
         let partitions = topic.partitions.iter().map(facts).collect();
-        Ok(TopicFacts { id: topic.id.to_string(), partitions, denied: Vec::new() })
+        let brokers = cluster.live_brokers().into_iter().collect();
+        Ok(TopicFacts { id: topic.id.to_string(), partitions, brokers, ..TopicFacts::default() })
     }
 
     fn topic_config(&mut self, topic: &str, timeout: Duration) -> Result<BTreeMap<String, String>, Error> {

@@ -16,6 +16,7 @@ use crate::{
         observe::{Role, Runner},
     },
     plan::{Invalid, Plan},
+    timeline,
 };
 
 /// Ends the run with the report that an earlier reconcile stored, if there is one. Returns whether there is.
@@ -82,6 +83,7 @@ fn store_report(draft: &mut Draft, mut archive: Archive, mut outcome: Outcome) {
     for violation in outcome.figures.violations.iter().take(STATUS_VIOLATIONS) {
         archive.note(draft.now, Subject::Violation, violation.to_string());
     }
+    outcome.figures.timeline = timeline::build(archive.timeline_events().cloned(), &outcome.figures);
     archive.push(draft.now, Body::Result(outcome.brief()));
     archive.report = Some(Report {
         test: test.name().to_owned(),

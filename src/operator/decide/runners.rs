@@ -88,6 +88,8 @@ fn copy_events(draft: &mut Draft, archive: &mut Archive) {
             archive.cursors[index] = *seq;
             match body {
                 Body::Progress(_) | Body::Notice(_) if runners.len() == 1 => archive.push(*at, body.clone()),
+                // Every worker sees the same cluster.
+                Body::Timeline(event) if index == 0 => archive.push(event.at, body.clone()),
                 Body::Notice(notice) => {
                     if let Some(notice) = worker_notice(index, notice) {
                         archive.push(*at, Body::Notice(notice));

@@ -12,6 +12,7 @@ use super::{
 use crate::{
     api::{CANCEL_ANNOTATION, Cause, FINISH_ANNOTATION, Phase, Reason, events::Subject, time::since},
     operator::{archive::Archive, observe::log_interval, resources::run_jobs, run_state::RunState},
+    timeline::notes,
 };
 
 /// How often to look at a run that is starting, in case it waits for something that no watch reports.
@@ -31,6 +32,7 @@ pub fn follow(draft: &mut Draft) {
     }
 
     let result = runners::take_in_events(draft, &mut archive);
+    archive.add_user_notes(notes::read(observed.test.annotations(), &draft.run.id));
     if ending::end_if_over(draft, &archive, result) {
         return;
     }

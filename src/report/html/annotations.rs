@@ -1,10 +1,13 @@
-//! What is drawn around the lines of a chart over time: stages, disruptions and faults, and their labels.
+//! What is drawn around the lines of a chart over time: stages, disruptions, faults and the timeline's marks.
 //!
 //! A label is never cut. Labels are in the page's flow above the plot, so they wrap on a narrow screen.
 
 use maud::{Markup, html};
 
-use super::axis::{Axis, two_decimals};
+use super::{
+    axis::{Axis, two_decimals},
+    timeline,
+};
 use crate::api::{Details, Figures, text};
 
 /// The approximate width of a label's character, in percent of the chart's width.
@@ -66,10 +69,12 @@ pub fn of(figures: &Figures, details: &Details, time: &Axis) -> Annotations {
             .extend(fired.log.iter().map(|fault| (time.left(fault.at.duration_since(began_at).as_secs_f64()), fault)));
     }
 
+    let marks = timeline::marks(figures, details, time);
     let shapes = html! {
         @for (stage, class) in stages.iter().zip(["stage", "stage odd"].iter().cycle()) { (stage.shape(class)) }
         @for (_, disruption) in &disruptions { (disruption.shape("disruption")) }
         @for (left, fault) in &faults { line.fault x1=(left) x2=(left) y1="95" y2="100" { title { (fault) } } }
+        (marks.lines)
     };
     let are_named = disruptions.len() <= MAX_NAMED_DISRUPTIONS;
     let labels = html! {
@@ -79,12 +84,14 @@ pub fn of(figures: &Figures, details: &Details, time: &Axis) -> Annotations {
                 span.tag style={"margin-left:" (stage.left) "%;width:" (stage.width) "%"} { (stage.name) }
             }
         }
+        (marks.labels)
     };
     let legend = html! {
         @if !disruptions.is_empty() {
             span { i.mark { "▨ " } "disruption, until recovery" @if !are_named { ", numbered as in the table" } }
         }
         @if !faults.is_empty() { span { i.mark { "╷ " } "fault" } }
+        (marks.legend)
     };
     Annotations { shapes, labels, legend }
 }

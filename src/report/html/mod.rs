@@ -4,6 +4,7 @@ mod annotations;
 mod axis;
 mod charts;
 mod limits;
+mod timeline;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -51,6 +52,7 @@ fn article(report: &Report) -> Markup {
             (table(&tables::stages(figures)))
             (table(&tables::ranking(figures)))
             (charts::all(figures))
+            (timeline::section(figures))
             @if !facts.is_empty() {
                 section {
                     h2 { "Summary" }

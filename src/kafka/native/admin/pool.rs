@@ -66,23 +66,38 @@ impl BrokerPool {
 
     /// Fresh metadata, from any broker.
     pub fn metadata(&self, scope: Scope, deadline: Instant) -> Result<MetadataResponse, Error> {
-        let response = self.on_any_broker(deadline, move |connection| metadata::fetch(connection, &scope))?;
+        self.metadata_and_source(scope, deadline).map(|(_, response)| response)
+    }
+
+    /// Also returns the address that responded.
+    pub fn metadata_and_source(&self, scope: Scope, deadline: Instant) -> Result<(String, MetadataResponse), Error> {
+        let fetch = move |connection: &mut Connection| metadata::fetch(connection, &scope);
+        let (source, response) = self.first_response(self.cluster.addresses(), deadline, fetch)?;
         self.cluster.add_addresses(metadata::brokers(&response).into_iter().map(|(_, address)| address));
-        Ok(response)
+        Ok((source, response))
     }
 
     pub fn on_any_broker<T: Send + 'static>(&self, deadline: Instant, job: impl Job<T> + Clone) -> Result<T, Error> {
         self.on_any_of(self.cluster.addresses(), deadline, job)
     }
 
-    /// Returns the first response. The next address is tried as soon as one fails or is slow, so the job may run
-    /// several times. Addresses that have responded come first, and the order is otherwise random.
     pub fn on_any_of<T: Send + 'static>(
+        &self,
+        addresses: Vec<String>,
+        deadline: Instant,
+        job: impl Job<T> + Clone,
+    ) -> Result<T, Error> {
+        self.first_response(addresses, deadline, job).map(|(_, response)| response)
+    }
+
+    /// Returns the first response, with its address. The next address is tried as soon as one fails or is slow, so the
+    /// job may run several times. Addresses that have responded come first, and the order is otherwise random.
+    fn first_response<T: Send + 'static>(
         &self,
         mut addresses: Vec<String>,
         deadline: Instant,
         job: impl Job<T> + Clone,
-    ) -> Result<T, Error> {
+    ) -> Result<(String, T), Error> {
         fastrand::shuffle(&mut addresses);
         let state = self.state.lock().unwrap();
         addresses.sort_by_key(|address| !state.responsive.contains(address));
@@ -103,7 +118,7 @@ impl BrokerPool {
             }
             let timeout = if untried.is_empty() { remaining(deadline) } else { remaining(deadline).min(interval) };
             match receiver.recv_timeout(timeout) {
-                Ok((_, Ok(response))) => return Ok(response),
+                Ok((address, Ok(response))) => return Ok((address, response)),
                 Ok((address, Err(error))) => {
                     waiting.retain(|other| *other != address);
                     last_error = error;

@@ -36,7 +36,9 @@ const LATEST_TIMESTAMP: i64 = -1;
 const EARLIEST_TIMESTAMP: i64 = -2;
 
 pub fn describe(pool: &BrokerPool, topic: &str, deadline: Instant) -> Result<TopicFacts, Error> {
-    let topic = only(pool.metadata(Scope::TopicWithAcls(topic_name(topic)), deadline)?.topics)?;
+    let (source, response) = pool.metadata_and_source(Scope::TopicWithAcls(topic_name(topic)), deadline)?;
+    let brokers = metadata::brokers(&response);
+    let topic = only(response.topics)?;
     check_code(topic.error_code)?;
     let partitions = metadata::replicas(&topic).into_iter().map(|replicas| PartitionFacts {
         leader: (replicas.leader >= 0).then_some(replicas.leader),
@@ -47,6 +49,9 @@ pub fn describe(pool: &BrokerPool, topic: &str, deadline: Instant) -> Result<Top
         id: topic.topic_id.to_string(),
         partitions: partitions.collect(),
         denied: denied_operations(topic.topic_authorized_operations),
+        brokers: brokers.iter().map(|(id, _)| *id).collect(),
+        described_by: brokers.iter().find(|(_, address)| *address == source).map(|(id, _)| *id),
+        leader_epochs: topic.partitions.iter().map(|partition| partition.leader_epoch.max(0) as u64).sum(),
     })
 }
 

@@ -5,5 +5,6 @@ mod jobs;
 mod lifecycle;
 mod scheduling;
 mod stored;
+mod timeline;
 mod workers;
 mod world;
