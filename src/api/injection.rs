@@ -90,6 +90,11 @@ pub struct CommandRun {
 }
 
 impl CommandRun {
+    /// The last line of its output that is not blank.
+    pub fn last_line(&self) -> &str {
+        self.output.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default()
+    }
+
     /// The step's field that it came from.
     pub fn field(&self) -> &'static str {
         if self.is_undo { "undo" } else { "command" }

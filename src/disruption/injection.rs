@@ -286,8 +286,8 @@ pub fn failed_command(injection: &Injection) -> Option<Cause> {
     let run = injection.commands.iter().filter(|run| run.failure.is_some()).max_by_key(|run| run.is_undo)?;
     let mut message =
         format!("disruptions[{}].{} for broker {} {}", injection.step, run.field(), run.broker, run.failure.as_ref()?);
-    if let Some(line) = run.output.lines().rfind(|line| !line.trim().is_empty()) {
-        message += &format!(": {}", text::line(line, 200));
+    if !run.last_line().is_empty() {
+        message += &format!(": {}", text::line(run.last_line(), 200));
     }
     if run.is_undo {
         message += "; the broker may still be down";

@@ -1,5 +1,8 @@
 //! Runs the sequence against a scripted cluster, one second at a time.
 
+mod maintenance;
+mod overlap;
+
 use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
@@ -7,8 +10,8 @@ use jiff::Timestamp;
 use super::*;
 use crate::{
     api::{
-        Action, Cause, DisruptionPhase, DisruptionStatus, Reason, TargetBroker,
-        survey::{BrokerSnapshot, ClusterSnapshot},
+        Action, Cause, DisruptionPhase, DisruptionStatus, MaintenanceReport, Mark, Reason, TargetBroker,
+        survey::{BrokerSnapshot, ClusterSnapshot, Redundancy},
     },
     plan::{disruptions::DisruptionPlan, tests::plan},
 };
@@ -71,6 +74,7 @@ struct Host {
     cluster: Cluster,
     phase: DisruptionPhase,
     confirms_marks: bool,
+    maintenance: Vec<MaintenanceReport>,
     seconds: i64,
     effects: Vec<String>,
 }
@@ -85,10 +89,13 @@ impl Host {
             |id: i32| BrokerSnapshot { id, rack: Some(format!("z{}", (id - 10) / 2)), ..BrokerSnapshot::default() };
         let snapshot = ClusterSnapshot {
             cluster_id: "id".into(),
+            is_complete: true,
             has_topic: true,
             brokers: (10..13).map(broker).collect(),
             leaders: vec![(0, 11)],
             group_coordinator: Some(12),
+            active_controller: Some(10),
+            redundancy: Some(Redundancy::default()),
             ..ClusterSnapshot::default()
         };
         let cluster = Cluster {
@@ -110,19 +117,21 @@ impl Host {
             cluster,
             phase: DisruptionPhase::Steady { completed: 0 },
             confirms_marks: true,
+            maintenance: Vec::new(),
             seconds: 0,
             effects: Vec::new(),
         }
     }
 
     fn tick(&mut self) {
-        let load = Load { phase: self.phase, cluster_id: "id", maintenance: &[] };
+        let load = Load { phase: self.phase, cluster_id: "id", maintenance: &self.maintenance };
         let now = Timestamp::from_second(self.seconds).unwrap();
         for effect in advance(&self.plan, &mut self.status, &self.cluster, load, now).effects {
             self.carry_out(effect);
         }
         self.seconds += 1;
-        for broker in &mut self.cluster.snapshot.brokers {
+        let ClusterSnapshot { brokers, controllers, .. } = &mut self.cluster.snapshot;
+        for broker in brokers.iter_mut().chain(controllers) {
             if let Some(left) = self.cluster.down_for.get_mut(&broker.id) {
                 broker.is_out_of_sync = *left > 0;
                 broker.out_ms += if broker.is_out_of_sync { 1_000 } else { 0 };
@@ -133,6 +142,10 @@ impl Host {
 
     fn carry_out(&mut self, effect: Effect) {
         match effect {
+            Effect::Mark(Mark { maintenance: Some(number), .. }) => {
+                self.effects.push(format!("maintain {number}"));
+                self.maintenance.push(MaintenanceReport { number, awaiting: "Kafka".into(), ..Default::default() });
+            }
             Effect::Mark(mark) if self.confirms_marks => {
                 self.phase = mark.phase();
                 self.effects.push(format!("mark {}", mark.phase_index));
@@ -150,7 +163,12 @@ impl Host {
                     }
                 }
             }
-            Effect::Undo { .. } => panic!("only `undo` undoes"),
+            Effect::Undo { targets, .. } => {
+                for TargetBroker { broker, .. } in targets {
+                    self.effects.push(format!("undo {broker}"));
+                    self.cluster.down_for.insert(broker, 2);
+                }
+            }
             Effect::Withdraw { .. } => panic!("this cluster defers no restart"),
         }
     }
@@ -238,6 +256,8 @@ fn each_kind_of_target_finds_its_brokers() {
     };
     assert_eq!(injected("{action: Evict, target: {coordinator: Group}}"), "Restart 12");
     assert_eq!(injected("{action: Crash, target: {broker: 10}}"), "Kill 10");
+    assert_eq!(injected("{action: Crash, target: {brokers: [12, 10]}}"), "Kill 12, Kill 10");
+    assert_eq!(injected("{action: Crash, target: {controller: Active}}"), "Kill 10");
     assert_eq!(injected("{action: CrashZone}"), "Kill 10, Kill 11");
     assert_eq!(injected("{action: CrashZone, target: {zone: z1}}"), "Kill 12");
     let random = |seed: u32| injected(&format!("{{action: Crash, target: {{random: {seed}}}}}"));
@@ -264,6 +284,21 @@ fn an_unsafe_step_is_refused_with_nothing_touched() {
         host.expect_ending(Reason::DisruptionRefused, words);
         assert_eq!(host.effects, [""; 0], "{words}");
     }
+}
+
+#[test]
+fn a_controller_that_is_no_broker_is_a_target_and_is_named_so() {
+    let host = |outage: Option<&str>| {
+        let mut host = Host::new("{action: Crash, target: {controller: Active}}");
+        let controller = BrokerSnapshot { id: 9, outage: outage.map(Into::into), ..BrokerSnapshot::default() };
+        host.cluster.snapshot.controllers = vec![controller];
+        host.cluster.snapshot.active_controller = Some(9);
+        host
+    };
+    let mut allowed = host(None);
+    allowed.expect_ending(Reason::Verified, "");
+    assert_eq!(allowed.status.injections[0].title(), "Crash of controller 9 (active controller)");
+    host(Some("hurt")).expect_ending(Reason::DisruptionRefused, "losing controller 9 would hurt");
 }
 
 #[test]

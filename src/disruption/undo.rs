@@ -27,7 +27,7 @@ pub fn undo(status: &DisruptionStatus, backend: &dyn Backend) -> Vec<Effect> {
 
 /// Undoes the injection with this number, unless that has been done. After a failed effect, a later call tries again.
 pub(super) fn once(number: usize, injection: &mut Injection, backend: &dyn Backend, now: Timestamp) -> Option<Effect> {
-    if injection.undone_at.is_some() || backend.failed_effect().is_some() {
+    if backend.failed_effect().is_some() {
         return None;
     }
     let effect = effect(number, injection, backend)?;
@@ -39,7 +39,7 @@ fn effect(number: usize, injection: &Injection, backend: &dyn Backend) -> Option
     // The host may have been killed between injecting and storing that it had, so `injected_at` proves nothing.
     let may_be_in_force = behavior(injection.action)?.is_temporary()
         && injection.selected_at.is_some()
-        && injection.recovered_at.is_none();
+        && injection.undone_at.or(injection.recovered_at).is_none();
     may_be_in_force.then(|| Effect::Undo {
         number,
         action: injection.action,

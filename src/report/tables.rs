@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::units::{self, NOT_MEASURED};
 use crate::api::{
-    Figures, Goal, Latencies, Percentiles, PlaceFigures,
+    CommandRun, Figures, Goal, Latencies, Percentiles, PlaceFigures,
     text::{self, count},
 };
 
@@ -34,7 +34,8 @@ impl Table {
 
 /// The tables that are short enough for every format. Empty tables are left out.
 pub fn summaries(figures: &Figures) -> Vec<Table> {
-    let mut tables = vec![latencies(figures), disruptions(figures), stages(figures), ranking(figures)];
+    let mut tables =
+        vec![latencies(figures), disruptions(figures), commands(figures), stages(figures), ranking(figures)];
     tables.retain(|table| !table.rows.is_empty());
     tables
 }
@@ -80,6 +81,21 @@ pub fn disruptions(figures: &Figures) -> Table {
         "ack p99 after",
     ];
     Table::new("Disruptions", &header, 1..9, rows)
+}
+
+/// Each program that a `Command` step ran, with a title, such as `2. undo for broker 1`.
+pub fn command_runs(figures: &Figures) -> impl Iterator<Item = (String, &CommandRun)> {
+    (1..).zip(&figures.disruptions).flat_map(|(number, injection)| {
+        injection.commands.iter().map(move |run| (format!("{number}. {} for broker {}", run.field(), run.broker), run))
+    })
+}
+
+pub fn commands(figures: &Figures) -> Table {
+    let rows = command_runs(figures).map(|(title, run)| {
+        let result = run.failure.as_deref().unwrap_or("succeeded");
+        vec![title, units::duration(Some(run.seconds * 1e3)), text::line(result, 80), text::line(run.last_line(), 80)]
+    });
+    Table::new("Commands", &["command", "took", "result", "last line of output"], 1..2, rows)
 }
 
 /// Empty for a Tune test, whose trials are in the ranking.

@@ -2,6 +2,7 @@
 
 mod batches;
 mod causes;
+mod commands;
 mod contract;
 mod coordinators;
 mod degraded;

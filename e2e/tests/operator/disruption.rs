@@ -10,7 +10,6 @@ use kafkatest::{
     api::{CANCEL_ANNOTATION, DisruptionStatus, FINISH_ANNOTATION, Injection, Reason, Status, text},
     operator::TestName,
 };
-use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -21,15 +20,13 @@ use crate::support::{
     cuts::Cuttable,
     drain_cleaner::DrainCleaner,
     eventually,
-    kafka::Kafka,
+    plain_producer::{longest_wait, prompt_config},
     short_or_full,
     space::{Space, block_on, kubectl, signal_found},
     succeed, unique, until, with_enough_time, yaml,
 };
 
 const LOAD: &str = "load: {rate: 300, recordSize: 100}";
-/// With these, a client finds a new leader as soon as there is one.
-const PROMPT: [(&str, &str); 2] = [("retry.backoff.max.ms", "200"), ("reconnect.backoff.max.ms", "200")];
 
 type Scenario = fn(&BrokerPods);
 
@@ -132,29 +129,14 @@ fn what_is_not_safe_is_refused_with_nothing_touched(pods: &BrokerPods) {
     assert_eq!(pods.lives(), lives);
 }
 
-/// The longest that a plain producer waited for an acknowledgement from this partition.
-fn longest_wait(kafka: &Kafka, topic: &str, partition: i32, stop: &AtomicBool) -> Duration {
-    let producer: BaseProducer =
-        PROMPT.iter().fold(&mut kafka.config(), |config, (name, value)| config.set(*name, *value)).create().unwrap();
-    let wait = || {
-        let began = Instant::now();
-        producer.send(BaseRecord::<(), _>::to(topic).partition(partition).payload("ping")).unwrap();
-        while producer.in_flight_count() > 0 {
-            producer.poll(Duration::from_millis(20));
-        }
-        began.elapsed()
-    };
-    std::iter::repeat_with(wait).take_while(|_| !stop.load(Relaxed)).max().unwrap()
-}
-
 fn a_roll_and_a_crash_lose_nothing_and_stall_as_another_client_finds(pods: &BrokerPods) {
     let space = install(|space| json!([pods.grant(space, "signals: node")]));
-    let config = PROMPT.map(|(name, value)| format!("{name}: {value}")).join(", ");
+    let config = prompt_config();
     for (action, count) in [("Roll", 3), ("Crash", 1)] {
         let (kafka, lives, stop) = (pods.kafka(), pods.lives(), AtomicBool::new(false));
         let topic = kafka.topic(&[&[0, 1, 2], &[1, 2, 0], &[2, 0, 1]], &[]);
         let spec = format!(
-            "{}, {LOAD}, topic: {{name: {topic}, allowForeignRecords: true}}, producer: {{config: {{{config}}}}}, \
+            "{}, {LOAD}, topic: {{name: {topic}, allowForeignRecords: true}}, producer: {{config: {config}}}, \
              disruptions: [{{action: {action}, after: 2s, thresholds: {{maxProduceStall: 2m, maxIsrRecovery: 5m}}}}]",
             pods.cluster()
         );

@@ -8,5 +8,6 @@ mod lifecycle;
 mod random_users;
 mod reaper;
 mod scheduling;
+mod steps;
 mod validation;
 mod workers;

@@ -53,6 +53,8 @@ fn the_api_server_refuses_each_rules_example_in_the_plans_words() {
     let dry_run = |resource: &Value| {
         block_on(tests.patch("example", &params, &Patch::Apply(resource))).map_err(|error| error.to_string())
     };
+    let command = dry_run(&manifest("example", "disruptions: [{action: Command, command: [reboot]}]")).unwrap_err();
+    assert!(command.contains("spec.disruptions[0].action") && command.contains("--allow-commands"), "{command}");
     for rule in RULES.iter() {
         let resource = manifest("example", rule.example);
         let in_plan = Plan::new(&resource["spec"]).unwrap_err().0;

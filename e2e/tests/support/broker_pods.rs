@@ -23,12 +23,24 @@ pub struct BrokerPods {
 
 impl BrokerPods {
     pub fn start() -> Self {
+        Self::start_from(include_str!("broker_pods.yaml"))
+    }
+
+    /// The three are only brokers, and kafka-3 is the one controller.
+    pub fn with_separate_controller() -> Self {
+        let manifest = include_str!("broker_pods.yaml").replace("replicas: 3", "replicas: 4");
+        Self::start_from(
+            &manifest
+                .replace("{name: SEPARATE_CONTROLLER, value: \"\"}", "{name: SEPARATE_CONTROLLER, value: kafka-3}"),
+        )
+    }
+
+    fn start_from(manifest: &str) -> Self {
         super::needs::lab();
         let (pods, java) = (Self { namespace: unique("kafka") }, fs::canonicalize("/usr/bin/java").unwrap());
         let security = fs::canonicalize(java.ancestors().nth(2).unwrap().join("conf/security/java.security")).unwrap();
         let (file, jars) = (tempfile::NamedTempFile::new().unwrap(), succeed(brokers::script(0).arg("jars")));
-        let manifest =
-            include_str!("broker_pods.yaml").replace("NAMESPACE", &pods.namespace).replace("JARS", jars.trim());
+        let manifest = manifest.replace("NAMESPACE", &pods.namespace).replace("JARS", jars.trim());
         let manifest = manifest
             .replace("JAVA", java.to_str().unwrap())
             .replace("SETTINGS", security.ancestors().nth(2).unwrap().to_str().unwrap());
@@ -80,8 +92,12 @@ impl BrokerPods {
 
     pub fn await_health(&self) {
         let ready = format!(
-            "-n {} wait --for=jsonpath={{.status.readyReplicas}}=3 statefulset/kafka {}",
+            "-n {} wait --for=jsonpath={{.status.readyReplicas}}={} statefulset/kafka {}",
             self.namespace,
+            succeed(&mut kubectl(&format!(
+                "-n {} get statefulset/kafka -o jsonpath={{.spec.replicas}}",
+                self.namespace
+            ))),
             timeout_option()
         );
         succeed(&mut kubectl(&ready));

@@ -33,6 +33,7 @@ items:
               env:
                 - {name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
                 - {name: IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+                - {name: SEPARATE_CONTROLLER, value: ""}
                 - {name: BROKER, value: NAMESPACE/$(POD)}
               command:
                 - /bin/sh
@@ -60,6 +61,19 @@ items:
                   replica.fetch.min.bytes=100000000
                   replica.fetch.wait.max.ms=300
                   " >/data/server.properties
+                  # Later lines win.
+                  if [ "$SEPARATE_CONTROLLER" ]; then
+                    echo "controller.quorum.voters=3@$SEPARATE_CONTROLLER.$domain:9092"
+                    if [ "$POD" = "$SEPARATE_CONTROLLER" ]; then
+                      echo "process.roles=controller
+                      listeners=CONTROLLER://:9092
+                      advertised.listeners=CONTROLLER://$POD.$domain:9092"
+                    else
+                      echo "process.roles=broker
+                      listeners=PLAINTEXT://:9092,BY_IP://:9094
+                      advertised.listeners=PLAINTEXT://$POD.$domain:9092,BY_IP://$IP:9094"
+                    fi
+                  fi >>/data/server.properties
                   set -- JAVA -Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData \
                     -Dsun.net.inetaddr.ttl=1 -Dsun.net.inetaddr.negative.ttl=0 -cp '/kafka/*'
                   [ -f /data/meta.properties ] || "$@" kafka.tools.StorageTool format -t a2Fma2EtaW4tM3BvZHMtMQ -c /data/server.properties

@@ -23,6 +23,11 @@ pub fn script(port: u16) -> Command {
     command
 }
 
+/// The same for the private cluster, as the start of a shell's command line.
+pub fn script_line() -> String {
+    format!("KAFKA_PORT={} KAFKA_HOST={} '{}/e2e/lab/kafka.sh'", *PORT, host(), super::ROOT)
+}
+
 /// Runs one of Kafka's own tools, and returns what it printed.
 pub fn tool(class: &str, arguments: &str) -> String {
     succeed(script(*PORT).args(["tool", class]).args(arguments.split_whitespace()))

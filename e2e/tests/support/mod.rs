@@ -9,6 +9,7 @@ pub mod drain_cleaner;
 pub mod https;
 pub mod kafka;
 pub mod needs;
+pub mod plain_producer;
 pub mod relay;
 pub mod secured;
 pub mod space;

@@ -49,6 +49,10 @@ fn article(report: &Report) -> Markup {
             (header(report))
             (violations(report))
             (table(&tables::disruptions(figures)))
+            (table(&tables::commands(figures)))
+            @for (title, run) in tables::command_runs(figures).filter(|(_, run)| !run.last_line().is_empty()) {
+                section { h2 { "Output of " (title) } pre { (run.output) } }
+            }
             (table(&tables::stages(figures)))
             (table(&tables::ranking(figures)))
             (charts::all(figures))

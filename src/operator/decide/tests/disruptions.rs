@@ -317,3 +317,31 @@ fn a_quota_that_refuses_the_probe_ends_the_disruptions_at_once_unless_it_is_only
     let world = refused("exceeded quota: q");
     assert!(status(&world).ending.is_none() && world.status().message.as_ref().unwrap().contains("exceeded quota"));
 }
+
+#[test]
+fn maintenance_needs_no_grant_and_a_command_is_refused() {
+    let mut world = World::new("disruptions: [{action: Reassign, after: 1s}]");
+    world.container(json!({"running": {"startedAt": world.now}}));
+    confirm(&mut world, 0, DisruptionPhase::Steady { completed: 0 });
+    world.after(1, Role::Controller);
+    confirm(&mut world, 0, DISRUPTED);
+    world.after(1, Role::Controller);
+    let command = world.observed.pods().next().and_then(crate::operator::pod_status::command);
+    assert_eq!(command, Some(Command::Mark(Mark { maintenance: Some(1), ..Mark::new(DISRUPTED, 0) })));
+    assert_eq!((status(&world).cluster.as_str(), count(&world, "AcquireLease")), ("", 0));
+
+    let world = World::new("disruptions: [{action: Command, command: [reboot]}]");
+    assert_eq!((world.outcome(), &world.observed.job), (inconclusive(Reason::InvalidSpec), &None));
+}
+
+#[test]
+fn a_freeze_is_undone_once_when_the_load_is_finished_early() {
+    let mut world = loading(World::new("disruptions: [{action: Freeze, after: 1s, duration: 10m}]"));
+    world.after(1, Role::Controller);
+    confirm(&mut world, 0, DISRUPTED);
+    world.after(1, Role::Controller);
+    assert_eq!(count(&world, "Exec"), 1);
+    world.observed.test.metadata.annotations = Some([(crate::api::FINISH_ANNOTATION.into(), "1".into())].into());
+    (0..3).for_each(|_| world.after(1, Role::Controller));
+    assert_eq!(count(&world, "Exec"), 2);
+}
