@@ -198,7 +198,8 @@ impl<'a> InjectionView<'a> {
         let title = self.record.title();
         let went_unnoticed = !self.step.duration.is_zero()
             && !self.is_in_force()
-            && self.elapsed() > self.step.duration + NOTICE_TIMEOUT
+            && self.elapsed() > self.time_in_force() + NOTICE_TIMEOUT
+            && self.pass.backend.snapshot().is_ok_and(|snapshot| snapshot.is_complete)
             && self.delivery_problem(action).is_none();
         // A held step does not wait for the end of its duration, which is only an upper limit.
         let held_in_vain = self.step.overlap && self.elapsed() > self.pass.plan.patience;
@@ -257,10 +258,17 @@ impl<'a> InjectionView<'a> {
     }
 
     pub fn has_timed_out(&self) -> bool {
-        let commands: f64 = self.record.commands.iter().map(|run| run.seconds).sum();
         let is_running_command = self.step.commands.is_some() && self.is_in_force();
-        !is_running_command
-            && self.elapsed() > self.step.duration + Duration::from_secs_f64(commands) + self.pass.plan.patience
+        !is_running_command && self.elapsed() > self.time_in_force() + self.pass.plan.patience
+    }
+
+    /// The step's `duration`, and the time that one target's commands have taken.
+    fn time_in_force(&self) -> Duration {
+        let longest = |is_undo| {
+            let runs = self.record.commands.iter().filter(|run| run.is_undo == is_undo);
+            runs.map(|run| run.seconds).fold(0.0, f64::max)
+        };
+        self.step.duration + Duration::from_secs_f64(longest(false) + longest(true))
     }
 
     fn delivery_problem(&self, action: &dyn Behavior) -> Option<String> {
