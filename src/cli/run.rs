@@ -142,10 +142,7 @@ fn run(mut test: Test, options: &Options, supervisor: &mut Supervisor) -> anyhow
     let mut waits = live::LongWaits::default();
     let mut timeline_events = Vec::new();
     let show = |control: &Control| {
-        for event in control.take_timeline_events() {
-            live::show_event(&bar, &event);
-            timeline_events.push(event);
-        }
+        timeline_events.extend(live::show_timeline(&bar, control));
         if !bar.is_hidden() {
             live::show(&bar, Some(plan), &control.progress(), began.elapsed());
         } else if let Some(note) = waits.note(&control.progress(), began.elapsed()) {

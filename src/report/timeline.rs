@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{tables::Table, units};
 use crate::{
@@ -16,6 +16,8 @@ use crate::{
 /// The most entries in the text and Markdown formats, apart from those of notes and disruptions.
 const SUMMARY_ENTRIES: usize = 20;
 const MESSAGE_LIMIT: usize = 600;
+/// Polls are too far apart to time a shorter one.
+const BRIEF_REASSIGNMENT: SignedDuration = SignedDuration::from_secs(5);
 
 /// A figure of an entry, before, during and after it.
 pub struct Measure {
@@ -78,8 +80,13 @@ impl Times {
 pub fn describe(event: &TimelineEvent) -> String {
     let message = text::line(&event.message, MESSAGE_LIMIT);
     let length = |from: Timestamp, to: Timestamp| {
-        text::duration(Duration::from_secs(to.duration_since(from).as_secs_f64().round() as u64))
+        text::duration(Duration::from_secs(to.duration_since(from).as_secs_f64().round().max(1.0) as u64))
     };
+    let last_seen = event.until.unwrap_or(event.at);
+    let long_since = event.since.filter(|&since| event.at.duration_since(since) > BRIEF_REASSIGNMENT);
+    if let (EventKind::ReassignmentFinished, Some(since)) = (event.kind, long_since) {
+        return format!("{message}, in about {}", length(since, last_seen));
+    }
     match (event.kind, event.until) {
         (EventKind::Note, _) => format!("note: {message}"),
         (EventKind::Disruption, Some(until)) => format!("{message}, recovered after {}", length(event.at, until)),

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::Range};
 use jiff::Timestamp;
 
 use super::entries::end_of;
-use crate::api::{Details, EventKind, PeriodFigures, Sample, TimelineEntry};
+use crate::api::{Details, EventKind, PeriodFigures, Sample, TimelineEntry, TimelineEvent};
 
 /// How far `before` and `after` reach. Each has at least one sample, however long that is.
 const CONTEXT_SECONDS: f64 = 30.0;
@@ -21,23 +21,34 @@ struct Series<'a> {
 
 pub(super) fn measure(entries: &mut [TimelineEntry], details: &Details) {
     let Some(series) = Series::new(details) else { return };
-    let periods: Vec<_> = entries.iter().map(|entry| series.during(entry)).collect();
-    let is_note = |entry: &TimelineEntry| entry.events[0].kind == EventKind::Note;
-    let changes: Vec<_> = entries.iter().zip(&periods).filter(|(entry, _)| !is_note(entry)).map(|(_, at)| at).collect();
+    let changes: Vec<_> = entries.iter().filter(|entry| !is_note(entry)).map(|entry| series.disturbed(entry)).collect();
     let context = (CONTEXT_SECONDS / series.seconds).ceil() as usize;
-    for (entry, during) in entries.iter_mut().zip(&periods) {
+    for entry in entries {
+        let during = series.during(entry, start_of);
         if during.is_empty() {
             continue;
         }
-        // `before` and `after` stop at the neighbouring changes, so that they show the load without those.
-        let previous_end = changes.iter().map(|other| other.end).filter(|&end| end <= during.start).max();
-        let next_start = changes.iter().map(|other| other.start).filter(|&start| start >= during.end).min();
-        let start = previous_end.unwrap_or(0).max(during.start.saturating_sub(context));
-        let end = next_start.unwrap_or(series.samples.len()).min(during.end.saturating_add(context));
+        let mut start = during.start.saturating_sub(context);
+        let mut end = during.end.saturating_add(context).min(series.samples.len());
+        // A change is compared with the load without its neighbours. What follows a note is often its very subject.
+        if !is_note(entry) {
+            let earlier = changes.iter().filter(|other| other.start < during.start);
+            start = earlier.map(|other| other.end).fold(start, usize::max);
+            let later = changes.iter().filter(|other| other.end > during.end);
+            end = later.map(|other| other.start).fold(end, usize::min);
+        }
         entry.before = series.figures(start..during.start);
-        entry.during = series.figures(during.clone());
         entry.after = series.figures(during.end..end);
+        entry.during = series.figures(during);
     }
+}
+
+fn is_note(entry: &TimelineEntry) -> bool {
+    entry.events[0].kind == EventKind::Note
+}
+
+fn start_of(event: &TimelineEvent) -> Timestamp {
+    event.since.unwrap_or(event.at)
 }
 
 impl<'a> Series<'a> {
@@ -54,14 +65,23 @@ impl<'a> Series<'a> {
         index((from / self.seconds).floor())..index((to / self.seconds).ceil())
     }
 
+    /// The samples that other entries' `before` and `after` leave out. A reassignment may copy for hours, so only its
+    /// end counts.
+    fn disturbed(&self, entry: &TimelineEntry) -> Range<usize> {
+        self.during(
+            entry,
+            |event| if event.kind == EventKind::ReassignmentFinished { event.at } else { start_of(event) },
+        )
+    }
+
     /// The entry's own samples, and those of the waits that it was part of. Kafka's metadata shows a dead broker only
     /// after its session has timed out, by when writes have been stalled for seconds.
-    fn during(&self, entry: &TimelineEntry) -> Range<usize> {
+    fn during(&self, entry: &TimelineEntry, start: fn(&TimelineEvent) -> Timestamp) -> Range<usize> {
         let seconds = |time: Option<Timestamp>| time.map_or(0.0, |at| at.duration_since(self.began_at).as_secs_f64());
-        let from = seconds(entry.events.iter().map(|event| event.since.unwrap_or(event.at)).min());
+        let from = seconds(entry.events.iter().map(start).min());
         let to = seconds(end_of(entry)) + SETTLING_SECONDS;
         let own = self.covering(from, to);
-        if own.is_empty() || entry.events[0].kind == EventKind::Note {
+        if own.is_empty() || is_note(entry) {
             return own;
         }
         let mut during = own.clone();

@@ -83,6 +83,16 @@ fn a_disruption_takes_its_effects_and_a_note_stands_alone() {
 }
 
 #[test]
+fn the_stall_at_the_end_of_a_reassignment_is_not_in_the_figures_of_its_start() {
+    let figures = load(100, |at| (100, if at == 60 { 5_000.0 } else { 5.0 }));
+    let finished = TimelineEvent { since: Some(second(38)), ..seen(EventKind::ReassignmentFinished, 60) };
+    let timeline = build([seen(EventKind::ReassignmentStarted, 40), finished], &figures).unwrap();
+    assert_eq!(brief(timeline.entries[0].after), (41.0, 55.0, 100, 5.0));
+    assert_eq!(brief(timeline.entries[1].during), (38.0, 61.0, 100, 5_000.0));
+    assert_eq!(timeline.entries[1].before, timeline.entries[0].before);
+}
+
+#[test]
 fn the_sample_in_which_the_load_ended_lowers_no_rate() {
     let timeline = build([note(5)], &load(10, |at| (if at == 9 { 3 } else { 100 }, 5.0))).unwrap();
     assert_eq!(brief(timeline.entries[0].after), (6.0, 10.0, 100, 5.0));

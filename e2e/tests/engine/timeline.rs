@@ -51,7 +51,7 @@ fn a_reassignment_an_election_and_new_partitions_are_shown_live_and_in_the_html_
         let (entry, event) = events.find(|(_, event)| event.message == words).unwrap();
         assert!(events.all(|(_, later)| later.message != words) && event.at > began_at, "{entries:#?}");
         assert!(entry.during.is_some_and(|during| during.ack_max_ms.is_some()), "{entry:#?}");
-        assert!(page.contains(&format!("{}</time><span>{words}</span>", event.at.strftime("%H:%M:%S"))), "{words}");
+        assert!(page.contains(&format!("{}</time><span>{words}", event.at.strftime("%H:%M:%S"))), "{words}");
     }
     let kinds: Vec<_> = entries.iter().flat_map(|entry| &entry.events).map(|event| event.kind).collect();
     assert!(kinds.contains(&EventKind::ReplicasReordered), "{kinds:?}");

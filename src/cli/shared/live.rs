@@ -4,10 +4,12 @@
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use jiff::Timestamp;
 
 use super::process::print_stderr;
 use crate::{
-    api::{Progress, Reason, TimelineEvent, text},
+    api::{Progress, Reason, TimelineEvent, events::Subject, text},
+    engine::Control,
     plan::Plan,
     report::{timeline, units},
 };
@@ -62,8 +64,17 @@ pub fn speed(Progress { cause, figures, .. }: &Progress) -> Option<String> {
     Some(speed)
 }
 
-pub fn show_event(bar: &ProgressBar, event: &TimelineEvent) {
-    bar.suspend(|| print_stderr(&format!("{:.0} {}", event.at, timeline::describe(event))));
+/// Prints the disruptions and the changes in the cluster since the last call, and returns those changes.
+pub fn show_timeline(bar: &ProgressBar, control: &Control) -> Vec<TimelineEvent> {
+    let print = |at: Timestamp, line: String| bar.suspend(|| print_stderr(&format!("{at:.0} {line}")));
+    for notice in control.take_notices().iter().filter(|notice| notice.about == Subject::Disruption) {
+        print(Timestamp::now(), text::line(&notice.message, text::MESSAGE_LIMIT));
+    }
+    let events = control.take_timeline_events();
+    for event in &events {
+        print(event.at, timeline::describe(event));
+    }
+    events
 }
 
 pub fn show(bar: &ProgressBar, plan: Option<&Plan>, progress: &Progress, elapsed: Duration) {

@@ -14,8 +14,8 @@ use crate::{
 /// A longer timeline shows this many entries, and the rest on a click.
 const VISIBLE_ENTRIES: usize = 20;
 /// The room that a mark needs, and more for each character, in percent of a phone's chart.
-const MARK_WIDTH: f64 = 4.0;
-const CHARACTER_WIDTH: f64 = 2.5;
+const MARK_WIDTH: f64 = 5.5;
+const CHARACTER_WIDTH: f64 = 3.0;
 const MAX_TOOLTIP_LINES: usize = 8;
 
 pub fn section(figures: &Figures) -> Markup {
