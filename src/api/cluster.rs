@@ -115,7 +115,7 @@ pub enum Mechanism {
 pub struct SaslSpec {
     /// The SASL mechanism: `PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512`, `OAUTHBEARER` or `AWS_MSK_IAM`.
     pub mechanism: Mechanism,
-    /// The user, the OAuth client id, or the AWS access key id.
+    /// A number or a string: the user, the OAuth client id, or the AWS access key id.
     pub username: Option<Scalar>,
     /// The user, the OAuth client id, or the AWS access key id, read from a Secret in place of `username`.
     pub username_from: Option<SourceSpec>,

@@ -64,3 +64,33 @@ fn keep_blanks(schema: &mut Value) {
         keep_blanks(field);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn untyped_descriptions(schema: &Value) -> Vec<&str> {
+        let fields = schema["properties"].as_object().into_iter().flat_map(|fields| fields.values());
+        let own = schema["description"].as_str().filter(|_| schema["type"].is_null());
+        own.into_iter().chain(fields.chain(schema.get("items")).flat_map(untyped_descriptions)).collect()
+    }
+
+    /// `kubectl explain` shows such a field's type as `<Object>`.
+    #[test]
+    fn a_field_that_takes_a_number_or_a_string_says_so() {
+        let crd = definition();
+        let descriptions = untyped_descriptions(crd.pointer(SCHEMA_POINTER).unwrap());
+        assert!(descriptions.len() > 3);
+        for description in descriptions {
+            assert!(description.starts_with("A number or a string: "), "{description}");
+        }
+    }
+
+    #[test]
+    fn the_latency_column_says_which_latency_it_shows() {
+        let crd = definition();
+        let columns = crd["spec"]["versions"][0]["additionalPrinterColumns"].as_array().unwrap();
+        let latency = columns.iter().find(|column| column["jsonPath"] == ".status.latency.ack.p99Ms").unwrap();
+        assert_eq!(latency["name"], "Ack-p99-ms");
+    }
+}

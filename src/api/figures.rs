@@ -9,7 +9,7 @@ use serde_with::skip_serializing_none;
 
 use super::{
     Capacity, CatchUp, Cause, Details, DisruptionImpact, Drift, FaultFigures, Latencies, ModelFigures, PlaceFigures,
-    Reason, Spike, StageFigures, Throughput, Tuning,
+    Reason, Spike, StageFigures, ThresholdRow, Throughput, Tuning,
 };
 
 const STATUS_ROWS: usize = 64;
@@ -69,6 +69,9 @@ pub struct Figures {
     /// Each time that a step of `spec.disruptions` was carried out, and its impact. The status holds 64.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub disruptions: Vec<super::Injection>,
+    /// Each threshold that the spec sets, beside the value that the run measured. The status holds 64, missed ones first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub thresholds: Vec<ThresholdRow>,
     #[schemars(skip)]
     pub details: Option<Box<Details>>,
     #[schemars(skip)]
@@ -101,6 +104,10 @@ impl Figures {
         self.stages.truncate(rows);
         self.brokers.truncate(rows);
         self.disruptions.truncate(rows);
+        if self.thresholds.len() > rows {
+            self.thresholds.sort_by_key(|row| row.result);
+            self.thresholds.truncate(rows);
+        }
         if self.offsets.len() > rows {
             let offending: BTreeSet<_> = self.violations.iter().filter_map(|violation| violation.partition).collect();
             self.offsets.sort_by_key(|offsets| (!offending.contains(&offsets.partition), offsets.partition));
@@ -124,6 +131,9 @@ pub struct ClusterFacts {
     pub id: String,
     /// The number of brokers at the start of the run.
     pub brokers: usize,
+    /// What the brokers' responses told of their Kafka version at the start of the run, such as `metadata.version
+    /// 4.1-IV1`. The protocol does not give the exact release.
+    pub version: Option<String>,
     /// True when the run used the in-process broker of `--embedded`, which says nothing about a real cluster.
     pub embedded: Option<bool>,
 }
@@ -141,7 +151,7 @@ pub struct Replication {
     pub replicas_read: usize,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, derive_more::AddAssign, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, derive_more::AddAssign, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Records {
     /// The records that were handed to the client.
@@ -154,8 +164,8 @@ pub struct Records {
     pub aborted: u64,
     /// The distinct acknowledged records that the audit found intact.
     pub verified: u64,
-    /// The acknowledged records that are proved missing. Records that an unfinished audit did not reach are neither
-    /// verified nor lost.
+    /// The acknowledged records that are proved missing. It is absent, and not 0, until the audit has accounted for
+    /// every acknowledged record.
     pub lost: u64,
     /// The extra copies of records in the log.
     pub duplicated: u64,
@@ -169,6 +179,57 @@ pub struct Records {
     pub expired: u64,
     /// The records of other writers that arrived during the run, and were skipped.
     pub foreign: u64,
+}
+
+impl Records {
+    /// The acknowledged records that the audit has not reached.
+    pub fn unaudited(&self) -> u64 {
+        self.acked.saturating_sub(self.verified + self.superseded + self.lost + self.corrupted + self.expired)
+    }
+
+    /// Whether there are acknowledged records, and the audit knows what became of each.
+    pub fn is_audit_complete(&self) -> bool {
+        self.acked > 0 && self.verified + self.superseded + self.lost + self.corrupted >= self.acked
+    }
+
+    /// `None` if no loss is proved and none is ruled out, so that 0 would read as good news.
+    pub fn known_lost(&self) -> Option<u64> {
+        (self.lost > 0 || self.is_audit_complete()).then_some(self.lost)
+    }
+}
+
+impl Serialize for Records {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self {
+            sent,
+            acked,
+            unknown,
+            aborted,
+            verified,
+            lost: _,
+            duplicated,
+            reordered,
+            corrupted,
+            superseded,
+            expired,
+            foreign,
+        } = *self;
+        let fields = [
+            ("sent", Some(sent)),
+            ("acked", Some(acked)),
+            ("unknown", Some(unknown)),
+            ("aborted", Some(aborted)),
+            ("verified", Some(verified)),
+            ("lost", self.known_lost()),
+            ("duplicated", Some(duplicated)),
+            ("reordered", Some(reordered)),
+            ("corrupted", Some(corrupted)),
+            ("superseded", Some(superseded)),
+            ("expired", Some(expired)),
+            ("foreign", Some(foreign)),
+        ];
+        serializer.collect_map(fields.into_iter().filter_map(|(name, count)| Some((name, count?))))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, derive_more::AddAssign, Serialize, Deserialize, JsonSchema)]

@@ -22,24 +22,25 @@ pub struct LoadSpec {
     pub records: Option<u64>,
     /// How long to send for, up to 30 days. For Stress, Capacity and Tune it is the length of each trial.
     pub duration: Option<HumanDuration>,
-    /// The rate of the whole run: records a second, bytes a second such as `10MiB/s`, or `unlimited`. For Stress and
-    /// Capacity it is the first trial's rate, and for Spike the rate outside the burst. Default: the rate of the test's
-    /// type, lowered in proportion for larger records.
+    /// A number or a string: the rate of the whole run, as records a second, bytes a second such as `10MiB/s`, or
+    /// `unlimited`. For Stress and Capacity it is the first trial's rate, and for Spike the rate outside the burst.
+    /// Default: the rate of the test's type, lowered in proportion for larger records.
     pub rate: Option<Rate>,
-    /// The highest rate that Stress and Capacity try. For Spike it is the rate of the burst, by default ten times
-    /// `rate`.
+    /// A number or a string: the highest rate that Stress and Capacity try. For Spike it is the rate of the burst, by
+    /// default ten times `rate`.
     pub max_rate: Option<Rate>,
-    /// The most bytes of record values to write, such as `10Gi`. Default: the limit of the test's type, unless
-    /// `records` or `duration` says where to stop. Stress, Capacity and Tune always have a limit, as does an unlimited
-    /// rate that lasts as long as the disruptions.
+    /// A number or a string: the most bytes of record values to write, such as `10Gi`. Default: the limit of the test's
+    /// type, unless `records` or `duration` says where to stop. Stress, Capacity and Tune always have a limit, as does
+    /// an unlimited rate that lasts as long as the disruptions.
     pub max_bytes: Option<Bytes>,
     /// A load of any shape, as up to 50 stages that follow one another.
     #[schemars(length(min = 1, max = MAX_STAGES))]
     pub stages: Option<Vec<StageSpec>>,
-    /// The size of each record's value in bytes, from 48 to 100Mi, as a number or with `k`, `Ki`, `M` or `Mi`. Default:
-    /// 1Ki, and 100Ki for Volume.
+    /// A number or a string: the size of each record's value in bytes, from 48 to 100Mi, as a number or with `k`, `Ki`,
+    /// `M` or `Mi`. Default: 1Ki, and 100Ki for Volume.
     pub record_size: Option<RecordSize>,
-    /// The size of the largest value. If it is set, sizes are spread evenly from `recordSize` up to it.
+    /// A number or a string: the size of the largest value. If it is set, sizes are spread evenly from `recordSize` up
+    /// to it.
     pub max_record_size: Option<RecordSize>,
     /// The share of each value that the producer's compression removes, from 0 to 1. Default: 0, which is random bytes.
     #[schemars(range(min = 0, max = 1))]
@@ -64,10 +65,10 @@ pub struct StageSpec {
     pub name: Option<String>,
     /// How long the stage lasts.
     pub duration: HumanDuration,
-    /// The stage's rate: records a second, bytes a second such as `10MiB/s`, or `unlimited`.
+    /// A number or a string: the stage's rate, as records a second, bytes a second such as `10MiB/s`, or `unlimited`.
     #[schemars(with = "ListedRate")]
     pub rate: Rate,
-    /// The rate at the stage's end. The rate changes linearly from `rate` to this one.
+    /// A number or a string: the rate at the stage's end. The rate changes linearly from `rate` to this one.
     #[schemars(with = "Option<ListedRate>")]
     pub ramp_to: Option<Rate>,
     /// If true, the stage's records are checked, but it is left out of the run's figures and thresholds. Only the first

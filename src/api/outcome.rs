@@ -22,6 +22,12 @@ impl Outcome {
         self.cause.reason.verdict()
     }
 
+    /// Whether someone may want to inspect the run's topic. It shows nothing about a run that was only too slow.
+    pub fn needs_topic_as_evidence(&self) -> bool {
+        let has_bad_records = self.figures.violations.iter().any(|violation| violation.invariant.is_integrity());
+        self.verdict() == Verdict::Failed && (has_bad_records || !self.cause.reason.is_speed())
+    }
+
     /// The verdict and the counts, small enough for a termination message.
     pub fn brief(&self) -> Self {
         let cause = self.cause.reason.because(text::line(&self.cause.message, 400));
@@ -49,7 +55,7 @@ pub struct Leftover {
     pub name: String,
     /// The bootstrap servers of the cluster that holds it.
     pub bootstrap_servers: Option<String>,
-    /// True for the topic that the latest Failed run kept on purpose.
+    /// True for the topic that a Failed run kept on purpose. A run that was only too slow keeps none.
     #[serde(default)]
     pub evidence: bool,
     /// Why the last attempt to remove it failed.

@@ -59,16 +59,26 @@ impl Report {
         status.show_outcome(&self.outcome, self.run.finished_at.unwrap_or_default());
         let status =
             Status { figures: self.outcome.figures.clone(), leftovers: self.outcome.leftovers.clone(), ..status };
+        let mut metadata = serde_json::json!({"name": self.test});
+        if !self.run.labels.is_empty() {
+            metadata["labels"] = serde_json::json!(self.run.labels);
+        }
         serde_json::json!({
             "apiVersion": KafkaTest::api_version(&()),
             "kind": KafkaTest::kind(&()),
-            "metadata": {"name": self.test},
+            "metadata": metadata,
             "spec": self.spec,
             "status": status,
         })
     }
 
+    /// A report of release 0.1.0 has `rerun` only in its spec.
+    pub fn rerun(&self) -> Option<String> {
+        self.run.rerun.clone().or_else(|| Run::rerun_in(self.spec.as_ref()?))
+    }
+
     pub fn past(&self) -> PastRun {
-        PastRun::new(&self.run, &self.outcome, self.run.finished_at.unwrap_or_default())
+        let past = PastRun::new(&self.run, &self.outcome, self.run.finished_at.unwrap_or_default());
+        PastRun { rerun: self.rerun(), ..past }
     }
 }

@@ -40,7 +40,7 @@ pub const SCHEDULING_FIELDS: [&str; 4] = ["schedule", "timeZone", "suspend", "hi
     printcolumn(name = "Reason", type_ = "string", json_path = ".status.reason"),
     printcolumn(name = "Records", type_ = "integer", json_path = ".status.records.acked"),
     printcolumn(name = "Lost", type_ = "integer", json_path = ".status.records.lost"),
-    printcolumn(name = "P99-ms", type_ = "number", json_path = ".status.latency.ack.p99Ms"),
+    printcolumn(name = "Ack-p99-ms", type_ = "number", json_path = ".status.latency.ack.p99Ms"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
     printcolumn(name = "Message", type_ = "string", json_path = ".status.message", priority = "1")
 )]
@@ -101,7 +101,8 @@ pub struct Spec {
     /// Default: three times the planned load, plus ten minutes, or plus an hour with faults, transactions or `type:
     /// Model`.
     pub timeout: Option<HumanDuration>,
-    /// Changing this value runs the test again; it has no other effect. A release's version is a good value.
+    /// A number or a string: any new value runs the test again, and the run's reports show it, so a release's version
+    /// is a good value. Quote one such as "3.10", which kubectl would turn into 3.1.
     pub rerun: Option<Scalar>,
     /// When to run, as five cron fields such as `*/10 * * * *`, or `@hourly` and the like. The test then runs only at
     /// those times, and when `rerun` changes.

@@ -8,7 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Baseline, Cause, Figures, Latencies, Leftover, Outcome, Reason, Records, Throughput, Verdict, text};
+use super::{
+    Baseline, Cause, Figures, Latencies, Leftover, Outcome, Reason, Records, Scalar, Throughput, Verdict, text,
+};
 
 /// The latest run, and the verdict of the latest that has finished for this spec.
 #[skip_serializing_none]
@@ -99,6 +101,11 @@ pub struct Run {
     pub spec_hash: Option<String>,
     /// A hash of the run's load and of how it is measured. Only runs with the same hash are compared.
     pub workload: Option<String>,
+    /// `spec.rerun` when the run was created.
+    pub rerun: Option<String>,
+    /// The test's first 32 labels when the run was created.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
     /// True if the schedule started the run. Until it ends, the status keeps the previous run's verdict, figures and
     /// conditions.
     pub scheduled: Option<bool>,
@@ -166,7 +173,27 @@ pub struct Run {
 /// Where a spec has clusters: a key of [`Run::connections`], and its JSON pointer.
 pub const CLUSTERS: [(&str, &str); 2] = [("cluster", "/cluster"), ("readFrom", "/readFrom/cluster")];
 
+const MAX_LABELS: usize = 32;
+const MAX_RERUN_LENGTH: usize = 200;
+
 impl Run {
+    /// Records which release the run tests, from the test as it is now.
+    pub fn of_release(self, spec: &serde_json::Value, labels: &BTreeMap<String, String>) -> Self {
+        let labels = labels.clone().into_iter().take(MAX_LABELS).collect();
+        Self { rerun: Self::rerun_in(spec), labels, ..self }
+    }
+
+    pub fn rerun_in(spec: &serde_json::Value) -> Option<String> {
+        Scalar::try_from(spec["rerun"].clone()).ok().map(|rerun| text::line(&rerun.0, MAX_RERUN_LENGTH))
+    }
+
+    /// The release that Strimzi reports, and what the brokers told.
+    pub fn kafka_version_with(&self, figures: &Figures) -> Option<String> {
+        let of_strimzi = self.kafka_version.as_ref().map(|version| format!("{version} according to Strimzi"));
+        let of_brokers = figures.cluster.as_ref().and_then(|cluster| cluster.version.clone());
+        of_strimzi.into_iter().chain(of_brokers).reduce(|first, second| format!("{first}; {second}"))
+    }
+
     /// The spec, with each reference to Strimzi replaced by the connection settings that it gave.
     pub fn resolve(&self, spec: &serde_json::Value) -> serde_json::Value {
         let mut spec = spec.clone();
@@ -202,6 +229,10 @@ pub struct PastRun {
     pub reason: Reason,
     /// When the run ended.
     pub finished_at: Timestamp,
+    /// `spec.rerun` when the run was created.
+    pub rerun: Option<String>,
+    /// The Kafka version, as far as Strimzi or the brokers told it.
+    pub kafka_version: Option<String>,
     /// A hash of the run's load and of how it was measured. Only runs with the same hash are compared.
     pub workload: Option<String>,
     /// The ConfigMap with the run's report.
@@ -225,6 +256,8 @@ impl PastRun {
             verdict: outcome.verdict(),
             reason: outcome.cause.reason,
             finished_at,
+            rerun: run.rerun.clone(),
+            kafka_version: run.kafka_version_with(&outcome.figures),
             workload: run.workload.clone(),
             report: run.report.clone(),
             records,

@@ -2,17 +2,17 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
-use super::{HumanDuration, RegressionSpec};
+use super::{HumanDuration, MinRate, RegressionSpec};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Thresholds {
-    /// The fewest acknowledged records a second that pass, measured from the first scheduled send time to the last
-    /// acknowledgement. It must be below the load's rate. For Capacity and Stress it is the lowest rate that the search
-    /// must find.
-    #[schemars(range(min = 1))]
-    pub min_throughput: Option<u64>,
+    /// A number or a string: the lowest throughput that passes, as acknowledged records a second, or bytes a second
+    /// such as `2MiB/s`. It is measured from the first scheduled send time to the last acknowledgement, and must be
+    /// below the load's rate. For Capacity and Stress it is the lowest rate that the search must find.
+    pub min_throughput: Option<MinRate>,
     /// Limits on the time from a record's scheduled send time until its acknowledgement.
     pub max_ack_latency: Option<LatencyLimits>,
     /// Limits on the time from a record's scheduled send time until the consumer receives it.
@@ -42,6 +42,14 @@ pub struct Thresholds {
 }
 
 impl Thresholds {
+    /// `minThroughput` in records a second, for records of this mean size.
+    pub fn min_records_per_second(&self, record_size: f64) -> Option<u64> {
+        self.min_throughput.map(|minimum| match minimum {
+            MinRate::Records(records) => records,
+            MinRate::Bytes(bytes) => (bytes as f64 / record_size).ceil() as u64,
+        })
+    }
+
     /// How many limits on speed are set.
     pub fn speed_limits(&self) -> usize {
         let latencies =
@@ -74,4 +82,40 @@ impl LatencyLimits {
             .into_iter()
             .filter_map(|(name, quantile, limit)| Some((name, quantile, limit?)))
     }
+}
+
+/// A threshold beside the value that the run measured.
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ThresholdRow {
+    /// The field of the spec that set the limit, such as `thresholds.maxAckLatency.p99`.
+    pub threshold: String,
+    /// For a disruption's threshold, the number of the disruption, counted from 1 in `status.disruptions`.
+    pub disruption: Option<usize>,
+    /// For `thresholds.regression`, which of the baseline's limits this is, such as `maxAckLatency.p99`.
+    pub of: Option<String>,
+    /// The unit of `limit` and `measured`: `Milliseconds`, `RecordsPerSecond`, `Records` or `Brokers`.
+    pub unit: ThresholdUnit,
+    /// The threshold's value.
+    pub limit: f64,
+    /// The value that the run measured. Absent if it measured none.
+    pub measured: Option<f64>,
+    /// `Met`, `Missed`, or `NotJudged` if the run proved neither. The run's message says why.
+    pub result: ThresholdResult,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum ThresholdUnit {
+    Milliseconds,
+    RecordsPerSecond,
+    Records,
+    Brokers,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub enum ThresholdResult {
+    Missed,
+    NotJudged,
+    Met,
 }

@@ -205,6 +205,52 @@ schema!(Rate, {
     }],
 });
 
+/// A [`Rate`] that is not unlimited.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Scalar", into = "Rate")]
+pub enum MinRate {
+    Records(u64),
+    Bytes(u64),
+}
+
+impl MinRate {
+    const HELP: &str = "must be whole records a second from 1 to 1000000000, or bytes a second such as 10MiB/s";
+}
+
+impl TryFrom<Scalar> for MinRate {
+    type Error = String;
+
+    fn try_from(text: Scalar) -> Result<Self, String> {
+        match Rate::try_from(text.clone()) {
+            Ok(Rate::Records(records)) => Ok(Self::Records(records)),
+            Ok(Rate::Bytes(bytes)) => Ok(Self::Bytes(bytes)),
+            Ok(Rate::Unlimited) | Err(_) => Err(format!("{}, not {:?}", Self::HELP, text.0)),
+        }
+    }
+}
+
+impl From<MinRate> for Rate {
+    fn from(rate: MinRate) -> Self {
+        match rate {
+            MinRate::Records(records) => Self::Records(records),
+            MinRate::Bytes(bytes) => Self::Bytes(bytes),
+        }
+    }
+}
+
+schema!(MinRate, {
+    "x-kubernetes-int-or-string": true,
+    "maxLength": 40,
+    "x-kubernetes-validations": [{
+        "rule": format!(
+            "type(self) == int ? self >= 1 && self <= {} : self.matches('{}') && !self.matches('nlimited')",
+            Rate::MAX,
+            Rate::PATTERN
+        ),
+        "message": MinRate::HELP,
+    }],
+});
+
 /// The schema of a [`Rate`] in a list, with no CEL. Kubernetes 1.29 ignores `maxLength` when it estimates the cost of a
 /// rule on an int-or-string, and would refuse the CRD.
 pub(super) struct ListedRate;

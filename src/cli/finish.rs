@@ -2,8 +2,8 @@
 
 use anyhow::ensure;
 
-use super::shared::{exit_code, process::print_stderr, test_options::TestOptions};
-use crate::api::{FINISH_ANNOTATION, Verdict};
+use super::shared::{exit_code, finish_request::ended_by_itself, process::print_stderr, test_options::TestOptions};
+use crate::api::FINISH_ANNOTATION;
 
 pub async fn main(options: &TestOptions) -> anyhow::Result<u8> {
     let mut test = options.open().await?;
@@ -13,10 +13,8 @@ pub async fn main(options: &TestOptions) -> anyhow::Result<u8> {
         return Ok(exit_code::SUCCESS);
     }
     let status = test.wait_until_finished(&run).await?;
-    // Such a load may have ended before the operation that it was meant to span, so its pass must not count.
-    let ended_by_itself = status.verdict == Some(Verdict::Passed) && status.figures.finished_early.is_none();
     ensure!(
-        !ended_by_itself,
+        !ended_by_itself(status.verdict, &status.figures),
         "the load of {0} had ended by itself: set a longer load.duration; kafkatest report {0} shows the run",
         test.name
     );

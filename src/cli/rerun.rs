@@ -11,7 +11,8 @@ use super::shared::{
 
 pub async fn main(options: &TestOptions) -> anyhow::Result<u8> {
     let mut test = options.open().await?;
-    test.resource = test.patch(json!({"spec": {"rerun": new_rerun_value()}})).await?;
+    let rerun = new_rerun_value(test.spec(), jiff::Timestamp::now());
+    test.resource = test.patch(json!({"spec": {"rerun": rerun}})).await?;
     print_stderr(&format!("kafkatest/{}: requested a new run", test.name));
     if !options.verdict.wait {
         return Ok(exit_code::SUCCESS);

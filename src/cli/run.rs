@@ -1,12 +1,14 @@
 //! `kafkatest run`
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use jiff::Timestamp;
 use serde_json::json;
 
 use super::command_action::{CommandBackend, Permissions};
 use super::shared::{
-    embedded, live,
+    embedded,
+    finish_request::{FinishRequests, ended_by_itself},
+    live,
     local::{Input, Test},
     output::Output,
     process::{LogFormat, print, print_stderr, start_logging, to_yaml},
@@ -39,6 +41,7 @@ pub struct Options {
 
 pub fn main(options: &Options) -> anyhow::Result<u8> {
     start_logging(LogFormat::Text, "error");
+    let mut finish = FinishRequests::listen()?;
     let mut tests = options.input.read(options.embedded.then_some("embedded"))?;
     if options.dry_run {
         ensure!(
@@ -60,7 +63,14 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
     let mut writer = options.output.writer();
     for test in tests {
         let title = test.manifest.title();
-        writer.add(run(test, options, &mut supervisor).context(title));
+        let report = run(test, options, &mut supervisor, &mut finish).with_context(|| title.clone());
+        let was_signalled = finish.end_test();
+        let is_late = |report: &Report| was_signalled && ended_by_itself(Some(report.verdict), &report.outcome.figures);
+        if report.as_ref().is_ok_and(is_late) {
+            writer
+                .add(Err(anyhow!("{title}: the load had ended by itself before SIGUSR1: set a longer load.duration")));
+        }
+        writer.add(report);
     }
     writer.finish()
 }
@@ -121,7 +131,12 @@ fn run_engine(
     }
 }
 
-fn run(mut test: Test, options: &Options, supervisor: &mut Supervisor) -> anyhow::Result<Report> {
+fn run(
+    mut test: Test,
+    options: &Options,
+    supervisor: &mut Supervisor,
+    finish: &mut FinishRequests,
+) -> anyhow::Result<Report> {
     let (run, assignment) = options.input.begin(&test);
     let name = test.manifest.name;
     let mut target = Target::Real;
@@ -143,8 +158,12 @@ fn run(mut test: Test, options: &Options, supervisor: &mut Supervisor) -> anyhow
     let mut timeline_events = Vec::new();
     let show = |control: &Control| {
         timeline_events.extend(live::show_timeline(&bar, control));
+        let hint = finish.poll(control);
         if !bar.is_hidden() {
+            live::show_hint(&bar, hint.as_deref());
             live::show(&bar, Some(plan), &control.progress(), began.elapsed());
+        } else if let Some(hint) = hint {
+            finish.announce(control, &hint);
         } else if let Some(note) = waits.note(&control.progress(), began.elapsed()) {
             super::shared::process::print_stderr(&note);
         }

@@ -46,7 +46,7 @@ pub async fn main(options: &Options) -> anyhow::Result<u8> {
     let mut tests = Vec::new();
     for mut manifest in manifests {
         if options.again {
-            manifest.resource["spec"]["rerun"] = new_rerun_value();
+            manifest.resource["spec"]["rerun"] = new_rerun_value(&manifest.resource["spec"], jiff::Timestamp::now());
         }
         tests.push(submit(&client, manifest).await?);
     }

@@ -1,7 +1,7 @@
 //! The end of a run: its one call to the judge, and what is left to clean up.
 
 use crate::{
-    api::{DisruptionStatus, Figures, Leftover, LeftoverKind, Outcome, Reason, Verdict},
+    api::{DisruptionStatus, Figures, Leftover, LeftoverKind, Outcome, Reason},
     judge::{self, Evidence},
     plan::Plan,
 };
@@ -45,7 +45,7 @@ pub fn readiness(evidence: Evidence) -> Outcome {
 pub fn leftovers(plan: &Plan, topic: &str, mut possible: Vec<Leftover>, outcome: &Outcome) -> Vec<Leftover> {
     let is_run_topic = |leftover: &Leftover| leftover.kind == LeftoverKind::Topic && leftover.name == topic;
     let has_loaded = outcome.figures.records.is_some();
-    if outcome.verdict() == Verdict::Failed && plan.topic.name.is_none() && has_loaded {
+    if outcome.needs_topic_as_evidence() && plan.topic.name.is_none() && has_loaded {
         for leftover in &mut possible {
             leftover.evidence = is_run_topic(leftover);
         }

@@ -29,7 +29,7 @@ pub(super) fn after_run(context: &Context, admin: &mut dyn Admin, mut outcome: O
         return Outcome { leftovers, ..outcome };
     }
     for (kind, name) in context.created().into_iter().rev() {
-        let evidence = kind == LeftoverKind::Topic && name == assignment.topic && outcome.verdict() == Verdict::Failed;
+        let evidence = kind == LeftoverKind::Topic && name == assignment.topic && outcome.needs_topic_as_evidence();
         // Only the latest failed run's topic is kept.
         if evidence {
             leftovers.iter_mut().for_each(|earlier| earlier.evidence = false);

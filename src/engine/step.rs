@@ -68,6 +68,7 @@ pub fn run(context: &Context, admins: &mut Admins, topics: &RunTopics, order: Op
     let measurements = recorder.finish();
     evidence.breakdown = measurements.breakdown;
     evidence.phases = measurements.phases;
+    evidence.load_stopped = measurements.load_stopped;
     if let Some(order) = order.filter(|_| measurements.has_begun) {
         let was_throttled = measurements.stages.iter().any(|stage| !stage.throttles.is_empty());
         evidence.steps.push(StepResult {

@@ -3,10 +3,13 @@
 use std::time::Duration;
 
 use super::{
-    Evidence, LoadStats, StepResult, bottleneck, regression,
+    Evidence, LoadStats, StepResult, bottleneck,
+    comparisons::Comparisons,
+    miss::Miss,
+    regression,
     search::Search,
     speed::{per_second, whole},
-    thresholds::{self, Miss},
+    thresholds,
     timings::seconds,
     trends,
     trial::TrialFailure,
@@ -28,42 +31,44 @@ const SHORTEST_CATCH_UP: Duration = Duration::from_secs(1);
 pub struct Assessment {
     /// What the run's throughput and latency are taken from.
     pub stats: LoadStats,
-    pub misses: Vec<Miss>,
+    pub comparisons: Comparisons,
     /// Additions to the message of a pass.
     pub remarks: Vec<String>,
 }
 
 /// Fills in the performance figures.
 pub fn assess(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Assessment {
-    let Assessment { stats, mut misses, mut remarks } = match plan.trials() {
+    let Assessment { stats, mut comparisons, mut remarks } = match plan.trials() {
         None => assess_load(plan, evidence),
         Some(Trials::Search { confirms }) => assess_search(plan, evidence, *confirms, figures),
         Some(Trials::Tune(settings)) => match tune::rank(plan, settings, evidence) {
             Some((tuning, best)) => {
                 let remarks = vec![tune::remark(&tuning)];
                 figures.tune = Some(tuning);
-                Assessment { stats: best.clone(), misses: thresholds::misses(&plan.thresholds, best), remarks }
+                let comparisons = thresholds::compare(plan.min_throughput(), &plan.thresholds, best);
+                Assessment { stats: best.clone(), comparisons, remarks }
             }
             None => {
                 let miss = Miss::Unmeasured(Reason::SearchUnfinished.because("not every combination was measured"));
-                Assessment { stats: LoadStats::default(), misses: vec![miss], remarks: Vec::new() }
+                Assessment { stats: LoadStats::default(), comparisons: miss.into(), remarks: Vec::new() }
             }
         },
     };
     if is_partial(plan, evidence) && plan.thresholds.regression.is_some() {
-        misses.push(cut_short("the regression gate compares whole loads".into()));
+        comparisons.misses.push(cut_short("the regression gate compares whole loads".into()));
     } else {
         let is_lower_bound = figures.capacity.iter().chain(&figures.knee).any(|found| found.at_least.is_some());
         let (regressions, remark) = regression::compare(plan, &stats, is_lower_bound);
-        misses.extend(regressions);
+        comparisons.append(regressions);
         remarks.extend(remark);
     }
-    misses.extend(super::disruptions::measure(plan, evidence, &mut figures.disruptions));
-    name_stalled_brokers(evidence, &stats, &mut misses);
+    comparisons.append(super::disruptions::measure(plan, evidence, &mut figures.disruptions));
+    name_stalled_brokers(evidence, &stats, &mut comparisons.misses);
+    figures.thresholds = std::mem::take(&mut comparisons.rows);
     fill_summary(plan, evidence, &stats, figures);
     fill_time_series(plan, evidence, &stats, figures);
     remarks.extend(remarks_on(plan, figures));
-    Assessment { stats, misses, remarks }
+    Assessment { stats, comparisons, remarks }
 }
 
 /// Whether a load with several rates was finished early, so that its faster stages may never have run.
@@ -75,7 +80,8 @@ fn is_partial(plan: &Plan, evidence: &Evidence) -> bool {
 fn assess_load(plan: &Plan, evidence: &Evidence) -> Assessment {
     let stages = evidence.steps.iter().flat_map(|step| step.stages.iter().zip(&plan.load.stages));
     let stats = LoadStats::merged(stages.filter(|(_, stage)| !stage.warm_up).map(|(stats, _)| stats));
-    let mut misses = thresholds::misses(&plan.thresholds, &stats);
+    let mut comparisons = thresholds::compare(plan.min_throughput(), &plan.thresholds, &stats);
+    let misses = &mut comparisons.misses;
     let is_too_slow =
         |miss: &&mut Miss| matches!(miss, Miss::Cluster(Violation { invariant: Reason::ThroughputTooLow, .. }));
     if is_partial(plan, evidence)
@@ -90,7 +96,7 @@ fn assess_load(plan: &Plan, evidence: &Evidence) -> Assessment {
     if plan.load.is_shortened {
         remarks.push("the load was shortened to fit load.maxBytes".to_owned());
     }
-    Assessment { stats, misses, remarks }
+    Assessment { stats, comparisons, remarks }
 }
 
 /// A search that confirms its result finds the capacity. Any other search finds the knee.
@@ -108,7 +114,7 @@ fn assess_search(plan: &Plan, evidence: &Evidence, confirms: bool, figures: &mut
     } else {
         figures.knee = found.capacity;
     }
-    Assessment { stats: found.speed.cloned().unwrap_or_default(), misses: Vec::from_iter(found.miss), remarks }
+    Assessment { stats: found.speed.cloned().unwrap_or_default(), comparisons: found.comparisons, remarks }
 }
 
 /// Adds the broker that was waited for to each stall that is not a disruption's own.

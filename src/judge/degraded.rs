@@ -8,6 +8,8 @@ use std::{
     time::Duration,
 };
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     api::{Reason, Thresholds, Violation, text::counted},
     check::metadata::Layout,
@@ -121,6 +123,29 @@ impl BrokerHealth {
             .map(|(broker, symptom)| format!("broker {broker} {symptom}"))
             .collect::<Vec<_>>()
             .join(", and ")
+    }
+}
+
+/// The worst that a run's checks of the brokers have ended with.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct BrokerCounts {
+    pub fewest_up: Option<usize>,
+    pub most_down: Option<usize>,
+    /// Whether the check after the audit was made too.
+    pub is_complete: bool,
+}
+
+impl BrokerCounts {
+    /// `thresholds` has no `minBrokers` for a cluster that the limit is not about.
+    pub fn add(&mut self, health: &BrokerHealth, thresholds: &Thresholds) {
+        let fewest_up = thresholds.min_brokers.map(|_| health.up);
+        self.merge(Self { fewest_up, most_down: Some(health.down.len()), is_complete: false });
+    }
+
+    pub(super) fn merge(&mut self, other: Self) {
+        self.fewest_up = self.fewest_up.into_iter().chain(other.fewest_up).min();
+        self.most_down = self.most_down.max(other.most_down);
+        self.is_complete |= other.is_complete;
     }
 }
 

@@ -5,7 +5,9 @@ use std::{collections::BTreeSet, time::Duration};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{breakdown::Breakdown, changes::TopicChange, fault_evidence::FaultEvidence, speed::LoadStats};
+use super::{
+    breakdown::Breakdown, changes::TopicChange, degraded::BrokerCounts, fault_evidence::FaultEvidence, speed::LoadStats,
+};
 use crate::api::{
     Cause, ClusterFacts, DisruptionStatus, ModelFigures, PartitionOffsets, Reason, Records, Replication, Step,
     Transactions, Violation,
@@ -25,6 +27,10 @@ pub struct Evidence {
     pub ceiling_bytes: Option<u64>,
     /// More brokers were down than the thresholds allow.
     pub degraded: Option<Violation>,
+    #[serde(default)]
+    pub broker_counts: BrokerCounts,
+    /// When and why the runner stopped the load before its end, without being told to.
+    pub load_stopped: Option<String>,
     pub changes: Vec<TopicChange>,
     pub offsets: Vec<PartitionOffsets>,
     pub audit: AuditResult,
@@ -154,6 +160,8 @@ impl Evidence {
             remarks,
             ceiling_bytes,
             degraded,
+            broker_counts,
+            load_stopped,
             changes,
             audit,
             sweep_cases,
@@ -176,6 +184,8 @@ impl Evidence {
         self.remarks.extend(remarks);
         self.ceiling_bytes = self.ceiling_bytes.or(ceiling_bytes);
         self.degraded = self.degraded.take().or(degraded);
+        self.broker_counts.merge(broker_counts);
+        self.load_stopped = self.load_stopped.take().or(load_stopped);
         extend_distinct(&mut self.changes, changes);
         self.audit.merge(audit);
         self.sweep_cases.extend(sweep_cases);

@@ -4,14 +4,16 @@
 
 use std::collections::BTreeSet;
 
+use super::comparisons::Reading;
 use crate::api::{
-    Cause, Reason, Thresholds, Violation,
+    Cause, Reason, ThresholdResult, ThresholdRow, ThresholdUnit, Thresholds, Violation,
     text::{count, counted},
 };
 
 /// How many records may violate an invariant.
 struct Allowance {
-    limit: u64,
+    /// `None` if the spec does not set it, which allows none.
+    limit: Option<u64>,
     /// The field of `spec.thresholds` that sets the limit.
     field: &'static str,
     /// What such records are called in a total, as in "864 records lost".
@@ -35,18 +37,51 @@ fn allowance(thresholds: &Thresholds, invariant: Reason) -> Option<Allowance> {
         Reason::ClientResent => Some(Reason::Duplicates),
         _ => None,
     };
-    Some(Allowance { limit: limit.unwrap_or(0), field, adjective, shared_with })
+    Some(Allowance { limit, field, adjective, shared_with })
+}
+
+/// The violations that count toward an invariant's limit, and their records.
+fn counted_with<'a>(
+    invariant: Reason,
+    allowance: Option<&Allowance>,
+    violations: &'a [Violation],
+) -> (Vec<&'a Violation>, u64) {
+    let shared_with = allowance.and_then(|allowance| allowance.shared_with);
+    let counts = |violation: &&Violation| violation.invariant == invariant || Some(violation.invariant) == shared_with;
+    let all: Vec<_> = violations.iter().filter(counts).collect();
+    let total = all.iter().map(|violation| violation.count.unwrap_or(1)).sum();
+    (all, total)
+}
+
+/// A row for each of these limits that the spec sets. Only a complete audit can meet one.
+pub(super) fn rows(thresholds: &Thresholds, violations: &[Violation], is_audited: bool) -> Vec<ThresholdRow> {
+    let row = |invariant: Reason| {
+        let allowance = allowance(thresholds, invariant)?;
+        let limit = allowance.limit?;
+        let (_, total) = counted_with(invariant, Some(&allowance), violations);
+        let is_failure = |kind: Reason| kind.is_integrity() && over_limit(thresholds, violations, kind).is_some();
+        let result = if is_failure(invariant) || allowance.shared_with.is_some_and(is_failure) {
+            ThresholdResult::Missed
+        } else if total <= limit && is_audited {
+            ThresholdResult::Met
+        } else {
+            ThresholdResult::NotJudged
+        };
+        let reading = Reading::number(ThresholdUnit::Records, limit, (is_audited || total > 0).then_some(total));
+        Some(reading.row(&format!("thresholds.{}", allowance.field), result))
+    };
+    [Reason::DataLoss, Reason::ClientResent, Reason::Reordering, Reason::Corruption]
+        .into_iter()
+        .filter_map(row)
+        .collect()
 }
 
 /// The cause, if this invariant was violated more often than its threshold allows.
 pub fn over_limit(thresholds: &Thresholds, violations: &[Violation], invariant: Reason) -> Option<Cause> {
     let first = violations.iter().find(|violation| violation.invariant == invariant)?;
     let allowance = allowance(thresholds, invariant);
-    let limit = allowance.as_ref().map_or(0, |allowance| allowance.limit);
-    let shared_with = allowance.as_ref().and_then(|allowance| allowance.shared_with);
-    let counts = |violation: &&Violation| violation.invariant == invariant || Some(violation.invariant) == shared_with;
-    let all: Vec<_> = violations.iter().filter(counts).collect();
-    let total: u64 = all.iter().map(|violation| violation.count.unwrap_or(1)).sum();
+    let limit = allowance.as_ref().and_then(|allowance| allowance.limit).unwrap_or(0);
+    let (all, total) = counted_with(invariant, allowance.as_ref(), violations);
     if total <= limit {
         return None;
     }
@@ -63,7 +98,7 @@ pub fn over_limit(thresholds: &Thresholds, violations: &[Violation], invariant: 
         }
         message = format!("{summary}; first: {message}");
     }
-    if let Some(Allowance { limit: 1.., field, .. }) = allowance {
+    if let Some(Allowance { limit: Some(1..), field, .. }) = allowance {
         message += &format!("; thresholds.{field} allows {}", count(limit));
     }
     Some(invariant.because(message))

@@ -7,15 +7,18 @@ mod bottleneck;
 mod breakdown;
 pub mod changes;
 pub mod compare;
+mod comparisons;
 pub mod degraded;
 pub mod disruptions;
 mod evidence;
 mod excuses;
 mod fault_evidence;
 mod integrity;
+mod miss;
 pub mod regression;
 mod search;
 mod service;
+mod settle;
 mod speed;
 mod stall;
 pub mod sweep;
@@ -35,6 +38,7 @@ pub use evidence::{AuditResult, CaughtUp, Evidence, LoadPhase, LostRecords, Step
 pub use excuses::{Discount, Excused};
 pub use fault_evidence::{FAULT_LOG_LIMIT, FaultEvidence};
 pub use integrity::{integrity_failure, over_limit};
+pub use settle::was_speed_judged;
 pub use speed::{LoadStats, Saturation, Throttle};
 pub use stall::Stall;
 pub use thresholds::missed_so_far;
@@ -46,7 +50,9 @@ use crate::{
 };
 
 pub fn judge(plan: &Plan, evidence: &Evidence) -> Outcome {
-    if plan.is_sweep() { sweep::judge(plan, evidence) } else { verdict::judge_load(plan, evidence) }
+    let mut outcome = if plan.is_sweep() { sweep::judge(plan, evidence) } else { verdict::judge_load(plan, evidence) };
+    settle::settle(plan, evidence, &mut outcome);
+    outcome
 }
 
 /// `None` once the trials have an answer.

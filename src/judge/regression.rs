@@ -4,10 +4,7 @@
 
 use std::time::Duration;
 
-use super::{
-    speed::LoadStats,
-    thresholds::{self, Miss},
-};
+use super::{comparisons::Comparisons, miss::Miss, speed::LoadStats, thresholds};
 use crate::{
     api::{
         Baseline, BaselineRun, HumanDuration, LatencyLimits, PastRun, Percentile, Percentiles, Reason, RegressionSpec,
@@ -16,6 +13,7 @@ use crate::{
     plan::{Invalid, Plan},
 };
 
+const FIELD: &str = "thresholds.regression";
 /// The band's half-width, in standard deviations. With a baseline of five runs, about one unchanged run in a hundred
 /// falls outside it by chance, and the gate's percentages let most of those pass.
 const DEVIATIONS: f64 = 4.0;
@@ -121,18 +119,18 @@ fn set_limits(baseline: &mut Baseline, gate: &RegressionSpec) {
     baseline.max_end_to_end_ms = latency_limit(|run| run.latency.end_to_end);
 }
 
-/// The baseline's limits that the run missed, and a remark for the message if the run passes. `is_lower_bound` says
+/// Compares the run with the baseline's limits, and gives a remark for the message if the run passes. `is_lower_bound` says
 /// that the cluster may be faster than the run measured.
-pub fn compare(plan: &Plan, stats: &LoadStats, is_lower_bound: bool) -> (Vec<Miss>, Option<String>) {
+pub fn compare(plan: &Plan, stats: &LoadStats, is_lower_bound: bool) -> (Comparisons, Option<String>) {
     let (Some(gate), Some(baseline)) = (plan.thresholds.regression, &plan.baseline) else {
-        return (Vec::new(), None);
+        return (Comparisons::default(), None);
     };
     if baseline.min_throughput.is_none() {
         let needed = runs_needed(&gate);
         let remark = format!("the regression gate is learning, and had {} of its {needed} runs", baseline.runs.len());
-        return (Vec::new(), Some(remark));
+        return (Comparisons::default(), Some(remark));
     }
-    let mut limits = Thresholds { min_throughput: baseline.min_throughput, ..Thresholds::default() };
+    let mut limits = Thresholds::default();
     // A search raises the rate until latency reaches its threshold, so only the rate can regress.
     if !plan.is_search() {
         let percentile = gate.percentile.unwrap_or_default();
@@ -144,16 +142,21 @@ pub fn compare(plan: &Plan, stats: &LoadStats, is_lower_bound: bool) -> (Vec<Mis
     let source = format!("the baseline of run{} {}", if numbers.len() == 1 { "" } else { "s" }, numbers.join(", "));
     let as_regression = |violation: Violation| Violation {
         invariant: Reason::Regression,
-        threshold: Some("thresholds.regression".into()),
+        threshold: Some(FIELD.into()),
         expected: format!("{}, from {source}", violation.expected),
         ..violation
     };
-    let misses = thresholds::misses(&limits, stats).into_iter().map(|miss| match miss {
+    let Comparisons { mut rows, misses } = thresholds::compare(baseline.min_throughput, &limits, stats);
+    for row in &mut rows {
+        let own_field = std::mem::replace(&mut row.threshold, FIELD.into());
+        row.of = own_field.strip_prefix("thresholds.").map(str::to_owned);
+    }
+    let misses = misses.into_iter().map(|miss| match miss {
         Miss::Cluster(violation) => Miss::new(as_regression(violation), is_lower_bound),
         Miss::Runner(violation) => Miss::Runner(as_regression(violation)),
         unmeasured => unmeasured,
     });
-    (misses.collect(), Some(format!("within {source}")))
+    (Comparisons { rows, misses: misses.collect() }, Some(format!("within {source}")))
 }
 
 fn latency_limits(percentile: Percentile, milliseconds: f64) -> LatencyLimits {
@@ -195,6 +198,8 @@ mod tests {
                 verdict: outcome.verdict(),
                 reason: outcome.cause.reason,
                 finished_at: jiff::Timestamp::UNIX_EPOCH,
+                rerun: None,
+                kafka_version: None,
                 workload: Some(plan.workload_key()),
                 report: None,
                 records: None,

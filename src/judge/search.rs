@@ -7,13 +7,15 @@
 use std::cmp::Reverse;
 
 use super::{
+    comparisons::{Comparisons, Reading},
     evidence::Evidence,
+    miss::Miss,
     speed::{LoadStats, whole},
-    thresholds::{self, Miss},
+    thresholds,
     trial::Trial,
 };
 use crate::{
-    api::{Capacity, Reason, Step, Violation},
+    api::{Capacity, Reason, Step, ThresholdUnit, Violation},
     plan::{
         Plan,
         trials::{CONFIRM_FACTOR, MAX_TRIALS},
@@ -44,7 +46,7 @@ pub struct SearchResult<'a> {
     pub capacity: Option<Capacity>,
     /// The measurements of the trial that sustained the capacity, or else of the last trial.
     pub speed: Option<&'a LoadStats>,
-    pub miss: Option<Miss>,
+    pub comparisons: Comparisons,
 }
 
 /// What kept the search from finding a higher rate.
@@ -106,7 +108,7 @@ impl<'a> Search<'a> {
 
     /// The send rate at which `minThroughput` records a second are acknowledged, given that some are aborted.
     fn required_rate(&self) -> Option<u64> {
-        let minimum = self.plan.thresholds.min_throughput?;
+        let minimum = self.plan.min_throughput()?;
         Some((minimum as f64 / self.plan.committed_share()).ceil() as u64)
     }
 
@@ -192,7 +194,11 @@ impl<'a> Search<'a> {
     pub fn found(&self) -> SearchResult<'a> {
         let Some(best) = self.best().filter(|best| best.is_confirming || !self.confirms) else {
             let speed = self.trials.last().map(|last| last.stats);
-            return SearchResult { capacity: None, speed, miss: Some(self.why_no_rate()) };
+            return SearchResult {
+                capacity: None,
+                speed,
+                comparisons: self.comparisons(None, Some(self.why_no_rate())),
+            };
         };
         let limit = self.limit();
         let reached = best.reached_rate();
@@ -202,7 +208,28 @@ impl<'a> Search<'a> {
             at_least: (!limit.is_cluster()).then_some(true),
             limited_by: limit.describe(),
         };
-        SearchResult { capacity: Some(capacity), speed: Some(best.stats), miss: self.throughput_miss(best, &limit) }
+        let comparisons = self.comparisons(Some(best), self.throughput_miss(best, &limit));
+        SearchResult { capacity: Some(capacity), speed: Some(best.stats), comparisons }
+    }
+
+    /// The limits on latency and stalls decide which trials pass, so they are shown for the best trial and miss nothing.
+    fn comparisons(&self, best: Option<&Trial>, miss: Option<Miss>) -> Comparisons {
+        let mut comparisons = match self.plan.min_throughput() {
+            Some(minimum) => {
+                let reached = best.map(|best| self.acknowledged_rate(best));
+                let reading = Reading::number(ThresholdUnit::RecordsPerSecond, minimum, reached);
+                Comparisons::of(thresholds::MIN_THROUGHPUT, reading, miss)
+            }
+            None => miss.map(Comparisons::from).unwrap_or_default(),
+        };
+        let no_load = LoadStats::default();
+        let stats = best.map_or(&no_load, |best| best.stats);
+        comparisons.rows.extend(thresholds::compare(None, &self.plan.thresholds, stats).rows);
+        comparisons
+    }
+
+    fn acknowledged_rate(&self, trial: &Trial) -> u64 {
+        (trial.reached_rate() as f64 * self.plan.committed_share()) as u64
     }
 
     /// The miss of a search that found no rate.
@@ -241,13 +268,12 @@ impl<'a> Search<'a> {
 
     /// The miss, if the best trial is below `minThroughput`.
     fn throughput_miss(&self, best: &Trial, limit: &Limit) -> Option<Miss> {
-        let minimum = self.plan.thresholds.min_throughput?;
+        let minimum = self.plan.min_throughput()?;
         let required = self.required_rate()?;
         if best.reached_rate() >= required {
             return None;
         }
-        let acknowledged = (best.reached_rate() as f64 * self.plan.committed_share()) as u64;
-        let violation = thresholds::too_slow("the highest rate that held", acknowledged, minimum);
+        let violation = thresholds::too_slow("the highest rate that held", self.acknowledged_rate(best), minimum);
         if self.upper_bound().is_some_and(|failed| failed.rate <= required && !failed.failed_by_runner()) {
             return Some(Miss::Cluster(violation));
         }

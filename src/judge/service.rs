@@ -4,18 +4,21 @@ use std::time::Duration;
 
 use super::{
     assess::Assessment,
-    bottleneck, disruptions,
+    bottleneck,
+    comparisons::{Comparisons, Reading},
+    disruptions,
     evidence::{AuditResult, Evidence},
-    thresholds::Miss,
+    miss::Miss,
 };
 use crate::{
     api::{
-        Cause, Figures, Reason, Violation,
+        Cause, Figures, Reason, ThresholdUnit, Violation,
         text::{self, count, counted},
     },
     plan::{Acks, Plan},
 };
 
+const MAX_NAMED_THRESHOLDS: usize = 4;
 /// Workers whose loads began further apart than this did not load the cluster together.
 const MAX_SKEW: Duration = Duration::from_secs(1);
 
@@ -26,6 +29,48 @@ pub(super) fn is_overload(plan: &Plan, evidence: &Evidence) -> bool {
     plan.is_search() && failing.peek().is_some() && failing.all(|stats| stats.acked > 0)
 }
 
+/// The failed sends that count toward `maxUnacknowledged`.
+fn failed_sends(plan: &Plan, evidence: &Evidence, figures: &Figures) -> u64 {
+    // In a search that found a rate, failed sends only show that a higher rate did not hold.
+    let has_found_rate = figures.capacity.is_some() || figures.knee.is_some();
+    if has_found_rate && is_overload(plan, evidence) { 0 } else { evidence.total().failed }
+}
+
+pub(super) fn unacknowledged(plan: &Plan, evidence: &Evidence, figures: &Figures) -> Comparisons {
+    const FIELD: &str = "thresholds.maxUnacknowledged";
+    let total = evidence.total();
+    let failed = failed_sends(plan, evidence, figures);
+    let allowed = plan.thresholds.max_unacknowledged.unwrap_or(0);
+    let miss = (failed > allowed).then(|| {
+        let sent = counted(evidence.audit.records.sent, "record");
+        let mut actual = format!("{} of {sent} got no acknowledgement", count(failed));
+        if let Some(failure) = &total.failure {
+            actual += &format!(" ({failure})");
+        }
+        let expected = format!("at most {} unacknowledged", count(allowed));
+        let violation = Violation { count: Some(failed), ..Violation::new(Reason::Unavailable, expected, actual) };
+        Miss::new(violation.of_threshold(FIELD), total.unexcused_failures() <= allowed)
+    });
+    Comparisons::of(FIELD, Reading::number(ThresholdUnit::Records, allowed, Some(failed)), miss)
+}
+
+/// Names the thresholds that the message would otherwise leave out. `violations` has the most severe first.
+fn also_missed(violations: &[Violation]) -> String {
+    let Some((first, others)) = violations.split_first() else { return String::new() };
+    let mut fields = Vec::new();
+    for field in others.iter().filter_map(|violation| violation.threshold.as_deref()) {
+        if Some(field) != first.threshold.as_deref() && !fields.contains(&field) {
+            fields.push(field);
+        }
+    }
+    if fields.is_empty() {
+        return String::new();
+    }
+    let unnamed = fields.split_off(fields.len().min(MAX_NAMED_THRESHOLDS)).len();
+    let rest = if unnamed > 0 { format!(" and {unnamed} more") } else { String::new() };
+    format!("; also missed: {}{rest}", fields.join(", "))
+}
+
 /// Adds the violations that count against the cluster to `figures`.
 pub(super) fn judge(plan: &Plan, evidence: &Evidence, assessment: Assessment, figures: &mut Figures) -> Cause {
     let records = &evidence.audit.records;
@@ -34,25 +79,14 @@ pub(super) fn judge(plan: &Plan, evidence: &Evidence, assessment: Assessment, fi
         return Reason::NothingAcknowledged.because(format!("{sent} sent with acks=0, which promises nothing"));
     }
     let total = evidence.total();
-    let mut misses = assessment.misses;
+    let mut misses = assessment.comparisons.misses;
     let mut violations = Vec::new();
-    // In a search that found a rate, failed sends only show that a higher rate did not hold.
     let found_rate = figures.capacity.as_ref().or(figures.knee.as_ref());
-    let failed = if found_rate.is_some() && is_overload(plan, evidence) { 0 } else { total.failed };
-    let allowed = plan.thresholds.max_unacknowledged.unwrap_or(0);
-    if failed > allowed {
-        let mut actual = format!("{} of {} got no acknowledgement", count(failed), counted(records.sent, "record"));
-        if let Some(failure) = &total.failure {
-            actual += &format!(" ({failure})");
-        }
-        let violation =
-            Violation::new(Reason::Unavailable, format!("at most {} unacknowledged", count(allowed)), actual);
-        if total.unexcused_failures() > allowed {
-            violations.push(Violation { count: Some(failed), ..violation });
-        } else {
-            // The load was stopped for these failures, so its speed says nothing either.
-            misses = vec![Miss::Runner(violation)];
-        }
+    match unacknowledged(plan, evidence, figures).misses.pop() {
+        Some(Miss::Cluster(violation)) => violations.push(violation),
+        // The load was stopped for these failures, so its speed says nothing either.
+        Some(miss) => misses = vec![miss],
+        None => {}
     }
 
     let out_of_step = if plan.judges_speed() { out_of_step(plan, evidence) } else { None };
@@ -91,6 +125,7 @@ pub(super) fn judge(plan: &Plan, evidence: &Evidence, assessment: Assessment, fi
 
     if let Some(most_severe) = violations.first() {
         let mut cause = most_severe.cause();
+        cause.message += &also_missed(&violations);
         if let Some(bottleneck) = found_rate.map(|found| &found.limited_by).or(figures.bottleneck.as_ref()) {
             cause.message += &format!("; bottleneck: {bottleneck}");
         }
@@ -98,7 +133,7 @@ pub(super) fn judge(plan: &Plan, evidence: &Evidence, assessment: Assessment, fi
         return cause;
     }
     doubts.into_iter().next().unwrap_or_else(|| {
-        let mut parts = vec![pass_message(plan, evidence, failed)];
+        let mut parts = vec![pass_message(plan, evidence, failed_sends(plan, evidence, figures))];
         parts.extend(assessment.remarks);
         parts.extend(evidence.remarks.clone());
         parts.extend(evidence.changes.iter().map(ToString::to_string));

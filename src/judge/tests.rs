@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use super::*;
 use crate::{
-    api::{Reason, Records, Verdict, Violation},
+    api::{Baseline, Reason, Records, ThresholdRow, Verdict, Violation},
     plan::tests::plan,
 };
 
@@ -273,4 +273,104 @@ fn a_fault_that_fired_on_any_worker_has_fired() {
     let fired_once = [plan(spec).faults.once[0].point].into();
     evidence.add_worker(with(|other| other.faults = Some(FaultEvidence { fired_once, ..FaultEvidence::default() })));
     assert_eq!(reason(spec, &evidence), Reason::Verified);
+}
+
+/// Each row as its field, its measured value and its result.
+pub fn table(plan: &Plan, evidence: &Evidence) -> Vec<String> {
+    let line = |row: ThresholdRow| {
+        let name = row.of.unwrap_or(row.threshold.replace("thresholds.", ""));
+        let measured = row.measured.map_or("-".to_owned(), |value| value.round().to_string());
+        format!("{name} {measured}/{} {:?}", row.limit, row.result)
+    };
+    judge(plan, evidence).figures.thresholds.into_iter().map(line).collect()
+}
+
+#[test]
+fn the_table_has_each_threshold_beside_its_measured_value() {
+    let plan = plan(
+        "thresholds: {minThroughput: 900, maxAckLatency: {p50: 11ms, p99: 9ms}, maxStall: 1s, maxLost: 5, \
+         maxUnacknowledged: 2, minBrokers: 3}",
+    );
+    let mut evidence = with(|evidence| {
+        violate(evidence, Reason::DataLoss, 3);
+        evidence.broker_counts = degraded::BrokerCounts { fewest_up: Some(4), most_down: Some(0), is_complete: true };
+    });
+    assert_eq!(
+        table(&plan, &evidence),
+        [
+            "maxStall 0/1000 Met",
+            "minThroughput 1000/900 Met",
+            "maxAckLatency.p50 10/11 Met",
+            "maxAckLatency.p99 10/9 Missed",
+            "maxUnacknowledged 0/2 Met",
+            "maxLost 3/5 Met",
+            "minBrokers 4/3 Met",
+        ]
+    );
+
+    // A run that loses records is not judged on its speed.
+    violate(&mut evidence, Reason::VanishedRecords, 3);
+    let rows = table(&plan, &evidence);
+    assert!(rows[..4].iter().all(|row| row.ends_with("NotJudged")) && rows[5] == "maxLost 6/5 Missed", "{rows:?}");
+
+    let unaudited = with(|evidence| {
+        evidence.audit.records.verified = 0;
+        evidence.error = Some(Reason::Interrupted.because(""));
+    });
+    let rows = table(&plan, &unaudited);
+    assert!(rows.iter().all(|row| row.ends_with("NotJudged")) && rows[5] == "maxLost -/5 NotJudged", "{rows:?}");
+}
+
+#[test]
+fn the_table_blames_the_cluster_for_no_miss_of_the_runners() {
+    let saturated = with(|evidence| speed(evidence).strain.limited = true);
+    assert_eq!(table(&plan("thresholds: {minThroughput: 2000}"), &saturated), ["minThroughput 1000/2000 NotJudged"]);
+}
+
+#[test]
+fn the_table_has_each_limit_of_a_baseline() {
+    let mut plan = plan("thresholds: {regression: {}}");
+    plan.baseline = Some(Baseline { min_throughput: Some(900), max_ack_ms: Some(5.0), ..Baseline::default() });
+    let rows = table(&plan, &clean());
+    assert!(rows[0] == "minThroughput 1000/900 Met" && rows[1].ends_with(" 10/5 Missed"), "{rows:?}");
+}
+
+#[test]
+fn the_message_names_every_threshold_that_was_missed() {
+    let plan = plan("thresholds: {minThroughput: 2000, maxAckLatency: {p99: 1ms}, maxEndToEndLatency: {max: 1ms}}");
+    let message = judge(&plan, &clean()).cause.message;
+    assert!(
+        message.contains("; also missed: thresholds.maxAckLatency.p99, thresholds.maxEndToEndLatency.max"),
+        "{message}"
+    );
+}
+
+#[test]
+fn a_minimum_throughput_may_be_in_bytes() {
+    let gate = |minimum| format!("load: {{recordSize: 1Ki}}\nthresholds: {{minThroughput: {minimum}}}");
+    assert_eq!(reason(&gate("1000KiB/s"), &clean()), Reason::Verified);
+    assert_eq!(reason(&gate("1024001B/s"), &clean()), Reason::ThroughputTooLow);
+}
+
+#[test]
+fn failed_sends_are_listed_beside_a_loss_with_why_the_load_stopped() {
+    let evidence = with(|evidence| {
+        violate(evidence, Reason::DataLoss, 3);
+        speed(evidence).failed = 7;
+        evidence.load_stopped = Some("the load was stopped after 50 s".into());
+    });
+    let Outcome { cause, figures, .. } = judge(&plan(""), &evidence);
+    let invariants: Vec<_> = figures.violations.iter().map(|violation| violation.invariant).collect();
+    assert_eq!(invariants, [Reason::DataLoss, Reason::Unavailable]);
+    assert!(cause.reason == Reason::DataLoss && cause.message.ends_with("stopped after 50 s"), "{cause:?}");
+}
+
+#[test]
+fn a_run_that_was_only_too_slow_keeps_no_topic() {
+    let keeps = |spec: &str, evidence: &Evidence| judge(&plan(spec), evidence).needs_topic_as_evidence();
+    let lossy = with(|evidence| violate(evidence, Reason::DataLoss, 3));
+    assert!(!keeps("thresholds: {maxAckLatency: {p99: 1ms}}", &clean()));
+    assert!(!keeps("thresholds: {maxLost: 3}", &lossy));
+    assert!(keeps("thresholds: {maxAckLatency: {p99: 1ms}, maxLost: 3}", &lossy));
+    assert!(keeps("", &lossy) && keeps("", &with(|evidence| speed(evidence).failed = 1)));
 }

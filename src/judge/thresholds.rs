@@ -6,83 +6,33 @@
 use std::time::Duration;
 
 use super::{
+    comparisons::{Comparisons, Reading},
+    miss::Miss,
     speed::{LoadStats, whole},
     stall::Stall,
 };
 use crate::api::{
-    Cause, HumanDuration, LatencyLimits, Reason, Thresholds, Violation,
+    HumanDuration, LatencyLimits, Reason, ThresholdUnit, Thresholds, Violation,
     text::{count, duration},
 };
 
-/// A threshold that was not met.
-pub enum Miss {
-    Cluster(Violation),
-    /// The runner's own slowness is enough to explain the miss.
-    Runner(Violation),
-    Unmeasured(Cause),
-}
+pub const MIN_THROUGHPUT: &str = "thresholds.minThroughput";
 
-/// When, relative to a disruption, a threshold was missed.
-#[derive(Clone, Copy)]
-pub enum Period {
-    During,
-    After,
-}
-
-impl Miss {
-    pub fn new(violation: Violation, by_runner: bool) -> Self {
-        if by_runner { Self::Runner(violation) } else { Self::Cluster(violation) }
-    }
-
-    pub fn unmeasured(what: &str) -> Self {
-        Self::Unmeasured(Reason::NotMeasured.because(format!("{what} could not be measured")))
-    }
-
-    /// Attributes the miss to injection `number`, which counts from 1, of entry `step` in `spec.disruptions`.
-    pub fn of_disruption(mut self, period: Period, number: usize, step: usize) -> Self {
-        let when = match period {
-            Period::During => format!("during disruption {number}"),
-            Period::After => format!("after disruption {number}"),
-        };
-        match &mut self {
-            Self::Cluster(violation) | Self::Runner(violation) => {
-                violation.disruption = Some(number);
-                violation.actual = format!("{when}, {}", violation.actual);
-                if let Some(field) = &mut violation.threshold {
-                    *field = format!("disruptions[{step}].{field}");
-                }
-            }
-            Self::Unmeasured(cause) => cause.message = format!("{when}, {}", cause.message),
-        }
-        self
-    }
-
-    pub fn message(&self) -> String {
-        match self {
-            Self::Cluster(violation) | Self::Runner(violation) => violation.cause().message,
-            Self::Unmeasured(cause) => cause.message.clone(),
-        }
-    }
-
-    pub fn is_by_cluster(&self) -> bool {
-        matches!(self, Self::Cluster(_))
-    }
-}
-
-/// The thresholds that this load missed, the most severe first.
-pub fn misses(thresholds: &Thresholds, stats: &LoadStats) -> Vec<Miss> {
-    let mut misses = Vec::new();
-    misses.extend(stall_miss(thresholds, stats));
-    misses.extend(throughput_miss(thresholds, stats));
-    misses.extend(latency_misses(("thresholds.maxAckLatency", &thresholds.max_ack_latency), Latency::Ack, stats));
+/// Compares a load with every threshold on speed. `min_throughput` is in records a second.
+pub fn compare(min_throughput: Option<u64>, thresholds: &Thresholds, stats: &LoadStats) -> Comparisons {
+    let ack = ("thresholds.maxAckLatency", &thresholds.max_ack_latency);
     let end_to_end = ("thresholds.maxEndToEndLatency", &thresholds.max_end_to_end_latency);
-    misses.extend(latency_misses(end_to_end, Latency::EndToEnd, stats));
-    misses
+    Comparisons::from_iter([
+        compare_stall(thresholds, stats),
+        compare_throughput(min_throughput, stats),
+        compare_latency(ack, Latency::Ack, stats),
+        compare_latency(end_to_end, Latency::EndToEnd, stats),
+    ])
 }
 
 /// The latency and stall thresholds that the cluster has missed in a load that is still running.
 pub fn missed_so_far(thresholds: &Thresholds, stats: &LoadStats) -> Vec<Violation> {
-    let misses = misses(&Thresholds { min_throughput: None, ..thresholds.clone() }, stats);
+    let misses = compare(None, thresholds, stats).misses;
     let by_cluster = |miss| match miss {
         Miss::Cluster(violation) => Some(violation),
         Miss::Runner(_) | Miss::Unmeasured(_) => None,
@@ -91,33 +41,40 @@ pub fn missed_so_far(thresholds: &Thresholds, stats: &LoadStats) -> Vec<Violatio
 }
 
 /// `maxStall` covers writes and reads. If both miss it, this prefers the cluster's stall, and then the longer stall.
-fn stall_miss(thresholds: &Thresholds, stats: &LoadStats) -> Vec<Miss> {
+fn compare_stall(thresholds: &Thresholds, stats: &LoadStats) -> Comparisons {
+    const FIELD: &str = "thresholds.maxStall";
+    let Some(limit) = thresholds.max_stall else { return Comparisons::default() };
     let missed = [Stalled::Deliveries, Stalled::Acks].into_iter().filter_map(|what| {
-        let miss = stalled(("thresholds.maxStall", thresholds.max_stall), what, stats)?;
+        let miss = stalled((FIELD, Some(limit)), what, stats)?;
         Some((miss, what.measured(stats)))
     });
     let worst = missed.max_by_key(|(miss, stall)| (miss.is_by_cluster(), *stall));
     let mut misses = Vec::from_iter(worst.map(|(miss, _)| miss));
-    if thresholds.max_stall.is_some() && stats.sent == 0 {
+    let measured = (stats.sent > 0).then(|| stats.stall().length);
+    if measured.is_none() {
         misses.push(Miss::unmeasured("a stall"));
     }
-    misses
+    Comparisons::of(FIELD, Reading::time(limit.0, measured), misses)
 }
 
-fn throughput_miss(thresholds: &Thresholds, stats: &LoadStats) -> Option<Miss> {
-    let minimum = thresholds.min_throughput?;
-    let Some(reached) = stats.records_per_second().map(whole) else { return Some(Miss::unmeasured("throughput")) };
-    if reached >= minimum {
-        return None;
-    }
-    let by_runner = stats.runner_explains_rate_below(stats.acked, minimum as f64);
-    Some(Miss::new(too_slow("throughput", reached, minimum), by_runner))
+fn compare_throughput(minimum: Option<u64>, stats: &LoadStats) -> Comparisons {
+    let Some(minimum) = minimum else { return Comparisons::default() };
+    let reached = stats.records_per_second().map(whole);
+    let miss = match reached {
+        None => Some(Miss::unmeasured("throughput")),
+        Some(reached) if reached >= minimum => None,
+        Some(reached) => {
+            let by_runner = stats.runner_explains_rate_below(stats.acked, minimum as f64);
+            Some(Miss::new(too_slow("throughput", reached, minimum), by_runner))
+        }
+    };
+    Comparisons::of(MIN_THROUGHPUT, Reading::number(ThresholdUnit::RecordsPerSecond, minimum, reached), miss)
 }
 
 pub fn too_slow(what: &str, reached: u64, minimum: u64) -> Violation {
     let expected = format!("at least {} records a second", count(minimum));
     Violation::new(Reason::ThroughputTooLow, expected, format!("{what} was {} records a second", count(reached)))
-        .of_threshold("thresholds.minThroughput")
+        .of_threshold(MIN_THROUGHPUT)
 }
 
 #[derive(Clone, Copy)]
@@ -126,12 +83,12 @@ pub enum Latency {
     EndToEnd,
 }
 
-/// A miss for each percentile that is above its limit. `field` is the spec's path to `limits`.
-pub fn latency_misses(
+/// Compares each percentile that has a limit. `field` is the spec's path to `limits`.
+pub fn compare_latency(
     (field, limits): (&str, &Option<LatencyLimits>),
     latency: Latency,
     stats: &LoadStats,
-) -> Vec<Miss> {
+) -> Comparisons {
     let excused = stats.excused.as_ref();
     let (reason, what, timings, discount) = match latency {
         Latency::Ack => (Reason::AckLatencyTooHigh, "ack latency", &stats.ack, excused.map(|excused| &excused.ack)),
@@ -142,21 +99,22 @@ pub fn latency_misses(
             excused.map(|excused| &excused.end_to_end),
         ),
     };
-    let mut misses = Vec::new();
-    for (percentile, quantile, HumanDuration(limit)) in limits.iter().flat_map(LatencyLimits::quantiles) {
-        match timings.at(quantile) {
+    let compare = |(percentile, quantile, HumanDuration(limit))| {
+        let field = format!("{field}.{percentile}");
+        let measured = timings.at(quantile);
+        let miss = match measured {
             Some(measured) if measured > limit => {
                 let expected = format!("{percentile} of at most {}", duration(limit));
                 let actual = format!("{what} {percentile} was {}", above_limit(measured, limit));
-                let violation = Violation::new(reason, expected, actual).of_threshold(format!("{field}.{percentile}"));
                 let by_runner = discount.is_some_and(|discount| discount.explains(timings, quantile, limit));
-                misses.push(Miss::new(violation, by_runner));
+                Some(Miss::new(Violation::new(reason, expected, actual).of_threshold(&field), by_runner))
             }
-            Some(_) => {}
-            None => misses.push(Miss::unmeasured(what)),
-        }
-    }
-    misses
+            Some(_) => None,
+            None => Some(Miss::unmeasured(what)),
+        };
+        Comparisons::of(&field, Reading::time(limit, measured), miss)
+    };
+    limits.iter().flat_map(LatencyLimits::quantiles).map(compare).collect()
 }
 
 /// What made no progress during a stall.
@@ -168,7 +126,7 @@ pub enum Stalled {
 
 impl Stalled {
     /// The longest stall of this kind.
-    fn measured(self, stats: &LoadStats) -> Stall {
+    pub fn measured(self, stats: &LoadStats) -> Stall {
         match self {
             Self::Acks => stats.ack_stall,
             Self::Deliveries => stats.delivery_stall,
@@ -215,6 +173,7 @@ fn above_limit(time: Duration, limit: Duration) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::judge::miss::Period;
 
     #[test]
     fn a_stall_is_worded_so_that_it_never_looks_equal_to_its_limit() {
@@ -233,7 +192,7 @@ mod tests {
         let mut stats = LoadStats::default();
         stats.ack.record(5_000, 1);
         let limits = Some(LatencyLimits { p99: Some(HumanDuration(Duration::from_millis(4))), ..Default::default() });
-        let miss = latency_misses(("thresholds.maxLatencyAfter", &limits), Latency::Ack, &stats).remove(0);
+        let miss = compare_latency(("thresholds.maxLatencyAfter", &limits), Latency::Ack, &stats).misses.remove(0);
         let Miss::Cluster(violation) = miss.of_disruption(Period::After, 2, 1) else {
             panic!("not the cluster's miss")
         };

@@ -7,12 +7,13 @@ use std::time::Duration;
 use super::{
     bottleneck,
     evidence::StepResult,
+    miss::Miss,
     speed::{LoadStats, per_second, whole},
-    thresholds::{self, Miss},
+    thresholds,
 };
 use crate::{
     api::{
-        Step, Thresholds,
+        Step,
         text::{count, counted},
     },
     plan::Plan,
@@ -47,7 +48,7 @@ impl TrialFailure {
         if let Some(message) = bottleneck::quota(plan, stats) {
             return Some(Self { message, by: FailedBy::Quota });
         }
-        let misses = thresholds::misses(&Thresholds { min_throughput: None, ..plan.thresholds.clone() }, stats);
+        let misses = thresholds::compare(None, &plan.thresholds, stats).misses;
         let overran = stats.elapsed() > planned + planned.mul_f64(OVERRUN_FRACTION).max(MIN_OVERRUN);
         let (message, by_runner) = if stats.failed > 0 {
             (format!("{} got no acknowledgement", counted(stats.failed, "send")), stats.unexcused_failures() == 0)

@@ -3,12 +3,7 @@
 //! The combinations take turns, so a slow change in the cluster affects them equally. Each is ranked by the median of
 //! its repeats, and a combination that misses a threshold ranks below all that do not.
 
-use super::{
-    evidence::Evidence,
-    speed::LoadStats,
-    thresholds::{self, Miss},
-    timings::millis,
-};
+use super::{evidence::Evidence, miss::Miss, speed::LoadStats, thresholds, timings::millis};
 use crate::{
     api::{Goal, Ranked, Step, Tuning},
     plan::{Plan, trials::TunePlan},
@@ -69,7 +64,7 @@ fn summarise<'a>(
         score,
         low: repeats[0].0,
         high: repeats[repeats.len() - 1].0,
-        missed: thresholds::misses(&plan.thresholds, median).first().map(Miss::message),
+        missed: thresholds::compare(plan.min_throughput(), &plan.thresholds, median).misses.first().map(Miss::message),
         generator_limited: median.strain.limited.then_some(true),
     };
     Some((ranked, median))

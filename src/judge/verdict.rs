@@ -11,6 +11,7 @@ use super::{
     disruptions,
     evidence::{AuditResult, Evidence},
     integrity::{integrity_failure, over_limit},
+    miss::Miss,
     service::{self, is_overload},
 };
 use crate::{
@@ -46,7 +47,26 @@ pub(super) fn judge_load(plan: &Plan, evidence: &Evidence) -> Outcome {
     };
     let cause = cause(plan, evidence, &mut figures);
     let cause = disruptions::explain(cause, evidence.disruptions.as_ref(), &figures);
-    Outcome { figures, ..cause.into() }
+    let mut outcome = Outcome { figures, ..cause.into() };
+    explain_early_end(plan, evidence, &mut outcome);
+    outcome
+}
+
+/// Failed sends stop the load, but a more severe failure gives the reason. The outcome must still show both.
+fn explain_early_end(plan: &Plan, evidence: &Evidence, Outcome { cause, figures, .. }: &mut Outcome) {
+    let is_listed = figures.violations.iter().any(|violation| violation.invariant == Reason::Unavailable);
+    let is_explained = evidence.changes.iter().any(|change| change.explains(Reason::Unavailable));
+    if cause.reason.verdict() == Verdict::Failed
+        && !is_listed
+        && !is_explained
+        && !is_overload(plan, evidence)
+        && let Some(Miss::Cluster(violation)) = service::unacknowledged(plan, evidence, figures).misses.pop()
+    {
+        figures.violations.push(violation);
+    }
+    if let Some(why) = &evidence.load_stopped {
+        cause.message += &format!("; {why}");
+    }
 }
 
 fn cause(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Cause {

@@ -43,7 +43,7 @@ const GAUGES: [(&str, &str, Figure); 9] = [
     }),
     ("consecutive_inconclusive", "Inconclusive runs in a row", |status| Some(status.consecutive_inconclusive.into())),
     ("lost_records", "Acknowledged records that were lost", |status| {
-        Some(status.verdict.and(status.records)?.lost as f64)
+        Some(status.verdict.and(status.records)?.known_lost()? as f64)
     }),
     ("records_per_second", "Acknowledged records a second", |status| {
         Some(status.verdict.and(status.throughput)?.records_per_second as f64)

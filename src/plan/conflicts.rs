@@ -21,7 +21,6 @@ impl Plan {
 
     fn check_thresholds(&self) -> Result<(), Invalid> {
         let thresholds = &self.thresholds;
-        within("thresholds.minThroughput", thresholds.min_throughput, 1..=u64::MAX)?;
         within("thresholds.minBrokers", thresholds.min_brokers, 1..=u32::MAX)?;
         if let Some(gate) = thresholds.regression {
             within("thresholds.regression.runs", gate.runs, 3..=MAX_BASELINE_RUNS)?;
@@ -38,17 +37,23 @@ impl Plan {
         Ok(())
     }
 
+    /// `thresholds.minThroughput`, in records a second.
+    pub fn min_throughput(&self) -> Option<u64> {
+        self.thresholds.min_records_per_second(self.load.record.mean_size())
+    }
+
     fn check_min_throughput(&self) -> Result<(), Invalid> {
         let (rate, field) =
             if self.is_search() { (self.load.max_rate, "load.maxRate") } else { (self.load.rate(), "load.rate") };
-        let (Some(least), Some(rate)) = (self.thresholds.min_throughput, rate) else { return Ok(()) };
+        let (Some(least), Some(rate)) = (self.min_throughput(), rate) else { return Ok(()) };
         let acknowledged = rate * self.committed_share();
         if (least as f64) < acknowledged {
             return Ok(());
         }
         let problem = format!(
-            "must be below the {} records a second that the run can have acknowledged: raise {field}",
-            text::count(acknowledged as u64)
+            "must be below the {} records a second ({}/s) that the run can have acknowledged: raise {field}",
+            text::count(acknowledged as u64),
+            bytesize::ByteSize(self.load.record.bytes(acknowledged))
         );
         invalid("thresholds.minThroughput", problem)
     }

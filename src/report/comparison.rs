@@ -1,6 +1,9 @@
 //! The tables of `kafkatest compare`: several runs side by side, or one test's trend.
 
+use bytesize::ByteSize;
+
 use super::{
+    settings::Settings,
     tables::Table,
     units::{self, NOT_MEASURED},
 };
@@ -16,6 +19,9 @@ const WRITE_STALL: &str = "longest write stall";
 pub struct NamedRun {
     pub name: String,
     pub assessment: Assessment,
+    /// The run's value for each setting that is not the same in all of the runs.
+    #[serde(rename = "differingSettings", skip_serializing_if = "Settings::is_empty")]
+    pub settings: Settings,
 }
 
 /// One column for each run, then the change from the first run to the last, then the last run's noise band.
@@ -28,15 +34,28 @@ pub fn side_by_side(runs: &[NamedRun]) -> Table {
         row.extend(change_and_band);
         row
     };
-    let mut rows = vec![
+    let mut rows = Vec::new();
+    for (label, of_run) in release_columns(runs) {
+        rows.push(row(
+            label,
+            &|assessment| of_run(&assessment.run).unwrap_or(NOT_MEASURED).to_owned(),
+            Default::default(),
+        ));
+    }
+    rows.extend([
         row("verdict", &|assessment| assessment.run.verdict.to_string(), Default::default()),
         row("reason", &|assessment| assessment.run.reason.to_string(), Default::default()),
         row("lost records", &|assessment| lost(&assessment.run), Default::default()),
-    ];
+    ]);
     for (measure, (label, _)) in MEASURES.iter().enumerate() {
         let change = percent_change(first.measures[measure].value, last.measures[measure].value);
         rows.push(row(label, &|assessment| marked_value(assessment, measure), [change, noise_band(last, measure)]));
     }
+    let bytes = |assessment: &Assessment| assessment.run.throughput.map(|throughput| throughput.bytes_per_second);
+    let change = percent_change(bytes(first).map(|rate| rate as f64), bytes(last).map(|rate| rate as f64));
+    let size =
+        |assessment: &Assessment| bytes(assessment).map_or(NOT_MEASURED.into(), |rate| ByteSize(rate).to_string());
+    rows.push(row("bytes/s", &size, [change, NOT_MEASURED.into()]));
     if has_disruptions(runs) {
         let change = percent_change(first.run.produce_stall_ms, last.run.produce_stall_ms);
         let stall = |assessment: &Assessment| units::duration(assessment.run.produce_stall_ms);
@@ -58,6 +77,10 @@ pub fn trend(runs: &[NamedRun]) -> Table {
         header.push(WRITE_STALL);
     }
 
+    let numeric_columns = 4..header.len();
+    let release_columns = release_columns(runs);
+    header.extend(release_columns.iter().map(|(label, _)| label));
+
     let mut rows = Vec::new();
     for NamedRun { assessment, .. } in runs {
         let run = &assessment.run;
@@ -68,6 +91,7 @@ pub fn trend(runs: &[NamedRun]) -> Table {
         if has_disruptions {
             row.push(units::duration(run.produce_stall_ms));
         }
+        row.extend(release_columns.iter().map(|(_, of_run)| of_run(run).unwrap_or(NOT_MEASURED).to_owned()));
         rows.push(row);
     }
     if let Some(last) = runs.last()
@@ -78,12 +102,34 @@ pub fn trend(runs: &[NamedRun]) -> Table {
         row.resize(header.len(), String::new());
         rows.push(row);
     }
-    Table::new("Trend", &header, 4..header.len(), rows)
+    Table::new("Trend", &header, numeric_columns, rows)
+}
+
+/// A row for each setting that differs, and a column for each run whose settings were read.
+pub fn differing_settings(runs: &[NamedRun]) -> Table {
+    let runs: Vec<_> = runs.iter().filter(|named| !named.settings.is_empty()).collect();
+    let mut header = vec!["setting that differs"];
+    header.extend(runs.iter().map(|named| named.name.as_str()));
+    let row = |field: &String| {
+        let values = runs.iter().map(|named| named.settings[field].as_deref().unwrap_or("not set"));
+        [field.as_str()].into_iter().chain(values).map(str::to_owned).collect()
+    };
+    let fields = runs.first().into_iter().flat_map(|named| named.settings.keys());
+    Table::new("Settings", &header, 0..0, fields.map(row))
+}
+
+type ReleaseColumn = (&'static str, fn(&PastRun) -> Option<&str>);
+
+/// What says which release was tested, if any of the runs has it.
+fn release_columns(runs: &[NamedRun]) -> Vec<ReleaseColumn> {
+    let all: [ReleaseColumn; 2] =
+        [("rerun", |run| run.rerun.as_deref()), ("Kafka", |run| run.kafka_version.as_deref())];
+    all.into_iter().filter(|(_, of_run)| runs.iter().any(|named| of_run(&named.assessment.run).is_some())).collect()
 }
 
 /// The text below the table: where the noise band comes from, and which runs are not comparable.
 pub fn footnote(runs: &[NamedRun]) -> String {
-    let Some(NamedRun { name, assessment: last }) = runs.last() else { return String::new() };
+    let Some(NamedRun { name, assessment: last, .. }) = runs.last() else { return String::new() };
     let mut footnote = if last.band_runs.is_empty() {
         format!("{name} has no noise band, which needs three earlier Passed runs of the same workload.")
     } else {
@@ -129,7 +175,7 @@ fn noise_band(assessment: &Assessment, measure: usize) -> String {
 }
 
 fn lost(run: &PastRun) -> String {
-    units::count(run.records.map(|records| records.lost))
+    units::count(run.records.and_then(|records| records.known_lost()))
 }
 
 fn percent_change(from: Option<f64>, to: Option<f64>) -> String {

@@ -76,7 +76,7 @@ fn rows(report: &Report) -> Vec<Row> {
         reason: Some(cause.reason.to_string()),
         acked: figures.records.map(|records| records.acked),
         verified: figures.records.map(|records| records.verified),
-        lost: figures.records.map(|records| records.lost),
+        lost: figures.records.and_then(|records| records.known_lost()),
         errors: figures.records.map(|records| records.unknown),
         records_per_second: figures.throughput.map(|throughput| throughput.records_per_second),
         message: text_cell(&cause.message),

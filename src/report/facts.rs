@@ -9,6 +9,7 @@ use crate::api::{
     Violation,
     text::{self, count, counted, quoted},
 };
+use crate::plan::names;
 
 const LISTED_FAULTS: usize = 3;
 /// How many records before a violation's first offset the inspect command starts.
@@ -66,13 +67,30 @@ pub fn inspect_command(report: &Report, violation: &Violation) -> Option<String>
     Some(text::line(&command, 5_000))
 }
 
-/// Whether records were acknowledged and the audit accounted for none, so that "0 lost" would mislead.
-pub fn is_unaudited(records: &Records) -> bool {
-    let accounted = [records.verified, records.superseded, records.lost, records.corrupted, records.expired];
-    records.acked > 0 && accounted.iter().all(|&number| number == 0)
+/// Which release the run tested.
+pub fn release(report: &Report) -> Vec<Fact> {
+    let labels: Vec<_> = report.run.labels.iter().map(|(name, value)| format!("{name}={value}")).collect();
+    let facts = [
+        ("rerun", report.rerun()),
+        ("labels", (!labels.is_empty()).then(|| labels.join(", "))),
+        ("Kafka", report.run.kafka_version_with(&report.outcome.figures)),
+    ];
+    facts.into_iter().filter_map(|(label, fact)| Some((label, text::line(&fact?, 1_000)))).collect()
 }
 
-/// Every fact about the run. No text holds a line break or a control character.
+/// When the run started and how long it took.
+fn started(report: &Report) -> Option<Fact> {
+    let (started_at, finished_at) = report.run.started_at.zip(report.run.finished_at)?;
+    let length = text::duration(finished_at.duration_since(started_at).try_into().unwrap_or_default());
+    Some(("started", format!("{}, and took {length}", units::time(started_at))))
+}
+
+/// The facts that head a report, and then all others.
+pub fn with_release(report: &Report) -> Vec<Fact> {
+    release(report).into_iter().chain(started(report)).chain(all(report)).collect()
+}
+
+/// What the run did and found. No text holds a line break or a control character.
 pub fn all(report: &Report) -> Vec<Fact> {
     let figures = &report.outcome.figures;
     let mut facts = setup(report);
@@ -195,7 +213,8 @@ fn workload_results(figures: &Figures) -> Vec<Fact> {
 fn leftover_fact(report: &Report, Leftover { kind, name, evidence, error, .. }: &Leftover) -> Fact {
     if *evidence {
         let problem = error.as_ref().map(|error| format!("; {error}")).unwrap_or_default();
-        ("left behind", format!("{kind:?} {name} (kept as evidence{problem})"))
+        let expiry = names::expiry(name).map(|at| format!("; the first run after {} removes it", units::time(at)));
+        ("left behind", format!("{kind:?} {name} (kept as evidence{problem}){}", expiry.unwrap_or_default()))
     } else if report.is_cleanup_pending() {
         ("clean-up", format!("{kind:?} {name} (removal is pending)"))
     } else {
@@ -231,13 +250,11 @@ fn faults_line(faults: &FaultFigures) -> String {
 
 fn records_line(records: &Records) -> String {
     let mut parts = vec![format!("{} sent", count(records.sent)), format!("{} acknowledged", count(records.acked))];
-    if is_unaudited(records) {
-        parts.push("none audited".to_owned());
-    } else {
-        parts.push(format!("{} verified", count(records.verified)));
-        parts.push(format!("{} lost", count(records.lost)));
-    }
+    let has_audit = records.unaudited() < records.acked;
+    parts.push(if has_audit { format!("{} verified", count(records.verified)) } else { "none audited".to_owned() });
+    parts.extend(records.known_lost().map(|lost| format!("{} lost", count(lost))));
     let shown_if_any = [
+        (if has_audit { records.unaudited() } else { 0 }, "not audited"),
         (records.unknown, "unacknowledged"),
         (records.aborted, "aborted"),
         (records.superseded, "superseded"),

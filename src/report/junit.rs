@@ -5,9 +5,9 @@
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde_json::Value;
 
-use super::{facts, reference, terminal};
+use super::{facts, reference, terminal, thresholds};
 use crate::{
-    api::{DisruptionStatus, Fault, Figures, Reason, Report, Thresholds, Verdict, Violation, text},
+    api::{Fault, Figures, Reason, Report, ThresholdResult, Thresholds, Verdict, Violation, text},
     judge,
 };
 
@@ -38,6 +38,10 @@ fn suite(report: &Report) -> TestSuite {
     if let (Some(started_at), Some(finished_at)) = (report.run.started_at, report.run.finished_at) {
         suite.time = finished_at.duration_since(started_at).try_into().ok();
     }
+    let labels = report.run.labels.iter().map(|(name, value)| (format!("label.{name}"), value.clone()));
+    let release = [("rerun", report.rerun()), ("kafkaVersion", report.run.kafka_version_with(&report.outcome.figures))];
+    let release = release.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
+    suite.add_properties(release.chain(labels).map(|(name, value)| (text::line(&name, 400), text::line(&value, 400))));
     suite.set_system_out(terminal::summary(report));
     suite
 }
@@ -72,7 +76,11 @@ fn invariant_cases(report: &Report, spec: &Value) -> Vec<TestCase> {
         let status = match first_violation {
             _ if is_client_resend => TestCaseStatus::skipped(),
             Some(violation) if is_over_limit => failure(violation),
-            _ if is_audit_complete(figures) && was_checked(report, invariant) => TestCaseStatus::success(),
+            _ if figures.records.is_some_and(|records| records.is_audit_complete())
+                && was_checked(report, invariant) =>
+            {
+                TestCaseStatus::success()
+            }
             _ => TestCaseStatus::skipped(),
         };
         TestCase::new(format!("no {invariant}"), status)
@@ -93,12 +101,6 @@ fn is_invariant_of(figures: &Figures, reason: Reason) -> bool {
         Reason::ClusterDegraded | Reason::Unavailable => true,
         _ => reason.is_integrity(),
     }
-}
-
-fn is_audit_complete(figures: &Figures) -> bool {
-    figures.records.is_some_and(|records| {
-        records.acked > 0 && records.verified + records.superseded + records.lost + records.corrupted >= records.acked
-    })
 }
 
 /// Whether the run got as far as this check. A run that fails one check does not make the later ones.
@@ -135,26 +137,30 @@ fn threshold_cases(report: &Report, spec: &Value) -> Vec<TestCase> {
     let has_baseline = figures.details.as_ref().is_some_and(|details| details.has_baseline);
     let case = |field: String| {
         let violation = figures.violations.iter().find(|violation| violation.threshold.as_ref() == Some(&field));
+        let worst = figures.thresholds.iter().filter(|row| row.threshold == field).map(|row| row.result).min();
         let status = match violation {
             Some(violation) => failure(violation),
+            None if worst == Some(ThresholdResult::Met) => TestCaseStatus::success(),
+            None if worst.is_some() => TestCaseStatus::skipped(),
+            // A report of release 0.1.0 has no table of thresholds.
             None if field == REGRESSION_GATE && !has_baseline => TestCaseStatus::skipped(),
-            None if was_speed_judged(report) => TestCaseStatus::success(),
+            None if judge::was_speed_judged(&report.outcome, report.run.disruptions.as_ref()) => {
+                TestCaseStatus::success()
+            }
             None => TestCaseStatus::skipped(),
         };
-        TestCase::new(field, status)
+        let mut case = TestCase::new(&field, status);
+        add_measurements(&mut case, figures, &field);
+        case
     };
     fields.into_iter().map(case).collect()
 }
 
-/// Whether every speed threshold that has no violation was measured and met.
-fn was_speed_judged(report: &Report) -> bool {
-    match report.verdict {
-        Verdict::Passed => true,
-        Verdict::Failed => {
-            report.run.disruptions.as_ref().is_none_or(DisruptionStatus::is_complete)
-                && report.outcome.figures.details.as_ref().is_some_and(|details| details.is_speed_decided)
-        }
-        Verdict::Inconclusive => false,
+/// Such as `thresholds.maxStall: at most 5 s, measured 1.2 s, met`, for each of the field's rows.
+fn add_measurements(case: &mut TestCase, figures: &Figures, field: &str) {
+    let lines: Vec<_> = figures.thresholds.iter().filter(|row| row.threshold == field).map(thresholds::line).collect();
+    if !lines.is_empty() {
+        case.set_system_out(lines.join("\n"));
     }
 }
 

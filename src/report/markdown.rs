@@ -18,7 +18,7 @@ pub fn page(report: &Report) -> String {
     };
     let mut page =
         format!("### {icon} {}\n\n{}\n\n", escape(&facts::headline(report)), escape(&facts::message(report)));
-    for (label, fact) in facts::all(report) {
+    for (label, fact) in facts::with_release(report) {
         page += &format!("- **{label}:** {}\n", escape(&fact));
     }
 

@@ -10,10 +10,12 @@ mod html;
 mod junit;
 pub mod markdown;
 pub mod reference;
+pub mod settings;
 pub mod tables;
 pub mod terminal;
 #[cfg(test)]
 mod tests;
+mod thresholds;
 pub mod timeline;
 pub mod units;
 

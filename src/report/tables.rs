@@ -4,7 +4,10 @@
 
 use std::ops::Range;
 
-use super::units::{self, NOT_MEASURED};
+use super::{
+    thresholds,
+    units::{self, NOT_MEASURED},
+};
 use crate::api::{
     CommandRun, Figures, Goal, Latencies, Percentiles, PlaceFigures,
     text::{self, count},
@@ -34,10 +37,22 @@ impl Table {
 
 /// The tables that are short enough for every format. Empty tables are left out.
 pub fn summaries(figures: &Figures) -> Vec<Table> {
-    let mut tables =
-        vec![latencies(figures), disruptions(figures), commands(figures), stages(figures), ranking(figures)];
+    let mut tables = vec![
+        thresholds(figures),
+        latencies(figures),
+        disruptions(figures),
+        commands(figures),
+        stages(figures),
+        ranking(figures),
+    ];
     tables.retain(|table| !table.rows.is_empty());
     tables
+}
+
+/// Each threshold beside the value that the run measured.
+pub fn thresholds(figures: &Figures) -> Table {
+    let rows = figures.thresholds.iter().map(|row| thresholds::cells(row).into());
+    Table::new("Thresholds", &["threshold", "limit", "measured", "result"], 1..3, rows)
 }
 
 pub fn latencies(figures: &Figures) -> Table {

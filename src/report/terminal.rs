@@ -11,7 +11,7 @@ use crate::api::Report;
 
 pub fn summary(report: &Report) -> String {
     let figures = &report.outcome.figures;
-    let mut lines = facts::all(report);
+    let mut lines = facts::with_release(report);
     let (violations, more) = facts::first_violations(report);
     lines.extend(violations.iter().map(|violation| ("violation", facts::violation_line(violation))));
     if more > 0 {

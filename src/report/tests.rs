@@ -12,7 +12,9 @@ fn report(reason: &str, words: &str) -> Report {
         json!({"maxAckLatency": {"p50": "1ms", "p99": "1ms"}, "maxLost": if reason == "DataLoss" { 9 } else { 10 }});
     serde_json::from_value(json!({
         "test": words, "verdict": "Failed", "reason": reason, "message": words, "bottleneck": words,
-        "run": {"topic": words, "bootstrapServers": "k:1"},
+        "thresholds": [{"threshold": words, "of": words, "unit": "Records", "limit": 1, "result": "Met"}],
+        "cluster": {"version": words},
+        "run": {"rerun": words, "labels": {words: words}, "topic": words, "bootstrapServers": "k:1"},
         "records": {"acked": 100, "verified": 90, "lost": 10},
         "timeline": {"entries": [{"number": 1, "during": {}, "events": [{"kind": "Note", "at": "2027-01-08T09:20:32Z", "message": words}]}]},
         "stages": [{"name": words, "seconds": 1.0, "distress": words}],
@@ -117,12 +119,58 @@ fn junit_passes_the_regression_gate_only_if_it_had_a_baseline() {
 }
 
 #[test]
-fn a_run_that_was_never_audited_does_not_claim_that_nothing_was_lost() {
-    let mut report = report("Interrupted", "stopped");
-    report.outcome.figures.records = serde_json::from_value(json!({"sent": 100, "acked": 100})).unwrap();
-    let text = Format::Text.render(std::slice::from_ref(&report)).unwrap();
-    assert!(text.contains("100 acknowledged, none audited") && !text.contains("0 lost"), "{text}");
-    assert!(!Format::Html.render(&[report]).unwrap().contains(">lost<"));
+fn a_run_whose_audit_did_not_finish_does_not_claim_that_nothing_was_lost() {
+    let with_verified = |verified: u64| {
+        let mut report = report("Interrupted", "stopped");
+        let records = json!({"sent": 100, "acked": 100, "verified": verified});
+        report.outcome.figures.records = serde_json::from_value(records).unwrap();
+        report.outcome.figures.violations.clear();
+        report
+    };
+    let claims = |verified| {
+        let report = with_verified(verified);
+        let shows =
+            |(format, words): (Format, &str)| format.render(std::slice::from_ref(&report)).unwrap().contains(words);
+        let in_formats = [
+            (Format::Text, "0 lost"),
+            (Format::Markdown, "0 lost"),
+            (Format::Junit, "0 lost"),
+            (Format::Html, ">lost<"),
+            (Format::Json, "\"lost\""),
+            (Format::Yaml, "lost:"),
+            (Format::Csv, &format!(",100,{verified},0,")),
+        ];
+        let assessment = crate::judge::compare::assess(&report.past(), &[], None, Default::default());
+        let trend = comparison::trend(&[comparison::NamedRun {
+            name: String::new(),
+            assessment,
+            settings: Default::default(),
+        }]);
+        in_formats.map(shows).into_iter().chain([trend.rows[0][4] == "0"]).collect::<Vec<_>>()
+    };
+    assert_eq!([claims(0), claims(40), claims(100)], [[false; 8], [false; 8], [true; 8]]);
+    let text = |verified| Format::Text.render(&[with_verified(verified)]).unwrap();
+    assert!(text(0).contains("100 acknowledged, none audited") && text(40).contains("40 verified, 60 not audited"));
+}
+
+#[test]
+fn every_format_with_room_names_the_release_and_each_threshold() {
+    let mut report = report("AckLatencyTooHigh", "slow");
+    let labels = [("team".to_owned(), "payments".to_owned())].into();
+    report.run = report.run.of_release(&json!({"rerun": "v2.10"}), &labels);
+    let figures = &mut report.outcome.figures;
+    figures.cluster = serde_json::from_value(json!({"version": "metadata.version 4.1-IV1"})).unwrap();
+    let met = json!({"threshold": "thresholds.maxAckLatency.p50", "unit": "Milliseconds", "limit": 1, "measured": 0.75, "result": "Met"});
+    figures.thresholds = vec![serde_json::from_value(met).unwrap()];
+    for format in [Format::Text, Format::Markdown, Format::Html, Format::Junit, Format::Json, Format::Yaml] {
+        let text = format.render(std::slice::from_ref(&report)).unwrap();
+        for expected in ["v2.10", "payments", "metadata.version 4.1-IV1", "0.75"] {
+            assert!(text.contains(expected), "{format:?} lacks {expected}");
+        }
+    }
+    let junit = Format::Junit.render(&[report]).unwrap();
+    assert!(junit.contains(r#"<property name="rerun" value="v2.10"/>"#), "{junit}");
+    assert!(junit.contains("thresholds.maxAckLatency.p50: at most 1 ms, measured 0.75 ms, met"), "{junit}");
 }
 
 #[test]
@@ -132,7 +180,7 @@ fn html_names_the_missed_threshold_and_labels_even_a_brief_disruption() {
     report.outcome.figures.disruptions = vec![serde_json::from_value(crash).unwrap()];
     let page = Format::Html.render(&[report]).unwrap();
     assert!(page.contains("<code>thresholds.maxAckLatency.p99</code>") && !page.contains("maxLatencyDuring"));
-    assert!(page.contains(">1. Crash of broker 2</div>") && page.contains("60.9 s"));
+    assert!(page.contains(">1. Crash of broker 2</span>") && page.contains("60.9 s"));
 }
 
 #[test]

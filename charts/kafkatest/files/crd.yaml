@@ -32,7 +32,7 @@ spec:
       name: Lost
       type: integer
     - jsonPath: .status.latency.ack.p99Ms
-      name: P99-ms
+      name: Ack-p99-ms
       type: number
     - jsonPath: .metadata.creationTimestamp
       name: Age
@@ -194,7 +194,7 @@ spec:
                         minLength: 1
                         type: string
                       username:
-                        description: The user, the OAuth client id, or the AWS access key id.
+                        description: "A number or a string: the user, the OAuth client id, or the AWS access key id."
                         x-kubernetes-preserve-unknown-fields: true
                       usernameFrom:
                         description: >-
@@ -627,13 +627,21 @@ spec:
                 items:
                   properties:
                     action:
-                      description: "`Crash` kills a broker's process with SIGKILL. `Freeze` pauses the process for a while, which looks like a network partition to its peers. `Evict` has the broker's pod replaced gracefully. `Roll` evicts each broker in turn. `CrashZone` crashes all brokers that share the target's `broker.rack`."
+                      description: "On any Kafka: `MoveLeaders` gives each partition of the run's topic another leader, `Reassign` moves its replicas, `AddPartitions` grows it, and `RestartConsumers` restarts the run's group members. On brokers in pods: `Crash` kills a broker's process with SIGKILL, `CrashZone` crashes all that share its `broker.rack`, `Freeze` pauses the process, `Evict` has its pod replaced gracefully, and `Roll` evicts each broker in turn. The network actions `Isolate`, `Delay` and `DropPackets` cut, slow or thin out a pod's traffic. `Command` runs a program, and only in `kafkatest run --allow-commands`."
                       enum:
                       - Crash
                       - Freeze
                       - Evict
                       - Roll
                       - CrashZone
+                      - MoveLeaders
+                      - Reassign
+                      - AddPartitions
+                      - RestartConsumers
+                      - Command
+                      - Isolate
+                      - Delay
+                      - DropPackets
                       type: string
                     after:
                       description: "How long the load runs undisturbed before each of this step's disruptions. The last step's value also applies after the last disruption. Default: 15s."
@@ -642,15 +650,69 @@ spec:
                       x-kubernetes-validations:
                       - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                         rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
-                    duration:
-                      description: >-
-                        How long a `Freeze` lasts, up to 10m. Kafka notices only after
-                        `broker.session.timeout.ms`, 9s by default.
+                    clean:
+                      description: "For `RestartConsumers`: if true, the members commit and leave their group. If false, they stop without a word, and their sessions must expire. Default: true."
+                      type: boolean
+                    command:
+                      description: "For `Command`: the program and its arguments. No shell reads them. The environment has `KAFKATEST_BROKER_ID`, `KAFKATEST_BROKER_HOST` and `KAFKATEST_BROKER_RACK`."
+                      items:
+                        type: string
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                    count:
+                      description: "For `AddPartitions`: how many partitions to add. Default: 1."
+                      format: int64
+                      maximum: 1000.0
+                      minimum: 1.0
+                      type: integer
+                    delay:
+                      description: "For `Delay`: the time to add, from 1ms to 10s."
                       maxLength: 40
                       type: string
                       x-kubernetes-validations:
                       - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                         rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                    direction:
+                      description: "For a network action: whether it applies to the packets that the target receives (`In`), sends (`Out`), or `Both`, the default."
+                      enum:
+                      - Both
+                      - In
+                      - Out
+                      type: string
+                    duration:
+                      description: >-
+                        How long a `Freeze` or a network action lasts, or when a `Command` is undone,
+                        up to 10m. Kafka notices a silent broker only after `broker.session.timeout.ms`,
+                        9s by default. With `overlap` it is an upper limit, 10m by default.
+                      maxLength: 40
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                        rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                    from:
+                      description: "For a network action: whose traffic with the target it applies to. Default: all three."
+                      items:
+                        enum:
+                        - Brokers
+                        - Controllers
+                        - Clients
+                        type: string
+                      maxItems: 3
+                      minItems: 1
+                      type: array
+                    overlap:
+                      description: >-
+                        If true, this step stays in force, and the next step begins as soon as this one
+                        has taken effect. It is undone once the first later step without `overlap` has
+                        been carried out.
+                      type: boolean
+                    percent:
+                      description: "For `DropPackets`: the share of packets to drop, from 0.01 to 100."
+                      format: double
+                      maximum: 100.0
+                      minimum: 0.01
+                      type: number
                     repeat:
                       description: "How many times to carry out the step, up to 10. The target is selected again each time. Default: 1."
                       format: int64
@@ -667,6 +729,20 @@ spec:
                           format: int64
                           minimum: 0.0
                           type: integer
+                        brokers:
+                          description: The brokers with these ids, all at once.
+                          items:
+                            format: int64
+                            minimum: 0.0
+                            type: integer
+                          maxItems: 16
+                          minItems: 1
+                          type: array
+                        controller:
+                          description: "`Active`: the leader of the KRaft quorum, whether or not it is also a broker."
+                          enum:
+                          - Active
+                          type: string
                         coordinator:
                           description: The coordinator of the run's `Group`, or of its first producer's `Transaction`.
                           enum:
@@ -823,6 +899,20 @@ spec:
                           - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                             rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                       type: object
+                    timeout:
+                      description: "For `Command`: how long `command` and `undo` may each take, up to 1h. Default: 1m."
+                      maxLength: 40
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                        rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                    undo:
+                      description: "For `Command`: the program that reverses `command`, and its arguments. It runs after `duration`, and at once if the run fails or is stopped."
+                      items:
+                        type: string
+                      maxItems: 64
+                      minItems: 1
+                      type: array
                   required:
                   - action
                   type: object
@@ -831,14 +921,62 @@ spec:
                     message: has no effect on a Roll, which restarts every broker
                     rule: "!(has(self.target) && has(self.action) && self.action in ['Roll'])"
                   - fieldPath: .target.zone
-                    message: is only for CrashZone
+                    message: "is only for CrashZone: list the brokers in target.brokers"
                     rule: "!(has(self.target) && has(self.target.zone) && !(has(self.action) && self.action in ['CrashZone']))"
                   - fieldPath: .duration
-                    message: is needed for Freeze
-                    rule: "!(!(has(self.duration)) && has(self.action) && self.action in ['Freeze'])"
+                    message: is needed for Freeze, for the network actions, and with undo
+                    rule: "!(!(has(self.duration)) && !(has(self.overlap) && self.overlap) && (has(self.action) && self.action in ['Freeze','Isolate','Delay','DropPackets'] || has(self.undo)))"
                   - fieldPath: .duration
-                    message: is only for Freeze
-                    rule: "!(has(self.duration) && !(has(self.action) && self.action in ['Freeze']))"
+                    message: is only for Freeze, the network actions, and a Command that has an undo
+                    rule: "!(has(self.duration) && !((has(self.action) && self.action in ['Freeze','Isolate','Delay','DropPackets'] || has(self.undo))))"
+                  - fieldPath: .target
+                    message: has no effect on this action, which acts on the run's own topic or group
+                    rule: "!(has(self.target) && has(self.action) && self.action in ['MoveLeaders','Reassign','AddPartitions','RestartConsumers'])"
+                  - fieldPath: .thresholds.maxIsrRecovery
+                    message: has no effect on this action, which takes no broker out of sync
+                    rule: "!(has(self.thresholds) && has(self.thresholds.maxIsrRecovery) && has(self.action) && self.action in ['MoveLeaders','Reassign','AddPartitions','RestartConsumers'])"
+                  - fieldPath: .overlap
+                    message: "does not work with repeat or a Roll: hold the other step, and put this one after it"
+                    rule: "!(has(self.overlap) && self.overlap && (has(self.repeat) && self.repeat > 1 || has(self.action) && self.action in ['Roll']))"
+                  - fieldPath: .count
+                    message: is only for AddPartitions
+                    rule: "!(has(self.count) && !(has(self.action) && self.action in ['AddPartitions']))"
+                  - fieldPath: .clean
+                    message: is only for RestartConsumers
+                    rule: "!(has(self.clean) && !(has(self.action) && self.action in ['RestartConsumers']))"
+                  - fieldPath: .command
+                    message: is only for Command
+                    rule: "!(has(self.command) && !(has(self.action) && self.action in ['Command']))"
+                  - fieldPath: .undo
+                    message: is only for Command
+                    rule: "!(has(self.undo) && !(has(self.action) && self.action in ['Command']))"
+                  - fieldPath: .timeout
+                    message: is only for Command
+                    rule: "!(has(self.timeout) && !(has(self.action) && self.action in ['Command']))"
+                  - fieldPath: .from
+                    message: is only for Isolate, Delay and DropPackets
+                    rule: "!(has(self.from) && !(has(self.action) && self.action in ['Isolate','Delay','DropPackets']))"
+                  - fieldPath: .direction
+                    message: is only for Isolate, Delay and DropPackets
+                    rule: "!(has(self.direction) && !(has(self.action) && self.action in ['Isolate','Delay','DropPackets']))"
+                  - fieldPath: .delay
+                    message: is only for Delay
+                    rule: "!(has(self.delay) && !(has(self.action) && self.action in ['Delay']))"
+                  - fieldPath: .percent
+                    message: is only for DropPackets
+                    rule: "!(has(self.percent) && !(has(self.action) && self.action in ['DropPackets']))"
+                  - fieldPath: .delay
+                    message: is needed for Delay
+                    rule: "!(!(has(self.delay)) && has(self.action) && self.action in ['Delay'])"
+                  - fieldPath: .percent
+                    message: is needed for DropPackets
+                    rule: "!(!(has(self.percent)) && has(self.action) && self.action in ['DropPackets'])"
+                  - fieldPath: .target.brokers
+                    message: "is not for CrashZone: use Crash"
+                    rule: "!(has(self.target) && has(self.target.brokers) && has(self.action) && self.action in ['CrashZone'])"
+                  - fieldPath: .action
+                    message: "Command is not for a resource: use kafkatest run --allow-commands"
+                    rule: self.action != 'Command'
                 maxItems: 16
                 type: array
               faults:
@@ -1016,15 +1154,13 @@ spec:
                     - count
                     type: object
                   maxBytes:
-                    description: "The most bytes of record values to write, such as `10Gi`. Default: the limit of the test's type, unless `records` or `duration` says where to stop. Stress, Capacity and Tune always have a limit, as does an unlimited rate that lasts as long as the disruptions."
+                    description: "A number or a string: the most bytes of record values to write, such as `10Gi`. Default: the limit of the test's type, unless `records` or `duration` says where to stop. Stress, Capacity and Tune always have a limit, as does an unlimited rate that lasts as long as the disruptions."
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a number of bytes above zero, such as 500Mi or 10Gi
                       rule: "type(self) == int ? self >= 1 : self.matches('^ *[0-9.]+ *([kKMGTP]i?)?B? *$')"
                   maxRate:
-                    description: >-
-                      The highest rate that Stress and Capacity try. For Spike it is the rate of the
-                      burst, by default ten times `rate`.
+                    description: "A number or a string: the highest rate that Stress and Capacity try. For Spike it is the rate of the burst, by default ten times `rate`."
                     maxLength: 40
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
@@ -1033,9 +1169,7 @@ spec:
                         10MiB/s, or the word unlimited
                       rule: "type(self) == int ? self >= 1 && self <= 1000000000 : self.matches('^([1-9][0-9]*|[Uu]nlimited|[0-9.]+ *([kKMG]?B|[KMG]iB?)/s)$')"
                   maxRecordSize:
-                    description: >-
-                      The size of the largest value. If it is set, sizes are spread evenly from
-                      `recordSize` up to it.
+                    description: "A number or a string: the size of the largest value. If it is set, sizes are spread evenly from `recordSize` up to it."
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: >-
@@ -1043,7 +1177,7 @@ spec:
                         100 or 1Ki
                       rule: "type(self) == int ? self >= 48 && self <= 104857600 : self.matches('^ *[0-9.]+ *([kKM]i?)?B? *$')"
                   rate:
-                    description: "The rate of the whole run: records a second, bytes a second such as `10MiB/s`, or `unlimited`. For Stress and Capacity it is the first trial's rate, and for Spike the rate outside the burst. Default: the rate of the test's type, lowered in proportion for larger records."
+                    description: "A number or a string: the rate of the whole run, as records a second, bytes a second such as `10MiB/s`, or `unlimited`. For Stress and Capacity it is the first trial's rate, and for Spike the rate outside the burst. Default: the rate of the test's type, lowered in proportion for larger records."
                     maxLength: 40
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
@@ -1052,7 +1186,7 @@ spec:
                         10MiB/s, or the word unlimited
                       rule: "type(self) == int ? self >= 1 && self <= 1000000000 : self.matches('^([1-9][0-9]*|[Uu]nlimited|[0-9.]+ *([kKMG]?B|[KMG]iB?)/s)$')"
                   recordSize:
-                    description: "The size of each record's value in bytes, from 48 to 100Mi, as a number or with `k`, `Ki`, `M` or `Mi`. Default: 1Ki, and 100Ki for Volume."
+                    description: "A number or a string: the size of each record's value in bytes, from 48 to 100Mi, as a number or with `k`, `Ki`, `M` or `Mi`. Default: 1Ki, and 100Ki for Volume."
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: >-
@@ -1089,14 +1223,14 @@ spec:
                             that it reads before it has caught up count in no latency.
                           type: boolean
                         rampTo:
-                          description: The rate at the stage's end. The rate changes linearly from `rate` to this one.
+                          description: "A number or a string: the rate at the stage's end. The rate changes linearly from `rate` to this one."
                           maxLength: 40
                           maximum: 1000000000.0
                           minimum: 1.0
                           pattern: ^([1-9][0-9]*|[Uu]nlimited|[0-9.]+ *([kKMG]?B|[KMG]iB?)/s)$
                           x-kubernetes-int-or-string: true
                         rate:
-                          description: "The stage's rate: records a second, bytes a second such as `10MiB/s`, or `unlimited`."
+                          description: "A number or a string: the stage's rate, as records a second, bytes a second such as `10MiB/s`, or `unlimited`."
                           maxLength: 40
                           maximum: 1000000000.0
                           minimum: 1.0
@@ -2270,7 +2404,7 @@ spec:
                             minLength: 1
                             type: string
                           username:
-                            description: The user, the OAuth client id, or the AWS access key id.
+                            description: "A number or a string: the user, the OAuth client id, or the AWS access key id."
                             x-kubernetes-preserve-unknown-fields: true
                           usernameFrom:
                             description: >-
@@ -2638,9 +2772,7 @@ spec:
                     type: string
                 type: object
               rerun:
-                description: >-
-                  Changing this value runs the test again; it has no other effect. A release's
-                  version is a good value.
+                description: "A number or a string: any new value runs the test again, and the run's reports show it, so a release's version is a good value. Quote one such as \"3.10\", which kubectl would turn into 3.1."
                 x-kubernetes-preserve-unknown-fields: true
               schedule:
                 description: >-
@@ -2804,14 +2936,15 @@ spec:
                     nullable: true
                     type: integer
                   minThroughput:
-                    description: >-
-                      The fewest acknowledged records a second that pass, measured from the first
-                      scheduled send time to the last acknowledgement. It must be below the load's rate.
-                      For Capacity and Stress it is the lowest rate that the search must find.
-                    format: int64
-                    minimum: 1.0
+                    description: "A number or a string: the lowest throughput that passes, as acknowledged records a second, or bytes a second such as `2MiB/s`. It is measured from the first scheduled send time to the last acknowledgement, and must be below the load's rate. For Capacity and Stress it is the lowest rate that the search must find."
+                    maxLength: 40
                     nullable: true
-                    type: integer
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: >-
+                        must be whole records a second from 1 to 1000000000, or bytes a second such as
+                        10MiB/s
+                      rule: "type(self) == int ? self >= 1 && self <= 1000000000 : self.matches('^([1-9][0-9]*|[Uu]nlimited|[0-9.]+ *([kKMG]?B|[KMG]iB?)/s)$') && !self.matches('nlimited')"
                   regression:
                     description: >-
                       Fails a run that is slower than earlier runs of the same workload. `{}` takes
@@ -3168,6 +3301,15 @@ spec:
             - fieldPath: .disruptions
               message: "target.coordinator: Transaction needs producer.transactions"
               rule: "!(has(self.disruptions) && self.disruptions.exists(item, has(item.target) && has(item.target.coordinator) && item.target.coordinator in ['Transaction']) && !(has(self.producer) && has(self.producer.transactions)))"
+            - fieldPath: .topic.name
+              message: "does not work with MoveLeaders, Reassign, AddPartitions or RestartConsumers, which change only a topic that the run creates: remove it"
+              rule: "!(has(self.topic) && has(self.topic.name) && has(self.disruptions) && self.disruptions.exists(item, has(item.action) && item.action in ['MoveLeaders','Reassign','AddPartitions','RestartConsumers']))"
+            - fieldPath: .disruptions
+              message: RestartConsumers needs a group, and this test reads in no group
+              rule: "!(has(self.disruptions) && self.disruptions.exists(item, has(item.action) && item.action in ['RestartConsumers']) && (has(self.consumer) && has(self.consumer.assign) && self.consumer.assign || has(self.readFrom) || has(self.client) && self.client in ['Native'] || has(self.load) && has(self.load.workers) && self.load.workers > 1 && !(has(self.consumer) && has(self.consumer.group))))"
+            - fieldPath: .disruptions
+              message: "the last step has overlap, and no step follows it: remove overlap, or add a step"
+              rule: "!(has(self.disruptions) && size(self.disruptions) > 0 && has(self.disruptions[size(self.disruptions) - 1].overlap) && self.disruptions[size(self.disruptions) - 1].overlap)"
           status:
             default:
               observedGeneration: -1
@@ -3465,6 +3607,12 @@ spec:
                   id:
                     description: Kafka's cluster id.
                     type: string
+                  version:
+                    description: >-
+                      What the brokers' responses told of their Kafka version at the start of the
+                      run, such as `metadata.version 4.1-IV1`. The protocol does not give the exact
+                      release.
+                    type: string
                 type: object
               conditions:
                 description: "`Ready`, `Reconciling` and `Stalled` follow kstatus. `Finished` is true once there is a verdict."
@@ -3529,7 +3677,7 @@ spec:
                   Each time that a step of `spec.disruptions` was carried out, and its impact.
                   The status holds 64.
                 items:
-                  description: One disruption of one broker or zone.
+                  description: One time that a step was carried out.
                   properties:
                     action:
                       description: The step's action.
@@ -3539,6 +3687,14 @@ spec:
                       - Evict
                       - Roll
                       - CrashZone
+                      - MoveLeaders
+                      - Reassign
+                      - AddPartitions
+                      - RestartConsumers
+                      - Command
+                      - Isolate
+                      - Delay
+                      - DropPackets
                       type: string
                     after:
                       description: Latency after the recovery.
@@ -3672,6 +3828,10 @@ spec:
                           format: double
                           type: number
                       type: object
+                    confirmedAt:
+                      description: When the disruption was seen to have taken effect.
+                      format: date-time
+                      type: string
                     consumeStallMs:
                       description: The longest stall of reads from any partition, in milliseconds.
                       format: double
@@ -3748,6 +3908,11 @@ spec:
                       format: int64
                       minimum: 0.0
                       type: integer
+                    overlapping:
+                      description: >-
+                        True if the disruption began while an earlier step was held by `overlap`. The
+                        two then have the same figures.
+                      type: boolean
                     peakLag:
                       description: The most records that were acknowledged and not yet consumed.
                       format: int64
@@ -3785,10 +3950,17 @@ spec:
                       description: When the disruption was carried out.
                       format: date-time
                       type: string
+                    undoneAt:
+                      description: When the disruption was undone, if that was before its `duration` had passed.
+                      format: date-time
+                      type: string
                     victims:
                       description: The brokers that the disruption hit, or in a dry run would hit.
                       items:
                         properties:
+                          activeController:
+                            description: True if the target was selected as the active controller.
+                            type: boolean
                           broker:
                             description: The broker's id.
                             format: int32
@@ -3796,6 +3968,9 @@ spec:
                           container:
                             description: The container's id, so that a restarted container is never hit.
                             type: string
+                          controllerOnly:
+                            description: True if the target is a controller and no broker.
+                            type: boolean
                           outMs:
                             description: Milliseconds that the broker had been out of sync earlier in the run.
                             format: int64
@@ -3915,6 +4090,9 @@ spec:
                       description: When the run ended.
                       format: date-time
                       type: string
+                    kafkaVersion:
+                      description: The Kafka version, as far as Strimzi or the brokers told it.
+                      type: string
                     latency:
                       description: The run's latencies.
                       properties:
@@ -4024,8 +4202,8 @@ spec:
                           type: integer
                         lost:
                           description: >-
-                            The acknowledged records that are proved missing. Records that an unfinished
-                            audit did not reach are neither verified nor lost.
+                            The acknowledged records that are proved missing. It is absent, and not 0,
+                            until the audit has accounted for every acknowledged record.
                           format: int64
                           minimum: 0.0
                           type: integer
@@ -4061,6 +4239,9 @@ spec:
                       type: object
                     report:
                       description: The ConfigMap with the run's report.
+                      type: string
+                    rerun:
+                      description: "`spec.rerun` when the run was created."
                       type: string
                     throughput:
                       description: The run's throughput.
@@ -4214,7 +4395,9 @@ spec:
                       description: Why the last attempt to remove it failed.
                       type: string
                     evidence:
-                      description: True for the topic that the latest Failed run kept on purpose.
+                      description: >-
+                        True for the topic that a Failed run kept on purpose. A run that was only too
+                        slow keeps none.
                       type: boolean
                     kind:
                       description: "`Topic` or `Group`."
@@ -4353,8 +4536,8 @@ spec:
                     type: integer
                   lost:
                     description: >-
-                      The acknowledged records that are proved missing. Records that an unfinished
-                      audit did not reach are neither verified nor lost.
+                      The acknowledged records that are proved missing. It is absent, and not 0,
+                      until the audit has accounted for every acknowledged record.
                     format: int64
                     minimum: 0.0
                     type: integer
@@ -4431,7 +4614,9 @@ spec:
                         format: date-time
                         type: string
                       cluster:
-                        description: The cluster that the run disrupts, by its name in the chart's `disruptions`.
+                        description: >-
+                          The cluster that the run disrupts, by its name in the chart's `disruptions`.
+                          Empty if no step needs pods.
                         type: string
                       ending:
                         description: >-
@@ -4460,7 +4645,7 @@ spec:
                       strikes:
                         description: The disruptions so far.
                         items:
-                          description: One disruption of one broker or zone.
+                          description: One time that a step was carried out.
                           properties:
                             action:
                               description: The step's action.
@@ -4470,6 +4655,14 @@ spec:
                               - Evict
                               - Roll
                               - CrashZone
+                              - MoveLeaders
+                              - Reassign
+                              - AddPartitions
+                              - RestartConsumers
+                              - Command
+                              - Isolate
+                              - Delay
+                              - DropPackets
                               type: string
                             after:
                               description: Latency after the recovery.
@@ -4603,6 +4796,10 @@ spec:
                                   format: double
                                   type: number
                               type: object
+                            confirmedAt:
+                              description: When the disruption was seen to have taken effect.
+                              format: date-time
+                              type: string
                             consumeStallMs:
                               description: The longest stall of reads from any partition, in milliseconds.
                               format: double
@@ -4679,6 +4876,11 @@ spec:
                               format: int64
                               minimum: 0.0
                               type: integer
+                            overlapping:
+                              description: >-
+                                True if the disruption began while an earlier step was held by `overlap`. The
+                                two then have the same figures.
+                              type: boolean
                             peakLag:
                               description: The most records that were acknowledged and not yet consumed.
                               format: int64
@@ -4716,10 +4918,17 @@ spec:
                               description: When the disruption was carried out.
                               format: date-time
                               type: string
+                            undoneAt:
+                              description: When the disruption was undone, if that was before its `duration` had passed.
+                              format: date-time
+                              type: string
                             victims:
                               description: The brokers that the disruption hit, or in a dry run would hit.
                               items:
                                 properties:
+                                  activeController:
+                                    description: True if the target was selected as the active controller.
+                                    type: boolean
                                   broker:
                                     description: The broker's id.
                                     format: int32
@@ -4727,6 +4936,9 @@ spec:
                                   container:
                                     description: The container's id, so that a restarted container is never hit.
                                     type: string
+                                  controllerOnly:
+                                    description: True if the target is a controller and no broker.
+                                    type: boolean
                                   outMs:
                                     description: Milliseconds that the broker had been out of sync earlier in the run.
                                     format: int64
@@ -4787,6 +4999,11 @@ spec:
                   kafkaVersion:
                     description: The Kafka version, as Strimzi reports it.
                     type: string
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: The test's first 32 labels when the run was created.
+                    type: object
                   message:
                     description: A readable explanation of `reason`.
                     type: string
@@ -4808,6 +5025,9 @@ spec:
                     type: string
                   report:
                     description: The ConfigMap with the run's events and its whole report.
+                    type: string
+                  rerun:
+                    description: "`spec.rerun` when the run was created."
                     type: string
                   scheduled:
                     description: >-
@@ -5002,6 +5222,60 @@ spec:
                     warmUp:
                       description: True if the stage is a warm-up, and is left out of the run's figures.
                       type: boolean
+                  type: object
+                type: array
+              thresholds:
+                description: >-
+                  Each threshold that the spec sets, beside the value that the run measured. The
+                  status holds 64, missed ones first.
+                items:
+                  description: A threshold beside the value that the run measured.
+                  properties:
+                    disruption:
+                      description: >-
+                        For a disruption's threshold, the number of the disruption, counted from 1 in
+                        `status.disruptions`.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    limit:
+                      description: The threshold's value.
+                      format: double
+                      type: number
+                    measured:
+                      description: The value that the run measured. Absent if it measured none.
+                      format: double
+                      type: number
+                    of:
+                      description: >-
+                        For `thresholds.regression`, which of the baseline's limits this is, such as
+                        `maxAckLatency.p99`.
+                      type: string
+                    result:
+                      description: "`Met`, `Missed`, or `NotJudged` if the run proved neither. The run's message says why."
+                      enum:
+                      - Missed
+                      - NotJudged
+                      - Met
+                      type: string
+                    threshold:
+                      description: >-
+                        The field of the spec that set the limit, such as
+                        `thresholds.maxAckLatency.p99`.
+                      type: string
+                    unit:
+                      description: "The unit of `limit` and `measured`: `Milliseconds`, `RecordsPerSecond`, `Records` or `Brokers`."
+                      enum:
+                      - Milliseconds
+                      - RecordsPerSecond
+                      - Records
+                      - Brokers
+                      type: string
+                  required:
+                  - limit
+                  - result
+                  - threshold
+                  - unit
                   type: object
                 type: array
               throughput:

@@ -1,6 +1,7 @@
 //! The commands.
 
 mod attach;
+mod finish;
 mod note;
 mod reports;
 mod run;

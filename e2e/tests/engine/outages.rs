@@ -139,6 +139,7 @@ fn a_topic_below_min_isr_is_unavailable_and_a_killed_leader_loses_nothing_at_ack
     let status = with_enough_time([3, 30], write, |status| status.reason != Some(Reason::GeneratorLimited));
     let records = status.expect(Reason::Unavailable, "below min.insync.replicas=3").records();
     assert!(records.unknown == records.sent && records.lost == 0);
+    status.expect(Reason::Unavailable, "since more sends had failed than thresholds.maxUnacknowledged allows");
 }
 
 fn brokers_that_are_gone_before_the_audit_leave_it_inconclusive() {

@@ -31,10 +31,18 @@ fn a_service_needs_no_cluster_id_and_no_list_of_replicas() {
     assert_eq!(status.figures.replication.unwrap().replicas_read, 1);
 }
 
+/// Any other ApiVersions request is the first on a new connection.
+fn is_version_lookup(request: &ApiVersionsRequest) -> bool {
+    &*request.client_software_name == "kafkatest"
+}
+
 fn a_run_keeps_to_the_four_new_connections_a_second_of_a_small_msk_broker() {
     let accepted = Mutex::new(BTreeMap::<_, Vec<Instant>>::new());
     let cluster = relay::start(move |call| {
         call.answer(|call, request: ApiVersionsRequest| {
+            if is_version_lookup(&request) {
+                return call.ask(&request);
+            }
             let mut accepted = accepted.lock().unwrap();
             let recent = accepted.entry(call.broker_id()).or_default();
             recent.retain(|at| at.elapsed() < Duration::from_secs(1));
@@ -61,7 +69,7 @@ fn the_native_client_looks_up_leaders_on_connections_that_it_has() {
     let counted = counts.clone();
     let cluster = relay::start(move |call| {
         let count_connection = |call: &mut relay::Call, request: ApiVersionsRequest| {
-            counted[0].fetch_add(1, Relaxed);
+            counted[0].fetch_add(usize::from(!is_version_lookup(&request)), Relaxed);
             call.ask(&request)
         };
         call.answer(count_connection).or_else(|| {

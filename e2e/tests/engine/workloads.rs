@@ -180,4 +180,5 @@ fn a_soak_outlives_its_topics_retention_and_still_finds_loss_from_its_first_seco
         eventually("the topic's offsets", || kafka.consumer("none").fetch_watermarks(&topic, 0, WAIT).ok());
     assert!(lab_host().is_none() || watermarks.0 > 103);
     assert!(cut_short.expect(Reason::DataLoss, "offsets 100-102").records().sent < 8_000);
+    cut_short.expect(Reason::DataLoss, "since the audit had found records missing");
 }

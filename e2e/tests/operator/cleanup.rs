@@ -1,5 +1,10 @@
 //! What runs leave in Kafka.
 
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
+
 use kafkatest::api::{CANCEL_ANNOTATION, LeftoverKind, Reason};
 use rdkafka::admin::{NewTopic, TopicReplication};
 use rustix::process::Signal;
@@ -9,6 +14,7 @@ use crate::{
     support::{
         BRIEF, ENDLESS, Expect, cli,
         kafka::Kafka,
+        relay,
         space::{Space, await_no_runners},
         succeed, until,
     },
@@ -38,13 +44,22 @@ fn a_runner_that_is_killed_outright_leaves_nothing() {
 #[test]
 fn only_the_latest_failed_run_keeps_its_topic() {
     let (space, kafka) = (Space::new(""), Kafka::shared());
-    let first = space.apply("test", DOOMED).settled();
-    assert_eq!(kafka.holds(first.expect(Reason::AckLatencyTooHigh, "expected max of at most 1 ms")), (true, false));
-    let second = space.apply("test", &format!("{DOOMED}, rerun: 2")).settled();
+    // Every run goes through the relay, since leftovers belong to an address.
+    let is_hiding = Arc::new(AtomicBool::new(true));
+    let shared = is_hiding.clone();
+    let hiding = relay::start(move |call| {
+        let is_hiding = shared.load(Relaxed);
+        call.edit_records(|_, records| records.retain(|it| !is_hiding || it.offset != 7))
+    });
+    let run = |more: &str| space.apply("test", &format!("{hiding}, {more}")).settled();
+    let first = run(BRIEF);
+    assert_eq!(kafka.holds(first.expect(Reason::DataLoss, "")), (true, false));
+    let second = run(&format!("{BRIEF}, rerun: 2"));
     until("the earlier evidence to go", || kafka.holds(&first) == (false, false));
-    let passed = space.apply("test", BRIEF).settled();
-    let kept: Vec<_> = passed
-        .expect_pass(600)
+    is_hiding.store(false, Relaxed);
+    let slow = run(DOOMED);
+    let kept: Vec<_> = slow
+        .expect(Reason::AckLatencyTooHigh, "expected max of at most 1 ms")
         .leftovers
         .iter()
         .map(|left| (left.kind, Some(left.name.clone()), left.evidence))

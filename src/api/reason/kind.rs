@@ -39,6 +39,20 @@ impl Reason {
         matches!(self.kind(), Kind::Integrity { .. })
     }
 
+    /// Whether this says only that Kafka was too slow.
+    pub fn is_speed(self) -> bool {
+        matches!(
+            self,
+            Self::StallTooLong
+                | Self::ThroughputTooLow
+                | Self::AckLatencyTooHigh
+                | Self::EndToEndLatencyTooHigh
+                | Self::LagTooHigh
+                | Self::RecoveryTooSlow
+                | Self::Regression
+        )
+    }
+
     /// As with incident levels, 1 is the most severe, so sorting by this puts the most severe first. Each reason for
     /// Failed has a level of its own, and all other reasons share the last.
     pub fn severity(self) -> u8 {

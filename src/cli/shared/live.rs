@@ -40,9 +40,17 @@ impl LongWaits {
 }
 
 pub fn bar(name: &str) -> ProgressBar {
-    let style =
-        ProgressStyle::with_template("{prefix} {elapsed:>3} [{bar:12}] {wide_msg}").expect("the template is valid");
-    ProgressBar::new(100).with_style(style.progress_chars("=> ")).with_prefix(text::line(name, 16))
+    ProgressBar::new(100).with_style(style("")).with_prefix(text::line(name, 16))
+}
+
+/// Shows a line below the bar, or none. `hint` must have no braces.
+pub fn show_hint(bar: &ProgressBar, hint: Option<&str>) {
+    bar.set_style(style(&hint.map(|hint| format!("\n{hint}")).unwrap_or_default()));
+}
+
+fn style(below: &str) -> ProgressStyle {
+    let template = format!("{{prefix}} {{elapsed:>3}} [{{bar:12}}] {{wide_msg}}{below}");
+    ProgressStyle::with_template(&template).expect("the template is valid").progress_chars("=> ")
 }
 
 /// The progress message, followed during the load by the recent rate and latency.

@@ -113,6 +113,7 @@ impl Input {
             &test.manifest.name,
             now,
         );
+        let run = run.of_release(&test.manifest.resource["spec"], &test.manifest.labels());
         let assignment = Assignment::new(&run, &test.manifest.resource["spec"], Vec::new());
         (run, Assignment { secrets: self.secrets.clone(), ..assignment })
     }

@@ -1,13 +1,13 @@
 //! Reads the KafkaTests in a file as `kubectl apply` would.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Context, bail, ensure};
 use kube::Resource;
 use serde_json::{Value, json};
 
 use super::{input, process::print_stderr};
-use crate::api::{KafkaTest, text};
+use crate::api::{KafkaTest, Scalar, text};
 
 const TOP_LEVEL_FIELDS: [&str; 4] = ["apiVersion", "kind", "metadata", "spec"];
 /// Below this, an `f64` holds every integer exactly.
@@ -33,6 +33,12 @@ impl Manifest {
         Self { name, resource }
     }
 
+    /// Kubernetes takes only strings as labels. A local run also takes numbers and booleans.
+    pub fn labels(&self) -> BTreeMap<String, String> {
+        let labels = self.resource["metadata"]["labels"].as_object().into_iter().flatten();
+        labels.filter_map(|(name, value)| Some((name.clone(), Scalar::try_from(value.clone()).ok()?.0))).collect()
+    }
+
     /// How an error message names this test.
     pub fn title(&self) -> String {
         format!("KafkaTest {}", text::line(&self.name, 300))
@@ -51,13 +57,55 @@ pub fn documents(text: &str) -> anyhow::Result<Vec<Value>> {
 }
 
 pub fn parse(text: &str) -> anyhow::Result<Vec<Manifest>> {
-    let resources = documents(text)?.into_iter().flat_map(list_items).filter(|resource| !resource.is_null());
+    let mut documents = documents(text)?;
+    keep_versions_as_written(text, &mut documents);
+    let resources = documents.into_iter().flat_map(list_items).filter(|resource| !resource.is_null());
     let mut manifests = Vec::new();
     for (number, resource) in (1..).zip(resources) {
         manifests.extend(manifest(resource).with_context(|| format!("document {number}"))?);
     }
     ensure!(!manifests.is_empty(), "contains no KafkaTest");
     Ok(manifests)
+}
+
+/// YAML reads `3.10` as the number 3.1, which is another release. This restores such a `rerun` or label.
+fn keep_versions_as_written(text: &str, documents: &mut [Value]) {
+    #[derive(Default, serde::Deserialize)]
+    #[serde(default)]
+    struct Written {
+        metadata: Metadata,
+        spec: Spec,
+    }
+    #[derive(Default, serde::Deserialize)]
+    #[serde(default)]
+    struct Metadata {
+        labels: BTreeMap<String, String>,
+    }
+    #[derive(Default, serde::Deserialize)]
+    #[serde(default)]
+    struct Spec {
+        rerun: Option<String>,
+    }
+    let restore = |parsed: Option<&mut Value>, written: String| {
+        if let Some(parsed) = parsed.filter(|parsed| parsed.is_number())
+            && parsed.as_f64().is_some_and(|number| number.to_string() != written)
+        {
+            *parsed = json!(written);
+        }
+    };
+    // A file with a document of another shape is left as it was read.
+    let all: Vec<Written> = serde_saphyr::from_multiple(text).unwrap_or_default();
+    if all.len() != documents.len() {
+        return;
+    }
+    for (document, Written { metadata, spec }) in documents.iter_mut().zip(all) {
+        if let Some(rerun) = spec.rerun {
+            restore(document.pointer_mut("/spec/rerun"), rerun);
+        }
+        for (name, value) in metadata.labels {
+            restore(document.pointer_mut("/metadata/labels").and_then(|labels| labels.get_mut(&name)), value);
+        }
+    }
 }
 
 /// The items of a Kubernetes List, or else the document itself.
@@ -130,6 +178,21 @@ fn normalize(value: &mut Value, nulls: Nulls) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_version_that_looks_like_a_number_stays_as_it_was_written() {
+        let read = |version: &str| {
+            let head = "apiVersion: kafkatest.dev/v1alpha1\nkind: KafkaTest";
+            let text = format!("{head}\nmetadata: {{name: a, labels: {{v: {version}}}}}\nspec: {{rerun: {version}}}");
+            let manifest = parse(&text).unwrap().remove(0);
+            assert_eq!(manifest.labels()["v"], version);
+            manifest.resource["spec"]["rerun"].clone()
+        };
+        assert_eq!(
+            ["3.10", "4.0", "3.1", "7", "v2"].map(read),
+            [json!("3.10"), json!("4.0"), json!(3.1), json!(7), json!("v2")]
+        );
+    }
 
     const HEAD: &str = "apiVersion: kafkatest.dev/v1alpha1\nkind: KafkaTest\nmetadata: {name: a}\n";
 

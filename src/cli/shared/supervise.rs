@@ -50,6 +50,8 @@ impl Supervisor {
                     };
                     self.interrupted = true;
                     control.stop(Reason::Interrupted.because(format!("stopped by {signal_name} before it had finished")));
+                    // The terminal is restored by this, before a second Ctrl-C can end the process.
+                    tick(control);
                 }
             });
             // Joined here, so that a panic in the engine becomes a verdict and does not reach this thread.

@@ -33,7 +33,8 @@ pub struct TestHandle {
 
 /// Whether the test has no verdict, and will not run until its schedule or a person starts it.
 pub fn is_idle(status: &Status) -> bool {
-    matches!(status.reason, Some(Reason::Scheduled | Reason::Suspended))
+    let is_scheduled_run = status.run.as_ref().is_some_and(|run| run.scheduled.is_some() && run.superseded.is_none());
+    matches!(status.reason, Some(Reason::Scheduled | Reason::Suspended)) || is_scheduled_run && status.verdict.is_none()
 }
 
 /// Whether waiting for a verdict is over: the test has one, or no run is coming.
@@ -41,9 +42,16 @@ pub fn has_verdict_or_is_idle(status: &Status) -> bool {
     status.verdict.is_some() || is_idle(status)
 }
 
-/// A value for `spec.rerun` that differs from every earlier one.
-pub fn new_rerun_value() -> Value {
-    json!(format!("{:.3}", Timestamp::now()))
+/// A value for `spec.rerun` that differs from every earlier one, and still names the release that the spec names.
+pub fn new_rerun_value(spec: &Value, now: Timestamp) -> Value {
+    const AGAIN: &str = ", again at ";
+    let current = Run::rerun_in(spec).unwrap_or_default();
+    let release = current.rsplit_once(AGAIN).map_or(current.as_str(), |(release, _)| release);
+    if release.is_empty() || release.parse::<Timestamp>().is_ok() {
+        json!(format!("{now:.3}"))
+    } else {
+        json!(format!("{release}{AGAIN}{now:.3}"))
+    }
 }
 
 impl TestHandle {
@@ -199,5 +207,18 @@ impl TestHandle {
                 Err(error) => return Err(readable_error(error)),
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn running_a_test_again_keeps_the_release_that_it_names() {
+        let again = |rerun: Value| new_rerun_value(&json!({"rerun": rerun}), Timestamp::UNIX_EPOCH);
+        assert_eq!(again(json!("v2")), "v2, again at 1970-01-01T00:00:00.000Z");
+        assert_eq!(again(again(json!("v2"))), again(json!("v2")));
+        assert_eq!(again(again(Value::Null)), "1970-01-01T00:00:00.000Z");
     }
 }

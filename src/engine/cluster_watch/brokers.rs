@@ -68,7 +68,9 @@ pub fn after_audit(
         no_response: Reason::AuditIncomplete,
         timeout: OUTAGE_TIMEOUT,
     };
-    check.both_clusters(admins, written, read, evidence)
+    let checked = check.both_clusters(admins, written, read, evidence)?;
+    evidence.broker_counts.is_complete = context.target != Target::Embedded;
+    Ok(checked)
 }
 
 /// Whether the cluster responds to a request for its metadata now.
@@ -132,6 +134,7 @@ impl Check<'_> {
                 })?;
             let Some(mut violation) = health.violation(thresholds, self.when) else {
                 evidence.remarks.extend(health.remarks());
+                evidence.broker_counts.add(&health, thresholds);
                 return Ok(Checked { health, has_waited });
             };
             if outages.have_lasted(&health, thresholds, waited, self.timeout) {
@@ -142,6 +145,7 @@ impl Check<'_> {
                 if has_waited {
                     violation.actual += &format!(" (for {})", HumanDuration(self.timeout));
                 }
+                evidence.broker_counts.add(&health, thresholds);
                 return Err(evidence.degraded.insert(violation).cause());
             }
             let doing = format!("waiting for the cluster to recover: {}", violation.actual);

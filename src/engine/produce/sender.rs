@@ -202,7 +202,20 @@ impl<'a> Sender<'a> {
     fn cannot_pass(&self) -> bool {
         let Load { context, recorder, ledger, stop_early, .. } = self.load;
         let allowed = context.plan.thresholds.max_unacknowledged.unwrap_or(0);
-        stop_early.is_raised() || recorder.count(|stats| stats.failed) > allowed || ledger.lock().unwrap().overflowed()
+        let why = if recorder.count(|stats| stats.failed) > allowed {
+            "more sends had failed than thresholds.maxUnacknowledged allows"
+        } else if ledger.lock().unwrap().overflowed() {
+            "there were more anomalies than the checker can keep"
+        } else if stop_early.is_raised() {
+            "the audit had found records missing"
+        } else {
+            return false;
+        };
+        // A search stops trials as a matter of course, and says why in each trial's figures.
+        if !context.plan.is_search() {
+            recorder.load_stopped(why);
+        }
+        true
     }
 
     /// For faults, a partition's turn is one `read` and one `produce` operation. Returns the fault for the `produce`.

@@ -24,7 +24,10 @@ pub fn reach(context: &Context, admins: &mut Admins, cluster: &Arc<dyn Clients>)
         context.check_cancelled("trying to reach any broker")?;
         let cause = match admins.of(cluster).check_connection() {
             Ok(facts) => {
-                return Ok(ClusterFacts { embedded: (context.target == Target::Embedded).then_some(true), ..facts });
+                return Ok(match context.target {
+                    Target::Embedded => ClusterFacts { embedded: Some(true), version: None, ..facts },
+                    _ => facts,
+                });
             }
             Err(cause) => cause,
         };

@@ -8,49 +8,79 @@ mod tests;
 use std::time::Duration;
 
 use super::{
+    comparisons::{Comparisons, Reading},
     evidence::{Evidence, LoadPhase},
-    thresholds::{Latency, Miss, Period, Stalled, latency_misses, stalled},
+    miss::{Miss, Period},
+    thresholds::{Latency, Stalled, compare_latency, stalled},
     timings::{millis, seconds},
 };
 use crate::{
     api::{
         Cause, DisruptionImpact, DisruptionPhase, DisruptionStatus, DisruptionThresholds, Figures, Injection, Outcome,
-        Reason, Verdict, Violation, disrupted_phases,
+        Reason, ThresholdResult, ThresholdRow, ThresholdUnit, Verdict, Violation, disrupted_phases,
         text::{self, count, counted},
     },
     plan::Plan,
 };
 
-/// Fills in the impact of each injection, and returns the thresholds that they missed.
+const MAX_LAG: &str = "thresholds.maxLag";
+
+/// Fills in the impact of each injection, and compares it with the thresholds of its step.
 ///
 /// A worker may have been told of a disruption that the safety check then refused. What it measured then is no evidence.
-pub(super) fn measure(plan: &Plan, evidence: &Evidence, injections: &mut [Injection]) -> Vec<Miss> {
-    let mut misses = Vec::new();
+pub(super) fn measure(plan: &Plan, evidence: &Evidence, injections: &mut [Injection]) -> Comparisons {
+    let mut all = Comparisons::default();
     for number in 1..=injections.len() {
         let phase = disrupted_phases(&injections[..number]);
         let injection = &mut injections[number - 1];
         let Some(limits) = thresholds_of(plan, injection).filter(|_| injection.injected_at.is_some()) else { continue };
         let index = DisruptionPhase::Disrupted { number: phase }.index();
-        let mut during_misses = Vec::new();
-        let mut after_misses = Vec::new();
+        let mut of_during = Comparisons::default();
+        let mut of_after = Comparisons::default();
         if let Some(during) = evidence.phases.get(index) {
             let after = evidence.phases.get(index + 1);
             let rpo = rpo::of_disruption(plan, evidence, phase);
             injection.impact = impact(&evidence.phases[index - 1], during, after, rpo);
-            during_misses = misses_during(limits, during, &injection.impact);
-            during_misses.extend(diluted_percentiles(limits, injection));
-            during_misses.extend(rpo_miss(limits, rpo));
-            during_misses.extend(lag_miss(plan, limits, during, after));
-            if let Some(after) = after {
-                let limit = ("thresholds.maxLatencyAfter", &limits.max_latency_after);
-                after_misses = latency_misses(limit, Latency::Ack, &after.stats);
-            }
+            of_during = compare_during(limits, during, &injection.impact);
+            of_during.misses.extend(diluted_percentiles(limits, injection));
+            of_during.append(compare_rpo(limits, rpo));
+            of_during.append(compare_lag(plan, limits, during, after));
+            of_after = after.map(|after| compare_after(limits, after)).unwrap_or_default();
         }
-        during_misses.extend(slow_recovery(limits, injection));
-        misses.extend(during_misses.into_iter().map(|miss| miss.of_disruption(Period::During, number, injection.step)));
-        misses.extend(after_misses.into_iter().map(|miss| miss.of_disruption(Period::After, number, injection.step)));
+        of_during.append(compare_recovery(limits, injection));
+        for (period, Comparisons { rows, misses }) in [(Period::During, of_during), (Period::After, of_after)] {
+            all.rows.extend(rows.into_iter().map(|row| row_of_step(row, injection.step, Some(number))));
+            all.misses.extend(misses.into_iter().map(|miss| miss.of_disruption(period, number, injection.step)));
+        }
     }
-    misses
+    all.rows.extend(rows_of_unreached_steps(plan, injections));
+    all
+}
+
+fn row_of_step(row: ThresholdRow, step: usize, disruption: Option<usize>) -> ThresholdRow {
+    ThresholdRow { threshold: format!("disruptions[{step}].{}", row.threshold), disruption, ..row }
+}
+
+/// The thresholds of the steps that were never carried out, with nothing measured.
+fn rows_of_unreached_steps(plan: &Plan, injections: &[Injection]) -> Vec<ThresholdRow> {
+    let nothing = LoadPhase::default();
+    let mut rows = Vec::new();
+    for (index, step) in plan.disruptions.iter().flat_map(|disruptions| &disruptions.steps).enumerate() {
+        if injections.iter().any(|injection| injection.step == index && injection.injected_at.is_some()) {
+            continue;
+        }
+        let limits = &step.thresholds;
+        let comparisons = Comparisons::from_iter([
+            compare_during(limits, &nothing, &DisruptionImpact::default()),
+            compare_rpo(limits, None),
+            compare_lag(plan, limits, &nothing, None),
+            compare_recovery(limits, &Injection::default()),
+            compare_after(limits, &nothing),
+        ]);
+        let unjudged = |row| ThresholdRow { result: ThresholdResult::NotJudged, ..row_of_step(row, index, None) };
+        rows.extend(comparisons.rows.into_iter().map(unjudged));
+    }
+    rows
 }
 
 fn thresholds_of<'a>(plan: &'a Plan, injection: &Injection) -> Option<&'a DisruptionThresholds> {
@@ -82,17 +112,26 @@ fn peak_lag(during: &LoadPhase, after: Option<&LoadPhase>) -> Option<u64> {
     during.peak_lag.map(|lag| lag.max(after.and_then(|after| after.peak_lag).unwrap_or(0)))
 }
 
-fn misses_during(limits: &DisruptionThresholds, during: &LoadPhase, impact: &DisruptionImpact) -> Vec<Miss> {
+fn compare_during(limits: &DisruptionThresholds, during: &LoadPhase, impact: &DisruptionImpact) -> Comparisons {
     let stats = &during.stats;
-    let mut misses = latency_misses(("thresholds.maxLatencyDuring", &limits.max_latency_during), Latency::Ack, stats);
-    misses.extend(stalled(("thresholds.maxProduceStall", limits.max_produce_stall), Stalled::Acks, stats));
-    misses.extend(stalled(("thresholds.maxConsumeStall", limits.max_consume_stall), Stalled::Deliveries, stats));
-    if limits.max_produce_stall.is_some() && impact.produce_stall_ms.is_none()
-        || limits.max_consume_stall.is_some() && impact.consume_stall_ms.is_none()
-    {
-        misses.push(Miss::unmeasured("a stall"));
+    let mut all = compare_latency(("thresholds.maxLatencyDuring", &limits.max_latency_during), Latency::Ack, stats);
+    for (field, limit, what, stall_ms) in [
+        ("thresholds.maxProduceStall", limits.max_produce_stall, Stalled::Acks, impact.produce_stall_ms),
+        ("thresholds.maxConsumeStall", limits.max_consume_stall, Stalled::Deliveries, impact.consume_stall_ms),
+    ] {
+        let Some(limit) = limit else { continue };
+        let mut misses = Vec::from_iter(stalled((field, Some(limit)), what, stats));
+        if stall_ms.is_none() {
+            misses.push(Miss::unmeasured("a stall"));
+        }
+        let measured = stall_ms.map(|_| what.measured(stats).length);
+        all.append(Comparisons::of(field, Reading::time(limit.0, measured), misses));
     }
-    misses
+    all
+}
+
+fn compare_after(limits: &DisruptionThresholds, after: &LoadPhase) -> Comparisons {
+    compare_latency(("thresholds.maxLatencyAfter", &limits.max_latency_after), Latency::Ack, &after.stats)
 }
 
 /// The records that are sent while a restart waits for Strimzi make the percentiles look better than they were.
@@ -103,16 +142,28 @@ fn diluted_percentiles(limits: &DisruptionThresholds, injection: &Injection) -> 
     (has_percentile && injection.deferred.is_some()).then(|| Miss::Unmeasured(Reason::NotMeasured.because(message)))
 }
 
-fn rpo_miss(limits: &DisruptionThresholds, rpo: Option<Duration>) -> Option<Miss> {
-    let limit = limits.max_rpo?;
-    let rpo = rpo.filter(|&rpo| rpo > limit.0)?;
-    let violation =
-        Violation::new(Reason::RpoTooHigh, format!("at most {limit}"), format!("the RPO was {}", text::duration(rpo)));
-    Some(Miss::Cluster(violation.of_threshold("thresholds.maxRpo")))
+fn compare_rpo(limits: &DisruptionThresholds, rpo: Option<Duration>) -> Comparisons {
+    const FIELD: &str = "thresholds.maxRpo";
+    let Some(limit) = limits.max_rpo else { return Comparisons::default() };
+    let miss = rpo.filter(|&rpo| rpo > limit.0).map(|rpo| {
+        let actual = format!("the RPO was {}", text::duration(rpo));
+        Miss::Cluster(Violation::new(Reason::RpoTooHigh, format!("at most {limit}"), actual).of_threshold(FIELD))
+    });
+    Comparisons::of(FIELD, Reading::time(limit.0, rpo), miss)
 }
 
-fn lag_miss(plan: &Plan, limits: &DisruptionThresholds, during: &LoadPhase, after: Option<&LoadPhase>) -> Option<Miss> {
-    let limit = limits.max_lag?;
+fn compare_lag(
+    plan: &Plan,
+    limits: &DisruptionThresholds,
+    during: &LoadPhase,
+    after: Option<&LoadPhase>,
+) -> Comparisons {
+    let Some(limit) = limits.max_lag else { return Comparisons::default() };
+    let reading = Reading::number(ThresholdUnit::Records, limit, peak_lag(during, after));
+    Comparisons::of(MAX_LAG, reading, lag_miss(plan, limit, during, after))
+}
+
+fn lag_miss(plan: &Plan, limit: u64, during: &LoadPhase, after: Option<&LoadPhase>) -> Option<Miss> {
     let Some(lag) = peak_lag(during, after) else { return Some(Miss::unmeasured("the lag")) };
     if lag <= limit {
         return None;
@@ -124,15 +175,18 @@ fn lag_miss(plan: &Plan, limits: &DisruptionThresholds, during: &LoadPhase, afte
     let unread_for: Duration = excuses.map(|excused| excused.read_time).sum();
     let rates = plan.load.stages.iter().map(|stage| stage.rates.map_or(f64::INFINITY, |(from, to)| from.max(to)));
     let runners_part = if unread_for.is_zero() { 0.0 } else { unread_for.as_secs_f64() * rates.fold(0.0, f64::max) };
-    Some(Miss::new(violation.of_threshold("thresholds.maxLag"), (lag - limit) as f64 <= runners_part))
+    Some(Miss::new(violation.of_threshold(MAX_LAG), (lag - limit) as f64 <= runners_part))
 }
 
-fn slow_recovery(limits: &DisruptionThresholds, injection: &Injection) -> Option<Miss> {
-    let limit = limits.max_isr_recovery?;
-    let took = injection.isr_recovery_ms.map(Duration::from_millis).filter(|&took| took > limit.0)?;
-    let actual = format!("a broker was out of sync for {}", text::duration(took));
-    let violation = Violation::new(Reason::RecoveryTooSlow, format!("at most {limit}"), actual);
-    Some(Miss::Cluster(violation.of_threshold("thresholds.maxIsrRecovery")))
+fn compare_recovery(limits: &DisruptionThresholds, injection: &Injection) -> Comparisons {
+    const FIELD: &str = "thresholds.maxIsrRecovery";
+    let Some(limit) = limits.max_isr_recovery else { return Comparisons::default() };
+    let took = injection.isr_recovery_ms.map(Duration::from_millis);
+    let miss = took.filter(|&took| took > limit.0).map(|took| {
+        let actual = format!("a broker was out of sync for {}", text::duration(took));
+        Miss::Cluster(Violation::new(Reason::RecoveryTooSlow, format!("at most {limit}"), actual).of_threshold(FIELD))
+    });
+    Comparisons::of(FIELD, Reading::time(limit.0, took), miss)
 }
 
 /// A run with disruptions can pass only if each of them took effect and was recovered from. This is why that is not so.
@@ -186,7 +240,7 @@ pub fn complete(plan: Option<&Plan>, status: &DisruptionStatus, outcome: Outcome
     for (number, injection) in (1..).zip(&status.injections) {
         let impact = impacts.next().filter(|_| injection.injected_at.is_some()).unwrap_or_default();
         figures.disruptions.push(Injection { impact, ..injection.clone() });
-        let miss = plan.and_then(|plan| slow_recovery(thresholds_of(plan, injection)?, injection));
+        let miss = plan.and_then(|plan| compare_recovery(thresholds_of(plan, injection)?, injection).misses.pop());
         if let Some(Miss::Cluster(violation)) =
             miss.map(|miss| miss.of_disruption(Period::During, number, injection.step))
         {

@@ -3,7 +3,10 @@ use jiff::Timestamp;
 use super::*;
 use crate::{
     api::{PartitionOffsets, Step},
-    judge::{LoadStats, LostRecords, Stall, judge, tests::step},
+    judge::{
+        LoadStats, LostRecords, Stall, judge,
+        tests::{step, table},
+    },
     plan::tests::plan,
 };
 
@@ -131,4 +134,13 @@ fn the_outcome_of_a_runner_that_judged_alone_passes_only_if_every_disruption_rec
         };
         assert_eq!(reason("", Some(Reason::DisruptionRefused), outcome), expected);
     }
+}
+
+#[test]
+fn the_table_has_a_row_for_each_disruption_and_for_a_step_that_never_ran() {
+    let field = "disruptions[0].maxProduceStall";
+    let rows = table(&with_threshold("maxProduceStall: 3s"), &completed());
+    assert_eq!(rows, [format!("{field} 0/3000 Met"), format!("{field} 4000/3000 Missed")]);
+    let refused = evidence(status(Vec::new(), Some(Reason::DisruptionRefused)));
+    assert_eq!(table(&with_threshold("maxProduceStall: 3s"), &refused), [format!("{field} -/3000 NotJudged")]);
 }

@@ -54,7 +54,7 @@ impl Admin for FakeAdmin {
 
     fn check_connection(&mut self) -> Result<ClusterFacts, Cause> {
         let cluster = self.0.request(CONNECT_TIMEOUT).map_err(|error| Reason::Unreachable.because(error.text))?;
-        Ok(ClusterFacts { id: CLUSTER_ID.to_owned(), brokers: cluster.live_brokers().len(), embedded: None })
+        Ok(ClusterFacts { id: CLUSTER_ID.to_owned(), brokers: cluster.live_brokers().len(), ..ClusterFacts::default() })
     }
 
     /// Its brokers have no listeners to get wrong.

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use kube::ResourceExt;
+
 use super::{disruptions, draft::Draft, ending, queue, schedule::Trigger, strimzi};
 use crate::{
     api::{Action, CLUSTERS, Cause, DisruptionStatus, Figures, Phase, Reason, Run, crd::NO_COMMANDS, events::digest},
@@ -34,6 +36,7 @@ pub fn begin(draft: &mut Draft, trigger: Trigger) {
         created_at: Some(draft.now),
         ..Run::default()
     };
+    let run = run.of_release(&test.spec, test.labels());
     let previous = std::mem::replace(&mut draft.run, run);
     if let Err(cause) = validate(draft) {
         return refuse(draft, cause);

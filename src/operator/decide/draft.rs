@@ -153,6 +153,11 @@ impl<'a> Draft<'a> {
             return;
         }
         if self.run.scheduled.is_some() {
+            // With no verdict to keep, the status would go on saying when this run is due.
+            if status.verdict.is_none() {
+                status.figures = figures;
+                status.show_idle(&cause, self.now);
+            }
             status.phase = Some(phase);
             self.run.reason = Some(cause.reason);
             self.run.message = Some(text::line(&cause.message, text::MESSAGE_LIMIT));

@@ -96,16 +96,10 @@ pub fn of(figures: &Figures, details: &Details, time: &Axis) -> Annotations {
     Annotations { shapes, labels, legend }
 }
 
-/// The band's name, above a bar as wide as the band. The name extends towards the side that has more room.
+/// The band's name, above a bar as wide as the band. The name begins further left if it would not fit.
 fn name_row(band: &Band) -> Markup {
-    let right = two_decimals((100.0 - band.left - band.width).max(0.0));
-    let place = if band.left <= right {
-        format!("margin-left:{}%", band.left)
-    } else {
-        format!("margin-right:{right}%;text-align:right")
-    };
     html! {
-        .name style=(place) { (band.name) }
+        .name { i style={"flex-basis:" (band.left) "%"} {} span { (band.name) } }
         .bar style={"margin-left:" (band.left) "%;width:" (band.width) "%"} {}
     }
 }

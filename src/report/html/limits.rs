@@ -23,13 +23,16 @@ pub struct Limit {
 /// The run's thresholds, from its plan.
 pub struct Limits {
     run: Thresholds,
+    record_size: f64,
     steps: Vec<DisruptionThresholds>,
 }
 
 impl Limits {
     pub fn of(plan: &Value) -> Self {
         let steps = plan["disruptions"].as_array().into_iter().flatten();
+        let min_size = plan["load"]["recordSize"].as_f64().unwrap_or(1.0);
         Self {
+            record_size: min_size.midpoint(plan["load"]["maxRecordSize"].as_f64().unwrap_or(min_size)),
             run: serde_json::from_value(plan["thresholds"].clone()).unwrap_or_default(),
             steps: steps.map(|step| serde_json::from_value(step["thresholds"].clone()).unwrap_or_default()).collect(),
         }
@@ -43,7 +46,7 @@ impl Limits {
             span: (0.0, time.high),
             label: format!("the load's mean must reach {}", count(minimum)),
         };
-        self.run.min_throughput.map(limit).into_iter().collect()
+        self.run.min_records_per_second(self.record_size).map(limit).into_iter().collect()
     }
 
     /// For a chart whose lines are ack p99, end-to-end p99 and ack p50. A disruption's limits span only its periods.

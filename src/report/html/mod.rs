@@ -11,7 +11,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use super::{
     facts, reference,
     tables::{self, Table},
-    units,
+    thresholds, units,
 };
 use crate::api::{
     Reason, Report, Verdict, Violation,
@@ -48,6 +48,7 @@ fn article(report: &Report) -> Markup {
         article {
             (header(report))
             (violations(report))
+            (table(&tables::thresholds(figures)))
             (table(&tables::disruptions(figures)))
             (table(&tables::commands(figures)))
             @for (title, run) in tables::command_runs(figures).filter(|(_, run)| !run.last_line().is_empty()) {
@@ -83,6 +84,7 @@ fn header(report: &Report) -> Markup {
             h1 { b { (report.verdict) } " " small { (report.outcome.cause.reason) } }
             p.why { (facts::message(report)) }
             @if report.verdict != Verdict::Passed { p.dim { (explanation(report)) } }
+            dl.release { @for (label, fact) in facts::release(report) { dt { (label) } dd { (fact) } } }
             .tiles { @for (label, value) in key_figures(report) { div { b { (value) } span.dim { (label) } } } }
         }
     }
@@ -123,9 +125,7 @@ fn key_figures(report: &Report) -> Vec<facts::Fact> {
     if let Some(records) = &figures.records {
         tiles.push(("acknowledged", count(records.acked)));
         tiles.push(("verified", count(records.verified)));
-        if !facts::is_unaudited(records) {
-            tiles.push(("lost", count(records.lost)));
-        }
+        tiles.extend(records.known_lost().map(|lost| ("lost", count(lost))));
     }
     if let Some(throughput) = figures.throughput {
         tiles.push(("records/s", count(throughput.records_per_second)));
@@ -162,6 +162,7 @@ fn table(table: &Table) -> Markup {
         return html! {};
     }
     let class = |column| table.numeric_columns.contains(&column).then_some("n");
+    let is_missed = |row: &[String]| row.last().is_some_and(|result| result == thresholds::MISSED);
     // On a phone, a row that starts with a name is laid out as a paragraph, and each cell repeats its column's header.
     let is_stacked = table.numeric_columns.start > 0;
     let layout = |rows: &[Vec<String>]| {
@@ -170,7 +171,7 @@ fn table(table: &Table) -> Markup {
                 table.stacked[is_stacked] {
                     tr { @for (column, name) in table.header.iter().enumerate() { th class=[class(column)] { (name) } } }
                     @for row in rows {
-                        tr {
+                        tr.missed[is_missed(row)] {
                             @for (column, cell) in row.iter().enumerate() {
                                 td class=[class(column)] data-name=[is_stacked.then(|| &table.header[column])] { (cell) }
                             }

@@ -206,7 +206,7 @@ fn speed(history: &History, settings: &Settings) -> Vec<(Reason, Certainty)> {
         (Reason::AckLatencyTooHigh, ack.exceeds_any(&thresholds.max_ack_latency)),
         (Reason::EndToEndLatencyTooHigh, delivery.exceeds_any(&thresholds.max_end_to_end_latency)),
         (Reason::StallTooLong, stall.exceeds(thresholds.max_stall)),
-        (Reason::ThroughputTooLow, throughput_below(history, settings, thresholds.min_throughput)),
+        (Reason::ThroughputTooLow, throughput_below(history, settings, plan.min_throughput())),
         (Reason::Regression, throughput_below(history, settings, usual)),
     ];
     // These leave some records out of the figures.

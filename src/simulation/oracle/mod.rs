@@ -12,7 +12,7 @@ use self::{
 };
 use super::host::{BYSTANDER_TOPIC, Finished};
 use crate::{
-    api::{LeftoverKind, Outcome, Reason, Thresholds, Verdict},
+    api::{LeftoverKind, Outcome, Reason, ThresholdResult, ThresholdUnit, Thresholds, Verdict},
     kafka::fake::{Cluster, Event, Origin},
 };
 
@@ -66,6 +66,7 @@ pub fn objections(run: &Finished) -> Vec<String> {
     if outcome.verdict() == Verdict::Passed {
         review.check_pass();
     }
+    review.check_thresholds();
     review.check_leftovers(&cluster);
     review.objections
 }
@@ -153,6 +154,30 @@ impl Review<'_> {
         }
     }
 
+    /// The table of thresholds must agree with the verdict, with the violations, and with its own figures.
+    fn check_thresholds(&mut self) {
+        let figures = &self.outcome.figures;
+        let has_passed = self.outcome.verdict() == Verdict::Passed;
+        for row in &figures.thresholds {
+            let is_minimum = row.unit == ThresholdUnit::RecordsPerSecond || row.threshold.ends_with("minBrokers");
+            let excess = row.measured.map(|value| if is_minimum { row.limit - value } else { value - row.limit });
+            let has_violation = figures.violations.iter().any(|found| found.threshold.as_ref() == Some(&row.threshold));
+            let agrees = match row.result {
+                ThresholdResult::Met => {
+                    excess <= Some(0.0) && (!has_violation || row.of.is_some() || row.disruption.is_some())
+                }
+                ThresholdResult::Missed => !has_passed && excess.is_none_or(|excess| excess >= 0.0),
+                ThresholdResult::NotJudged => !has_passed,
+            };
+            if !agrees {
+                self.objections.push(format!("its reason is {}, and it has {row:?}", self.outcome.cause.reason));
+            }
+        }
+        if has_passed && figures.records.and_then(|records| records.known_lost()).is_none() {
+            self.objections.push("it passed, and does not say how many records were lost".to_owned());
+        }
+    }
+
     fn check_records(&mut self) {
         let (history, records) = (&self.history, self.outcome.figures.records.unwrap_or_default());
         let acked = history.acked().count() as u64;
@@ -236,7 +261,10 @@ impl Review<'_> {
         let topics = cluster.topics.keys().map(|name| (LeftoverKind::Topic, name));
         let groups = cluster.groups.keys().map(|name| (LeftoverKind::Group, name));
         let left: Vec<_> = topics.chain(groups).filter(|(_, name)| !is_named(name)).collect();
-        let has_evidence = self.outcome.verdict() == Verdict::Failed && !self.history.partitions.is_empty();
+        let is_only_slow =
+            self.outcome.cause.reason.is_speed() && INTEGRITY.into_iter().all(|kind| self.reported(kind) == 0);
+        let has_evidence =
+            self.outcome.verdict() == Verdict::Failed && !is_only_slow && !self.history.partitions.is_empty();
         let evidence = (has_evidence && plan.topic.name.is_none()).then_some((LeftoverKind::Topic, &assignment.topic));
         if left != Vec::from_iter(evidence) {
             self.objections.push(format!("it left {left:?}, and its evidence is {evidence:?}"));

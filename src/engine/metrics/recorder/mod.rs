@@ -16,6 +16,7 @@ use super::{
     recent::{self, Waiting},
 };
 use crate::{
+    api::{events::Subject, text},
     check::SendOutcome,
     engine::{
         context::Context,
@@ -33,6 +34,7 @@ pub struct Measurements {
     pub has_begun: bool,
     /// Whether the load was told to finish before its end. A finish during the audit has cut nothing short.
     pub finished_early: bool,
+    pub load_stopped: Option<String>,
     pub stages: Vec<LoadStats>,
     pub phases: Vec<LoadPhase>,
     pub breakdown: Breakdown,
@@ -54,6 +56,7 @@ struct State {
     has_begun: bool,
     is_loading: bool,
     finished_early: bool,
+    load_stopped: Option<String>,
     waits: Times,
     /// For each partition that is written.
     waiting: Vec<Waiting>,
@@ -137,6 +140,17 @@ impl<'a> Recorder<'a> {
         let mut state = self.state();
         state.is_loading = false;
         state.finished_early = self.context.control.should_finish();
+    }
+
+    /// Records and announces, once, that the runner stops the load before its end.
+    pub fn load_stopped(&self, why: &str) {
+        let mut state = self.state();
+        if state.load_stopped.is_none() {
+            let elapsed = text::duration(self.context.since_load_began(self.context.now_us()));
+            let message = state.load_stopped.insert(format!("the load was stopped after {elapsed}, since {why}"));
+            tracing::warn!("{message}");
+            self.context.control.notice(Subject::Violation, message.clone());
+        }
     }
 
     /// Records until when a writer offered a stage's load, and whether the runner was saturated.
@@ -433,7 +447,15 @@ impl<'a> Recorder<'a> {
     pub fn finish(&self) -> Measurements {
         let groups = u64::from(self.context.plan.consumer.groups);
         let State {
-            mut stages, phases, breakdown, mut backlog, shortest_failures_us, has_begun, finished_early, ..
+            mut stages,
+            phases,
+            breakdown,
+            mut backlog,
+            shortest_failures_us,
+            has_begun,
+            finished_early,
+            load_stopped,
+            ..
         } = std::mem::take(&mut *self.state());
         backlog.advance(false, self.context.now_us());
         // A failed send that never arrived has taken at least as long as it took to fail.
@@ -444,6 +466,14 @@ impl<'a> Recorder<'a> {
                 stats.end_to_end.record(shortest_us, undelivered);
             }
         }
-        Measurements { has_begun, finished_early, stages, phases: phases.0, breakdown, catch_up: backlog.caught_up }
+        Measurements {
+            has_begun,
+            finished_early,
+            load_stopped,
+            stages,
+            phases: phases.0,
+            breakdown,
+            catch_up: backlog.caught_up,
+        }
     }
 }

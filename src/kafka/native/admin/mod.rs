@@ -10,5 +10,6 @@ mod preflight;
 #[cfg(test)]
 mod tests;
 mod topics;
+mod version;
 
 pub use client::NativeAdmin;

@@ -7,7 +7,7 @@ use std::{
 
 use kafka_protocol::messages::MetadataResponse;
 
-use super::{listeners, pool::BrokerPool};
+use super::{listeners, pool::BrokerPool, version};
 use crate::{
     api::{Cause, ClusterFacts, Reason, properties::CLIENT_ID, text},
     kafka::{
@@ -40,7 +40,8 @@ pub fn check_connection(pool: &BrokerPool) -> Result<ClusterFacts, Cause> {
     let advertised: Vec<_> = metadata::brokers(&response).into_iter().map(|(_, address)| address).collect();
     let response = fetch_brokers(advertised.clone(), ADVERTISED_TIMEOUT).or_else(|_| probe_each(pool, &advertised))?;
     bootstrap_from(cluster, advertised);
-    Ok(ClusterFacts { id: metadata::cluster_id(&response), brokers: response.brokers.len(), embedded: None })
+    let version = version::of_brokers(pool, &responsive);
+    Ok(ClusterFacts { id: metadata::cluster_id(&response), brokers: response.brokers.len(), version, embedded: None })
 }
 
 /// Makes new clients bootstrap from these advertised addresses. Any other bootstrap address is used again only once it

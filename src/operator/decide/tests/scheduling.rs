@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::world::{World, inconclusive};
+use super::world::{World, inconclusive, progress};
 use crate::{
-    api::{Phase, Reason, Verdict},
+    api::{Phase, Reason, Verdict, events::Body},
     operator::{TestName, cache::QueuedRun, observe::Role},
     plan::names,
 };
@@ -21,7 +21,8 @@ fn a_scheduled_test_is_ready_until_its_time_and_keeps_its_verdict_between_and_du
         let conditions = world.status().conditions.clone();
         world.tick(if failures == 1 { 0 } else { 3_600 });
         world.container(json!({"running": {"startedAt": world.now}}));
-        assert_eq!((world.status().phase, &world.status().conditions), (Some(Phase::Running), &conditions));
+        assert_eq!(world.status().phase, Some(Phase::Running));
+        assert!(if failures == 1 { world.is_ready() } else { world.status().conditions == conditions });
         world.end(Reason::DataLoss);
         assert_eq!((world.is_ready(), world.status().consecutive_failures), (false, Some(failures)));
     }
@@ -96,4 +97,27 @@ fn a_queued_run_has_no_job_and_spends_no_deadline() {
     world.after(0, Role::Reaper);
     let topic = world.status().run.as_ref().unwrap().topic.as_ref().unwrap();
     assert!(world.observed.job.is_some() && names::expiry(topic) > Some(world.now) && world.status().verdict.is_none());
+}
+
+#[test]
+fn a_scheduled_tests_first_run_shows_its_progress_and_stays_ready() {
+    let mut world = World::new(HOURLY);
+    world.tick(3_600);
+    world.container(json!({"running": {"startedAt": world.now}}));
+    world.report(1, Body::Progress(progress(500)));
+    world.rest(Role::Controller);
+    let status = world.status();
+    assert_eq!((status.reason, &status.message), (Some(Reason::Producing), &world.run().message));
+    assert_eq!((status.figures.records.unwrap().acked, status.verdict, world.is_ready()), (500, None, true));
+}
+
+#[test]
+fn a_run_and_the_history_keep_the_release_that_was_tested() {
+    let mut world = World::running("rerun: v1");
+    world.end(Reason::Verified);
+    world.observed.test.metadata.labels = Some([("team".to_owned(), "payments".to_owned())].into());
+    world.edit("rerun: v2");
+    world.rest(Role::Controller);
+    assert_eq!((world.run().rerun.as_deref(), world.run().labels["team"].as_str()), (Some("v2"), "payments"));
+    assert_eq!(world.status().history[0].rerun.as_deref(), Some("v1"));
 }

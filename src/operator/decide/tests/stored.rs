@@ -61,11 +61,13 @@ fn a_day_after(test: &Test) -> Timestamp {
     test.status.history[0].finished_at + Duration::from_secs(24 * 3600)
 }
 
-/// Every stored value must be encoded again as it was. A later version may add fields.
+/// Every stored value must be encoded again as it was. A later version may add fields, and leaves out the `lost: 0` of
+/// records that were not audited.
 fn assert_kept(stored: &Value, encoded: &Value, path: &str) {
     match (stored, encoded) {
         (Value::Object(fields), Value::Object(_)) => {
-            for (name, field) in fields {
+            let is_unaudited = stored["lost"] == 0 && stored["verified"] == 0;
+            for (name, field) in fields.iter().filter(|(name, _)| !(is_unaudited && *name == "lost")) {
                 assert_kept(field, &encoded[name], &format!("{path}.{name}"));
             }
         }
@@ -195,8 +197,8 @@ fn a_stored_baseline_still_gates_the_next_run() {
         };
         speed.ack.record(10_000, too_slow);
         speed.end_to_end.record(20_000, too_slow);
-        let (misses, _) = regression::compare(&plan, &speed, false);
-        assert_eq!(misses.len(), 1);
+        let (comparisons, _) = regression::compare(&plan, &speed, false);
+        assert_eq!(comparisons.misses.len(), 1);
 
         // `compare` places the new run against the stored ones, with the baseline or with only the history.
         let past = PastRun::new(run, &Reason::Regression.because("").into(), a_day_after(&test));
