@@ -25,6 +25,8 @@ pub mod engine;
 mod import;
 pub mod judge;
 pub mod kafka;
+#[cfg(target_os = "linux")]
+mod network;
 pub mod operator;
 pub mod plan;
 pub mod report;

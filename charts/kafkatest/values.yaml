@@ -43,6 +43,8 @@ disruptions: []
 #    selector: strimzi.io/cluster=my-cluster,strimzi.io/broker-role=true
 #    from: [release-tests]
 #    cluster: {bootstrapServers: "my-cluster-kafka-bootstrap:9092"}
+#    # Also allows Isolate, Delay and DropPackets, which add a container with NET_ADMIN to a pod: see docs/network.md.
+#    network: {controllerPort: 9090}
 
 log:
   # json or text.

@@ -39,6 +39,8 @@ pub enum Body {
     /// From the health probe.
     #[serde(rename = "sighting")]
     ClusterSnapshot(super::survey::ClusterSnapshot),
+    /// From a network agent.
+    AgentReport(super::network::AgentReport),
 }
 
 /// Something that happened once.

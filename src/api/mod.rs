@@ -12,6 +12,7 @@ mod injection;
 mod leftovers;
 mod load;
 mod model;
+pub mod network;
 mod outcome;
 pub mod properties;
 mod reason;

@@ -42,6 +42,9 @@ pub struct ClusterSnapshot {
     pub transaction_coordinator: Option<i32>,
     /// `None` if the cluster shows no KRaft quorum.
     pub active_controller: Option<i32>,
+    /// The ids of all controllers, including those that are also brokers.
+    #[serde(default)]
+    pub voters: Vec<i32>,
     /// The controllers that are not brokers. Before Kafka 3.9, their hosts are empty.
     #[serde(default)]
     pub controllers: Vec<BrokerSnapshot>,

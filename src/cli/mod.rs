@@ -88,6 +88,10 @@ enum Command {
     /// The entry point of the pod that signals a broker from its node
     #[command(hide = true)]
     Signal(pod::signal::Options),
+    /// The entry point of the container that disturbs the network of a broker's pod
+    #[cfg(target_os = "linux")]
+    #[command(hide = true)]
+    NetworkAgent,
 }
 
 pub fn main() -> ! {
@@ -123,6 +127,8 @@ fn dispatch(command: Command) -> anyhow::Result<u8> {
         Command::Cleanup => pod::runner::clean_up(),
         Command::Survey => pod::health_probe::main(),
         Command::Signal(options) => pod::signal::main(&options),
+        #[cfg(target_os = "linux")]
+        Command::NetworkAgent => pod::network_agent::main(),
     }
 }
 

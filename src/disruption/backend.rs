@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use crate::{
     api::{
         Action, CommandRun, Mark, TargetBroker,
+        network::AgentReport,
         survey::{BrokerSnapshot, ClusterSnapshot},
     },
     plan::disruptions::NetworkFault,
@@ -60,6 +61,16 @@ pub trait Backend {
     /// Whether the backend is known to still hold this injection in force on the target.
     fn is_holding(&self, _number: usize, _target: &TargetBroker) -> bool {
         false
+    }
+
+    /// Why the backend will not carry out this operation on this target.
+    fn refusal(&self, _operation: Operation, _target: &TargetBroker) -> Option<String> {
+        None
+    }
+
+    /// What has become of the agent that carries out this network injection on the target.
+    fn agent_state(&self, _number: usize, _target: &TargetBroker) -> AgentState<'_> {
+        AgentState::Unknown
     }
 
     /// The commands of this injection that have ended.
@@ -119,6 +130,19 @@ pub enum TargetState {
     /// What hosted the process, such as its pod, is gone.
     Replaced,
     /// It is shutting down, or its end was not observed.
+    Unknown,
+}
+
+/// Each text says why.
+#[derive(Clone, Debug, PartialEq)]
+pub enum AgentState<'a> {
+    Starting(String),
+    /// The fault is in force, or has ended as planned.
+    Begun(&'a AgentReport),
+    /// It gave up before it had begun.
+    Refused(String),
+    Died(String),
+    /// It cannot be observed at the moment.
     Unknown,
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    actions::{Behavior, Hit, behavior},
+    actions::{Behavior, Hit, Review, behavior},
     backend::{Effect, Obstacle, TargetState},
     pass::{Flow, Pass},
     safety::SafetyCheck,
@@ -40,12 +40,36 @@ impl<'a> InjectionView<'a> {
     /// Records what the runner or the commands have reported. Returns why the injection has failed, if it has.
     pub fn take_in_reports(&mut self) -> Option<Cause> {
         self.record.commands = self.pass.backend.commands(self.number);
-        let Some(report) = self.maintenance() else { return failed_command(self.record) };
+        let Some(report) = self.maintenance() else { return failed_command(self.record).or_else(|| self.review()) };
         if report.stage >= MaintenanceStage::Complete {
             self.record.proof.clone_from(&report.proof);
         }
         let Cause { reason, message } = report.failure.as_ref()?;
         Some(reason.because(format!("disruptions[{}], {}: {message}", self.step.index, self.record.title())))
+    }
+
+    /// Stores the final proof of an injection that is measured while it lasts. Returns why it has failed, if it has.
+    fn review(&mut self) -> Option<Cause> {
+        let action = self.action.filter(|_| self.record.injected_at.is_some())?;
+        let title = self.record.title();
+        let is_overdue = since(self.record.selected_at, self.pass.now) > APPROVAL_LIFETIME + NOTICE_TIMEOUT;
+        let mut proofs = Vec::new();
+        for target in &self.record.targets {
+            match action.review(&Hit { number: self.number, step: self.step, target, backend: self.pass.backend }) {
+                Review::Over(proof) => proofs.push(proof),
+                Review::Failed(Cause { reason, message }) => {
+                    return Some(reason.because(format!("the {title} did not go as planned: {message}")));
+                }
+                Review::NotBegun(why) if is_overdue => {
+                    return Some(Reason::DisruptionRefused.because(format!("the {title} was not carried out: {why}")));
+                }
+                Review::NotBegun(_) | Review::Open => {}
+            }
+        }
+        if proofs.len() == self.record.targets.len() {
+            self.record.proof = Some(proofs.join("; "));
+        }
+        None
     }
 
     pub fn inject(&mut self, effects: &mut Vec<Effect>) -> Flow {

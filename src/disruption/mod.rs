@@ -32,7 +32,7 @@ mod target;
 mod tests;
 mod undo;
 
-pub use backend::{Backend, Effect, Limits, NoBrokers, Obstacle, Operation, ProbeState, TargetState};
+pub use backend::{AgentState, Backend, Effect, Limits, NoBrokers, Obstacle, Operation, ProbeState, TargetState};
 pub use injection::failed_command;
 pub use pass::Load;
 pub use sequence::{Advance, advance, must_finish_load, timeline};

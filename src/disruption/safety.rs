@@ -54,7 +54,11 @@ impl<'a> SafetyCheck<'a> {
                 ..self.backend.identify(node).map_err(Obstacle::Permanent)?
             })
         };
-        nodes.into_iter().map(identify).collect()
+        let targets: Vec<_> = nodes.into_iter().map(identify).collect::<Result<_, _>>()?;
+        match targets.iter().find_map(|target| self.backend.refusal(action.operation(step), target)) {
+            Some(refusal) => Err(Obstacle::Permanent(refusal)),
+            None => Ok(targets),
+        }
     }
 
     /// The outage that an injection on these targets would cause now, unless the cluster's owner allows one.
@@ -126,6 +130,14 @@ impl<'a> SafetyCheck<'a> {
             return Err(Obstacle::Permanent(format!(
                 "it would hit brokers {ids}{held}, and {} is {}",
                 limits.max_brokers_name, limits.max_brokers
+            )));
+        }
+        if let Some(advice) = action.stall_advice(step).filter(|_| !limits.allow_outage)
+            && let Some(broker) = nodes.iter().find(|node| !self.snapshot.controllers.contains(node))
+        {
+            return Err(Obstacle::Permanent(format!(
+                "broker {} would stay a leader, and its partitions of every topic could stall; {advice}, or {}",
+                broker.id, limits.allow_outage_advice
             )));
         }
         let Some(outage) = self.outage_of(step, action, nodes) else { return Ok(()) };

@@ -40,11 +40,10 @@ fn effect(number: usize, injection: &Injection, backend: &dyn Backend) -> Option
     let may_be_in_force = behavior(injection.action)?.is_temporary()
         && injection.selected_at.is_some()
         && injection.undone_at.or(injection.recovered_at).is_none();
-    may_be_in_force.then(|| Effect::Undo {
-        number,
-        action: injection.action,
-        targets: running_targets(injection, backend),
-    })
+    // A network fault is the pod's, and outlasts a restart of the broker's process.
+    let targets =
+        if injection.action.is_network() { injection.targets.clone() } else { running_targets(injection, backend) };
+    may_be_in_force.then_some(Effect::Undo { number, action: injection.action, targets })
 }
 
 /// Who will carry out this injection later, if it is a restart that was deferred. A dry run has requested none.

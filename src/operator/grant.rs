@@ -30,10 +30,22 @@ pub struct Grant {
     /// Allows taking a partition below `min.insync.replicas`, or the controllers below their quorum.
     #[serde(default)]
     pub allow_outage: bool,
+    /// Allows the network actions.
+    pub network: Option<NetworkGrant>,
     /// Options for the health probe's pod. A signal pod takes all but those that choose a node.
     #[serde(default)]
     pub pod: PodOptions,
 }
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct NetworkGrant {
+    /// The port of the controllers' listener, which tells their traffic from the brokers'.
+    pub controller_port: u16,
+}
+
+pub const NO_NETWORK: &str =
+    "the install does not allow network actions: an administrator must set network.controllerPort in its disruptions";
 
 /// How a signal reaches a broker's process.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]

@@ -52,7 +52,7 @@ pub fn state(pod: &Pod) -> ContainerState<'_> {
     }
 }
 
-fn describe(reason: &Option<String>, message: &Option<String>) -> String {
+pub fn describe(reason: &Option<String>, message: &Option<String>) -> String {
     reason.iter().chain(message).map(String::as_str).collect::<Vec<_>>().join(": ")
 }
 

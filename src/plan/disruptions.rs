@@ -74,6 +74,20 @@ pub struct Peers {
     pub clients: bool,
 }
 
+impl Peers {
+    pub fn has(self, role: Peer) -> bool {
+        match role {
+            Peer::Brokers => self.brokers,
+            Peer::Controllers => self.controllers,
+            Peer::Clients => self.clients,
+        }
+    }
+
+    pub fn roles(self) -> impl Iterator<Item = Peer> {
+        [Peer::Brokers, Peer::Controllers, Peer::Clients].into_iter().filter(move |&role| self.has(role))
+    }
+}
+
 impl Disruption {
     /// The fields that only some actions have, as the spec spells them. Each is null for the other actions.
     pub(super) fn action_fields(&self) -> Value {

@@ -16,6 +16,7 @@ mod load;
 mod mirror;
 mod model;
 pub mod names;
+pub mod network_agent;
 mod presets;
 mod records;
 #[cfg(test)]

@@ -27,6 +27,15 @@ rules:
     resources: [pods/exec]
     verbs: [get, create]
   {{- end }}
+  {{- if .network }}
+  - apiGroups: [""]
+    resources: [pods/ephemeralcontainers]
+    verbs: [patch]
+  # attach tells the network agent to begin and to end.
+  - apiGroups: [""]
+    resources: [pods/attach]
+    verbs: [get, create]
+  {{- end }}
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, create, deletecollection]

@@ -13,6 +13,7 @@ use kafkatest::{
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
+use super::network;
 use crate::support::{
     Expect, attempt,
     broker_pods::BrokerPods,
@@ -26,7 +27,7 @@ use crate::support::{
     succeed, unique, until, with_enough_time, yaml,
 };
 
-const LOAD: &str = "load: {rate: 300, recordSize: 100}";
+pub const LOAD: &str = "load: {rate: 300, recordSize: 100}";
 
 type Scenario = fn(&BrokerPods);
 
@@ -34,7 +35,7 @@ type Scenario = fn(&BrokerPods);
 fn a_kafka_in_pods_is_broken_safely_and_the_cost_is_measured() {
     let _permit = heavy();
     let pods = BrokerPods::start();
-    let scenarios: [(&str, Scenario); 8] = [
+    let scenarios: [(&str, Scenario); _] = [
         ("refusals", what_is_not_safe_is_refused_with_nothing_touched),
         ("stall", a_roll_and_a_crash_lose_nothing_and_stall_as_another_client_finds),
         ("loss", a_crash_under_acks_1_loses_records_and_has_an_rpo),
@@ -43,8 +44,14 @@ fn a_kafka_in_pods_is_broken_safely_and_the_cost_is_measured() {
         ("undo", a_freeze_ends_with_no_operator_and_tests_take_turns),
         ("quota", a_quota_on_cpu_limits_is_named_at_once_and_met_by_the_installs_pod_options),
         ("drain", an_eviction_that_drain_cleaner_defers_is_awaited_or_withdrawn),
+        ("delay", network::a_delay_of_100_ms_measures_as_100_ms),
+        ("partition", network::a_leader_cut_off_from_all_but_clients_loses_records_only_at_acks_1),
+        ("drop", network::dropped_packets_are_counted_and_lose_no_record),
+        ("network-refusals", network::a_network_fault_that_is_not_allowed_or_possible_is_refused),
+        ("heal", network::the_network_heals_with_no_operator_and_no_agent),
+        ("network-sweep", network::an_operator_that_is_cut_at_every_write_adds_each_agent_once),
     ];
-    let only = std::env::var("KAFKATEST_SCENARIO").unwrap_or(short_or_full("refusals,loss", "").into());
+    let only = std::env::var("KAFKATEST_SCENARIO").unwrap_or(short_or_full("refusals,loss,delay", "").into());
     let wanted: Vec<_> = only.split_terminator(',').collect();
     assert!(wanted.iter().all(|name| scenarios.iter().any(|(known, _)| known == name)), "no such scenario: {only}");
     for (name, scenario) in scenarios.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(name)) {
@@ -57,14 +64,14 @@ fn a_kafka_in_pods_is_broken_safely_and_the_cost_is_measured() {
 }
 
 /// With the chart's operator, under the chart's RBAC.
-fn install(grants: impl FnOnce(&Space) -> Value) -> Space {
+pub fn install(grants: impl FnOnce(&Space) -> Value) -> Space {
     let space = Space::empty();
     let mut helm = space.helm_install(&format!("watchNamespaces={{{}}},crd.install=false,replicas=1", space.name));
     succeed(helm.arg("--set-json").arg(format!("disruptions={}", grants(&space))));
     space
 }
 
-fn injections(status: &Status) -> Vec<Injection> {
+pub fn injections(status: &Status) -> Vec<Injection> {
     status.run.clone().and_then(|run| run.disruptions).unwrap_or_default().injections
 }
 
@@ -342,8 +349,8 @@ fn a_quota_on_cpu_limits_is_named_at_once_and_met_by_the_installs_pod_options(po
 fn an_eviction_that_drain_cleaner_defers_is_awaited_or_withdrawn(pods: &BrokerPods) {
     let space = install(|space| json!([pods.grant(space, "")]));
     let drain_cleaner = DrainCleaner::start(&space, &pods.namespace);
+    let evict = "disruptions: [{action: Evict, after: 2s, target: {broker: 1}}]";
     let deferred = |name: &str| {
-        let evict = "disruptions: [{action: Evict, after: 2s, target: {broker: 1}}]";
         let test = space.apply(name, &format!("{}, {LOAD}, {evict}", pods.cluster()));
         let status = test.wait("the eviction", |status| says(status, "Strimzi rolls") || status.verdict.is_some());
         assert!(status.verdict.is_none() && drain_cleaner.is_marked("kafka-1"), "{:?}", status.message);
@@ -360,4 +367,22 @@ fn an_eviction_that_drain_cleaner_defers_is_awaited_or_withdrawn(pods: &BrokerPo
     until("Strimzi's reconciliation", || jiff::Timestamp::now() > selected_at + Duration::from_secs(65));
     drain_cleaner.roll("kafka-1");
     test.settled().expect(Reason::Verified, "recovered from 1 disruption");
+
+    // The withdrawal survives an operator that is cut before it, and after it.
+    let space = Space::empty();
+    let name = TestName { namespace: space.name.clone(), name: "cut".into() };
+    let operator = Cuttable::disrupting(name, &pods.grant(&space, ""));
+    let test = space.apply("cut", &format!("{}, {LOAD}, {evict}", pods.cluster()));
+    let wait = |what, holds: &dyn Fn(&Status) -> bool| {
+        eventually(what, || {
+            operator.revive();
+            test.status().filter(holds)
+        })
+    };
+    wait("the eviction", &|status| says(status, "Strimzi rolls") || status.verdict.is_some());
+    assert!(drain_cleaner.is_marked("kafka-1"));
+    test.annotate(CANCEL_ANNOTATION, "1");
+    wait("the run to settle", &|status| status.run.as_ref().is_some_and(|run| run.settled.is_some()))
+        .expect(Reason::Cancelled, "");
+    assert!(operator.swept().contains(&"withdraw roll".to_owned()) && !drain_cleaner.is_marked("kafka-1"));
 }

@@ -5,6 +5,7 @@ mod crash_sweep;
 mod disruption;
 mod leader_election;
 mod lifecycle;
+mod network;
 mod random_users;
 mod reaper;
 mod scheduling;

@@ -11,7 +11,7 @@ use std::{
 use http::Method;
 use jiff::Timestamp;
 use kafkatest::{
-    api::{COMMAND_ANNOTATION, Command, Status},
+    api::{COMMAND_ANNOTATION, Command, DisruptionStatus, Status},
     operator::{Grant, TestName},
 };
 use serde_json::Value;
@@ -69,6 +69,7 @@ fn name(call: &Call, before: &Status) -> Option<String> {
     Some(name.to_owned())
 }
 
+const ROLL_ANNOTATION: &str = "strimzi.io/manual-rolling-update";
 const DISRUPTION: &str = "disruption: ";
 
 fn disruption_write(call: &Call, before: &Status) -> Option<String> {
@@ -77,7 +78,15 @@ fn disruption_write(call: &Call, before: &Status) -> Option<String> {
     let of_injection = |what: &str| Some(format!("{what} {}", was.injections.len()));
     let name = match (call.head.method.as_str(), call.target()) {
         _ if path.ends_with("/exec") => return of_injection("exec"),
+        _ if path.ends_with("/attach") => {
+            let container = call.query().split('&').find(|pair| pair.starts_with("container="))?;
+            let number: usize = container.rsplit('-').next()?.parse().ok()?;
+            let command = if was.injections[number - 1].confirmed_at.is_some() { "end" } else { "begin" };
+            return Some(format!("{command} agent {number}"));
+        }
         ("GET", _) => return None,
+        _ if path.ends_with("/ephemeralcontainers") => return of_injection("add agent"),
+        ("PATCH", ("pods", _)) if body["metadata"]["annotations"].get(ROLL_ANNOTATION).is_some() => "withdraw roll",
         _ if path.ends_with("/eviction") => return of_injection("evict"),
         ("POST", ("leases", _)) => "take Lease",
         ("PUT", ("leases", _)) => "renew Lease",
@@ -98,12 +107,14 @@ fn disruption_write(call: &Call, before: &Status) -> Option<String> {
             let is = campaign(&serde_json::from_value(body["status"].clone()).unwrap());
             let [(was_struck, was_over), (is_struck, is_over)] =
                 [&was, &is].map(|it| it.injections.last().map_or((None, None), |it| (it.injected_at, it.recovered_at)));
+            let undone = |it: &DisruptionStatus| it.injections.iter().filter(|it| it.undone_at.is_some()).count();
             match () {
                 () if is.injections.len() > was.injections.len() => {
                     return Some(format!("record targets {}", is.injections.len()));
                 }
                 () if is_struck != was_struck => return of_injection("record injection"),
                 () if is_over != was_over => return of_injection("record recovery"),
+                () if undone(&is) != undone(&was) => "record undo",
                 () if is.ending != was.ending => "record end",
                 () if is.released != was.released => "record release",
                 () => return None,

@@ -1,6 +1,8 @@
-//! The hidden commands that only the operator's Jobs run.
+//! The hidden commands that only the operator's pods and containers run.
 
 mod events;
 pub mod health_probe;
+#[cfg(target_os = "linux")]
+pub mod network_agent;
 pub mod runner;
 pub mod signal;

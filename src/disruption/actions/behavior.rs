@@ -2,7 +2,7 @@
 
 use crate::{
     api::{
-        TargetBroker,
+        Cause, TargetBroker,
         survey::{BrokerSnapshot, ClusterSnapshot},
     },
     disruption::{
@@ -27,11 +27,26 @@ impl Hit<'_> {
     }
 }
 
+/// How an injection that is measured while it lasts is going, on one target.
+pub enum Review {
+    /// There is nothing to add to [`Behavior::confirm`].
+    Open,
+    NotBegun(String),
+    /// It has ended, with this final proof.
+    Over(String),
+    Failed(Cause),
+}
+
 pub trait Behavior {
     fn operation(&self, step: &Disruption) -> Operation;
 
     /// How the backend shows that the action took effect on one target, or what is missing for that.
     fn confirm(&self, hit: &Hit) -> Result<String, String>;
+
+    /// Asked on every pass until the cluster has recovered, also after the effect was confirmed.
+    fn review(&self, _hit: &Hit) -> Review {
+        Review::Open
+    }
 
     /// Whether Kafka must also be seen to take the target out of service.
     fn must_leave_isr(&self, _step: &Disruption) -> bool {
@@ -61,6 +76,11 @@ pub trait Behavior {
     /// The outage that an injection on this broker would cause, with no other step held.
     fn outage<'a>(&self, broker: &'a BrokerSnapshot) -> Option<&'a str> {
         broker.outage.as_deref()
+    }
+
+    /// If the step can stall a broker's partitions without having their leader replaced: how to avoid that.
+    fn stall_advice(&self, _step: &Disruption) -> Option<&'static str> {
+        None
     }
 
     /// Whether it stays in force for the step's `duration`, and can be undone before then.

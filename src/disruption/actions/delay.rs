@@ -1,20 +1,45 @@
 //! `Delay` holds back the packets between one pod and its chosen peers.
 
-use super::behavior::{Behavior, Hit};
-use crate::{disruption::backend::Operation, plan::disruptions::Disruption};
+use std::time::Duration;
+
+use super::network::NetworkAction;
+use crate::{
+    api::{network::AgentReport, text},
+    plan::disruptions::{Impairment, NetworkFault},
+};
+
+/// A longer delay can hold up replication and requests until they time out.
+const MAX_HARMLESS_DELAY: Duration = Duration::from_secs(1);
+/// The mean delay may exceed the one asked for by this share of it, and by the time that it takes to wake the agent.
+const TOLERANCE: f64 = 0.2;
+const WAKE_UP: Duration = Duration::from_millis(2);
+/// The share of packets that may pass with no delay.
+const MAX_MISSED: f64 = 0.01;
 
 pub struct Delay;
 
-impl Behavior for Delay {
-    fn operation(&self, step: &Disruption) -> Operation {
-        Operation::Network(step.network.expect("the plan gives each network action its fault"))
+impl NetworkAction for Delay {
+    fn effect(&self, fault: NetworkFault, report: &AgentReport) -> Result<String, String> {
+        if report.delayed == 0 {
+            return Err("held no packet for the whole delay".into());
+        }
+        if report.missed as f64 > MAX_MISSED * report.selected as f64 {
+            let (missed, all) = (text::count(report.missed), text::count(report.selected));
+            return Err(format!("did not keep up, and {missed} of {all} packets passed with no delay"));
+        }
+        let mean = report.total_delay.div_f64(report.delayed as f64);
+        let held = format!("held {} for {} on average", text::counted(report.delayed, "packet"), text::duration(mean));
+        if mean > delay(fault).mul_f64(1.0 + TOLERANCE) + WAKE_UP {
+            return Err(format!("was short of CPU, and {held}"));
+        }
+        Ok(held)
     }
 
-    fn confirm(&self, hit: &Hit) -> Result<String, String> {
-        Err(format!("no packet of {} was seen to be affected", hit.target.name()))
+    fn milder_fault(&self, fault: NetworkFault) -> Option<&'static str> {
+        (delay(fault) > MAX_HARMLESS_DELAY).then_some("lower delay to 1s")
     }
+}
 
-    fn is_temporary(&self) -> bool {
-        true
-    }
+fn delay(fault: NetworkFault) -> Duration {
+    if let Impairment::Delay(delay) = fault.impairment { delay } else { Duration::ZERO }
 }

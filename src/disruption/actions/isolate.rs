@@ -1,20 +1,20 @@
 //! `Isolate` drops every packet between one pod and its chosen peers.
 
-use super::behavior::{Behavior, Hit};
-use crate::{disruption::backend::Operation, plan::disruptions::Disruption};
+use super::network::NetworkAction;
+use crate::{
+    api::{network::AgentReport, text},
+    plan::disruptions::NetworkFault,
+};
 
 pub struct Isolate;
 
-impl Behavior for Isolate {
-    fn operation(&self, step: &Disruption) -> Operation {
-        Operation::Network(step.network.expect("the plan gives each network action its fault"))
+impl NetworkAction for Isolate {
+    fn effect(&self, _fault: NetworkFault, report: &AgentReport) -> Result<String, String> {
+        Ok(format!("dropped all {}", text::counted(report.dropped, "packet")))
     }
 
-    fn confirm(&self, hit: &Hit) -> Result<String, String> {
-        Err(format!("no packet of {} was seen to be affected", hit.target.name()))
-    }
-
-    fn is_temporary(&self) -> bool {
-        true
+    /// The controllers replace a leader only when its heartbeats stop.
+    fn milder_fault(&self, fault: NetworkFault) -> Option<&'static str> {
+        (!fault.from.controllers).then_some("add Controllers to from")
     }
 }

@@ -9,9 +9,10 @@ mod drop_packets;
 mod evict;
 mod freeze;
 mod isolate;
+mod network;
 mod roll;
 
-pub use behavior::{Behavior, Hit};
+pub use behavior::{Behavior, Hit, Review};
 
 use crate::api::Action;
 

@@ -177,6 +177,7 @@ impl HealthProbe {
             is_complete: true,
             brokers: Vec::new(),
             active_controller: quorum.map(|quorum| quorum.leader),
+            voters: layout.voters.iter().flatten().map(|&(id, _)| id).collect(),
             controllers: self.controllers.nodes.values().cloned().collect(),
             redundancy: (*has_several_targets && redundancy.partitions.len() <= MAX_DISTINCT_ISRS)
                 .then_some(redundancy),

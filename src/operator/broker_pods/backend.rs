@@ -16,7 +16,7 @@ use crate::{
         survey::{BrokerSnapshot, ClusterSnapshot},
         time::since,
     },
-    disruption::{Backend, Limits, Obstacle, Operation, ProbeState, TargetState},
+    disruption::{AgentState, Backend, Limits, Obstacle, Operation, ProbeState, TargetState},
     operator::{
         grant::{Grant, Signals},
         pod_status::{self, ContainerState},
@@ -154,8 +154,19 @@ impl Backend for PodsBackend<'_> {
         is_deferred.then(|| "Strimzi rolls the pod at its next reconciliation".into())
     }
 
+    fn refusal(&self, operation: Operation, target: &TargetBroker) -> Option<String> {
+        self.agent_refusal(target).filter(|_| matches!(operation, Operation::Network(_)))
+    }
+
+    fn agent_state(&self, number: usize, target: &TargetBroker) -> AgentState<'_> {
+        self.state_of_agent(number, target)
+    }
+
     /// A signal Job runs for as long as its freeze lasts.
     fn is_holding(&self, number: usize, target: &TargetBroker) -> bool {
+        if self.is_network_injection(number) {
+            return !self.has_agent_ended(number, target);
+        }
         let Ok(namespace) = self.namespace else { return false };
         let pod = namespace.pod_of_job(&signal_name(self.run, number, target.broker));
         pod.is_some_and(|pod| pod_status::state(pod) == ContainerState::Running)
@@ -173,7 +184,8 @@ impl<'a> PodsBackend<'a> {
     ) -> Option<BrokerWrite> {
         let pause = match operation {
             Operation::Restart => return Some(BrokerWrite::Evict { pod: target.pod.clone(), uid: target.uid.clone() }),
-            Operation::Network(_) | Operation::Command { .. } => return None,
+            Operation::Network(fault) => return self.add_agent(number, fault, target, not_after),
+            Operation::Command { .. } => return None,
             Operation::Kill => None,
             Operation::Pause(duration) => Some(duration),
         };
@@ -197,9 +209,10 @@ impl<'a> PodsBackend<'a> {
         }
     }
 
-    /// The write that resumes a frozen target. A signal Job resumes its target when it is deleted.
+    /// The write that heals the network, or resumes a frozen target. A signal Job resumes its target when it is deleted.
     pub fn undo(&self, number: usize, action: Action, target: &TargetBroker) -> Option<BrokerWrite> {
         match self.grant.signals {
+            _ if action.is_network() => self.end_agent(number, target),
             _ if action != Action::Freeze => None,
             Signals::Node => Some(BrokerWrite::DeleteJob { name: signal_name(self.run, number, target.broker) }),
             Signals::Exec => self.exec(target, vec!["CONT".into(), "thaw".into()]),
@@ -235,12 +248,12 @@ impl<'a> PodsBackend<'a> {
     }
 
     /// `None` also if the broker's advertised host could be either of two pods.
-    fn pod_of_broker(&self, broker: &BrokerSnapshot) -> Option<&'a Pod> {
+    pub(super) fn pod_of_broker(&self, broker: &BrokerSnapshot) -> Option<&'a Pod> {
         let pods: Vec<_> = self.all_pods().filter(|pod| has_host(pod, &broker.host)).collect();
         if let [pod] = pods[..] { Some(pod) } else { None }
     }
 
-    fn pod_of_target(&self, target: &TargetBroker) -> Option<&'a Pod> {
+    pub(super) fn pod_of_target(&self, target: &TargetBroker) -> Option<&'a Pod> {
         self.all_pods().find(|pod| pod.metadata.uid.as_ref() == Some(&target.uid))
     }
 

@@ -2,9 +2,12 @@
 //!
 //! What to do next, and whether it is safe, is decided in [`crate::disruption`].
 
+mod agent_calls;
+mod agents;
 mod backend;
 pub mod lease;
 mod namespace;
+mod peer_map;
 mod writes;
 
 pub use backend::PodsBackend;

@@ -8,11 +8,12 @@ use kube::{
     api::{ListParams, LogParams},
 };
 
-use super::{lease, writes::obstacle};
+use super::{agent_calls, lease, writes::obstacle};
 use crate::{
     api::{
         Run,
         events::{self, Body},
+        network::AgentReport,
         survey::ClusterSnapshot,
     },
     operator::{
@@ -46,6 +47,8 @@ pub struct BrokerNamespace {
     pub pod_refusals: BTreeMap<String, PodRefusal>,
     /// The health probe's latest snapshot, if it is recent.
     pub snapshot: Option<ClusterSnapshot>,
+    /// The network agents' latest reports, by injection number and node id.
+    pub agent_reports: BTreeMap<(usize, i32), AgentReport>,
 }
 
 impl BrokerNamespace {
@@ -82,6 +85,7 @@ impl BrokerNamespace {
         {
             namespace.snapshot = latest_snapshot(&pods, probe).await;
         }
+        namespace.agent_reports = agent_calls::read_reports(&pods, run).await;
         namespace.brokers = pods.list(&ListParams::default().labels(&grant.selector)).await?.items;
         if let Some(selector) = &grant.controller_selector {
             namespace.controllers = pods.list(&ListParams::default().labels(selector)).await?.items;

@@ -3,7 +3,12 @@
 use std::time::Duration;
 
 use k8s_openapi::{
-    api::{batch::v1::Job, coordination::v1::Lease, core::v1::Pod, policy::v1::Eviction},
+    api::{
+        batch::v1::Job,
+        coordination::v1::Lease,
+        core::v1::{EphemeralContainer, Pod},
+        policy::v1::Eviction,
+    },
     apimachinery::pkg::apis::meta::v1::{self as meta, DeleteOptions},
 };
 use kube::{
@@ -13,7 +18,7 @@ use kube::{
 use serde_json::json;
 use tokio::io::AsyncReadExt;
 
-use super::lease;
+use super::{agent_calls, lease};
 use crate::{api::text, disruption::Obstacle, operator::resources::metadata::DISRUPTION_LABEL};
 
 /// Has Strimzi roll a pod at its next reconciliation.
@@ -42,6 +47,17 @@ pub enum BrokerWrite {
         pod: String,
         container: String,
         arguments: Vec<String>,
+    },
+    /// Adds a network agent to a pod.
+    AddAgent {
+        pod: String,
+        uid: String,
+        container: Box<EphemeralContainer>,
+    },
+    CommandAgent {
+        pod: String,
+        container: String,
+        command: &'static str,
     },
     Evict {
         pod: String,
@@ -86,6 +102,22 @@ impl BrokerWrite {
                 unless_done_before(jobs.delete_collection(&DeleteParams::background(), &named).await)
             }
             Self::Exec { pod, container, arguments } => exec(&pods, pod, container, arguments).await,
+            Self::AddAgent { pod, uid, container } => {
+                let patch = json!({"metadata": {"uid": uid}, "spec": {"ephemeralContainers": [container]}});
+                let result =
+                    pods.patch_ephemeral_containers(pod, &PatchParams::default(), &Patch::Strategic(patch)).await;
+                result.map(drop).map_err(|error| match obstacle(error) {
+                    Obstacle::Permanent(why) if why.contains("PodSecurity") => Obstacle::Permanent(format!(
+                        "the network agent needs Pod Security level privileged in namespace {namespace}: {why}"
+                    )),
+                    obstacle => obstacle,
+                })
+            }
+            Self::CommandAgent { pod, container, command } => {
+                let result = agent_calls::command(&pods, pod, container, command).await;
+                result
+                    .map_err(|error| Obstacle::Temporary(format!("cannot attach to {container} in pod {pod}: {error}")))
+            }
             Self::WithdrawRoll { pod, uid } => {
                 let patch = Patch::Merge(json!({"metadata": {"uid": uid, "annotations": {ROLL_ANNOTATION: null}}}));
                 unless_done_before(pods.patch(pod, &PatchParams::default(), &patch).await)

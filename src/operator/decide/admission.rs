@@ -8,7 +8,10 @@ use super::{disruptions, draft::Draft, ending, queue, schedule::Trigger, strimzi
 use crate::{
     api::{Action, CLUSTERS, Cause, DisruptionStatus, Figures, Phase, Reason, Run, crd::NO_COMMANDS, events::digest},
     disruption::Obstacle,
-    operator::{grant::Grant, resources::run_jobs},
+    operator::{
+        grant::{Grant, NO_NETWORK},
+        resources::run_jobs,
+    },
     plan::{Plan, names},
 };
 
@@ -67,8 +70,13 @@ fn validate(draft: &mut Draft) -> Result<(), Cause> {
         let mut status = DisruptionStatus::default();
         if disruptions.needs_pods() {
             let namespace = draft.observed.test.namespace();
-            status.cluster =
-                Grant::choose(&draft.settings.grants, namespace, disruptions.cluster.as_ref())?.name.clone();
+            let grant = Grant::choose(&draft.settings.grants, namespace, disruptions.cluster.as_ref())?;
+            if let Some((index, _)) = disruptions.find(Action::is_network).filter(|_| grant.network.is_none()) {
+                return Err(
+                    Reason::DisruptionRefused.because(format!("disruptions[{index}] was refused: {NO_NETWORK}"))
+                );
+            }
+            status.cluster = grant.name.clone();
         }
         draft.run.disruptions = Some(status);
     }

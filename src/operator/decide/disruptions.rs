@@ -131,6 +131,9 @@ fn advance_on_pods(
     for effect in next.effects {
         add_writes(draft, &backend, effect);
     }
+    if status.ending.is_none() {
+        draft.decision.broker_writes.extend(backend.begin_agents());
+    }
     next.activity
 }
 

@@ -3,4 +3,5 @@
 pub mod disruption_jobs;
 pub mod job;
 pub mod metadata;
+pub mod network_agent;
 pub mod run_jobs;

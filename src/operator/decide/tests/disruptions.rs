@@ -18,7 +18,7 @@ use crate::{
 };
 
 const CRASH: &str = "disruptions: [{action: Crash, after: 1s}]";
-const DISRUPTED: DisruptionPhase = DisruptionPhase::Disrupted { number: 1 };
+pub const DISRUPTED: DisruptionPhase = DisruptionPhase::Disrupted { number: 1 };
 const RECOVERED: DisruptionPhase = DisruptionPhase::Steady { completed: 1 };
 
 /// Brokers 0, 1 and 2 are pods k-0, k-1 and k-2. Broker 1 leads partition 0.
@@ -61,11 +61,11 @@ fn mark_for_roll(pod: &mut Pod) {
     pod.metadata.annotations = Some([("strimzi.io/manual-rolling-update".into(), "true".into())].into());
 }
 
-fn status(world: &World) -> &DisruptionStatus {
+pub fn status(world: &World) -> &DisruptionStatus {
     world.run().disruptions.as_ref().unwrap()
 }
 
-fn count(world: &World, write: &str) -> usize {
+pub fn count(world: &World, write: &str) -> usize {
     world.done.iter().filter(|done| *done == write).count()
 }
 
@@ -74,7 +74,7 @@ fn mark(phase: DisruptionPhase) -> Option<Command> {
 }
 
 /// Appends progress to a runner's log, as any release writes it.
-fn confirm(world: &mut World, runner: usize, phase: DisruptionPhase) {
+pub fn confirm(world: &mut World, runner: usize, phase: DisruptionPhase) {
     let progress = json!({
         "reason": "Producing", "message": "producing", "stretch": phase.index(),
         "cluster": {"id": "id", "brokers": 3}, "records": {"sent": 7, "acked": 7},
@@ -84,7 +84,7 @@ fn confirm(world: &mut World, runner: usize, phase: DisruptionPhase) {
 }
 
 /// Every runner has begun its load, and the first disruption is due in a second.
-fn loading(mut world: World) -> World {
+pub fn loading(mut world: World) -> World {
     start_brokers(&mut world);
     world.container(json!({"running": {"startedAt": world.now}}));
     world.order_load();
@@ -246,7 +246,7 @@ fn deferred_by_drain_cleaner() -> World {
     world
 }
 
-fn expect_ending(world: &World, reason: Reason, words: &str) {
+pub fn expect_ending(world: &World, reason: Reason, words: &str) {
     let ending = status(world).ending.as_ref().unwrap();
     assert!(ending.reason == reason && ending.message.contains(words), "{ending:?}");
 }

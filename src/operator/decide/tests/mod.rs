@@ -3,6 +3,7 @@
 mod disruptions;
 mod jobs;
 mod lifecycle;
+mod network;
 mod scheduling;
 mod stored;
 mod timeline;

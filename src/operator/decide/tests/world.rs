@@ -26,7 +26,10 @@ use crate::{
 };
 
 pub fn settings() -> Settings {
-    let grant = json!({"name": "k", "namespace": "kafka", "selector": "app=k", "from": ["n"], "cluster": {"bootstrapServers": "k"}});
+    let grant = json!({
+        "name": "k", "namespace": "kafka", "selector": "app=k", "from": ["n"],
+        "cluster": {"bootstrapServers": "k"}, "network": {"controllerPort": 9093},
+    });
     Settings {
         runner_image: "image".into(),
         pull_policy: None,
@@ -233,6 +236,8 @@ impl World {
             }
             BrokerWrite::DeleteJob { .. }
             | BrokerWrite::DeleteJobs { .. }
+            | BrokerWrite::AddAgent { .. }
+            | BrokerWrite::CommandAgent { .. }
             | BrokerWrite::Exec { .. }
             | BrokerWrite::Evict { .. } => {}
         }
