@@ -77,7 +77,7 @@ select_tests() {
 # shellcheck disable=SC2329 # A trap calls it.
 clean_up() {
   # The tests start these, and share them to the end.
-  for port in 29090 30090 31090 32090 $SHARED_PORT; do loopback_kafka "$port" down; done
+  for port in 29090 29190 30090 31090 32090 $SHARED_PORT; do loopback_kafka "$port" down; done
   if [[ $started_lab ]]; then "$LAB/lab.sh" down; fi
   rm -rf "$logs"
 }

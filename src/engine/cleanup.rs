@@ -136,3 +136,50 @@ fn delete(clock: &dyn Clock, admin: &mut dyn Admin, leftovers: Vec<Leftover>, ti
     remains.extend(pending);
     remains
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+    use crate::{
+        api::Run,
+        clock::SystemClock,
+        kafka::{
+            Clients, Error, NewTopic,
+            fake::{Event, FakeKafka, Settings},
+        },
+    };
+
+    const KEPT: &str = "kafkatest-test-0123456789abcdef-20990101T0000Z";
+
+    /// The run's topic and another are both moving to a broker that is down. Returns those that still are after the
+    /// clean-up, and its error.
+    fn clean_up(action: &str, refusal: Option<Error>) -> (Vec<String>, Option<String>) {
+        let clock = SystemClock::shared();
+        let kafka = FakeKafka::new(clock.clone(), Settings::default());
+        kafka.cluster().start(KEPT, Event::StopBroker(3, Duration::MAX));
+        for name in [KEPT, "orders"] {
+            let config = &BTreeMap::new();
+            let topic = NewTopic { name, partitions: 1, replication_factor: None, config, validate_only: false };
+            kafka.cluster().create_topic(&topic).unwrap();
+            kafka.cluster().reassign(name, &[(0, vec![3])].into()).unwrap();
+        }
+        kafka.cluster().maintenance_refusal = refusal;
+        let spec = serde_json::json!({"cluster": {"bootstrapServers": "k:9092"}, "disruptions": [{"action": action}]});
+        let assignment = Assignment::new(&Run { topic: Some(KEPT.into()), ..Run::default() }, &spec, Vec::new());
+        let mut kept = [Leftover { evidence: true, ..Leftover::new(LeftoverKind::Topic, KEPT.into()) }];
+        cancel_reassignments(&*clock, kafka.admin().as_mut(), &Plan::new(&spec).unwrap(), &assignment, &mut kept);
+        let pending = kafka.cluster().reassignments().into_iter().map(|pending| pending.topic).collect();
+        (pending, kept[0].error.take())
+    }
+
+    #[test]
+    fn only_a_reassignment_that_the_run_may_have_started_is_cancelled_and_a_failure_is_reported() {
+        let both = vec![KEPT.to_owned(), "orders".to_owned()];
+        assert_eq!(clean_up("Reassign", None), (vec!["orders".to_owned()], None));
+        assert_eq!(clean_up("MoveLeaders", None), (both.clone(), None));
+        let reported = "a reassignment may still be in progress: no".to_owned();
+        assert_eq!(clean_up("Reassign", Some(Error::new(ErrorKind::Denied, "no"))), (both, Some(reported)));
+    }
+}

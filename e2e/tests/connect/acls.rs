@@ -58,6 +58,8 @@ fn the_printed_acls_suffice_and_each_that_is_missing_is_named() {
         succeed(&mut check(&spec(0, WHOLE), &[])).contains("ready")
             && attempt(&mut check(&spec(2, WHOLE), &[])).is_err()
     );
+    let growing = check(&spec(0, "disruptions: [{action: AddPartitions}]"), &[]).output().unwrap().stdout;
+    assert!(String::from_utf8(growing).unwrap().contains("it needs Alter on topic team-a."));
 }
 
 fn an_existing_topic_needs_only_read_and_write_and_no_group() {

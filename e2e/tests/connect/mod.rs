@@ -2,5 +2,6 @@
 
 mod acls;
 mod authentication;
+mod maintenance;
 mod stores;
 mod strimzi;

@@ -11,6 +11,7 @@ mod faults;
 mod followers;
 mod invariants;
 mod isolation;
+mod maintenance;
 mod mirrors;
 mod model;
 mod native;

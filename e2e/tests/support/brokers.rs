@@ -13,7 +13,7 @@ use super::{
 };
 
 /// A second process of tests is given another.
-static PORT: LazyLock<u16> =
+pub static PORT: LazyLock<u16> =
     LazyLock::new(|| std::env::var("KAFKATEST_PRIVATE_PORT").map_or(29090, |port| port.parse().unwrap()));
 
 /// `kafka.sh`, for the cluster on this port.

@@ -99,3 +99,59 @@ fn proof(elections: &[Election]) -> Result<String, Cause> {
     }
     Ok(proof)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::{
+        clock::SystemClock,
+        kafka::{
+            Clients, NewTopic,
+            fake::{Event, FakeKafka, Settings},
+        },
+    };
+
+    /// Three brokers, and a topic `t` whose partition 0 is on brokers 1 and 2, partition 1 on 2 and 3, and so on.
+    fn kafka_with(partitions: u32) -> FakeKafka {
+        let kafka = FakeKafka::new(SystemClock::shared(), Settings { latency: Duration::ZERO, ..Settings::default() });
+        let config = &BTreeMap::new();
+        let topic = NewTopic { name: "t", partitions, replication_factor: Some(2), config, validate_only: false };
+        kafka.cluster().create_topic(&topic).unwrap();
+        kafka
+    }
+
+    fn leaders(kafka: &FakeKafka) -> Vec<i32> {
+        kafka.cluster().topics["t"].partitions.iter().map(|partition| partition.leader().broker).collect()
+    }
+
+    #[test]
+    fn each_of_ten_thousand_partitions_moves_once_and_counts_only_when_metadata_shows_it() {
+        let (kafka, mut election) = (kafka_with(10_000), Election::new("t"));
+        let next: Vec<_> = leaders(&kafka).iter().map(|leader| leader % 3 + 1).collect();
+        let attempts = [(); 3].map(|()| election.advance(kafka.admin().as_mut(), false).unwrap());
+        assert_eq!((attempts, leaders(&kafka)), ([false, true, true], next));
+        let expected = "10,000 partitions got another leader (partition 0 went from broker 1 to 2)";
+        assert_eq!(proof(&[election]).unwrap(), expected);
+    }
+
+    #[test]
+    fn a_partition_with_no_follower_in_sync_is_waited_for_unless_a_step_is_held() {
+        let (kafka, mut election) = (kafka_with(3), Election::new("t"));
+        kafka.cluster().start("t", Event::StopBroker(2, Duration::MAX));
+        let attempts = [false, false, true].map(|is_held| election.advance(kafka.admin().as_mut(), is_held).unwrap());
+        assert_eq!((attempts, leaders(&kafka)), ([false, false, true], vec![1, 3, 1]));
+        let expected = "1 partition got another leader (partition 2 went from broker 3 to 1); 2 partitions had no \
+                        in-sync follower to elect";
+        assert_eq!(proof(&[election]).unwrap(), expected);
+    }
+
+    #[test]
+    fn a_step_that_moved_no_leader_is_ineffective() {
+        let (kafka, mut election) = (kafka_with(1), Election::new("t"));
+        kafka.cluster().start("t", Event::StopBroker(2, Duration::MAX));
+        assert_eq!(election.advance(kafka.admin().as_mut(), true), Ok(true));
+        assert_eq!(proof(&[election]).unwrap_err().reason, Reason::DisruptionIneffective);
+    }
+}

@@ -36,6 +36,18 @@ fn one_workers_violation_fails_the_run_once_all_have_ended_and_keeps_the_topic()
 }
 
 #[test]
+fn a_kept_topic_alone_needs_a_clean_up_job_only_if_it_may_have_a_reassignment() {
+    for (action, needs_job) in [("Reassign", true), ("MoveLeaders", false)] {
+        let mut world = World::new(&format!("consumer: {{assign: true}}\ndisruptions: [{{action: {action}}}]"));
+        world.container(json!({"running": {"startedAt": world.now}}));
+        world.order_load();
+        world.end_worker(0, Some(Reason::DataLoss));
+        assert_eq!(world.outcome(), (Some(Verdict::Failed), Some(Reason::DataLoss)));
+        assert_eq!(world.observed.cleanup_job.is_some(), needs_job);
+    }
+}
+
+#[test]
 fn a_worker_whose_pod_is_gone_ends_the_load_and_the_others_figures_stand() {
     let mut world = two_workers();
     world.observed.runners[1] = Runner::default();
