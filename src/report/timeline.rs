@@ -102,6 +102,11 @@ pub fn remarks(timeline: &Timeline, figures: &Figures) -> Vec<String> {
         let length = units::duration(Some(details.sample_seconds * 1e3));
         remarks.push(format!("The figures are of whole samples, each {length} long."));
     }
+    if figures.details.is_some() && !figures.disruptions.is_empty() {
+        remarks.push(
+            "The timeline has periods of its own and estimates p99. Thresholds use the disruptions' table.".into(),
+        );
+    }
     remarks
 }
 

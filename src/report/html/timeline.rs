@@ -1,10 +1,10 @@
-//! The timeline in the HTML report: its table, and its numbered marks in the charts.
+//! The timeline in the HTML report: its list of entries, and their numbered marks in the charts.
 
 use maud::{Markup, html};
 
 use super::axis::Axis;
 use crate::{
-    api::{Details, EventKind, Figures, TimelineEntry},
+    api::{Details, EventKind, Figures, PeriodFigures, TimelineEntry},
     report::{
         timeline::{self, Measure, Times},
         units,
@@ -17,59 +17,52 @@ const VISIBLE_ENTRIES: usize = 20;
 const MARK_WIDTH: f64 = 5.5;
 const CHARACTER_WIDTH: f64 = 3.0;
 const MAX_TOOLTIP_LINES: usize = 8;
+const PERIODS: [&str; 3] = ["before", "during", "after"];
 
 pub fn section(figures: &Figures) -> Markup {
     let Some(timeline) = figures.timeline.as_deref() else { return html! {} };
     let times = Times::of(timeline);
     let measures = timeline::measures(timeline);
-    let table = |entries: &[TimelineEntry]| {
-        html! {
-            table.timeline {
-                tr {
-                    th colspan="2" { (times.zone()) }
-                    @if !measures.is_empty() { th {} th.n { "before" } th.n { "during" } th.n { "after" } }
-                }
-                @for entry in entries { (rows(entry, &times, &measures)) }
-            }
-        }
-    };
+    let list = |entries: &[TimelineEntry]| html! { @for entry in entries { (row(entry, &times, &measures)) } };
     let (shown, collapsed) = timeline.entries.split_at(timeline.entries.len().min(VISIBLE_ENTRIES));
     html! {
-        section {
-            h2 { "Timeline" }
-            (table(shown))
-            @if !collapsed.is_empty() { details { summary { (collapsed.len()) " more" } (table(collapsed)) } }
+        section.timeline {
+            .heading {
+                h2 { "Timeline " small.dim { (times.zone()) } }
+                @if !measures.is_empty() { table { tr { th {} @for period in PERIODS { th.n { (period) } } } } }
+            }
+            (list(shown))
+            @if !collapsed.is_empty() { details { summary { (collapsed.len()) " more" } (list(collapsed)) } }
             @for remark in timeline::remarks(timeline, figures) { p.dim { (remark) } }
         }
     }
 }
 
-/// The events on the left, and beside them a row for each figure.
-fn rows(entry: &TimelineEntry, times: &Times, measures: &[Measure]) -> Markup {
-    let shown = if entry.during.is_some() { measures } else { &[] };
-    let lengths = [entry.before, entry.during, entry.after]
-        .map(|period| period.map(|period| format!("over {}", units::duration(Some(period.seconds * 1e3)))));
+/// The entry's events, and beside them a small table of its figures.
+fn row(entry: &TimelineEntry, times: &Times, measures: &[Measure]) -> Markup {
+    let tooltip = |(name, period): (&&str, Option<PeriodFigures>)| {
+        period.map(|period| format!("{name}, over {}", units::duration(Some(period.seconds * 1e3))))
+    };
+    let tooltips: Vec<_> = PERIODS.iter().zip([entry.before, entry.during, entry.after]).map(tooltip).collect();
     html! {
-        tbody {
-            tr.events {
-                td rowspan=(shown.len() + 2) { span.badge { (entry.number) } }
-                td rowspan=(shown.len() + 2) {
-                    @for event in &entry.events {
-                        .event.own[!event.kind.is_observed()] {
-                            time.dim datetime=(event.at) { (times.show(event.at)) }
-                            span { (timeline::describe(event)) }
-                        }
+        .entry {
+            span.badge { (entry.number) }
+            .events {
+                @for event in &entry.events {
+                    .event.own[!event.kind.is_observed()] {
+                        time.dim datetime=(event.at) { (times.show(event.at)) }
+                        span { (timeline::describe(event)) }
                     }
                 }
             }
-            @for measure in shown {
-                tr.figure {
-                    th scope="row" { (measure.name) }
-                    @for (value, length) in measure.values(entry).iter().zip(&lengths) { td.n title=[length] { (value) } }
+            table {
+                @for measure in measures.iter().filter(|_| entry.during.is_some()) {
+                    tr {
+                        th scope="row" { (measure.name) }
+                        @for (value, tooltip) in measure.values(entry).iter().zip(&tooltips) { td.n title=[tooltip] { (value) } }
+                    }
                 }
             }
-            // This row takes up the height that the events need beyond that of the figures.
-            tr.rest {}
         }
     }
 }
