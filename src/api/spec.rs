@@ -86,7 +86,7 @@ pub struct Spec {
     /// affect nobody else's traffic. To break brokers, use `disruptions`.
     #[serde(default)]
     pub faults: FaultsSpec,
-    /// Steps that break brokers under the load, one after another. An administrator must have allowed them. By default
+    /// Steps that disturb the cluster under the load, one after another. Those on pods need an opt-in. By default
     /// the load is 1,000 records a second, and lasts until the cluster has recovered from the last step. A load with
     /// `records` or `stages`, or of a type other than Integrity and Load, runs as specified and must outlast the steps.
     #[serde(default)]
