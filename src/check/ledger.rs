@@ -191,6 +191,10 @@ impl Ledger {
         self.streams(partition).map(|(_, sends)| sends.sent).sum()
     }
 
+    pub fn has_acked(&self, partition: i32) -> bool {
+        self.streams(partition).any(|(_, sends)| !sends.acked.is_empty())
+    }
+
     pub fn has_aborted(&self, partition: i32) -> bool {
         self.streams(partition).any(|(_, sends)| !sends.aborted.is_empty())
     }

@@ -124,7 +124,7 @@ impl Rounds<'_, '_> {
         let load_end = end_of(&stages[last], starts[last]).map(|end_us| end_us + GRACE_US);
         let share = |(stage, &start): (&Stage, &Duration)| {
             let of_all_workers = stage.planned_records().unwrap_or(u64::MAX);
-            let of_worker = topics.spread.part_of(of_all_workers);
+            let of_worker = topics.growth.spread().part_of(of_all_workers);
             let of_round = (of_worker - done).min(round_limit);
             // Writers take records in turn, from where the last round left off.
             let place_in_turn = (writer + writers - done % writers) % writers;
@@ -168,7 +168,7 @@ impl Rounds<'_, '_> {
         });
         recorder.end_round();
         let is_whole = sent_all?.into_iter().all(|sent_all| sent_all) && !stop_early.is_raised();
-        let planned = load.topics.spread.part_of(context.plan.load.planned_records().unwrap_or(u64::MAX));
+        let planned = load.topics.growth.spread().part_of(context.plan.load.planned_records().unwrap_or(u64::MAX));
         let has_more = load.shadow.is_some() && self.scheduled() < planned;
         Ok(if is_whole && has_more { Remaining::MoreRounds } else { Remaining::Nothing })
     }
@@ -200,8 +200,11 @@ impl Rounds<'_, '_> {
                 partition: loss.partition,
                 count: loss.count,
                 acked_at: loss.at.duration_since(load_began_at).try_into().unwrap_or_default(),
+                load_share: topics.growth.share_at(loss.partition, loss.at),
             }));
         }
+        // The topic may have grown.
+        self.evidence.offsets = topics.offsets();
         for offsets in &mut self.evidence.offsets {
             let index = offsets.partition as usize;
             if context.plan.read_from().is_none() {

@@ -36,10 +36,10 @@ pub fn run(context: &Context, admins: &mut Admins, topics: &RunTopics, order: Op
     };
     let recorder = Recorder::new(context, topics);
     let stop_early = Signal::default();
-    let ledger = Ledger::new(topics.written().starts.len(), Bounds::shared_by(topics.spread.partitions.len()));
+    let ledger = Ledger::new(topics.written().partitions().len(), Bounds::shared_by(topics.growth.planned.len()));
     let is_transactional = plan.producer.transactions.is_some();
     let shadow = plan.model().map(|model| {
-        Mutex::new(Shadow::new(context.identity, model.keys, topics.spread.partitions.clone(), is_transactional))
+        Mutex::new(Shadow::new(context.identity, model.keys, topics.first_partitions.clone(), is_transactional))
     });
     let load = Load {
         context,

@@ -152,7 +152,7 @@ fn run_steps(context: &Context, admins: &mut Admins, evidence: &mut Evidence) ->
     let mut report = Evidence::default();
     while let Some(order) = next_order(context, evidence, report)? {
         let plan = context.plan.with_ceiling(topics.ceiling_bytes()).for_step(order.step);
-        let plan = plan.on_cores(context.machine.cores(), topics.read_partitions.len());
+        let plan = plan.on_cores(context.machine.cores(), topics.first_partitions.len());
         let step_context = context.for_step(&plan, coordinator::faults_of(&plan, order.step, evidence));
         let started = if order.number > 1 { topics.start_again(&step_context, admins) } else { Ok(()) };
         let step = started.map_or_else(Evidence::from, |()| step::run(&step_context, admins, &topics, Some(order)));

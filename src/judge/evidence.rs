@@ -77,6 +77,9 @@ pub struct LostRecords {
     pub count: u64,
     /// When the first of them was acknowledged, from the load's start.
     pub acked_at: Duration,
+    /// In a topic that grows, the part of the whole load that the partition got at that time.
+    #[serde(default)]
+    pub load_share: Option<f64>,
 }
 
 /// What the audits found.
@@ -135,6 +138,7 @@ impl Evidence {
 
     pub fn add_worker(&mut self, mut other: Self) {
         self.offsets.append(&mut other.offsets);
+        self.offsets.sort_by_key(|offsets| offsets.partition);
         merge_pairwise(&mut self.steps, std::mem::take(&mut other.steps), StepResult::add_worker);
         merge_pairwise(&mut self.phases, std::mem::take(&mut other.phases), LoadPhase::add_worker);
         other.audit.remove_reported_in(&self.audit);

@@ -12,7 +12,7 @@ use std::{
 };
 
 use super::types::{
-    CommitResult, CommittedOffset, DamagedBatch, Error, OffsetSpec, Producer, Reader, Reassignment, Record,
+    CommitResult, CommittedOffset, DamagedBatch, Error, GroupFacts, OffsetSpec, Producer, Reader, Reassignment, Record,
     RequestInterceptor, Throttled, TopicFacts,
 };
 use crate::{
@@ -33,7 +33,8 @@ pub trait Clients: Send + Sync + Debug {
         options: &ClientOptions,
     ) -> Result<Box<dyn Producer>, Error>;
 
-    /// Reads these partitions from these offsets, in no group.
+    /// Reads these partitions from these offsets, in no group. A partition that does not exist yet is read within a few
+    /// seconds of its creation.
     fn reader(
         &self,
         topic: &str,
@@ -126,6 +127,8 @@ pub trait GroupMember: Reader {
     fn commit_results(&mut self) -> Vec<CommitResult>;
     /// Finishes its commits and leaves the group, if that can be done in time. A static member stays in the group.
     fn leave(&mut self, timeout: Duration);
+    /// Stops as a killed process would, and tells the coordinator nothing.
+    fn crash(self: Box<Self>);
 }
 
 #[derive(Clone, Debug)]
@@ -217,8 +220,7 @@ pub trait Admin: Send {
     fn elect_preferred_leaders(&mut self, topic: &str, partitions: &[i32], timeout: Duration) -> Result<(), Error>;
 
     fn groups(&mut self, timeout: Duration) -> Result<Vec<String>, Error>;
-    /// The client ids of the group's live members. A group that does not exist has none.
-    fn group_members(&mut self, group: &str, timeout: Duration) -> Result<Vec<String>, Error>;
+    fn describe_group(&mut self, group: &str, timeout: Duration) -> Result<GroupFacts, Error>;
     /// The group's offsets on these partitions of a topic, or else on every topic. It fails while a transaction that
     /// would move any of them is undecided. Without `only`, Kafka does not check partitions that have no committed
     /// offset yet, so a first offset can be missing just after its transaction has committed. A partition with no

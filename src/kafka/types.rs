@@ -71,6 +71,10 @@ pub trait Producer: Send {
         true
     }
 
+    /// Whether it knows that the topic has this many partitions. If not, it asks for metadata, and does not wait. A
+    /// send to a partition that the producer does not know may fail.
+    fn knows_partitions(&mut self, count: usize) -> bool;
+
     /// Queues as many of the records as there is room for, from the first, and returns how many. Each record is
     /// reported in a [`Delivery`] under its token. Tokens count up from `first_token`.
     fn send(&mut self, partition: i32, first_token: u64, records: &[Outgoing]) -> Result<usize, Error>;
@@ -222,6 +226,25 @@ pub enum OffsetSpec {
     HighWatermark,
     /// Where the oldest open transaction begins, or else the high watermark.
     LastStable,
+}
+
+/// A consumer group as its coordinator describes it. A group that does not exist has no members.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct GroupFacts {
+    /// Whether it has members, and no rebalance is under way.
+    pub is_stable: bool,
+    pub members: Vec<MemberFacts>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct MemberFacts {
+    /// Each client that joins gets a new one, also in the place of a static member.
+    pub id: String,
+    pub client_id: String,
+    /// Only a static member has one.
+    pub instance_id: Option<String>,
+    /// Its partitions, of any topic. They are certain only in a stable group.
+    pub partitions: Vec<i32>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

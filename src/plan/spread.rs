@@ -1,6 +1,9 @@
 //! Which partitions a worker has, and which partition and key each turn of records gets. Pure.
 
-use std::ops::Range;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use super::Plan;
 use crate::api::{Distribution, KeysSpec};
@@ -16,6 +19,11 @@ pub struct Worker {
 
 impl Worker {
     pub const LONE: Self = Self { index: 0, of: 1 };
+
+    /// Its share of the partitions that a run adds. Workers take them in turn, and keep the partitions that they have.
+    pub fn share_of(self, added: Range<i32>) -> impl Iterator<Item = i32> {
+        added.skip(self.index as usize).step_by(self.of as usize)
+    }
 }
 
 /// The partitions that Kafka's range assignor gives the member with this index.
@@ -34,7 +42,17 @@ impl Plan {
         self.load.workers > 1 && !self.reads_by_assignment()
     }
 
-    /// The partitions that a worker writes. In a shared group, its consumers are assigned the same partitions.
+    /// How many partitions each injection of an `AddPartitions` step adds, in order.
+    pub fn partition_additions(&self) -> impl Iterator<Item = u32> {
+        let steps = self.disruptions.iter().flat_map(|plan| &plan.steps).filter(|step| step.count > 0);
+        steps.flat_map(|step| std::iter::repeat_n(step.count, step.repeat as usize))
+    }
+
+    pub fn added_partitions(&self) -> u32 {
+        self.partition_additions().sum()
+    }
+
+    /// The partitions that a worker writes from the start. In a shared group, its consumers are assigned the same partitions.
     pub fn partitions_of(&self, worker: Worker, partitions: usize) -> Range<i32> {
         let members = if self.shares_group() { self.consumer.count } else { 1 };
         let of_member = |member| range_assignment(partitions, member, worker.of * members);
@@ -64,7 +82,10 @@ impl Weighted {
 
 #[derive(Debug)]
 pub struct Spread {
-    pub partitions: Range<i32>,
+    /// The worker's own.
+    pub partitions: Vec<i32>,
+    /// How many partitions the topic has.
+    pub all: usize,
     /// The worker's part of the whole load, between 0 and 1.
     portion: Range<f64>,
     turns: Weighted,
@@ -74,6 +95,18 @@ pub struct Spread {
 
 impl Spread {
     pub fn new(keys: Option<KeysSpec>, all: usize, partitions: Range<i32>) -> Self {
+        let spread = Self::over(keys, all, partitions.clone().collect(), 0.0..1.0);
+        let weight_below = |end: i32| (0..end).map(|partition| spread.weight(partition)).sum::<f64>();
+        let below = |end: i32| weight_below(end) / weight_below(all as i32);
+        Self { portion: below(partitions.start)..below(partitions.end), ..spread }
+    }
+
+    /// For a topic that has grown. Keys move as they do for a Java producer, and the worker's part of the load stays.
+    pub fn grown(&self, keys: Option<KeysSpec>, all: usize, partitions: Vec<i32>) -> Self {
+        Self::over(keys, all, partitions, self.portion.clone())
+    }
+
+    fn over(keys: Option<KeysSpec>, all: usize, partitions: Vec<i32>, portion: Range<f64>) -> Self {
         let mut tables = Vec::new();
         if let Some(keys) = keys {
             tables.resize(all, Weighted::default());
@@ -82,13 +115,22 @@ impl Spread {
                 tables[java_partition(&key(number), all)].push(weight, number);
             }
         }
-        let weight = |partition: i32| tables.get(partition as usize).map_or(1.0, Weighted::total);
-        let below = |end: i32| (0..end).map(weight).sum::<f64>() / (0..all as i32).map(weight).sum::<f64>();
+        let spread = Self { partitions, all, portion, turns: Weighted::default(), keys: tables };
         let mut turns = Weighted::default();
-        for partition in partitions.clone().filter(|&partition| weight(partition) > 0.0) {
-            turns.push(weight(partition), partition as u32);
+        for &partition in spread.partitions.iter().filter(|&&partition| spread.weight(partition) > 0.0) {
+            turns.push(spread.weight(partition), partition as u32);
         }
-        Self { portion: below(partitions.start)..below(partitions.end), partitions, turns, keys: tables }
+        Self { turns, ..spread }
+    }
+
+    fn weight(&self, partition: i32) -> f64 {
+        self.keys.get(partition as usize).map_or(1.0, Weighted::total)
+    }
+
+    /// The part of all workers' load that each of this worker's partitions gets.
+    pub fn partition_shares(&self) -> BTreeMap<i32, f64> {
+        let share = |&partition: &i32| (partition, self.share() * self.weight(partition) / self.turns.total());
+        self.partitions.iter().map(share).collect()
     }
 
     /// The worker's part of `records`. All workers' parts add up to exactly `records`.
@@ -103,7 +145,7 @@ impl Spread {
 
     pub fn partition(&self, turn: u64) -> i32 {
         if self.keys.is_empty() {
-            self.partitions.start + (turn % self.partitions.len() as u64) as i32
+            self.partitions[(turn % self.partitions.len() as u64) as usize]
         } else {
             self.turns.pick(turn) as i32
         }
@@ -113,6 +155,18 @@ impl Spread {
     pub fn key(&self, partition: i32, number: u64) -> Option<[u8; KEY_BYTES]> {
         Some(key(self.keys.get(partition as usize)?.pick(number)))
     }
+}
+
+/// The partitions that at least one key maps to, in a topic with `all` partitions.
+pub fn partitions_with_keys(keys: KeysSpec, all: usize) -> BTreeSet<i32> {
+    let mut found = BTreeSet::new();
+    for number in 0..keys.count {
+        found.insert(java_partition(&key(number), all) as i32);
+        if found.len() == all {
+            break;
+        }
+    }
+    found
 }
 
 fn key(mut number: u32) -> [u8; KEY_BYTES] {
@@ -143,6 +197,25 @@ mod tests {
                 assert_eq!(spreads.iter().map(|spread| spread.part_of(records)).sum::<u64>(), records);
             }
         }
+    }
+
+    #[test]
+    fn after_growth_each_partition_has_one_worker_and_each_key_its_new_partition() {
+        let mut written = BTreeSet::new();
+        let mut shares = 0.0;
+        for index in 0..3 {
+            let first = range_assignment(4, index, 3);
+            let own = first.clone().chain(Worker { index, of: 3 }.share_of(4..9)).collect();
+            let before = Spread::new(SKEWED, 4, first);
+            let after = before.grown(SKEWED, 9, own);
+            assert_eq!(after.part_of(1_000), before.part_of(1_000));
+            shares += after.partition_shares().values().sum::<f64>();
+            for partition in (0..1_000).map(|turn| after.partition(turn)).collect::<BTreeSet<_>>() {
+                assert!(written.insert(partition));
+                assert_eq!(java_partition(&after.key(partition, 7).unwrap(), 9), partition as usize);
+            }
+        }
+        assert!(written.into_iter().eq(0..9) && (shares - 1.0).abs() < 1e-9);
     }
 
     #[test]

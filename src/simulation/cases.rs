@@ -170,3 +170,37 @@ fn the_oracle_objects_if_any_one_check_is_removed() {
         assert!(objections.iter().any(|objection| objection.starts_with(&expected)), "{invariant}: {objections:?}");
     }
 }
+
+#[test]
+fn a_new_partition_is_not_stalled_before_it_exists_and_is_audited_in_windows() {
+    let spec = "{topic: {partitions: 1, config: {retention.ms: 4000}}, load: {rate: 10}, thresholds: {maxStall: 1s}, \
+                disruptions: [{action: AddPartitions, count: 2, after: 6s}]}";
+    let (outcome, _) = checked(Scenario::healthy(spec));
+    assert_eq!((outcome.cause.reason, outcome.figures.offsets.len()), (Reason::Verified, 3));
+}
+
+#[test]
+fn consumers_that_crash_get_records_again_and_a_loss_is_still_found() {
+    let spec = "{topic: {partitions: 2}, load: {rate: 20}, consumer: {config: {session.timeout.ms: 1000}}, \
+                disruptions: [{action: RestartConsumers, clean: false, after: 1s}]}";
+    let (outcome, run) = checked(Scenario::healthy(spec));
+    let repeated = run.kafka.cluster().journal.records.iter().filter(|record| record.consumed.len() > 1).count();
+    let proof = outcome.figures.disruptions[0].proof.as_ref().unwrap();
+    assert_eq!(outcome.cause.reason, Reason::Verified);
+    assert!(repeated > 10 && proof.ends_with(&format!("repeated {repeated} records")), "{repeated}: {proof}");
+
+    let (outcome, _) = checked(Scenario::healthy(spec).with(Some(30), Event::DropBatch(Replicas::All)));
+    assert_eq!(outcome.cause.reason, Reason::DataLoss);
+}
+
+#[test]
+fn the_oracle_objects_to_a_pass_whose_steps_did_not_all_happen() {
+    let spec = "{topic: {partitions: 1}, load: {rate: 20}, disruptions: [{action: AddPartitions, after: 100ms}, \
+                {action: RestartConsumers, after: 100ms}, {action: MoveLeaders, after: 100ms}]}";
+    let (_, mut run) = checked(Scenario::healthy(spec));
+    run.outcome.as_mut().unwrap().figures.offsets.pop();
+    run.kafka.cluster().journal.joins = 1;
+    run.kafka.cluster().journal.elections = 0;
+    let objections = oracle::objections(&run).join("; ");
+    assert!(["it lists [0]", "1 joins", "0 elections"].iter().all(|words| objections.contains(words)), "{objections}");
+}

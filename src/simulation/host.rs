@@ -10,6 +10,7 @@ use crate::{
         simulated::{Hang, Limits, SimulatedClock},
     },
     coordinator::{self, WorkerState},
+    disruption::NoBrokers,
     engine::{self, Control, Environment, Machine, Target},
     judge::Evidence,
     kafka::{
@@ -125,7 +126,14 @@ fn operate(
     controls: &[Control],
     edit: impl Fn(&mut Evidence),
 ) -> Outcome {
-    let mut evidence = clock::scope(&*environment.clock, |threads| {
+    let (clock, workers_ended) = (&*environment.clock, &Signal::default());
+    let (mut evidence, disruptions) = clock::scope(clock, |threads| {
+        let _ended = workers_ended.raise_on_drop();
+        let disruptions = plan.disruptions.as_ref().map(|steps| {
+            threads.spawn("disruptions", move || {
+                engine::disruptions::host(steps, &mut NoBrokers, &Vec::from_iter(controls), clock, workers_ended)
+            })
+        });
         let start = |(index, control)| {
             let (worker, seed) = (Worker { index, of: plan.load.workers }, fastrand::u64(..));
             Some(threads.spawn("worker", move || {
@@ -134,10 +142,12 @@ fn operate(
                 coordinator::wire::decode(&coordinator::wire::encode(&evidence))
             }))
         };
-        coordinate(plan, &*environment.clock, controls, (0..).zip(controls).map(start).collect())
+        let evidence = coordinate(plan, clock, controls, (0..).zip(controls).map(start).collect());
+        workers_ended.raise();
+        (evidence, disruptions.map(|host| host.join().unwrap()))
     });
     evidence.iter_mut().for_each(edit);
-    let outcome = coordinator::verdict(plan, evidence, None);
+    let outcome = coordinator::verdict(plan, evidence, disruptions.as_ref());
 
     let topics = [&assignment.topic].into_iter().chain(&assignment.input).map(|name| (LeftoverKind::Topic, name));
     let groups = assignment.groups.iter().chain(&assignment.input).map(|name| (LeftoverKind::Group, name));

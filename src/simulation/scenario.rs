@@ -71,7 +71,7 @@ impl Scenario {
     pub fn random(seed: u64) -> Self {
         let random = &mut Random::new(seed);
         let brokers = random.weighted(&[(1, 1), (1, 2), (7, 3), (1, 4)]);
-        let (mut spec, plan) = spec::random_spec(random, brokers);
+        let (mut spec, plan) = spec::random_spec(random, seed, brokers);
         let is_slow = plan.is_search() || random.percent(4);
         let settings = Settings {
             brokers: brokers as i32,
@@ -88,7 +88,8 @@ impl Scenario {
         } else if random.percent(55) && !has_short_retention(&plan) {
             events.push(defect(random, &plan));
         }
-        let records = plan.load.planned_records().unwrap_or(20);
+        // A load that ends with its last step sends about this many records.
+        let records = if plan.loads_until_recovery() { 80 } else { plan.load.planned_records().unwrap_or(20) };
         let timed = |event| {
             let is_at_start = matches!(event, Event::StopBroker(..)) && random.percent(20);
             ((!is_at_start).then(|| random.number(0..=records * 3 / 4)), event)

@@ -16,7 +16,7 @@ use super::{
     oracle::{self, INTEGRITY},
     scenario::Scenario,
 };
-use crate::api::Reason;
+use crate::api::{Action, Reason};
 
 /// The reasons for Failed that need neither a violation of integrity nor a disruption.
 const OTHER_FAILURES: [Reason; 7] = [
@@ -34,6 +34,8 @@ const SEEDS_FOR_EVERY_REASON: u64 = 5_000;
 #[derive(Default)]
 struct Summary {
     reasons: BTreeMap<String, u64>,
+    /// For each action, how many times it was completed.
+    injections: BTreeMap<String, u64>,
     /// By seed.
     objections: BTreeMap<u64, String>,
 }
@@ -58,6 +60,10 @@ impl Summary {
             self.objections.insert(run.scenario.seed, format!("{reason} after {events:?}: {}", objections.join("; ")));
         }
         *self.reasons.entry(reason).or_default() += 1;
+        let injections = run.outcome.iter().flat_map(|outcome| &outcome.figures.disruptions);
+        for injection in injections.filter(|injection| injection.recovered_at.is_some()) {
+            *self.injections.entry(format!("{:?}", injection.action)).or_default() += 1;
+        }
     }
 
     fn assert_no_objections(&self) {
@@ -112,10 +118,12 @@ fn simulate() {
     let seeds = number_from("KAFKATEST_SEEDS").unwrap_or(10_000);
     let summary = Summary::of(0..seeds, thread::available_parallelism().map_or(1, usize::from));
     summary.reasons.iter().for_each(|(reason, runs)| println!("{runs:>7} {reason}"));
+    summary.injections.iter().for_each(|(action, times)| println!("{times:>7} times {action}"));
     summary.assert_no_objections();
     let reasons = INTEGRITY.into_iter().chain(OTHER_FAILURES).filter(|_| seeds >= SEEDS_FOR_EVERY_REASON);
     let unseen: Vec<_> = reasons.filter(|reason| !summary.reasons.contains_key(&reason.to_string())).collect();
     assert!(unseen.is_empty(), "no run failed for {unseen:?}");
+    assert!(seeds < SEEDS_FOR_EVERY_REASON || summary.injections.len() == Action::MAINTENANCE.len());
 }
 
 #[test]

@@ -28,7 +28,12 @@ pub fn base() -> Value {
     })
 }
 
-pub fn random_spec(random: &mut Random, brokers: u64) -> (Value, Plan) {
+/// The share of the specs that have maintenance steps, in percent.
+const WITH_MAINTENANCE: u64 = 20;
+
+pub fn random_spec(random: &mut Random, seed: u64, brokers: u64) -> (Value, Plan) {
+    // It is decided once, since the plan refuses so many of these specs that they would otherwise be rare.
+    let has_maintenance = seed % 100 < WITH_MAINTENANCE;
     loop {
         let mut spec = base();
         let test_type = random.weighted(&TYPES);
@@ -40,10 +45,46 @@ pub fn random_spec(random: &mut Random, brokers: u64) -> (Value, Plan) {
         add_producer(&mut spec, random);
         add_consumer(&mut spec, random);
         add_thresholds(&mut spec, random, brokers);
+        if has_maintenance {
+            add_maintenance(&mut spec, random);
+        }
         if let Ok(plan) = Plan::new(&spec) {
             return (spec, plan);
         }
     }
+}
+
+fn add_maintenance(spec: &mut Value, random: &mut Random) {
+    let steps: Vec<_> = (0..random.weighted(&[(5, 1), (3, 2), (1, 3)])).map(|_| random_step(random)).collect();
+    spec["disruptions"] = json!(steps);
+    spec["disruptionOptions"] = json!({"patience": "20s"});
+    spec["consumer"]["config"]["session.timeout.ms"] = json!(1_000);
+    if random.percent(25) {
+        spec["consumer"]["group"] = json!("named");
+        spec["load"]["workers"] = json!(2);
+    }
+    // Most loads go on until the last step is over. The others may end in the middle of one.
+    let load = spec["load"].as_object_mut().expect("the base has a load");
+    if load.contains_key("records") && random.percent(85) {
+        load.remove("records");
+        load.insert("rate".to_owned(), json!(random.number(20..=40)));
+    }
+    if let Some(keys) = load.get_mut("keys").filter(|_| random.percent(80)) {
+        keys["count"] = json!(100);
+    }
+}
+
+fn random_step(random: &mut Random) -> Value {
+    let mut step = match random.number(1..=4) {
+        1 => json!({"action": "AddPartitions", "count": random.number(1..=3)}),
+        2 => json!({"action": "RestartConsumers", "clean": random.percent(50)}),
+        3 => json!({"action": "MoveLeaders"}),
+        _ => json!({"action": "Reassign"}),
+    };
+    step["after"] = json!(format!("{}ms", random.number(1..=400)));
+    step["repeat"] = json!(random.weighted(&[(5, 1), (1, 2)]));
+    step["overlap"] = json!(random.percent(20));
+    step
 }
 
 fn add_faults(spec: &mut Value, random: &mut Random) {

@@ -9,6 +9,7 @@ mod degraded;
 mod excuses;
 mod faults;
 mod followers;
+mod growth;
 mod invariants;
 mod isolation;
 mod maintenance;

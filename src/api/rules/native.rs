@@ -3,12 +3,12 @@
 use serde_json::json;
 
 use super::{
-    condition::{Condition, Condition::*, has_any, is_one_of},
+    condition::{Condition, Condition::*, any_item, has_any, is_one_of},
     rule::{Rule, Scope, Why},
     uses::{FAULT_RATES, is_type, targets_coordinator},
 };
 use crate::api::{
-    Client, Coordinator, Spec, TestType,
+    Action, Client, Coordinator, Spec, TestType,
     properties::{self, CONSUMER, NATIVE_PROPERTIES, PRODUCER, Property},
 };
 
@@ -69,6 +69,13 @@ fn librdkafka_only() -> Vec<LibrdkafkaOnly> {
             is_used: targets_coordinator(Coordinator::Group),
             message: "the Native client joins no group, so it has no group coordinator: set spec.client to Librdkafka",
             example: "client: Native, disruptions: [{action: Crash, target: {coordinator: Group}}]",
+        },
+        LibrdkafkaOnly {
+            field: "disruptions",
+            is_used: any_item("disruptions", is_one_of("action", [Action::RestartConsumers])),
+            message: "the Native client joins no group, so RestartConsumers has no members to restart: set spec.client to \
+                      Librdkafka",
+            example: "client: Native, disruptions: [{action: RestartConsumers}]",
         },
         property_map("producer.config", PRODUCER, "client: Native, producer: {config: {compression.level: 1}}"),
         property_map("consumer.config", CONSUMER, "client: Native, consumer: {config: {client.rack: a}}"),

@@ -179,9 +179,12 @@ impl<'a> Followers<'a> {
         let Load { context, topics, .. } = self.load;
         let facts = topics.read.describe(context, admins, AUDIT_RETRY)?;
         let mut in_sync = BTreeSet::new();
-        for (partition, facts) in (0..).zip(&facts.partitions) {
-            if topics.read_partitions.contains(&partition) {
-                let followers = facts.in_sync.iter().filter(|&&id| Some(id) != leaders.brokers[partition as usize]);
+        for partition in topics.read_partitions() {
+            // A partition that was added during this read is left to the next.
+            if let Some((facts, leader)) =
+                facts.partitions.get(partition as usize).zip(leaders.brokers.get(partition as usize))
+            {
+                let followers = facts.in_sync.iter().filter(|&&id| Some(id) != *leader);
                 in_sync.extend(followers.map(|&broker| (broker, partition)));
             }
         }
@@ -269,7 +272,7 @@ impl<'a> Followers<'a> {
             let leader = usize::from(leaders[partition as usize].is_some());
             (leader + followers.filter(|scan| scan.is_complete()).count()).max(1)
         };
-        self.load.topics.read_partitions.clone().map(read_of).min().unwrap_or(0)
+        self.load.topics.read_partitions().into_iter().map(read_of).min().unwrap_or(0)
     }
 
     pub fn not_ruled_out(&self) -> Option<String> {

@@ -111,7 +111,7 @@ impl<'a> Audit<'a> {
         self.note_leaders(admins)?;
         self.has_read_windows = true;
         self.ends = ends;
-        let own: BTreeSet<_> = self.load.topics.read_partitions.clone().collect();
+        let own: BTreeSet<_> = self.load.topics.read_partitions().into_iter().collect();
         let read = self.read_confirmed(
             |audit| audit.read(admins, own.clone(), Until::WindowEnds(load_done)),
             AuditScans::has_passed_over_records,
@@ -170,7 +170,8 @@ impl<'a> Audit<'a> {
             return Ok(());
         }
         let now = self.load.topics.read.describe(self.load.context, admins, AUDIT_RETRY)?.partitions;
-        let leaders = self.leaders.get_or_insert_with(|| now.iter().map(|facts| facts.leader).collect());
+        let leaders = self.leaders.get_or_insert_default();
+        leaders.extend(now.iter().skip(leaders.len()).map(|facts| facts.leader));
         for (leader, now) in leaders.iter_mut().zip(&now) {
             if *leader != now.leader {
                 *leader = None;
@@ -187,7 +188,7 @@ impl<'a> Audit<'a> {
         {
             context.faults.fail_reads(Actor::Auditor, fault, &topics.read.leaders);
         }
-        let own: BTreeSet<_> = topics.read_partitions.clone().collect();
+        let own: BTreeSet<_> = topics.read_partitions().into_iter().collect();
         self.restart(admins, if self.has_read_windows { const { &BTreeSet::new() } } else { &own })?;
         self.scans.expect_sent(&own);
         if shadow.is_none() && context.faults.fails_reads() {

@@ -29,12 +29,12 @@ pub struct AuditScans<'a> {
 /// A scan from the run's first offset in the partition, or from `end` if the log has become shorter than that.
 pub fn new_scan(load: Load, partition: i32, end: i64) -> Scan {
     let from = load.topics.first_offset(load.ledger, partition).min(end);
-    Scan::new(load.context.expected_identity(), from, Bounds::shared_by(load.topics.read_partitions.len()))
+    Scan::new(load.context.expected_identity(), from, Bounds::shared_by(load.topics.planned_partitions.len()))
 }
 
 impl<'a> AuditScans<'a> {
     pub fn new(load: Load<'a>, round: u64) -> Self {
-        let partitions = load.topics.read.partitions();
+        let partitions = load.topics.read.planned_partitions();
         Self {
             load,
             round,
@@ -159,7 +159,7 @@ impl<'a> AuditScans<'a> {
                 && ledger.has_aborted(partition)
                 && !check::mirror::is_marked(&self.partitions, partition)
         };
-        topics.spread.partitions.clone().filter(may_get).collect()
+        topics.growth.planned.iter().copied().filter(may_get).collect()
     }
 
     /// Keeps only those partitions of the written topic whose missing records may still come.

@@ -15,7 +15,6 @@ pub struct History {
     changed_settings: BTreeMap<String, String>,
     /// The shortest retention that the topic was seen to have. `None` if the run may not read the topic's settings.
     pub retention: Option<Retention>,
-    first_partitions: usize,
     /// Each partition's ISR at the last poll, and the time of that poll.
     in_sync: Vec<Vec<i32>>,
     seen_at_us: u64,
@@ -32,7 +31,6 @@ impl History {
         let mut history = Self {
             first_settings: settings.cloned().unwrap_or_default(),
             retention: settings.filter(|settings| settings.contains_key("retention.ms")).map(retention_of),
-            first_partitions: facts.partitions.len(),
             ..Self::default()
         };
         history.see_partitions(facts, now_us);
@@ -64,14 +62,15 @@ impl History {
         self.seen_at_us = now_us;
     }
 
-    pub fn changes(&self, topic: &str, behind_mirror: bool) -> Vec<TopicChange> {
+    /// `tested` counts the partitions that the run has used, with those that it added itself.
+    pub fn changes(&self, topic: &str, tested: usize, behind_mirror: bool) -> Vec<TopicChange> {
         let setting = |(name, to): (&String, &String)| TopicChange::Setting {
             topic: topic.to_owned(),
             name: name.clone(),
             from: self.first_settings[name].clone(),
             to: to.clone(),
         };
-        let from = self.first_partitions;
+        let from = tested;
         let to = self.in_sync.len();
         let added =
             (to > from).then(|| TopicChange::PartitionsAdded { topic: topic.to_owned(), from, to, behind_mirror });
@@ -101,12 +100,12 @@ mod tests {
     fn a_change_is_remembered_after_it_has_been_undone() {
         let keeping = |ms: &str| BTreeMap::from([("retention.ms".to_owned(), ms.to_owned())]);
         let mut history = History::new(&facts(&[&[1, 2]]), Some(&keeping("-1")), 10);
-        assert_eq!((history.changes("t", false), history.retention), (vec![], Some(Retention::default())));
+        assert_eq!((history.changes("t", 1, false), history.retention), (vec![], Some(Retention::default())));
         history.see_settings(&keeping("1000"));
         history.see_partitions(&facts(&[&[1], &[1]]), 20);
         history.see_settings(&keeping("-1"));
         history.see_partitions(&facts(&[&[1, 2], &[1]]), 30);
-        let changes: Vec<_> = history.changes("t", false).iter().map(ToString::to_string).collect();
+        let changes: Vec<_> = history.changes("t", 1, false).iter().map(ToString::to_string).collect();
         assert!(changes[0].contains("from -1 to 1000") && changes[1].starts_with("partition 1 "), "{changes:?}");
         assert_eq!(history.retention.unwrap().time, Some(Duration::from_secs(1)));
         assert_eq!(history.departures, [(0, vec![Departure { broker: 2, between_us: 10..20 }])].into());

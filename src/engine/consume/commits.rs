@@ -1,6 +1,6 @@
 //! Fetches a group's committed offsets afresh, and compares them with the commits that the run made.
 
-use std::{ops::Range, sync::Mutex};
+use std::sync::Mutex;
 
 use crate::{
     api::{Cause, Reason, Violation},
@@ -22,12 +22,11 @@ pub fn fetch(
     admins: &mut Admins,
     group: &str,
     topic: &Topic,
-    partitions: Range<i32>,
+    partitions: &[i32],
     limit: RetryLimit,
 ) -> Result<Vec<CommittedOffset>, Cause> {
-    let partitions: Vec<_> = partitions.collect();
     context.retry(admins.of(&topic.cluster), limit, &format!("read the offsets of group {group}"), |admin, timeout| {
-        admin.group_offsets(group, Some((&topic.name, &partitions)), timeout)
+        admin.group_offsets(group, Some((&topic.name, partitions)), timeout)
     })
 }
 

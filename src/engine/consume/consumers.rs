@@ -40,6 +40,10 @@ impl<'a> Consumers<'a> {
         self.groups.iter().try_for_each(ConsumerGroup::await_ready)
     }
 
+    pub fn groups(&self) -> &[ConsumerGroup<'a>] {
+        &self.groups
+    }
+
     pub fn not_ruled_out(&self) -> Option<String> {
         let group = self.groups.iter().find_map(ConsumerGroup::without_confirmed_commit)?;
         Some(format!("wrong committed offsets, since Kafka confirmed no commit of group {group}"))
@@ -64,14 +68,21 @@ impl<'a> Consumers<'a> {
     /// Makes each scan remember what it has seen so far. Only those records must be in a log that is read after this.
     pub fn snapshot_seen(&self) {
         for group in &self.groups {
-            self.topics.read.partitions().for_each(|partition| group.partitions().get(partition).scan.snapshot_seen());
+            self.topics
+                .read
+                .planned_partitions()
+                .for_each(|partition| group.partitions().get(partition).scan.snapshot_seen());
         }
     }
 
     /// For each group, a copy of its scan of each partition.
     pub fn scans(&self) -> impl Iterator<Item = Vec<Scan>> {
         self.groups.iter().map(|group| {
-            self.topics.read.partitions().map(|partition| group.partitions().get(partition).scan.clone()).collect()
+            self.topics
+                .read
+                .planned_partitions()
+                .map(|partition| group.partitions().get(partition).scan.clone())
+                .collect()
         })
     }
 

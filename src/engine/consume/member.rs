@@ -11,7 +11,7 @@ use std::{
 
 use super::partitions::Partitions;
 use crate::{
-    api::{Cause, Reason},
+    api::{Cause, Reason, Violation},
     check::commits::CommitLog,
     clock::Signal,
     engine::{
@@ -28,8 +28,27 @@ use crate::{
 };
 
 const POLL: Duration = Duration::from_millis(20);
+pub const RESTART_POLL: Duration = Duration::from_millis(2);
 const COMMIT_INTERVAL: Duration = Duration::from_secs(5);
 const LEAVE_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// How a member stops.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shutdown {
+    /// It commits its offsets and leaves the group.
+    Clean,
+    /// It does neither, as if its process were killed.
+    Unclean,
+}
+
+/// Holds a group's members between their old clients and their new.
+#[derive(Default)]
+pub struct Restart {
+    /// Set from when the members are to stop until they may start again.
+    pub shutdown: Option<Shutdown>,
+    /// The numbers of the members that have stopped for it.
+    pub stopped: BTreeSet<usize>,
+}
 
 /// What the members of one group in this worker share.
 pub struct GroupState<'a> {
@@ -39,11 +58,22 @@ pub struct GroupState<'a> {
     /// With no name, the members read by assignment.
     pub name: Option<&'a str>,
     pub partitions: Partitions<'a>,
-    /// How many partitions each member is assigned.
+    /// How many of the worker's first partitions each member is assigned.
     pub assigned: Vec<AtomicUsize>,
     pub commits: Mutex<CommitLog>,
+    pub restart: Mutex<Restart>,
+    /// What was wrong with the group's offsets at the first restart at which any were.
+    pub wrong_offsets: OnceLock<Vec<Violation>>,
     pub failure: OnceLock<Cause>,
     pub stop: Signal,
+}
+
+impl GroupState<'_> {
+    /// Of a member of a group that workers share. It counts the members in all workers.
+    pub fn instance_id(&self, member: usize) -> String {
+        let number_in_run = self.context.worker.index as usize * self.assigned.len() + member;
+        format!("{}-{number_in_run:06}", self.context.assignment.run_id)
+    }
 }
 
 pub struct Member<'g, 'a> {
@@ -59,6 +89,10 @@ impl<'g, 'a> Member<'g, 'a> {
     pub fn run(group: &'g GroupState<'a>, number: usize) {
         while !group.stop.is_raised() && group.failure.get().is_none() {
             let mut member = Self { group, number, out_of_range: Vec::new(), send_times: Times::new() };
+            if member.is_held() {
+                group.context.clock.sleep(RESTART_POLL);
+                continue;
+            }
             let read = match group.name {
                 Some(name) => member.read_in_group(name),
                 None => member.read_by_assignment(),
@@ -67,6 +101,19 @@ impl<'g, 'a> Member<'g, 'a> {
                 group.failure.get_or_init(|| cause);
             }
         }
+    }
+
+    /// Whether a restart keeps the member from starting a client. If so, it counts as stopped.
+    fn is_held(&self) -> bool {
+        let mut restart = self.group.restart.lock().unwrap();
+        if restart.shutdown.is_some() {
+            restart.stopped.insert(self.number);
+        }
+        restart.shutdown.is_some()
+    }
+
+    fn shutdown(&self) -> Option<Shutdown> {
+        self.group.restart.lock().unwrap().shutdown
     }
 
     fn should_poll(&self) -> bool {
@@ -91,12 +138,12 @@ impl<'g, 'a> Member<'g, 'a> {
     fn read_by_assignment(&mut self) -> Result<(), Cause> {
         let GroupState { context, topics, partitions, assigned, .. } = self.group;
         let topic = &topics.read;
-        let own: Vec<_> = topics.read_partitions.clone().skip(self.number).step_by(assigned.len()).collect();
+        let own: Vec<_> = topics.planned_partitions.iter().copied().skip(self.number).step_by(assigned.len()).collect();
         let options = topic.client_options(context, context.faults.clone());
         let properties = &context.plan.consumer.properties;
         let reader = topic.cluster.reader(&topic.name, &partitions.positions(&own), properties, &options);
         let mut reader = reader.map_err(invalid_config)?;
-        assigned[self.number].store(own.len(), Relaxed);
+        self.note_assigned(&own);
         while self.should_poll() {
             self.poll(reader.as_mut());
         }
@@ -104,13 +151,13 @@ impl<'g, 'a> Member<'g, 'a> {
     }
 
     fn read_in_group(&mut self, name: &str) -> Result<(), Cause> {
-        let GroupState { context, topics, assigned, .. } = self.group;
+        let GroupState { context, topics, partitions, .. } = self.group;
         let topic = &topics.read;
         let mut properties = context.plan.consumer.properties.clone();
         if context.plan.shares_group() {
             // The range assignor sorts static members by this id. A static member also does not cause a rebalance
             // for the other workers when it stops.
-            properties.set("group.instance.id", format!("{}-{:06}", context.assignment.run_id, self.number_in_run()));
+            properties.set("group.instance.id", self.group.instance_id(self.number));
             properties.set("partition.assignment.strategy", "range");
         }
         let options = topic.client_options(context, context.faults.clone());
@@ -118,7 +165,7 @@ impl<'g, 'a> Member<'g, 'a> {
             topic.cluster.group_member(&topic.name, name, &properties, &options).map_err(invalid_config)?;
         let mut own = BTreeSet::new();
         let mut next_commit = context.deadline(COMMIT_INTERVAL);
-        while self.should_poll() {
+        while self.should_poll() && self.shutdown().is_none() {
             self.poll(client.as_mut());
             for rebalance in client.rebalances() {
                 self.follow(rebalance, client.as_mut(), &mut own);
@@ -128,17 +175,38 @@ impl<'g, 'a> Member<'g, 'a> {
                 next_commit = context.deadline(COMMIT_INTERVAL);
             }
         }
-        self.commit(client.as_mut(), &own);
+        let is_clean = self.shutdown() != Some(Shutdown::Unclean);
+        if is_clean {
+            self.commit(client.as_mut(), &own);
+        }
         let repositioned = self.reposition();
-        client.leave(LEAVE_TIMEOUT);
+        if is_clean {
+            client.leave(LEAVE_TIMEOUT);
+        }
         self.note_commit_results(client.as_mut());
-        assigned[self.number].store(0, Relaxed);
+        if !is_clean {
+            client.crash();
+        }
+        own.iter().for_each(|&partition| partitions.get(partition).is_fetching = false);
+        self.note_assigned(&[]);
         repositioned
     }
 
-    /// Counts the group's members in all workers, from 0.
-    fn number_in_run(&self) -> u32 {
-        self.group.context.worker.index * self.group.assigned.len() as u32 + self.number as u32
+    fn note_assigned<'p>(&self, own: impl IntoIterator<Item = &'p i32>) {
+        let first = own.into_iter().filter(|partition| self.group.topics.first_partitions.contains(partition));
+        self.group.assigned[self.number].store(first.count(), Relaxed);
+    }
+
+    /// Only the worker that wrote a record can check and time it. So a member of a shared group always reads the
+    /// partitions that the group gives it once every worker has joined, and its share of those that the run adds,
+    /// however the group assigns a topic that has grown.
+    fn share_in_shared_group(&self) -> Vec<i32> {
+        let GroupState { topics, assigned, .. } = self.group;
+        let first = &topics.first_partitions;
+        let of_first = range_assignment(first.len(), self.number as u32, assigned.len() as u32);
+        let added = topics.planned_partitions[first.len()..].iter().copied();
+        let of_first = of_first.map(|index| first.start + index);
+        of_first.chain(added.skip(self.number).step_by(assigned.len())).collect()
     }
 
     fn follow(&self, rebalance: Rebalance, client: &mut dyn GroupMember, own: &mut BTreeSet<i32>) {
@@ -146,35 +214,41 @@ impl<'g, 'a> Member<'g, 'a> {
         let mut is_complete = true;
         match rebalance {
             Rebalance::Assigned(mut given) => {
-                // Partitions that were added during the run get none of its records.
-                given.retain(|partition| topics.read.partitions().contains(partition));
+                // Partitions that someone else has added get none of the run's records.
+                given.retain(|partition| topics.read.planned_partitions().contains(partition));
                 if context.plan.shares_group() {
-                    // Only the worker that wrote a record can check and time it, so a member always reads the
-                    // partitions that the group gives it once every worker has joined.
-                    let members = context.worker.of * assigned.len() as u32;
-                    let range = range_assignment(topics.read.starts.len(), self.number_in_run(), members);
+                    let share = self.share_in_shared_group();
                     given.sort_unstable();
-                    is_complete = given.iter().copied().eq(range.clone());
-                    given = range.collect();
+                    is_complete =
+                        given.iter().eq(share.iter().filter(|partition| topics.first_partitions.contains(partition)));
+                    given = share;
                 }
                 given.iter().for_each(|&partition| partitions.get(partition).owner = Some(self.number));
                 client.assign(&partitions.positions(&given));
                 own.extend(given);
             }
-            Rebalance::Revoked(revoked) => {
+            Rebalance::Revoked(mut revoked) => {
+                if context.plan.shares_group() {
+                    revoked = own.iter().copied().collect();
+                }
                 client.unassign(&revoked);
                 for partition in revoked.into_iter().filter(|partition| own.remove(partition)) {
                     partitions.get(partition).is_fetching = false;
                 }
             }
         }
-        // The load does not begin before the group is complete.
-        assigned[self.number].store(if is_complete { own.len() } else { 0 }, Relaxed);
+        if is_complete {
+            self.note_assigned(&*own);
+        } else {
+            // The load does not begin before the group is complete.
+            assigned[self.number].store(0, Relaxed);
+        }
     }
 
     fn commit(&self, client: &mut dyn GroupMember, own: &BTreeSet<i32>) {
         self.note_commit_results(client);
-        let positions = self.group.partitions.positions(own);
+        let in_use = self.group.topics.read.partitions();
+        let positions = self.group.partitions.positions(own.iter().filter(|partition| in_use.contains(partition)));
         for &(partition, offset) in &positions {
             self.group.commits.lock().unwrap().sent(self.number, partition, offset);
         }
@@ -209,7 +283,12 @@ impl<'g, 'a> Member<'g, 'a> {
         let earliest = offsets(OffsetSpec::Earliest)?;
         let ends = offsets(OffsetSpec::HighWatermark)?;
         for ((&partition, earliest), end) in self.out_of_range.iter().zip(earliest).zip(ends) {
-            let scan = &mut partitions.get(partition).scan;
+            let mut state = partitions.get(partition);
+            // The committed offset is gone from the log, and the scan's position may not be.
+            if state.stop_rereading() {
+                continue;
+            }
+            let scan = &mut state.scan;
             if scan.position() < earliest {
                 scan.expire_below(earliest);
             } else {

@@ -3,5 +3,5 @@
 pub mod commits;
 pub mod consumers;
 pub mod group;
-mod member;
+pub mod member;
 pub mod partitions;

@@ -1,6 +1,7 @@
 //! What one consumer group has read of each partition.
 //!
-//! Positions are kept here and not in Kafka, so a rebalance neither repeats nor skips a record.
+//! Positions are kept here and not in Kafka, so a rebalance neither repeats nor skips a record. Only members that
+//! are restarted resume from the group's committed offsets, and the records that they get again are not checked again.
 
 use std::sync::{Mutex, MutexGuard};
 
@@ -23,9 +24,54 @@ pub struct Partition {
     pub is_fetching: bool,
     /// The member that was assigned the partition last. An evicted member may go on reading for a while, which is legal.
     pub owner: Option<usize>,
+    /// The next offset to fetch, while a restarted member reads again what the scan has passed.
+    rereading_from: Option<i64>,
+    /// How many records were delivered again in that way since the last restart.
+    pub redelivered: u64,
 }
 
-/// One entry for each partition of the topic that is read.
+impl Partition {
+    pub fn resume_from(&mut self, offset: i64) {
+        self.rereading_from = Some(offset).filter(|&offset| offset < self.scan.position());
+        self.redelivered = 0;
+    }
+
+    /// Goes on from the scan's position. Returns whether it had been reading again.
+    pub fn stop_rereading(&mut self) -> bool {
+        self.rereading_from.take().is_some()
+    }
+
+    /// Whether the next record that is fetched will be new, and will come at once.
+    pub fn is_following(&self) -> bool {
+        self.is_fetching && self.rereading_from.is_none()
+    }
+
+    /// Leaves out the records that are delivered again after a restart.
+    fn without_redelivered<'r>(&mut self, read: Read<'r>) -> Read<'r> {
+        let Some(from) = self.rereading_from else { return read };
+        let position = self.scan.position();
+        let (next, rest) = match read {
+            // Reading again only goes forward too, so these are for the scan to report.
+            Read::Records([first, ..]) if first.offset < from => (from, read),
+            Read::Records(records) => {
+                let repeated = records.iter().take_while(|record| record.offset < position).count();
+                self.redelivered += repeated as u64;
+                let next = if repeated < records.len() {
+                    position
+                } else {
+                    records.last().map_or(from, |last| last.offset + 1)
+                };
+                (next, Read::Records(&records[repeated..]))
+            }
+            Read::End(offset) => (offset, read),
+            other => (from, other),
+        };
+        self.rereading_from = (next < position).then_some(next);
+        rest
+    }
+}
+
+/// One entry for each planned partition of the topic that is read.
 pub struct Partitions<'a> {
     context: &'a Context<'a>,
     recorder: &'a Recorder<'a>,
@@ -47,11 +93,18 @@ impl<'a> Partitions<'a> {
             && !topics.is_mirrored();
         let partition = |&from| {
             let mut scan =
-                Scan::new(context.expected_identity(), from, Bounds::shared_by(topics.read_partitions.len()));
+                Scan::new(context.expected_identity(), from, Bounds::shared_by(topics.planned_partitions.len()));
             if awaits_commits {
                 scan.require_commit();
             }
-            Mutex::new(Partition { scan, stall: StallWatch::default(), is_fetching: false, owner: None })
+            Mutex::new(Partition {
+                scan,
+                stall: StallWatch::default(),
+                is_fetching: false,
+                owner: None,
+                rereading_from: None,
+                redelivered: 0,
+            })
         };
         Self { context, recorder, partitions: from.iter().map(partition).collect() }
     }
@@ -60,8 +113,13 @@ impl<'a> Partitions<'a> {
         self.partitions[partition as usize].lock().unwrap()
     }
 
+    /// The next offset to fetch from each.
     pub fn positions<'p>(&self, partitions: impl IntoIterator<Item = &'p i32>) -> Vec<(i32, i64)> {
-        partitions.into_iter().map(|&partition| (partition, self.get(partition).scan.position())).collect()
+        let position = |&number: &i32| {
+            let partition = self.get(number);
+            (number, partition.rereading_from.unwrap_or(partition.scan.position()))
+        };
+        partitions.into_iter().map(position).collect()
     }
 
     /// Checks and times what a member has read. `send_times` is a buffer.
@@ -73,7 +131,7 @@ impl<'a> Partitions<'a> {
         }
         partition.is_fetching = true;
         send_times.clear();
-        match read {
+        match partition.without_redelivered(read) {
             Read::Records(records) => {
                 for due_us in records.iter().filter_map(|record| observe(&mut partition.scan, record)) {
                     match send_times.last_mut() {

@@ -1,10 +1,12 @@
 //! Maintenance under load, on the run's own topic and group. Each action has a file.
 
+mod add_partitions;
 mod move_leaders;
 mod moves;
 mod placement;
 pub mod readiness;
 mod reassign;
+mod restart_consumers;
 mod task;
 
 use std::time::Duration;
@@ -70,6 +72,8 @@ fn carry_out(task: &Task) -> Result<Option<String>, Cause> {
         Action::MoveLeaders | Action::Reassign if !is_first_worker => Ok(None),
         Action::MoveLeaders => move_leaders::carry_out(task).map(Some),
         Action::Reassign => reassign::carry_out(task).map(Some),
+        Action::AddPartitions => add_partitions::carry_out(task).map(Some),
+        Action::RestartConsumers => restart_consumers::carry_out(task).map(Some),
         other => Err(Reason::DisruptionRefused.because(format!("a runner cannot carry out {other:?}"))),
     }
 }

@@ -13,7 +13,7 @@ use crate::{
         reassignments::{self, PARTITIONS_PER_REQUEST},
         setup::topic::Topic,
     },
-    kafka::{Admin, Error, ErrorKind},
+    kafka::{Admin, Error},
     plan::acls::{AclOperation, Resource, needs},
 };
 
@@ -31,15 +31,6 @@ pub fn check_possible(action: Action, topic: &Topic, brokers: usize) -> Result<(
         _ => return Ok(()),
     };
     Err(Reason::DisruptionRefused.because(format!("{action:?} is not possible: {problem}")))
-}
-
-/// For an error that is final.
-fn refusal(action: Action, error: &Error) -> Cause {
-    let mut message = format!("Kafka refused {action:?}: {error}");
-    if error.kind == ErrorKind::Denied {
-        message += &format!("; {}", needs(AclOperation::Alter, Resource::Cluster, ""));
-    }
-    Reason::DisruptionRefused.because(message)
 }
 
 pub fn reassign(admin: &mut dyn Admin, topic: &str, replicas: &BTreeMap<i32, Vec<i32>>) -> Result<(), Error> {
@@ -85,22 +76,13 @@ impl<'a> Mover<'a> {
         self.retry(what, |admin| Ok(reassignments::pending(admin, &names, REQUEST_TIMEOUT)?.is_empty().then_some(())))
     }
 
-    /// Repeats `attempt` until it has a result, or Kafka refuses it. `what` follows "waiting for".
+    /// As [`Task::retry`].
     pub fn retry<T>(
         &mut self,
         what: &str,
-        mut attempt: impl FnMut(&mut dyn Admin) -> Result<Option<T>, Error>,
+        attempt: impl FnMut(&mut dyn Admin) -> Result<Option<T>, Error>,
     ) -> Result<T, Cause> {
-        let task = self.task;
-        task.wait_until(what, || match attempt(self.admin.as_mut()) {
-            Ok(result) => Ok(result),
-            Err(error) if error.is_final() => Err(refusal(task.step.action, &error)),
-            Err(error) => {
-                task.report(|report| report.awaiting = format!("{what} (last error: {error})"));
-                self.admin.reconnect();
-                Ok(None)
-            }
-        })
+        self.task.retry(self.admin.as_mut(), what, &needs(AclOperation::Alter, Resource::Cluster, ""), attempt)
     }
 }
 

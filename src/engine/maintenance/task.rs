@@ -6,6 +6,7 @@ use crate::{
     api::{Cause, MaintenanceReport, MaintenanceStage, Reason},
     clock::Signal,
     engine::load::Load,
+    kafka::{Admin, Error, ErrorKind},
     plan::disruptions::Disruption,
 };
 
@@ -42,6 +43,29 @@ impl Task<'_> {
             }
             context.clock.wait(self.load_done, POLL_INTERVAL);
         }
+    }
+
+    /// Repeats `attempt` until it has a result, or Kafka refuses it. `what` follows "waiting for", and `acl` says what
+    /// the run needs if it is denied.
+    pub fn retry<T>(
+        &self,
+        admin: &mut dyn Admin,
+        what: &str,
+        acl: &str,
+        mut attempt: impl FnMut(&mut dyn Admin) -> Result<Option<T>, Error>,
+    ) -> Result<T, Cause> {
+        self.wait_until(what, || match attempt(admin) {
+            Ok(result) => Ok(result),
+            Err(error) if error.is_final() => {
+                let fix = if error.kind == ErrorKind::Denied { format!("; {acl}") } else { String::new() };
+                Err(Reason::DisruptionRefused.because(format!("Kafka refused {:?}: {error}{fix}", self.step.action)))
+            }
+            Err(error) => {
+                self.report(|report| report.awaiting = format!("{what} (last error: {error})"));
+                admin.reconnect();
+                Ok(None)
+            }
+        })
     }
 
     pub(super) fn reach(&self, stage: MaintenanceStage) {

@@ -59,8 +59,8 @@ fn is_far_behind(load: Load) -> bool {
     let limits = context.plan.thresholds.max_ack_latency.iter().flat_map(LatencyLimits::quantiles);
     let longest_limit = limits.map(|(.., limit)| limit.0).fold(Duration::from_secs(1), Duration::max);
     let seconds = elapsed(load).saturating_sub(longest_limit.saturating_mul(2)).as_secs_f64();
-    let overdue = (seconds * stage.mean_rate().unwrap_or_default() * topics.spread.share()) as u64;
-    let planned = topics.spread.part_of(stage.planned_records().unwrap_or_default());
+    let overdue = (seconds * stage.mean_rate().unwrap_or_default() * topics.growth.spread().share()) as u64;
+    let planned = topics.growth.spread().part_of(stage.planned_records().unwrap_or_default());
     recorder.count(LoadStats::settled) < overdue.min(planned)
 }
 

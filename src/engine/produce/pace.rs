@@ -3,6 +3,8 @@
 //! The load is open loop: a scheduled send time does not move when the cluster stalls, so a stall shows in the latency
 //! of every record that it held up. Partitions take turns, and neither turns nor transactions depend on timing.
 
+use std::sync::Arc;
+
 use crate::plan::{Plan, seconds_for, spread::Spread};
 
 /// The most that one partition gets before the next partition's turn. Brokers handle large batches cheaply, and this
@@ -76,9 +78,9 @@ pub enum Next {
 }
 
 #[derive(Debug)]
-pub struct Pace<'a> {
+pub struct Pace {
     share: Share,
-    spread: &'a Spread,
+    pub spread: Arc<Spread>,
     turn: u64,
     /// Records in a transaction.
     block: u64,
@@ -86,9 +88,9 @@ pub struct Pace<'a> {
     pub turns: u64,
 }
 
-impl<'a> Pace<'a> {
+impl Pace {
     /// `turns` is the number of turns that the writer has taken in earlier stages.
-    pub fn new(plan: &Plan, share: Share, spread: &'a Spread, turns: u64) -> Self {
+    pub fn new(plan: &Plan, share: Share, spread: Arc<Spread>, turns: u64) -> Self {
         let block = plan.load_transactions().map(|transactions| transactions.records);
         let by_rate = if share.rate.is_some() {
             (share.records as f64 * 1e6 / share.due_us(share.records) / TURNS_A_SECOND + 1e-3) as u64
@@ -189,7 +191,7 @@ mod tests {
         let plan = plan(yaml);
         let spread = Spread::new(None, 4, 0..4);
         let share = share(&plan);
-        let mut pace = Pace::new(&plan, share, &spread, 0);
+        let mut pace = Pace::new(&plan, share, spread.into(), 0);
         let mut now = 0;
         let mut records = Vec::new();
         loop {
@@ -231,7 +233,7 @@ mod tests {
     fn records_that_were_never_sent_have_waited_since_they_were_due() {
         let plan = plan("load: {rate: 1000, duration: 10s}");
         let spread = Spread::new(None, 4, 0..4);
-        let mut pace = Pace::new(&plan, share(&plan), &spread, 0);
+        let mut pace = Pace::new(&plan, share(&plan), spread.into(), 0);
         pace.advance(9_000);
         let waits = pace.overdue(80_000_000);
         assert_eq!((waits.len(), waits[0], waits[999]), (1_000, (71_000_000, 1), (70_001_000, 1)));

@@ -137,14 +137,17 @@ impl<'a> Processor<'a> {
             return Ok(violations.clone());
         }
         let group = &self.input.name;
-        let partitions = self.topics.spread.partitions.clone();
-        let stored = commits::fetch(self.context, admins, group, self.input, partitions, commits::READ_BACK)?;
+        let partitions = self.topics.read_partitions();
+        let stored = commits::fetch(self.context, admins, group, self.input, &partitions, commits::READ_BACK)?;
         Ok(commits::violations(&self.commits, group, &stored))
     }
 
-    /// Works from the committed offsets on, until a transaction does not commit.
+    /// Works from the committed offsets on, until a transaction does not commit or the topics grow.
     fn process(&self, session: &mut ProducerSession, admins: &mut Admins, begun: &mut u64) -> Result<(), Cause> {
-        let from = self.committed_positions(admins)?;
+        let partitions = self.topics.read_partitions();
+        let from = self.committed_positions(admins, &partitions)?;
+        self.await_new_partitions(session, &partitions)?;
+        let next_added = self.topics.planned_partitions.get(partitions.len());
         let skipped = from.iter().map(|&(partition, offset)| offset.abs_diff(self.input.starts[partition as usize]));
         let mut consumed: u64 = skipped.sum();
         let mut reader = self.open_reader(&from)?;
@@ -152,6 +155,9 @@ impl<'a> Processor<'a> {
         let mut quiet = self.context.deadline(QUIET);
         while !self.stop.is_raised() {
             self.context.check_cancelled("processing")?;
+            if next_added.is_some_and(|added| self.topics.read.partitions().contains(added)) {
+                return Ok(());
+            }
             let is_quiet = quiet.has_passed_without(consumed);
             let has_all = self.input_records.get().is_some_and(|&expected| consumed >= expected || is_quiet);
             if outputs.len() as u64 >= self.plan.records || has_all && !outputs.is_empty() {
@@ -192,12 +198,24 @@ impl<'a> Processor<'a> {
         Ok(())
     }
 
-    /// Where to resume in each of this worker's partitions.
-    fn committed_positions(&self, admins: &mut Admins) -> Result<Vec<(i32, i64)>, Cause> {
+    /// Waits until the producer knows those of these partitions that the run has added.
+    fn await_new_partitions(&self, session: &mut ProducerSession, partitions: &[i32]) -> Result<(), Cause> {
+        let Some(&newest) = partitions[self.topics.first_partitions.len()..].last() else { return Ok(()) };
+        while !session.producer.knows_partitions(newest as usize + 1) && !self.stop.is_raised() {
+            self.context.check_cancelled("looking up the topic's new partitions")?;
+            self.context.clock.sleep(Duration::from_millis(1));
+        }
+        Ok(())
+    }
+
+    /// Where to resume in each of these partitions.
+    fn committed_positions(&self, admins: &mut Admins, partitions: &[i32]) -> Result<Vec<(i32, i64)>, Cause> {
         let group = self.input.name.as_str();
-        let committed =
-            commits::fetch(self.context, admins, group, self.input, self.topics.spread.partitions.clone(), LIMIT)
-                .map_err(needing(AclOperation::Read, Resource::Group, group))?;
+        let committed = commits::fetch(self.context, admins, group, self.input, partitions, LIMIT).map_err(needing(
+            AclOperation::Read,
+            Resource::Group,
+            group,
+        ))?;
         let wrong = commits::violations(&self.commits, group, &committed);
         if !wrong.is_empty() {
             self.wrong_offsets.get_or_init(|| wrong);
@@ -207,7 +225,7 @@ impl<'a> Processor<'a> {
             let start = self.input.starts[partition as usize];
             (partition, committed.get(&partition).map_or(start, |&offset| offset.max(start)))
         };
-        Ok(self.topics.spread.partitions.clone().map(position).collect())
+        Ok(partitions.iter().copied().map(position).collect())
     }
 
     fn open_reader(&self, from: &[(i32, i64)]) -> Result<Box<dyn Reader>, Cause> {

@@ -2,7 +2,7 @@
 //!
 //! No record is ever sent twice from here. Retries are the client's, as they are in an application.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use super::{
     in_flight::SentRange,
@@ -24,6 +24,7 @@ use crate::{
     plan::{
         acls::{AclOperation, Resource},
         faults::ScheduledFault,
+        spread::Spread,
         sweep::Actor,
     },
 };
@@ -50,6 +51,7 @@ pub struct Sender<'a> {
     writer_id: WriterId,
     session: ProducerSession<'a>,
     payload: Payload,
+    spread: Arc<Spread>,
     /// For a keyed workload.
     operations: Option<Operations>,
     tracker: SendTracker<'a>,
@@ -77,6 +79,7 @@ impl<'a> Sender<'a> {
             writer_id: WriterId::of(writer),
             payload: Payload::new(context.identity, context.plan, session.batch_bytes()),
             session,
+            spread: load.topics.growth.spread(),
             operations: context
                 .plan
                 .model()
@@ -131,10 +134,10 @@ impl<'a> Sender<'a> {
     }
 
     fn send_stages(&mut self, shares: &[Share]) -> Result<bool, Cause> {
-        let Load { context, topics, recorder, .. } = self.load;
+        let Load { context, recorder, .. } = self.load;
         let mut has_sent_all = true;
         for (stage, &share) in shares.iter().enumerate() {
-            let mut pace = Pace::new(context.plan, share, &topics.spread, self.turns);
+            let mut pace = Pace::new(context.plan, share, self.spread.clone(), self.turns);
             let began = context.clock.now();
             let cpu_usage = context.machine.cpu_usage();
             self.waited_us = 0;
@@ -168,8 +171,10 @@ impl<'a> Sender<'a> {
         let position =
             |pace: &Pace| if pace.between_blocks() { BlockPosition::Boundary } else { BlockPosition::Inside };
         let mut is_behind = false;
+        let mut block_began_at_turn = pace.turns;
         while !context.control.should_finish() && !self.cannot_pass() {
             context.check_cancelled("sending")?;
+            self.follow_growth(pace);
             let now_us = context.now_us();
             match pace.next(now_us) {
                 Next::Done => break,
@@ -191,11 +196,31 @@ impl<'a> Sender<'a> {
                     if pace.between_blocks() || self.tracker.transaction_has_failed() {
                         self.end_transaction(position(pace))?;
                     }
+                    if pace.between_blocks() {
+                        // Aborts come at regular intervals, and could otherwise take every turn of a new partition.
+                        if self.intent == Intent::Abort && context.plan.added_partitions() > 0 {
+                            pace.turns = block_began_at_turn;
+                        }
+                        block_began_at_turn = pace.turns;
+                    }
                     self.poll(Duration::ZERO);
                 }
             }
         }
         Ok(is_behind)
+    }
+
+    /// Takes in the partitions that the run has added, once the producer knows them.
+    fn follow_growth(&mut self, pace: &mut Pace) {
+        let growth = &self.load.topics.growth;
+        if growth.written_count() == self.spread.all {
+            return;
+        }
+        let grown = growth.spread();
+        if self.session.producer.knows_partitions(grown.all) {
+            pace.spread = grown.clone();
+            self.spread = grown;
+        }
     }
 
     /// More load could not make the run pass, and against a cluster that accepts none it would take very long.
@@ -271,7 +296,7 @@ impl<'a> Sender<'a> {
 
     /// Hands the records to the client, and waits for room in its queue as needed.
     fn hand_over(&mut self, mut due: Due, content: Content, on_taken: &mut dyn FnMut(&SentRange)) -> Result<(), Cause> {
-        let Load { context, topics, ledger, .. } = self.load;
+        let Load { context, ledger, .. } = self.load;
         while due.count > 0 && !self.tracker.transaction_has_failed() {
             self.recover()?;
             if !self.session.producer.has_room() {
@@ -286,7 +311,7 @@ impl<'a> Sender<'a> {
             let first_sequence = ledger.lock().unwrap().next_sequence(stream);
             let range = SentRange { stream, first_sequence, due, sent_us: context.now_us() };
             let records = match content {
-                Content::Values { key } => self.payload.stamp(key, &topics.spread, range),
+                Content::Values { key } => self.payload.stamp(key, &self.spread, range),
                 Content::Tombstone { key } => vec![Outgoing { key, value: None }],
             };
             let offered = records.len() as u64;

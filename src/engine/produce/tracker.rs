@@ -36,7 +36,7 @@ impl<'a> SendTracker<'a> {
     pub fn new(load: Load<'a>) -> Self {
         Self {
             load,
-            in_flight: load.topics.written().partitions().map(|_| InFlight::default()).collect(),
+            in_flight: load.topics.written().planned_partitions().map(|_| InFlight::default()).collect(),
             records_in_flight: 0,
             transaction: None,
             is_injecting_fault: false,

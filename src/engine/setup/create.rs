@@ -154,6 +154,7 @@ fn open(
         replicas: facts.partitions.iter().map(|partition| partition.replicas.len()).min().unwrap_or(0),
         leaders: facts.partitions.iter().map(|partition| partition.leader).collect(),
         starts: vec![0; facts.partitions.len()],
+        partition_count: facts.partitions.len().into(),
         id: facts.id,
         remarks: Vec::new(),
         ceiling_bytes: None,

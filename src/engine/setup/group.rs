@@ -31,15 +31,17 @@ pub fn claim(context: &Context, admin: &mut dyn Admin) -> Result<Vec<CommittedOf
     let deadline = context.deadline(consumer.session_timeout + Duration::from_secs(5));
     loop {
         let members = context
-            .retry(admin, LIMIT, &what, |admin, timeout| admin.group_members(group, timeout))
-            .map_err(needing(AclOperation::Read, Resource::Group, group))?;
+            .retry(admin, LIMIT, &what, |admin, timeout| admin.describe_group(group, timeout))
+            .map_err(needing(AclOperation::Read, Resource::Group, group))?
+            .members;
         let mut offsets =
             context.retry(admin, LIMIT, &what, |admin, timeout| admin.group_offsets(group, None, timeout))?;
         if let Some(foreign) = offsets.iter().find(|offset| !offset.marked) {
             return Err(in_use(&format!("has an application's offsets on topic {}", foreign.topic)));
         }
         let own_id = consumer.properties.get("client.id");
-        if let Some(foreign) = members.iter().find(|&id| id != CLIENT_ID && Some(id.as_str()) != own_id) {
+        let mut client_ids = members.iter().map(|member| &member.client_id);
+        if let Some(foreign) = client_ids.find(|&id| id != CLIENT_ID && Some(id.as_str()) != own_id) {
             return Err(in_use(&format!("has a live member, client {foreign}")));
         }
         if members.is_empty() {

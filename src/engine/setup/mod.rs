@@ -3,6 +3,7 @@
 mod create;
 mod defaults;
 mod group;
+pub mod growth;
 mod policy;
 pub mod preflight;
 pub mod run_topics;

@@ -6,7 +6,7 @@ use std::{
     sync::{Mutex, atomic::AtomicBool},
 };
 
-use super::{create, group, topic::Topic};
+use super::{create, group, growth::Growth, topic::Topic};
 use crate::{
     api::{Cause, PartitionOffsets},
     check::Ledger,
@@ -15,7 +15,6 @@ use crate::{
     plan::{
         TopicPlan,
         acls::{AclOperation, Resource, needs},
-        spread::Spread,
     },
 };
 
@@ -24,9 +23,11 @@ pub struct RunTopics {
     pub read: Topic,
     source: Source,
     /// The partitions that this worker writes, and how the load falls on them.
-    pub spread: Spread,
-    /// The partitions that this worker reads: those that it writes, or all of a mirror's destination.
-    pub read_partitions: Range<i32>,
+    pub growth: Growth,
+    /// The partitions that this worker reads from the start: those that it writes, or all of a mirror's destination.
+    pub first_partitions: Range<i32>,
+    /// Those, and its share of the partitions that the run is to add.
+    pub planned_partitions: Vec<i32>,
     /// Whether a `MoveLeaders` or a `Reassign` is under way.
     pub is_moving: AtomicBool,
     /// A named group's offsets before the run.
@@ -49,24 +50,43 @@ impl RunTopics {
         let plan = context.plan;
         let committed = group::claim(context, admins.of(context.cluster))?;
         let committed = committed.into_iter().map(|entry| (entry.partition, entry.offset)).collect();
-        let Some(topic) = create::prepare(context, admins, brokers, &context.assignment.topic, &plan.topic)? else {
+        let Some(mut topic) = create::prepare(context, admins, brokers, &context.assignment.topic, &plan.topic)? else {
             return Ok(None);
         };
         let partitions = topic.starts.len();
-        let spread = Spread::new(plan.load.record.keys, partitions, plan.partitions_of(context.worker, partitions));
-        let mut read_partitions = spread.partitions.clone();
+        let growth = Growth::new(plan, context.worker, partitions)?;
+        let planned_count = partitions + plan.added_partitions() as usize;
+        topic.starts.resize(planned_count, 0);
+        let mut first_partitions = plan.partitions_of(context.worker, partitions);
+        let mut planned_partitions = growth.planned.clone();
         let (read, source) = if let Some(mirror) = plan.read_from() {
             let destination = create::open_mirrored(context, admins, &mirror.topic)?;
-            read_partitions = destination.partitions();
+            first_partitions = destination.partitions();
+            planned_partitions = destination.partitions().collect();
             (destination, Source::Mirror(topic))
         } else if let Some(name) = &context.assignment.input {
             let alike = TopicPlan { name: None, partitions: Some(partitions as u32), ..plan.topic.clone() };
-            let Some(input) = create::prepare(context, admins, brokers, name, &alike)? else { return Ok(None) };
+            let Some(mut input) = create::prepare(context, admins, brokers, name, &alike)? else { return Ok(None) };
+            input.starts.resize(planned_count, 0);
             (topic, Source::Processor(input))
         } else {
             (topic, Source::Direct)
         };
-        Ok(Some(Self { read, source, spread, read_partitions, is_moving: AtomicBool::default(), committed }))
+        Ok(Some(Self {
+            read,
+            source,
+            growth,
+            first_partitions,
+            planned_partitions,
+            is_moving: AtomicBool::default(),
+            committed,
+        }))
+    }
+
+    /// The partitions that this worker reads now.
+    pub fn read_partitions(&self) -> Vec<i32> {
+        let in_use = self.read.partitions();
+        self.planned_partitions.iter().copied().filter(|partition| in_use.contains(partition)).collect()
     }
 
     pub fn written(&self) -> &Topic {
@@ -114,9 +134,11 @@ impl RunTopics {
     }
 
     pub fn changes(&self) -> Vec<TopicChange> {
-        let mut changes = self.read.history().changes(&self.read.name, self.is_mirrored());
+        let written = self.growth.written_count();
+        let tested = if self.is_mirrored() { self.read.partitions().len() } else { written };
+        let mut changes = self.read.history().changes(&self.read.name, tested, self.is_mirrored());
         if let Some(input) = self.input() {
-            changes.extend(input.history().changes(&input.name, false));
+            changes.extend(input.history().changes(&input.name, written, false));
         }
         changes
     }
@@ -153,6 +175,6 @@ impl RunTopics {
             let resumed_from = self.committed.get(&partition).copied().filter(|offset| (0..=start).contains(offset));
             PartitionOffsets { partition, start, resumed_from, ..PartitionOffsets::default() }
         };
-        self.spread.partitions.clone().map(offsets).collect()
+        self.growth.spread().partitions.iter().copied().map(offsets).collect()
     }
 }

@@ -15,7 +15,7 @@ pub const DEFAULT_SEGMENT_BYTES: u64 = 1 << 30;
 /// The `retention.bytes` for the run's own topic. `None` if the load needs none, and for a compacted topic.
 pub fn partition_bytes(plan: &Plan, partitions: u32) -> Option<u64> {
     let is_large = plan.model().is_none() && plan.planned_bytes().is_none_or(|bytes| bytes > RETAINED_BYTES);
-    let share = RETAINED_BYTES / u64::from(partitions.max(1));
+    let share = RETAINED_BYTES / u64::from((partitions + plan.added_partitions()).max(1));
     is_large.then(|| share.max(RETAINED_PARTITION_BYTES).max(16 * plan.load.record.largest() as u64))
 }
 
@@ -55,7 +55,13 @@ pub fn fallback(plan: &Plan, topic: &Retained) -> Result<Option<Fallback>, Cause
     } else if plan.trials().is_some() && plan.first_trial_fits(RETAINED_BYTES) {
         go_on(Some(RETAINED_BYTES), "the trials may write only that much; load.maxBytes allows more".to_owned())
     } else if let Some(most) = most {
-        go_on(None, format!("it could grow to {}", ByteSize(most.saturating_mul(topic.partitions.into()))))
+        go_on(
+            None,
+            format!(
+                "it could grow to {}",
+                ByteSize(most.saturating_mul((topic.partitions + plan.added_partitions()).into()))
+            ),
+        )
     } else {
         let bytes = plan.planned_bytes().map_or("all that is written".to_owned(), |bytes| ByteSize(bytes).to_string());
         Err(Reason::TopicMismatch.because(format!(

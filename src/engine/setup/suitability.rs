@@ -26,6 +26,13 @@ pub fn check_workload(topic: &Topic, plan: &Plan) -> Result<(), Cause> {
     if partitions > MAX_PARTITIONS as usize {
         return mismatch(topic, &format!("has more than the limit of {} partitions", count(MAX_PARTITIONS.into())));
     }
+    if partitions + plan.added_partitions() as usize > MAX_PARTITIONS as usize {
+        let limit = count(MAX_PARTITIONS.into());
+        return mismatch(
+            topic,
+            &format!("would grow past the limit of {limit} partitions: lower the count of AddPartitions"),
+        );
+    }
     if (plan.consumer.count * plan.load.workers) as usize > partitions {
         let problem = format!("has {partitions} partitions, fewer than spec.consumer.count times spec.load.workers");
         return mismatch(topic, &problem);

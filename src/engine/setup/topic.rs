@@ -3,7 +3,10 @@
 use std::{
     collections::BTreeMap,
     ops::Range,
-    sync::{Arc, Mutex, MutexGuard},
+    sync::{
+        Arc, Mutex, MutexGuard,
+        atomic::{AtomicUsize, Ordering::SeqCst},
+    },
     time::Duration,
 };
 
@@ -33,8 +36,10 @@ pub struct Topic {
     pub replicas: usize,
     /// Each partition's leader when the run opened the topic.
     pub leaders: Vec<Option<i32>>,
-    /// Each partition's end before the first send.
+    /// Each partition's end before the first send. It has a 0 for each partition that the run is to add.
     pub starts: Vec<i64>,
+    /// How many partitions the run uses: those that the topic had, and those that the run has added so far.
+    pub partition_count: AtomicUsize,
     pub history: Mutex<History>,
     /// How the topic differs from the one that the run would have liked to create.
     pub remarks: Vec<String>,
@@ -59,7 +64,13 @@ impl Topic {
         Ok(())
     }
 
+    /// Those that the run uses now.
     pub fn partitions(&self) -> Range<i32> {
+        0..self.partition_count.load(SeqCst) as i32
+    }
+
+    /// Also those that the run has yet to add. To the rest of the run, such a partition is empty.
+    pub fn planned_partitions(&self) -> Range<i32> {
         0..self.starts.len() as i32
     }
 
@@ -81,7 +92,7 @@ impl Topic {
         }
     }
 
-    /// One offset for each partition.
+    /// One offset for each planned partition.
     pub fn offsets(
         &self,
         context: &Context,
@@ -89,17 +100,20 @@ impl Topic {
         spec: OffsetSpec,
         limit: RetryLimit,
     ) -> Result<Vec<i64>, Cause> {
-        let partitions: Vec<_> = self.partitions().collect();
         let what = format!("read the offsets of topic {}", self.name);
-        context.retry(admins.of(&self.cluster), limit, &what, |admin, timeout| {
-            admin.offsets(&self.name, &partitions, spec, timeout)
-        })
+        context.retry(admins.of(&self.cluster), limit, &what, |admin, timeout| self.ask_offsets(admin, spec, timeout))
     }
 
-    /// One offset for each partition, if the cluster responds at once.
+    /// One offset for each planned partition, if the cluster responds at once.
     pub fn try_offsets(&self, admins: &mut Admins, spec: OffsetSpec) -> Option<Vec<i64>> {
+        self.ask_offsets(admins.of(&self.cluster), spec, BRIEF_TIMEOUT).ok()
+    }
+
+    fn ask_offsets(&self, admin: &mut dyn Admin, spec: OffsetSpec, timeout: Duration) -> Result<Vec<i64>, Error> {
         let partitions: Vec<_> = self.partitions().collect();
-        admins.of(&self.cluster).offsets(&self.name, &partitions, spec, BRIEF_TIMEOUT).ok()
+        let mut offsets = admin.offsets(&self.name, &partitions, spec, timeout)?;
+        offsets.resize(self.starts.len(), 0);
+        Ok(offsets)
     }
 
     pub fn describe(&self, context: &Context, admins: &mut Admins, limit: RetryLimit) -> Result<TopicFacts, Cause> {
@@ -108,6 +122,9 @@ impl Topic {
             match admin.describe_topic(&self.name, timeout) {
                 Err(error) if error.kind == ErrorKind::NotFound && self.check_not_replaced(context, admin).is_err() => {
                     Ok(None)
+                }
+                Ok(facts) if facts.id == self.id && facts.partitions.len() < self.partitions().len() => {
+                    Err(Error::new(ErrorKind::Transient, "a broker does not know the topic's new partitions yet"))
                 }
                 response => response.map(Some),
             }

@@ -20,7 +20,9 @@ pub fn of_disruption(plan: &Plan, evidence: &Evidence, number: usize) -> Option<
     let all_acked: u64 = evidence.offsets.iter().map(|offsets| offsets.acked).sum();
     let lengths = evidence.offsets.iter().filter_map(|offsets| {
         let loss = by_partition.get(&offsets.partition)?;
-        let share_lost = loss.count as f64 / offsets.acked.max(1) as f64;
+        // What the partition would have acknowledged in the whole load, at its rate at the time of the loss.
+        let acked = loss.load_share.map_or(offsets.acked as f64, |share| share * all_acked as f64);
+        let share_lost = loss.count as f64 / acked.max(1.0);
         Some(if plan.load.stages.iter().any(|stage| stage.rates.is_none()) {
             // An unlimited load sends nothing during a stall, so its mean rate would be too low.
             let before = DisruptionPhase::Steady { completed: number - 1 }.index();

@@ -28,7 +28,12 @@ fn evidence(status: DisruptionStatus) -> Evidence {
     };
     Evidence {
         phases: (0..5).map(phase).collect(),
-        losses: vec![LostRecords { partition: 0, count: 30, acked_at: Duration::from_millis(29_900) }],
+        losses: vec![LostRecords {
+            partition: 0,
+            count: 30,
+            acked_at: Duration::from_millis(29_900),
+            load_share: None,
+        }],
         offsets: vec![PartitionOffsets { acked: 5_000, ..PartitionOffsets::default() }],
         disruptions: Some(status),
         ..step(Step::Whole, 5_000, Duration::from_secs(50))
@@ -57,6 +62,17 @@ fn each_threshold_is_missed_by_the_disruption_that_exceeds_it() {
         let cause = judge(&with_threshold(threshold), &completed()).cause;
         assert!(cause.message.starts_with(message), "{cause:?}");
     }
+}
+
+#[test]
+fn the_rpo_in_a_topic_that_has_grown_goes_by_the_partitions_rate_at_the_loss() {
+    // The partition is new. It has taken only 100 records, but at half of the load's 100 a second.
+    let mut evidence = completed();
+    evidence.offsets[0].acked = 100;
+    evidence.offsets.push(PartitionOffsets { partition: 1, acked: 4_900, ..PartitionOffsets::default() });
+    evidence.losses[0].load_share = Some(0.5);
+    let cause = judge(&with_threshold("maxRpo: 200ms"), &evidence).cause;
+    assert!(cause.message.starts_with("during disruption 2, the RPO was 600 ms"), "{cause:?}");
 }
 
 #[test]

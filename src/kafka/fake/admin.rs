@@ -9,6 +9,7 @@ use std::{
 use super::{
     cluster::{Cluster, Topic, error},
     connection::Connection,
+    group::Group,
     journal::Transaction,
     log::Ending,
     partition::Partition,
@@ -20,8 +21,8 @@ use crate::{
         metadata::{Layout, Replicas, TopicLayout},
     },
     kafka::{
-        Admin, BrokerAdmin, CommittedOffset, Error, ErrorKind, NewTopic, OffsetSpec, PartitionFacts, Reassignment,
-        TopicFacts,
+        Admin, BrokerAdmin, CommittedOffset, Error, ErrorKind, GroupFacts, NewTopic, OffsetSpec, PartitionFacts,
+        Reassignment, TopicFacts,
     },
 };
 
@@ -158,10 +159,8 @@ impl Admin for FakeAdmin {
         Ok(self.0.request(timeout)?.groups.keys().cloned().collect())
     }
 
-    fn group_members(&mut self, group: &str, timeout: Duration) -> Result<Vec<String>, Error> {
-        let cluster = self.0.request(timeout)?;
-        let members = cluster.groups.get(group).into_iter().flat_map(|group| &group.members);
-        Ok(members.map(|member| member.client_id.clone()).collect())
+    fn describe_group(&mut self, group: &str, timeout: Duration) -> Result<GroupFacts, Error> {
+        Ok(self.0.request(timeout)?.groups.get(group).map(Group::describe).unwrap_or_default())
     }
 
     fn group_offsets(

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use crate::kafka::Rebalance;
+use crate::kafka::{GroupFacts, MemberFacts, Rebalance};
 
 /// How long the coordinator waits for more members before it ends a rebalance.
 const JOIN_WINDOW: Duration = Duration::from_millis(60);
@@ -23,8 +23,8 @@ pub struct Member {
     pub session_timeout: Duration,
     /// Set once the client has stopped its heartbeats.
     pub expires_at: Option<Duration>,
-    /// Whether the client holds its share of the partitions.
-    pub is_assigned: bool,
+    /// The client's share of the partitions, while it holds them.
+    pub assigned: Option<Vec<i32>>,
 }
 
 #[derive(Debug, Default)]
@@ -33,6 +33,8 @@ pub struct Group {
     pub(super) members: Vec<Member>,
     /// Set during a rebalance: the earliest that it can end.
     rebalance_ends_at: Option<Duration>,
+    /// How many partitions the topic had at a member's last poll.
+    partitions: Option<usize>,
     /// By topic and partition.
     pub offsets: BTreeMap<(String, i32), Committed>,
 }
@@ -79,27 +81,45 @@ impl Group {
 
     /// Whether the client is a member of the current generation.
     pub(super) fn accepts_commit_of(&self, client: usize) -> bool {
-        self.members.iter().any(|member| member.client == client && member.is_assigned)
+        self.members.iter().any(|member| member.client == client && member.assigned.is_some())
+    }
+
+    pub(super) fn describe(&self) -> GroupFacts {
+        let members = self.members.iter().map(|member| MemberFacts {
+            id: member.client.to_string(),
+            client_id: member.client_id.clone(),
+            instance_id: member.instance_id.clone(),
+            partitions: member.assigned.clone().unwrap_or_default(),
+        });
+        GroupFacts {
+            is_stable: self.rebalance_ends_at.is_none() && !self.members.is_empty(),
+            members: members.collect(),
+        }
     }
 
     /// What the client must do next, given the partitions that it holds and how many the topic has.
     pub(super) fn poll(&mut self, client: usize, held: &[i32], partitions: usize, now: Duration) -> Option<Rebalance> {
         let index = self.members.iter().position(|member| member.client == client)?;
+        if self.partitions.replace(partitions).is_some_and(|before| before != partitions) {
+            self.rebalance(now);
+        }
         if let Some(ends_at) = self.rebalance_ends_at {
-            if std::mem::take(&mut self.members[index].is_assigned) {
+            if self.members[index].assigned.take().is_some() {
                 return Some(Rebalance::Revoked(held.to_vec()));
             }
-            let has_rejoined = |member: &Member| !member.is_assigned && member.expires_at.is_none();
+            let has_rejoined = |member: &Member| member.assigned.is_none() && member.expires_at.is_none();
             if now < ends_at || !self.members.iter().all(has_rejoined) {
                 return None;
             }
             self.rebalance_ends_at = None;
         }
-        if std::mem::replace(&mut self.members[index].is_assigned, true) {
+        if self.members[index].assigned.is_some() {
             return None;
         }
         let (each, extra) = (partitions / self.members.len(), partitions % self.members.len());
         let first_of = |index: usize| (index * each + index.min(extra)) as i32;
-        Some(Rebalance::Assigned((first_of(index)..first_of(index + 1)).collect()))
+        let share: Vec<_> = (first_of(index)..first_of(index + 1)).collect();
+        self.members[index].assigned = Some(share.clone());
+        Some(Rebalance::Assigned(share))
     }
 }

@@ -25,6 +25,13 @@ pub struct Journal {
     pub cut_fetches: u64,
     /// How many times a group stored another offset than the one it confirmed.
     pub wrong_commits: u64,
+    /// How many clients have joined a group, and how many of them have crashed.
+    pub joins: u64,
+    pub crashes: u64,
+    /// How many times a partition was given other replicas or another order of them, and how many times a preferred
+    /// election gave one another leader.
+    pub reassignments: u64,
+    pub elections: u64,
 }
 
 /// A record that a producer took.

@@ -26,7 +26,10 @@ impl Cluster {
                 return Err(error(ErrorKind::Rejected, format!("{target:?} is not a list of different brokers")));
             }
             let now = cluster.now;
-            cluster.partition_mut(topic, number).expect("the partition exists").reassign(target, now);
+            let partition = cluster.partition_mut(topic, number).expect("the partition exists");
+            let is_change = partition.target() != *target;
+            partition.reassign(target, now);
+            cluster.journal.reassignments += u64::from(is_change);
             Ok(())
         })
     }
@@ -56,7 +59,9 @@ impl Cluster {
     pub fn elect_preferred_leaders(&mut self, topic: &str, partitions: &[i32]) -> Result<(), Error> {
         self.for_each_partition(topic, partitions, |cluster, number| {
             let partition = &mut cluster.topics.get_mut(topic).expect("the topic exists").partitions[number as usize];
+            let leader = partition.online_leader();
             if partition.elect(partition.replicas[0].broker, &cluster.brokers, cluster.now) {
+                cluster.journal.elections += u64::from(partition.online_leader() != leader);
                 Ok(())
             } else {
                 Err(error(ErrorKind::Transient, "the preferred leader is not available"))

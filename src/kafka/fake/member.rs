@@ -47,9 +47,10 @@ impl FakeMember {
             instance_id: properties.get("group.instance.id").map(str::to_owned),
             session_timeout: Duration::from_millis(properties.number("session.timeout.ms").unwrap_or(45_000)),
             expires_at: None,
-            is_assigned: false,
+            assigned: None,
         };
         cluster.groups.entry(group.to_owned()).or_default().join(member, now);
+        cluster.journal.joins += 1;
         Self {
             connection: connection.clone(),
             id,
@@ -120,6 +121,11 @@ impl GroupMember for FakeMember {
             let now = cluster.now;
             cluster.groups.get_mut(&self.group).into_iter().for_each(|group| group.leave(self.id, now));
         }
+    }
+
+    /// Its heartbeats stop as it is dropped.
+    fn crash(self: Box<Self>) {
+        self.connection.cluster().journal.crashes += 1;
     }
 }
 

@@ -299,6 +299,10 @@ impl Producer for FakeProducer {
         self.queued_records < QUEUE_RECORDS
     }
 
+    fn knows_partitions(&mut self, count: usize) -> bool {
+        self.connection.cluster().topic(&self.topic).is_ok_and(|topic| topic.partitions.len() >= count)
+    }
+
     fn send(&mut self, partition: i32, first_token: u64, records: &[Outgoing]) -> Result<usize, Error> {
         let mut cluster = self.connection.cluster();
         assert!(!cluster.fire(&self.topic, Event::PanicInSend), "the client panics, as the test has asked");

@@ -1,6 +1,15 @@
 //! A librdkafka client, from its creation to its destruction.
 
-use std::{ptr, sync::Arc, thread, time::Duration};
+use std::{
+    mem::ManuallyDrop,
+    ptr,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    thread,
+    time::Duration,
+};
 
 use rdkafka::{
     ClientConfig, bindings as c,
@@ -19,12 +28,27 @@ use super::{
 pub struct Client(Arc<DestroyInBackground>);
 
 /// Destroying a client waits for its brokers with no timeout, so that happens on a thread that nobody joins.
-struct DestroyInBackground(Option<rdkafka::client::Client<Context>>);
+struct DestroyInBackground {
+    client: Option<rdkafka::client::Client<Context>>,
+    skips_consumer_close: AtomicBool,
+}
 
 impl Drop for DestroyInBackground {
     fn drop(&mut self) {
-        let client = self.0.take();
-        thread::spawn(move || drop(client));
+        let Some(client) = self.client.take() else { return };
+        let destroy = if *self.skips_consumer_close.get_mut() { destroy_without_close } else { drop };
+        thread::spawn(move || destroy(client));
+    }
+}
+
+/// The `rdkafka` crate destroys a client only with the call that closes a consumer first.
+fn destroy_without_close(client: rdkafka::client::Client<Context>) {
+    let client = ManuallyDrop::new(client);
+    // SAFETY: `client` is never dropped or used again, so its two parts are each destroyed once. The context goes last,
+    // since callbacks use it until the call returns.
+    unsafe {
+        c::rd_kafka_destroy_flags(client.native_ptr(), c::RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+        drop(ptr::read(client.context()));
     }
 }
 
@@ -67,7 +91,12 @@ impl Client {
             // SAFETY: the client is valid and has a SASL queue, and a returned error object is the caller's.
             _ = unsafe { ClientError::take(c::rd_kafka_sasl_background_callbacks_enable(client.native_ptr())) };
         }
-        Ok(Self(Arc::new(DestroyInBackground(Some(client)))))
+        Ok(Self(Arc::new(DestroyInBackground { client: Some(client), skips_consumer_close: AtomicBool::new(false) })))
+    }
+
+    /// When the client is destroyed, it will neither commit nor leave its group.
+    pub fn skip_consumer_close(&self) {
+        self.0.skips_consumer_close.store(true, Relaxed);
     }
 
     pub fn topic_metadata(&self, topic: &str, timeout: Duration) -> KafkaResult<Metadata> {
@@ -84,6 +113,6 @@ impl Client {
     }
 
     fn inner(&self) -> &rdkafka::client::Client<Context> {
-        self.0.0.as_ref().expect("the client is taken only on drop")
+        self.0.client.as_ref().expect("the client is taken only on drop")
     }
 }

@@ -206,4 +206,8 @@ impl GroupMember for BatchConsumer {
             self.poll(Duration::from_millis(5), &mut |_, _| {});
         }
     }
+
+    fn crash(self: Box<Self>) {
+        self.handle.client().skip_consumer_close();
+    }
 }

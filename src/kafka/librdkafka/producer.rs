@@ -6,7 +6,7 @@ use std::{
         Arc,
         mpsc::{self, Receiver},
     },
-    thread,
+    thread::{self, JoinHandle},
     time::Duration,
 };
 
@@ -26,6 +26,7 @@ use crate::{
 
 const SEND_OFFSETS_TIMEOUT: Duration = Duration::from_secs(5);
 const METADATA_TIMEOUT: Duration = Duration::from_secs(1);
+const METADATA_BACKOFF: Duration = Duration::from_millis(100);
 
 const DEFAULTS: &[(&str, &str)] = &[
     // Connecting to every broker at once keeps handshakes out of the first records' latency.
@@ -43,6 +44,9 @@ pub struct BatchProducer {
     idempotence: Idempotence,
     /// The result of a `Transact::Offsets` that is still in progress.
     pending_offsets: Option<Receiver<Result<(), ClientError>>>,
+    /// The most partitions that a lookup has found, and the lookup that is in progress.
+    partition_count: usize,
+    lookup: Option<JoinHandle<usize>>,
 }
 
 /// What librdkafka tells only through its debug log: whether the producer has an id, and when its epoch is bumped.
@@ -93,6 +97,8 @@ impl BatchProducer {
             is_idempotent: properties.get("enable.idempotence") == Some("true"),
             idempotence: Idempotence::default(),
             pending_offsets: None,
+            partition_count: 0,
+            lookup: None,
         })
     }
 
@@ -115,6 +121,21 @@ impl BatchProducer {
             sender.send(client.send_offsets_to_transaction(&group, &positions, SEND_OFFSETS_TIMEOUT))
         });
         receiver
+    }
+
+    /// The client takes the response as its own view of the topic, and never lowers its count of the partitions.
+    fn look_up_partitions(&self, expected: usize) -> JoinHandle<usize> {
+        let client = self.handle.client().clone();
+        let topic = self.topic_name.clone();
+        thread::spawn(move || {
+            let metadata = client.topic_metadata(&topic, METADATA_TIMEOUT);
+            let found =
+                metadata.iter().flat_map(|metadata| metadata.topics()).map(|topic| topic.partitions().len()).sum();
+            if found < expected {
+                thread::sleep(METADATA_BACKOFF);
+            }
+            found
+        })
     }
 
     /// Reports each range of consecutive records with the same result as one delivery.
@@ -155,6 +176,16 @@ impl Producer for BatchProducer {
         }
         let metadata = self.handle.client().topic_metadata(&self.topic_name, METADATA_TIMEOUT);
         metadata.is_ok_and(|metadata| metadata.topics().iter().any(|topic| topic.error().is_none()))
+    }
+
+    fn knows_partitions(&mut self, count: usize) -> bool {
+        if let Some(lookup) = self.lookup.take_if(|lookup| lookup.is_finished()) {
+            self.partition_count = self.partition_count.max(lookup.join().expect("a metadata lookup panicked"));
+        }
+        if self.partition_count < count && self.lookup.is_none() {
+            self.lookup = Some(self.look_up_partitions(count));
+        }
+        self.partition_count >= count
     }
 
     fn send(&mut self, partition: i32, first_token: u64, records: &[Outgoing]) -> Result<usize, Error> {

@@ -32,6 +32,8 @@ use crate::{
 const MAX_WAIT: Duration = Duration::from_millis(10);
 /// The longest wait on the sockets while a background thread may finish.
 const MAX_WAIT_FOR_THREAD: Duration = Duration::from_millis(1);
+/// How often to look for a partition that the topic does not have yet.
+const NEW_PARTITION_INTERVAL: Duration = Duration::from_secs(1);
 const REFRESH_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy)]
@@ -53,6 +55,8 @@ pub struct LeaderPool<T> {
     pub topic: TopicName,
     client_id: StrBytes,
     request_timeout: Duration,
+    /// The most partitions that metadata has shown.
+    pub partition_count: Option<usize>,
     leaders: BTreeMap<i32, Leader>,
     brokers: BTreeMap<i32, BrokerConnection<T>>,
     refreshing: Option<JoinHandle<io::Result<Refresh>>>,
@@ -79,6 +83,7 @@ impl<T> LeaderPool<T> {
             topic: metadata::topic_name(topic),
             client_id: properties.get("client.id").unwrap_or(CLIENT_ID).to_owned().into(),
             request_timeout,
+            partition_count: None,
             leaders: BTreeMap::new(),
             brokers: BTreeMap::new(),
             refreshing: None,
@@ -109,6 +114,10 @@ impl<T> LeaderPool<T> {
 
     /// The partition's leader, if it can take another request now.
     pub fn available_leader(&mut self, partition: i32, max_in_flight: usize, now: Instant) -> Option<Leader> {
+        if self.partition_count.is_some_and(|count| partition as usize >= count) {
+            self.expire_leaders(NEW_PARTITION_INTERVAL, now);
+            return None;
+        }
         let found = self.leaders.get(&partition).and_then(|leader| Some((*leader, self.brokers.get(&leader.broker)?)));
         self.is_stale |= found.is_none() && self.refreshing.is_none();
         let (leader, broker) = found?;
@@ -277,6 +286,7 @@ impl<T> LeaderPool<T> {
         self.cluster.add_addresses(addresses.values().cloned());
         let partitions = response.topics.first().map_or(&[][..], |topic| &topic.partitions);
         self.is_stale |= partitions.is_empty();
+        self.partition_count = self.partition_count.max(Some(partitions.len()));
         for partition in partitions {
             let leader = Leader { broker: partition.leader_id.0, epoch: partition.leader_epoch };
             let previous = self.leaders.get(&partition.partition_index).copied();

@@ -307,6 +307,12 @@ impl Producer for NativeProducer {
         self.queued_bytes < self.settings.max_queued_bytes
     }
 
+    fn knows_partitions(&mut self, count: usize) -> bool {
+        let is_known = self.leaders.partition_count >= Some(count);
+        self.leaders.is_stale |= !is_known;
+        is_known
+    }
+
     fn send(&mut self, partition: i32, first_token: u64, records: &[Outgoing]) -> Result<usize, Error> {
         if self.leaders.needs_producer_id
             && let Some(error) = &self.leaders.producer_id_error

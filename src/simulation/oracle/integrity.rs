@@ -8,9 +8,12 @@ use std::{
     ops::RangeInclusive,
 };
 
-use super::history::{Entry, Header, History, View};
+use super::{
+    history::{Entry, Header, History, View},
+    maintenance,
+};
 use crate::{
-    api::{AuditedReplicas, Reason},
+    api::{Action, AuditedReplicas, Reason},
     kafka::fake::{Event, Origin},
     plan::{Acks, Isolation},
 };
@@ -275,6 +278,8 @@ fn skipped(end: &Logs) -> RangeInclusive<u64> {
     let is_excused = plan.model().is_some() || plan.is_exactly_once() && !waits_for_commits(history);
     // Behind a mirror each worker reads every partition, and checks only the records that it wrote.
     let may_be_anothers = plan.read_from().is_some() && plan.load.workers > 1;
+    // A consumer that was restarted may have had the records before.
+    let is_excused = is_excused || maintenance::has(history, Action::RestartConsumers);
     let in_log = count(skipped.iter().filter(is_in_log));
     if is_excused || may_be_anothers { 0..=count(skipped) } else { exactly(in_log) }
 }

@@ -3,6 +3,7 @@
 mod causes;
 mod history;
 mod integrity;
+mod maintenance;
 
 use std::collections::BTreeSet;
 
@@ -13,7 +14,7 @@ use self::{
 use super::host::{BYSTANDER_TOPIC, Finished};
 use crate::{
     api::{LeftoverKind, Outcome, Reason, ThresholdResult, ThresholdUnit, Thresholds, Verdict},
-    kafka::fake::{Cluster, Event, Origin},
+    kafka::fake::{Cluster, Event, Log, Origin},
 };
 
 /// The most severe first.
@@ -64,6 +65,7 @@ pub fn objections(run: &Finished) -> Vec<String> {
         review.check_records();
     }
     if outcome.verdict() == Verdict::Passed {
+        review.objections.extend(maintenance::objections_to_pass(&review.history, outcome));
         review.check_pass();
     }
     review.check_thresholds();
@@ -135,6 +137,8 @@ impl Review<'_> {
             return;
         }
         let mut causes = causes::causes(&self.history, &self.run.scenario.settings);
+        let of_steps = maintenance::causes(&self.history, &self.run.scenario.settings);
+        causes.extend(of_steps.into_iter().map(|reason| (reason, Certainty::Possible)));
         if self.is_over_limit(Reason::ClientResent) {
             causes.push((Reason::ClientResent, Certainty::Certain));
         }
@@ -231,8 +235,12 @@ impl Review<'_> {
             let Origin::Sent(id) = entry.stored.origin else { continue };
             let read_from = &history.record(id).read_from;
             let replicas = history.partitions[entry.partition as usize].replicas.iter();
-            let mut must_read =
-                replicas.filter(|replica| reads_followers && replica.is_in_sync && replica.log.holds(entry.offset));
+            // `maxCorrupted` can allow a pass with a batch that cannot be read.
+            let is_corrupt =
+                |log: &Log| log.batches.iter().any(|batch| batch.fails_crc && batch.offsets().contains(&entry.offset));
+            let mut must_read = replicas.filter(|replica| {
+                reads_followers && replica.is_in_sync && replica.log.holds(entry.offset) && !is_corrupt(&replica.log)
+            });
             let is_unread = read_from.is_empty() || must_read.any(|replica| !read_from.contains(&replica.broker));
             if is_unread && entry.source.is_some_and(|source| history.is_acked(source)) {
                 let (offset, partition) = (entry.offset, entry.partition);

@@ -87,7 +87,8 @@ struct Measurement {
 impl<'a> Recorder<'a> {
     pub fn new(context: &'a Context<'a>, topics: &RunTopics) -> Self {
         let starts = context.plan.load.starts();
-        let leaders = &topics.written().leaders;
+        let mut leaders = topics.written().leaders.clone();
+        leaders.resize(topics.written().planned_partitions().len(), None);
         let state = State {
             stages: vec![LoadStats::default(); starts.len()],
             shortest_failures_us: vec![u64::MAX; starts.len()],

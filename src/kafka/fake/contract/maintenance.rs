@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::fixture::{ATTEMPT, Fixture, PARTITIONS};
+use super::fixture::{ATTEMPT, Fixture, PARTITIONS, POLL};
 use crate::{
-    kafka::{ErrorKind, OffsetSpec},
+    kafka::{ErrorKind, OffsetSpec, Outgoing, Read},
     plan::Isolation,
 };
 
@@ -20,6 +20,34 @@ pub fn partitions_are_added(fixture: &Fixture) {
     }
     let other = format!("{name}-other");
     assert_eq!(fixture.settled(|| admin.create_partitions(&other, 5, ATTEMPT)), Err(ErrorKind::NotFound));
+}
+
+pub fn clients_take_in_a_new_partition(fixture: &Fixture) {
+    let (name, new) = (fixture.name.as_str(), PARTITIONS as i32);
+    let properties = Isolation::Committed.properties();
+    let mut reader = fixture.clients.reader(name, &[(0, 0), (new, 0)], &properties, &fixture.options).unwrap();
+    let mut producer = fixture.producer();
+    fixture.write(producer.as_mut(), &["a"]);
+    fixture.read_to(reader.as_mut(), 1);
+    assert!(!producer.knows_partitions(new as usize + 1));
+
+    assert_eq!(fixture.clients.admin().create_partitions(name, PARTITIONS + 1, ATTEMPT), Ok(()));
+    fixture.until("the producer to know the new partition", || {
+        producer.poll(POLL, &mut |_| {});
+        producer.knows_partitions(new as usize + 1).then_some(())
+    });
+    assert_eq!(producer.send(new, 0, &[Outgoing { key: &[], value: Some(b"b") }]), Ok(1));
+    let first_read = fixture.until("a record of the new partition", || {
+        producer.poll(POLL, &mut |delivery| assert_eq!(delivery.result, Ok(Some(0))));
+        let mut found = None;
+        reader.poll(POLL, &mut |partition, read| {
+            if let Read::Records(records) = read {
+                found = Some((partition, records[0].offset));
+            }
+        });
+        found
+    });
+    assert_eq!(first_read, (new, 0));
 }
 
 /// Waits until partition 0 has this leader and these replicas, all in sync, and no reassignment.

@@ -11,16 +11,20 @@ use crate::{
     api::Client,
     clock::{self, Clock},
     kafka::{
-        ClientOptions, Clients, CommittedOffset, ErrorKind, GroupMember, NewTopic, OffsetSpec, Read, Rebalance,
-        ReplicaRead, Transact,
+        ClientOptions, Clients, CommittedOffset, ErrorKind, GroupFacts, GroupMember, NewTopic, OffsetSpec, Read,
+        Rebalance, ReplicaRead, Transact,
     },
     plan::{ClientProperties, Isolation},
 };
 
 type Case = (&'static str, fn(&Fixture));
 
-const FOR_EACH_CLIENT: [Case; 3] =
-    [("read-back", records_come_back), ("out-of-range", reads_out_of_range), ("isolation", transactions_are_isolated)];
+const FOR_EACH_CLIENT: [Case; 4] = [
+    ("read-back", records_come_back),
+    ("out-of-range", reads_out_of_range),
+    ("isolation", transactions_are_isolated),
+    ("growth", maintenance::clients_take_in_a_new_partition),
+];
 /// These use the same client whatever the options say.
 const FOR_ONE_CLIENT: [Case; 7] = [
     ("fencing", a_new_producer_fences),
@@ -176,7 +180,7 @@ fn follow(member: &mut dyn GroupMember, held: &mut Vec<i32>) {
 
 fn members_share_and_commit(fixture: &Fixture) {
     let (name, mut admin) = (fixture.name.as_str(), fixture.clients.admin());
-    assert_eq!(fixture.settled(|| admin.group_members(name, ATTEMPT)), Ok(Vec::new()));
+    assert_eq!(fixture.settled(|| admin.describe_group(name, ATTEMPT)), Ok(GroupFacts::default()));
     assert_eq!(fixture.settled(|| admin.group_offsets(name, None, ATTEMPT)), Ok(Vec::new()));
     let join = |client_id: &str| {
         let mut properties = ClientProperties::default();
@@ -190,9 +194,11 @@ fn members_share_and_commit(fixture: &Fixture) {
         members.iter_mut().for_each(|(member, held)| follow(member.as_mut(), held));
         members.iter().all(|(_, held)| held.len() == 1).then_some(())
     });
-    let mut client_ids = fixture.settled(|| admin.group_members(name, ATTEMPT)).unwrap();
-    client_ids.sort();
-    assert_eq!(client_ids, ["one", "two"]);
+    let group = fixture.settled(|| admin.describe_group(name, ATTEMPT)).unwrap();
+    let mut described: Vec<_> =
+        group.members.iter().map(|member| (member.client_id.as_str(), &member.partitions)).collect();
+    described.sort();
+    assert_eq!((group.is_stable, described), (true, vec![("one", &members[0].1), ("two", &members[1].1)]));
     assert_eq!(admin.delete_group(name, ATTEMPT).map_err(|error| error.kind), Err(ErrorKind::Transient));
 
     let [(mut leaving, _), (mut staying, mut held)] = members;

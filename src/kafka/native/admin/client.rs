@@ -14,7 +14,7 @@ use crate::{
         clients::{Admin, NewTopic},
         context::ClusterContext,
         native::metadata::{self, Scope},
-        types::{CommittedOffset, Error, OffsetSpec, Reassignment, TopicFacts},
+        types::{CommittedOffset, Error, GroupFacts, OffsetSpec, Reassignment, TopicFacts},
     },
 };
 
@@ -116,8 +116,8 @@ impl Admin for NativeAdmin {
         groups::list(&self.pool, deadline(timeout))
     }
 
-    fn group_members(&mut self, group: &str, timeout: Duration) -> Result<Vec<String>, Error> {
-        groups::members(&self.pool, group, deadline(timeout))
+    fn describe_group(&mut self, group: &str, timeout: Duration) -> Result<GroupFacts, Error> {
+        groups::describe(&self.pool, group, deadline(timeout))
     }
 
     fn group_offsets(

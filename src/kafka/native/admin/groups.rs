@@ -2,12 +2,15 @@
 
 use std::{collections::BTreeSet, io, time::Instant};
 
+use bytes::{Buf, Bytes};
 use kafka_protocol::{
     ResponseError,
     messages::{
-        ConsumerGroupDescribeRequest, DeleteGroupsRequest, DescribeGroupsRequest, FindCoordinatorRequest, GroupId,
-        ListGroupsRequest, OffsetFetchRequest, TopicName, offset_fetch_request::OffsetFetchRequestTopic,
+        ConsumerGroupDescribeRequest, ConsumerProtocolAssignment, DeleteGroupsRequest, DescribeGroupsRequest,
+        FindCoordinatorRequest, GroupId, ListGroupsRequest, OffsetFetchRequest, TopicName,
+        offset_fetch_request::OffsetFetchRequestTopic,
     },
+    protocol::Decodable,
 };
 
 use super::pool::{BrokerPool, Job, check_with_message, only};
@@ -19,11 +22,13 @@ use crate::kafka::{
         metadata::{self, Scope},
     },
     socket,
-    types::{COMMIT_METADATA, CommittedOffset, Error, ErrorKind},
+    types::{COMMIT_METADATA, CommittedOffset, Error, ErrorKind, GroupFacts, MemberFacts},
 };
 
 /// The protocol types of consumer groups. A group that has only ever had offsets committed has an empty one.
 const CONSUMER_PROTOCOL_TYPES: [&str; 2] = ["consumer", ""];
+/// The name of a group's state, under either protocol.
+const STABLE: &str = "Stable";
 /// Null topics, which stand for all topics, need version 2.
 const OFFSET_FETCH_VERSIONS: std::ops::RangeInclusive<i16> = 2..=7;
 const FIRST_VERSION_WITH_REQUIRE_STABLE: i16 = 7;
@@ -54,10 +59,10 @@ pub fn list(pool: &BrokerPool, deadline: Instant) -> Result<Vec<String>, Error> 
     Ok(names.into_iter().collect())
 }
 
-/// A group's error code, and the client ids of its members.
-type Description = (i16, Vec<String>);
+/// A group's error code, and what is known of the group.
+type Description = (i16, GroupFacts);
 
-pub fn members(pool: &BrokerPool, group: &str, deadline: Instant) -> Result<Vec<String>, Error> {
+pub fn describe(pool: &BrokerPool, group: &str, deadline: Instant) -> Result<GroupFacts, Error> {
     let id = group_id(group);
     let descriptions =
         on_coordinator(pool, group, deadline, move |connection| {
@@ -66,10 +71,10 @@ pub fn members(pool: &BrokerPool, group: &str, deadline: Instant) -> Result<Vec<
                 None => describe_classic_group(connection, &id),
             }
         })?;
-    let (code, client_ids) = only(descriptions)?;
+    let (code, facts) = only(descriptions)?;
     match check_code(code) {
-        Ok(()) => Ok(client_ids),
-        Err(error) if error.kind == ErrorKind::NotFound => Ok(Vec::new()),
+        Ok(()) => Ok(facts),
+        Err(error) if error.kind == ErrorKind::NotFound => Ok(GroupFacts::default()),
         Err(error) => Err(error),
     }
 }
@@ -82,19 +87,39 @@ fn describe_consumer_protocol_group(connection: &mut Connection, id: &GroupId) -
     }
     let response = connection.call(&ConsumerGroupDescribeRequest::default().with_group_ids(vec![id.clone()]), 0..=1)?;
     let Some(group) = response.groups.first() else { return Ok(None) };
+    let members = group.members.iter().map(|member| MemberFacts {
+        id: member.member_id.to_string(),
+        client_id: member.client_id.to_string(),
+        instance_id: member.instance_id.as_ref().map(ToString::to_string),
+        partitions: member.assignment.topic_partitions.iter().flat_map(|topic| topic.partitions.clone()).collect(),
+    });
+    let facts = GroupFacts { is_stable: group.group_state.as_str() == STABLE, members: members.collect() };
     Ok(match ResponseError::try_from_code(group.error_code) {
         Some(ResponseError::GroupIdNotFound | ResponseError::UnsupportedVersion) => None,
-        _ => Some((group.error_code, group.members.iter().map(|member| member.client_id.to_string()).collect())),
+        _ => Some((group.error_code, facts)),
     })
 }
 
 fn describe_classic_group(connection: &mut Connection, id: &GroupId) -> io::Result<Vec<Description>> {
     let response = connection.call(&DescribeGroupsRequest::default().with_groups(vec![id.clone()]), 0..=5)?;
-    let descriptions = response
-        .groups
-        .iter()
-        .map(|group| (group.error_code, group.members.iter().map(|member| member.client_id.to_string()).collect()));
+    let descriptions = response.groups.iter().map(|group| {
+        let members = group.members.iter().map(|member| MemberFacts {
+            id: member.member_id.to_string(),
+            client_id: member.client_id.to_string(),
+            instance_id: member.group_instance_id.as_ref().map(ToString::to_string),
+            partitions: assigned_partitions(member.member_assignment.clone()).unwrap_or_default(),
+        });
+        (group.error_code, GroupFacts { is_stable: group.group_state.as_str() == STABLE, members: members.collect() })
+    });
     Ok(descriptions.collect())
+}
+
+/// `None` if the bytes are no consumer's assignment. During a rebalance they are empty.
+fn assigned_partitions(mut assignment: Bytes) -> Option<Vec<i32>> {
+    // Every version begins with the fields of version 0.
+    let _version = assignment.try_get_i16().ok()?;
+    let topics = ConsumerProtocolAssignment::decode(&mut assignment, 0).ok()?.assigned_partitions;
+    Some(topics.into_iter().flat_map(|topic| topic.partitions).collect())
 }
 
 pub fn offsets(
