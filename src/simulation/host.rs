@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use super::scenario::Scenario;
+use super::{
+    brokers::{Fault, SimulatedBrokers},
+    scenario::Scenario,
+};
 use crate::{
     api::{Assignment, Leftover, LeftoverKind, Outcome, Run},
     clock::{
@@ -10,7 +13,6 @@ use crate::{
         simulated::{Hang, Limits, SimulatedClock},
     },
     coordinator::{self, WorkerState},
-    disruption::NoBrokers,
     engine::{self, Control, Environment, Machine, Target},
     judge::Evidence,
     kafka::{
@@ -33,6 +35,9 @@ pub struct Finished {
     pub kafka: FakeKafka,
     pub outcome: Result<Outcome, Hang>,
     pub steps: u64,
+    /// What the disruptions did to brokers.
+    pub faults: Vec<Fault>,
+    pub ended_at: Duration,
 }
 
 #[derive(Debug)]
@@ -42,20 +47,22 @@ impl Machine for IdleMachine {}
 
 /// A run of one worker is hosted as the CLI hosts it, and any other as the operator does.
 pub fn run(scenario: Scenario) -> Finished {
-    simulate(scenario, |plan, assignment, environment, controls| match controls {
-        [only] => engine::run(plan, assignment, environment, only),
-        _ => operate(plan, assignment, environment, controls, |_| {}),
+    simulate(scenario, |plan, assignment, environment, brokers, controls| match controls {
+        [only] => engine::run_disrupted(plan, assignment, environment, brokers, only),
+        _ => operate(plan, assignment, environment, brokers, controls, |_| {}),
     })
 }
 
 /// Each worker's evidence is changed before it is judged.
 pub fn run_and_edit(scenario: Scenario, edit: impl Fn(&mut Evidence)) -> Finished {
-    simulate(scenario, |plan, assignment, environment, controls| operate(plan, assignment, environment, controls, edit))
+    simulate(scenario, |plan, assignment, environment, brokers, controls| {
+        operate(plan, assignment, environment, brokers, controls, edit)
+    })
 }
 
 fn simulate(
     scenario: Scenario,
-    host: impl FnOnce(&Plan, &Assignment, &Environment, &[Control]) -> Outcome,
+    host: impl FnOnce(&Plan, &Assignment, &Environment, &mut SimulatedBrokers, &[Control]) -> Outcome,
 ) -> Finished {
     fastrand::seed(scenario.seed);
     let clock = SimulatedClock::new(scenario.seed, Limits::default());
@@ -77,6 +84,7 @@ fn simulate(
     };
     let controls: Vec<_> = (0..plan.load.workers).map(|_| Control::default()).collect();
     let ended = Signal::default();
+    let mut brokers = SimulatedBrokers::new(&kafka, clock.clone(), &plan, &assignment.topic, scenario.settings.brokers);
     let outcome = clock.run(|| {
         clock::scope(&*clock, |threads| {
             let _ended = ended.raise_on_drop();
@@ -87,10 +95,19 @@ fn simulate(
                     controls.iter().for_each(|control| control.command(command));
                 });
             }
-            host(&plan, &assignment, &environment, &controls)
+            host(&plan, &assignment, &environment, &mut brokers, &controls)
         })
     });
-    Finished { scenario, plan, assignment, kafka, outcome, steps: clock.steps() }
+    Finished {
+        scenario,
+        plan,
+        assignment,
+        kafka,
+        outcome,
+        steps: clock.steps(),
+        faults: brokers.faults,
+        ended_at: clock.now(),
+    }
 }
 
 fn set_up(kafka: &FakeKafka, scenario: &Scenario, plan: &Plan, assignment: &Assignment) {
@@ -123,6 +140,7 @@ fn operate(
     plan: &Plan,
     assignment: &Assignment,
     environment: &Environment,
+    brokers: &mut SimulatedBrokers,
     controls: &[Control],
     edit: impl Fn(&mut Evidence),
 ) -> Outcome {
@@ -131,7 +149,7 @@ fn operate(
         let _ended = workers_ended.raise_on_drop();
         let disruptions = plan.disruptions.as_ref().map(|steps| {
             threads.spawn("disruptions", move || {
-                engine::disruptions::host(steps, &mut NoBrokers, &Vec::from_iter(controls), clock, workers_ended)
+                engine::disruptions::host(steps, brokers, &Vec::from_iter(controls), clock, workers_ended)
             })
         });
         let start = |(index, control)| {

@@ -5,6 +5,7 @@
 //! [`host`] carries the run out, and [`oracle`] objects to anything in the outcome that the cluster's journal and logs
 //! do not bear out. `make simulate SEED=7` replays one seed and prints all of that.
 
+mod brokers;
 mod cases;
 mod host;
 mod oracle;

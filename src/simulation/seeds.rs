@@ -31,6 +31,9 @@ const OTHER_FAILURES: [Reason; 7] = [
 /// With fewer seeds than this, a rare reason may not come up.
 const SEEDS_FOR_EVERY_REASON: u64 = 5_000;
 
+/// Maintenance, the network actions, and `Command`.
+const SIMULATED_ACTIONS: usize = Action::MAINTENANCE.len() + Action::NETWORK.len() + 1;
+
 #[derive(Default)]
 struct Summary {
     reasons: BTreeMap<String, u64>,
@@ -123,7 +126,7 @@ fn simulate() {
     let reasons = INTEGRITY.into_iter().chain(OTHER_FAILURES).filter(|_| seeds >= SEEDS_FOR_EVERY_REASON);
     let unseen: Vec<_> = reasons.filter(|reason| !summary.reasons.contains_key(&reason.to_string())).collect();
     assert!(unseen.is_empty(), "no run failed for {unseen:?}");
-    assert!(seeds < SEEDS_FOR_EVERY_REASON || summary.injections.len() == Action::MAINTENANCE.len());
+    assert!(seeds < SEEDS_FOR_EVERY_REASON || summary.injections.len() == SIMULATED_ACTIONS);
 }
 
 #[test]

@@ -3,7 +3,10 @@
 
 use serde_json::{Value, json};
 
-use super::random::Random;
+use super::{
+    brokers::{DO_NOTHING, FAIL, STOP},
+    random::Random,
+};
 use crate::{kafka::fake::CONSUMER_ID, plan::Plan};
 
 const TYPES: [(u64, &str); 10] = [
@@ -28,12 +31,12 @@ pub fn base() -> Value {
     })
 }
 
-/// The share of the specs that have maintenance steps, in percent.
-const WITH_MAINTENANCE: u64 = 20;
+/// The share of the specs that have disruptions, in percent.
+const WITH_DISRUPTIONS: u64 = 20;
 
 pub fn random_spec(random: &mut Random, seed: u64, brokers: u64) -> (Value, Plan) {
     // It is decided once, since the plan refuses so many of these specs that they would otherwise be rare.
-    let has_maintenance = seed % 100 < WITH_MAINTENANCE;
+    let has_disruptions = seed % 100 < WITH_DISRUPTIONS;
     loop {
         let mut spec = base();
         let test_type = random.weighted(&TYPES);
@@ -45,8 +48,8 @@ pub fn random_spec(random: &mut Random, seed: u64, brokers: u64) -> (Value, Plan
         add_producer(&mut spec, random);
         add_consumer(&mut spec, random);
         add_thresholds(&mut spec, random, brokers);
-        if has_maintenance {
-            add_maintenance(&mut spec, random);
+        if has_disruptions {
+            add_disruptions(&mut spec, random);
         }
         if let Ok(plan) = Plan::new(&spec) {
             return (spec, plan);
@@ -54,7 +57,7 @@ pub fn random_spec(random: &mut Random, seed: u64, brokers: u64) -> (Value, Plan
     }
 }
 
-fn add_maintenance(spec: &mut Value, random: &mut Random) {
+fn add_disruptions(spec: &mut Value, random: &mut Random) {
     let steps: Vec<_> = (0..random.weighted(&[(5, 1), (3, 2), (1, 3)])).map(|_| random_step(random)).collect();
     spec["disruptions"] = json!(steps);
     spec["disruptionOptions"] = json!({"patience": "20s"});
@@ -75,15 +78,42 @@ fn add_maintenance(spec: &mut Value, random: &mut Random) {
 }
 
 fn random_step(random: &mut Random) -> Value {
-    let mut step = match random.number(1..=4) {
+    let mut step = match random.number(1..=6) {
         1 => json!({"action": "AddPartitions", "count": random.number(1..=3)}),
         2 => json!({"action": "RestartConsumers", "clean": random.percent(50)}),
         3 => json!({"action": "MoveLeaders"}),
-        _ => json!({"action": "Reassign"}),
+        4 => json!({"action": "Reassign"}),
+        _ => random_broker_step(random),
     };
     step["after"] = json!(format!("{}ms", random.number(1..=400)));
     step["repeat"] = json!(random.weighted(&[(5, 1), (1, 2)]));
-    step["overlap"] = json!(random.percent(20));
+    step["overlap"] = json!(random.percent(25));
+    if step["overlap"] == true {
+        step["duration"].take();
+    }
+    step
+}
+
+fn random_broker_step(random: &mut Random) -> Value {
+    let from = [&["Brokers", "Controllers"][..], &["Brokers"], &["Clients"], &["Clients"], &["Controllers"]];
+    let from = random.one_of(&from);
+    let program = random.weighted(&[(8, STOP), (1, DO_NOTHING), (1, FAIL)]);
+    let mut step = match random.number(1..=6) {
+        1 | 2 => json!({"action": "Command", "command": [program], "undo": ["start"]}),
+        3 | 4 => json!({"action": "Isolate", "from": from}),
+        5 => json!({"action": "Delay", "from": from, "delay": format!("{}ms", random.number(1..=80))}),
+        _ => json!({"action": "DropPackets", "from": from, "percent": 5}),
+    };
+    step["target"] = match random.number(1..=4) {
+        1 => json!({"leaderOf": 0}),
+        2 => json!({"controller": "Active"}),
+        3 => json!({"brokers": [1, random.number(2..=3)]}),
+        _ => json!({"random": random.number(0..=9)}),
+    };
+    step["duration"] = json!(format!("{}ms", random.number(400..=2_500)));
+    if random.percent(40) {
+        step["thresholds"] = json!({"maxProduceStall": "1s"});
+    }
     step
 }
 

@@ -183,6 +183,12 @@ fn waits(history: &History) -> [Longest; 3] {
     [ack, delivery, stall]
 }
 
+/// The most that a stall of acknowledgements can be measured as.
+pub fn longest_stall(history: &History) -> Duration {
+    let [.., stall] = waits(history);
+    stall.at_most.mul_f64(TOLERANCE)
+}
+
 fn unavailable_at_all(history: &History) -> bool {
     let journal = &history.cluster.journal;
     journal.records.iter().any(|record| record.has_failed) || journal.transactions.iter().any(|own| own.has_timed_out)

@@ -1,5 +1,6 @@
 //! Holds a run's outcome against what the in-memory Kafka really did. It shares no logic with the checker or the judge.
 
+mod brokers;
 mod causes;
 mod history;
 mod integrity;
@@ -67,9 +68,11 @@ pub fn objections(run: &Finished) -> Vec<String> {
     if outcome.verdict() == Verdict::Passed {
         review.objections.extend(maintenance::objections_to_pass(&review.history, outcome));
         review.check_pass();
+        review.objections.extend(brokers::objections_to_pass(run, &review.history));
     }
     review.check_thresholds();
     review.check_leftovers(&cluster);
+    review.objections.extend(brokers::objections(run));
     review.objections
 }
 
@@ -137,7 +140,8 @@ impl Review<'_> {
             return;
         }
         let mut causes = causes::causes(&self.history, &self.run.scenario.settings);
-        let of_steps = maintenance::causes(&self.history, &self.run.scenario.settings);
+        let mut of_steps = maintenance::causes(&self.history, &self.run.scenario.settings);
+        of_steps.extend(brokers::causes(self.run, &self.history, causes::longest_stall(&self.history)));
         causes.extend(of_steps.into_iter().map(|reason| (reason, Certainty::Possible)));
         if self.is_over_limit(Reason::ClientResent) {
             causes.push((Reason::ClientResent, Certainty::Certain));
