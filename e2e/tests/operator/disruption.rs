@@ -44,7 +44,7 @@ fn a_kafka_in_pods_is_broken_safely_and_the_cost_is_measured() {
         ("undo", a_freeze_ends_with_no_operator_and_tests_take_turns),
         ("quota", a_quota_on_cpu_limits_is_named_at_once_and_met_by_the_installs_pod_options),
         ("drain", an_eviction_that_drain_cleaner_defers_is_awaited_or_withdrawn),
-        ("delay", network::a_delay_of_100_ms_measures_as_100_ms),
+        ("delay", network::a_delay_measures_as_long_as_it_was_asked_to_be),
         ("partition", network::a_leader_cut_off_from_all_but_clients_loses_records_only_at_acks_1),
         ("drop", network::dropped_packets_are_counted_and_lose_no_record),
         ("network-refusals", network::a_network_fault_that_is_not_allowed_or_possible_is_refused),

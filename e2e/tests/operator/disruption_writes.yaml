@@ -13,5 +13,5 @@ node:
 network:
   [take Lease, launch probe,
    mark 1, record targets 1, add agent 1, record injection 1, begin agent 1,
-   record targets 2, add agent 2, record injection 2, begin agent 2, end agent 1, record undo, record recovery 2, mark 4,
+   record targets 2, add agent 2, record injection 2, begin agent 2, end agent 1, record undo, record recovery 2, mark 2,
    record end, end load, delete Jobs, release Lease, record release]

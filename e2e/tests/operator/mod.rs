@@ -6,6 +6,8 @@ mod disruption;
 mod leader_election;
 mod lifecycle;
 mod network;
+#[cfg(target_os = "linux")]
+mod network_agent;
 mod random_users;
 mod reaper;
 mod scheduling;

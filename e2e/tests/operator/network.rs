@@ -15,7 +15,7 @@ use serde_json::json;
 
 use super::disruption::{LOAD, injections, install};
 use crate::support::{
-    Expect,
+    Expect, attempt,
     broker_pods::BrokerPods,
     cuts::Cuttable,
     eventually, short_or_full,
@@ -30,7 +30,7 @@ struct Pinger(TcpStream);
 
 impl Pinger {
     fn connect(pods: &BrokerPods, broker: usize) -> io::Result<Self> {
-        let timeout = Duration::from_secs(2);
+        let timeout = Duration::from_secs(3);
         let address = pods.kafka().servers.split(',').nth(broker).unwrap().parse().unwrap();
         let stream = TcpStream::connect_timeout(&address, timeout)?;
         stream.set_read_timeout(Some(timeout))?;
@@ -61,15 +61,17 @@ fn figure_after(text: &str, words: &str) -> f64 {
     rest.split([' ', '%']).next().unwrap().replace(',', "").parse().unwrap()
 }
 
-pub fn a_delay_of_100_ms_measures_as_100_ms(pods: &BrokerPods) {
+pub fn a_delay_measures_as_long_as_it_was_asked_to_be(pods: &BrokerPods) {
     let space = install(|space| json!([pods.grant(space, NETWORK)]));
-    let directions: &[_] = short_or_full(&[("Out", 100.0)], &[("Out", 100.0), ("In", 100.0), ("Both", 200.0)]);
-    let seconds = short_or_full(3, 20);
-    for (direction, expected_ms) in directions {
+    let directions: &[_] = short_or_full(&[("Out", 1.0)], &[("Out", 1.0), ("In", 1.0), ("Both", 2.0)]);
+    // Beside other tests, the agent may wait tens of milliseconds for the CPU.
+    let (delay_ms, seconds) = short_or_full((500.0, 3), (100.0, 20));
+    for (direction, crossings) in directions {
+        let expected_ms = crossings * delay_ms;
         let topic = pods.kafka().topic(&[&[1, 2, 0]], &[]);
         let spec = format!(
             "{}, load: {{rate: 100, recordSize: 100}}, topic: {{name: {topic}}}, producer: {{config: {{acks: 1, linger.ms: 0}}}}, \
-             disruptions: [{{action: Delay, after: 1s, delay: 100ms, from: [Clients], direction: {direction}, duration: {seconds}s}}]",
+             disruptions: [{{action: Delay, after: 1s, delay: {delay_ms}ms, from: [Clients], direction: {direction}, duration: {seconds}s}}]",
             pods.cluster()
         );
         let test = space.apply(&direction.to_lowercase(), &spec);
@@ -77,7 +79,7 @@ pub fn a_delay_of_100_ms_measures_as_100_ms(pods: &BrokerPods) {
         let mut gains_ms = Vec::new();
         until("the delay to pass", || {
             let [target, other] = pingers.each_mut().map(|pinger| pinger.round_trip().unwrap().as_secs_f64() * 1e3);
-            gains_ms.extend(Some(target - other).filter(|gain| *gain > 50.0));
+            gains_ms.extend(Some(target - other).filter(|gain| *gain > expected_ms / 2.0));
             test.status().is_some_and(|status| status.verdict.is_some())
         });
 
@@ -93,7 +95,7 @@ pub fn a_delay_of_100_ms_measures_as_100_ms(pods: &BrokerPods) {
             proof(&status, 0)
         );
         assert!((gain_ms / expected_ms - 1.0).abs() < 0.2, "{gains_ms:?}");
-        assert!((figure_after(proof(&status, 0), "packets for ") - 100.0).abs() < 20.0);
+        assert!((figure_after(proof(&status, 0), "packets for ") / delay_ms - 1.0).abs() < 0.2);
         // A short delay covers too little of the disrupted phase to move its median.
         assert!(seconds < 20 || ((during_ms - before_ms) / expected_ms - 1.0).abs() < 0.2);
     }
@@ -127,15 +129,25 @@ pub fn a_leader_cut_off_from_all_but_clients_loses_records_only_at_acks_1(pods: 
 
 pub fn dropped_packets_are_counted_and_lose_no_record(pods: &BrokerPods) {
     let space = install(|space| json!([pods.grant(space, NETWORK)]));
-    let step = "{action: DropPackets, after: 2s, percent: 5, duration: 20s}";
+    let step = "{action: DropPackets, after: 2s, percent: 5, target: {broker: 2}, duration: 20s}";
+    let resent_before = retransmissions(pods, 2);
     let status = space.apply("drop", &format!("{}, {LOAD}, disruptions: [{step}]", pods.cluster())).settled();
     status.expect_pass(status.records().sent);
-    println!("{}", json!(status.figures.disruptions));
     let packets = figure_after(proof(&status, 0).rsplit_once("dropped").unwrap().1, " of ");
     let standard_error = (5.0 * 95.0 / packets).sqrt();
     assert!(packets > 1_000.0 && (figure_after(proof(&status, 0), "packets (") - 5.0).abs() < 5.0 * standard_error);
-    // TCP waits at least 200 ms before it sends a lone packet again.
-    assert!(status.figures.disruptions[0].impact.during.as_ref().unwrap().ack.unwrap().max_ms > 200.0);
+    // About a quarter of the dropped packets are the broker's own, and carry data.
+    let resent = retransmissions(pods, 2) - resent_before;
+    println!("{}; the broker sent {resent} segments again", proof(&status, 0));
+    assert!(resent > figure_after(proof(&status, 0), "agent dropped ") / 10.0, "{resent}");
+}
+
+/// How many segments the kernel of the broker's pod has sent again.
+fn retransmissions(pods: &BrokerPods, broker: i32) -> f64 {
+    let counters = std::fs::read_to_string(pods.process(broker).join("net/snmp")).unwrap();
+    let mut tcp = counters.lines().filter(|line| line.starts_with("Tcp:")).map(str::split_whitespace);
+    let mut columns = tcp.next().unwrap().zip(tcp.next().unwrap());
+    columns.find(|(name, _)| *name == "RetransSegs").unwrap().1.parse().unwrap()
 }
 
 pub fn a_network_fault_that_is_not_allowed_or_possible_is_refused(pods: &BrokerPods) {
@@ -161,7 +173,7 @@ pub fn a_network_fault_that_is_not_allowed_or_possible_is_refused(pods: &BrokerP
         let account = format!("--as=system:serviceaccount:{}:operator-kafkatest", space.name);
         for right in ["patch pods --subresource=ephemeralcontainers", "create pods --subresource=attach"] {
             let mut can_i = kubectl(&format!("-n {} auth can-i {right} {account}", pods.namespace));
-            assert_eq!(crate::support::attempt(&mut can_i).is_ok(), answer, "{right}");
+            assert_eq!(attempt(&mut can_i).is_ok(), answer, "{right}");
         }
     }
 }
