@@ -58,7 +58,7 @@ fn the_printed_acls_suffice_and_each_that_is_missing_is_named() {
         succeed(&mut check(&spec(0, WHOLE), &[])).contains("ready")
             && attempt(&mut check(&spec(2, WHOLE), &[])).is_err()
     );
-    let growing = check(&spec(0, "disruptions: [{action: AddPartitions}]"), &[]).output().unwrap().stdout;
+    let growing = check(&spec(0, "disruptions: [{action: AddPartitions, after: 1ms}]"), &[]).output().unwrap().stdout;
     assert!(String::from_utf8(growing).unwrap().contains("it needs Alter on topic team-a."));
 }
 
