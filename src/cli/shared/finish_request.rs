@@ -48,7 +48,10 @@ impl FinishRequests {
     pub fn poll(&mut self, control: &Control) -> Option<String> {
         let progress = control.progress();
         let is_loading = progress.cause.reason == Reason::Producing && control.stopped().is_none();
-        self.test.has_load_begun |= progress.figures.records.is_some_and(|records| records.sent > 0);
+        // A signal came at some time since the last poll, so it is in time only if the load had begun by then.
+        let is_in_time = self.test.has_load_begun;
+        self.test.has_load_begun |= progress.figures.records.is_some_and(|records| records.sent > 0)
+            || progress.cause.reason == Reason::Auditing;
         let mut keys = None;
         if let Some(keyboard) = &self.keyboard {
             if is_loading && self.test.has_load_begun { keys = keyboard.read() } else { keyboard.release() }
@@ -56,7 +59,7 @@ impl FinishRequests {
 
         let is_signalled = self.is_signalled.swap(false, Ordering::Relaxed);
         self.test.was_signalled |= is_signalled;
-        if is_signalled && !self.test.has_load_begun {
+        if is_signalled && !is_in_time {
             control.stop(Reason::Interrupted.because("told to finish by SIGUSR1 before the load had begun"));
         } else if is_signalled || keys.as_ref().is_some_and(|keys| keys.eq_ignore_ascii_case(&[KEY])) {
             self.test.is_finishing = true;
