@@ -106,7 +106,7 @@ pub struct Run {
     /// The test's first 32 labels when the run was created.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub labels: BTreeMap<String, String>,
-    /// True if the schedule started the run. Until it ends, the status keeps the previous run's verdict, figures and
+    /// True if the schedule started the run. Until it ends, the status keeps any previous run's verdict, figures and
     /// conditions.
     pub scheduled: Option<bool>,
     /// What a scheduled run is doing or waiting for.

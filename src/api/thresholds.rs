@@ -101,8 +101,10 @@ pub struct ThresholdRow {
     pub limit: f64,
     /// The value that the run measured. Absent if it measured none.
     pub measured: Option<f64>,
-    /// `Met`, `Missed`, or `NotJudged` if the run proved neither. The run's message says why.
+    /// `Met`, `Missed`, or `NotJudged` if the run proved neither.
     pub result: ThresholdResult,
+    /// Why the threshold was not judged.
+    pub why: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

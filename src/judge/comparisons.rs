@@ -32,7 +32,16 @@ impl Reading {
 
     pub fn row(self, field: &str, result: ThresholdResult) -> ThresholdRow {
         let Self { unit, limit, measured } = self;
-        ThresholdRow { threshold: field.to_owned(), disruption: None, of: None, unit, limit, measured, result }
+        ThresholdRow {
+            threshold: field.to_owned(),
+            disruption: None,
+            of: None,
+            unit,
+            limit,
+            measured,
+            result,
+            why: None,
+        }
     }
 }
 
@@ -47,7 +56,9 @@ impl Comparisons {
         } else {
             ThresholdResult::NotJudged
         };
-        Self { rows: vec![reading.row(field, result)], misses }
+        let is_by_runner = result == ThresholdResult::NotJudged && matches!(misses[0], Miss::Runner(_));
+        let why = is_by_runner.then(|| "the runner may have caused the miss".to_owned());
+        Self { rows: vec![ThresholdRow { why, ..reading.row(field, result) }], misses }
     }
 
     pub fn append(&mut self, more: Self) {

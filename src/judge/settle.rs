@@ -11,6 +11,7 @@ use crate::{
 pub(super) fn settle(plan: &Plan, evidence: &Evidence, outcome: &mut Outcome) {
     let is_speed_judged = was_speed_judged(outcome, evidence.disruptions.as_ref());
     let is_audited = outcome.figures.records.is_some_and(|records| records.is_audit_complete());
+    let doubt = doubt(outcome, evidence);
     let figures = &mut outcome.figures;
     let mut rows = std::mem::take(&mut figures.thresholds);
     let settle_row = |row: &mut ThresholdRow, may_be_met: bool| {
@@ -35,7 +36,24 @@ pub(super) fn settle(plan: &Plan, evidence: &Evidence, outcome: &mut Outcome) {
     }
     rows.extend(integrity::rows(&plan.thresholds, &figures.violations, is_audited));
     rows.extend(broker_rows(plan, evidence));
+    for row in rows.iter_mut().filter(|row| row.result == ThresholdResult::NotJudged && row.why.is_none()) {
+        row.why = Some(if row.measured.is_none() { "it was not measured".to_owned() } else { doubt.clone() });
+    }
     figures.thresholds = rows;
+}
+
+/// Why the run proves nothing about a threshold that it measured.
+fn doubt(outcome: &Outcome, evidence: &Evidence) -> String {
+    let reason = outcome.cause.reason;
+    if outcome.verdict() == Verdict::Inconclusive {
+        "the run is Inconclusive".to_owned()
+    } else if !reason.is_speed() {
+        format!("{reason} decided the verdict")
+    } else if evidence.disruptions.as_ref().is_some_and(|status| !status.is_complete()) {
+        "the disruptions did not finish".to_owned()
+    } else {
+        "part of the run's speed is in doubt".to_owned()
+    }
 }
 
 /// Whether every speed threshold that has no violation was measured and met.

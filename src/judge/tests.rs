@@ -325,6 +325,9 @@ fn the_table_has_each_threshold_beside_its_measured_value() {
 fn the_table_blames_the_cluster_for_no_miss_of_the_runners() {
     let saturated = with(|evidence| speed(evidence).strain.limited = true);
     assert_eq!(table(&plan("thresholds: {minThroughput: 2000}"), &saturated), ["minThroughput 1000/2000 NotJudged"]);
+    let rows = judge(&plan("thresholds: {minThroughput: 2000, maxStall: 1s}"), &saturated).figures.thresholds;
+    let whys: Vec<_> = rows.into_iter().filter_map(|row| row.why).collect();
+    assert_eq!(whys, ["the run is Inconclusive", "the runner may have caused the miss"]);
 }
 
 #[test]

@@ -1,7 +1,10 @@
 //! A threshold's row in words.
 
 use super::units::{self, NOT_MEASURED};
-use crate::api::{ThresholdResult, ThresholdRow, ThresholdUnit, text::counted};
+use crate::api::{
+    ThresholdResult, ThresholdRow, ThresholdUnit,
+    text::{self, counted},
+};
 
 pub const MISSED: &str = "missed";
 
@@ -22,16 +25,16 @@ pub fn cells(row: &ThresholdRow) -> [String; 4] {
         measured = format!("just over {measured}");
     }
     let result = match row.result {
-        ThresholdResult::Met => "met",
-        ThresholdResult::Missed => MISSED,
-        ThresholdResult::NotJudged => "not judged",
+        ThresholdResult::Met => "met".to_owned(),
+        ThresholdResult::Missed => MISSED.to_owned(),
+        ThresholdResult::NotJudged => format!("not judged: {}", row.why.as_deref().unwrap_or_default()),
     };
-    [name, format!("{} {limit}", if is_minimum { "at least" } else { "at most" }), measured, result.to_owned()]
+    [name, format!("{} {limit}", if is_minimum { "at least" } else { "at most" }), measured, result]
 }
 
 pub fn line(row: &ThresholdRow) -> String {
     let [name, limit, measured, result] = cells(row);
-    crate::api::text::line(&format!("{name}: {limit}, measured {measured}, {result}"), 1_000)
+    text::line(&format!("{name}: {limit}, measured {measured}, {result}"), 1_000)
 }
 
 fn quantity(unit: ThresholdUnit, value: f64) -> String {

@@ -5031,7 +5031,7 @@ spec:
                     type: string
                   scheduled:
                     description: >-
-                      True if the schedule started the run. Until it ends, the status keeps the
+                      True if the schedule started the run. Until it ends, the status keeps any
                       previous run's verdict, figures and conditions.
                     type: boolean
                   seat:
@@ -5252,7 +5252,7 @@ spec:
                         `maxAckLatency.p99`.
                       type: string
                     result:
-                      description: "`Met`, `Missed`, or `NotJudged` if the run proved neither. The run's message says why."
+                      description: "`Met`, `Missed`, or `NotJudged` if the run proved neither."
                       enum:
                       - Missed
                       - NotJudged
@@ -5270,6 +5270,9 @@ spec:
                       - RecordsPerSecond
                       - Records
                       - Brokers
+                      type: string
+                    why:
+                      description: Why the threshold was not judged.
                       type: string
                   required:
                   - limit
