@@ -120,6 +120,10 @@ pub(super) fn judge(plan: &Plan, evidence: &Evidence, assessment: Assessment, fi
         doubts.push(Reason::NothingAcknowledged.because("no record was acknowledged"));
     }
     if plan.disruptions.is_some() {
+        // A step that went wrong has finished the load, and so is the reason that something was not measured.
+        if evidence.disruptions.as_ref().is_some_and(|status| status.ending.is_some() && !status.is_complete()) {
+            doubts.retain(|doubt| doubt.reason != Reason::NotMeasured);
+        }
         doubts.extend(disruptions::unfinished(evidence.disruptions.as_ref()));
     }
 

@@ -3,7 +3,7 @@
 use super::history::History;
 use crate::{
     api::{Action, Outcome, Reason},
-    kafka::fake::{Event, Settings},
+    kafka::fake::{Event, Replicas, Settings},
     plan::disruptions::Disruption,
 };
 
@@ -22,7 +22,14 @@ pub fn causes(history: &History, settings: &Settings) -> Vec<Reason> {
     let plan = history.plan;
     let Some(steps) = &plan.disruptions else { return Vec::new() };
     let has_lost_broker = history.lost_brokers() > 0;
-    let is_blocked = has_lost_broker || history.has_event(|event| *event == Event::HangTransaction);
+    // The in-memory Kafka never elects a replica that it has made differ from its leader.
+    let has_unelectable_replica = (has(history, Action::MoveLeaders) || has(history, Action::Reassign))
+        && history.has_event(|event| {
+            use Event::{CorruptBatch, CorruptValue, DropBatch, ExposeAborted};
+            matches!(event, DropBatch(on) | CorruptValue(on) | CorruptBatch(on) | ExposeAborted(on) if *on == Replicas::OneFollower)
+        });
+    let is_blocked =
+        has_lost_broker || has_unelectable_replica || history.has_event(|event| *event == Event::HangTransaction);
     let has_failed_sends = history.load.iter().any(|&id| history.record(id).has_failed)
         || history.cluster.journal.transactions.iter().any(|transaction| transaction.has_timed_out);
     let may_end_early = !steps.ends_load || history.was_finished || has_failed_sends;
