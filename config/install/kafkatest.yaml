@@ -627,11 +627,11 @@ spec:
                 type: object
               disruptions:
                 description: >-
-                  Steps that break brokers under the load, one after another. An administrator
-                  must have allowed them. By default the load is 1,000 records a second, and lasts
-                  until the cluster has recovered from the last step. A load with `records` or
-                  `stages`, or of a type other than Integrity and Load, runs as specified and must
-                  outlast the steps.
+                  Steps that disturb the cluster under the load, one after another. Those on pods
+                  need an opt-in. By default the load is 1,000 records a second, and lasts until
+                  the cluster has recovered from the last step. A load with `records` or `stages`,
+                  or of a type other than Integrity and Load, runs as specified and must outlast the
+                  steps.
                 items:
                   properties:
                     action:
@@ -3231,6 +3231,9 @@ spec:
             - fieldPath: .disruptions
               message: "the Native client joins no group, so it has no group coordinator: set spec.client to Librdkafka"
               rule: "!(has(self.client) && self.client in ['Native'] && has(self.disruptions) && self.disruptions.exists(item, has(item.target) && has(item.target.coordinator) && item.target.coordinator in ['Group']))"
+            - fieldPath: .disruptions
+              message: "the Native client joins no group, so RestartConsumers has no members to restart: set spec.client to Librdkafka"
+              rule: "!(has(self.client) && self.client in ['Native'] && has(self.disruptions) && self.disruptions.exists(item, has(item.action) && item.action in ['RestartConsumers']))"
             - fieldPath: .producer.config
               message: "holds a property that the Native client does not have (the reference marks those that it has): remove it, or set spec.client to Librdkafka"
               rule: "!(has(self.client) && self.client in ['Native'] && has(self.producer) && has(dyn(self.producer).config) && ['compression.level','queue.buffering.max.messages','transaction.timeout.ms','client.rack','connections.max.idle.ms','metadata.max.age.ms','reconnect.backoff.ms','reconnect.backoff.max.ms','retry.backoff.ms','retry.backoff.max.ms','socket.keepalive.enable','socket.nagle.disable','socket.receive.buffer.bytes','receive.buffer.bytes','socket.send.buffer.bytes','send.buffer.bytes','socket.timeout.ms'].exists(key, dyn(self.producer).config[?key].hasValue()))"
@@ -3959,7 +3962,7 @@ spec:
                       format: date-time
                       type: string
                     undoneAt:
-                      description: When the disruption was undone, if that was before its `duration` had passed.
+                      description: When the undoing of the disruption began, if its `duration` did not end it.
                       format: date-time
                       type: string
                     victims:
@@ -4927,7 +4930,7 @@ spec:
                               format: date-time
                               type: string
                             undoneAt:
-                              description: When the disruption was undone, if that was before its `duration` had passed.
+                              description: When the undoing of the disruption began, if its `duration` did not end it.
                               format: date-time
                               type: string
                             victims:

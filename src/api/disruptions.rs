@@ -1,7 +1,7 @@
 //! Disruptions of the cluster: the steps that a test asks for.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_with::skip_serializing_none;
 
 use super::{HumanDuration, LatencyLimits};
@@ -16,7 +16,7 @@ pub const MAX_ARGUMENTS: usize = 64;
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "fields such as {action: MoveLeaders}")]
 pub struct DisruptionSpec {
     /// On any Kafka: `MoveLeaders` gives each partition of the run's topic another leader, `Reassign` moves its
     /// replicas, `AddPartitions` grows it, and `RestartConsumers` restarts the run's group members. On brokers in pods:
@@ -46,10 +46,12 @@ pub struct DisruptionSpec {
     /// For `Command`: the program and its arguments. No shell reads them. The environment has `KAFKATEST_BROKER_ID`,
     /// `KAFKATEST_BROKER_HOST` and `KAFKATEST_BROKER_RACK`.
     #[schemars(length(min = 1, max = MAX_ARGUMENTS))]
+    #[serde(default, deserialize_with = "arguments")]
     pub command: Option<Vec<String>>,
     /// For `Command`: the program that reverses `command`, and its arguments. It runs after `duration`, and at once if
     /// the run fails or is stopped.
     #[schemars(length(min = 1, max = MAX_ARGUMENTS))]
+    #[serde(default, deserialize_with = "arguments")]
     pub undo: Option<Vec<String>>,
     /// For `Command`: how long `command` and `undo` may each take, up to 1h. Default: 1m.
     pub timeout: Option<HumanDuration>,
@@ -70,6 +72,13 @@ pub struct DisruptionSpec {
     /// Limits on the impact of each of this step's disruptions.
     #[serde(default)]
     pub thresholds: DisruptionThresholds,
+}
+
+/// A number is refused and not converted, since YAML has by then lost how it was typed, as in `007`.
+fn arguments<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {
+    let advice = "must be a list of strings, with any number in quotes, such as [docker, kill, -s, '9', kafka-1]; for a \
+                  shell, use [sh, -c, SCRIPT]";
+    Option::deserialize(deserializer).map_err(|_| de::Error::custom(advice))
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -131,7 +140,7 @@ pub enum Direction {
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "a field such as {broker: 1}")]
 #[schemars(extend("minProperties" = 1, "maxProperties" = 1))]
 pub struct TargetSpec {
     /// The leader of this partition of the run's topic.

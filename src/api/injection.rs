@@ -29,7 +29,7 @@ pub struct Injection {
     pub confirmed_at: Option<Timestamp>,
     /// True if the disruption began while an earlier step was held by `overlap`. The two then have the same figures.
     pub overlapping: Option<bool>,
-    /// When the disruption was undone, if that was before its `duration` had passed.
+    /// When the undoing of the disruption began, if its `duration` did not end it.
     pub undone_at: Option<Timestamp>,
     /// What a `Command` ran. A resource never has any.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -105,6 +105,9 @@ pub struct BrokerSnapshot {
     /// Whether the broker is missing from the metadata or from an ISR.
     #[serde(rename = "is_out")]
     pub is_out_of_sync: bool,
+    /// Whether the broker has stopped answering the probe, which Kafka notices only later.
+    #[serde(default)]
+    pub is_silent: bool,
     /// The total time that `is_out_of_sync` has been true, by the probe's clock.
     pub out_ms: u64,
     /// The outage that losing this broker would cause, worded to follow "it would".

@@ -269,11 +269,10 @@ impl<'a> InjectionView<'a> {
 
     /// Whether a held injection on brokers has ended by itself.
     pub fn has_lapsed(&self) -> bool {
-        if !self.step.duration.is_zero() {
-            return !self.is_in_force();
-        }
         let is_back = |check: SafetyCheck| self.record.targets.iter().all(|target| check.is_in_sync(target));
-        self.action.is_some() && self.safety_check().is_ok_and(is_back)
+        let must_stay_out = self.action.is_some_and(|action| action.must_leave_isr(self.step));
+        (!self.step.duration.is_zero() && !self.is_in_force())
+            || (must_stay_out && self.safety_check().is_ok_and(is_back))
     }
 
     pub fn is_in_force(&self) -> bool {

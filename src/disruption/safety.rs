@@ -40,6 +40,15 @@ impl<'a> SafetyCheck<'a> {
         self.check_cluster(cluster_id)?;
         let nodes = action.select(step, done, self.snapshot)?;
         self.check_limits(step, action, &nodes)?;
+        if action.is_temporary()
+            && action.must_leave_isr(step)
+            && let Some(node) = nodes.iter().find(|node| node.is_out_of_sync && is_among(node, self.held))
+        {
+            return Err(Obstacle::Permanent(format!(
+                "a held step has taken broker {} out of service, so Kafka could not show this step's effect on it",
+                node.id
+            )));
+        }
         for later in action.later_targets(self.snapshot) {
             self.check_limits(step, action, &[later])?;
         }
@@ -83,6 +92,8 @@ impl<'a> SafetyCheck<'a> {
         others.find_map(|broker| {
             if broker.is_out_of_sync {
                 Some(format!("broker {} is down or out of sync", broker.id))
+            } else if broker.is_silent {
+                Some(format!("broker {} does not answer the probe", broker.id))
             } else {
                 self.backend.broker_problem(broker)
             }

@@ -59,7 +59,7 @@ pub fn timeline(status: &DisruptionStatus) -> Vec<(Timestamp, String)> {
             entries.push((at, format!("disruption {number}: {}", injection.title())));
         }
         if let Some(at) = injection.undone_at {
-            entries.push((at, format!("disruption {number}: undone")));
+            entries.push((at, format!("disruption {number}: ending it early")));
         }
         if let (Some(at), Some(proof)) = (injection.recovered_at, &injection.proof) {
             entries.push((at, format!("disruption {number}: recovered; {proof}")));

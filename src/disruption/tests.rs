@@ -410,3 +410,14 @@ fn the_time_that_the_probe_takes_to_start_does_not_count_against_the_patience() 
     let started_late = |now: u64| Some(ProbeState::Reporting { age: Duration::from_secs(now.saturating_sub(41)) });
     assert_eq!(seconds_waited(started_late), 70);
 }
+
+#[test]
+fn a_command_that_is_typed_as_for_a_shell_is_refused_with_the_fix() {
+    use serde_json::json;
+    for command in [json!("docker kill a"), json!(["sleep", 5]), json!(["kill-broker", "$KAFKATEST_BROKER_ID"])] {
+        let step = json!({"action": "Command", "command": command});
+        let spec = json!({"cluster": {"bootstrapServers": "kafka:9092"}, "disruptions": [step]});
+        let message = crate::plan::Plan::new(&spec).err().unwrap().0;
+        assert!(message.contains("disruptions[0].command") && message.contains("[sh, -c, SCRIPT]"), "{message}");
+    }
+}

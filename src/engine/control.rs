@@ -17,6 +17,8 @@ use crate::{
 pub struct Control {
     stop: OnceLock<Cause>,
     finish: AtomicBool,
+    /// Whether a disruption that this process hosts is in force, or is being undone.
+    is_disrupting: AtomicBool,
     order: Mutex<Option<Order>>,
     mark: Mutex<Mark>,
     progress: Mutex<Progress>,
@@ -35,6 +37,7 @@ impl Default for Control {
         Self {
             stop: OnceLock::new(),
             finish: AtomicBool::new(false),
+            is_disrupting: AtomicBool::new(false),
             order: Mutex::default(),
             mark: Mutex::default(),
             progress: Mutex::new(Progress {
@@ -102,6 +105,14 @@ impl Control {
     /// Whether to end the load, and go on to the audit.
     pub(super) fn should_finish(&self) -> bool {
         self.finish.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn set_disrupting(&self, is_disrupting: bool) {
+        self.is_disrupting.store(is_disrupting, Ordering::Relaxed);
+    }
+
+    pub(super) fn is_disrupting(&self) -> bool {
+        self.is_disrupting.load(Ordering::Relaxed)
     }
 
     pub(super) fn latest_order(&self) -> Option<Order> {

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::control::Control;
+use super::{context::Context, control::Control};
 use crate::{
-    api::{Command, DisruptionStatus, events::Subject},
+    api::{Cause, Command, DisruptionStatus, Reason, events::Subject},
     clock::{Clock, Signal},
     coordinator,
     disruption::{self, Backend, Effect, Load, NoBrokers},
@@ -23,6 +23,16 @@ pub trait LocalBackend: Backend + Send {
 }
 
 impl LocalBackend for NoBrokers {}
+
+/// For a worker whose load has ended. A broker that a slow `undo` is still starting must not count as down.
+pub(super) fn await_undone(context: &Context) -> Result<(), Cause> {
+    while context.control.is_disrupting() {
+        context.control.show(Reason::Auditing, "waiting for a disruption to be undone");
+        context.check_cancelled("waiting for a disruption to be undone")?;
+        context.clock.sleep(INTERVAL);
+    }
+    Ok(())
+}
 
 /// Returns the record of the disruptions, once `workers_ended` is raised and nothing is in force.
 pub fn host(
@@ -55,6 +65,10 @@ pub fn host(
                 effect => backend.carry_out(effect),
             }
         }
+        let mut injections = (1..).zip(&status.injections);
+        let is_disrupting = injections
+            .any(|(number, injection)| injection.targets.iter().any(|target| backend.is_holding(number, target)));
+        workers.iter().for_each(|worker| worker.set_disrupting(is_disrupting));
         if disruption::must_finish_load(plan, &status) {
             command_all(Command::Finish);
         }
@@ -67,6 +81,9 @@ pub fn host(
         }
     }
 
+    if workers[0].is_disrupting() {
+        workers[0].notice(Subject::Disruption, "waiting for the undo to end".to_owned());
+    }
     disruption::undo(&status, backend).into_iter().for_each(|effect| backend.carry_out(effect));
     backend.await_undone();
     for (number, injection) in (1..).zip(&mut status.injections) {

@@ -7,6 +7,7 @@ use super::{
     audit::{leaders::Audit, windows},
     cluster_watch::{self, brokers},
     context::OUTAGE_TIMEOUT,
+    disruptions,
     environment::Target,
     load::Load,
     maintenance,
@@ -62,6 +63,7 @@ impl Rounds<'_, '_> {
 
             let is_last = remaining != Ok(Remaining::MoreRounds);
             let audited = remaining.and_then(|_| {
+                disruptions::await_undone(context)?;
                 let acked = recorder.count(|stats| stats.acked);
                 if let Some(processor) = self.processor {
                     processor.await_done(acked);

@@ -7,6 +7,8 @@ use crate::api::Action;
 
 /// The name that Kafka's ACLs give to every cluster.
 pub const CLUSTER_NAME: &str = "kafka-cluster";
+/// The wildcard of Kafka's ACLs. No topic can have this name.
+pub const EVERY_TOPIC: &str = "*";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Resource {
@@ -68,7 +70,7 @@ impl Plan {
 
     /// The ACLs on the cluster that the test writes to. A named topic is assumed to exist.
     pub fn acls(&self) -> Vec<Acl> {
-        use AclOperation::{Alter, Create, Delete, DescribeConfigs, Read, Write};
+        use AclOperation::{Alter, Create, Delete, Describe, DescribeConfigs, Read, Write};
         let own = |resource, operations: &[AclOperation]| Acl {
             resource,
             name: self.prefix.clone(),
@@ -104,6 +106,11 @@ impl Plan {
         }
         if self.has_action(Action::MoveLeaders) || self.has_action(Action::Reassign) {
             acls.push(named(Resource::Cluster, CLUSTER_NAME, &[Alter]));
+        }
+        // For the safety check, which cannot protect a topic that it does not see.
+        if self.has_action(Action::Command) {
+            acls.push(named(Resource::Cluster, CLUSTER_NAME, &[Describe]));
+            acls.push(named(Resource::Topic, EVERY_TOPIC, &[Describe, DescribeConfigs]));
         }
         if self.read_from().is_some_and(|mirror| mirror.connection.is_none()) {
             acls.extend(self.read_from_acl());

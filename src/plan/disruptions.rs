@@ -237,6 +237,11 @@ fn commands(step: &DisruptionSpec, field: &dyn Fn(&str) -> String) -> Result<Com
                 format!("needs a program and its arguments, {MAX_ARGUMENTS} at most, such as [docker, kill, kafka-1]");
             return invalid(&field(name), problem);
         }
+        if let Some(variable) =
+            arguments.iter().find(|argument| argument.starts_with("$KAFKATEST_") && !argument.contains(' '))
+        {
+            return invalid(&field(name), format!("no shell expands {variable}: use [sh, -c, SCRIPT]"));
+        }
     }
     let timeout = step.timeout.map_or(DEFAULT_COMMAND_TIMEOUT, |timeout| timeout.0);
     if timeout > MAX_COMMAND_TIMEOUT {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::text::quoted,
-    plan::acls::{Acl, AclOperation, Resource},
+    plan::acls::{Acl, AclOperation, EVERY_TOPIC, Resource},
 };
 
 /// One line of `kafka-acls.sh` flags for each resource.
@@ -60,10 +60,15 @@ pub fn iam_policy(acls: &[Acl]) -> Value {
         };
         let mut actions = vec![iam_action(acl.resource, AclOperation::Describe)];
         actions.extend(acl.operations.iter().map(|&operation| iam_action(acl.resource, operation)));
+        actions.dedup();
         // IAM treats these characters as special unless they are written as policy variables.
         let name = acl.name.replace('$', "${$}").replace('*', "${*}").replace('?', "${?}");
         let wildcard = if acl.is_prefix { "*" } else { "" };
-        let path = if acl.resource == Resource::Cluster { String::new() } else { format!("/{name}{wildcard}") };
+        let path = match acl.resource {
+            Resource::Cluster => String::new(),
+            Resource::Topic if acl.name == EVERY_TOPIC => "/*".to_owned(),
+            _ => format!("/{name}{wildcard}"),
+        };
         statements.push(iam_statement(&actions, resource_type, &path));
     }
     json!({"Version": "2012-10-17", "Statement": statements})
@@ -115,6 +120,18 @@ mod tests {
         for actions in [&["MoveLeaders"][..], &["Reassign"], &["MoveLeaders", "Reassign"]] {
             assert_eq!(flags(&acls_of(actions), "me"), on_cluster);
         }
+    }
+
+    #[test]
+    fn a_command_needs_to_see_every_topic_for_its_safety_check() {
+        let step = json!({"action": "Command", "command": ["reboot"]});
+        let plan = Plan::new(&json!({"cluster": {"bootstrapServers": "kafka:9092"}, "disruptions": [step]})).unwrap();
+        let flags = flags(&plan.acls(), "me");
+        assert!(
+            flags.contains("Describe --cluster") && flags.contains("Describe --operation DescribeConfigs --topic '*'"),
+            "{flags}"
+        );
+        assert!(iam_policy(&plan.acls()).to_string().contains("topic/CLUSTER/UUID/*"));
     }
 
     #[test]

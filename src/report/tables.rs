@@ -41,6 +41,7 @@ pub fn summaries(figures: &Figures) -> Vec<Table> {
         thresholds(figures),
         latencies(figures),
         disruptions(figures),
+        proofs(figures),
         commands(figures),
         stages(figures),
         ranking(figures),
@@ -96,6 +97,14 @@ pub fn disruptions(figures: &Figures) -> Table {
         "ack p99 after",
     ];
     Table::new("Disruptions", &header, 1..9, rows)
+}
+
+/// How each disruption is known to have taken effect.
+pub fn proofs(figures: &Figures) -> Table {
+    let rows = (1..).zip(&figures.disruptions).filter_map(|(number, injection)| {
+        Some(vec![format!("{number}. {:?}", injection.action), injection.proof.clone()?])
+    });
+    Table::new("What the disruptions did", &["disruption", "confirmed effect"], 0..0, rows)
 }
 
 /// Each program that a `Command` step ran, with a title, such as `2. undo for broker 1`.

@@ -68,6 +68,11 @@ fn a_command_is_undone_however_the_run_ends() {
     interrupt("echo undone", Signal::INT).finished().expect(Reason::Interrupted, "");
     assert_eq!(logged(), "ran\nundone\n");
     interrupt("false", Signal::INT).finished().expect(Reason::CommandFailed, "the broker may still be down");
+    // The audit waits for a slow undo, so that a broker which that is starting does not count as down.
+    let mut slow_undo = interrupt("until [ -e \"$0.go\" ]; do sleep 0.1; done; echo undone", Signal::USR1);
+    slow_undo.await_log("waiting for a disruption to be undone");
+    fs::write(log.with_extension("go"), "").unwrap();
+    slow_undo.finished().expect(Reason::DisruptionIneffective, "the load ended before");
     let _killed = interrupt("echo undone", Signal::KILL);
     until("the undo", || logged() == "ran\nundone\n");
 }
@@ -81,6 +86,16 @@ fn a_command_passes_the_safety_check_and_must_have_an_effect() {
     one_replica.finished().expect(Reason::DisruptionRefused, "give --allow-outage");
     let two = start(&brokers, &ALLOWED, &step("target: {brokers: [1, 2]}"));
     two.finished().expect(Reason::DisruptionRefused, "--max-brokers is 1");
+    // Each election leaves a broker with no partition to lead, which is not the command's effect.
+    let after_election =
+        step("").replace("[{action: Command", "[{action: MoveLeaders, after: 1s, overlap: true}, {action: Command");
+    start(
+        &brokers,
+        &ALLOWED,
+        &format!("topic: {{partitions: 1}}, {after_election}, disruptionOptions: {{patience: 10s}}"),
+    )
+    .finished()
+    .expect(Reason::DisruptionIneffective, "never left an ISR");
     let harmless = start(&brokers, &ALLOWED, &format!("{}, disruptionOptions: {{patience: 10s}}", step("")));
     harmless.finished().expect(Reason::DisruptionIneffective, "never left an ISR");
 }

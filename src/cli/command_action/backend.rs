@@ -109,10 +109,12 @@ impl Executor {
             for run in output.lines().map_while(|line| serde_json::from_str(&line.ok()?).ok()) {
                 runs.lock().unwrap().push(run);
             }
-            _ = child.wait();
-            let mut runs = runs.lock().unwrap();
-            if runs.len() < 1 + usize::from(has_undo) {
-                runs.push(failed(broker, has_undo, "did not finish, since the process that runs it was killed".into()));
+            if !child.wait().is_ok_and(|status| status.success()) {
+                runs.lock().unwrap().push(failed(
+                    broker,
+                    has_undo,
+                    "did not finish, since the process that runs it was killed".into(),
+                ));
             }
         }));
         writeln!(input, "{}", serde_json::json!(job))

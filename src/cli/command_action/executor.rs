@@ -3,9 +3,16 @@
 
 use std::{
     fs::File,
-    io::{self, BufRead, Read, Seek, SeekFrom, Write},
-    os::unix::process::{CommandExt, ExitStatusExt},
+    io::{self, BufRead, Write},
+    os::unix::{
+        fs::FileExt,
+        process::{CommandExt, ExitStatusExt},
+    },
     process::{Child, Command, Stdio},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     thread,
     time::{Duration, Instant},
 };
@@ -13,11 +20,11 @@ use std::{
 use jiff::Timestamp;
 use rustix::process::{Pid, Signal, kill_process_group, setsid};
 use serde::{Deserialize, Serialize};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1};
 
 use crate::{
-    api::{CommandRun, Reason, text},
-    cli::shared::{exit_code, process::print_stderr, supervise::Supervisor},
-    engine::Control,
+    api::{CommandRun, text},
+    cli::shared::{exit_code, process::print_stderr},
     plan::disruptions::Commands,
 };
 
@@ -26,7 +33,7 @@ pub const SUBCOMMAND: &str = "execute-step";
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// How long a `command` may go on once the run has ended. An `undo` that overtook it might be reversed by it.
 const GRACE: Duration = Duration::from_secs(10);
-const MAX_OUTPUT_BYTES: u64 = 4_096;
+const MAX_OUTPUT_BYTES: usize = 4_096;
 
 #[derive(Serialize, Deserialize)]
 pub struct Job {
@@ -41,50 +48,63 @@ pub struct Job {
 pub fn main() -> anyhow::Result<u8> {
     // No signal from the terminal reaches another session, and a program in it cannot wait for a password there.
     setsid()?;
-    let mut supervisor = Supervisor::new()?;
+    // A signal that is meant for the run may be sent to every process of that name.
+    let is_signalled = Arc::new(AtomicBool::new(false));
+    for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1] {
+        signal_hook::flag::register(signal, is_signalled.clone())?;
+    }
     let mut line = String::new();
     io::stdin().lock().read_line(&mut line)?;
     let job: Job = serde_json::from_str(&line)?;
     let input = thread::spawn(|| io::copy(&mut io::stdin(), &mut io::sink()));
-    let execute = |control: &Control| {
-        job.execute(&|| input.is_finished() || control.stopped().is_some());
-        Reason::Cancelled.because("the step is over")
-    };
-    supervisor.run(execute, |_| {});
+    // The output goes to a file and not to a pipe, because a program may leave a daemon behind that keeps it open.
+    // Nothing that `undo` needs is left to acquire once `command` has begun.
+    match tempfile::tempfile() {
+        Ok(output) => job.execute(&output, &|| input.is_finished() || is_signalled.load(Ordering::Relaxed)),
+        Err(error) => job.report(CommandRun {
+            broker: job.broker,
+            started_at: Timestamp::now(),
+            failure: Some(format!("was not started, for lack of a temporary file for its output: {error}")),
+            ..CommandRun::default()
+        }),
+    }
     Ok(exit_code::SUCCESS)
 }
 
 impl Job {
-    fn execute(&self, is_released: &dyn Fn() -> bool) {
-        let has_succeeded = self.run(&self.commands.command, false, is_released);
+    fn execute(&self, output: &File, is_released: &dyn Fn() -> bool) {
+        let has_succeeded = self.run(&self.commands.command, false, output, is_released);
         let Some(undo) = &self.commands.undo else { return };
         let undo_at = Instant::now() + self.duration;
         while has_succeeded && Instant::now() < undo_at && !is_released() {
             thread::sleep(POLL_INTERVAL);
         }
-        self.run(undo, true, &|| false);
+        self.run(undo, true, output, &|| false);
     }
 
     /// Runs one program and reports it. Returns whether it succeeded.
-    fn run(&self, arguments: &[String], is_undo: bool, is_released: &dyn Fn() -> bool) -> bool {
-        let (began, started_at) = (Instant::now(), Timestamp::now());
-        let (failure, output) = match self.spawn(arguments) {
-            Ok((child, output)) => (self.await_exit(child, is_released).err(), end_of(output).unwrap_or_default()),
-            Err(error) => (Some(could_not_start(&arguments[0], &error)), String::new()),
+    fn run(&self, arguments: &[String], is_undo: bool, output: &File, is_released: &dyn Fn() -> bool) -> bool {
+        let (began, started_at, earlier_output) = (Instant::now(), Timestamp::now(), length_of(output));
+        let failure = match self.spawn(arguments, output) {
+            Ok(child) => self.await_exit(child, is_released).err(),
+            Err(error) => Some(could_not_start(&arguments[0], &error)),
         };
-        let seconds = began.elapsed().as_millis() as f64 / 1e3;
-        let run = CommandRun { broker: self.broker, is_undo, started_at, seconds, failure, output };
+        let has_succeeded = failure.is_none();
+        let (seconds, output) = (began.elapsed().as_millis() as f64 / 1e3, end_of(output, earlier_output));
+        self.report(CommandRun { broker: self.broker, is_undo, started_at, seconds, failure, output });
+        has_succeeded
+    }
+
+    /// If the run is gone, a failure goes to standard error.
+    fn report(&self, run: CommandRun) {
         let is_reported = writeln!(io::stdout(), "{}", serde_json::json!(run)).is_ok();
         if let Some(failure) = run.failure.as_ref().filter(|_| !is_reported) {
             print_stderr(&format!("kafkatest: the {} for broker {} {failure}", run.field(), self.broker));
         }
-        run.failure.is_none()
     }
 
-    /// The output goes to a file and not to a pipe, because a program may leave a daemon behind that keeps it open.
-    fn spawn(&self, arguments: &[String]) -> io::Result<(Child, File)> {
-        let output = tempfile::tempfile()?;
-        let child = Command::new(&arguments[0])
+    fn spawn(&self, arguments: &[String], output: &File) -> io::Result<Child> {
+        Command::new(&arguments[0])
             .args(&arguments[1..])
             .env("KAFKATEST_BROKER_ID", self.broker.to_string())
             .env("KAFKATEST_BROKER_HOST", &self.host)
@@ -93,8 +113,7 @@ impl Job {
             .stdout(output.try_clone()?)
             .stderr(output.try_clone()?)
             .process_group(0)
-            .spawn()?;
-        Ok((child, output))
+            .spawn()
     }
 
     /// An error completes "the command ...".
@@ -128,10 +147,14 @@ fn could_not_start(program: &str, error: &io::Error) -> String {
     format!("could not start {program:?}: {error}{advice}")
 }
 
-fn end_of(mut output: File) -> io::Result<String> {
-    let length = output.metadata()?.len();
-    output.seek(SeekFrom::Start(length.saturating_sub(MAX_OUTPUT_BYTES)))?;
-    let mut bytes = Vec::new();
-    output.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+fn length_of(output: &File) -> u64 {
+    output.metadata().map_or(0, |metadata| metadata.len())
+}
+
+/// The last of what was written after this offset.
+fn end_of(output: &File, offset: u64) -> String {
+    let mut bytes = [0; MAX_OUTPUT_BYTES];
+    let start = length_of(output).saturating_sub(MAX_OUTPUT_BYTES as u64).max(offset);
+    let read = output.read_at(&mut bytes, start).unwrap_or(0);
+    String::from_utf8_lossy(&bytes[..read]).into_owned()
 }

@@ -88,3 +88,23 @@ fn a_held_step_that_is_over_before_the_next_begins_is_ineffective() {
         assert_eq!(host.injected().len(), 1);
     }
 }
+
+#[test]
+fn a_held_broker_that_is_back_in_sync_has_lapsed_while_its_step_is_still_in_force() {
+    let mut host = host(&[HOLD_10, CRASH_12], 2);
+    host.cluster.downtime = 1;
+    host.expect_ending(Reason::DisruptionIneffective, "was over before");
+}
+
+#[test]
+fn a_held_step_hides_neither_a_silent_broker_nor_a_step_with_no_effect() {
+    let mut host = self::host(&[HOLD_10, CRASH_12], 2);
+    host.run_until(|status| status.injections.iter().any(|injection| injection.injected_at.is_some()));
+    host.cluster.snapshot.brokers[1].is_silent = true;
+    run(&mut host);
+    host.expect_ending(Reason::DisruptionRefused, "broker 11 does not answer");
+
+    let mut host = self::host(&[HOLD_10, "{action: Freeze, target: {broker: 10}, duration: 1s}"], 2);
+    run(&mut host);
+    host.expect_ending(Reason::DisruptionRefused, "could not show this step's effect");
+}

@@ -169,8 +169,7 @@ impl HealthProbe {
         let run_topic = layout.topics.iter().find(|entry| entry.name == *topic);
         let leaders =
             run_topic.iter().flat_map(|entry| &entry.partitions).map(|entry| (entry.partition as u32, entry.leader));
-        let is_silent = |id: &&i32| self.pings[id].1.is_none_or(|at| at.elapsed() > SILENCE_TIMEOUT);
-        let silent = layout.brokers.keys().find(is_silent);
+        let silent = layout.brokers.keys().find(|id| self.brokers[id].is_silent);
         self.snapshot = ClusterSnapshot {
             has_topic: run_topic.is_some(),
             problem: layout.health_problem().or(silent.map(|id| format!("broker {id} does not answer the probe"))),
@@ -217,10 +216,12 @@ impl HealthProbe {
         );
         for (id, broker) in &mut self.brokers {
             let is_out_of_sync = out.contains_key(id) || !layout.brokers.contains_key(id);
-            // A broker that left and came back between two snapshots no longer leads any partition.
-            let has_left = is_out_of_sync || led.contains(id) && !self.leading.contains(id);
+            // A broker that left and came back between two snapshots no longer leads any partition. In a shorter time
+            // than a restart takes, only an election can have caused that.
+            let has_left = is_out_of_sync || since > SILENCE_TIMEOUT && led.contains(id) && !self.leading.contains(id);
             let (ping, responded_at) = self.pings.get_mut(id).expect("each broker that was listed has a ping");
             let responded_at = std::mem::replace(responded_at, ping.lock().unwrap().responded_at);
+            broker.is_silent = self.pings[id].1.is_none_or(|at| at.elapsed() > SILENCE_TIMEOUT);
             let was_out_of_sync = std::mem::replace(&mut broker.is_out_of_sync, is_out_of_sync);
             let out_for = if was_out_of_sync {
                 since

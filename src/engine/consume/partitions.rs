@@ -148,6 +148,7 @@ impl<'a> Partitions<'a> {
             Read::OffsetOutOfRange | Read::Denied(_) | Read::Undecodable => {}
         }
         if let Some(&(first_due_us, _)) = send_times.first() {
+            partition.stall.begin(|| self.recorder.opened_us(number));
             let stall = partition.stall.progress(number, first_due_us, now_us, true);
             self.recorder.delivered(send_times, stall, now_us);
         }

@@ -34,6 +34,7 @@ pub fn carry_out(task: &Task) -> Result<String, Cause> {
 
     let own: Vec<_> = topics.growth.planned.iter().copied().filter(|own| added.contains(own)).collect();
     await_consumers(task, &own)?;
+    task.load.recorder.open_partitions(added.start);
     topics.growth.write_to(added.end as usize, context.clock.wall_time());
     await_records(task, &own)?;
     Ok(format!("the topic grew from {} to {} partitions, and the load uses the new ones", added.start, added.end))

@@ -37,18 +37,26 @@ impl Waiting {
 
 /// Adds the least that the waiting records will have waited, and returns the longest stall that is going on.
 pub fn add_waiting(stats: &mut LoadStats, partitions: &[Waiting], now_us: u64) -> Stall {
-    let mut longest = Stall::default();
-    for (partition, waiting) in (0..).zip(partitions).filter(|(_, waiting)| waiting.count > 0) {
+    for waiting in partitions.iter().filter(|waiting| waiting.count > 0) {
         let waited_us = now_us.saturating_sub(waiting.since_us);
         let groups = waiting.count.min(GROUPS);
-        longest = longest.max(Stall { length: Duration::from_micros(waited_us), partition });
         for group in 0..groups {
             let count = waiting.count * (group + 1) / groups - waiting.count * group / groups;
             stats.ack.record(waited_us * (groups - group) / groups, count);
             stats.end_to_end.record(waited_us * (groups - group) / groups, count);
         }
     }
-    longest
+    longest_stall(partitions, now_us)
+}
+
+/// The longest stall that is going on.
+pub fn longest_stall(partitions: &[Waiting], now_us: u64) -> Stall {
+    let stalled = (0..).zip(partitions).filter(|(_, waiting)| waiting.count > 0);
+    let stalls = stalled.map(|(partition, waiting)| Stall {
+        length: Duration::from_micros(now_us.saturating_sub(waiting.since_us)),
+        partition,
+    });
+    stalls.fold(Stall::default(), Stall::max)
 }
 
 /// Copies of the load's totals from earlier, each with its time from the load's start.

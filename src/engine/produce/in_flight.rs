@@ -14,6 +14,13 @@ pub struct StallWatch {
 }
 
 impl StallWatch {
+    /// A partition that the run has added cannot stall before the load uses it, however late its first record is.
+    pub fn begin(&mut self, opened_us: impl FnOnce() -> u64) {
+        if self.last_us == 0 {
+            self.last_us = opened_us();
+        }
+    }
+
     /// Returns the stall so far, when a record scheduled for `due_us` completes. Only a success ends the stall.
     pub fn progress(&mut self, partition: i32, due_us: u64, now_us: u64, success: bool) -> Stall {
         let since_us = self.last_us.max(*self.failed_since_us.get_or_insert(due_us));
@@ -111,6 +118,13 @@ mod tests {
         in_flight.push(range(50, 3, 300));
         assert_eq!(in_flight.complete(2..5), [range(12, 1, 200), range(50, 2, 300)]);
         assert_eq!((in_flight.complete(0..2), in_flight.chunks.len()), (vec![range(10, 2, 0)], 1));
+    }
+
+    #[test]
+    fn a_new_partition_does_not_stall_before_the_load_uses_it() {
+        let mut watch = StallWatch::default();
+        watch.begin(|| 20_000);
+        assert_eq!(watch.progress(0, 1_000, 20_500, true).length.as_micros(), 500);
     }
 
     #[test]

@@ -171,6 +171,7 @@ impl<'a> SendTracker<'a> {
         let partition = range.stream.partition;
         self.load.ledger.lock().unwrap().settle(range.stream, range.sequences(), outcome);
         let stall_watch = &mut self.in_flight[partition as usize].stall;
+        stall_watch.begin(|| self.load.recorder.opened_us(partition));
         let stall = stall_watch.progress(partition, range.due.first_us, now_us, failure.is_none());
         self.load.recorder.settled(range, outcome, failure, stall, now_us);
     }

@@ -194,6 +194,10 @@ pub(super) fn unfinished(status: Option<&DisruptionStatus>) -> Option<Cause> {
     match status.and_then(|status| status.ending.as_ref()) {
         Some(ending) if ending.reason == Reason::Verified => None,
         Some(ending) => Some(ending.clone()),
+        None if status.and_then(|status| status.injections.last()).is_some_and(|last| last.recovered_at.is_some()) => {
+            let message = "the load ended before the next step was due, or within the last step's after";
+            Some(Reason::DisruptionIneffective.because(message))
+        }
         None => Some(Reason::DisruptionIneffective.because("the load ended before the last disruption had recovered")),
     }
 }

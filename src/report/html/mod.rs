@@ -50,6 +50,7 @@ fn article(report: &Report) -> Markup {
             (violations(report))
             (table(&tables::thresholds(figures)))
             (table(&tables::disruptions(figures)))
+            (table(&tables::proofs(figures)))
             (table(&tables::commands(figures)))
             @for (title, run) in tables::command_runs(figures).filter(|(_, run)| !run.last_line().is_empty()) {
                 section { h2 { "Output of " (title) } pre { (run.output) } }

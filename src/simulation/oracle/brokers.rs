@@ -44,7 +44,7 @@ pub fn causes(run: &Finished, history: &History, longest_wait: Duration) -> Vec<
     let has_stall_limit = steps.iter().any(|step| step.thresholds.max_produce_stall.is_some());
     let possible = [
         (Reason::CommandFailed, has_failing_command),
-        (Reason::DisruptionRefused, may_exceed_limit || names_absent_broker || may_block || lost_topic),
+        (Reason::DisruptionRefused, may_exceed_limit || names_absent_broker || holds_broker || lost_topic),
         (
             Reason::DisruptionIneffective,
             steps.iter().any(has_no_effect) || may_block || hits_brokers && history.was_paused,

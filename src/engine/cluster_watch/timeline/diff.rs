@@ -77,11 +77,13 @@ impl TopicState {
         }
         let mut diff = Diff { since: self.seen_at, now, changes: Changes::new() };
         self.seen_at = now;
-        self.leader_epochs = facts.leader_epochs;
+        let has_new_epoch = std::mem::replace(&mut self.leader_epochs, facts.leader_epochs) < facts.leader_epochs;
         self.see_brokers(&facts.brokers, &mut diff);
         for (number, partition) in (0..).zip(&facts.partitions) {
             match self.partitions.get_mut(number as usize) {
                 Some(known) if known.facts == *partition => {}
+                // A cancellation raises the leader epoch, so this broker has not yet heard of the reassignment.
+                Some(known) if !has_new_epoch && known.had_before_reassignment(&partition.replicas) => {}
                 Some(known) => known.advance(number, partition, &mut diff),
                 None => {
                     diff.add(EventKind::PartitionsAdded, number, &[], &[]);
@@ -117,6 +119,10 @@ impl TopicState {
 impl PartitionState {
     fn new(facts: &PartitionFacts) -> Self {
         Self { facts: facts.clone(), reassignment: None }
+    }
+
+    fn had_before_reassignment(&self, replicas: &[i32]) -> bool {
+        self.reassignment.as_ref().is_some_and(|going_on| going_on.old_replicas == replicas)
     }
 
     fn advance(&mut self, number: i32, now: &PartitionFacts, diff: &mut Diff) {

@@ -78,7 +78,12 @@ fn a_reassignment_shows_in_the_metadata_alone() {
             "6 the leader of partition 0 moved from broker 1 to broker 3"
         ]
     );
-    assert_eq!(story(&[start, copying, start]), [started, "4 a reassignment of partition 0 was cancelled"]);
+    assert_eq!(story(&[start, copying, start, copying]), [started], "one broker's metadata was behind");
+    let polls = [(start, 0), (copying, 0), (start, 1)].map(|((leader, replicas, in_sync), leader_epochs)| TopicFacts {
+        leader_epochs,
+        ..topic(&[1, 2, 3, 4], [partition(leader, replicas, in_sync)])
+    });
+    assert_eq!(lines(&events(polls)), [started, "4 a reassignment of partition 0 was cancelled"]);
     assert_eq!(
         story(&[start, copying, (1, &[3, 2, 1], &[1, 2, 3])]),
         [started, "4 a reassignment of partition 0 finished: replicas added on broker 3"]

@@ -41,12 +41,12 @@ impl Recorder<'_> {
             if let Some(stall) = stall {
                 let stall = Stall { length: pauses.net_stall(awaited, stall.length, wait.ended_us), ..stall };
                 self.charge(stages, stage, net_stall, stall, wait.ended_us);
-                if let Some(longest) = phase.map(|index| net_stall(&mut phases.0[index].stats)) {
+                if let Some(longest) = phase.map(|index| net_stall(&mut phases.all[index].stats)) {
                     *longest = stall.max(*longest);
                 }
             }
             let is_excused = failed_since_us.is_some_and(|since_us| pauses.explains_failure(since_us..wait.ended_us));
-            for stats in [&mut stages[stage]].into_iter().chain(phase.map(|index| &mut phases.0[index].stats)) {
+            for stats in [&mut stages[stage]].into_iter().chain(phase.map(|index| &mut phases.all[index].stats)) {
                 let excused = stats.excused.get_or_insert_default();
                 if is_excused {
                     excused.failed += wait.count;
@@ -66,8 +66,8 @@ impl Recorder<'_> {
             for ((stats, &from), to) in stages.iter_mut().zip(&self.starts).zip(stages_ends) {
                 self.enter_interruptions(pauses, stats, from..to.min(ended));
             }
-            let phase_ends: Vec<_> = phases.0.iter().skip(1).map(|next| next.at).chain([ended]).collect();
-            for (phase, to) in phases.0.iter_mut().zip(phase_ends) {
+            let phase_ends: Vec<_> = phases.all.iter().skip(1).map(|next| next.at).chain([ended]).collect();
+            for (phase, to) in phases.all.iter_mut().zip(phase_ends) {
                 self.enter_interruptions(pauses, &mut phase.stats, phase.at..to);
             }
         }

@@ -3,7 +3,7 @@
 mod discount;
 
 use std::{
-    collections::VecDeque,
+    collections::{BTreeMap, VecDeque},
     sync::{Mutex, MutexGuard},
     time::Duration,
 };
@@ -53,6 +53,8 @@ struct State {
     breakdown: Breakdown,
     backlog: Backlog,
     phases: Phases,
+    /// By the first partition that each `AddPartitions` step added.
+    opened_us: BTreeMap<i32, u64>,
     has_begun: bool,
     is_loading: bool,
     finished_early: bool,
@@ -387,7 +389,20 @@ impl<'a> Recorder<'a> {
     pub fn follow_mark(&self) -> Option<usize> {
         let context = self.context;
         let now = context.since_load_began(context.now_us());
-        context.plan.disruptions.as_ref().map(|_| self.state().phases.follow(context.control.latest_mark(), now))
+        context.plan.disruptions.as_ref()?;
+        let State { phases, waiting, .. } = &mut *self.state();
+        let stall = || recent::longest_stall(waiting, context.now_us()).length;
+        Some(phases.follow(context.control.latest_mark(), now, stall))
+    }
+
+    /// The load is about to use the partitions from this number on.
+    pub fn open_partitions(&self, first: i32) {
+        self.state().opened_us.insert(first, self.context.now_us());
+    }
+
+    /// When the load began to use a partition that the run has added. 0 for any other.
+    pub fn opened_us(&self, partition: i32) -> u64 {
+        self.state().opened_us.range(..=partition).next_back().map_or(0, |(_, &at_us)| at_us)
     }
 
     /// Whether the consumers are to pause now.
@@ -472,7 +487,7 @@ impl<'a> Recorder<'a> {
             finished_early,
             load_stopped,
             stages,
-            phases: phases.0,
+            phases: phases.all,
             breakdown,
             catch_up: backlog.caught_up,
         }
