@@ -106,13 +106,17 @@ fn a_broker_that_a_command_kills_stalls_writes_as_a_plain_producer_finds() {
     let topic = brokers.kafka.topic(&[&[1, 2, 3]], &[]);
     let (kill, restart) = (on_target("signal KILL"), on_target("start"));
     let spec = format!(
-        "topic: {{name: {topic}, allowForeignRecords: true}}, producer: {{config: {}}}, \
+        "client: Native, topic: {{name: {topic}, allowForeignRecords: true}}, producer: {{config: {}}}, \
          disruptions: [{{action: Command, after: 2s, command: {kill}, undo: {restart}, duration: 8s, timeout: 3m}}]",
         prompt_config()
     );
+    // By default librdkafka looks for a new leader once a second, so two producers differ by up to a fifth of this
+    // stall. The Native client, and a plain producer with this setting, look five or more times as often.
+    let mut config = brokers.kafka.config();
+    config.set("topic.metadata.refresh.interval.ms", "100");
     let stop = AtomicBool::new(false);
     let (status, theirs) = thread::scope(|scope| {
-        let plain = scope.spawn(|| longest_wait(&brokers.kafka, &topic, 0, &stop));
+        let plain = scope.spawn(|| longest_wait(config, &topic, 0, &stop));
         let status = scope.spawn(|| start(&brokers, &ALLOWED, &spec).finished()).join();
         stop.store(true, Relaxed);
         (status.unwrap(), plain.join().unwrap().as_secs_f64() * 1e3)

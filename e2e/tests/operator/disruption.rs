@@ -150,7 +150,7 @@ fn a_roll_and_a_crash_lose_nothing_and_stall_as_another_client_finds(pods: &Brok
         let (status, theirs) = thread::scope(|scope| {
             let waits = [0, 1, 2].map(|partition| {
                 let (kafka, topic, stop) = (&kafka, &topic, &stop);
-                scope.spawn(move || longest_wait(kafka, topic, partition, stop))
+                scope.spawn(move || longest_wait(kafka.config(), topic, partition, stop))
             });
             let test = space.apply(&action.to_lowercase(), &spec);
             let status = scope.spawn(move || {

@@ -33,7 +33,7 @@ fn the_smallest_manifest_passes_under_the_charts_cluster_wide_operator() {
 
     let table = succeed(&mut space.kubectl("get kt"));
     let cells: Vec<_> = table.split_whitespace().collect();
-    assert_eq!(cells[..9], ["NAME", "TYPE", "PHASE", "VERDICT", "REASON", "RECORDS", "LOST", "P99-MS", "AGE"]);
+    assert_eq!(cells[..9], ["NAME", "TYPE", "PHASE", "VERDICT", "REASON", "RECORDS", "LOST", "ACK-P99-MS", "AGE"]);
     assert_eq!(cells[9..16], ["smoke", "Integrity", "Finished", "Passed", "Verified", "100000", "0"]);
 
     let archive = Archive::from_config_map(&space.list::<ConfigMap>("kafkatest.dev/run-id")[0]).unwrap();

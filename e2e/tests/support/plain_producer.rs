@@ -5,9 +5,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
-
-use super::kafka::Kafka;
+use rdkafka::{
+    ClientConfig,
+    producer::{BaseProducer, BaseRecord, Producer},
+};
 
 /// With these, a client finds a new leader as soon as there is one.
 const PROMPT: [(&str, &str); 2] = [("retry.backoff.max.ms", "200"), ("reconnect.backoff.max.ms", "200")];
@@ -18,9 +19,9 @@ pub fn prompt_config() -> String {
 }
 
 /// The longest that a plain producer waited for an acknowledgement from this partition.
-pub fn longest_wait(kafka: &Kafka, topic: &str, partition: i32, stop: &AtomicBool) -> Duration {
+pub fn longest_wait(mut config: ClientConfig, topic: &str, partition: i32, stop: &AtomicBool) -> Duration {
     let producer: BaseProducer =
-        PROMPT.iter().fold(&mut kafka.config(), |config, (name, value)| config.set(*name, *value)).create().unwrap();
+        PROMPT.iter().fold(&mut config, |config, (name, value)| config.set(*name, *value)).create().unwrap();
     let wait = || {
         let began = Instant::now();
         producer.send(BaseRecord::<(), _>::to(topic).partition(partition).payload("ping")).unwrap();
