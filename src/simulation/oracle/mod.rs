@@ -40,8 +40,10 @@ pub const INTEGRITY: [Reason; 18] = [
     Reason::CommittedOffsetWrong,
 ];
 
-/// These come before a missed threshold, since the run did not get far enough to judge that.
-const UNFINISHED: [Reason; 5] = [
+/// These come before a missed threshold, since the run did not get far enough to judge that. A failed command
+/// may also have caused the miss.
+const UNFINISHED: [Reason; 6] = [
+    Reason::CommandFailed,
     Reason::AuditIncomplete,
     Reason::MirrorIncomplete,
     Reason::RecordsExpired,
