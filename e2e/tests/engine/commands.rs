@@ -16,7 +16,7 @@ use crate::support::{
     brokers::{self, Brokers},
     cli::CliRun,
     manifest,
-    plain_producer::{longest_wait, prompt_config},
+    plain_producer::longest_wait,
     until,
 };
 
@@ -106,9 +106,8 @@ fn a_broker_that_a_command_kills_stalls_writes_as_a_plain_producer_finds() {
     let topic = brokers.kafka.topic(&[&[1, 2, 3]], &[]);
     let (kill, restart) = (on_target("signal KILL"), on_target("start"));
     let spec = format!(
-        "client: Native, topic: {{name: {topic}, allowForeignRecords: true}}, producer: {{config: {}}}, \
-         disruptions: [{{action: Command, after: 2s, command: {kill}, undo: {restart}, duration: 8s, timeout: 3m}}]",
-        prompt_config()
+        "client: Native, topic: {{name: {topic}, allowForeignRecords: true}}, \
+         disruptions: [{{action: Command, after: 2s, command: {kill}, undo: {restart}, duration: 8s, timeout: 3m}}]"
     );
     // By default librdkafka looks for a new leader once a second, so two producers differ by up to a fifth of this
     // stall. The Native client, and a plain producer with this setting, look five or more times as often.
