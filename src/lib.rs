@@ -30,6 +30,7 @@ mod network;
 pub mod operator;
 pub mod plan;
 pub mod report;
+pub mod sandbox;
 #[cfg(test)]
 mod simulation;
 pub mod timeline;
