@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{HumanDuration, Scalar};
+use super::{HumanDuration, SandboxSpec, Scalar};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(extend("x-kubernetes-validations" = [{
-    "rule": "has(self.bootstrapServers) != has(self.strimzi)",
-    "message": "set one of bootstrapServers and strimzi",
+    "rule": "has(self.sandbox) || has(self.bootstrapServers) != has(self.strimzi)",
+    "message": "set one of bootstrapServers, strimzi and sandbox",
 }]))]
 pub struct ClusterSpec {
     /// The brokers to connect to first, as `host:port` with commas between. The port defaults to 9092.
@@ -20,6 +20,9 @@ pub struct ClusterSpec {
     /// Takes the address, the trusted certificates and the credentials from Strimzi's resources in the test's
     /// namespace.
     pub strimzi: Option<StrimziSpec>,
+    /// Starts a disposable Apache Kafka for each run, as processes beside the runner, and tests that. `{}` is three
+    /// brokers of Kafka 4.4.0.
+    pub sandbox: Option<SandboxSpec>,
     /// Connects with TLS. `{}` trusts the system's root certificates.
     pub tls: Option<TlsSpec>,
     /// Logs in with SASL.

@@ -119,7 +119,7 @@ pub struct Aws {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Connection {
-    /// `host:port`, with commas between. Empty until Strimzi's resources have been read.
+    /// `host:port`, with commas between. Empty until Strimzi's resources have been read, or the sandbox runs.
     pub servers: String,
     pub strimzi: Option<StrimziSpec>,
     pub tls: Option<Tls>,
@@ -143,8 +143,8 @@ impl Connection {
             Some(typed) => connection
                 .set_servers(typed)
                 .or_else(|problem| invalid(&format!("{field}.bootstrapServers"), problem))?,
-            None if spec.strimzi.is_none() => {
-                return invalid(field, "needs bootstrapServers, such as kafka:9092, or strimzi");
+            None if spec.strimzi.is_none() && spec.sandbox.is_none() => {
+                return invalid(field, "needs bootstrapServers, such as kafka:9092, or strimzi, or sandbox: {}");
             }
             None => {}
         }

@@ -36,7 +36,7 @@ impl Plan {
             "writesAtMostBytes": self.planned_bytes(),
             "shortenedByMaxBytes": load.is_shortened,
             "timeout": HumanDuration(std::time::Duration::from_secs(self.timeout.as_secs())),
-            "cluster": cluster(&self.connection),
+            "cluster": self.sandbox.as_ref().map_or_else(|| cluster(&self.connection), |sandbox| json!({"sandbox": sandbox})),
             "prefix": self.prefix,
             "client": self.client.kind,
             "readFrom": self.read_from().map(|mirror| json!({

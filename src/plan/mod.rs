@@ -21,6 +21,7 @@ mod presets;
 mod records;
 #[cfg(test)]
 mod rule_tests;
+pub mod sandbox;
 pub mod schedule;
 mod shape;
 pub mod spread;
@@ -41,6 +42,7 @@ pub use load::{LoadPlan, Stage, seconds_for};
 pub use mirror::MirrorPlan;
 pub use model::ModelPlan;
 pub use records::RecordPlan;
+pub use sandbox::SandboxPlan;
 use serde_json::Value;
 pub use shape::{Steps, Topology, Workload};
 pub use trials::Trials;
@@ -56,6 +58,8 @@ const MAX_TIMEOUT: Duration = Duration::from_secs(100 * 24 * 3600);
 pub struct Plan {
     pub test_type: TestType,
     pub connection: Connection,
+    /// The Kafka to start. `connection` has no address until then.
+    pub sandbox: Option<SandboxPlan>,
     pub client: choice::ClientChoice,
     /// What the run's own names in Kafka start with.
     pub prefix: String,
@@ -110,6 +114,7 @@ impl Plan {
         let mut plan = Self {
             test_type: spec.test_type,
             connection: Connection::new("cluster", &spec.cluster)?,
+            sandbox: spec.cluster.sandbox.as_ref().map(SandboxPlan::new).transpose()?,
             client: choice::ClientChoice::new(&spec, preferred_client),
             topology: Topology::new(&spec)?,
             faults: FaultPlan::new(&spec)?,

@@ -12,7 +12,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{
-    ClientProperties, Connection, Plan, Stage, Trials,
+    ClientProperties, Connection, Plan, SandboxPlan, Stage, Trials,
     choice::NATIVE_PROPERTIES,
     disruptions::{Disruption, Impairment},
     faults::ScheduledFault,
@@ -33,7 +33,7 @@ impl Plan {
             "writesAtMost": self.planned_bytes().map_or(UNKNOWN_SIZE.to_owned(), size),
             "writesAtMostBytes": self.planned_bytes(),
             "shortenedByMaxBytes": self.load.is_shortened,
-            "cluster": cluster(&self.connection),
+            "cluster": self.sandbox.as_ref().map_or_else(|| cluster(&self.connection), sandbox),
             "prefix": self.prefix,
             "client": self.client.kind,
             "readFrom": read_from(self),
@@ -80,6 +80,16 @@ fn cluster(connection: &Connection) -> Value {
     }
     let mechanism = connection.sasl.as_ref().map(|sasl| sasl.mechanism);
     json!({"bootstrapServers": connection.servers, "protocol": connection.protocol(), "mechanism": mechanism})
+}
+
+fn sandbox(sandbox: &SandboxPlan) -> Value {
+    json!({"sandbox": {
+        "version": sandbox.version,
+        "brokers": sandbox.brokers,
+        "controllers": sandbox.controllers,
+        "config": sandbox.config,
+        "features": sandbox.features,
+    }})
 }
 
 fn read_from(plan: &Plan) -> Option<Value> {

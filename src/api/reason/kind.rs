@@ -125,6 +125,7 @@ impl Reason {
             Self::AdvertisedListenerUnreachable => Kind::Connection { depth: 10 },
 
             Self::InvalidSpec
+            | Self::SandboxFailed
             | Self::TooFewBrokers
             | Self::AccessDenied
             | Self::TopicUnavailable
@@ -199,12 +200,12 @@ mod tests {
         CertificateUntrusted HostnameMismatch ClientCertificateRefused AuthenticationFailed
         AdvertisedListenerUnreachable";
     const OTHER_INCONCLUSIVE: &str = "
-        InvalidSpec TooFewBrokers AccessDenied TopicUnavailable TopicMismatch TopicInUse TopicChanged GroupInUse
-        GroupsUnavailable RecordsRejected NothingAcknowledged NotMeasured ClientResent LiveReadIncomplete AuditIncomplete
-        MirrorIncomplete OpenTransaction TransactionsUnavailable FaultNotFired DisruptionRefused DisruptionIneffective
-        NotRecovered CommandFailed DryRun SweepUnsound RecordsExpired TooManyAnomalies GeneratorLimited SearchUnfinished
-        WorkersOutOfStep DeadlineExceeded Cancelled Interrupted NoPod Unschedulable ImageUnavailable
-        ContainerNotStarted RunnerSilent OutOfMemory RunnerFailed JobDeleted PodDeleted";
+        InvalidSpec SandboxFailed TooFewBrokers AccessDenied TopicUnavailable TopicMismatch TopicInUse TopicChanged
+        GroupInUse GroupsUnavailable RecordsRejected NothingAcknowledged NotMeasured ClientResent LiveReadIncomplete
+        AuditIncomplete MirrorIncomplete OpenTransaction TransactionsUnavailable FaultNotFired DisruptionRefused
+        DisruptionIneffective NotRecovered CommandFailed DryRun SweepUnsound RecordsExpired TooManyAnomalies
+        GeneratorLimited SearchUnfinished WorkersOutOfStep DeadlineExceeded Cancelled Interrupted NoPod Unschedulable
+        ImageUnavailable ContainerNotStarted RunnerSilent OutOfMemory RunnerFailed JobDeleted PodDeleted";
     const PROGRESS: &str = "
         Starting Scheduled Suspended Queued WaitingForKafka Preparing Producing Auditing CleaningUp";
 

@@ -97,6 +97,9 @@ pub enum Reason {
     CredentialsUnusable,
     /// Strimzi's Kafka or KafkaUser did not become Ready in time.
     KafkaNotReady,
+    /// The sandbox did not start, or this machine could not keep it running, so nothing is known of Kafka. The message
+    /// has the cause, such as a missing Java, a setting that Kafka refused, or a lack of memory or disk.
+    SandboxFailed,
     /// No bootstrap name is in DNS. Check its spelling, and its namespace.
     NameNotResolved,
     /// No broker responded. Check the address in the message, and network policies.

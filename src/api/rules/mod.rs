@@ -15,6 +15,7 @@ mod load;
 mod native;
 mod plan_only;
 mod rule;
+mod sandbox;
 mod uses;
 
 use std::sync::LazyLock;
@@ -29,8 +30,16 @@ use super::{ClusterSpec, Spec};
 
 /// Where several rules are broken, the command line reports the first.
 pub static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
-    [load::rules(), features::rules(), native::rules(), faults::rules(), disruptions::rules(), cluster::rules()]
-        .concat()
+    [
+        sandbox::rules(),
+        load::rules(),
+        features::rules(),
+        native::rules(),
+        faults::rules(),
+        disruptions::rules(),
+        cluster::rules(),
+    ]
+    .concat()
 });
 
 const CLUSTER_PATHS: [&str; 2] = ["cluster", "readFrom.cluster"];
