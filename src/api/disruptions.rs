@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_with::skip_serializing_none;
 
-use super::{HumanDuration, LatencyLimits};
+use super::{HumanDuration, KafkaVersion, LatencyLimits};
 
 pub const MAX_DISRUPTIONS: usize = 16;
 pub const MAX_STEP_REPEATS: u32 = 10;
@@ -23,15 +23,20 @@ pub struct DisruptionSpec {
     /// `Crash` kills a broker's process with SIGKILL, `CrashZone` crashes all that share its `broker.rack`, `Freeze`
     /// pauses the process, `Evict` has its pod replaced gracefully, and `Roll` evicts each broker in turn. The network
     /// actions `Isolate`, `Delay` and `DropPackets` cut, slow or thin out a pod's traffic. `Command` runs a program, and
-    /// only in `kafkatest run --allow-commands`.
+    /// only in `kafkatest run --allow-commands`. A sandbox has all of these but `DropPackets`, and three more: `PowerLoss`
+    /// kills a node and removes its recent unflushed log writes, `WipeDisk` kills a node and empties its disk, and `Upgrade`
+    /// restarts each node in turn into another `version`.
     pub action: Action,
     /// The broker to disrupt, which is selected just before the disruption. Default: the leader of partition 0.
     pub target: Option<TargetSpec>,
     /// How long the load runs undisturbed before each of this step's disruptions. The last step's value also applies
     /// after the last disruption. Default: 15s.
     pub after: Option<HumanDuration>,
-    /// How long a `Freeze` or a network action lasts, or when a `Command` is undone, up to 10m. Kafka notices a silent
-    /// broker only after `broker.session.timeout.ms`, 9s by default. With `overlap` it is an upper limit, 10m by default.
+    /// What else the step waits for, after `after` or after the held step before it.
+    pub when: Option<Trigger>,
+    /// How long a `Freeze` or a network action lasts, when a `Command` is undone, or how long a sandbox's stopped node
+    /// stays down, up to 10m. Kafka notices a silent broker only after `broker.session.timeout.ms`, 9s by default. With
+    /// `overlap` it is an upper limit, 10m by default.
     pub duration: Option<HumanDuration>,
     /// If true, this step stays in force, and the next step begins as soon as this one has taken effect. It is undone
     /// once the first later step without `overlap` has been carried out.
@@ -66,12 +71,30 @@ pub struct DisruptionSpec {
     /// For `DropPackets`: the share of packets to drop, from 0.01 to 100.
     #[schemars(range(min = 0.01, max = 100))]
     pub percent: Option<f64>,
+    /// For `Upgrade`: the version of Kafka to restart into, such as 4.4.0.
+    pub version: Option<KafkaVersion>,
     /// How many times to carry out the step, up to 10. The target is selected again each time. Default: 1.
     #[schemars(range(min = 1, max = MAX_STEP_REPEATS))]
     pub repeat: Option<u32>,
     /// Limits on the impact of each of this step's disruptions.
     #[serde(default)]
     pub thresholds: DisruptionThresholds,
+}
+
+/// The conditions of a step. All that are set must hold.
+#[skip_serializing_none]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "fields such as {acknowledged: 1000}")]
+pub struct Trigger {
+    /// The run has at least this many records that were acknowledged and, in a transaction, committed.
+    pub acknowledged: Option<u64>,
+    /// After a held step: this much time has passed since that step took effect.
+    pub elapsed: Option<HumanDuration>,
+    /// In a sandbox, after a held step: the ISR of partition 0 of the run's topic has at most this many replicas.
+    pub in_sync: Option<u32>,
+    /// In a sandbox: once the other conditions hold, the client sends a `produce`, `commit` or `abort` request. That
+    /// request is held back until the step has taken effect.
+    pub request: Option<RequestKind>,
 }
 
 /// A number is refused and not converted, since YAML has by then lost how it was typed, as in `007`.
@@ -97,12 +120,20 @@ pub enum Action {
     Isolate,
     Delay,
     DropPackets,
+    PowerLoss,
+    WipeDisk,
+    Upgrade,
 }
 
 impl Action {
     /// The runner carries these out itself, on its own topic and group.
     pub const MAINTENANCE: [Self; 4] = [Self::MoveLeaders, Self::Reassign, Self::AddPartitions, Self::RestartConsumers];
     pub const NETWORK: [Self; 3] = [Self::Isolate, Self::Delay, Self::DropPackets];
+    pub const SANDBOX_ONLY: [Self; 3] = [Self::PowerLoss, Self::WipeDisk, Self::Upgrade];
+    /// These end their targets' processes. A sandbox keeps those down for the step's `duration`.
+    pub const STOPS: [Self; 5] = [Self::Crash, Self::CrashZone, Self::Evict, Self::PowerLoss, Self::WipeDisk];
+    /// These restart one node after another, and have no `target`.
+    pub const ROLLING: [Self; 2] = [Self::Roll, Self::Upgrade];
 
     pub fn is_maintenance(self) -> bool {
         Self::MAINTENANCE.contains(&self)
@@ -112,14 +143,14 @@ impl Action {
         Self::NETWORK.contains(&self)
     }
 
-    /// Whether only the operator can carry it out.
+    /// Whether, outside a sandbox, only the operator can carry it out.
     pub fn needs_pods(self) -> bool {
         !self.is_maintenance() && self != Self::Command
     }
 
     /// Whether the step's `target` says whom it hits.
     pub fn has_target(self) -> bool {
-        !self.is_maintenance() && self != Self::Roll
+        !self.is_maintenance() && !Self::ROLLING.contains(&self)
     }
 }
 
@@ -153,6 +184,8 @@ pub enum Direction {
 pub struct TargetSpec {
     /// The leader of this partition of the run's topic.
     pub leader_of: Option<u32>,
+    /// An in-sync follower of this partition of the run's topic: if possible, one that is no coordinator of the run.
+    pub follower_of: Option<u32>,
     /// The coordinator of the run's `Group`, or of its first producer's `Transaction`.
     pub coordinator: Option<Coordinator>,
     /// The broker with this id.

@@ -61,7 +61,7 @@ pub struct TargetBroker {
     pub pod: String,
     /// The pod's uid, so that a replacement pod is never hit.
     pub uid: String,
-    /// The container's id, so that a restarted container is never hit.
+    /// The container's id, or in a sandbox the number of the node's start, so that a later process is never hit.
     pub container: String,
     /// Milliseconds that the broker had been out of sync earlier in the run.
     pub out_ms: u64,

@@ -16,7 +16,8 @@ pub struct ModelSpec {
     /// The number of concurrent writers in each worker, each with a share of its keys. Default: 4.
     #[schemars(range(min = 1, max = MAX_WRITERS))]
     pub writers: Option<u32>,
-    /// The number of a worker's operations between one comparison of the topic with the model and the next. Default: 5,000.
+    /// The number of a worker's operations between one comparison of the topic with the model and the next. Default:
+    /// 5,000, or with `disruptions`, whose load must not pause for a comparison, 1,000,000.
     #[schemars(range(min = 1, max = MAX_VERIFY_EVERY))]
     pub verify_every: Option<u64>,
     /// How often each operation is chosen, relative to the others.

@@ -20,9 +20,36 @@ pub enum AgentStage {
     Ended,
 }
 
+/// What disturbs the traffic.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum ReportSource {
+    #[default]
+    Agent,
+    /// A sandbox's proxy. It counts Kafka's frames in place of packets.
+    Proxy,
+}
+
+impl ReportSource {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Agent => "agent",
+            Self::Proxy => "proxy",
+        }
+    }
+
+    pub fn unit(self) -> &'static str {
+        match self {
+            Self::Agent => "packet",
+            Self::Proxy => "frame",
+        }
+    }
+}
+
 /// What the agent has measured since it began.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct AgentReport {
+    #[serde(skip)]
+    pub source: ReportSource,
     pub stage: AgentStage,
     pub lasted: Duration,
     /// The packets that were exchanged with the roles in `from`, in the given direction.

@@ -18,7 +18,7 @@ pub struct ProbeSubject {
     pub topic: String,
     pub group: Option<String>,
     pub transactional_id: Option<String>,
-    /// The partitions of the topic whose leaders are targets.
+    /// The partitions of the topic whose leaders and ISRs the steps depend on.
     pub partitions: Vec<u32>,
     /// Whether several brokers may be hit together, so that snapshots need their [`Redundancy`].
     pub has_several_targets: bool,
@@ -38,6 +38,9 @@ pub struct ClusterSnapshot {
     pub brokers: Vec<BrokerSnapshot>,
     /// Partitions and their leaders.
     pub leaders: Vec<(u32, i32)>,
+    /// The same partitions, and their ISRs.
+    #[serde(default)]
+    pub in_sync: Vec<(u32, Vec<i32>)>,
     pub group_coordinator: Option<i32>,
     pub transaction_coordinator: Option<i32>,
     /// `None` if the cluster shows no KRaft quorum.
@@ -53,6 +56,10 @@ pub struct ClusterSnapshot {
 }
 
 impl ClusterSnapshot {
+    pub fn isr(&self, partition: u32) -> Option<&[i32]> {
+        self.in_sync.iter().find(|(index, _)| *index == partition).map(|(_, isr)| isr.as_slice())
+    }
+
     /// The broker or controller with this id.
     pub fn node(&self, id: i32) -> Option<&BrokerSnapshot> {
         self.brokers.iter().chain(&self.controllers).find(|node| node.id == id)

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::{
     api::{
-        Action, CommandRun, Mark, TargetBroker,
+        Action, Cause, CommandRun, KafkaVersion, Mark, RequestKind, TargetBroker,
         network::AgentReport,
         survey::{BrokerSnapshot, ClusterSnapshot},
     },
@@ -24,14 +24,20 @@ pub trait Backend {
     fn snapshot(&self) -> Result<&ClusterSnapshot, String>;
 
     /// Identifies the broker's present process, so that no later process is hit in its place.
-    fn identify(&self, broker: &BrokerSnapshot) -> Result<TargetBroker, String>;
+    fn identify(&self, broker: &BrokerSnapshot) -> Result<TargetBroker, String> {
+        Ok(TargetBroker { broker: broker.id, out_ms: broker.out_ms, ..TargetBroker::default() })
+    }
 
     /// What has become of the process that [`Self::identify`] found.
-    fn target_state(&self, target: &TargetBroker) -> TargetState;
+    fn target_state(&self, _target: &TargetBroker) -> TargetState {
+        TargetState::Running
+    }
 
     /// Why the effects of the previous call of `advance` were not carried out, or may not have been. The host discards
     /// that call's status, and calls again with this set.
-    fn failed_effect(&self) -> Option<&Obstacle>;
+    fn failed_effect(&self) -> Option<&Obstacle> {
+        None
+    }
 
     /// The state of a health probe that takes time to start. `None` if there is none, or it has ended.
     fn probe_state(&self) -> Option<ProbeState> {
@@ -77,6 +83,26 @@ pub trait Backend {
     fn commands(&self, _number: usize) -> Vec<CommandRun> {
         Vec::new()
     }
+
+    /// Whether the cluster is the run's own to destroy, so that a step may follow a held one whatever state it is in.
+    fn is_disposable(&self) -> bool {
+        false
+    }
+
+    /// Whether enough of the cluster is left to take this target out of service, and to tell the probe so.
+    fn can_notice(&self, _target: &TargetBroker) -> bool {
+        true
+    }
+
+    /// How far this injection has come, if the backend itself stops and starts the target's process.
+    fn restart(&self, _number: usize, _target: &TargetBroker) -> Option<&Restart> {
+        None
+    }
+
+    /// Whether a request is held back for [`Effect::HoldRequest`].
+    fn is_holding_request(&self) -> bool {
+        false
+    }
 }
 
 /// The backend of a run whose steps are all maintenance.
@@ -89,18 +115,6 @@ impl Backend for NoBrokers {
 
     fn snapshot(&self) -> Result<&ClusterSnapshot, String> {
         Err("this run has no way to reach a broker's process".into())
-    }
-
-    fn identify(&self, _broker: &BrokerSnapshot) -> Result<TargetBroker, String> {
-        self.snapshot().map(|_| TargetBroker::default())
-    }
-
-    fn target_state(&self, _target: &TargetBroker) -> TargetState {
-        TargetState::Unknown
-    }
-
-    fn failed_effect(&self) -> Option<&Obstacle> {
-        None
     }
 }
 
@@ -131,6 +145,15 @@ pub enum TargetState {
     Replaced,
     /// It is shutting down, or its end was not observed.
     Unknown,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Restart {
+    /// What was done to the node's disk while it was down, worded to follow "and".
+    pub disk: Option<String>,
+    /// The version that the new process has logged, once it serves.
+    pub serving_version: Option<KafkaVersion>,
+    pub failure: Option<Cause>,
 }
 
 /// Each text says why.
@@ -180,10 +203,14 @@ pub enum Operation {
     /// A controlled shutdown, and a new start.
     Restart,
     Network(NetworkFault),
-    /// The commands of the plan's step with this index.
-    Command {
-        step: usize,
-    },
+    /// The step's commands.
+    Command,
+    /// SIGKILL, and the loss of log writes that were not flushed.
+    PowerLoss,
+    /// SIGKILL, and a start with an empty disk.
+    WipeDisk,
+    /// A controlled shutdown, and a start of the step's version.
+    Upgrade,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -192,9 +219,13 @@ pub enum Effect {
     Mark(Mark),
     /// Carry out the injection with this number, unless that has been done. After `not_after`, its safety check is too
     /// old to act on.
-    Inject { number: usize, operation: Operation, targets: Vec<TargetBroker>, not_after: Timestamp },
+    Inject { number: usize, step: usize, operation: Operation, targets: Vec<TargetBroker>, not_after: Timestamp },
     /// End a temporary injection early.
     Undo { number: usize, action: Action, targets: Vec<TargetBroker> },
     /// Take back a deferred restart.
     Withdraw { targets: Vec<TargetBroker> },
+    /// Hold back the clients' requests of this kind, unless that is being done.
+    HoldRequest(RequestKind),
+    /// Let the held requests go on, and hold no more.
+    ReleaseRequest,
 }

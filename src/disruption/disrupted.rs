@@ -8,7 +8,7 @@ use super::{
     injection::InjectionView,
     pass::{Flow, Pass, Position},
     safety::SafetyCheck,
-    undo,
+    trigger, undo,
 };
 use crate::api::{Injection, MaintenanceStage, Reason, TargetBroker, time::since};
 
@@ -83,15 +83,17 @@ impl DisruptedPhase<'_> {
         if let Some(lapsed) = self.lapsed(&self.pass.held_during(next.step, self.injections)) {
             return lapsed;
         }
-        match self.pass.approve(next, self.injections) {
+        let step = &self.pass.plan.steps[next.step];
+        let waited = since(self.injections[self.last].confirmed_at, now);
+        let triggered = trigger::check(&self.pass, step, waited, self.effects);
+        match triggered.and_then(|()| self.pass.approve(next, self.injections)) {
             Ok(injection) => {
                 let activity = format!("next: {}", injection.title());
                 self.injections.push(Injection { selected_at: Some(now), ..injection });
                 Flow::Continue(activity)
             }
             Err(obstacle) => {
-                let waited = since(self.injections[self.last].confirmed_at, now);
-                self.pass.wait_or_refuse(next, self.injections, obstacle, waited)
+                self.pass.wait_or_refuse(next, self.injections, obstacle, waited.saturating_sub(step.elapsed()))
             }
         }
     }

@@ -40,12 +40,21 @@ impl<'a> InjectionView<'a> {
     /// Records what the runner or the commands have reported. Returns why the injection has failed, if it has.
     pub fn take_in_reports(&mut self) -> Option<Cause> {
         self.record.commands = self.pass.backend.commands(self.number);
-        let Some(report) = self.maintenance() else { return failed_command(self.record).or_else(|| self.review()) };
+        let Some(report) = self.maintenance() else {
+            return failed_command(self.record).or_else(|| self.failed_restart()).or_else(|| self.review());
+        };
         if report.stage >= MaintenanceStage::Complete {
             self.record.proof.clone_from(&report.proof);
         }
         let Cause { reason, message } = report.failure.as_ref()?;
         Some(reason.because(format!("disruptions[{}], {}: {message}", self.step.index, self.record.title())))
+    }
+
+    fn failed_restart(&self) -> Option<Cause> {
+        let mut restarts =
+            self.record.targets.iter().filter_map(|target| self.pass.backend.restart(self.number, target));
+        let Cause { reason, message } = restarts.find_map(|restart| restart.failure.as_ref())?;
+        Some(reason.because(format!("in the {}, {message}", self.record.title())))
     }
 
     /// Stores the final proof of an injection that is measured while it lasts. Returns why it has failed, if it has.
@@ -109,6 +118,7 @@ impl<'a> InjectionView<'a> {
         let not_after = self.record.selected_at.unwrap_or(now) + APPROVAL_LIFETIME;
         effects.push(Effect::Inject {
             number: self.number,
+            step: self.step.index,
             operation: action.operation(self.step),
             targets,
             not_after,
@@ -124,6 +134,9 @@ impl<'a> InjectionView<'a> {
             Ok(check) => check,
             Err(why) => return Some(why),
         };
+        if !check.needs_health() {
+            return None;
+        }
         let targets = &self.record.targets;
         let is_hit = |target: &TargetBroker| {
             self.pass.backend.target_state(target) != TargetState::Running || check.out_of_sync_ms(target) > 0
@@ -143,6 +156,7 @@ impl<'a> InjectionView<'a> {
         };
         if waiting.is_none() {
             self.record.confirmed_at = Some(self.pass.now);
+            effects.extend(self.step.when.request.map(|_| Effect::ReleaseRequest));
         }
         waiting
     }
@@ -205,10 +219,12 @@ impl<'a> InjectionView<'a> {
         for target in &self.record.targets {
             let hit = Hit { number: self.number, step: self.step, target, backend: self.pass.backend };
             let observed = action.confirm(&hit)?;
-            if !action.must_leave_isr(self.step) {
+            if !action.must_leave_isr(self.step) || !self.pass.backend.can_notice(target) {
                 proofs.push(observed);
             } else if check.out_of_sync_ms(target) > 0 {
                 proofs.push(format!("{observed}, and Kafka took it out of service"));
+            } else if hit.restart().is_some_and(|restart| restart.serving_version.is_some()) {
+                proofs.push(observed);
             } else {
                 let hint = action.hint_if_unnoticed().map(|hint| format!("; {hint}")).unwrap_or_default();
                 let place = if target.controller_only.is_some() { "the quorum's leadership" } else { "an ISR" };
@@ -270,7 +286,8 @@ impl<'a> InjectionView<'a> {
     /// Whether a held injection on brokers has ended by itself.
     pub fn has_lapsed(&self) -> bool {
         let is_back = |check: SafetyCheck| self.record.targets.iter().all(|target| check.is_in_sync(target));
-        let must_stay_out = self.action.is_some_and(|action| action.must_leave_isr(self.step));
+        let must_stay_out = self.action.is_some_and(|action| action.must_leave_isr(self.step))
+            && self.record.targets.iter().all(|target| self.pass.backend.can_notice(target));
         (!self.step.duration.is_zero() && !self.is_in_force())
             || (must_stay_out && self.safety_check().is_ok_and(is_back))
     }

@@ -30,9 +30,12 @@ mod steady;
 mod target;
 #[cfg(test)]
 mod tests;
+mod trigger;
 mod undo;
 
-pub use backend::{AgentState, Backend, Effect, Limits, NoBrokers, Obstacle, Operation, ProbeState, TargetState};
+pub use backend::{
+    AgentState, Backend, Effect, Limits, NoBrokers, Obstacle, Operation, ProbeState, Restart, TargetState,
+};
 pub use injection::failed_command;
 pub use pass::Load;
 pub use sequence::{Advance, advance, must_finish_load, timeline};

@@ -21,6 +21,7 @@ pub struct Load<'a> {
     pub phase: DisruptionPhase,
     /// The id of the Kafka cluster that it writes to.
     pub cluster_id: &'a str,
+    pub acknowledged: u64,
     pub maintenance: &'a [MaintenanceReport],
 }
 
@@ -30,6 +31,7 @@ impl<'a> Load<'a> {
         Some(Self {
             phase: DisruptionPhase::from_index(progress.phase_index?),
             cluster_id: progress.figures.cluster.as_ref().map_or("", |cluster| &cluster.id),
+            acknowledged: progress.figures.records.as_ref().map_or(0, |records| records.acked),
             maintenance: &progress.maintenance,
         })
     }
@@ -64,8 +66,10 @@ impl Pass<'_> {
         let index = injections.last().map_or(0, |injection| injection.step);
         let step = &self.plan.steps[index];
         let done = injections.iter().filter(|injection| injection.step == index).count();
-        let brokers = self.backend.snapshot().map_or(MAX_INJECTIONS, |snapshot| snapshot.brokers.len());
-        let per_repeat = behavior(step.action).map_or(1, |action| action.injections_per_repeat(brokers));
+        let snapshot = self.backend.snapshot().ok();
+        let brokers = snapshot.map_or(MAX_INJECTIONS, |snapshot| snapshot.brokers.len());
+        let controllers = snapshot.map_or(0, |snapshot| snapshot.controllers.len());
+        let per_repeat = behavior(step.action).map_or(1, |action| action.injections_per_repeat(brokers, controllers));
         if done < per_repeat.max(1) * step.repeat as usize {
             Some(Position { step: index, done })
         } else if index + 1 < self.plan.steps.len() {
@@ -98,7 +102,7 @@ impl Pass<'_> {
             let check = SafetyCheck::new(self.backend, &held).map_err(Obstacle::Temporary)?;
             targets = check.approve(step, action, position.done, self.load.cluster_id)?;
         }
-        let overlapping = (!self.held_during(position.step, earlier).is_empty()).then_some(true);
+        let overlapping = step.follows_held_step.then_some(true);
         Ok(Injection { step: position.step, action: step.action, targets, overlapping, ..Injection::default() })
     }
 

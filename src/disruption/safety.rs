@@ -76,6 +76,11 @@ impl<'a> SafetyCheck<'a> {
         self.outage_of(step, action, &nodes).map(|outage| format!("it would {outage}"))
     }
 
+    /// Whether the next injection must wait for a healthy cluster.
+    pub fn needs_health(&self) -> bool {
+        self.held.is_empty() || !self.backend.is_disposable()
+    }
+
     /// Why the cluster is not healthy, apart from the held targets.
     pub fn health_problem(&self) -> Option<String> {
         let is_about_held_target = !self.held.is_empty() && self.snapshot.is_complete;
@@ -118,7 +123,7 @@ impl<'a> SafetyCheck<'a> {
                 "the test loads Kafka cluster {cluster_id}, but {name:?} is another cluster, {probed_id}"
             )));
         }
-        if let Some(problem) = self.health_problem() {
+        if let Some(problem) = self.health_problem().filter(|_| self.needs_health()) {
             return Err(Obstacle::Temporary(problem));
         }
         if !self.snapshot.has_topic {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{
     backend::Effect,
     pass::{Flow, Pass},
+    trigger,
 };
 use crate::api::{DisruptionPhase, DisruptionStatus, Injection, Mark, Reason, text, time::since};
 
@@ -33,7 +34,8 @@ pub fn advance(pass: Pass, status: &mut DisruptionStatus, effects: &mut Vec<Effe
     let Some(overdue) = steady_for.checked_sub(plan.steps[position.step].after) else {
         return Flow::Continue(format!("waiting before disruption {}", status.injections.len() + 1));
     };
-    let injection = match pass.approve(position, &status.injections) {
+    let triggered = trigger::check(&pass, &plan.steps[position.step], overdue, effects);
+    let injection = match triggered.and_then(|()| pass.approve(position, &status.injections)) {
         Ok(injection) => injection,
         Err(obstacle) => return pass.wait_or_refuse(position, &status.injections, obstacle, overdue),
     };

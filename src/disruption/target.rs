@@ -31,9 +31,14 @@ fn select_one<'a>(
     let brokers = &snapshot.brokers;
     let with_id = |id: Option<i32>| brokers.iter().find(|broker| Some(broker.id) == id);
 
-    if let Some(partition) = target.leader_of {
+    if let Some(partition) = target.leader_of.or(target.follower_of) {
         let leader = snapshot.leaders.iter().find(|(index, _)| *index == partition).map(|(_, leader)| *leader);
-        return with_id(leader).ok_or_else(|| missing(&format!("partition {partition} in the run's topic"), brokers));
+        let leader = leader.ok_or_else(|| missing(&format!("partition {partition} in the run's topic"), brokers))?;
+        if target.follower_of.is_some() {
+            return follower(partition, leader, snapshot);
+        }
+        return with_id(Some(leader))
+            .ok_or_else(|| Obstacle::Temporary(format!("partition {partition} has no leader")));
     }
     if let Some(kind) = target.coordinator {
         let coordinator = match kind {
@@ -57,6 +62,18 @@ fn select_one<'a>(
     }
     let in_zone = brokers.iter().find(|broker| broker.rack == target.zone);
     in_zone.ok_or_else(|| missing(&format!("broker in zone {:?}", target.zone.as_deref().unwrap_or_default()), brokers))
+}
+
+/// The loss of a coordinator would be a second disruption, so other followers come first.
+fn follower(partition: u32, leader: i32, snapshot: &ClusterSnapshot) -> Result<&BrokerSnapshot, Obstacle> {
+    let isr = snapshot.isr(partition).unwrap_or_default();
+    let followers = snapshot.brokers.iter().filter(|broker| broker.id != leader && isr.contains(&broker.id));
+    let objections = |broker: &&BrokerSnapshot| {
+        let id = Some(broker.id);
+        (broker.is_out_of_sync, id == snapshot.transaction_coordinator, id == snapshot.group_coordinator)
+    };
+    let none = || Obstacle::Permanent(format!("partition {partition} has no follower in sync"));
+    followers.min_by_key(objections).ok_or_else(none)
 }
 
 fn missing(what: &str, brokers: &[BrokerSnapshot]) -> Obstacle {

@@ -2,6 +2,7 @@
 
 mod maintenance;
 mod overlap;
+mod triggers;
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -31,9 +32,14 @@ struct Cluster {
     down_for: BTreeMap<i32, u64>,
     /// What became of each broker's earlier processes. A process's id is its index here.
     ended: BTreeMap<i32, Vec<TargetState>>,
+    is_holding_request: bool,
 }
 
 impl Backend for Cluster {
+    fn is_holding_request(&self) -> bool {
+        self.is_holding_request
+    }
+
     fn limits(&self) -> Limits<'_> {
         Limits {
             cluster: "lab",
@@ -109,6 +115,7 @@ impl Host {
             exit_code: 137,
             down_for: BTreeMap::new(),
             ended: BTreeMap::new(),
+            is_holding_request: false,
         };
         let spec = format!("disruptions: [{steps}]\ndisruptionOptions: {{patience: 30s, {options}}}");
         Self {
@@ -124,7 +131,12 @@ impl Host {
     }
 
     fn tick(&mut self) {
-        let load = Load { phase: self.phase, cluster_id: "id", maintenance: &self.maintenance };
+        let load = Load {
+            phase: self.phase,
+            cluster_id: "id",
+            acknowledged: 100 * self.seconds as u64,
+            maintenance: &self.maintenance,
+        };
         let now = Timestamp::from_second(self.seconds).unwrap();
         for effect in advance(&self.plan, &mut self.status, &self.cluster, load, now).effects {
             self.carry_out(effect);
@@ -170,6 +182,11 @@ impl Host {
                 }
             }
             Effect::Withdraw { .. } => panic!("this cluster defers no restart"),
+            Effect::HoldRequest(_) => {}
+            Effect::ReleaseRequest => {
+                self.cluster.is_holding_request = false;
+                self.effects.push("release".into());
+            }
         }
     }
 

@@ -37,7 +37,8 @@ pub(super) fn once(number: usize, injection: &mut Injection, backend: &dyn Backe
 
 fn effect(number: usize, injection: &Injection, backend: &dyn Backend) -> Option<Effect> {
     // The host may have been killed between injecting and storing that it had, so `injected_at` proves nothing.
-    let may_be_in_force = behavior(injection.action)?.is_temporary()
+    let is_kept_down = injection.targets.iter().any(|target| backend.is_holding(number, target));
+    let may_be_in_force = (behavior(injection.action)?.is_temporary() || is_kept_down)
         && injection.selected_at.is_some()
         && injection.undone_at.or(injection.recovered_at).is_none();
     // A network fault is the pod's, and outlasts a restart of the broker's process.

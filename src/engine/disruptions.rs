@@ -56,7 +56,9 @@ pub fn host(
         let next = match Load::of(&progress).filter(|_| !is_ending) {
             Some(load) => disruption::advance(plan, &mut status, backend, load, now),
             None => {
-                disruption::Advance { effects: disruption::undo_for_audit(&mut status, backend, now), activity: None }
+                let mut effects = disruption::undo_for_audit(&mut status, backend, now);
+                effects.push(Effect::ReleaseRequest);
+                disruption::Advance { effects, activity: None }
             }
         };
         for effect in next.effects {

@@ -32,7 +32,7 @@ mod step;
 mod threads;
 mod worker;
 
-pub use cluster_watch::health_probe::HealthProbe;
+pub use cluster_watch::{health_probe::HealthProbe, probe_thread::ProbeThread};
 pub use control::Control;
 pub use environment::{Environment, Target};
 pub use machine::Machine;

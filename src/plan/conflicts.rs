@@ -16,7 +16,22 @@ impl Plan {
         self.check_search_ceiling()?;
         self.check_shared_group()?;
         self.check_transaction_wait()?;
+        self.check_disrupted_model()?;
         self.check_time_for_disruptions()
+    }
+
+    /// A pause for a comparison would end the disruptions that are in force.
+    fn check_disrupted_model(&self) -> Result<(), Invalid> {
+        match self.model().filter(|_| self.disruptions.is_some()) {
+            Some(model) if self.load.planned_records().is_none_or(|planned| planned > model.verify_every) => {
+                let most = text::count(model.verify_every);
+                let problem = format!(
+                    "is {most}, and with disruptions the load must end before the first comparison: raise it, or set load.records to at most {most}"
+                );
+                invalid("model.verifyEvery", problem)
+            }
+            _ => Ok(()),
+        }
     }
 
     fn check_thresholds(&self) -> Result<(), Invalid> {

@@ -115,13 +115,14 @@ fn number(value: f64) -> Value {
     if value.fract() == 0.0 { json!(value as u64) } else { json!((value * 1e3).round() / 1e3) }
 }
 
-/// Drops what is absent, false or empty.
+/// Drops what is absent, false or empty. `clean` is true by default, so its `false` stays.
 fn prune(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(prune),
         Value::Object(fields) => {
             fields.values_mut().for_each(prune);
-            fields.retain(|_, field| ![Value::Null, json!(false), json!(""), json!([]), json!({})].contains(field));
+            let empty = [Value::Null, json!(false), json!(""), json!([]), json!({})];
+            fields.retain(|name, field| !empty.contains(field) || (name == "clean" && *field == false));
         }
         _ => {}
     }

@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use super::{Invalid, invalid, within};
 use crate::api::{
-    Action, Direction, DisruptionOptions, DisruptionSpec, DisruptionThresholds, HumanDuration, MAX_ADDED_PARTITIONS,
-    MAX_ARGUMENTS, MAX_DISRUPTIONS, MAX_LISTED_BROKERS, MAX_STEP_REPEATS, Peer, Spec, TargetSpec, TestType,
+    Action, Direction, DisruptionOptions, DisruptionSpec, DisruptionThresholds, HumanDuration, KafkaVersion,
+    MAX_ADDED_PARTITIONS, MAX_ARGUMENTS, MAX_DISRUPTIONS, MAX_LISTED_BROKERS, MAX_STEP_REPEATS, Peer, Spec, TargetSpec,
+    TestType, Trigger,
 };
 
 const DEFAULT_AFTER: Duration = Duration::from_secs(15);
@@ -28,15 +29,20 @@ pub struct Disruption {
     pub action: Action,
     pub target: TargetSpec,
     pub after: Duration,
+    pub when: Trigger,
     /// When the step is undone, or with `overlap` the latest time for that. Zero for a step that needs no undoing.
     pub duration: Duration,
     pub overlap: bool,
+    /// Whether the step before this one has `overlap`.
+    pub follows_held_step: bool,
     /// How many partitions `AddPartitions` adds. Zero for any other action.
     pub count: u32,
     /// Whether `RestartConsumers` has the members commit and leave.
     pub clean: bool,
     pub commands: Option<Commands>,
     pub network: Option<NetworkFault>,
+    /// The version that an `Upgrade` restarts into.
+    pub version: Option<KafkaVersion>,
     pub repeat: u32,
     pub thresholds: DisruptionThresholds,
 }
@@ -92,23 +98,26 @@ impl Disruption {
     /// The fields that only some actions have, as the spec spells them. Each is null for the other actions.
     pub(super) fn action_fields(&self) -> Value {
         let commands = self.commands.as_ref();
-        let peers = |Peers { brokers, controllers, clients }| {
-            let all = [(brokers, Peer::Brokers), (controllers, Peer::Controllers), (clients, Peer::Clients)];
-            all.into_iter().filter_map(|(is_chosen, peer)| is_chosen.then_some(peer)).collect::<Vec<_>>()
-        };
         let impairment = self.network.map(|network| network.impairment);
         json!({
+            "when": self.when,
+            "version": self.version,
             "overlap": self.overlap.then_some(true),
             "count": (self.count > 0).then_some(self.count),
             "clean": (self.action == Action::RestartConsumers).then_some(self.clean),
             "command": commands.map(|commands| &commands.command),
             "undo": commands.map(|commands| &commands.undo),
             "timeout": commands.map(|commands| HumanDuration(commands.timeout)),
-            "from": self.network.map(|network| peers(network.from)),
+            "from": self.network.map(|network| network.from.roles().collect::<Vec<_>>()),
             "direction": self.network.map(|network| network.direction),
             "delay": if let Some(Impairment::Delay(delay)) = impairment { json!(HumanDuration(delay)) } else { Value::Null },
             "percent": if let Some(Impairment::Drop { percent }) = impairment { json!(percent) } else { Value::Null },
         })
+    }
+
+    /// How long the step waits after the held step before it.
+    pub fn elapsed(&self) -> Duration {
+        self.when.elapsed.map_or(Duration::ZERO, |elapsed| elapsed.0)
     }
 
     /// The longest that the step can be in force.
@@ -134,7 +143,7 @@ impl DisruptionPlan {
             return Ok(None);
         }
         within("disruptions", Some(spec.disruptions.len()), 1..=MAX_DISRUPTIONS)?;
-        let steps = spec.disruptions.iter().enumerate().map(step).collect::<Result<Vec<_>, _>>()?;
+        let steps = (0..spec.disruptions.len()).map(|index| step(spec, index)).collect::<Result<Vec<_>, _>>()?;
         let DisruptionOptions { cluster, dry_run, patience } = spec.disruption_options.clone().unwrap_or_default();
         let patience = patience.map_or(DEFAULT_PATIENCE, |timeout| timeout.0);
         if patience > MAX_WAIT {
@@ -149,12 +158,10 @@ impl DisruptionPlan {
     /// How long the disruptions take if each one takes effect, and is recovered from, at once.
     pub(super) fn shortest(&self) -> Duration {
         let mut total = Duration::ZERO;
-        let mut follows_held_step = false;
         for step in &self.steps {
-            let after = if follows_held_step { Duration::ZERO } else { step.after };
+            let after = if step.follows_held_step { step.elapsed() } else { step.after };
             let duration = if step.overlap { Duration::ZERO } else { step.duration };
             total += (after + duration) * step.repeat;
-            follows_held_step = step.overlap;
         }
         total
     }
@@ -172,17 +179,22 @@ impl DisruptionPlan {
     /// Where the load stops by itself, if nothing ends it sooner.
     pub(super) fn longest(&self) -> Duration {
         let injections =
-            |step: &Disruption| step.repeat * if step.action == Action::Roll { ROLL_INJECTIONS } else { 1 };
-        let all = self.steps.iter().map(|step| (step.after + step.longest() + self.patience) * injections(step));
+            |step: &Disruption| step.repeat * if Action::ROLLING.contains(&step.action) { ROLL_INJECTIONS } else { 1 };
+        let all = self
+            .steps
+            .iter()
+            .map(|step| (step.after + step.elapsed() + step.longest() + self.patience) * injections(step));
         all.sum::<Duration>() + self.steps[self.steps.len() - 1].after + self.patience + Duration::from_secs(60)
     }
 }
 
-fn step((index, step): (usize, &DisruptionSpec)) -> Result<Disruption, Invalid> {
+fn step(spec: &Spec, index: usize) -> Result<Disruption, Invalid> {
+    let step = &spec.disruptions[index];
     let field = |name: &str| format!("disruptions[{index}].{name}");
     let target = step.target.clone().unwrap_or(TargetSpec { leader_of: Some(0), ..TargetSpec::default() });
     let selectors = [
         target.leader_of.is_some(),
+        target.follower_of.is_some(),
         target.coordinator.is_some(),
         target.broker.is_some(),
         target.brokers.is_some(),
@@ -193,7 +205,7 @@ fn step((index, step): (usize, &DisruptionSpec)) -> Result<Disruption, Invalid> 
     if selectors.into_iter().filter(|&is_set| is_set).count() != 1 {
         return invalid(
             &field("target"),
-            "needs exactly one of leaderOf, coordinator, broker, brokers, controller, random and zone",
+            "needs exactly one of leaderOf, followerOf, coordinator, broker, brokers, controller, random and zone",
         );
     }
     if let Some(brokers) = &target.brokers
@@ -205,7 +217,16 @@ fn step((index, step): (usize, &DisruptionSpec)) -> Result<Disruption, Invalid> 
     if after > MAX_WAIT {
         return invalid(&field("after"), "must be at most 24h");
     }
-    let lasts = step.action == Action::Freeze || step.action.is_network() || step.undo.is_some();
+    let follows_held_step = spec.disruptions[..index].last().is_some_and(|before| before.overlap);
+    let when = step.when.unwrap_or_default();
+    if !follows_held_step && (when.elapsed.is_some() || when.in_sync.is_some()) {
+        return invalid(&field("when"), "elapsed and inSync are only for a step that follows one with overlap");
+    }
+    if when.elapsed.is_some_and(|elapsed| elapsed.0 > MAX_DURATION) {
+        return invalid(&field("when.elapsed"), "must be at most 10m");
+    }
+    let stays_down = step.overlap && spec.cluster.sandbox.is_some() && Action::STOPS.contains(&step.action);
+    let lasts = step.action == Action::Freeze || step.action.is_network() || step.undo.is_some() || stays_down;
     let duration = step.duration.map_or(if lasts { MAX_DURATION } else { Duration::ZERO }, |duration| duration.0);
     if duration > MAX_DURATION {
         return invalid(&field("duration"), "must be at most 10m");
@@ -217,12 +238,15 @@ fn step((index, step): (usize, &DisruptionSpec)) -> Result<Disruption, Invalid> 
         action: step.action,
         target,
         after,
+        when,
         duration,
         overlap: step.overlap,
+        follows_held_step,
         count: step.count.unwrap_or(u32::from(step.action == Action::AddPartitions)),
         clean: step.clean.unwrap_or(true),
         commands: (step.action == Action::Command).then(|| commands(step, &field)).transpose()?,
         network: step.action.is_network().then(|| network_fault(step, duration, &field)).transpose()?,
+        version: step.version,
         repeat: step.repeat.unwrap_or(1),
         thresholds: step.thresholds.clone(),
     })

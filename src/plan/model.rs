@@ -13,7 +13,7 @@ pub struct ModelPlan {
 }
 
 impl ModelPlan {
-    pub(super) fn new(spec: ModelSpec) -> Result<Self, Invalid> {
+    pub(super) fn new(spec: ModelSpec, is_disrupted: bool) -> Result<Self, Invalid> {
         within("model.keys", spec.keys, 1..=MAX_KEYS)?;
         within("model.writers", spec.writers, 1..=MAX_WRITERS)?;
         within("model.verifyEvery", spec.verify_every, 1..=MAX_VERIFY_EVERY)?;
@@ -24,7 +24,7 @@ impl ModelPlan {
         Ok(Self {
             keys,
             writers: spec.writers.unwrap_or(keys.min(4)),
-            verify_every: spec.verify_every.unwrap_or(5_000),
+            verify_every: spec.verify_every.unwrap_or(if is_disrupted { MAX_VERIFY_EVERY } else { 5_000 }),
             weights: spec.weights,
         })
     }

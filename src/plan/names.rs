@@ -89,12 +89,16 @@ pub(super) fn check_group(name: &str) -> Result<(), &'static str> {
 /// What the health probe must look up to find the targets of a run's disruptions.
 pub fn probe_subject(plan: &Plan, run_id: &str, topic: &str, group: Option<&String>) -> ProbeSubject {
     let steps = || plan.disruptions.iter().flat_map(|disruptions| &disruptions.steps);
-    let needs = |kind| steps().any(|step| step.target.coordinator == Some(kind));
+    let needs = |kind| steps().any(|step| step.target.coordinator == Some(kind) || step.target.follower_of.is_some());
+    let partitions = |step: &super::disruptions::Disruption| {
+        [step.target.leader_of, step.target.follower_of, step.when.in_sync.map(|_| 0)]
+    };
     ProbeSubject {
         topic: topic.to_owned(),
         group: group.filter(|_| needs(Coordinator::Group)).cloned(),
-        transactional_id: needs(Coordinator::Transaction).then(|| transactional_id(plan, run_id, 0, 0)),
-        partitions: steps().filter_map(|step| step.target.leader_of).collect(),
+        transactional_id: (needs(Coordinator::Transaction) && plan.producer.transactions.is_some())
+            .then(|| transactional_id(plan, run_id, 0, 0)),
+        partitions: steps().flat_map(partitions).flatten().collect(),
         has_several_targets: steps().any(|step| step.overlap || step.target.brokers.is_some()),
     }
 }

@@ -182,7 +182,10 @@ fn combined<'v>(parts: impl IntoIterator<Item = &'v Value>) -> Value {
 fn each_rule_refuses_its_example_in_the_same_words_at_apply_and_in_the_plan() {
     let mut validator = Validator::new();
     for rule in RULES.iter() {
-        let spec = combined([&fields(rule.example)]);
+        let mut spec = combined([&fields(rule.example)]);
+        if rule.field != "cluster" && spec["cluster"]["sandbox"].is_object() {
+            spec["cluster"].as_object_mut().unwrap().remove("bootstrapServers");
+        }
         assert!(!validator.both_accept(&spec), "{spec} is accepted");
         let error = Plan::new(&spec).unwrap_err().0;
         assert!(error.ends_with(&format!("{}: {}", rule.field, rule.message)), "{spec}: {error}");

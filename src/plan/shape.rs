@@ -46,7 +46,9 @@ impl Topology {
 impl Workload {
     pub(super) fn new(spec: &Spec) -> Result<Self, Invalid> {
         match spec.test_type {
-            TestType::Model => Ok(Self::Keyed(ModelPlan::new(spec.model.clone().unwrap_or_default())?)),
+            TestType::Model => {
+                Ok(Self::Keyed(ModelPlan::new(spec.model.clone().unwrap_or_default(), !spec.disruptions.is_empty())?))
+            }
             _ => Ok(Self::Append),
         }
     }

@@ -195,6 +195,7 @@ fn scheduled(scheduled: &ScheduledFault) -> String {
 fn disruption(step: &Disruption) -> Value {
     let target = json!({
         "leaderOf": step.target.leader_of,
+        "followerOf": step.target.follower_of,
         "coordinator": step.target.coordinator,
         "broker": step.target.broker,
         "brokers": step.target.brokers,
@@ -217,7 +218,14 @@ fn disruption(step: &Disruption) -> Value {
         "unclean": (!step.clean).then_some(true),
         "commands": step.commands.as_ref().map(|commands| json!([commands.command, commands.undo])),
         "network": step.network.map(|network| json!([impairment, peers, network.direction])),
+        "version": step.version,
         "after": duration(step.after),
+        "when": {
+            "acknowledged": step.when.acknowledged,
+            "elapsed": limit(step.when.elapsed),
+            "inSync": step.when.in_sync,
+            "request": step.when.request,
+        },
         "duration": (!step.duration.is_zero()).then(|| duration(step.duration)),
         "repeat": step.repeat,
         "thresholds": {

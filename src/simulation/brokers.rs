@@ -10,7 +10,7 @@ use crate::{
         survey::{BrokerSnapshot, ClusterSnapshot},
     },
     clock::Clock,
-    disruption::{AgentState, Backend, Effect, Limits, Obstacle, Operation, TargetState},
+    disruption::{AgentState, Backend, Effect, Limits, Operation},
     engine::disruptions::LocalBackend,
     kafka::fake::{Event, FakeKafka},
     plan::{
@@ -133,10 +133,10 @@ impl LocalBackend for SimulatedBrokers {
     fn carry_out(&mut self, effect: Effect) {
         let now = self.clock.now();
         match effect {
-            Effect::Inject { number, operation, targets, .. } => {
+            Effect::Inject { number, step, operation, targets, .. } => {
                 let (duration, program) = match operation {
                     Operation::Network(network) => (network.duration, None),
-                    Operation::Command { step } => {
+                    Operation::Command => {
                         let step = &self.steps[step];
                         (step.duration, step.commands.as_ref().map(|commands| commands.command[0].clone()))
                     }
@@ -151,7 +151,7 @@ impl LocalBackend for SimulatedBrokers {
                     fault.span.end = fault.span.end.min(now);
                 }
             }
-            Effect::Mark(_) | Effect::Withdraw { .. } => {}
+            Effect::Mark(_) | Effect::Withdraw { .. } | Effect::HoldRequest(_) | Effect::ReleaseRequest => {}
         }
     }
 }
@@ -170,18 +170,6 @@ impl Backend for SimulatedBrokers {
 
     fn snapshot(&self) -> Result<&ClusterSnapshot, String> {
         Ok(&self.snapshot)
-    }
-
-    fn identify(&self, broker: &BrokerSnapshot) -> Result<TargetBroker, String> {
-        Ok(TargetBroker { broker: broker.id, out_ms: broker.out_ms, ..TargetBroker::default() })
-    }
-
-    fn target_state(&self, _target: &TargetBroker) -> TargetState {
-        TargetState::Running
-    }
-
-    fn failed_effect(&self) -> Option<&Obstacle> {
-        None
     }
 
     fn is_holding(&self, number: usize, target: &TargetBroker) -> bool {

@@ -7,7 +7,7 @@ use super::{
     rule::{Rule, Scope, Why::*},
     uses::{has_trials, is_type, reads_by_assignment, targets_coordinator},
 };
-use crate::api::{Action, Coordinator, MAX_DISRUPTIONS, MAX_INJECTIONS, TestType::Model};
+use crate::api::{Action, Coordinator, MAX_DISRUPTIONS, MAX_INJECTIONS, RequestKind, TestType::Model};
 
 pub(super) fn rules() -> Vec<Rule> {
     let mut rules = vec![
@@ -30,10 +30,18 @@ pub(super) fn rules() -> Vec<Rule> {
         Rule {
             scope: Scope::Spec,
             field: "disruptions",
-            refuses: HasItems("disruptions") & is_type([Model]),
-            message: "do not work with type: Model",
+            refuses: any_item("disruptions", Has("thresholds.maxRpo")) & is_type([Model]),
+            message: "thresholds.maxRpo does not work with type: Model",
             why: Contradiction("Compaction hides the loss of an overwritten value, so the RPO would be too low."),
-            example: "type: Model, disruptions: [{action: Crash}]",
+            example: "type: Model, disruptions: [{action: Crash, thresholds: {maxRpo: 1s}}]",
+        },
+        Rule {
+            scope: Scope::Spec,
+            field: "disruptions",
+            refuses: any_item("disruptions", is_one_of("action", [Action::AddPartitions])) & is_type([Model]),
+            message: "AddPartitions does not work with type: Model",
+            why: Contradiction("Each key must stay in its partition."),
+            example: "type: Model, disruptions: [{action: AddPartitions}]",
         },
         Rule {
             scope: Scope::Spec,
@@ -55,8 +63,8 @@ pub(super) fn rules() -> Vec<Rule> {
         Rule {
             scope: Scope::Each("disruptions"),
             field: "target",
-            refuses: Has("target") & is_one_of("action", [Action::Roll]),
-            message: "has no effect on a Roll, which restarts every broker",
+            refuses: Has("target") & is_one_of("action", Action::ROLLING),
+            message: "has no effect on a Roll or an Upgrade, which restart every broker",
             why: NoEffect,
             example: "disruptions: [{action: Roll, target: {broker: 1}}]",
         },
@@ -79,16 +87,16 @@ pub(super) fn rules() -> Vec<Rule> {
         Rule {
             scope: Scope::Each("disruptions"),
             field: "duration",
-            refuses: Has("duration") & !lasts(),
-            message: "is only for Freeze, the network actions, and a Command that has an undo",
+            refuses: Has("duration") & !lasts() & !is_one_of("action", Action::STOPS),
+            message: "is only for Freeze, the network actions, a Command that has an undo, and a sandbox's stopped node",
             why: NoEffect,
-            example: "disruptions: [{action: Crash, duration: 1s}]",
+            example: "disruptions: [{action: Roll, duration: 1s}]",
         },
         Rule {
             scope: Scope::Spec,
             field: "disruptions",
             refuses: HasItems("disruptions") & Has("topic.partitions") & targets_missing_partition(),
-            message: "target.leaderOf must be below topic.partitions",
+            message: "target.leaderOf and target.followerOf must be below topic.partitions",
             why: Contradiction("The target does not exist."),
             example: "topic: {partitions: 2}, disruptions: [{action: Crash, target: {leaderOf: 2}}]",
         },
@@ -111,6 +119,8 @@ pub(super) fn rules() -> Vec<Rule> {
     ];
     rules.extend(maintenance_rules());
     rules.extend(overlap_rules());
+    rules.extend(sandbox_rules());
+    rules.extend(trigger_rules());
     rules.extend(action_field_rules());
     rules
 }
@@ -177,17 +187,75 @@ fn overlap_rules() -> [Rule; 2] {
         Rule {
             scope: Scope::Each("disruptions"),
             field: "overlap",
-            refuses: IsTrue("overlap") & (IsAbove("repeat", json!(1)) | is_one_of("action", [Action::Roll])),
-            message: "does not work with repeat or a Roll: hold the other step, and put this one after it",
+            refuses: IsTrue("overlap") & (IsAbove("repeat", json!(1)) | is_one_of("action", Action::ROLLING)),
+            message: "does not work with repeat, a Roll or an Upgrade: hold the other step, and put this one after it",
             why: Contradiction("Each repeat, and each restart of a Roll, waits for the one before it to be over."),
             example: "disruptions: [{action: Roll, overlap: true}, {action: Reassign}]",
         },
     ]
 }
 
+fn sandbox_rules() -> [Rule; 4] {
+    let outside_sandbox = |step, message, example| Rule {
+        scope: Scope::Spec,
+        field: "disruptions",
+        refuses: any_item("disruptions", step) & !Has("cluster.sandbox"),
+        message,
+        why: Contradiction("Only a sandbox's processes, disks and links belong to the run."),
+        example,
+    };
+    [
+        outside_sandbox(
+            is_one_of("action", Action::SANDBOX_ONLY),
+            "PowerLoss, WipeDisk and Upgrade need cluster.sandbox",
+            "disruptions: [{action: PowerLoss}]",
+        ),
+        outside_sandbox(
+            Has("duration") & is_one_of("action", Action::STOPS),
+            "a duration for Crash, CrashZone or Evict needs cluster.sandbox: a pod is restarted at once",
+            "disruptions: [{action: Crash, duration: 1s}]",
+        ),
+        outside_sandbox(
+            Has("when.inSync") | Has("when.request"),
+            "when.inSync and when.request need cluster.sandbox",
+            "disruptions: [{action: Crash, when: {request: produce}}]",
+        ),
+        Rule {
+            scope: Scope::Spec,
+            field: "disruptions",
+            refuses: any_item("disruptions", is_one_of("action", [Action::DropPackets])) & Has("cluster.sandbox"),
+            message: "DropPackets does not work in a sandbox: use Delay or Isolate",
+            why: Contradiction("A sandbox's proxy forwards TCP streams, and sees no packets."),
+            example: "cluster: {sandbox: {}}, disruptions: [{action: DropPackets, percent: 1, duration: 1s}]",
+        },
+    ]
+}
+
+fn trigger_rules() -> [Rule; 2] {
+    let waits_for = |kinds: &[RequestKind]| any_item("disruptions", is_one_of("when.request", kinds));
+    [
+        Rule {
+            scope: Scope::Spec,
+            field: "disruptions",
+            refuses: waits_for(&[RequestKind::Commit]) & !Has("producer.transactions"),
+            message: "when.request: commit needs producer.transactions",
+            why: Contradiction("The request would never come."),
+            example: "cluster: {sandbox: {}}, disruptions: [{action: Crash, when: {request: commit}}]",
+        },
+        Rule {
+            scope: Scope::Spec,
+            field: "disruptions",
+            refuses: waits_for(&[RequestKind::Abort]) & !IsAbove("producer.transactions.abortPercent", json!(0)),
+            message: "when.request: abort needs producer.transactions.abortPercent",
+            why: Contradiction("The request would never come."),
+            example: "cluster: {sandbox: {}}, disruptions: [{action: Crash, when: {request: abort}}]",
+        },
+    ]
+}
+
 /// The fields that only some actions have.
 fn action_field_rules() -> Vec<Rule> {
-    use Action::{AddPartitions, Command, CrashZone, Delay, DropPackets, RestartConsumers};
+    use Action::{AddPartitions, Command, CrashZone, Delay, DropPackets, RestartConsumers, Upgrade};
     let is = |actions: &[Action]| is_one_of("action", actions.iter().copied());
     let only = |field, actions: &[Action], message, example| Rule {
         scope: Scope::Each("disruptions"),
@@ -221,6 +289,8 @@ fn action_field_rules() -> Vec<Rule> {
         only("direction", &Action::NETWORK, network_only, "disruptions: [{action: Crash, direction: In}]"),
         only("delay", &[Delay], "is only for Delay", "disruptions: [{action: Crash, delay: 1s}]"),
         only("percent", &[DropPackets], "is only for DropPackets", "disruptions: [{action: Crash, percent: 1}]"),
+        only("version", &[Upgrade], "is only for Upgrade", "disruptions: [{action: Roll, version: 4.4.0}]"),
+        needed("version", Upgrade, "is needed for Upgrade", "cluster: {sandbox: {}}, disruptions: [{action: Upgrade}]"),
         needed("delay", Delay, "is needed for Delay", "disruptions: [{action: Delay, duration: 1s}]"),
         needed(
             "percent",
@@ -254,9 +324,12 @@ fn has_too_many_injections() -> Condition {
 fn targets_missing_partition() -> Condition {
     fn holds(spec: &Value) -> bool {
         let partitions = field(spec, "topic.partitions").as_u64();
-        items(spec, "disruptions").iter().any(|step| field(step, "target.leaderOf").as_u64() >= partitions)
+        let is_missing =
+            |step| ["target.leaderOf", "target.followerOf"].iter().any(|path| field(step, path).as_u64() >= partitions);
+        items(spec, "disruptions").iter().any(is_missing)
     }
-    let cel = "self.disruptions.exists(step, has(step.target) && has(step.target.leaderOf) \
-               && step.target.leaderOf >= self.topic.partitions)";
+    let cel = "self.disruptions.exists(step, has(step.target) && \
+               (has(step.target.leaderOf) && step.target.leaderOf >= self.topic.partitions \
+               || has(step.target.followerOf) && step.target.followerOf >= self.topic.partitions))";
     Custom { cel: cel.into(), holds }
 }

@@ -5,25 +5,17 @@ use std::{
     process::{ChildStdin, Command, Stdio},
     sync::{Arc, Mutex},
     thread::{self, JoinHandle},
-    time::{Duration, Instant},
 };
 
 use jiff::Timestamp;
 
 use super::executor::{Job, SUBCOMMAND};
 use crate::{
-    api::{
-        Assignment, Cause, CommandRun, Reason, TargetBroker,
-        survey::{BrokerSnapshot, ClusterSnapshot},
-    },
-    disruption::{Backend, Effect, Limits, Obstacle, Operation, TargetState},
-    engine::{HealthProbe, disruptions::LocalBackend},
-    kafka::auth::Credentials,
-    plan::{Plan, disruptions::Disruption, names},
+    api::{Assignment, Cause, CommandRun, TargetBroker, survey::ClusterSnapshot},
+    disruption::{Backend, Effect, Limits},
+    engine::{ProbeThread, disruptions::LocalBackend},
+    plan::{Plan, disruptions::Disruption},
 };
-
-/// An older snapshot is ignored.
-const MAX_SNAPSHOT_AGE: Duration = Duration::from_secs(3);
 
 /// What the person who starts the run allows. A manifest cannot allow any of it.
 #[derive(clap::Args)]
@@ -42,9 +34,7 @@ pub struct Permissions {
 pub struct CommandBackend<'a> {
     plan: &'a Plan,
     permissions: &'a Permissions,
-    /// The probe's thread writes this, and ends once it is the only owner.
-    latest: Arc<Mutex<Option<(Instant, ClusterSnapshot)>>>,
-    snapshot: Option<(Instant, ClusterSnapshot)>,
+    probe: ProbeThread,
     executors: Vec<Executor>,
 }
 
@@ -63,22 +53,11 @@ struct Executor {
 
 impl<'a> CommandBackend<'a> {
     pub fn start(plan: &'a Plan, assignment: &Assignment, permissions: &'a Permissions) -> Result<Self, Cause> {
-        let credentials = Credentials::load(&plan.connection, assignment.secrets.as_deref())
-            .map_err(|problem| Reason::CredentialsUnusable.because(problem))?;
-        let subject = names::probe_subject(plan, &assignment.run_id, &assignment.topic, assignment.groups.first());
-        let latest = Arc::new(Mutex::new(None));
-        let shared = latest.clone();
-        thread::spawn(move || {
-            HealthProbe::new(subject, credentials).watch(|snapshot| {
-                *shared.lock().unwrap() = Some((Instant::now(), snapshot));
-                Arc::strong_count(&shared) > 1
-            });
-        });
-        Ok(Self { plan, permissions, latest, snapshot: None, executors: Vec::new() })
+        Ok(Self { plan, permissions, probe: ProbeThread::start(plan, assignment)?, executors: Vec::new() })
     }
 
     fn job(&self, step: &Disruption, target: &TargetBroker) -> Option<Job> {
-        let node = self.snapshot.as_ref()?.1.node(target.broker)?;
+        let node = self.probe.last()?.node(target.broker)?;
         Some(Job {
             commands: step.commands.clone()?,
             duration: step.duration,
@@ -137,23 +116,7 @@ impl Backend for CommandBackend<'_> {
     }
 
     fn snapshot(&self) -> Result<&ClusterSnapshot, String> {
-        match &self.snapshot {
-            Some((at, snapshot)) if at.elapsed() < MAX_SNAPSHOT_AGE => Ok(snapshot),
-            _ => Err("the cluster has not answered the health probe".into()),
-        }
-    }
-
-    fn identify(&self, broker: &BrokerSnapshot) -> Result<TargetBroker, String> {
-        Ok(TargetBroker { broker: broker.id, out_ms: broker.out_ms, ..TargetBroker::default() })
-    }
-
-    /// Only Kafka can say what has become of a broker.
-    fn target_state(&self, _target: &TargetBroker) -> TargetState {
-        TargetState::Running
-    }
-
-    fn failed_effect(&self) -> Option<&Obstacle> {
-        None
+        self.probe.recent()
     }
 
     fn is_holding(&self, number: usize, target: &TargetBroker) -> bool {
@@ -172,9 +135,7 @@ impl Backend for CommandBackend<'_> {
 
 impl LocalBackend for CommandBackend<'_> {
     fn observe(&mut self) {
-        if let Some(latest) = self.latest.lock().unwrap().take() {
-            self.snapshot = Some(latest);
-        }
+        self.probe.observe();
         for executor in &mut self.executors {
             executor.is_running = executor.reader.as_ref().is_some_and(|reader| !reader.is_finished());
         }
@@ -182,7 +143,7 @@ impl LocalBackend for CommandBackend<'_> {
 
     fn carry_out(&mut self, effect: Effect) {
         match (effect, &self.plan.disruptions) {
-            (Effect::Inject { number, operation: Operation::Command { step }, targets, .. }, Some(plan)) => {
+            (Effect::Inject { number, step, targets, .. }, Some(plan)) => {
                 let jobs: Vec<_> = targets.iter().filter_map(|target| self.job(&plan.steps[step], target)).collect();
                 self.executors.extend(jobs.iter().map(|job| Executor::start(number, job)));
             }

@@ -6,7 +6,7 @@ use crate::{
         survey::{BrokerSnapshot, ClusterSnapshot},
     },
     disruption::{
-        backend::{Backend, Obstacle, Operation, TargetState},
+        backend::{Backend, Obstacle, Operation, Restart, TargetState},
         target,
     },
     plan::disruptions::Disruption,
@@ -24,6 +24,10 @@ pub struct Hit<'a> {
 impl Hit<'_> {
     pub fn state(&self) -> TargetState {
         self.backend.target_state(self.target)
+    }
+
+    pub fn restart(&self) -> Option<&Restart> {
+        self.backend.restart(self.number, self.target)
     }
 }
 
@@ -68,8 +72,8 @@ pub trait Behavior {
         &[]
     }
 
-    /// How many injections one repeat of the step makes, in a cluster of this size.
-    fn injections_per_repeat(&self, _brokers: usize) -> usize {
+    /// How many injections one repeat of the step makes, in a cluster of this size. No broker is among `controllers`.
+    fn injections_per_repeat(&self, _brokers: usize, _controllers: usize) -> usize {
         1
     }
 

@@ -6,8 +6,8 @@ use crate::{disruption::backend::Operation, plan::disruptions::Disruption};
 pub struct Command;
 
 impl Behavior for Command {
-    fn operation(&self, step: &Disruption) -> Operation {
-        Operation::Command { step: step.index }
+    fn operation(&self, _step: &Disruption) -> Operation {
+        Operation::Command
     }
 
     fn confirm(&self, hit: &Hit) -> Result<String, String> {

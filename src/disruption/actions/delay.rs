@@ -1,4 +1,4 @@
-//! `Delay` holds back the packets between one pod and its chosen peers.
+//! `Delay` holds back the traffic between one node and its chosen peers.
 
 use std::time::Duration;
 
@@ -20,15 +20,16 @@ pub struct Delay;
 
 impl NetworkAction for Delay {
     fn effect(&self, fault: NetworkFault, report: &AgentReport) -> Result<String, String> {
+        let unit = report.source.unit();
         if report.delayed == 0 {
-            return Err("held no packet for the whole delay".into());
+            return Err(format!("held no {unit} for the whole delay"));
         }
         if report.missed as f64 > MAX_MISSED * report.selected as f64 {
             let (missed, all) = (text::count(report.missed), text::count(report.selected));
             return Err(format!("did not keep up, and {missed} of {all} packets passed with no delay"));
         }
         let mean = report.total_delay.div_f64(report.delayed as f64);
-        let held = format!("held {} for {} on average", text::counted(report.delayed, "packet"), text::duration(mean));
+        let held = format!("held {} for {} on average", text::counted(report.delayed, unit), text::duration(mean));
         if mean > delay(fault).mul_f64(1.0 + TOLERANCE) + WAKE_UP {
             return Err(format!("was short of CPU, and {held}"));
         }

@@ -1,8 +1,11 @@
-//! `Isolate` drops every packet between one pod and its chosen peers.
+//! `Isolate` stops all traffic between one node and its chosen peers.
 
 use super::network::NetworkAction;
 use crate::{
-    api::{network::AgentReport, text},
+    api::{
+        network::{AgentReport, ReportSource},
+        text,
+    },
     plan::disruptions::NetworkFault,
 };
 
@@ -10,7 +13,11 @@ pub struct Isolate;
 
 impl NetworkAction for Isolate {
     fn effect(&self, _fault: NetworkFault, report: &AgentReport) -> Result<String, String> {
-        Ok(format!("dropped all {}", text::counted(report.dropped, "packet")))
+        let verb = match report.source {
+            ReportSource::Agent => "dropped",
+            ReportSource::Proxy => "held back",
+        };
+        Ok(format!("{verb} all {}", text::counted(report.dropped, report.source.unit())))
     }
 
     /// The controllers replace a leader only when its heartbeats stop.

@@ -76,8 +76,9 @@ fn proof(action: &impl NetworkAction, hit: &Hit, report: &AgentReport) -> Result
     if hit_roles.is_empty() || !(is_default || missed_roles.is_empty()) {
         return Err(format!("in {lasted}, {target} exchanged no data with {}", list(&missed_roles, " or ")));
     }
-    let effect = action.effect(fault, report).map_err(|why| format!("the network agent of {target} {why}"))?;
-    Ok(format!("in {lasted} of traffic between {target} and {}, the agent {effect}", list(&hit_roles, " and ")))
+    let source = report.source.name();
+    let effect = action.effect(fault, report).map_err(|why| format!("the network {source} of {target} {why}"))?;
+    Ok(format!("in {lasted} of traffic between {target} and {}, the {source} {effect}", list(&hit_roles, " and ")))
 }
 
 fn list(roles: &[Peer], conjunction: &str) -> String {

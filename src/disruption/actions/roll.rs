@@ -37,7 +37,7 @@ impl Behavior for Roll {
         &snapshot.brokers
     }
 
-    fn injections_per_repeat(&self, brokers: usize) -> usize {
+    fn injections_per_repeat(&self, brokers: usize, _controllers: usize) -> usize {
         brokers
     }
 }

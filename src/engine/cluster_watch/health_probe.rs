@@ -167,8 +167,8 @@ impl HealthProbe {
         let mut coordinator =
             |kind, key: &Option<String>| key.as_ref().map_or(Ok(None), |key| client.coordinator(kind, key));
         let run_topic = layout.topics.iter().find(|entry| entry.name == *topic);
-        let leaders =
-            run_topic.iter().flat_map(|entry| &entry.partitions).map(|entry| (entry.partition as u32, entry.leader));
+        let watched = run_topic.iter().flat_map(|entry| &entry.partitions);
+        let watched = watched.filter(|entry| partitions.contains(&(entry.partition as u32)));
         let silent = layout.brokers.keys().find(|id| self.brokers[id].is_silent);
         self.snapshot = ClusterSnapshot {
             has_topic: run_topic.is_some(),
@@ -180,7 +180,8 @@ impl HealthProbe {
             controllers: self.controllers.nodes.values().cloned().collect(),
             redundancy: (*has_several_targets && redundancy.partitions.len() <= MAX_DISTINCT_ISRS)
                 .then_some(redundancy),
-            leaders: leaders.filter(|(partition, _)| partitions.contains(partition)).collect(),
+            leaders: watched.clone().map(|entry| (entry.partition as u32, entry.leader)).collect(),
+            in_sync: watched.map(|entry| (entry.partition as u32, entry.in_sync.clone())).collect(),
             group_coordinator: coordinator(Coordinator::Group, group)?,
             transaction_coordinator: coordinator(Coordinator::Transaction, transactional_id)?,
             cluster_id: layout.cluster_id,

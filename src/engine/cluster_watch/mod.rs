@@ -4,5 +4,6 @@ pub mod brokers;
 mod controllers;
 pub mod health_probe;
 pub mod history;
+pub mod probe_thread;
 pub mod timeline;
 pub mod topics;

@@ -38,8 +38,7 @@ pub fn serve(load: Load, load_done: &Signal) {
                 if std::mem::replace(&mut phase, mark.phase_index) != mark.phase_index {
                     context.control.forget_maintenance();
                 }
-                let is_overlapping = plan.steps[..mark.step].last().is_some_and(|before| before.overlap);
-                let task = Task { load, step: &plan.steps[mark.step], is_overlapping, number, load_done };
+                let task = Task { load, step: &plan.steps[mark.step], number, load_done };
                 threads::spawn(threads, "maintenance", context.control, move || {
                     if let Err(cause) = run(&task) {
                         task.report(|report| report.failure = Some(cause));
@@ -52,7 +51,7 @@ pub fn serve(load: Load, load_done: &Signal) {
 }
 
 fn run(task: &Task) -> Result<(), Cause> {
-    if !task.is_overlapping {
+    if !task.step.follows_held_step {
         await_in_sync(task)?;
     }
     task.report(|report| report.awaiting = "Kafka to respond".into());

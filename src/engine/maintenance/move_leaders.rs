@@ -21,7 +21,7 @@ pub fn carry_out(task: &Task) -> Result<String, Cause> {
     mover.retry("every partition to have another leader", |admin| {
         let mut is_complete = true;
         for election in &mut elections {
-            is_complete &= election.advance(admin, task.is_overlapping)?;
+            is_complete &= election.advance(admin, task.step.follows_held_step)?;
         }
         if elections.iter().any(|election| !election.old_leaders.is_empty()) {
             task.took_effect();

@@ -15,8 +15,6 @@ const POLL_INTERVAL: Duration = Duration::from_millis(200);
 pub struct Task<'a> {
     pub load: Load<'a>,
     pub step: &'a Disruption,
-    /// Whether an earlier step is held, so that a broker may be down on purpose.
-    pub is_overlapping: bool,
     /// The injection's number.
     pub(super) number: usize,
     pub(super) load_done: &'a Signal,

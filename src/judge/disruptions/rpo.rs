@@ -8,8 +8,11 @@ use crate::{
     plan::{LoadPlan, Plan, seconds_for},
 };
 
-/// For the disrupted phase with this number. `None` if the audit did not finish.
+/// For the disrupted phase with this number. `None` if the audit did not finish, or if compaction may hide a loss.
 pub fn of_disruption(plan: &Plan, evidence: &Evidence, number: usize) -> Option<Duration> {
+    if plan.model().is_some() {
+        return None;
+    }
     let mut by_partition = BTreeMap::<_, LostRecords>::new();
     for loss in evidence.losses.iter().filter(|loss| disruption_of(evidence, loss) == number) {
         let all = by_partition.entry(loss.partition).or_insert(LostRecords { count: 0, ..*loss });

@@ -185,7 +185,7 @@ impl<'a> PodsBackend<'a> {
         let pause = match operation {
             Operation::Restart => return Some(BrokerWrite::Evict { pod: target.pod.clone(), uid: target.uid.clone() }),
             Operation::Network(fault) => return self.add_agent(number, fault, target, not_after),
-            Operation::Command { .. } => return None,
+            Operation::Command | Operation::PowerLoss | Operation::WipeDisk | Operation::Upgrade => return None,
             Operation::Kill => None,
             Operation::Pause(duration) => Some(duration),
         };

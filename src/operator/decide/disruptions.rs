@@ -167,7 +167,7 @@ pub fn release(draft: &mut Draft) {
 fn add_writes(draft: &mut Draft, backend: &PodsBackend, effect: Effect) {
     let writes = &mut draft.decision.broker_writes;
     match effect {
-        Effect::Inject { number, operation, targets, not_after } => {
+        Effect::Inject { number, operation, targets, not_after, .. } => {
             writes.extend(targets.iter().filter_map(|target| backend.inject(number, operation, target, not_after)));
         }
         Effect::Undo { number, action, targets } => {
@@ -179,6 +179,7 @@ fn add_writes(draft: &mut Draft, backend: &PodsBackend, effect: Effect) {
             );
         }
         Effect::Mark(mark) => draft.command_all(Command::Mark(mark)),
+        Effect::HoldRequest(_) | Effect::ReleaseRequest => {}
     }
 }
 

@@ -9,7 +9,7 @@ use std::{
 use crate::{
     api::{
         Direction, Peer, RequestKind,
-        network::{AgentReport, AgentStage},
+        network::{AgentReport, AgentStage, ReportSource},
     },
     plan::disruptions::{Impairment, NetworkFault},
 };
@@ -66,7 +66,7 @@ pub type Delays = Vec<(FaultId, Duration)>;
 
 impl State {
     pub fn disturb(&mut self, number: usize, node: i32, plan: NetworkFault) {
-        let report = AgentReport { stage: AgentStage::InForce, ..AgentReport::default() };
+        let report = AgentReport { source: ReportSource::Proxy, stage: AgentStage::InForce, ..AgentReport::default() };
         self.in_force.insert((number, node), Fault { plan, began: Instant::now(), report });
     }
 

@@ -56,6 +56,7 @@ fn exited(code: i32, log: &str) -> Value {
 /// 1,000 packets of Brokers and Controllers were hit as asked.
 fn report(stage: AgentStage) -> AgentReport {
     AgentReport {
+        source: Default::default(),
         stage,
         lasted: Duration::from_secs(20),
         selected: 1_000,
