@@ -103,9 +103,8 @@ install_jars() {
   part=$(mktemp -d "$CACHE/part.XXXXXX")
   trap 'rm -rf "$part"' EXIT
   local folder=$part/${JARS##*/}
-  mvn -q -B -f "$LAB/kafka.pom.xml" -Dkafka.version="$KAFKA_VERSION" \
+  mvn -q -B -f "$ROOT/src/sandbox/installation/kafka.pom.xml" -Dkafka.version="$KAFKA_VERSION" \
     dependency:copy-dependencies -DoutputDirectory="$folder"
-  rm -f "$folder"/slf4j-reload4j-*
   mv "$folder" "$CACHE" 2>/dev/null || [[ -d $JARS ]]
 }
 

@@ -21,6 +21,8 @@ pub const STATUS_VIOLATIONS: usize = 20;
 pub struct Figures {
     /// The Kafka cluster that the run connected to.
     pub cluster: Option<ClusterFacts>,
+    /// The Kafka that the run started for itself, if it did. Its speed says nothing about a cluster's.
+    pub sandbox: Option<super::SandboxFacts>,
     /// The replicas of the topic that the audit read.
     pub replication: Option<Replication>,
     /// The client that ran: `Librdkafka` or `Native`.
@@ -97,7 +99,7 @@ impl Figures {
 
     /// Small enough for a termination message.
     pub fn brief(&self) -> Self {
-        Self { details: None, timeline: None, tune: None, bottleneck: None, ..self.clone() }.cut_to(0, 1)
+        Self { details: None, timeline: None, tune: None, bottleneck: None, sandbox: None, ..self.clone() }.cut_to(0, 1)
     }
 
     pub fn cut_to(mut self, rows: usize, violations: usize) -> Self {

@@ -1,9 +1,10 @@
 //! A disposable Apache Kafka that a run starts for itself.
 
-use std::{fmt, str::FromStr};
+use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use super::{Properties, Scalar, values::schema};
 
@@ -98,3 +99,23 @@ impl From<KafkaVersion> for String {
 }
 
 schema!(KafkaVersion, {"type": "string", "maxLength": 8, "pattern": KafkaVersion::PATTERN});
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SandboxFacts {
+    /// The release of Apache Kafka that the nodes were first started with.
+    pub version: String,
+    /// The number of brokers.
+    pub brokers: u32,
+    /// The number of controllers.
+    pub controllers: u32,
+    /// The settings that the test gave.
+    pub config: BTreeMap<String, String>,
+    /// The feature levels that the test gave.
+    pub features: BTreeMap<String, String>,
+    /// The other settings that differ from Kafka's defaults: shorter timers, and sizes that fit one machine.
+    pub adjustments: BTreeMap<String, String>,
+    /// Where the nodes' logs are, if the run did not pass.
+    pub logs: Option<String>,
+}

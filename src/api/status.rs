@@ -187,11 +187,12 @@ impl Run {
         Scalar::try_from(spec["rerun"].clone()).ok().map(|rerun| text::line(&rerun.0, MAX_RERUN_LENGTH))
     }
 
-    /// The release that Strimzi reports, and what the brokers told.
+    /// The release that Strimzi reports or the sandbox started, and what the brokers told.
     pub fn kafka_version_with(&self, figures: &Figures) -> Option<String> {
         let of_strimzi = self.kafka_version.as_ref().map(|version| format!("{version} according to Strimzi"));
         let of_brokers = figures.cluster.as_ref().and_then(|cluster| cluster.version.clone());
-        of_strimzi.into_iter().chain(of_brokers).reduce(|first, second| format!("{first}; {second}"))
+        let of_sandbox = figures.sandbox.as_ref().map(|sandbox| format!("{} in a sandbox", sandbox.version));
+        of_strimzi.into_iter().chain(of_sandbox).chain(of_brokers).reduce(|first, second| format!("{first}; {second}"))
     }
 
     /// The spec, with each reference to Strimzi replaced by the connection settings that it gave.

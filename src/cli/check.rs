@@ -14,9 +14,10 @@ use super::shared::{
 };
 use crate::{
     api::{Outcome, Verdict, text},
-    engine::{self, Environment, Target},
+    engine::{self, Control, Environment, Target},
     plan::{acls::Resource, connection::Source},
     report::acls,
+    sandbox,
 };
 
 #[derive(clap::Args)]
@@ -66,18 +67,18 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
     for test in &mut tests {
         test.plan.load.workers = 1;
         let (_, assignment) = options.input.begin(test);
-        let outcome: Outcome = match Environment::new(&test.plan, &assignment, Target::Real) {
-            Ok(environment) => {
-                let (mut waits, began) = (LongWaits::default(), Instant::now());
-                supervisor.run(
-                    |control| engine::check(&test.plan, &assignment, &environment, control),
-                    |control| {
-                        waits.note(&control.progress(), began.elapsed()).iter().for_each(|note| print_stderr(note))
-                    },
-                )
-            }
-            Err(cause) => cause.into(),
+        let installation = options.input.sandbox.installation(&test.plan)?;
+        let check = |control: &Control| match &installation {
+            Some(installation) => sandbox::check(&test.plan, &assignment, installation, control),
+            None => match Environment::new(&test.plan, &assignment, Target::Real) {
+                Ok(environment) => engine::check(&test.plan, &assignment, &environment, control),
+                Err(cause) => cause.into(),
+            },
         };
+        let (mut waits, began) = (LongWaits::default(), Instant::now());
+        let outcome: Outcome = supervisor.run(check, |control| {
+            waits.note(&control.progress(), began.elapsed()).iter().for_each(|note| print_stderr(note))
+        });
         let readiness = if outcome.verdict() == Verdict::Passed {
             "ready".to_owned()
         } else {

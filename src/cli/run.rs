@@ -8,10 +8,12 @@ use super::command_action::{CommandBackend, Permissions};
 use super::shared::{
     embedded,
     finish_request::{FinishRequests, ended_by_itself},
+    hold::hold,
     live,
     local::{Input, Test},
     output::Output,
     process::{LogFormat, print, print_stderr, start_logging, to_yaml},
+    sandbox_options::WORKERS_NOTE,
     supervise::Supervisor,
 };
 use crate::{
@@ -20,7 +22,7 @@ use crate::{
     kafka::EmbeddedBroker,
     plan::{Connection, Plan},
     report::{self, Format},
-    timeline,
+    sandbox, timeline,
 };
 
 #[derive(clap::Args)]
@@ -30,8 +32,11 @@ pub struct Options {
     #[command(flatten)]
     output: Output,
     /// Run on a broker inside this process: a first try that needs no Kafka, and proves nothing about one
-    #[arg(long, conflicts_with_all = ["bootstrap_servers", "command_config"])]
+    #[arg(long, conflicts_with_all = ["bootstrap_servers", "command_config", "sandbox", "kafka_home"])]
     embedded: bool,
+    /// After the verdict, print the sandbox's address and keep it running until Enter, Ctrl-C or the end of standard input
+    #[arg(long, conflicts_with = "dry_run")]
+    hold: bool,
     /// Print each test's plan, with every default and the bytes that it would write, and connect to nothing
     #[arg(long, conflicts_with = "save")]
     dry_run: bool,
@@ -59,11 +64,20 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
     for test in &mut tests {
         prepare(test, options).with_context(|| test.manifest.title())?;
     }
+    if options.hold {
+        ensure!(matches!(&tests[..], [test] if test.plan.sandbox.is_some()), "--hold needs one test, on a sandbox");
+        ensure!(!options.input.is_standard_input(), "--hold waits on standard input, so give the test as a FILE");
+    }
+    let mut held = None;
     let mut supervisor = Supervisor::new()?;
     let mut writer = options.output.writer();
     for test in tests {
         let title = test.manifest.title();
         let report = run(test, options, &mut supervisor, &mut finish).with_context(|| title.clone());
+        let report = report.map(|(report, cluster)| {
+            held = cluster.zip(report.run.topic.clone());
+            report
+        });
         let was_signalled = finish.end_test();
         let is_late = |report: &Report| was_signalled && ended_by_itself(Some(report.verdict), &report.outcome.figures);
         if report.as_ref().is_ok_and(is_late) {
@@ -72,13 +86,17 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
         }
         writer.add(report);
     }
-    writer.finish()
+    let exit_code = writer.finish();
+    if let Some((cluster, topic)) = held {
+        hold(cluster, &topic, &mut supervisor);
+    }
+    exit_code
 }
 
 fn prepare(test: &mut Test, options: &Options) -> anyhow::Result<()> {
     check_disruptions(&test.plan, options)?;
     if std::mem::replace(&mut test.plan.load.workers, 1) > 1 {
-        print_stderr("note: spec.load.workers is left out, so this one process sends the whole load");
+        print_stderr(WORKERS_NOTE);
     }
     for field in ["pod", "thresholds/regression"].into_iter().chain(SCHEDULING_FIELDS) {
         if test.manifest.resource["spec"].pointer(&format!("/{field}")).is_some() {
@@ -131,13 +149,14 @@ fn run_engine(
     }
 }
 
+/// Also returns the sandbox, if it is to be held.
 fn run(
     mut test: Test,
     options: &Options,
     supervisor: &mut Supervisor,
     finish: &mut FinishRequests,
-) -> anyhow::Result<Report> {
-    let (run, assignment) = options.input.begin(&test);
+) -> anyhow::Result<(Report, Option<sandbox::Cluster>)> {
+    let (mut run, assignment) = options.input.begin(&test);
     let name = test.manifest.name;
     let mut target = Target::Real;
     let mut _broker = None;
@@ -152,6 +171,8 @@ fn run(
     }
 
     let plan = &test.plan;
+    let installation = options.input.sandbox.installation(plan)?;
+    let mut held = None;
     let bar = live::bar(&name);
     let began = std::time::Instant::now();
     let mut waits = live::LongWaits::default();
@@ -170,6 +191,13 @@ fn run(
     };
     let mut outcome: Outcome = if supervisor.interrupted {
         Reason::Interrupted.because("not started, since an earlier test was interrupted").into()
+    } else if let Some(installation) = &installation {
+        let on_sandbox = |control: &Control| {
+            let (outcome, cluster) = sandbox::run_and_hold(plan, &assignment, installation, control);
+            held = cluster.filter(|_| options.hold);
+            outcome
+        };
+        supervisor.run(on_sandbox, show)
     } else {
         match Environment::new(plan, &assignment, target) {
             Ok(environment) => {
@@ -184,7 +212,10 @@ fn run(
         outcome.cause.message.insert_str(0, "on the embedded broker, not a real cluster: ");
     }
 
+    if plan.sandbox.is_some() {
+        run.bootstrap_servers = held.as_ref().map(sandbox::Cluster::bootstrap_servers);
+    }
     let run = Run { finished_at: Some(Timestamp::now()), ..run };
     let spec = Some(test.manifest.resource["spec"].take());
-    Ok(Report { test: name, run, verdict: outcome.verdict(), outcome, spec })
+    Ok((Report { test: name, run, verdict: outcome.verdict(), outcome, spec }, held))
 }

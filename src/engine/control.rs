@@ -73,6 +73,11 @@ impl Control {
         self.stop.get_or_init(|| cause);
     }
 
+    /// Shows what the host does before it starts the engine.
+    pub fn show_preparation(&self, message: String) {
+        self.show(Reason::Preparing, message);
+    }
+
     pub fn stopped(&self) -> Option<&Cause> {
         self.stop.get()
     }

@@ -119,7 +119,8 @@ fn gather(
 }
 
 fn clean_up(context: &Context, admins: &mut Admins, outcome: Outcome) -> Outcome {
-    if context.target == Target::Embedded {
+    // Such a cluster is removed whole.
+    if context.target == Target::Embedded || context.plan.sandbox.is_some() {
         return outcome;
     }
     context.control.show(Reason::CleaningUp, "removing the run's topic and group");

@@ -114,7 +114,12 @@ impl Plan {
         let mut plan = Self {
             test_type: spec.test_type,
             connection: Connection::new("cluster", &spec.cluster)?,
-            sandbox: spec.cluster.sandbox.as_ref().map(SandboxPlan::new).transpose()?,
+            sandbox: spec
+                .cluster
+                .sandbox
+                .as_ref()
+                .map(|sandbox| SandboxPlan::new(sandbox, &spec.disruptions))
+                .transpose()?,
             client: choice::ClientChoice::new(&spec, preferred_client),
             topology: Topology::new(&spec)?,
             faults: FaultPlan::new(&spec)?,

@@ -3,19 +3,22 @@
 //! Whoever may create a test chooses `config` and `features`, which reach a JVM. So a setting must be in an allowed
 //! family, and its value must be a number or plain words. No class, path, address or `${provider}` is either.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use wildmatch::WildMatch;
 
 use super::{Invalid, invalid, within};
 use crate::api::{
-    KafkaVersion, MAX_SANDBOX_BROKERS, MAX_SANDBOX_CONTROLLERS, MAX_SANDBOX_SETTINGS, Properties, SandboxSpec, text,
+    Action, DisruptionSpec, KafkaVersion, MAX_SANDBOX_BROKERS, MAX_SANDBOX_CONTROLLERS, MAX_SANDBOX_SETTINGS,
+    Properties, SandboxSpec, text,
 };
 
 pub const FIRST_CONTROLLER_ID: i32 = 101;
 /// The one feature whose level is given as a release.
 pub const METADATA_VERSION: &str = "metadata.version";
+/// How often a broker stores what it has flushed, which is how a `PowerLoss` knows what to remove.
+pub const CHECKPOINT_INTERVAL: &str = "log.flush.offset.checkpoint.interval.ms";
 
 const RACKS: [&str; 3] = ["zone-a", "zone-b", "zone-c"];
 const MAX_LENGTH: usize = 100;
@@ -73,19 +76,36 @@ pub struct SandboxPlan {
     pub controllers: u32,
     pub config: BTreeMap<String, String>,
     pub features: BTreeMap<String, String>,
+    /// The versions that steps restart nodes into.
+    #[serde(skip)]
+    pub upgrades: Vec<KafkaVersion>,
+    #[serde(skip)]
+    pub has_power_loss: bool,
 }
 
 impl SandboxPlan {
-    pub fn new(spec: &SandboxSpec) -> Result<Self, Invalid> {
+    pub fn new(spec: &SandboxSpec, steps: &[DisruptionSpec]) -> Result<Self, Invalid> {
         within("cluster.sandbox.brokers", spec.brokers, 1..=MAX_SANDBOX_BROKERS)?;
         within("cluster.sandbox.controllers", spec.controllers, 1..=MAX_SANDBOX_CONTROLLERS)?;
+        let has_power_loss = steps.iter().any(|step| step.action == Action::PowerLoss);
+        if has_power_loss && spec.config.contains_key(CHECKPOINT_INTERVAL) {
+            let problem = format!("{CHECKPOINT_INTERVAL} is the sandbox's own in a test with a PowerLoss: remove it");
+            return invalid("cluster.sandbox.config", problem);
+        }
         Ok(Self {
             version: spec.version.unwrap_or(KafkaVersion::DEFAULT),
             brokers: spec.brokers.unwrap_or(3),
             controllers: spec.controllers.unwrap_or(1),
             config: checked("cluster.sandbox.config", &spec.config, check_setting)?,
             features: checked("cluster.sandbox.features", &spec.features, check_feature)?,
+            upgrades: steps.iter().filter_map(|step| step.version).collect(),
+            has_power_loss,
         })
+    }
+
+    /// Every version that a node may run.
+    pub fn versions(&self) -> BTreeSet<KafkaVersion> {
+        self.upgrades.iter().copied().chain([self.version]).collect()
     }
 
     pub fn broker_ids(&self) -> impl Iterator<Item = i32> + use<> {
@@ -260,7 +280,7 @@ mod tests {
             json!({"features": {"transaction.version": 1}}),
         ];
         let keys = sandboxes.map(|sandbox| plan(sandbox).unwrap().workload_key());
-        assert_eq!(std::collections::BTreeSet::from_iter(&keys).len(), keys.len());
+        assert_eq!(super::BTreeSet::from_iter(&keys).len(), keys.len());
         let mut started = plan(json!({"version": "4.4.0"})).unwrap();
         started.connection.servers = "127.0.0.1:40000".into();
         assert_eq!(started.workload_key(), keys[0]);

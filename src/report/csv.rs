@@ -1,5 +1,5 @@
-//! Runs as one CSV table: a row for the run, and for each stage, disruption, broker, partition, timeline event and
-//! time sample.
+//! Runs as one CSV table: a row for the run, and for each stage, disruption, broker, partition, timeline event, time
+//! sample and fact about a sandbox.
 //!
 //! Other programs read the column names and the values of `scope`, so those must not change.
 
@@ -82,6 +82,9 @@ fn rows(report: &Report) -> Vec<Row> {
         message: text_cell(&cause.message),
         ..base_row(report, "run", "", figures.latency)
     }];
+    for (label, fact) in super::facts::sandbox(figures) {
+        rows.push(Row { message: text_cell(&fact), ..base_row(report, "sandbox", label, None) });
+    }
     for stage in &figures.stages {
         rows.push(Row {
             at_seconds: Some(stage.at_seconds),

@@ -54,7 +54,9 @@ pub fn inspect_command(report: &Report, violation: &Violation) -> Option<String>
     let mut numbers = violation.offsets.as_ref()?.split(|character: char| !character.is_ascii_digit());
     let first_offset: i64 = numbers.find_map(|number| number.parse().ok())?;
     let read_from = read_from(report);
-    let servers = read_from["cluster"]["bootstrapServers"].as_str().or(report.run.bootstrap_servers.as_deref())?;
+    let servers = read_from["cluster"]["bootstrapServers"].as_str().or(report.run.bootstrap_servers.as_deref());
+    // A sandbox that is gone has no address.
+    let servers = servers.filter(|servers| !servers.is_empty())?;
     let topic = read_from["topic"].as_str().or(report.run.topic.as_deref())?;
     let command = format!(
         "kafka-console-consumer.sh --bootstrap-server {} --topic {} --partition {} --offset {} --max-messages 10 --timeout-ms 10000 \
@@ -112,6 +114,7 @@ fn setup(report: &Report) -> Vec<Fact> {
             facts.push(("cluster", format!("{id}, {}", counted(cluster.brokers as u64, "broker"))));
         }
     }
+    facts.extend(sandbox(figures));
     if let Some(client) = figures.client {
         facts.push(("client", format!("{client:?}")));
     }
@@ -134,6 +137,26 @@ fn setup(report: &Report) -> Vec<Fact> {
         let factor = if factor == 0 { "unknown".to_owned() } else { factor.to_string() };
         facts.push(("replicas", format!("replication factor {factor}, min ISR {min_isr}, {audited} audited")));
     }
+    facts
+}
+
+/// Empty for a run with no sandbox.
+pub fn sandbox(figures: &Figures) -> Vec<Fact> {
+    let Some(sandbox) = &figures.sandbox else { return Vec::new() };
+    let nodes = format!(
+        "Kafka {}, {} and {} on one machine, so its speed is not a cluster's",
+        sandbox.version,
+        counted(sandbox.brokers.into(), "broker"),
+        counted(sandbox.controllers.into(), "controller")
+    );
+    let mut facts = vec![("sandbox", nodes)];
+    let lists =
+        [("settings", &sandbox.config), ("features", &sandbox.features), ("also changed", &sandbox.adjustments)];
+    for (label, settings) in lists.into_iter().filter(|(_, settings)| !settings.is_empty()) {
+        let pairs: Vec<_> = settings.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        facts.push((label, pairs.join(", ")));
+    }
+    facts.extend(sandbox.logs.clone().map(|logs| ("Kafka's logs", logs)));
     facts
 }
 

@@ -9,6 +9,7 @@ use serde_json::json;
 use super::{
     client_properties,
     manifest::{self, Manifest},
+    sandbox_options::SandboxOptions,
 };
 use crate::{
     api::{Assignment, Run},
@@ -29,6 +30,8 @@ pub struct Input {
     /// Read each Secret that a test names from DIR/SECRET/KEY
     #[arg(long, value_name = "DIR")]
     secrets: Option<PathBuf>,
+    #[command(flatten)]
+    pub sandbox: SandboxOptions,
 }
 
 pub struct Test {
@@ -44,8 +47,8 @@ impl Input {
             Some(file) => manifest::read(file)?,
             None => {
                 ensure!(
-                    self.servers(given.as_ref(), servers).is_some(),
-                    "no cluster to test: give --bootstrap-servers HOST:PORT, or a FILE with a KafkaTest"
+                    self.servers(given.as_ref(), servers).is_some() || self.sandbox.replaces_cluster(),
+                    "no cluster to test: give --bootstrap-servers HOST:PORT, --sandbox, or a FILE with a KafkaTest"
                 );
                 vec![Manifest::default_test()]
             }
@@ -55,6 +58,10 @@ impl Input {
             self.plan(manifest, given.as_ref(), servers).context(title)
         };
         manifests.into_iter().map(test).collect()
+    }
+
+    pub fn is_standard_input(&self) -> bool {
+        self.file.as_deref() == Some(Path::new("-"))
     }
 
     /// The address that replaces a test's own, if there is one.
@@ -73,6 +80,7 @@ impl Input {
 
     fn plan(&self, mut manifest: Manifest, given: Option<&Connection>, servers: Option<&str>) -> anyhow::Result<Test> {
         let servers = self.servers(given, servers);
+        self.sandbox.apply(&mut manifest.resource["spec"]);
         let cluster = &mut manifest.resource["spec"]["cluster"];
         let mut connection = given.cloned();
         if let Some(mut servers) = servers
@@ -83,9 +91,12 @@ impl Input {
                 servers = &connection.servers;
             }
             cluster["bootstrapServers"] = json!(servers);
+            cluster.as_object_mut().map(|fields| fields.remove("sandbox"));
         }
         let mut plan = Plan::new(&manifest.resource["spec"])?;
+        self.sandbox.check_home(&plan)?;
         if let Some(connection) = connection {
+            ensure!(plan.sandbox.is_none(), "--command-config is not for a sandbox: also give --bootstrap-servers");
             plan.connection = Connection { servers: plan.connection.servers, ..connection };
         }
         Ok(Test { manifest, plan })
@@ -95,7 +106,7 @@ impl Input {
     pub fn check_access(&self, test: &Test) -> anyhow::Result<()> {
         for connection in test.plan.connections() {
             ensure!(
-                !connection.servers.is_empty(),
+                !connection.servers.is_empty() || test.plan.sandbox.is_some(),
                 "only the operator reads Strimzi's resources: give --bootstrap-servers and --command-config"
             );
             Credentials::load(connection, self.secrets.as_deref()).map_err(anyhow::Error::msg)?;

@@ -1,0 +1,115 @@
+//! A whole run on a sandbox: starts the cluster, runs the engine on it, and adds the sandbox's facts to the outcome.
+
+use std::{sync::mpsc, thread};
+
+use super::{
+    cluster::Cluster,
+    installation::Installation,
+    saved_logs,
+    watch::{self, Watch},
+};
+use crate::{
+    api::{Assignment, Cause, Outcome, SandboxFacts, Verdict},
+    engine::{self, Control, Environment, Target},
+    plan::{Plan, SandboxPlan},
+};
+
+/// What is done on the cluster once it serves. The plan has the cluster's address.
+type Work = fn(&Cluster, &Plan, &Assignment, &Environment, &Control) -> Outcome;
+
+/// The plan must have a sandbox. Nothing of it is left afterwards.
+pub fn run(plan: &Plan, assignment: &Assignment, installation: &Installation, control: &Control) -> Outcome {
+    run_and_hold(plan, assignment, installation, control).0
+}
+
+/// As [`run`], but a cluster that has served is returned, with the run's topic on it.
+pub fn run_and_hold(
+    plan: &Plan,
+    assignment: &Assignment,
+    installation: &Installation,
+    control: &Control,
+) -> (Outcome, Option<Cluster>) {
+    on_sandbox(plan, assignment, installation, control, run_engine)
+}
+
+/// Starts the sandbox, and does all that a run does before its load.
+pub fn check(plan: &Plan, assignment: &Assignment, installation: &Installation, control: &Control) -> Outcome {
+    let check: Work = |_, plan, assignment, environment, control| engine::check(plan, assignment, environment, control);
+    on_sandbox(plan, assignment, installation, control, check).0
+}
+
+fn run_engine(
+    _cluster: &Cluster,
+    plan: &Plan,
+    assignment: &Assignment,
+    environment: &Environment,
+    control: &Control,
+) -> Outcome {
+    engine::run(plan, assignment, environment, control)
+}
+
+fn on_sandbox(
+    plan: &Plan,
+    assignment: &Assignment,
+    installation: &Installation,
+    control: &Control,
+    work: Work,
+) -> (Outcome, Option<Cluster>) {
+    let sandbox = plan.sandbox.as_ref().expect("only a plan with a sandbox is run here");
+    let mut cluster = match Cluster::prepare(sandbox, installation, control) {
+        Ok(cluster) => cluster,
+        Err(cause) => return (cause.into(), None),
+    };
+    let launched = cluster.launch(sandbox, control);
+    let has_served = launched.is_ok();
+    let outcome = launched.and_then(|()| watched(&cluster, plan, assignment, control, work));
+    let mut outcome = outcome.unwrap_or_else(Outcome::from);
+    let has_passed = outcome.verdict() == Verdict::Passed;
+    let logs = (!has_passed).then(|| saved_logs::save(&cluster, installation, &assignment.run_id));
+    outcome.figures.sandbox = Some(facts(sandbox, &cluster, logs));
+    (outcome, has_served.then_some(cluster))
+}
+
+/// Does the work, and stops it if the machine fails the sandbox.
+fn watched(
+    cluster: &Cluster,
+    plan: &Plan,
+    assignment: &Assignment,
+    control: &Control,
+    work: Work,
+) -> Result<Outcome, Cause> {
+    let mut plan = plan.clone();
+    plan.connection.servers = cluster.bootstrap_servers();
+    let environment = Environment::new(&plan, assignment, Target::Real)?;
+    let watch = Watch::new(cluster);
+    thread::scope(|scope| {
+        let (working, has_ended) = mpsc::channel::<()>();
+        let watcher = scope.spawn(move || {
+            loop {
+                let is_last = has_ended.recv_timeout(watch::INTERVAL) != Err(mpsc::RecvTimeoutError::Timeout);
+                let trouble = watch.trouble().inspect(|trouble| control.stop(trouble.clone()));
+                if is_last || trouble.is_some() {
+                    return trouble;
+                }
+            }
+        });
+        let mut outcome = work(cluster, &plan, assignment, &environment, control);
+        drop(working);
+        if let Some(trouble) = watcher.join().map_err(|_| engine::panicked())? {
+            watch::account_for(trouble, &mut outcome);
+        }
+        Ok(outcome)
+    })
+}
+
+fn facts(plan: &SandboxPlan, cluster: &Cluster, logs: Option<String>) -> SandboxFacts {
+    SandboxFacts {
+        version: plan.version.to_string(),
+        brokers: plan.brokers,
+        controllers: plan.controllers,
+        config: plan.config.clone(),
+        features: plan.features.clone(),
+        adjustments: cluster.adjustments().clone(),
+        logs,
+    }
+}
