@@ -92,6 +92,44 @@ spec:
                     minLength: 1
                     pattern: ^[a-zA-Z0-9._-]+$
                     type: string
+                  sandbox:
+                    description: >-
+                      Starts a disposable Apache Kafka for each run, as processes beside the runner,
+                      and tests that. `{}` is three brokers of Kafka 4.4.0.
+                    properties:
+                      brokers:
+                        description: "The number of brokers, up to 9. Their ids start at 1, and their racks are zone-a, zone-b and zone-c in turn. Default: 3."
+                        format: int64
+                        maximum: 9.0
+                        minimum: 1.0
+                        type: integer
+                      config:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: >-
+                          Kafka settings for every broker and controller, such as `min.insync.replicas`.
+                          Settings that name a class, a file, an address or a node are refused, and so is
+                          one that this version of Kafka does not have.
+                        maxProperties: 64
+                        type: object
+                      controllers:
+                        description: "The number of KRaft controllers, up to 5. Each is a process of its own, and their ids start at 101. Default: 1."
+                        format: int64
+                        maximum: 5.0
+                        minimum: 1.0
+                        type: integer
+                      features:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: "The feature levels that the cluster is formatted with, such as `eligible.leader.replicas.version: 0`. `metadata.version` takes a release, such as `3.7-IV4`. Default: those of a new cluster of this version."
+                        maxProperties: 64
+                        type: object
+                      version:
+                        description: "The release of Apache Kafka, with its patch level, such as `3.9.1`. It must be 3.3 or later. Default: 4.4.0."
+                        maxLength: 8
+                        pattern: ^(3\.([3-9]|[1-9][0-9])|([4-9]|[1-9][0-9])\.[0-9]{1,2})\.[0-9]{1,2}$
+                        type: string
+                    type: object
                   sasl:
                     description: Logs in with SASL.
                     properties:
@@ -509,8 +547,8 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-validations:
-                - message: set one of bootstrapServers and strimzi
-                  rule: has(self.bootstrapServers) != has(self.strimzi)
+                - message: set one of bootstrapServers, strimzi and sandbox
+                  rule: has(self.sandbox) || has(self.bootstrapServers) != has(self.strimzi)
                 - fieldPath: .tls
                   message: set ca or caPem, not both
                   rule: "!(has(self.tls) && has(self.tls.ca) && has(self.tls) && has(self.tls.caPem))"
@@ -627,7 +665,7 @@ spec:
                 items:
                   properties:
                     action:
-                      description: "On any Kafka: `MoveLeaders` gives each partition of the run's topic another leader, `Reassign` moves its replicas, `AddPartitions` grows it, and `RestartConsumers` restarts the run's group members. On brokers in pods: `Crash` kills a broker's process with SIGKILL, `CrashZone` crashes all that share its `broker.rack`, `Freeze` pauses the process, `Evict` has its pod replaced gracefully, and `Roll` evicts each broker in turn. The network actions `Isolate`, `Delay` and `DropPackets` cut, slow or thin out a pod's traffic. `Command` runs a program, and only in `kafkatest run --allow-commands`."
+                      description: "On any Kafka: `MoveLeaders` gives each partition of the run's topic another leader, `Reassign` moves its replicas, `AddPartitions` grows it, and `RestartConsumers` restarts the run's group members. On brokers in pods: `Crash` kills a broker's process with SIGKILL, `CrashZone` crashes all that share its `broker.rack`, `Freeze` pauses the process, `Evict` has its pod replaced gracefully, and `Roll` evicts each broker in turn. The network actions `Isolate`, `Delay` and `DropPackets` cut, slow or thin out a pod's traffic. `Command` runs a program, and only in `kafkatest run --allow-commands`. A sandbox has all of these but `DropPackets`, and three more: `PowerLoss` kills a node and removes its recent unflushed log writes, `WipeDisk` kills a node and empties its disk, and `Upgrade` restarts each node in turn into another `version`."
                       enum:
                       - Crash
                       - Freeze
@@ -642,6 +680,9 @@ spec:
                       - Isolate
                       - Delay
                       - DropPackets
+                      - PowerLoss
+                      - WipeDisk
+                      - Upgrade
                       type: string
                     after:
                       description: "How long the load runs undisturbed before each of this step's disruptions. The last step's value also applies after the last disruption. Default: 15s."
@@ -682,9 +723,10 @@ spec:
                       type: string
                     duration:
                       description: >-
-                        How long a `Freeze` or a network action lasts, or when a `Command` is undone,
-                        up to 10m. Kafka notices a silent broker only after `broker.session.timeout.ms`,
-                        9s by default. With `overlap` it is an upper limit, 10m by default.
+                        How long a `Freeze` or a network action lasts, when a `Command` is undone, or
+                        how long a sandbox's stopped node stays down, up to 10m. Kafka notices a silent
+                        broker only after `broker.session.timeout.ms`, 9s by default. With `overlap` it is
+                        an upper limit, 10m by default.
                       maxLength: 40
                       type: string
                       x-kubernetes-validations:
@@ -749,6 +791,11 @@ spec:
                           - Group
                           - Transaction
                           type: string
+                        followerOf:
+                          description: "An in-sync follower of this partition of the run's topic: if possible, one that is no coordinator of the run."
+                          format: int64
+                          minimum: 0.0
+                          type: integer
                         leaderOf:
                           description: The leader of this partition of the run's topic.
                           format: int64
@@ -913,13 +960,48 @@ spec:
                       maxItems: 64
                       minItems: 1
                       type: array
+                    version:
+                      description: "For `Upgrade`: the version of Kafka to restart into, such as 4.4.0."
+                      maxLength: 8
+                      pattern: ^(3\.([3-9]|[1-9][0-9])|([4-9]|[1-9][0-9])\.[0-9]{1,2})\.[0-9]{1,2}$
+                      type: string
+                    when:
+                      description: What else the step waits for, after `after` or after the held step before it.
+                      properties:
+                        acknowledged:
+                          description: >-
+                            The run has at least this many records that were acknowledged and, in a
+                            transaction, committed.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        elapsed:
+                          description: "After a held step: this much time has passed since that step took effect."
+                          maxLength: 40
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                            rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                        inSync:
+                          description: "In a sandbox, after a held step: the ISR of partition 0 of the run's topic has at most this many replicas."
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        request:
+                          description: "In a sandbox: once the other conditions hold, the client sends a `produce`, `commit` or `abort` request. That request is held back until the step has taken effect."
+                          enum:
+                          - produce
+                          - commit
+                          - abort
+                          type: string
+                      type: object
                   required:
                   - action
                   type: object
                   x-kubernetes-validations:
                   - fieldPath: .target
-                    message: has no effect on a Roll, which restarts every broker
-                    rule: "!(has(self.target) && has(self.action) && self.action in ['Roll'])"
+                    message: has no effect on a Roll or an Upgrade, which restart every broker
+                    rule: "!(has(self.target) && has(self.action) && self.action in ['Roll','Upgrade'])"
                   - fieldPath: .target.zone
                     message: "is only for CrashZone: list the brokers in target.brokers"
                     rule: "!(has(self.target) && has(self.target.zone) && !(has(self.action) && self.action in ['CrashZone']))"
@@ -927,8 +1009,10 @@ spec:
                     message: is needed for Freeze, for the network actions, and with undo
                     rule: "!(!(has(self.duration)) && !(has(self.overlap) && self.overlap) && (has(self.action) && self.action in ['Freeze','Isolate','Delay','DropPackets'] || has(self.undo)))"
                   - fieldPath: .duration
-                    message: is only for Freeze, the network actions, and a Command that has an undo
-                    rule: "!(has(self.duration) && !((has(self.action) && self.action in ['Freeze','Isolate','Delay','DropPackets'] || has(self.undo))))"
+                    message: >-
+                      is only for Freeze, the network actions, a Command that has an undo, and a
+                      sandbox's stopped node
+                    rule: "!(has(self.duration) && !((has(self.action) && self.action in ['Freeze','Isolate','Delay','DropPackets'] || has(self.undo))) && !(has(self.action) && self.action in ['Crash','CrashZone','Evict','PowerLoss','WipeDisk']))"
                   - fieldPath: .target
                     message: has no effect on this action, which acts on the run's own topic or group
                     rule: "!(has(self.target) && has(self.action) && self.action in ['MoveLeaders','Reassign','AddPartitions','RestartConsumers'])"
@@ -936,8 +1020,8 @@ spec:
                     message: has no effect on this action, which takes no broker out of sync
                     rule: "!(has(self.thresholds) && has(self.thresholds.maxIsrRecovery) && has(self.action) && self.action in ['MoveLeaders','Reassign','AddPartitions','RestartConsumers'])"
                   - fieldPath: .overlap
-                    message: "does not work with repeat or a Roll: hold the other step, and put this one after it"
-                    rule: "!(has(self.overlap) && self.overlap && (has(self.repeat) && self.repeat > 1 || has(self.action) && self.action in ['Roll']))"
+                    message: "does not work with repeat, a Roll or an Upgrade: hold the other step, and put this one after it"
+                    rule: "!(has(self.overlap) && self.overlap && (has(self.repeat) && self.repeat > 1 || has(self.action) && self.action in ['Roll','Upgrade']))"
                   - fieldPath: .count
                     message: is only for AddPartitions
                     rule: "!(has(self.count) && !(has(self.action) && self.action in ['AddPartitions']))"
@@ -965,6 +1049,12 @@ spec:
                   - fieldPath: .percent
                     message: is only for DropPackets
                     rule: "!(has(self.percent) && !(has(self.action) && self.action in ['DropPackets']))"
+                  - fieldPath: .version
+                    message: is only for Upgrade
+                    rule: "!(has(self.version) && !(has(self.action) && self.action in ['Upgrade']))"
+                  - fieldPath: .version
+                    message: is needed for Upgrade
+                    rule: "!(!(has(self.version)) && has(self.action) && self.action in ['Upgrade'])"
                   - fieldPath: .delay
                     message: is needed for Delay
                     rule: "!(!(has(self.delay)) && has(self.action) && self.action in ['Delay'])"
@@ -1269,7 +1359,7 @@ spec:
                     minimum: 1.0
                     type: integer
                   verifyEvery:
-                    description: "The number of a worker's operations between one comparison of the topic with the model and the next. Default: 5,000."
+                    description: "The number of a worker's operations between one comparison of the topic with the model and the next. Default: 5,000, or with `disruptions`, whose load must not pause for a comparison, 1,000,000."
                     format: int64
                     maximum: 1000000.0
                     minimum: 1.0
@@ -2302,6 +2392,44 @@ spec:
                         minLength: 1
                         pattern: ^[a-zA-Z0-9._-]+$
                         type: string
+                      sandbox:
+                        description: >-
+                          Starts a disposable Apache Kafka for each run, as processes beside the runner,
+                          and tests that. `{}` is three brokers of Kafka 4.4.0.
+                        properties:
+                          brokers:
+                            description: "The number of brokers, up to 9. Their ids start at 1, and their racks are zone-a, zone-b and zone-c in turn. Default: 3."
+                            format: int64
+                            maximum: 9.0
+                            minimum: 1.0
+                            type: integer
+                          config:
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                            description: >-
+                              Kafka settings for every broker and controller, such as `min.insync.replicas`.
+                              Settings that name a class, a file, an address or a node are refused, and so is
+                              one that this version of Kafka does not have.
+                            maxProperties: 64
+                            type: object
+                          controllers:
+                            description: "The number of KRaft controllers, up to 5. Each is a process of its own, and their ids start at 101. Default: 1."
+                            format: int64
+                            maximum: 5.0
+                            minimum: 1.0
+                            type: integer
+                          features:
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                            description: "The feature levels that the cluster is formatted with, such as `eligible.leader.replicas.version: 0`. `metadata.version` takes a release, such as `3.7-IV4`. Default: those of a new cluster of this version."
+                            maxProperties: 64
+                            type: object
+                          version:
+                            description: "The release of Apache Kafka, with its patch level, such as `3.9.1`. It must be 3.3 or later. Default: 4.4.0."
+                            maxLength: 8
+                            pattern: ^(3\.([3-9]|[1-9][0-9])|([4-9]|[1-9][0-9])\.[0-9]{1,2})\.[0-9]{1,2}$
+                            type: string
+                        type: object
                       sasl:
                         description: Logs in with SASL.
                         properties:
@@ -2719,8 +2847,8 @@ spec:
                         type: object
                     type: object
                     x-kubernetes-validations:
-                    - message: set one of bootstrapServers and strimzi
-                      rule: has(self.bootstrapServers) != has(self.strimzi)
+                    - message: set one of bootstrapServers, strimzi and sandbox
+                      rule: has(self.sandbox) || has(self.bootstrapServers) != has(self.strimzi)
                     - fieldPath: .tls
                       message: set ca or caPem, not both
                       rule: "!(has(self.tls) && has(self.tls.ca) && has(self.tls) && has(self.tls.caPem))"
@@ -3100,6 +3228,23 @@ spec:
             - cluster
             type: object
             x-kubernetes-validations:
+            - fieldPath: .readFrom.cluster
+              message: "cannot be a sandbox, since nothing would copy the records to it: give bootstrapServers or strimzi"
+              rule: "!(has(self.readFrom) && has(self.readFrom.cluster) && has(self.readFrom.cluster.sandbox))"
+            - fieldPath: .readFrom
+              message: >-
+                cannot be used with cluster.sandbox, since nothing would copy the records from
+                it
+              rule: "!(has(self.cluster) && has(self.cluster.sandbox) && has(self.readFrom))"
+            - fieldPath: .load.workers
+              message: must be 1 with cluster.sandbox, which only the runner that starts it can reach
+              rule: "!(has(self.cluster) && has(self.cluster.sandbox) && has(self.load) && has(self.load.workers) && self.load.workers > 1)"
+            - fieldPath: .cluster
+              message: "a sandbox has only plaintext listeners on loopback: remove tls and sasl"
+              rule: "!(has(self.cluster) && has(self.cluster.sandbox) && (has(self.cluster) && has(self.cluster.tls) || has(self.cluster) && has(self.cluster.sasl)))"
+            - fieldPath: .cluster
+              message: set only one of bootstrapServers, strimzi and sandbox
+              rule: "!(has(self.cluster) && has(self.cluster.sandbox) && (has(self.cluster) && has(self.cluster.bootstrapServers) || has(self.cluster) && has(self.cluster.strimzi)))"
             - fieldPath: .load.stages
               message: "this type makes its own stages: remove them, or use type: Load"
               rule: "!(has(self.load) && has(self.load.stages) && has(self.type) && self.type in ['Stress','Capacity','Tune'])"
@@ -3287,8 +3432,11 @@ spec:
               message: "would distort this type's trials: use type: Load"
               rule: "!(has(self.disruptions) && size(self.disruptions) > 0 && has(self.type) && self.type in ['Stress','Capacity','Tune'])"
             - fieldPath: .disruptions
-              message: "do not work with type: Model"
-              rule: "!(has(self.disruptions) && size(self.disruptions) > 0 && has(self.type) && self.type in ['Model'])"
+              message: "thresholds.maxRpo does not work with type: Model"
+              rule: "!(has(self.disruptions) && self.disruptions.exists(item, has(item.thresholds) && has(item.thresholds.maxRpo)) && has(self.type) && self.type in ['Model'])"
+            - fieldPath: .disruptions
+              message: "AddPartitions does not work with type: Model"
+              rule: "!(has(self.disruptions) && self.disruptions.exists(item, has(item.action) && item.action in ['AddPartitions']) && has(self.type) && self.type in ['Model'])"
             - fieldPath: .faults.sweep
               message: does not work with disruptions
               rule: "!(has(self.disruptions) && size(self.disruptions) > 0 && has(self.faults) && has(self.faults.sweep) && self.faults.sweep)"
@@ -3296,8 +3444,8 @@ spec:
               message: "must be carried out at most 100 times in all: lower repeat"
               rule: "!(has(self.disruptions) && size(self.disruptions) > 0 && (size(self.disruptions) <= 0 ? 0 : has(self.disruptions[0].repeat) ? self.disruptions[0].repeat : 1) + (size(self.disruptions) <= 1 ? 0 : has(self.disruptions[1].repeat) ? self.disruptions[1].repeat : 1) + (size(self.disruptions) <= 2 ? 0 : has(self.disruptions[2].repeat) ? self.disruptions[2].repeat : 1) + (size(self.disruptions) <= 3 ? 0 : has(self.disruptions[3].repeat) ? self.disruptions[3].repeat : 1) + (size(self.disruptions) <= 4 ? 0 : has(self.disruptions[4].repeat) ? self.disruptions[4].repeat : 1) + (size(self.disruptions) <= 5 ? 0 : has(self.disruptions[5].repeat) ? self.disruptions[5].repeat : 1) + (size(self.disruptions) <= 6 ? 0 : has(self.disruptions[6].repeat) ? self.disruptions[6].repeat : 1) + (size(self.disruptions) <= 7 ? 0 : has(self.disruptions[7].repeat) ? self.disruptions[7].repeat : 1) + (size(self.disruptions) <= 8 ? 0 : has(self.disruptions[8].repeat) ? self.disruptions[8].repeat : 1) + (size(self.disruptions) <= 9 ? 0 : has(self.disruptions[9].repeat) ? self.disruptions[9].repeat : 1) + (size(self.disruptions) <= 10 ? 0 : has(self.disruptions[10].repeat) ? self.disruptions[10].repeat : 1) + (size(self.disruptions) <= 11 ? 0 : has(self.disruptions[11].repeat) ? self.disruptions[11].repeat : 1) + (size(self.disruptions) <= 12 ? 0 : has(self.disruptions[12].repeat) ? self.disruptions[12].repeat : 1) + (size(self.disruptions) <= 13 ? 0 : has(self.disruptions[13].repeat) ? self.disruptions[13].repeat : 1) + (size(self.disruptions) <= 14 ? 0 : has(self.disruptions[14].repeat) ? self.disruptions[14].repeat : 1) + (size(self.disruptions) <= 15 ? 0 : has(self.disruptions[15].repeat) ? self.disruptions[15].repeat : 1) > 100)"
             - fieldPath: .disruptions
-              message: target.leaderOf must be below topic.partitions
-              rule: "!(has(self.disruptions) && size(self.disruptions) > 0 && has(self.topic) && has(self.topic.partitions) && self.disruptions.exists(step, has(step.target) && has(step.target.leaderOf) && step.target.leaderOf >= self.topic.partitions))"
+              message: target.leaderOf and target.followerOf must be below topic.partitions
+              rule: "!(has(self.disruptions) && size(self.disruptions) > 0 && has(self.topic) && has(self.topic.partitions) && self.disruptions.exists(step, has(step.target) && (has(step.target.leaderOf) && step.target.leaderOf >= self.topic.partitions || has(step.target.followerOf) && step.target.followerOf >= self.topic.partitions)))"
             - fieldPath: .disruptions
               message: "target.coordinator: Group needs a group, and this test reads in no group"
               rule: "!(has(self.disruptions) && self.disruptions.exists(item, has(item.target) && has(item.target.coordinator) && item.target.coordinator in ['Group']) && (has(self.consumer) && has(self.consumer.assign) && self.consumer.assign || has(self.readFrom) || has(self.client) && self.client in ['Native'] || has(self.load) && has(self.load.workers) && self.load.workers > 1 && !(has(self.consumer) && has(self.consumer.group))))"
@@ -3313,6 +3461,24 @@ spec:
             - fieldPath: .disruptions
               message: "the last step has overlap, and no step follows it: remove overlap, or add a step"
               rule: "!(has(self.disruptions) && size(self.disruptions) > 0 && has(self.disruptions[size(self.disruptions) - 1].overlap) && self.disruptions[size(self.disruptions) - 1].overlap)"
+            - fieldPath: .disruptions
+              message: PowerLoss, WipeDisk and Upgrade need cluster.sandbox
+              rule: "!(has(self.disruptions) && self.disruptions.exists(item, has(item.action) && item.action in ['PowerLoss','WipeDisk','Upgrade']) && !(has(self.cluster) && has(self.cluster.sandbox)))"
+            - fieldPath: .disruptions
+              message: "a duration for Crash, CrashZone or Evict needs cluster.sandbox: a pod is restarted at once"
+              rule: "!(has(self.disruptions) && self.disruptions.exists(item, has(item.duration) && has(item.action) && item.action in ['Crash','CrashZone','Evict','PowerLoss','WipeDisk']) && !(has(self.cluster) && has(self.cluster.sandbox)))"
+            - fieldPath: .disruptions
+              message: when.inSync and when.request need cluster.sandbox
+              rule: "!(has(self.disruptions) && self.disruptions.exists(item, (has(item.when) && has(item.when.inSync) || has(item.when) && has(item.when.request))) && !(has(self.cluster) && has(self.cluster.sandbox)))"
+            - fieldPath: .disruptions
+              message: "DropPackets does not work in a sandbox: use Delay or Isolate"
+              rule: "!(has(self.disruptions) && self.disruptions.exists(item, has(item.action) && item.action in ['DropPackets']) && has(self.cluster) && has(self.cluster.sandbox))"
+            - fieldPath: .disruptions
+              message: "when.request: commit needs producer.transactions"
+              rule: "!(has(self.disruptions) && self.disruptions.exists(item, has(item.when) && has(item.when.request) && item.when.request in ['commit']) && !(has(self.producer) && has(self.producer.transactions)))"
+            - fieldPath: .disruptions
+              message: "when.request: abort needs producer.transactions.abortPercent"
+              rule: "!(has(self.disruptions) && self.disruptions.exists(item, has(item.when) && has(item.when.request) && item.when.request in ['abort']) && !(has(self.producer) && has(self.producer.transactions) && has(self.producer.transactions.abortPercent) && self.producer.transactions.abortPercent > 0))"
           status:
             default:
               observedGeneration: -1
@@ -3698,6 +3864,9 @@ spec:
                       - Isolate
                       - Delay
                       - DropPackets
+                      - PowerLoss
+                      - WipeDisk
+                      - Upgrade
                       type: string
                     after:
                       description: Latency after the recovery.
@@ -3969,7 +4138,9 @@ spec:
                             format: int32
                             type: integer
                           container:
-                            description: The container's id, so that a restarted container is never hit.
+                            description: >-
+                              The container's id, or in a sandbox the number of the node's start, so that a
+                              later process is never hit.
                             type: string
                           controllerOnly:
                             description: True if the target is a controller and no broker.
@@ -4666,6 +4837,9 @@ spec:
                               - Isolate
                               - Delay
                               - DropPackets
+                              - PowerLoss
+                              - WipeDisk
+                              - Upgrade
                               type: string
                             after:
                               description: Latency after the recovery.
@@ -4937,7 +5111,9 @@ spec:
                                     format: int32
                                     type: integer
                                   container:
-                                    description: The container's id, so that a restarted container is never hit.
+                                    description: >-
+                                      The container's id, or in a sandbox the number of the node's start, so that a
+                                      later process is never hit.
                                     type: string
                                   controllerOnly:
                                     description: True if the target is a controller and no broker.
@@ -5087,6 +5263,43 @@ spec:
                     description: >-
                       A hash of the run's load and of how it is measured. Only runs with the same
                       hash are compared.
+                    type: string
+                type: object
+              sandbox:
+                description: >-
+                  The Kafka that the run started for itself, if it did. Its speed says nothing
+                  about a cluster's.
+                properties:
+                  adjustments:
+                    additionalProperties:
+                      type: string
+                    description: "The other settings that differ from Kafka's defaults: shorter timers, and sizes that fit one machine."
+                    type: object
+                  brokers:
+                    description: The number of brokers.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  config:
+                    additionalProperties:
+                      type: string
+                    description: The settings that the test gave.
+                    type: object
+                  controllers:
+                    description: The number of controllers.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  features:
+                    additionalProperties:
+                      type: string
+                    description: The feature levels that the test gave.
+                    type: object
+                  logs:
+                    description: Where the nodes' logs are, if the run did not pass.
+                    type: string
+                  version:
+                    description: The release of Apache Kafka that the nodes were first started with.
                     type: string
                 type: object
               spike:
