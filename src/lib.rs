@@ -19,6 +19,7 @@ mod architecture_tests;
 pub mod check;
 pub mod cli;
 pub mod clock;
+mod command;
 pub mod coordinator;
 pub mod disruption;
 pub mod engine;

@@ -111,26 +111,23 @@ fn prepare(test: &mut Test, options: &Options) -> anyhow::Result<()> {
 
 fn check_disruptions(plan: &Plan, options: &Options) -> anyhow::Result<()> {
     let Some(disruptions) = &plan.disruptions else { return Ok(()) };
-    if let Some((index, action)) = disruptions.find(Action::needs_pods) {
+    if let Some((index, action)) = disruptions.find(Action::needs_pods).filter(|_| plan.sandbox.is_none()) {
         bail!(
             "spec.disruptions[{index}].action: only the operator carries out {action:?}, on brokers in pods; use \
-             kafkatest submit, or action: Command"
+             kafkatest submit, --sandbox, or action: Command"
         );
     }
     ensure!(!options.embedded, "spec.disruptions: need a real cluster, and not --embedded");
     // A dry run of the disruptions runs no program.
-    if let Some((index, _)) =
-        first_command(plan).filter(|_| !options.permissions.allow_commands && !disruptions.dry_run)
+    if let Some((index, _)) = disruptions
+        .find(|action| action == Action::Command)
+        .filter(|_| !options.permissions.allow_commands && !disruptions.dry_run)
     {
         bail!(
             "spec.disruptions[{index}].action: Command runs a program on this machine; read it, and give --allow-commands"
         );
     }
     Ok(())
-}
-
-fn first_command(plan: &Plan) -> Option<(usize, Action)> {
-    plan.disruptions.as_ref()?.find(|action| action == Action::Command)
 }
 
 fn run_engine(
@@ -140,7 +137,7 @@ fn run_engine(
     options: &Options,
     control: &Control,
 ) -> Outcome {
-    if first_command(plan).is_none() {
+    if !plan.has_action(Action::Command) {
         return engine::run(plan, assignment, environment, control);
     }
     match CommandBackend::start(plan, assignment, &options.permissions) {

@@ -5,8 +5,11 @@
 //!        Java and jars   a folder     nodes behind the proxy
 //! ```
 
+mod backend;
 mod cluster;
+mod injection;
 mod installation;
+mod power_loss;
 pub mod proxy;
 mod run;
 mod saved_logs;

@@ -3,26 +3,30 @@
 use std::{sync::mpsc, thread};
 
 use super::{
+    backend::SandboxBackend,
     cluster::Cluster,
     installation::Installation,
     saved_logs,
     watch::{self, Watch},
 };
 use crate::{
-    api::{Assignment, Cause, Outcome, SandboxFacts, Verdict},
-    engine::{self, Control, Environment, Target},
+    api::{Action, Assignment, Cause, Outcome, Reason, SandboxFacts, Verdict},
+    engine::{self, Control, Environment, ProbeThread, Target},
     plan::{Plan, SandboxPlan},
 };
 
 /// What is done on the cluster once it serves. The plan has the cluster's address.
 type Work = fn(&Cluster, &Plan, &Assignment, &Environment, &Control) -> Outcome;
 
-/// The plan must have a sandbox. Nothing of it is left afterwards.
+/// For a runner's pod, which never runs a `Command`. The plan must have a sandbox. Nothing of it is left afterwards.
 pub fn run(plan: &Plan, assignment: &Assignment, installation: &Installation, control: &Control) -> Outcome {
+    if plan.has_action(Action::Command) {
+        return Reason::DisruptionRefused.because("only kafkatest run carries out a Command").into();
+    }
     run_and_hold(plan, assignment, installation, control).0
 }
 
-/// As [`run`], but a cluster that has served is returned, with the run's topic on it.
+/// For `kafkatest run`. A cluster that has served is returned, with the run's topic on it.
 pub fn run_and_hold(
     plan: &Plan,
     assignment: &Assignment,
@@ -39,13 +43,21 @@ pub fn check(plan: &Plan, assignment: &Assignment, installation: &Installation, 
 }
 
 fn run_engine(
-    _cluster: &Cluster,
+    cluster: &Cluster,
     plan: &Plan,
     assignment: &Assignment,
     environment: &Environment,
     control: &Control,
 ) -> Outcome {
-    engine::run(plan, assignment, environment, control)
+    let Some(disruptions) = &plan.disruptions else { return engine::run(plan, assignment, environment, control) };
+    let probe = match ProbeThread::start(plan, assignment) {
+        Ok(probe) => probe,
+        Err(cause) => return cause.into(),
+    };
+    thread::scope(|threads| {
+        let mut backend = SandboxBackend::new(cluster, &disruptions.steps, probe, threads);
+        engine::run_disrupted(plan, assignment, environment, &mut backend, control)
+    })
 }
 
 fn on_sandbox(

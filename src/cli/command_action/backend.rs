@@ -1,20 +1,11 @@
 //! The backend for `Command` steps. It sees Kafka through a health probe on the test's own connection.
 
-use std::{
-    io::{self, BufRead, BufReader, Write},
-    process::{ChildStdin, Command, Stdio},
-    sync::{Arc, Mutex},
-    thread::{self, JoinHandle},
-};
-
-use jiff::Timestamp;
-
-use super::executor::{Job, SUBCOMMAND};
 use crate::{
     api::{Assignment, Cause, CommandRun, TargetBroker, survey::ClusterSnapshot},
+    command::Executors,
     disruption::{Backend, Effect, Limits},
     engine::{ProbeThread, disruptions::LocalBackend},
-    plan::{Plan, disruptions::Disruption},
+    plan::Plan,
 };
 
 /// What the person who starts the run allows. A manifest cannot allow any of it.
@@ -35,73 +26,13 @@ pub struct CommandBackend<'a> {
     plan: &'a Plan,
     permissions: &'a Permissions,
     probe: ProbeThread,
-    executors: Vec<Executor>,
-}
-
-/// This process's side of an [executor](super::executor).
-struct Executor {
-    number: usize,
-    broker: i32,
-    /// Dropping it has the executor undo its command.
-    input: Option<ChildStdin>,
-    runs: Arc<Mutex<Vec<CommandRun>>>,
-    /// Reads the executor's reports until the executor has ended.
-    reader: Option<JoinHandle<()>>,
-    /// Whether it was running at the last observation.
-    is_running: bool,
+    executors: Executors,
 }
 
 impl<'a> CommandBackend<'a> {
     pub fn start(plan: &'a Plan, assignment: &Assignment, permissions: &'a Permissions) -> Result<Self, Cause> {
-        Ok(Self { plan, permissions, probe: ProbeThread::start(plan, assignment)?, executors: Vec::new() })
+        Ok(Self { plan, permissions, probe: ProbeThread::start(plan, assignment)?, executors: Executors::default() })
     }
-
-    fn job(&self, step: &Disruption, target: &TargetBroker) -> Option<Job> {
-        let node = self.probe.last()?.node(target.broker)?;
-        Some(Job {
-            commands: step.commands.clone()?,
-            duration: step.duration,
-            broker: node.id,
-            host: node.host.clone(),
-            rack: node.rack.clone().unwrap_or_default(),
-        })
-    }
-}
-
-impl Executor {
-    fn start(number: usize, job: &Job) -> Self {
-        let mut executor =
-            Self { number, broker: job.broker, input: None, runs: Arc::default(), reader: None, is_running: true };
-        if let Err(error) = executor.spawn(job) {
-            executor.runs.lock().unwrap().push(failed(job.broker, false, format!("could not start: {error}")));
-        }
-        executor
-    }
-
-    fn spawn(&mut self, job: &Job) -> io::Result<()> {
-        let mut command = Command::new(std::env::current_exe()?);
-        let mut child = command.arg(SUBCOMMAND).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let output = BufReader::new(child.stdout.take().expect("its output is piped"));
-        let input = self.input.insert(child.stdin.take().expect("its input is piped"));
-        let (runs, broker, has_undo) = (self.runs.clone(), job.broker, job.commands.undo.is_some());
-        self.reader = Some(thread::spawn(move || {
-            for run in output.lines().map_while(|line| serde_json::from_str(&line.ok()?).ok()) {
-                runs.lock().unwrap().push(run);
-            }
-            if !child.wait().is_ok_and(|status| status.success()) {
-                runs.lock().unwrap().push(failed(
-                    broker,
-                    has_undo,
-                    "did not finish, since the process that runs it was killed".into(),
-                ));
-            }
-        }));
-        writeln!(input, "{}", serde_json::json!(job))
-    }
-}
-
-fn failed(broker: i32, is_undo: bool, failure: String) -> CommandRun {
-    CommandRun { broker, is_undo, started_at: Timestamp::now(), failure: Some(failure), ..CommandRun::default() }
 }
 
 impl Backend for CommandBackend<'_> {
@@ -120,46 +51,33 @@ impl Backend for CommandBackend<'_> {
     }
 
     fn is_holding(&self, number: usize, target: &TargetBroker) -> bool {
-        self.executors
-            .iter()
-            .any(|executor| executor.number == number && executor.broker == target.broker && executor.is_running)
+        self.executors.is_running(number, target.broker)
     }
 
     fn commands(&self, number: usize) -> Vec<CommandRun> {
-        let executors = self.executors.iter().filter(|executor| executor.number == number);
-        let mut runs: Vec<_> = executors.flat_map(|executor| executor.runs.lock().unwrap().clone()).collect();
-        runs.sort_by_key(|run| (run.is_undo, run.broker));
-        runs
+        self.executors.runs(number)
     }
 }
 
 impl LocalBackend for CommandBackend<'_> {
     fn observe(&mut self) {
         self.probe.observe();
-        for executor in &mut self.executors {
-            executor.is_running = executor.reader.as_ref().is_some_and(|reader| !reader.is_finished());
-        }
+        self.executors.observe();
     }
 
     fn carry_out(&mut self, effect: Effect) {
         match (effect, &self.plan.disruptions) {
             (Effect::Inject { number, step, targets, .. }, Some(plan)) => {
-                let jobs: Vec<_> = targets.iter().filter_map(|target| self.job(&plan.steps[step], target)).collect();
-                self.executors.extend(jobs.iter().map(|job| Executor::start(number, job)));
+                for node in targets.iter().filter_map(|target| self.probe.last()?.node(target.broker)) {
+                    self.executors.start(number, &plan.steps[step], node, None);
+                }
             }
-            (Effect::Undo { number, .. }, _) => {
-                self.executors
-                    .iter_mut()
-                    .filter(|executor| executor.number == number)
-                    .for_each(|executor| executor.input = None);
-            }
+            (Effect::Undo { number, .. }, _) => self.executors.undo(number),
             _ => {}
         }
     }
 
     fn await_undone(&mut self) {
-        for reader in self.executors.iter_mut().filter_map(|executor| executor.reader.take()) {
-            _ = reader.join();
-        }
+        self.executors.await_end();
     }
 }

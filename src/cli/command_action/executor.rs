@@ -19,31 +19,18 @@ use std::{
 
 use jiff::Timestamp;
 use rustix::process::{Pid, Signal, kill_process_group, setsid};
-use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1};
 
 use crate::{
     api::{CommandRun, text},
     cli::shared::{exit_code, process::print_stderr},
-    plan::disruptions::Commands,
+    command::Job,
 };
 
-/// The hidden subcommand that starts an executor.
-pub const SUBCOMMAND: &str = "execute-step";
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// How long a `command` may go on once the run has ended. An `undo` that overtook it might be reversed by it.
 const GRACE: Duration = Duration::from_secs(10);
 const MAX_OUTPUT_BYTES: usize = 4_096;
-
-#[derive(Serialize, Deserialize)]
-pub struct Job {
-    pub commands: Commands,
-    /// The time from the end of `command` to the start of `undo`.
-    pub duration: Duration,
-    pub broker: i32,
-    pub host: String,
-    pub rack: String,
-}
 
 pub fn main() -> anyhow::Result<u8> {
     // No signal from the terminal reaches another session, and a program in it cannot wait for a password there.
@@ -109,6 +96,7 @@ impl Job {
             .env("KAFKATEST_BROKER_ID", self.broker.to_string())
             .env("KAFKATEST_BROKER_HOST", &self.host)
             .env("KAFKATEST_BROKER_RACK", &self.rack)
+            .envs(self.pid.map(|pid| ("KAFKATEST_BROKER_PID", pid.to_string())))
             .stdin(Stdio::null())
             .stdout(output.try_clone()?)
             .stderr(output.try_clone()?)
