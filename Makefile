@@ -1,13 +1,15 @@
 LAB := e2e/lab
 SCRIPTS := .ci/run $(wildcard config/*/*.sh src/*/*/*.sh tests/*/*.sh $(LAB)/*.sh)
 IMAGE ?= kafkatest:0.1.0
+SANDBOX_IMAGE ?= kafkatest-sandbox:0.1.0
+KAFKA_VERSIONS ?= 4.4.0
 
-.PHONY: help demo down test lint unit simulate e2e installable scenarios argocd oldest soak fuzz accuracy overhead bench compat generate image dist
+.PHONY: help demo down test lint unit simulate e2e installable scenarios argocd oldest soak fuzz accuracy overhead bench compat random-schedules generate image sandbox-image dist
 # Cargo already uses every core, and there is one lab.
 .NOTPARALLEL:
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
 
 demo: ## Run a sample on a real Kafka and print its verdict; in the lab if it can run here
 	$(LAB)/demo.sh
@@ -53,6 +55,9 @@ oldest: ## Install the chart and run tests on a lab with the oldest Kubernetes t
 soak: ## Run SEEDS (200) tests on each client while brokers are killed; ONLY=native or librdkafka picks one
 	KAFKATEST_SEEDS=$(or $(SEEDS),200) $(LAB)/e2e.sh soak::$(ONLY) --ignored --nocapture
 
+random-schedules: ## Run SEEDS (30) random schedules on a sandbox, AT_ONCE (2) at a time, and count their reasons
+	$(LAB)/random-schedules.sh $(or $(SEEDS),30) $(or $(AT_ONCE),2)
+
 fuzz: ## Feed the Native client damaged frames for ten minutes
 	cargo test --locked --lib fuzzing -- --ignored --nocapture
 
@@ -75,6 +80,9 @@ generate: ## Write the CRD, the field reference and the plain manifest
 
 image: ## Build the image with Docker; IMAGE=name:tag names it
 	docker build -t $(IMAGE) .
+
+sandbox-image: ## Build the image for sandboxes with Docker; SANDBOX_IMAGE=name:tag names it, KAFKA_VERSIONS="3.9.1 4.4.0" fills it
+	docker build --target sandbox --build-arg KAFKA_VERSIONS='$(KAFKA_VERSIONS)' -t $(SANDBOX_IMAGE) .
 
 dist: ## Build a Linux binary that needs no OpenSSL, the image, the chart and their checksums into dist/
 	rm -rf dist

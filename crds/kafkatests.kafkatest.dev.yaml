@@ -654,6 +654,46 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                       rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                  random:
+                    description: "In a sandbox: generates the steps from a seed, in place of `disruptions`. Kafka must survive them all with three replicas, `min.insync.replicas=2` and `acks=all`."
+                    properties:
+                      actions:
+                        description: "The actions to draw from: any but `Command`, `DropPackets` and `Upgrade`. Default: all that suit the test."
+                        items:
+                          enum:
+                          - Crash
+                          - Freeze
+                          - Evict
+                          - Roll
+                          - CrashZone
+                          - MoveLeaders
+                          - Reassign
+                          - AddPartitions
+                          - RestartConsumers
+                          - Command
+                          - Isolate
+                          - Delay
+                          - DropPackets
+                          - PowerLoss
+                          - WipeDisk
+                          - Upgrade
+                          type: string
+                        maxItems: 16
+                        minItems: 1
+                        type: array
+                      duration:
+                        description: "About how long the steps take together, from 20s to 10m. Default: 1m."
+                        maxLength: 40
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
+                          rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
+                      seed:
+                        description: "The same seed and spec give the same steps. Default: a new seed for each run, which `status.run.randomSeed` and the report show."
+                        format: int64
+                        minimum: 0.0
+                        type: integer
+                    type: object
                 type: object
               disruptions:
                 description: >-
@@ -2261,7 +2301,8 @@ spec:
                     description: >-
                       The CPU and memory of the runner's container. This replaces the default, which
                       requests 100m of CPU and 128Mi of memory, and limits memory to 512Mi, or more
-                      with large records or many clients.
+                      with large records or many clients. Each node of a sandbox adds 200m and 384Mi to
+                      the requests, and 640Mi to the limit.
                     properties:
                       limits:
                         additionalProperties:
@@ -3425,9 +3466,24 @@ spec:
             - fieldPath: .faults.once
               message: "has two faults at the same occurrence of one operation: choose another occurrence"
               rule: "!(has(self.faults) && has(self.faults.once) && size(self.faults.once) > 0 && !self.faults.once.all(a, self.faults.once.exists_one(b, a.operation == b.operation && (has(a.occurrence) ? a.occurrence : 1) == (has(b.occurrence) ? b.occurrence : 1))))"
+            - fieldPath: .disruptionOptions.random
+              message: needs cluster.sandbox, or kafkatest run --sandbox
+              rule: "!(has(self.disruptionOptions) && has(self.disruptionOptions.random) && !(has(self.cluster) && has(self.cluster.sandbox)))"
+            - fieldPath: .disruptionOptions.random
+              message: "generates the disruptions: remove one of the two"
+              rule: "!(has(self.disruptionOptions) && has(self.disruptionOptions.random) && has(self.disruptions) && size(self.disruptions) > 0)"
+            - fieldPath: .disruptionOptions.random
+              message: needs at least 3 brokers in cluster.sandbox
+              rule: "!(has(self.disruptionOptions) && has(self.disruptionOptions.random) && has(self.cluster) && has(self.cluster.sandbox) && has(self.cluster.sandbox.brokers) && !(has(self.cluster) && has(self.cluster.sandbox) && has(self.cluster.sandbox.brokers) && self.cluster.sandbox.brokers > 2))"
+            - fieldPath: .disruptionOptions.random
+              message: "would distort the trials of this type, or the cases of faults.sweep: use type: Load, with no sweep"
+              rule: "!(has(self.disruptionOptions) && has(self.disruptionOptions.random) && (has(self.type) && self.type in ['Stress','Capacity','Tune'] || has(self.faults) && has(self.faults.sweep) && self.faults.sweep))"
+            - fieldPath: .disruptionOptions.random
+              message: needs a seed with thresholds.regression
+              rule: "!(has(self.disruptionOptions) && has(self.disruptionOptions.random) && has(self.thresholds) && has(self.thresholds.regression) && !(has(self.disruptionOptions) && has(self.disruptionOptions.random) && has(self.disruptionOptions.random.seed)))"
             - fieldPath: .disruptionOptions
               message: has no effect without disruptions
-              rule: "!(has(self.disruptionOptions) && !(has(self.disruptions) && size(self.disruptions) > 0))"
+              rule: "!(has(self.disruptionOptions) && !(has(self.disruptions) && size(self.disruptions) > 0) && !(has(self.disruptionOptions) && has(self.disruptionOptions.random)))"
             - fieldPath: .disruptions
               message: "would distort this type's trials: use type: Load"
               rule: "!(has(self.disruptions) && size(self.disruptions) > 0 && has(self.type) && self.type in ['Stress','Capacity','Tune'])"
@@ -5199,6 +5255,13 @@ spec:
                   pod:
                     description: The runner's pod, if the run has only one.
                     type: string
+                  randomSeed:
+                    description: >-
+                      The seed of the run's random schedule. Set `spec.disruptionOptions.random.seed`
+                      to it to repeat the steps.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
                   reason:
                     description: What a scheduled run is doing or waiting for.
                     type: string
@@ -5208,6 +5271,9 @@ spec:
                   rerun:
                     description: "`spec.rerun` when the run was created."
                     type: string
+                  sandbox:
+                    description: True if the run starts a Kafka of its own, which ends with the run.
+                    type: boolean
                   scheduled:
                     description: >-
                       True if the schedule started the run. Until it ends, the status keeps any

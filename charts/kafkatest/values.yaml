@@ -46,6 +46,16 @@ disruptions: []
 #    # Also allows Isolate, Delay and DropPackets, which add a container with NET_ADMIN to a pod: see docs/network.md.
 #    network: {controllerPort: 9090}
 
+# For tests with `cluster.sandbox`, whose brokers run inside the runner's pod: see docs/sandbox.md.
+sandbox:
+  # The versions of Kafka that tests may name, each with an image from `make sandbox-image`. An Upgrade needs one image
+  # for both of its versions. Build the images again for each new version of kafkatest.
+  images: {}
+  #  3.9.1: kafkatest-sandbox:0.1.0
+  #  4.4.0: kafkatest-sandbox:0.1.0
+  # How much one sandbox may keep on its node's disk.
+  diskLimit: 10Gi
+
 log:
   # json or text.
   format: json

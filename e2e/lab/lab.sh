@@ -4,6 +4,8 @@
 #   lab.sh up               install what is missing and start it, unless it is running
 #   lab.sh down             remove it, and every Kafka that kafka.sh started
 #   lab.sh image BINARY     load the project's image around BINARY as localhost/kafkatest:dev
+#   lab.sh sandbox-image BINARY VERSION...
+#                           load the sandbox's image, with these versions of Kafka, and print its name
 #   lab.sh exec COMMAND...  run a command in its network, with kubectl and helm set up
 #   lab.sh check            succeed if this machine can run it, or else say why not
 #   lab.sh install          install what is missing, and start nothing
@@ -11,6 +13,7 @@
 source "$(dirname "$0")/common.sh"
 
 IMAGE=localhost/kafkatest:dev
+SANDBOX_IMAGE=localhost/kafkatest-sandbox:dev
 PORT=19090
 PARTS=(kafka kubernetes helm)
 # Written last, so a start that was killed halfway is not taken for a lab.
@@ -55,7 +58,7 @@ down() {
 image() {
   local context=$STATE/kube/context loaded=$STATE/kube/loaded sum
   "$LAB/kube.sh" exec true
-  sum=$(cksum "$1" "$ROOT/Dockerfile" "$ROOT/config/image/rootfs.sh")
+  sum=$(cksum "$1" "$ROOT/Dockerfile" "$ROOT"/config/image/*.sh)
   [[ $sum != "$(cat "$loaded" 2>/dev/null)" ]] || return 0
   rm -rf "$context" "$loaded"
   "$ROOT/config/image/rootfs.sh" "$1" "$context/rootfs"
@@ -64,9 +67,22 @@ image() {
   echo "$sum" >"$loaded"
 }
 
+sandbox_image() {
+  local context=$STATE/kube/sandbox-context
+  "$LAB/kube.sh" exec true
+  rm -rf "$context"
+  "$ROOT/config/image/rootfs.sh" "$1" "$context/rootfs"
+  "$ROOT/config/image/sandbox.sh" "$1" "$context/sandbox" "${@:2}" >&2
+  "$LAB/kube.sh" image $SANDBOX_IMAGE --target sandbox --build-context build="$context" \
+    --build-context sandbox-build="$context" -f "$ROOT/Dockerfile" "$context"
+  rm -rf "$context"
+  echo $SANDBOX_IMAGE
+}
+
 case ${1:-}:$# in
 up:1 | down:1 | check:1 | install:1 | running:1 | image:2) "$@" ;;
-exec:1) usage ;;
+exec:1 | sandbox-image:[12]) usage ;;
+sandbox-image:*) sandbox_image "${@:2}" ;;
 exec:*)
   KAFKATEST_BOOTSTRAP_SERVERS=$(brokers $LAB_HOST $PORT)
   export KAFKATEST_BOOTSTRAP_SERVERS KAFKATEST_IMAGE=$IMAGE KAFKATEST_LAB_HOST=$LAB_HOST

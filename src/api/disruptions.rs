@@ -15,7 +15,7 @@ pub const MAX_LISTED_BROKERS: usize = 16;
 pub const MAX_ARGUMENTS: usize = 64;
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "fields such as {action: MoveLeaders}")]
 pub struct DisruptionSpec {
     /// On any Kafka: `MoveLeaders` gives each partition of the run's topic another leader, `Reassign` moves its
@@ -231,19 +231,4 @@ pub struct DisruptionThresholds {
     pub max_latency_during: Option<LatencyLimits>,
     /// Limits on ack latency from the recovery until the next disruption.
     pub max_latency_after: Option<LatencyLimits>,
-}
-
-#[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct DisruptionOptions {
-    /// The cluster to disrupt, by its name in the chart's `disruptions`. Needed only if several of those allow the test's namespace.
-    #[schemars(length(min = 1, max = 40))]
-    pub cluster: Option<String>,
-    /// List the brokers that each step would hit, and whether the safety check allows it. No broker is touched, and the
-    /// run is Inconclusive.
-    #[serde(default)]
-    pub dry_run: bool,
-    /// How long to wait for a healthy cluster, before each disruption and after it. Default: 5m.
-    pub patience: Option<HumanDuration>,
 }

@@ -93,7 +93,10 @@ impl Figures {
         self.disruptions.iter().filter_map(|injection| of(&injection.impact)).reduce(f64::max)
     }
 
-    pub fn for_status(self) -> Self {
+    pub fn for_status(mut self) -> Self {
+        if let Some(sandbox) = &mut self.sandbox {
+            sandbox.warnings.clear();
+        }
         Self { details: None, timeline: None, ..self }.cut_to(STATUS_ROWS, STATUS_VIOLATIONS)
     }
 

@@ -118,4 +118,8 @@ pub struct SandboxFacts {
     pub adjustments: BTreeMap<String, String>,
     /// Where the nodes' logs are, if the run did not pass.
     pub logs: Option<String>,
+    /// Each node's last warnings and errors, if the run did not pass. The status leaves them out.
+    #[schemars(skip)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }

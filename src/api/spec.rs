@@ -224,7 +224,8 @@ pub enum AuditedReplicas {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct PodOptions {
     /// The CPU and memory of the runner's container. This replaces the default, which requests 100m of CPU and 128Mi of
-    /// memory, and limits memory to 512Mi, or more with large records or many clients.
+    /// memory, and limits memory to 512Mi, or more with large records or many clients. Each node of a sandbox adds 200m
+    /// and 384Mi to the requests, and 640Mi to the limit.
     pub resources: Option<Resources>,
     /// The labels that the runner's node must have, as in a pod's spec.
     pub node_selector: Option<BTreeMap<String, String>>,

@@ -137,6 +137,10 @@ pub struct Run {
     pub awaits_kafka_since: Option<Timestamp>,
     /// The bootstrap servers that the run connects to.
     pub bootstrap_servers: Option<String>,
+    /// True if the run starts a Kafka of its own, which ends with the run.
+    pub sandbox: Option<bool>,
+    /// The seed of the run's random schedule. Set `spec.disruptionOptions.random.seed` to it to repeat the steps.
+    pub random_seed: Option<u32>,
     /// The progress of the run's disruptions.
     #[serde(rename = "campaign")]
     pub disruptions: Option<super::DisruptionStatus>,
@@ -195,9 +199,11 @@ impl Run {
         of_strimzi.into_iter().chain(of_sandbox).chain(of_brokers).reduce(|first, second| format!("{first}; {second}"))
     }
 
-    /// The spec, with each reference to Strimzi replaced by the connection settings that it gave.
+    /// The spec, with each reference to Strimzi replaced by the connection settings that it gave, and with
+    /// the run's seed in a random schedule that has none.
     pub fn resolve(&self, spec: &serde_json::Value) -> serde_json::Value {
         let mut spec = spec.clone();
+        super::seed_random_schedule(&mut spec, u64::from_str_radix(&self.id, 16).unwrap_or_default());
         for (key, pointer) in CLUSTERS {
             let resolved = self.connections.get(key).and_then(|json| serde_json::from_str(json).ok());
             if let (Some(cluster), Some(resolved)) = (spec.pointer_mut(pointer), resolved) {

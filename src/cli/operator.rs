@@ -11,8 +11,8 @@ use super::shared::{
     process::{LogFormat, block_on, start_logging},
 };
 use crate::{
-    api::{HumanDuration, Scalar},
-    operator::{self, Operator, Settings, Timers},
+    api::{Bytes, HumanDuration, KafkaVersion, Scalar},
+    operator::{self, Operator, SandboxSettings, Settings, Timers},
 };
 
 #[derive(clap::Args)]
@@ -56,6 +56,12 @@ pub struct Options {
     /// A Kafka cluster that tests may disrupt, as JSON with the fields of the chart's `disruptions`; may be repeated [default: none]
     #[arg(long, value_name = "JSON")]
     allow_disruption: Vec<operator::Grant>,
+    /// A version of Kafka that sandboxes may run, and the image that holds it; may be repeated [default: none]
+    #[arg(long, value_name = "VERSION=IMAGE", value_parser = sandbox_image)]
+    sandbox_image: Vec<(KafkaVersion, String)>,
+    /// How much one sandbox may keep on its node's disk
+    #[arg(long, value_name = "SIZE", default_value = "10Gi", value_parser = size)]
+    sandbox_disk_limit: u64,
     /// Work only while holding this Lease, in the operator's own namespace [default: work at once]
     #[arg(long, value_name = "NAME")]
     lease: Option<String>,
@@ -79,6 +85,16 @@ fn timer(text: &str) -> Result<Timer, String> {
     if text == "off" { Ok(Timer(None)) } else { time(text).map(|interval| Timer(Some(interval))) }
 }
 
+fn size(text: &str) -> Result<u64, String> {
+    Bytes::try_from(Scalar(text.to_owned())).map(|bytes| bytes.0)
+}
+
+fn sandbox_image(text: &str) -> Result<(KafkaVersion, String), String> {
+    let parts = text.split_once('=').filter(|(_, image)| !image.is_empty());
+    let (version, image) = parts.ok_or("must be a version and its image, such as 4.4.0=kafkatest-sandbox:0.1.0")?;
+    Ok((version.parse()?, image.to_owned()))
+}
+
 pub fn main(options: Options) -> anyhow::Result<u8> {
     start_logging(options.log_format, "info");
     let settings = Settings {
@@ -92,6 +108,10 @@ pub fn main(options: Options) -> anyhow::Result<u8> {
         silence_timeout: options.reaper_silence_timeout,
         runs_per_cluster: options.runs_per_cluster.into(),
         grants: options.allow_disruption,
+        sandbox: SandboxSettings {
+            images: options.sandbox_image.into_iter().collect(),
+            disk_limit_bytes: options.sandbox_disk_limit,
+        },
     };
     block_on(async {
         let client = kube::Client::try_from(KubeOptions::default().config().await?)?;

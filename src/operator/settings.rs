@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use wildmatch::WildMatch;
 
-use super::grant::Grant;
+use super::{grant::Grant, sandbox_settings::SandboxSettings};
 use crate::plan::{Connection, Invalid, Plan, connection::Source};
 
 #[derive(Clone, Debug)]
@@ -21,6 +21,7 @@ pub struct Settings {
     pub silence_timeout: Duration,
     pub runs_per_cluster: usize,
     pub grants: Vec<Grant>,
+    pub sandbox: SandboxSettings,
 }
 
 impl Settings {
@@ -31,6 +32,7 @@ impl Settings {
     /// The plan of a spec, if this install allows it to run.
     pub(super) fn allowed_plan(&self, spec: &serde_json::Value) -> Result<Plan, Invalid> {
         let plan = Plan::new(spec)?;
+        self.sandbox.image(&plan)?;
         if let Some(account) = plan.pod.as_ref().and_then(|pod| pod.service_account_name.as_ref()) {
             let allowed = &self.allowed_service_accounts;
             check_allowed("spec.pod.serviceAccountName:", account, "allowedServiceAccounts", allowed)?;

@@ -178,7 +178,19 @@ impl Plan {
     /// Refuses a load with an end of its own that is over before its last disruption can be.
     fn check_time_for_disruptions(&self) -> Result<(), Invalid> {
         let (Some(disruptions), Some(length)) = (&self.disruptions, self.load.length()) else { return Ok(()) };
-        if disruptions.ends_load || length > disruptions.shortest() {
+        if disruptions.ends_load {
+            return Ok(());
+        }
+        // Whether a spec is valid should not depend on its seed.
+        if let Some(schedule) = self.random_schedule.as_ref().filter(|schedule| length <= schedule.duration.0) {
+            let problem = format!(
+                "takes {}, and the random schedule about {}: make the load longer, or lower disruptionOptions.random.duration",
+                text::duration(length),
+                text::duration(schedule.duration.0)
+            );
+            return invalid("load", problem);
+        }
+        if length > disruptions.shortest() {
             return Ok(());
         }
         let problem = format!(

@@ -69,6 +69,7 @@ impl Plan {
             "disruptions": self.disruptions.iter().flat_map(|plan| &plan.steps).map(disruption).collect::<Vec<_>>(),
             "disruptionOptions": self.disruptions.as_ref().map(|options| json!({
                 "cluster": options.cluster, "dryRun": options.dry_run, "patience": HumanDuration(options.patience),
+                "random": self.random_schedule,
             })),
             "thresholds": self.thresholds,
         });

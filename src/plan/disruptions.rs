@@ -144,7 +144,7 @@ impl DisruptionPlan {
         }
         within("disruptions", Some(spec.disruptions.len()), 1..=MAX_DISRUPTIONS)?;
         let steps = (0..spec.disruptions.len()).map(|index| step(spec, index)).collect::<Result<Vec<_>, _>>()?;
-        let DisruptionOptions { cluster, dry_run, patience } = spec.disruption_options.clone().unwrap_or_default();
+        let DisruptionOptions { cluster, dry_run, patience, .. } = spec.disruption_options.clone().unwrap_or_default();
         let patience = patience.map_or(DEFAULT_PATIENCE, |timeout| timeout.0);
         if patience > MAX_WAIT {
             return invalid("disruptionOptions.patience", "must be at most 24h");

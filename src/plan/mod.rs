@@ -18,6 +18,7 @@ mod model;
 pub mod names;
 pub mod network_agent;
 mod presets;
+mod random;
 mod records;
 #[cfg(test)]
 mod rule_tests;
@@ -41,6 +42,7 @@ use faults::FaultPlan;
 pub use load::{LoadPlan, Stage, seconds_for};
 pub use mirror::MirrorPlan;
 pub use model::ModelPlan;
+pub use random::RandomSchedule;
 pub use records::RecordPlan;
 pub use sandbox::SandboxPlan;
 use serde_json::Value;
@@ -73,6 +75,8 @@ pub struct Plan {
     pub audited_replicas: AuditedReplicas,
     pub faults: FaultPlan,
     pub disruptions: Option<disruptions::DisruptionPlan>,
+    /// What generated the disruptions, if the spec did not list them.
+    pub random_schedule: Option<RandomSchedule>,
     pub thresholds: Thresholds,
     /// For `thresholds.regression`. Only the operator has one to give.
     pub baseline: Option<Baseline>,
@@ -92,10 +96,11 @@ pub struct TopicPlan {
 
 impl Plan {
     pub fn new(typed: &Value) -> Result<Self, Invalid> {
-        let spec = Spec::decode(typed).map_err(Invalid)?;
+        let mut spec = Spec::decode(typed).map_err(Invalid)?;
         schedule::Scheduling::new(typed)?;
         rules::check(&spec).map_err(Invalid)?;
 
+        let random_schedule = RandomSchedule::expand(&mut spec)?;
         let disruptions = disruptions::DisruptionPlan::new(&spec)?;
         let load = LoadPlan::new(&spec, disruptions.as_ref())?;
         let workload = Workload::new(&spec)?;
@@ -136,6 +141,7 @@ impl Plan {
             producer,
             consumer,
             disruptions,
+            random_schedule,
         };
         plan.timeout = match spec.timeout {
             Some(HumanDuration(asked)) => plan.checked_timeout(asked)?,

@@ -25,7 +25,9 @@ pub fn name_run(run: Run, plan: &Plan, test: &str, now: Timestamp) -> Run {
         more_groups: (2..=groups).map(|number| own(&format!("-{number}"))).collect(),
         workers,
         input: plan.is_exactly_once().then(|| own("-input")),
-        bootstrap_servers: Some(plan.connection.servers.clone()),
+        bootstrap_servers: plan.sandbox.is_none().then(|| plan.connection.servers.clone()),
+        sandbox: plan.sandbox.is_some().then_some(true),
+        random_seed: plan.random_schedule.as_ref().map(|schedule| schedule.seed),
         timeout_seconds: Some(plan.timeout.as_secs()),
         ..run.clone()
     }

@@ -3,7 +3,10 @@
 //! Whoever may create a test chooses `config` and `features`, which reach a JVM. So a setting must be in an allowed
 //! family, and its value must be a number or plain words. No class, path, address or `${provider}` is either.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use serde::Serialize;
 use wildmatch::WildMatch;
@@ -106,6 +109,14 @@ impl SandboxPlan {
     /// Every version that a node may run.
     pub fn versions(&self) -> BTreeSet<KafkaVersion> {
         self.upgrades.iter().copied().chain([self.version]).collect()
+    }
+
+    /// How long the controller waits for a silent broker.
+    pub fn session_timeout(&self) -> Duration {
+        let asked = self.config.get("broker.session.timeout.ms").and_then(|millis| millis.parse().ok());
+        // A test that sets the heartbeats' interval gets Kafka's own timeout, and not the sandbox's.
+        let default = if self.config.contains_key("broker.heartbeat.interval.ms") { 9_000 } else { 4_000 };
+        Duration::from_millis(asked.unwrap_or(default))
     }
 
     pub fn broker_ids(&self) -> impl Iterator<Item = i32> + use<> {

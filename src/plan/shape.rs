@@ -1,6 +1,9 @@
 //! The shape of a run: where its records go, what they mean, and which loads it consists of.
 
-use super::{Invalid, LoadPlan, MirrorPlan, ModelPlan, Plan, TransactionPlan, Trials, trials::TunePlan};
+use super::{
+    Invalid, LoadPlan, MirrorPlan, ModelPlan, Plan, TransactionPlan, Trials, disruptions::DisruptionPlan,
+    trials::TunePlan,
+};
 use crate::api::{Action, Spec, TestType};
 
 /// Where the records go between the producer and the consumer.
@@ -102,7 +105,12 @@ impl Plan {
 
     /// Whether the runners take commands during the run: there are several workers, or disruptions.
     pub fn is_coordinated(&self) -> bool {
-        self.load.workers > 1 || self.disruptions.is_some()
+        self.load.workers > 1 || self.coordinated_disruptions().is_some()
+    }
+
+    /// The disruptions that the operator hosts for a resource. A sandbox's runner hosts its own.
+    pub fn coordinated_disruptions(&self) -> Option<&DisruptionPlan> {
+        self.disruptions.as_ref().filter(|_| self.sandbox.is_none())
     }
 
     /// Whether the load has no end of its own, and is told to finish after its last disruption.

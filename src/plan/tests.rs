@@ -5,9 +5,10 @@ use serde_json::Value;
 
 use super::*;
 
-/// A spec from the YAML of everything but its cluster.
+/// A spec from the YAML of everything but its cluster, unless the YAML begins with a sandbox.
 pub fn spec(yaml: &str) -> Value {
-    serde_saphyr::from_str(&format!("cluster: {{bootstrapServers: 'kafka:9092'}}\n{yaml}")).unwrap()
+    let cluster = if yaml.starts_with("cluster: {sandbox") { "" } else { "cluster: {bootstrapServers: 'kafka:9092'}" };
+    serde_saphyr::from_str(&format!("{cluster}\n{yaml}")).unwrap()
 }
 
 pub fn plan(yaml: &str) -> Plan {

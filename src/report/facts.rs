@@ -9,7 +9,7 @@ use crate::api::{
     Violation,
     text::{self, count, counted, quoted},
 };
-use crate::plan::names;
+use crate::plan::{Plan, names};
 
 const LISTED_FAULTS: usize = 3;
 /// How many records before a violation's first offset the inspect command starts.
@@ -31,6 +31,14 @@ pub fn message(report: &Report) -> String {
 pub fn effective_spec(report: &Report) -> Option<&Value> {
     let plan = report.outcome.figures.details.as_ref().map(|details| &details.plan);
     plan.or(report.spec.as_ref())
+}
+
+/// The run's plan. That of a run that ended before it could describe its plan is made again from the spec.
+pub fn plan(report: &Report) -> Option<Value> {
+    match &report.outcome.figures.details {
+        Some(details) => Some(details.plan.clone()),
+        None => Some(Plan::new(&report.run.resolve(report.spec.as_ref()?)).ok()?.describe()),
+    }
 }
 
 /// The violations to list, and how many more there are.
@@ -137,6 +145,7 @@ fn setup(report: &Report) -> Vec<Fact> {
         let factor = if factor == 0 { "unknown".to_owned() } else { factor.to_string() };
         facts.push(("replicas", format!("replication factor {factor}, min ISR {min_isr}, {audited} audited")));
     }
+    facts.extend(report.run.random_seed.map(|seed| ("random steps", format!("seed {seed}"))));
     facts
 }
 

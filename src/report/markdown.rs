@@ -1,7 +1,7 @@
 //! A run as Markdown, for a pull request comment.
 
 use super::{
-    facts,
+    facts, replay,
     tables::{self, Table},
     timeline,
 };
@@ -41,6 +41,10 @@ pub fn page(report: &Report) -> String {
         for remark in &timeline.remarks {
             page += &format!("\n{remark}\n");
         }
+    }
+    if let Some(yaml) = replay::yaml(report) {
+        page += &format!("\n{}:\n\n", replay::TITLE);
+        page.extend(yaml.lines().map(|line| format!("    {line}\n")));
     }
     page
 }

@@ -10,6 +10,7 @@ mod html;
 mod junit;
 pub mod markdown;
 pub mod reference;
+mod replay;
 pub mod settings;
 pub mod tables;
 pub mod terminal;

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use crate::{api::Report, plan::Plan};
+use super::facts;
+use crate::api::Report;
 
 /// By the field's path, such as `load.rate`. `None` if the run does not set the field.
 pub type Settings = BTreeMap<String, Option<String>>;
@@ -18,10 +19,7 @@ const HIDDEN: &str = "(hidden)";
 
 /// `None` if the report has neither its plan nor a valid spec.
 pub fn of(report: &Report) -> Option<Settings> {
-    let mut plan = match &report.outcome.figures.details {
-        Some(details) => details.plan.clone(),
-        None => Plan::new(report.spec.as_ref()?).ok()?.describe(),
-    };
+    let mut plan = facts::plan(report)?;
     plan.as_object_mut()?.retain(|field, _| !COMPUTED.contains(&field.as_str()));
     // A load of one stage was written without `stages`.
     if let Some(load) = plan["load"].as_object_mut()

@@ -3,7 +3,7 @@
 use comfy_table::{CellAlignment, presets};
 
 use super::{
-    facts,
+    facts, replay,
     tables::{self, Table},
     timeline,
 };
@@ -34,6 +34,9 @@ pub fn summary(report: &Report) -> String {
     }
     if let Some(timeline) = timeline::Summary::of(figures) {
         text += &format!("\n{}", timeline.text());
+    }
+    if let Some(yaml) = replay::yaml(report) {
+        text += &format!("\n  {}:\n\n{yaml}", replay::TITLE);
     }
     text
 }

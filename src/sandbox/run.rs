@@ -122,6 +122,7 @@ fn facts(plan: &SandboxPlan, cluster: &Cluster, logs: Option<String>) -> Sandbox
         config: plan.config.clone(),
         features: plan.features.clone(),
         adjustments: cluster.adjustments().clone(),
+        warnings: if logs.is_some() { saved_logs::warnings(cluster) } else { Vec::new() },
         logs,
     }
 }

@@ -26,9 +26,15 @@ pub fn save(cluster: &Cluster, installation: &Installation, run_id: &str) -> Str
         },
         Installation::Image(_) => {
             cluster.nodes().into_iter().for_each(|id| log_end(id, &cluster.log_file(id)));
-            "the end of each is in the log of the runner's pod".to_owned()
+            "their last warnings are in -o json and -o html, and their ends in the log of the runner's pod".to_owned()
         }
     }
+}
+
+/// For the report, which outlasts a runner's pod and its log.
+pub fn warnings(cluster: &Cluster) -> Vec<String> {
+    let of_node = |id| cluster.last_warnings(id).into_iter().map(move |line| format!("node {id}: {line}"));
+    cluster.nodes().into_iter().flat_map(of_node).collect()
 }
 
 fn copy(cluster: &Cluster, parent: &Path, run_id: &str) -> io::Result<PathBuf> {

@@ -67,6 +67,12 @@ spec:
             {{- range .Values.disruptions }}
             - {{ print "--allow-disruption=" (toJson . | replace "$" "\\u0024") | quote }}
             {{- end }}
+            {{- with .Values.sandbox }}
+            {{- range $version, $image := .images }}
+            - {{ print "--sandbox-image=" $version "=" $image | quote }}
+            {{- end }}
+            - --sandbox-disk-limit={{ .diskLimit }}
+            {{- end }}
           env:
             - name: RUST_LOG
               value: {{ .Values.log.level | quote }}

@@ -10,6 +10,7 @@ mod network;
 mod network_agent;
 mod random_users;
 mod reaper;
+mod sandbox;
 mod scheduling;
 mod steps;
 mod validation;

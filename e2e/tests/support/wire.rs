@@ -14,6 +14,7 @@ pub type Answer = Result<Response<Body>, kube::Error>;
 
 pub fn settings() -> Settings {
     Settings {
+        sandbox: Default::default(),
         runner_image: setting("KAFKATEST_IMAGE"),
         pull_policy: None,
         pull_secrets: Vec::new(),

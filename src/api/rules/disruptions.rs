@@ -14,7 +14,7 @@ pub(super) fn rules() -> Vec<Rule> {
         Rule {
             scope: Scope::Spec,
             field: "disruptionOptions",
-            refuses: Has("disruptionOptions") & !HasItems("disruptions"),
+            refuses: Has("disruptionOptions") & !HasItems("disruptions") & !Has("disruptionOptions.random"),
             message: "has no effect without disruptions",
             why: NoEffect,
             example: "disruptionOptions: {dryRun: true}",

@@ -14,6 +14,7 @@ mod features;
 mod load;
 mod native;
 mod plan_only;
+mod random_schedule;
 mod rule;
 mod sandbox;
 mod uses;
@@ -36,6 +37,7 @@ pub static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
         features::rules(),
         native::rules(),
         faults::rules(),
+        random_schedule::rules(),
         disruptions::rules(),
         cluster::rules(),
     ]

@@ -17,6 +17,7 @@ use crate::{
     engine::{self, Control, Environment, Target, cleanup},
     judge::Evidence,
     plan::{Plan, spread::Worker},
+    sandbox::{self, Installation},
 };
 
 const TERMINATION_MESSAGE: &str = "/dev/termination-log";
@@ -33,19 +34,21 @@ pub fn run() -> anyhow::Result<u8> {
     let mut supervisor = Supervisor::new()?;
     let (assignment, plan) = assignment()?;
     let mut events = EventWriter::new();
-    let environment = Environment::new(&plan, &assignment, Target::Real);
+    let environment = || Environment::new(&plan, &assignment, Target::Real);
     if plan.is_coordinated() {
         let worker = Worker { index: worker_index(&plan)?, of: plan.load.workers };
-        let evidence = environment.map_or_else(Evidence::from, |environment| {
+        let evidence = environment().map_or_else(Evidence::from, |environment| {
             let work = |control: &Control| engine::work(&plan, &assignment, worker, &environment, control);
             supervisor.run(work, |control| events.exchange(control))
         });
         return events.emit(Body::Evidence(wire::encode(&evidence))).map(|()| 0);
     }
-    let outcome = environment.map_or_else(Outcome::from, |environment| {
-        supervisor
-            .run(|control| engine::run(&plan, &assignment, &environment, control), |control| events.exchange(control))
-    });
+    let run = |control: &Control| match plan.sandbox {
+        Some(_) => sandbox::run(&plan, &assignment, &Installation::image(), control),
+        None => environment()
+            .map_or_else(Outcome::from, |environment| engine::run(&plan, &assignment, &environment, control)),
+    };
+    let outcome = supervisor.run(run, |control| events.exchange(control));
     tracing::info!("{} ({}): {}", outcome.verdict(), outcome.cause.reason, outcome.cause.message);
     leave_message(&outcome.brief());
     events.emit(Body::Result(outcome)).map(|()| 0)

@@ -12,7 +12,7 @@ use super::{
     sandbox_options::SandboxOptions,
 };
 use crate::{
-    api::{Assignment, Run},
+    api::{Assignment, Run, seed_random_schedule},
     kafka::auth::Credentials,
     plan::{Connection, Plan, names},
 };
@@ -93,6 +93,7 @@ impl Input {
             cluster["bootstrapServers"] = json!(servers);
             cluster.as_object_mut().map(|fields| fields.remove("sandbox"));
         }
+        seed_random_schedule(&mut manifest.resource["spec"], fastrand::u64(..));
         let mut plan = Plan::new(&manifest.resource["spec"])?;
         self.sandbox.check_home(&plan)?;
         if let Some(connection) = connection {

@@ -63,10 +63,10 @@ pub fn wait(draft: &mut Draft) {
 fn validate(draft: &mut Draft) -> Result<(), Cause> {
     let plan = valid_plan(draft)?;
     ending::update_baseline(draft, &plan).map_err(|invalid| Reason::InvalidSpec.because(invalid.0))?;
-    if let Some(disruptions) = &plan.disruptions {
-        if let Some((index, _)) = disruptions.find(|action| action == Action::Command) {
-            return Err(Reason::InvalidSpec.because(format!("spec.disruptions[{index}].action: {NO_COMMANDS}")));
-        }
+    if let Some((index, _)) = plan.disruptions.as_ref().and_then(|all| all.find(|action| action == Action::Command)) {
+        return Err(Reason::InvalidSpec.because(format!("spec.disruptions[{index}].action: {NO_COMMANDS}")));
+    }
+    if let Some(disruptions) = plan.coordinated_disruptions() {
         let mut status = DisruptionStatus::default();
         if disruptions.needs_pods() {
             let namespace = draft.observed.test.namespace();

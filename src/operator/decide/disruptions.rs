@@ -26,7 +26,7 @@ const INTERVAL: Duration = Duration::from_secs(1);
 /// A run that will touch brokers is admitted only with the Lease. It waits for another holder without limit, but for a
 /// Lease that cannot be read or written only as long as its `patience`.
 pub fn acquire_lease(draft: &mut Draft, plan: &Plan) -> Result<(), Obstacle> {
-    let Some(steps) = plan.disruptions.as_ref().filter(|steps| needs_lease(steps)) else { return Ok(()) };
+    let Some(steps) = plan.coordinated_disruptions().filter(|steps| needs_lease(steps)) else { return Ok(()) };
     let observed = draft.observed;
     let problem = match (&observed.failed_broker_write, &observed.broker_namespace) {
         (Some(obstacle), _) => Some(obstacle.clone()),

@@ -11,6 +11,9 @@ const MAX_LEFTOVERS: usize = 16;
 /// For a run whose runner has not said what it left: all that it inherited or may have created.
 pub fn possible(draft: &Draft) -> Vec<Leftover> {
     let run = &draft.run;
+    if run.sandbox.is_some() {
+        return Vec::new();
+    }
     let mut leftovers = draft.observed.test.status.leftovers.clone();
     leftovers.retain(|leftover| leftover.bootstrap_servers == run.bootstrap_servers);
     if may_have_started(draft) {

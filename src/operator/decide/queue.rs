@@ -21,8 +21,11 @@ pub struct Wait {
     pub queued_ahead: usize,
 }
 
-/// `None` for a run that is too small to queue.
+/// `None` for a run that is too small to queue, or whose cluster is its own.
 pub fn entry(plan: &Plan, namespace: &str, cluster_id: Option<&str>) -> Option<QueueEntry> {
+    if plan.sandbox.is_some() {
+        return None;
+    }
     let peak = peak_rate(plan);
     let disrupts =
         plan.disruptions.as_ref().is_some_and(|disruptions| disruptions.needs_pods() && !disruptions.dry_run);

@@ -33,6 +33,7 @@ pub fn probe(grant: &Grant, run: &Run, plan: &Plan, settings: &Settings) -> Job 
     let request = ProbeRequest { cluster: grant.cluster.clone(), subject };
     let connection = Connection::new("cluster", &grant.cluster).unwrap_or_default();
     let task = Task {
+        sandbox: None,
         arguments: vec!["survey".into()],
         assignment: serde_json::json!(request),
         connections: vec![&connection],

@@ -9,8 +9,8 @@ use k8s_openapi::{
     api::{
         batch::v1::{Job, JobSpec},
         core::v1::{
-            Capabilities, Container, DownwardAPIVolumeFile, DownwardAPIVolumeSource, EnvVar, KeyToPath,
-            LocalObjectReference, ObjectFieldSelector, PodSecurityContext, PodSpec, PodTemplateSpec,
+            Capabilities, Container, DownwardAPIVolumeFile, DownwardAPIVolumeSource, EmptyDirVolumeSource, EnvVar,
+            KeyToPath, LocalObjectReference, ObjectFieldSelector, PodSecurityContext, PodSpec, PodTemplateSpec,
             ProjectedVolumeSource, ResourceRequirements, SeccompProfile, SecretProjection, SecurityContext, Volume,
             VolumeMount, VolumeProjection,
         },
@@ -38,6 +38,16 @@ const DO_NOT_EVICT: [(&str, &str); 2] =
 
 const COMMAND_VOLUME: &str = "command";
 const SECRETS_VOLUME: &str = "secrets";
+const SCRATCH_VOLUME: &str = "scratch";
+/// Where a sandbox keeps its nodes' data, and where Java keeps its temporary files.
+const SCRATCH_FOLDER: &str = "/tmp";
+
+const RUNNER_MILLICPUS: u32 = 100;
+const RUNNER_REQUEST_MIB: u32 = 128;
+/// For each of a sandbox's brokers and controllers.
+const NODE_MILLICPUS: u32 = 200;
+const NODE_REQUEST_MIB: u32 = 384;
+const NODE_LIMIT_MIB: u32 = 640;
 
 /// What a Job's pod is to do, and what it needs for that.
 #[derive(Default)]
@@ -50,6 +60,15 @@ pub struct Task<'a> {
     pub pod: PodOptions,
     pub memory_mib: u32,
     pub deadline: Duration,
+    pub sandbox: Option<SandboxPod<'a>>,
+}
+
+/// What a pod needs to run Kafka beside the runner.
+#[derive(Clone, Copy)]
+pub struct SandboxPod<'a> {
+    pub image: &'a str,
+    /// Brokers and controllers.
+    pub nodes: u32,
 }
 
 pub fn build(metadata: ObjectMeta, task: Task, settings: &Settings) -> Job {
@@ -98,9 +117,11 @@ fn merged(users: &BTreeMap<String, String>, ours: &Option<BTreeMap<String, Strin
 
 fn pod_spec(task: Task, settings: &Settings) -> PodSpec {
     let pull_secrets = settings.pull_secrets.iter().map(|name| LocalObjectReference { name: name.clone() });
+    let mut volumes = vec![command_volume(), secrets_volume(&task.connections)];
+    volumes.extend(task.sandbox.map(|_| scratch_volume(settings.sandbox.disk_limit_bytes)));
     PodSpec {
         containers: vec![container(&task, settings)],
-        volumes: Some(vec![command_volume(), secrets_volume(&task.connections)]),
+        volumes: Some(volumes),
         restart_policy: Some("Never".into()),
         automount_service_account_token: Some(false),
         enable_service_links: Some(false),
@@ -126,9 +147,11 @@ fn container(task: &Task, settings: &Settings) -> Container {
         read_only: Some(true),
         ..VolumeMount::default()
     };
+    let mut mounts = vec![mount(COMMAND_VOLUME, COMMAND_FOLDER), mount(SECRETS_VOLUME, SECRETS_FOLDER)];
+    mounts.extend(task.sandbox.map(|_| VolumeMount { read_only: None, ..mount(SCRATCH_VOLUME, SCRATCH_FOLDER) }));
     Container {
         name: CONTAINER.into(),
-        image: Some(settings.runner_image.clone()),
+        image: Some(task.sandbox.map_or(settings.runner_image.as_str(), |sandbox| sandbox.image).into()),
         image_pull_policy: settings.pull_policy.clone(),
         args: Some(task.arguments.clone()),
         env: Some(vec![
@@ -137,9 +160,9 @@ fn container(task: &Task, settings: &Settings) -> Container {
             // A test must not use the node's AWS role.
             variable("AWS_EC2_METADATA_DISABLED", "true".into()),
         ]),
-        resources: Some(task.pod.resources.as_ref().map_or_else(|| default_resources(task.memory_mib), resources)),
+        resources: Some(task.pod.resources.as_ref().map_or_else(|| default_resources(task), resources)),
         termination_message_policy: Some("FallbackToLogsOnError".into()),
-        volume_mounts: Some(vec![mount(COMMAND_VOLUME, COMMAND_FOLDER), mount(SECRETS_VOLUME, SECRETS_FOLDER)]),
+        volume_mounts: Some(mounts),
         security_context: Some(SecurityContext {
             allow_privilege_escalation: Some(false),
             read_only_root_filesystem: Some(true),
@@ -161,13 +184,22 @@ fn resources(asked: &Resources) -> ResourceRequirements {
     }
 }
 
-fn default_resources(memory_mib: u32) -> ResourceRequirements {
-    let entry = |resource: &str, quantity: &str| (resource.to_owned(), Quantity(quantity.to_owned()));
+fn default_resources(task: &Task) -> ResourceRequirements {
+    let nodes = task.sandbox.map_or(0, |sandbox| sandbox.nodes);
+    let cpu = |millicpus: u32| ("cpu".to_owned(), Quantity(format!("{millicpus}m")));
+    let memory = |mib: u32| ("memory".to_owned(), Quantity(format!("{mib}Mi")));
+    let requests =
+        [cpu(RUNNER_MILLICPUS + nodes * NODE_MILLICPUS), memory(RUNNER_REQUEST_MIB + nodes * NODE_REQUEST_MIB)];
     ResourceRequirements {
-        requests: Some([entry("cpu", "100m"), entry("memory", "128Mi")].into()),
-        limits: Some([entry("memory", &format!("{memory_mib}Mi"))].into()),
+        requests: Some(requests.into()),
+        limits: Some([memory(task.memory_mib + nodes * NODE_LIMIT_MIB)].into()),
         ..ResourceRequirements::default()
     }
+}
+
+fn scratch_volume(limit_bytes: u64) -> Volume {
+    let source = EmptyDirVolumeSource { size_limit: Some(Quantity(limit_bytes.to_string())), medium: None };
+    Volume { name: SCRATCH_VOLUME.into(), empty_dir: Some(source), ..Volume::default() }
 }
 
 /// Shows the pod's command annotation to the runner as a file.

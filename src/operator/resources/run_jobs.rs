@@ -10,7 +10,7 @@ use k8s_openapi::{
 use kube::ResourceExt;
 
 use super::{
-    job::{self, Task, WIND_DOWN},
+    job::{self, SandboxPod, Task, WIND_DOWN},
     metadata::{self, RELEASED_ANNOTATION, RUN_LABEL},
 };
 use crate::{
@@ -32,7 +32,8 @@ pub fn cleanup_name(job: &str) -> String {
 pub fn runner(test: &Test, run: &Run, plan: &Plan, settings: &Settings) -> Job {
     let deadline = settings.start_timeout + plan.timeout + WIND_DOWN;
     let metadata = metadata::owned(test, run, run.job.as_deref().unwrap_or_default());
-    let mut job = job::build(metadata, task(test, run, plan, "runner", deadline), settings);
+    let task = Task { sandbox: sandbox_pod(plan, settings), ..task(test, run, plan, "runner", deadline) };
+    let mut job = job::build(metadata, task, settings);
     let spec = job.spec.get_or_insert_default();
     spec.suspend = Some(true);
     if let Some(workers) = run.workers {
@@ -79,7 +80,14 @@ fn task<'a>(test: &Test, run: &Run, plan: &'a Plan, subcommand: &str, deadline: 
         pod: plan.pod.clone().unwrap_or_default(),
         memory_mib: memory_mib(plan),
         deadline,
+        sandbox: None,
     }
+}
+
+/// The install allows the plan, so a sandbox has an image.
+fn sandbox_pod<'a>(plan: &Plan, settings: &'a Settings) -> Option<SandboxPod<'a>> {
+    let (sandbox, image) = plan.sandbox.as_ref().zip(settings.sandbox.image(plan).ok()?)?;
+    Some(SandboxPod { image, nodes: sandbox.brokers + sandbox.controllers })
 }
 
 /// Each client has a queue, and each queue, fetch and buffer pool must hold the largest record.

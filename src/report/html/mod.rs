@@ -9,7 +9,7 @@ mod timeline;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::{
-    facts, reference,
+    facts, reference, replay,
     tables::{self, Table},
     thresholds, units,
 };
@@ -51,6 +51,7 @@ fn article(report: &Report) -> Markup {
             (table(&tables::thresholds(figures)))
             (table(&tables::disruptions(figures)))
             (table(&tables::proofs(figures)))
+            @if let Some(yaml) = replay::yaml(report) { section { h2 { (replay::TITLE) } pre { (yaml) } } }
             (table(&tables::commands(figures)))
             @for (title, run) in tables::command_runs(figures).filter(|(_, run)| !run.last_line().is_empty()) {
                 section { h2 { "Output of " (title) } pre { (run.output) } }
@@ -68,6 +69,9 @@ fn article(report: &Report) -> Markup {
             (table(&tables::latencies(figures)))
             (table(&tables::brokers(figures)))
             (table(&tables::partitions(figures)))
+            @if let Some(sandbox) = figures.sandbox.as_ref().filter(|sandbox| !sandbox.warnings.is_empty()) {
+                section { h2 { "Kafka's last warnings" } pre { (sandbox.warnings.join("\n")) } }
+            }
             @if let Some(yaml) = spec { section { h2 { "Spec, with defaults" } pre { (yaml) } } }
         }
     }

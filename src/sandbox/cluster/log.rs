@@ -1,6 +1,6 @@
 //! What a node's log says. All three logging libraries write `DATE TIME LEVEL LOGGER - MESSAGE`. Pure.
 
-use std::net::SocketAddr;
+use std::{collections::HashMap, net::SocketAddr};
 
 use crate::api::text;
 
@@ -33,6 +33,10 @@ pub const JVM_OPTIONS: [&str; 6] = [
     // The report's times are in UTC too.
     "-Duser.timezone=UTC",
 ];
+
+const MAX_WARNINGS: usize = 30;
+/// A client that cannot connect would otherwise crowd out all other loggers.
+const MAX_WARNINGS_OF_A_LOGGER: usize = 3;
 
 /// The text that follows `words` on each whole line that has them.
 fn after<'a>(log: &'a str, words: &'a str) -> impl Iterator<Item = &'a str> {
@@ -71,6 +75,21 @@ pub fn last_error(log: &str) -> Option<String> {
     Some(text::line(words, 600))
 }
 
+/// The first lines of the last entries at WARN or above, oldest first.
+pub fn last_warnings(log: &str) -> Vec<String> {
+    let is_warning = |line: &&str| entry(line).is_some_and(|(level, _)| ["WARN", "ERROR", "FATAL"].contains(&level));
+    let mut counts = HashMap::new();
+    let mut warnings = Vec::new();
+    for line in log.lines().rev().filter(is_warning) {
+        let of_logger = counts.entry(line.split(' ').nth(3)).or_insert(0);
+        *of_logger += 1;
+        if *of_logger <= MAX_WARNINGS_OF_A_LOGGER && warnings.len() < MAX_WARNINGS {
+            warnings.insert(0, text::line(line, 400));
+        }
+    }
+    warnings
+}
+
 /// The level and the message of a line that begins an entry.
 fn entry(line: &str) -> Option<(&str, &str)> {
     let level = line.split(' ').nth(2).filter(|_| line.starts_with(|c: char| c.is_ascii_digit()))?;
@@ -80,6 +99,16 @@ fn entry(line: &str) -> Option<(&str, &str)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_flood_of_one_warning_hides_no_other_and_the_warnings_are_bounded() {
+        let line = |level, logger, number| format!("2027-01-08 23:00:00,000 {level} {logger} - {number}\n");
+        let flood = (0..100).flat_map(|number| [line("WARN", 1, number), line("INFO", 2, number)]);
+        let kept = last_warnings(&(line("ERROR", 0, 0) + &flood.collect::<String>()));
+        let ends: Vec<_> = kept.iter().map(|line| &line[24..]).collect();
+        assert_eq!(ends, ["ERROR 0 - 0", "WARN 1 - 97", "WARN 1 - 98", "WARN 1 - 99"]);
+        assert_eq!(last_warnings(&(0..100).map(|logger| line("WARN", logger, 0)).collect::<String>()).len(), 30);
+    }
 
     #[test]
     fn a_port_counts_only_once_its_line_is_whole() {

@@ -90,6 +90,10 @@ impl Cluster {
         self.launcher.log_file(id)
     }
 
+    pub fn last_warnings(&self, id: i32) -> Vec<String> {
+        log::last_warnings(&String::from_utf8_lossy(&std::fs::read(self.log_file(id)).unwrap_or_default()))
+    }
+
     /// As the node's last process that served has logged it.
     pub fn version(&self, id: i32) -> String {
         self.node(id).logged_version.clone()

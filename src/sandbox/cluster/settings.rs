@@ -122,4 +122,14 @@ mod tests {
         let kept = ["broker.session.timeout.ms", "log.cleaner.backoff.ms", "replica.lag.time.max.ms"];
         assert_eq!(kept.map(|name| ours.contains_key(name)), [false, false, true]);
     }
+
+    #[test]
+    fn the_plan_knows_the_session_timeout_that_the_nodes_get() {
+        const NAME: &str = "broker.session.timeout.ms";
+        for config in [json!({}), json!({NAME: 7000}), json!({"broker.heartbeat.interval.ms": 1000})] {
+            let plan = SandboxPlan::new(&from_value(json!({"config": config})).unwrap(), &[]).unwrap();
+            let given = plan.config.get(NAME).cloned().or(adjustments(&plan).remove(NAME));
+            assert_eq!(plan.session_timeout().as_millis().to_string(), given.unwrap_or("9000".into()));
+        }
+    }
 }

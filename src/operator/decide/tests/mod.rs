@@ -4,6 +4,7 @@ mod disruptions;
 mod jobs;
 mod lifecycle;
 mod network;
+mod sandbox;
 mod scheduling;
 mod stored;
 mod timeline;

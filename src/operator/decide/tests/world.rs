@@ -15,7 +15,7 @@ use crate::{
     coordinator::wire,
     judge::Evidence,
     operator::{
-        Settings,
+        SandboxSettings, Settings,
         broker_pods::{BrokerNamespace, BrokerWrite},
         decide::{Effect, decide},
         observe::{Log, Observed, Role, Runner},
@@ -30,6 +30,8 @@ pub fn settings() -> Settings {
         "name": "k", "namespace": "kafka", "selector": "app=k", "from": ["n"],
         "cluster": {"bootstrapServers": "k"}, "network": {"controllerPort": 9093},
     });
+    let images = [("3.9.1", "sandbox:both"), ("4.4.0", "sandbox:both"), ("4.5.0", "sandbox:next")];
+    let images = images.map(|(version, image)| (version.parse().unwrap(), image.to_owned())).into();
     Settings {
         runner_image: "image".into(),
         pull_policy: None,
@@ -41,6 +43,7 @@ pub fn settings() -> Settings {
         silence_timeout: Duration::from_secs(120),
         runs_per_cluster: 1,
         grants: vec![grant.to_string().parse().unwrap()],
+        sandbox: SandboxSettings { images, disk_limit_bytes: 10 << 30 },
     }
 }
 
