@@ -25,6 +25,8 @@ ACTIONLINT_HOME=$CACHE/actionlint-$ACTIONLINT_VERSION
 # It exists only if the machine lacked Java or Maven.
 JAVA_ENV=$CACHE/java-17
 PATH=$JAVA_ENV/lib/jvm/bin:$PATH:$JAVA_ENV/bin
+# A sandbox and Maven would prefer it to the Java on PATH, which is the one that install.sh checks.
+unset JAVA_HOME
 
 # The node's address. It exists only inside the lab's network namespace.
 LAB_HOST=10.200.0.1

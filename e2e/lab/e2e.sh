@@ -77,7 +77,7 @@ select_tests() {
 # shellcheck disable=SC2329 # A trap calls it.
 clean_up() {
   # The tests start these, and share them to the end.
-  for port in 29090 29190 30090 31090 32090 $SHARED_PORT; do loopback_kafka "$port" down; done
+  for port in 29190 30090 31090 $SHARED_PORT; do loopback_kafka "$port" down; done
   if [[ $started_lab ]]; then "$LAB/lab.sh" down; fi
   rm -rf "$logs"
 }
@@ -99,12 +99,7 @@ start_loopback() {
 }
 
 # These take turns on one Kafka and mostly wait, so beside the others they would hold every thread.
-outages() {
-  local status=0
-  KAFKATEST_PRIVATE_PORT=32090 "${CARGO_TEST[@]}" --test-threads=1 outages:: >"$logs/outages" 2>&1 || status=$?
-  loopback_kafka 32090 down
-  return $status
-}
+outages() { "${CARGO_TEST[@]}" --test-threads=1 outages:: >"$logs/outages" 2>&1; }
 
 run_all() {
   local lane status=0

@@ -18,8 +18,10 @@ HOST=${KAFKA_HOST:-127.0.0.1}
 PORT=${KAFKA_PORT:-19090}
 DIR=$STATE/kafka-${KAFKA_NAME:-$PORT}
 CLUSTER_ID=a2Fma2EtbGFiLWNsdXN0ZQ
-# Short-lived JVMs on few cores spend more on the optimising compiler than they get back.
-read -ra JVM <<<"${KAFKA_JAVA_OPTS--XX:TieredStopAtLevel=1 -XX:+UseSerialGC} -XX:-UsePerfData"
+# Short-lived JVMs on few cores spend more on compiling and verifying than they get back. A sandbox has the same options.
+FAST_START='-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote -XX:TieredStopAtLevel=1'
+FAST_START+=' -XX:CompileThresholdScaling=3 -XX:+UseSerialGC -XX:MetaspaceSize=128m'
+read -ra JVM <<<"${KAFKA_JAVA_OPTS-$FAST_START} -XX:-UsePerfData"
 TOOL=(java "${JVM[@]}" -Dorg.slf4j.simpleLogger.defaultLogLevel=error -cp "$JARS/*")
 
 uses_zookeeper() { [[ $KAFKA_VERSION == 2.* ]]; }
@@ -102,13 +104,14 @@ await() {
   serving "$1" || die "Kafka node $1 did not start: $(tail -n 30 "$DIR/$1.log")"
 }
 
+# A broker needs only meta.properties, which saves a JVM for each.
 format_storage() {
-  local id formats=()
-  for id in $(seq 0 "$1"); do
-    "${TOOL[@]}" kafka.tools.StorageTool format -t $CLUSTER_ID -c "$DIR/$id.properties" >/dev/null &
-    formats+=($!)
+  local id
+  "${TOOL[@]}" kafka.tools.StorageTool format -t $CLUSTER_ID -c "$DIR/0.properties" >/dev/null
+  for id in $(seq 1 "$1"); do
+    mkdir "$DIR/data-$id"
+    printf 'version=1\ncluster.id=%s\nnode.id=%s\n' $CLUSTER_ID "$id" >"$DIR/data-$id/meta.properties"
   done
-  for id in "${formats[@]}"; do wait "$id"; done
 }
 
 up() {
@@ -129,8 +132,6 @@ up() {
 
 down() {
   for file in "$DIR"/*.pid; do stop "${file%.pid}"; done
-  # After a failed start, a format that is still running would write the folder again.
-  wait
   rm -rf "$DIR"
 }
 

@@ -91,6 +91,9 @@ pub fn main(options: &Options) -> anyhow::Result<u8> {
             text::line(&test.manifest.name, 300),
             text::line(&outcome.cause.message, 2_000)
         ))?;
+        if let Some(logs) = outcome.figures.sandbox.as_ref().and_then(|sandbox| sandbox.logs.as_ref()) {
+            print(&format!("  Kafka's logs: {logs}\n"))?;
+        }
         verdicts.push(outcome.verdict());
         if supervisor.interrupted {
             break;

@@ -44,7 +44,9 @@ fn copy(cluster: &Cluster, parent: &Path, run_id: &str) -> io::Result<PathBuf> {
     }
     let folder = parent.join(format!("{}-{run_id}", Timestamp::now().strftime("%Y%m%dT%H%M%SZ")));
     fs::create_dir_all(&folder)?;
-    for name in file_names(cluster.folder()).filter(|name| name.ends_with(".log") || name.starts_with("node-")) {
+    for name in file_names(cluster.folder())
+        .filter(|name| name.ends_with(".log") || name.ends_with(".properties") && name.starts_with("node-"))
+    {
         fs::copy(cluster.folder().join(&name), folder.join(&name))?;
     }
     Ok(folder)

@@ -32,7 +32,9 @@ impl<'a> Watch<'a> {
                 folder.parent().unwrap_or(folder).display()
             )));
         }
-        self.cluster.unexpected_exit().map(|exit| failure(format!("no step had stopped it, but {exit}")))
+        self.cluster
+            .unexpected_exit()
+            .map(|exit| failure(format!("the sandbox lost a node that no step had stopped: {exit}")))
     }
 }
 

@@ -5,3 +5,4 @@ mod finish;
 mod note;
 mod reports;
 mod run;
+mod sandbox;

@@ -11,14 +11,7 @@ use rustix::process::Signal;
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::support::{
-    Expect,
-    brokers::{self, Brokers},
-    cli::CliRun,
-    manifest,
-    plain_producer::longest_wait,
-    until,
-};
+use crate::support::{Expect, brokers::Brokers, cli::CliRun, manifest, plain_producer::longest_wait, until};
 
 const LOAD: &str = "load: {rate: 300, recordSize: 100}";
 /// Other tests leave topics of one replica on these brokers.
@@ -26,11 +19,6 @@ const ALLOWED: [&str; 4] = ["-o", "json", "--allow-commands", "--allow-outage"];
 
 fn start(brokers: &Brokers, options: &[&str], spec: &str) -> CliRun {
     CliRun::start(options, &manifest("cli", &format!("{}, {LOAD}, {spec}", brokers.cluster())).to_string())
-}
-
-/// An argument list that runs `kafka.sh` on the target.
-fn on_target(arguments: &str) -> String {
-    json!(["sh", "-c", format!("{} {arguments} $KAFKATEST_BROKER_ID", brokers::script_line())]).to_string()
 }
 
 #[test]
@@ -104,7 +92,7 @@ fn a_command_passes_the_safety_check_and_must_have_an_effect() {
 fn a_broker_that_a_command_kills_stalls_writes_as_a_plain_producer_finds() {
     let brokers = Brokers::take();
     let topic = brokers.kafka.topic(&[&[1, 2, 3]], &[]);
-    let (kill, restart) = (on_target("signal KILL"), on_target("start"));
+    let (kill, restart) = (brokers.signal_command("KILL"), brokers.start_command());
     let spec = format!(
         "client: Native, topic: {{name: {topic}, allowForeignRecords: true}}, \
          disruptions: [{{action: Command, after: 2s, command: {kill}, undo: {restart}, duration: 8s, timeout: 3m}}]"
@@ -129,8 +117,8 @@ fn a_broker_that_a_command_kills_stalls_writes_as_a_plain_producer_finds() {
 #[test]
 fn a_frozen_broker_is_held_through_maintenance_and_then_the_controller_is_restarted() {
     let brokers = Brokers::take();
-    let (freeze, thaw) = (on_target("signal STOP"), on_target("signal CONT"));
-    let (kill, restart) = (on_target("signal KILL"), on_target("start"));
+    let (freeze, thaw) = (brokers.signal_command("STOP"), brokers.signal_command("CONT"));
+    let (kill, restart) = (brokers.signal_command("KILL"), brokers.start_command());
     let spec = format!(
         "disruptions: [{{action: Command, after: 1s, command: {freeze}, undo: {thaw}, overlap: true}}, \
          {{action: MoveLeaders}}, {{action: Command, after: 1s, target: {{controller: Active}}, command: {kill}, \
@@ -141,5 +129,5 @@ fn a_frozen_broker_is_held_through_maintenance_and_then_the_controller_is_restar
     let [held, moved, controller] = &status.figures.disruptions[..] else { panic!("{:?}", status.figures.disruptions) };
     assert!(held.confirmed_at < moved.injected_at && moved.confirmed_at <= held.undone_at);
     assert!(held.impact.produce_stall_ms > Some(3_000.0) && held.impact == moved.impact);
-    assert_eq!(controller.title(), "Command of controller 0 (active controller)");
+    assert_eq!(controller.title(), "Command of controller 101 (active controller)");
 }

@@ -14,7 +14,7 @@ use crate::support::{
     brokers::Brokers,
     cli::{self, CliRun},
     kafka::{Kafka, header_field},
-    lab_host, on_both_clients,
+    lab_host, on_both_clients, relay,
     space::Space,
     until, with_enough_time,
 };
@@ -54,8 +54,10 @@ fn lose_records(producer: &str) -> Status {
         // Unclean, so that the loss does not depend on whether the followers were fenced first.
         let topic = brokers.kafka.topic(LED_BY_1, &[("unclean.leader.election.enable", "true")]);
         let load = format!("load: {{records: 24000, rate: {}}}", 24_000 / seconds);
-        let spec = format!("{}, topic: {{name: {topic}}}, {load}, {producer}", brokers.cluster());
         let space = lab_host().map(|_| Space::new(""));
+        // A pod cannot reach this machine's loopback.
+        let cluster = if space.is_some() { relay::start_to(&brokers.kafka, |_| None) } else { brokers.cluster() };
+        let spec = format!("{cluster}, topic: {{name: {topic}}}, {load}, {producer}");
         let test = space.as_ref().map(|space| space.apply("loss", &spec));
         let mut run = test.is_none().then(|| cli::start(&spec));
 

@@ -1,18 +1,27 @@
-//! A private Kafka, for tests that break it.
+//! Private Kafkas: a sandbox for the tests that break brokers, and `kafka.sh` for what a sandbox cannot serve.
 
 use std::{
-    collections::BTreeSet,
+    fs,
     path::PathBuf,
     process::Command,
     sync::{LazyLock, Mutex, MutexGuard, PoisonError},
+    thread,
 };
+
+use kafkatest::{
+    engine::Control,
+    plan::SandboxPlan,
+    sandbox::{Cluster, Installation},
+};
+use serde_json::{Value, json};
 
 use super::{
+    eventually,
     kafka::{Kafka, WAIT},
-    lab_host, succeed, until,
+    lab_host, succeed, unique, until,
 };
 
-/// A second process of tests is given another.
+/// The base of the ports that `kafka.sh` gets from a test that starts a Kafka of its own.
 pub static PORT: LazyLock<u16> =
     LazyLock::new(|| std::env::var("KAFKATEST_PRIVATE_PORT").map_or(29090, |port| port.parse().unwrap()));
 
@@ -21,11 +30,6 @@ pub fn script(port: u16) -> Command {
     let mut command = Command::new("e2e/lab/kafka.sh");
     command.env("KAFKA_PORT", port.to_string()).env("KAFKA_HOST", host());
     command
-}
-
-/// The same for the private cluster, as the start of a shell's command line.
-pub fn script_line() -> String {
-    format!("KAFKA_PORT={} KAFKA_HOST={} '{}/e2e/lab/kafka.sh'", *PORT, host(), super::ROOT)
 }
 
 /// Runs one of Kafka's own tools, and returns what it printed.
@@ -37,29 +41,38 @@ pub fn host() -> String {
     lab_host().unwrap_or("127.0.0.1".into())
 }
 
-#[derive(Default)]
-struct State {
-    started: bool,
-    killed: BTreeSet<i32>,
-    frozen: BTreeSet<i32>,
+/// Beside the sandbox's own. A frozen follower stays in sync for as long as in production, unless it is fenced.
+const SETTINGS: [(&str, &str); 4] = [
+    ("auto.create.topics.enable", "false"),
+    ("default.replication.factor", "3"),
+    ("group.min.session.timeout.ms", "1000"),
+    ("replica.lag.time.max.ms", "30000"),
+];
+
+/// It is never dropped, so the sandbox's guards remove it when the tests end.
+static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
+    let config = SETTINGS.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
+    start_sandbox(&SandboxPlan { config, ..SandboxPlan::new(&Default::default(), &[]).unwrap() })
+});
+
+pub fn start_sandbox(plan: &SandboxPlan) -> Cluster {
+    let control = Control::default();
+    let mut cluster = Cluster::prepare(plan, &Installation::local(None).unwrap(), &control).unwrap();
+    cluster.launch(plan, &control).unwrap();
+    cluster
 }
 
-/// Three healthy brokers, for one test at a time.
+/// Three healthy brokers on loopback, for one test at a time.
 pub struct Brokers {
-    state: MutexGuard<'static, State>,
+    _turn: MutexGuard<'static, ()>,
     pub kafka: Kafka,
 }
 
 impl Brokers {
     pub fn take() -> Self {
-        static STATE: Mutex<State> =
-            Mutex::new(State { started: false, killed: BTreeSet::new(), frozen: BTreeSet::new() });
-        let servers = (1..=3).map(|id| format!("{}:{}", host(), *PORT + id)).collect::<Vec<_>>().join(",");
-        let mut brokers =
-            Self { state: STATE.lock().unwrap_or_else(PoisonError::into_inner), kafka: Kafka { servers } };
-        if !std::mem::replace(&mut brokers.state.started, true) {
-            succeed(script(*PORT).args(["up", "3"]));
-        }
+        static TURN: Mutex<()> = Mutex::new(());
+        let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut brokers = Self { _turn: turn, kafka: Kafka { servers: CLUSTER.bootstrap_servers() } };
         brokers.heal();
         brokers
     }
@@ -69,34 +82,46 @@ impl Brokers {
         format!("cluster: {{bootstrapServers: '{}'}}", self.kafka.servers)
     }
 
-    fn signal(&self, signal: &str, ids: &[i32]) {
-        if !ids.is_empty() {
-            succeed(script(*PORT).args(["signal", signal]).args(ids.iter().map(i32::to_string)));
-        }
-    }
-
     pub fn freeze(&mut self, ids: &[i32]) {
-        self.state.frozen.extend(ids);
-        self.signal("STOP", ids);
+        ids.iter().for_each(|&id| CLUSTER.pause(id));
     }
 
     pub fn thaw(&mut self) {
-        let frozen = Vec::from_iter(std::mem::take(&mut self.state.frozen));
-        self.signal("CONT", &frozen);
+        CLUSTER.nodes().into_iter().for_each(|id| CLUSTER.resume(id));
     }
 
+    /// They all stop at once, so that none of them sees another fail.
     pub fn kill(&mut self, ids: &[i32]) {
-        self.state.killed.extend(ids);
-        self.signal("KILL", ids);
+        self.freeze(ids);
+        ids.iter().for_each(|&id| _ = CLUSTER.kill(id));
+    }
+
+    /// An argument list for a `Command` step, which sends its target this signal.
+    pub fn signal_command(&self, signal: &str) -> Value {
+        let pids: Vec<_> =
+            CLUSTER.nodes().iter().map(|id| format!("{id}) pid={} ;;", CLUSTER.pid(*id).unwrap())).collect();
+        json!(["sh", "-c", format!("case $KAFKATEST_BROKER_ID in {} esac; kill -s {signal} $pid", pids.join(" "))])
+    }
+
+    /// An argument list for one `undo`, which has its target started again and waits until that serves.
+    pub fn start_command(&self) -> Value {
+        let request = CLUSTER.folder().join(unique("start"));
+        let script = r#"echo $KAFKATEST_BROKER_ID >"$0"; while [ -e "$0" ]; do sleep 0.1; done"#;
+        let command = json!(["sh", "-c", script, request]);
+        thread::spawn(move || {
+            let id = eventually("a request to start a node", || fs::read_to_string(&request).ok()?.trim().parse().ok());
+            CLUSTER.start(id).unwrap();
+            fs::remove_file(request).unwrap();
+        });
+        command
     }
 
     /// Returns once every replica is in sync again.
     pub fn heal(&mut self) {
         self.thaw();
-        let killed = std::mem::take(&mut self.state.killed);
-        std::thread::scope(|scope| {
-            for id in killed {
-                scope.spawn(move || succeed(script(*PORT).args(["start", &id.to_string()])));
+        thread::scope(|scope| {
+            for id in CLUSTER.nodes().into_iter().filter(|&id| CLUSTER.exit_code(id).is_some()) {
+                scope.spawn(move || CLUSTER.start(id).unwrap());
             }
         });
         until("the brokers to be healthy", || {
@@ -119,11 +144,11 @@ impl Brokers {
 
     /// The first segment of a broker's copy of partition 0.
     pub fn log_file(&self, id: i32, topic: &str) -> PathBuf {
-        PathBuf::from(succeed(script(*PORT).arg("dir")).trim()).join(format!("data-{id}/{topic}-0/{:020}.log", 0))
+        CLUSTER.data_folder(id).join(format!("{topic}-0/{:020}.log", 0))
     }
 
     /// Its size, whether or not it is below the high watermark.
     pub fn log_bytes(&self, id: i32, topic: &str) -> u64 {
-        std::fs::metadata(self.log_file(id, topic)).map_or(0, |file| file.len())
+        fs::metadata(self.log_file(id, topic)).map_or(0, |file| file.len())
     }
 }

@@ -43,12 +43,15 @@ pub fn start(spec: &str) -> CliRun {
 
 impl CliRun {
     pub fn start(options: &[&str], input: &str) -> Self {
+        let mut run = Self::spawn(Command::new(BINARY).args(["run", "-"]).args(options).stdin(Stdio::piped()));
+        run.child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        run
+    }
+
+    pub fn spawn(command: &mut Command) -> Self {
         let output = TempDir::new().unwrap();
         let file = |name| fs::File::create(output.path().join(name)).unwrap();
-        let mut command = Command::new(BINARY);
-        command.args(["run", "-"]).args(options).env("RUST_LOG", "info");
-        let mut child = command.stdin(Stdio::piped()).stdout(file("out")).stderr(file("err")).spawn().unwrap();
-        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        let child = command.env("RUST_LOG", "info").stdout(file("out")).stderr(file("err")).spawn().unwrap();
         Self { child, output }
     }
 
@@ -101,13 +104,19 @@ impl CliRun {
         eventually("the run to end", || self.child.try_wait().unwrap()).code()
     }
 
+    /// From the report that it has printed.
+    #[track_caller]
+    pub fn status(&self) -> Status {
+        let resource: Value =
+            serde_json::from_str(&self.stdout()).unwrap_or_else(|_| panic!("no report: {}", self.stderr()));
+        serde_json::from_value(resource["status"].clone()).unwrap()
+    }
+
     /// Also checks that the exit code is the verdict's.
     #[track_caller]
     pub fn finished(mut self) -> Status {
         let code = self.exit_code();
-        let resource: Value =
-            serde_json::from_str(&self.stdout()).unwrap_or_else(|_| panic!("exit {code:?}: {}", self.stderr()));
-        let status: Status = serde_json::from_value(resource["status"].clone()).unwrap();
+        let status = self.status();
         let expected = [(Verdict::Passed, 0), (Verdict::Failed, 1), (Verdict::Inconclusive, 3)];
         assert!(expected.contains(&(status.verdict.unwrap(), code.unwrap())), "exit {code:?} for {:?}", status.verdict);
         status

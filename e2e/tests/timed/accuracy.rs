@@ -1,12 +1,18 @@
 //! `make accuracy`: how exact the figures are. These are timed, so they run alone, optimised, and outside CI.
 
-use std::{thread, time::Duration};
+use std::{
+    fs, thread,
+    time::{Duration, Instant},
+};
 
-use kafkatest::api::{Percentiles, Reason, Status};
+use kafkatest::{
+    api::{Percentiles, Reason, Status},
+    plan::SandboxPlan,
+};
 
 use crate::support::{
     Expect,
-    brokers::{Brokers, tool},
+    brokers::{self, Brokers, tool},
     cli,
     kafka::Kafka,
     space::Space,
@@ -156,4 +162,42 @@ fn regression_gate_fails_a_run_that_a_quota_slows_and_none_of_ten_unchanged_ones
     Kafka::shared().set_quota(&id, 680_000);
     let slowed = run(15);
     println!("{}", slowed.expect(Reason::Regression, "a quota").message.as_ref().unwrap());
+}
+
+#[test]
+#[ignore = "timed"]
+fn sandbox_starts_within_20_seconds_and_2_gib() {
+    let began = Instant::now();
+    let cluster = brokers::start_sandbox(&SandboxPlan::new(&Default::default(), &[]).unwrap());
+    let ready_after = began.elapsed();
+    let figure = |file: &str, parse: &dyn Fn(&str) -> u64| -> u64 {
+        let read = |id| fs::read_to_string(format!("/proc/{}/{file}", cluster.pid(id).unwrap())).unwrap();
+        cluster.nodes().into_iter().map(|id| parse(&read(id))).sum()
+    };
+    let ticks = figure("stat", &|stat| stat.split(' ').skip(13).take(2).map(|it| it.parse::<u64>().unwrap()).sum());
+
+    let servers = cluster.bootstrap_servers();
+    let mut run =
+        cli::start(&format!("cluster: {{bootstrapServers: '{servers}'}}, load: {{rate: unlimited, maxBytes: 1Gi}}"));
+    let runner_mib = run.peak_mib();
+    run.finished().expect(Reason::Verified, "");
+    let peak_kib =
+        |status: &str| status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
+    let nodes_mib = figure("status", &peak_kib) / 1024;
+    println!(
+        "ready after {ready_after:?} and {ticks} clock ticks; at most {nodes_mib} MiB, and {runner_mib} for the runner"
+    );
+    assert!(ready_after < Duration::from_secs(20) && nodes_mib + runner_mib < 2048);
+}
+
+/// The shared Kafka has the same version and JVM options, and no proxy.
+#[test]
+#[ignore = "timed"]
+fn sandbox_proxy_adds_under_2_ms_to_the_median() {
+    let load =
+        "type: RoundTrip, load: {stages: [{rate: 200, duration: 20s, warmUp: true}, {rate: 100, duration: 20s}]}";
+    let [direct, proxied] = ["", "cluster: {sandbox: {}},"]
+        .map(|cluster| ack(cli::run(&format!("{cluster} {load}")).expect(Reason::Verified, "")).p50_ms);
+    println!("a median of {direct} ms without the proxy, and {proxied} ms with it");
+    assert!(proxied - direct < 2.0);
 }

@@ -33,7 +33,7 @@ const RESPONSE_TIMEOUT: Duration = Duration::from_secs(60);
 impl Cluster {
     /// Gets all that the nodes need, and starts none of them.
     pub fn prepare(plan: &SandboxPlan, installation: &Installation, control: &Control) -> Result<Self, Cause> {
-        let (java, jars) = installation.prepare(&plan.versions(), control)?;
+        let (java, releases) = installation.prepare(&plan.versions(), control)?;
         let parent = env::temp_dir();
         let unwritable = |error| failure(format!("cannot write to {}: {error}; set TMPDIR", parent.display()));
         let workspace = Workspace::create(&parent, installation.clean_up()).map_err(unwritable)?;
@@ -53,9 +53,9 @@ impl Cluster {
         let adjustments = settings::adjustments(plan);
         let settings = adjustments.clone().into_iter().chain(plan.config.clone()).collect();
         let features = plan.features.clone();
-        let launcher = Launcher { workspace, java, jars, cluster_id: random_id(), addresses, settings, features };
+        let launcher = Launcher { workspace, java, releases, cluster_id: random_id(), addresses, settings, features };
         launcher.configure_logging().map_err(unwritable)?;
-        Ok(Self { nodes, launcher, proxy, adjustments, is_stopping: AtomicBool::new(false) })
+        Ok(Self { nodes, launcher, proxy, adjustments, has_served: false, is_stopping: AtomicBool::new(false) })
     }
 
     /// Returns once every broker serves, and knows of the others.
@@ -64,6 +64,7 @@ impl Cluster {
         let connection = Connection { servers: self.bootstrap_servers(), ..Connection::default() };
         let credentials = Credentials::load(&connection, None).map_err(failure)?;
         self.await_metadata(&credentials, control)?;
+        self.has_served = true;
         self.check_settings(plan, credentials)
     }
 

@@ -18,31 +18,18 @@ use super::{
 use crate::{
     api::KafkaVersion,
     plan::sandbox::{METADATA_VERSION, is_controller},
-    sandbox::{installation::Java, proxy::Endpoint, waiting::await_success, workspace::Workspace},
+    sandbox::{
+        installation::{Java, Release},
+        proxy::Endpoint,
+        waiting::await_success,
+        workspace::Workspace,
+    },
 };
-
-/// Several short-lived JVMs share a few cores, so they are set to start fast and stay small.
-const JVM_OPTIONS: [&str; 10] = [
-    "-XX:+IgnoreUnrecognizedVMOptions",
-    "-XX:+UnlockDiagnosticVMOptions",
-    "-XX:-BytecodeVerificationRemote",
-    "-XX:TieredStopAtLevel=1",
-    "-XX:+UseSerialGC",
-    "-Xms64m",
-    "-Xmx1g",
-    "-XX:+ExitOnOutOfMemoryError",
-    // These two keep the JVM's own files, and the compression libraries that it unpacks, out of the shared /tmp.
-    "-XX:-UsePerfData",
-    "-Djava.io.tmpdir=.",
-];
-
-/// These could add an agent, or a JMX port on every address.
-const JVM_VARIABLES: [&str; 3] = ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"];
 
 pub struct Launcher {
     pub workspace: Workspace,
     pub java: Java,
-    pub jars: BTreeMap<KafkaVersion, PathBuf>,
+    pub releases: BTreeMap<KafkaVersion, Release>,
     pub cluster_id: String,
     /// The proxy's address for each listener.
     pub addresses: BTreeMap<Endpoint, SocketAddr>,
@@ -57,7 +44,7 @@ impl Launcher {
     }
 
     pub fn log_file(&self, node: i32) -> PathBuf {
-        self.workspace.path().join(log_name(node))
+        self.workspace.path().join(format!("node-{node}.log"))
     }
 
     pub fn data_folder(&self, node: i32) -> PathBuf {
@@ -66,7 +53,7 @@ impl Launcher {
 
     pub fn spawn(&self, node: i32, version: KafkaVersion) -> io::Result<Child> {
         let properties = self.write_properties(node, version)?;
-        self.java(version, &log_name(node))?.args(["kafka.Kafka", &properties]).spawn()
+        self.java(version, &format!("node-{node}"))?.args(["kafka.Kafka", &properties]).spawn()
     }
 
     /// Leaves the node an empty, formatted data folder. It ends early once `check` fails.
@@ -84,12 +71,12 @@ impl Launcher {
         if !is_controller(node) {
             return self.format_broker(node, &folder).map_err(failed);
         }
-        let log = format!("format-{node}.log");
-        if await_success(self.spawn_formatter(node, version, &log).map_err(failed)?, check)? {
+        let process = format!("format-{node}");
+        if await_success(self.spawn_formatter(node, version, &process).map_err(failed)?, check)? {
             return Ok(());
         }
-        let log = fs::read(self.workspace.path().join(log)).map_err(failed)?;
-        let words = log::last_error(&String::from_utf8_lossy(&log)).unwrap_or("it gave no reason".to_owned());
+        let log = fs::read(self.workspace.path().join(format!("{process}.log"))).map_err(failed)?;
+        let words = log::last_error(&log).unwrap_or("it gave no reason".to_owned());
         Err(format!("Kafka {version} did not format the cluster: {words}"))
     }
 
@@ -105,9 +92,9 @@ impl Launcher {
         write(&folder.join("meta.properties"), properties.map(|(name, value)| (name.to_owned(), value)))
     }
 
-    fn spawn_formatter(&self, node: i32, version: KafkaVersion, log: &str) -> io::Result<Child> {
+    fn spawn_formatter(&self, node: i32, version: KafkaVersion, process: &str) -> io::Result<Child> {
         let properties = self.write_properties(node, version)?;
-        let mut formatter = self.java(version, log)?;
+        let mut formatter = self.java(version, process)?;
         formatter.args([
             "kafka.tools.StorageTool",
             "format",
@@ -134,22 +121,20 @@ impl Launcher {
         Ok(name)
     }
 
-    fn java(&self, version: KafkaVersion, log: &str) -> io::Result<Command> {
-        let jars =
-            self.jars.get(&version).ok_or_else(|| io::Error::other(format!("Kafka {version} was not fetched")))?;
-        let mut java = self.workspace.command(&self.java.program, log)?;
-        for variable in JVM_VARIABLES {
-            java.env_remove(variable);
-        }
-        // By default glibc keeps freed memory in eight arenas for each core.
-        java.env("MALLOC_ARENA_MAX", "2");
-        java.args(JVM_OPTIONS).args(log::JVM_OPTIONS).arg("-cp").arg(jars.join("*"));
+    /// `process` names its log.
+    fn java(&self, version: KafkaVersion, process: &str) -> io::Result<Command> {
+        let release = &self.releases[&version];
+        let mut java = self.java.command(&self.workspace, &release.jars, &format!("{process}.log"))?;
+        java.args(log::JVM_OPTIONS).args(release.archive.as_ref().and_then(|archive| archive.jvm_option(process)));
         Ok(java)
     }
-}
 
-fn log_name(node: i32) -> String {
-    format!("node-{node}.log")
+    /// Call it once the nodes have served, and have ended.
+    pub fn keep_class_lists(&self) {
+        for archive in self.releases.values().filter_map(|release| release.archive.as_ref()) {
+            _ = archive.learn(self.workspace.path());
+        }
+    }
 }
 
 fn write(path: &Path, properties: impl IntoIterator<Item = (String, String)>) -> io::Result<()> {

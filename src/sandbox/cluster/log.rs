@@ -38,24 +38,35 @@ const MAX_WARNINGS: usize = 30;
 /// A client that cannot connect would otherwise crowd out all other loggers.
 const MAX_WARNINGS_OF_A_LOGGER: usize = 3;
 
-/// The text that follows `words` on each whole line that has them.
-fn after<'a>(log: &'a str, words: &'a str) -> impl Iterator<Item = &'a str> {
-    log.split_inclusive('\n').filter_map(move |line| Some(line.strip_suffix('\n')?.split_once(words)?.1))
+/// How far a process has come in its start.
+#[derive(Default)]
+pub struct Startup {
+    /// Where the node listens, in the order of its `listeners`.
+    pub addresses: Vec<SocketAddr>,
+    pub version: String,
+    pub is_serving: bool,
 }
 
-/// Where the node listens, in the order of its `listeners`.
-pub fn addresses(log: &str) -> Vec<SocketAddr> {
-    after(log, "Awaiting socket connections on ").filter_map(|rest| rest.trim_end_matches('.').parse().ok()).collect()
-}
-
-/// The version that the node has logged, once it serves.
-pub fn serving_version(log: &str) -> Option<&str> {
-    after(log, "Kafka Server started").next()?;
-    after(log, "Kafka version: ").last()
+impl Startup {
+    /// Takes in the whole lines of the log's next part, and returns their length.
+    pub fn read(&mut self, log: &[u8]) -> usize {
+        let length = log.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+        for line in String::from_utf8_lossy(&log[..length]).lines() {
+            if let Some((_, address)) = line.split_once("Awaiting socket connections on ") {
+                self.addresses.extend(address.trim_end_matches('.').parse::<SocketAddr>());
+            }
+            if let Some((_, version)) = line.split_once("Kafka version: ") {
+                version.clone_into(&mut self.version);
+            }
+            self.is_serving |= line.ends_with("Kafka Server started");
+        }
+        length
+    }
 }
 
 /// Why a JVM ended, in its own words: its last error, and that error's root cause.
-pub fn last_error(log: &str) -> Option<String> {
+pub fn last_error(log: &[u8]) -> Option<String> {
+    let log = String::from_utf8_lossy(log);
     let mut found = None;
     let mut level = "";
     for line in log.lines().filter(|line| line.starts_with(|c: char| !c.is_whitespace())) {
@@ -67,7 +78,7 @@ pub fn last_error(log: &str) -> Option<String> {
                 }
             }
             // An exception that follows an entry belongs to that entry.
-            None if level == "WARN" || line.contains("VM warning") => {}
+            None if level == "WARN" || line.contains("VM warning") || line.contains("][warning]") => {}
             None => found = Some(line),
         }
     }
@@ -113,7 +124,9 @@ mod tests {
     #[test]
     fn a_port_counts_only_once_its_line_is_whole() {
         let line = "2027-01-08 23:00:00,000 INFO kafka.network.Acceptor - Awaiting socket connections on 127.0.0.1:4";
-        assert_eq!(addresses(&format!("{line}0001.\n{line}00")), ["127.0.0.1:40001".parse().unwrap()]);
+        let mut startup = Startup::default();
+        assert_eq!(startup.read(format!("{line}0001.\n{line}00").as_bytes()), line.len() + 6);
+        assert_eq!(startup.addresses, ["127.0.0.1:40001".parse().unwrap()]);
     }
 
     #[test]
@@ -126,7 +139,7 @@ mod tests {
                    2027-01-08 23:00:00,001 WARN kafka.Client - Connection lost\n\
                    java.io.EOFException\n\
                    2027-01-08 23:00:00,002 INFO kafka.server.BrokerServer - shut down completed\n";
-        assert_eq!(last_error(log).unwrap(), "java.io.IOException: No space left on device");
-        assert_eq!(last_error(&log[log.find("2027-01-08 23:00:00,001").unwrap()..]), None);
+        assert_eq!(last_error(log.as_bytes()).unwrap(), "java.io.IOException: No space left on device");
+        assert_eq!(last_error(&log.as_bytes()[log.find("2027-01-08 23:00:00,001").unwrap()..]), None);
     }
 }

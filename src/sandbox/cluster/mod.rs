@@ -44,13 +44,24 @@ const KILLED: i32 = 128 + libc::SIGKILL;
 
 /// Dropping it kills every node and removes every file.
 pub struct Cluster {
-    /// These are dropped before the launcher, which owns their folder.
     nodes: BTreeMap<i32, Mutex<Node>>,
     launcher: Launcher,
     proxy: Proxy,
     /// The changes to Kafka's defaults that the sandbox has made, and that this version has.
     adjustments: settings::Settings,
+    has_served: bool,
     is_stopping: AtomicBool,
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        // All are signalled first, so that they end together.
+        self.nodes.values_mut().flat_map(Mutex::get_mut).for_each(|node| node.signal(Signal::KILL));
+        self.nodes.clear();
+        if self.has_served {
+            self.launcher.keep_class_lists();
+        }
+    }
 }
 
 impl Cluster {
@@ -142,6 +153,7 @@ impl Cluster {
         let mut node = self.node(id);
         // A node that has died by itself must still be reported.
         node.should_run &= node.exit_code().is_some();
+        node.is_ending = true;
         node.signal(signal);
         node.signal(Signal::CONT);
         drop(node);
@@ -194,23 +206,24 @@ impl Cluster {
         let log_offset = self.log_file(id).metadata().map_or(0, |log| log.len());
         let process = self.launcher.spawn(id, node.version);
         node.adopt(process.map_err(|error| format!("{} did not start: {error}", title(id)))?, log_offset);
-        node.should_run = false;
         Ok(())
     }
 
     fn await_serving(&self, id: i32) -> Result<(), String> {
         let began = Instant::now();
+        let mut offset = self.node(id).log_offset;
+        let mut startup = log::Startup::default();
         loop {
             if let Some(code) = self.exit_code(id) {
                 return Err(self.describe_exit(id, code));
             }
-            let log = self.last_log(id);
+            offset += startup.read(&self.log_from(id, offset)) as u64;
             // A controller must be reachable before it serves, since it waits for the quorum.
-            self.route(id, &log::addresses(&log));
-            if let Some(version) = log::serving_version(&log) {
+            self.route(id, &startup.addresses);
+            if startup.is_serving {
                 let mut node = self.node(id);
-                node.logged_version = version.to_owned();
-                node.should_run = node.exit_code().is_none();
+                node.logged_version = startup.version;
+                node.should_run = !node.is_ending;
                 return Ok(());
             }
             self.check_starting()?;
@@ -231,19 +244,18 @@ impl Cluster {
         if code == KILLED {
             return format!("{} was ended by SIGKILL, which the kernel sends when memory runs out", title(id));
         }
-        let words = log::last_error(&self.last_log(id)).map(|words| format!(": {words}")).unwrap_or_default();
+        let offset = self.node(id).log_offset;
+        let words = log::last_error(&self.log_from(id, offset)).map(|words| format!(": {words}")).unwrap_or_default();
         format!("{} exited with code {code}{words}", title(id))
     }
 
-    /// What the node's last process has logged.
-    fn last_log(&self, id: i32) -> String {
-        let offset = self.node(id).log_offset;
+    fn log_from(&self, id: i32, offset: u64) -> Vec<u8> {
         let mut bytes = Vec::new();
         _ = File::open(self.log_file(id)).and_then(|mut log| {
             log.seek(SeekFrom::Start(offset))?;
             log.read_to_end(&mut bytes)
         });
-        String::from_utf8_lossy(&bytes).into_owned()
+        bytes
     }
 
     fn check_starting(&self) -> Result<(), String> {

@@ -18,17 +18,28 @@ pub struct Node {
     pub log_offset: u64,
     /// Whether the process has served, and nobody has asked it to end.
     pub should_run: bool,
+    /// Whether the process has been asked to end.
+    pub is_ending: bool,
     process: Option<Child>,
 }
 
 impl Node {
     pub fn new(version: KafkaVersion) -> Self {
-        Self { version, logged_version: String::new(), log_offset: 0, should_run: false, process: None }
+        Self {
+            version,
+            logged_version: String::new(),
+            log_offset: 0,
+            should_run: false,
+            is_ending: false,
+            process: None,
+        }
     }
 
     pub fn adopt(&mut self, process: Child, log_offset: u64) {
         self.process = Some(process);
         self.log_offset = log_offset;
+        self.should_run = false;
+        self.is_ending = false;
     }
 
     /// `None` while the process runs. A node that never had one counts as exited.

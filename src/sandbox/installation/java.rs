@@ -1,14 +1,44 @@
-//! Finds the Java that Kafka's own scripts would use, and checks its version.
+//! Finds the Java that Kafka's own scripts would use, checks its version, and gives it its options.
 
-use std::{env, path::PathBuf, process::Command};
+use std::{
+    env, io,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
-use crate::api::{KafkaVersion, text};
+use crate::{
+    api::{KafkaVersion, text},
+    sandbox::workspace::Workspace,
+};
+
+/// Several short-lived JVMs share a few cores, so they are set to start fast and stay small. e2e/lab/kafka.sh has the
+/// same options.
+const OPTIONS: [&str; 13] = [
+    "-XX:+IgnoreUnrecognizedVMOptions",
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:-BytecodeVerificationRemote",
+    "-XX:TieredStopAtLevel=1",
+    "-XX:CompileThresholdScaling=3",
+    "-XX:+UseSerialGC",
+    "-XX:MetaspaceSize=128m",
+    "-Xmn48m",
+    "-Xms96m",
+    "-Xmx1g",
+    "-XX:+ExitOnOutOfMemoryError",
+    // These two keep the JVM's own files, and the compression libraries that it unpacks, out of the shared /tmp.
+    "-XX:-UsePerfData",
+    "-Djava.io.tmpdir=.",
+];
+
+/// These could add an agent, or a JMX port on every address.
+const OPTION_VARIABLES: [&str; 3] = ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"];
 
 #[derive(Clone, Debug)]
 pub struct Java {
-    pub program: PathBuf,
+    program: PathBuf,
+    pub major: u32,
     /// Such as `17.0.15+6`.
-    pub build: String,
+    build: String,
 }
 
 impl Java {
@@ -28,10 +58,27 @@ impl Java {
         let output = output.map_err(|error| refusal(format!("there is no java {place} ({})", error.kind())))?;
         let said = String::from_utf8_lossy(&output.stderr);
         match parse(&said) {
-            Some((major, build)) if major >= needed => Ok(Self { program, build: build.to_owned() }),
+            Some((major, build)) if major >= needed => Ok(Self { program, major, build: build.to_owned() }),
             Some((major, _)) => Err(refusal(format!("the java {place} is Java {major}"))),
             None => Err(refusal(format!("the java {place} says {:?}", text::line(&said, 200)))),
         }
+    }
+
+    /// A JVM in the workspace, with this folder of jars as its class path.
+    pub fn command(&self, workspace: &Workspace, jars: &Path, log: &str) -> io::Result<Command> {
+        let mut java = workspace.command(&self.program, log)?;
+        for variable in OPTION_VARIABLES {
+            java.env_remove(variable);
+        }
+        // By default glibc keeps freed memory in eight arenas for each core.
+        java.env("MALLOC_ARENA_MAX", "2");
+        java.args(OPTIONS).arg("-cp").arg(jars.join("*"));
+        Ok(java)
+    }
+
+    /// It changes when Java is updated or replaced, or is given other options.
+    pub fn identity(&self) -> String {
+        format!("{} {} {OPTIONS:?}", self.program.display(), self.build)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Where a sandbox finds Java and Kafka's jars.
 
+mod class_archive;
 mod java;
 mod maven;
 
@@ -9,6 +10,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use class_archive::ClassArchive;
 pub use java::Java;
 
 use super::{waiting::failure, workspace::CleanUp};
@@ -31,6 +33,12 @@ pub enum Installation {
     },
     /// A read-only folder of `kafka-VERSION` folders, in a container whose first process this is.
     Image(PathBuf),
+}
+
+/// What a JVM needs to run one version of Kafka.
+pub struct Release {
+    pub jars: PathBuf,
+    pub archive: Option<ClassArchive>,
 }
 
 /// An unpacked distribution of Apache Kafka.
@@ -79,28 +87,41 @@ impl Installation {
         }
     }
 
-    /// Checks Java, and fetches the versions that are missing. Returns each version's folder of jars.
+    /// Checks Java, and fetches the versions that are missing.
     pub(super) fn prepare(
         &self,
         versions: &BTreeSet<KafkaVersion>,
         control: &Control,
-    ) -> Result<(Java, BTreeMap<KafkaVersion, PathBuf>), Cause> {
+    ) -> Result<(Java, BTreeMap<KafkaVersion, Release>), Cause> {
         let java = Java::find(*versions.last().expect("a sandbox has a version")).map_err(failure)?;
-        let jars: BTreeMap<_, _> = versions.iter().map(|&version| (version, self.jars(version))).collect();
-        for (&version, folder) in jars.iter().filter(|(_, folder)| !folder.is_dir()) {
-            match self {
-                Self::Local { cache, .. } => maven::fetch(version, cache, folder, control)?,
-                Self::Image(image) => {
-                    let present: Vec<_> =
-                        file_names(image).filter_map(|name| Some(name.strip_prefix("kafka-")?.to_owned())).collect();
-                    let present = if present.is_empty() { "none".to_owned() } else { present.join(", ") };
-                    return Err(failure(format!(
-                        "the runner's image lacks Kafka {version}; its versions are: {present}"
-                    )));
+        let mut releases = BTreeMap::new();
+        for &version in versions {
+            releases.insert(version, self.release(version, &java, control)?);
+        }
+        Ok((java, releases))
+    }
+
+    fn release(&self, version: KafkaVersion, java: &Java, control: &Control) -> Result<Release, Cause> {
+        let jars = self.jars(version);
+        match self {
+            Self::Local { cache, .. } => {
+                if !jars.is_dir() {
+                    maven::fetch(version, cache, &jars, control)?;
                 }
+                let archive = ClassArchive::new(cache, java, version, &jars);
+                if let Some(archive) = &archive {
+                    _ = archive.build(java, &jars, control);
+                }
+                Ok(Release { jars, archive })
+            }
+            Self::Image(_) if jars.is_dir() => Ok(Release { jars, archive: None }),
+            Self::Image(image) => {
+                let present: Vec<_> =
+                    file_names(image).filter_map(|name| Some(name.strip_prefix("kafka-")?.to_owned())).collect();
+                let present = if present.is_empty() { "none".to_owned() } else { present.join(", ") };
+                Err(failure(format!("the runner's image lacks Kafka {version}; its versions are: {present}")))
             }
         }
-        Ok((java, jars))
     }
 
     pub(super) fn clean_up(&self) -> CleanUp {
