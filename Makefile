@@ -4,7 +4,7 @@ IMAGE ?= kafkatest:0.1.0
 SANDBOX_IMAGE ?= kafkatest-sandbox:0.1.0
 KAFKA_VERSIONS ?= 4.4.0
 
-.PHONY: help demo down test lint unit simulate e2e installable scenarios argocd oldest soak fuzz accuracy overhead bench compat random-schedules generate image sandbox-image dist
+.PHONY: help demo down test lint unit simulate e2e installable scenarios argocd oldest soak fuzz accuracy overhead bench compat known-bugs random-schedules generate image sandbox-image dist
 # Cargo already uses every core, and there is one lab.
 .NOTPARALLEL:
 
@@ -54,6 +54,10 @@ oldest: ## Install the chart and run tests on a lab with the oldest Kubernetes t
 
 soak: ## Run SEEDS (200) tests on each client while brokers are killed; ONLY=native or librdkafka picks one
 	KAFKATEST_SEEDS=$(or $(SEEDS),200) $(LAB)/e2e.sh soak::$(ONLY) --ignored --nocapture
+
+known-bugs: ## Reproduce each published Kafka bug ROUNDS (5) times, AT_ONCE (2) at a time, and run its control; ONLY=word picks some
+	$(LAB)/install.sh kafka
+	KAFKATEST_ROUNDS=$(ROUNDS) KAFKATEST_AT_ONCE=$(AT_ONCE) KAFKATEST_ONLY=$(ONLY) cargo test --locked --test e2e known_bugs:: -- --ignored --nocapture
 
 random-schedules: ## Run SEEDS (30) random schedules on a sandbox, AT_ONCE (2) at a time, and count their reasons
 	$(LAB)/random-schedules.sh $(or $(SEEDS),30) $(or $(AT_ONCE),2)

@@ -4,6 +4,7 @@ mod cli;
 mod compat;
 mod connect;
 mod engine;
+mod known_bugs;
 mod operator;
 mod packaging;
 mod support;

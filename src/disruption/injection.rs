@@ -270,6 +270,9 @@ impl<'a> InjectionView<'a> {
     pub fn record_isr_recovery(&mut self) {
         let Ok(check) = self.safety_check() else { return };
         let longest = self.record.targets.iter().map(|target| check.out_of_sync_ms(target)).max();
+        // A node that was restarted has been out of sync, even if no broker was left to tell the probe.
+        let is_restarted = |target| self.pass.backend.restart(self.number, target).is_some();
+        let longest = longest.filter(|&ms| ms > 0 || !self.record.targets.iter().any(is_restarted));
         self.record.isr_recovery_ms = self.record.isr_recovery_ms.or(longest);
     }
 

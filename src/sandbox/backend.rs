@@ -195,7 +195,7 @@ impl Backend for SandboxBackend<'_, '_> {
     }
 
     fn restart(&self, number: usize, target: &TargetBroker) -> Option<&Restart> {
-        self.find(number, target).map(|injected| &injected.progress.restart)
+        self.find(number, target).filter(|injected| injected.ends_process()).map(|injected| &injected.progress.restart)
     }
 
     fn is_holding_request(&self) -> bool {
