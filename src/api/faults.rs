@@ -17,6 +17,19 @@ pub enum Fault {
     Conflict,
     TransactionTooOld,
     ReadError,
+    DelayedRequest,
+}
+
+impl Fault {
+    pub const ALL: [Self; 5] =
+        [Self::CommitUnknown, Self::Conflict, Self::TransactionTooOld, Self::ReadError, Self::DelayedRequest];
+
+    pub fn can_fire_at(self, operation: Operation) -> bool {
+        match self {
+            Self::DelayedRequest => matches!(operation, Operation::Produce | Operation::Commit | Operation::Abort),
+            _ => operation.faults().contains(&self),
+        }
+    }
 }
 
 /// What the engine counts. How many requests one takes depends on timing; how many of these there are does not.
@@ -34,7 +47,7 @@ pub enum Operation {
 impl Operation {
     pub const ALL: [Self; 6] = [Self::Produce, Self::Begin, Self::Commit, Self::Abort, Self::Read, Self::Audit];
 
-    /// The faults that can fire at this operation.
+    /// The faults that a rate or a sweep can inject at this operation. Their order decides what a seed fires.
     pub fn faults(self) -> &'static [Fault] {
         match self {
             Self::Produce | Self::Abort => &[Fault::CommitUnknown],
@@ -58,8 +71,8 @@ pub struct FaultsSpec {
     /// Default: a new seed, which the status reports.
     pub seed: Option<u32>,
     /// A ready-made set of fault rates: `None`; `RetryHeavy`, 5% of CommitUnknown and Conflict; `RetryVeryHeavy`, 20%
-    /// of both; or `All`, 5% of every fault but 2% of TransactionTooOld. Faults that need transactions are left out of
-    /// a test that has none.
+    /// of both; or `All`, 5% of CommitUnknown, Conflict and ReadError and 2% of TransactionTooOld. Faults that need
+    /// transactions are left out of a test that has none.
     pub preset: Option<FaultPreset>,
     /// The chance of each fault, from 0 to 0.5, at each operation where it can fire. A rate here overrides that of
     /// `preset`.
@@ -69,7 +82,8 @@ pub struct FaultsSpec {
     #[serde(default)]
     #[schemars(length(max = MAX_ONCE))]
     pub once: Vec<OnceSpec>,
-    /// If true, the load runs once with no fault, and then once for each fault at each point where it can fire.
+    /// If true, the load runs once with no fault, and then once for each fault but DelayedRequest at each point
+    /// where it can fire.
     #[serde(default)]
     pub sweep: bool,
 }
@@ -102,10 +116,10 @@ pub struct FaultRates {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct OnceSpec {
-    /// The fault to inject: `CommitUnknown`, `Conflict`, `TransactionTooOld` or `ReadError`.
+    /// The fault to inject: `CommitUnknown`, `Conflict`, `TransactionTooOld`, `ReadError` or `DelayedRequest`.
     pub fault: Fault,
-    /// The operation at which the fault fires: `produce`, `commit` or `abort` for CommitUnknown, `commit` for Conflict,
-    /// `begin` for TransactionTooOld, and `read` or `audit` for ReadError.
+    /// The operation at which the fault fires: `produce`, `commit` or `abort` for CommitUnknown and DelayedRequest,
+    /// `commit` for Conflict, `begin` for TransactionTooOld, and `read` or `audit` for ReadError.
     pub operation: Operation,
     /// The occurrence of `operation` at which the fault fires, counted from 1. Default: 1.
     #[schemars(range(min = 1))]
@@ -114,11 +128,16 @@ pub struct OnceSpec {
     #[serde(default)]
     #[schemars(length(max = 64))]
     pub partitions: Vec<u32>,
-    /// How long a ReadError lasts. Default: 500ms.
+    /// How long a ReadError lasts. Default: 500ms. For a DelayedRequest, how long the client's retries are lost, unless
+    /// it gives up sooner. Default: the first retry passes.
     pub duration: Option<HumanDuration>,
     /// If true, reads never work again after this ReadError, so the run cannot pass.
     #[serde(default)]
     pub forever: bool,
+    /// If true, the client's next produce request reaches the broker before the one that this DelayedRequest holds, and
+    /// before any retry. It needs a connection without TLS.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub overtaken: bool,
 }
 
 #[skip_serializing_none]

@@ -135,7 +135,10 @@ impl<'a> PartitionCheck<'a> {
         if !self.rules.read_uncommitted {
             aborted = &aborted | &(&consumed.seen & &sends.aborted);
         }
-        self.report(Invariant::AbortedRead, &aborted, &sends.placement, sends);
+        // A send that was never acknowledged has an offset only where it was read.
+        let was_acknowledged = sends.placement.locate(&aborted).next().is_some();
+        let placement = if was_acknowledged { &sends.placement } else { &audited.placement };
+        self.report(Invariant::AbortedRead, &aborted, placement, sends);
 
         let uncommitted = minus(&(&consumed.premature & &sends.sent_sequences()), &sends.aborted);
         self.report(Invariant::UncommittedRead, &uncommitted, &consumed.placement, sends);

@@ -65,7 +65,8 @@ fn every_manifest_in_the_manual_and_the_samples_can_run() {
             validate(yaml).unwrap_or_else(|error| panic!("{}: {error:#}\n{yaml}", page.display()));
         }
     }
-    for sample in files_in("config/samples") {
+    let samples = files_in("config/samples").chain(files_in("config/samples/known-bugs"));
+    for sample in samples.filter(|path| path.is_file()) {
         validate(&fs::read_to_string(&sample).unwrap())
             .unwrap_or_else(|error| panic!("{}: {error:#}", sample.display()));
     }

@@ -8,7 +8,7 @@ use std::{
 use crate::{
     api::FiredFault,
     clock::Clock,
-    judge::{FAULT_LOG_LIMIT, FaultEvidence},
+    judge::{DelayNote, FAULT_LOG_LIMIT, FaultEvidence},
     kafka::{Request, RequestInterceptor},
     plan::{
         faults::{FaultPlan, InjectionPoint, ScheduledFault},
@@ -23,7 +23,7 @@ const TRACE_LIMIT: usize = 2_000;
 pub struct Faults {
     pub plan: FaultPlan,
     pub seed: u32,
-    clock: Arc<dyn Clock>,
+    pub clock: Arc<dyn Clock>,
     state: Mutex<State>,
 }
 
@@ -79,6 +79,22 @@ impl Faults {
     /// The fault has taken effect.
     pub fn fired(&self, actor: Actor, fault: &ScheduledFault) {
         self.record(&mut self.state.lock().unwrap().evidence, actor, fault);
+    }
+
+    /// Notes what the `DelayedRequest` at this point has done so far.
+    pub fn note_delay(&self, point: InjectionPoint, done: &str) {
+        let delays = &mut self.state.lock().unwrap().evidence.delays;
+        delays.retain(|delay| delay.point != point);
+        delays.push(DelayNote { point, done: done.to_owned(), effect: None });
+    }
+
+    /// Notes how the transaction ended into which these points' requests were delivered.
+    pub fn note_delay_effect(&self, points: &[InjectionPoint], effect: &str) {
+        for delay in &mut self.state.lock().unwrap().evidence.delays {
+            if points.contains(&delay.point) {
+                delay.effect = Some(effect.to_owned());
+            }
+        }
     }
 
     /// Starts a `ReadError` on a topic whose partitions have these leaders. It fires with the first fetch that it fails.

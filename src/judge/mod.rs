@@ -36,7 +36,7 @@ mod verdict;
 pub use breakdown::Breakdown;
 pub use evidence::{AuditResult, CaughtUp, Evidence, LoadPhase, LostRecords, StepResult};
 pub use excuses::{Discount, Excused};
-pub use fault_evidence::{FAULT_LOG_LIMIT, FaultEvidence};
+pub use fault_evidence::{DelayNote, FAULT_LOG_LIMIT, FaultEvidence};
 pub use integrity::{integrity_failure, over_limit};
 pub use settle::was_speed_judged;
 pub use speed::{LoadStats, Saturation, Throttle};

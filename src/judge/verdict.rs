@@ -52,6 +52,16 @@ pub(super) fn judge_load(plan: &Plan, evidence: &Evidence) -> Outcome {
     outcome
 }
 
+/// A request that came late is the likely cause of wrong records, and of sends that failed.
+fn with_delayed_requests(mut cause: Cause, evidence: &Evidence) -> Cause {
+    if cause.reason.is_integrity() || cause.reason == Reason::Unavailable {
+        for delay in evidence.faults.iter().flat_map(|faults| faults.delivered_delays()) {
+            cause.message += &format!(". {delay}");
+        }
+    }
+    cause
+}
+
 /// Failed sends stop the load, but a more severe failure gives the reason. The outcome must still show both.
 fn explain_early_end(plan: &Plan, evidence: &Evidence, Outcome { cause, figures, .. }: &mut Outcome) {
     let is_listed = figures.violations.iter().any(|violation| violation.invariant == Reason::Unavailable);
@@ -90,13 +100,14 @@ fn cause(plan: &Plan, evidence: &Evidence, figures: &mut Figures) -> Cause {
     figures.violations = proved;
     figures.violations.extend(evidence.degraded.clone());
     let cause = integrity_failure(&plan.thresholds, &figures.violations)
+        .map(|cause| with_delayed_requests(cause, evidence))
         .map(|cause| with_unsafe_settings(cause, &evidence.unsafe_settings))
         .map(|cause| with_mirror_advice(cause, plan))
         .or(disruptions::failed_command(evidence.disruptions.as_ref()))
         .or(degraded)
         .or_else(|| integrity_failure(&plan.thresholds, &explained))
         .or_else(|| unfinished_audit(evidence))
-        .unwrap_or_else(|| service::judge(plan, evidence, assessment, figures));
+        .unwrap_or_else(|| with_delayed_requests(service::judge(plan, evidence, assessment, figures), evidence));
     let cause = changes::excuse(&evidence.changes, cause);
     figures.violations.retain(|violation| !is_explained(violation));
     figures.violations.sort_by_key(|violation| violation.invariant == Reason::ClientResent);

@@ -13,7 +13,7 @@ use std::{
 
 use super::types::{
     CommitResult, CommittedOffset, DamagedBatch, Error, GroupFacts, OffsetSpec, Producer, Reader, Reassignment, Record,
-    RequestInterceptor, Throttled, TopicFacts,
+    RequestGate, RequestInterceptor, Throttled, TopicFacts,
 };
 use crate::{
     api::{Cause, Client, ClusterFacts, Coordinator},
@@ -100,11 +100,19 @@ pub struct ClientOptions {
     pub compression_ratio: f64,
     /// Only librdkafka supports one.
     pub interceptor: Option<Arc<dyn RequestInterceptor>>,
+    /// Only librdkafka supports one, together with an interceptor.
+    pub gate: Option<Arc<dyn RequestGate>>,
 }
 
 impl Default for ClientOptions {
     fn default() -> Self {
-        Self { client: Client::Librdkafka, headers: Arc::default(), compression_ratio: 1.0, interceptor: None }
+        Self {
+            client: Client::Librdkafka,
+            headers: Arc::default(),
+            compression_ratio: 1.0,
+            interceptor: None,
+            gate: None,
+        }
     }
 }
 

@@ -110,7 +110,7 @@ pub enum Transact<'a> {
     Abort,
 }
 
-/// The requests whose responses a [`RequestInterceptor`] can drop.
+/// The requests that a [`RequestInterceptor`] and a [`RequestGate`] are told of.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Request {
     Produce,
@@ -123,6 +123,43 @@ pub trait RequestInterceptor: Send + Sync + std::fmt::Debug {
     /// Called when a request has just been sent. `drop_response` closes its connection with the response unread. For
     /// a write, it first waits for the broker to respond, and returns whether the broker did.
     fn sent(&self, request: Request, broker: i32, drop_response: &dyn Fn() -> bool);
+}
+
+/// Sits between a client and its connections, below any TLS.
+pub trait RequestGate: Send + Sync {
+    /// Called when a request is about to leave. It does leave, unless `hold` is called, which may be done once.
+    fn leaving(&self, request: Request, hold: &mut dyn FnMut(Hold) -> Box<dyn HeldRequest>);
+}
+
+impl std::fmt::Debug for dyn RequestGate {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("RequestGate")
+    }
+}
+
+/// When the client sees its connection close. It gets no response before that.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Hold {
+    AndDisconnect,
+    /// Once the broker has responded to the client's next produce request, or soon if the client sends none.
+    UntilOvertaken,
+}
+
+/// Whether a later request has reached the broker on a held request's connection.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Overtaking {
+    /// None has, and none will.
+    None,
+    Awaited,
+    UnderWay,
+    Happened,
+}
+
+/// A request that the client has sent and the broker has not received. If it is dropped, the broker never will.
+pub trait HeldRequest: Send {
+    fn overtaking(&self) -> Overtaking;
+    /// Waits until the broker has handled the request, and returns whether the broker responded.
+    fn deliver(self: Box<Self>) -> bool;
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -29,13 +29,16 @@ pub struct ScheduledFault {
     pub point: InjectionPoint,
     /// The partitions whose leaders a ReadError affects. Empty means all.
     pub partitions: Vec<u32>,
-    /// How long a ReadError lasts. Zero fails one fetch, and `None` all from then on.
+    /// How long a ReadError lasts: zero fails one fetch, and `None` all from then on. For a DelayedRequest, how long
+    /// retries are lost.
     pub length: Option<Duration>,
+    /// Whether the next request is to overtake the one that a DelayedRequest holds.
+    pub is_overtaken: bool,
 }
 
 impl ScheduledFault {
     pub fn new(fault: Fault, point: InjectionPoint) -> Self {
-        Self { fault, point, partitions: Vec::new(), length: Some(Duration::ZERO) }
+        Self { fault, point, partitions: Vec::new(), length: Some(Duration::ZERO), is_overtaken: false }
     }
 }
 
@@ -45,7 +48,7 @@ impl fmt::Display for ScheduledFault {
     }
 }
 
-/// The faults that can fire at an operation.
+/// The faults that a rate or a sweep can inject at an operation.
 pub fn faults_of(operation: Operation) -> &'static [Fault] {
     operation.faults()
 }
@@ -95,6 +98,10 @@ impl FaultPlan {
         self.rates.is_empty() && self.once.is_empty() && !self.is_traced
     }
 
+    pub fn delays_requests(&self) -> bool {
+        self.once.iter().any(|scheduled| scheduled.fault == Fault::DelayedRequest)
+    }
+
     pub fn at(&self, seed: u32, point: InjectionPoint) -> Option<ScheduledFault> {
         if let Some(scheduled) = self.once.iter().find(|scheduled| scheduled.point == point) {
             return Some(scheduled.clone());
@@ -113,13 +120,14 @@ impl FaultPlan {
 }
 
 fn scheduled((index, spec): (usize, OnceSpec)) -> Result<ScheduledFault, Invalid> {
-    let OnceSpec { fault, operation, occurrence, partitions, duration, forever } = spec;
+    let OnceSpec { fault, operation, occurrence, partitions, duration, forever, overtaken } = spec;
     if occurrence == Some(0) {
         return invalid(&format!("faults.once[{index}].occurrence"), "counts from 1");
     }
     let point = InjectionPoint { operation, occurrence: occurrence.unwrap_or(1) };
-    let length = if forever { None } else { Some(duration.map_or(READ_OUTAGE, |length| length.0)) };
-    Ok(ScheduledFault { fault, point, partitions, length })
+    let default_length = if fault == Fault::DelayedRequest { Duration::ZERO } else { READ_OUTAGE };
+    let length = if forever { None } else { Some(duration.map_or(default_length, |length| length.0)) };
+    Ok(ScheduledFault { fault, point, partitions, length, is_overtaken: overtaken })
 }
 
 #[cfg(test)]
@@ -140,6 +148,17 @@ mod tests {
         assert!(fired(7) == fired(7) && fired(7) != fired(8));
         let hundreds = |fault| (fired(7).iter().filter(|scheduled| scheduled.fault == fault).count() + 100) / 200 * 2;
         assert_eq!((hundreds(Fault::CommitUnknown), hundreds(Fault::Conflict)), (20, 10));
+    }
+
+    #[test]
+    fn no_preset_and_no_sweep_delays_a_request() {
+        assert!(
+            !plan("producer: {transactions: {}}\nfaults: {preset: All}")
+                .faults
+                .rates
+                .contains_key(&Fault::DelayedRequest)
+        );
+        assert!(Operation::ALL.into_iter().all(|operation| !faults_of(operation).contains(&Fault::DelayedRequest)));
     }
 
     #[test]

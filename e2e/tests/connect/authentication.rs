@@ -178,6 +178,13 @@ fn faults_strike_under_tls_too() {
     };
     assert_eq!(run(false).expect(Reason::Duplicates, "").records().duplicated, 100);
     run(true).expect_pass(800).expect(Reason::Verified, "under 2 faults");
+
+    let delayed = cli::start_secured(&format!(
+        "{}, topic: {{partitions: 1}}, load: {{records: 80, rate: 200}}, producer: {{config: {{enable.idempotence: false}}}},
+         faults: {{once: [{{fault: DelayedRequest, operation: produce, occurrence: 3}}]}}",
+        login("SCRAM-SHA-512", "admin", "password")
+    ));
+    assert_eq!(delayed.finished().expect(Reason::Duplicates, "DelayedRequest at produce 3").records().duplicated, 1);
 }
 
 on_both_clients!(every_login_and_codec_works_in_the_image_while_tokens_and_sessions_expire_and_no_password_leaks,);

@@ -77,6 +77,39 @@ fn fenced_and_expired_transactions_are_aborted_and_the_load_goes_on() {
     }
 }
 
+/// Kafka's own bugs, KAFKA-17754 and KAFKA-15591, are what fails here.
+#[test]
+fn a_delayed_request_is_delivered_once_and_the_verdict_names_it() {
+    let start = |partitions: u32, producer: &str, fault: &str| {
+        cli::start(&format!(
+            "topic: {{partitions: {partitions}}}, load: {{records: 300, rate: 300}}, producer: {{{producer}}},
+             faults: {{once: [{{fault: DelayedRequest, {fault}}}]}}"
+        ))
+    };
+    // The fifth and the last of ten transactions abort.
+    let transactions = "transactions: {records: 30, abortPercent: 20}";
+    let [commit, abort, refused, undelivered] =
+        [(3, "commit"), (3, "abort"), (1, "abort"), (3, "abort, occurrence: 2")]
+            .map(|(partitions, at)| start(partitions, transactions, &format!("operation: {at}")))
+            .map(cli::CliRun::finished);
+    commit.expect(Reason::AbortedRead, "Kafka then refused that transaction's abort");
+    assert_eq!(commit.figures.violations.iter().filter_map(|violation| violation.count).sum::<u64>(), 30);
+    assert_eq!(abort.expect(Reason::DataLoss, "DelayedRequest at abort 1").records().lost, 10);
+    // In one partition, Kafka refuses the rest of the transaction. That is our fault's doing, and no failure of Kafka's.
+    assert!(refused.expect(Reason::Verified, "under 1 fault").records().acked < 240);
+    assert_eq!(log(undelivered.expect(Reason::FaultNotFired, "the load ended first")), []);
+
+    let [copied, recognised, overtaken] = [
+        start(1, "config: {enable.idempotence: false}", "operation: produce, occurrence: 3"),
+        start(1, "", "operation: produce, occurrence: 3, duration: 200ms"),
+        start(1, "", "operation: produce, overtaken: true"),
+    ]
+    .map(cli::CliRun::finished);
+    assert_eq!(copied.expect(Reason::Duplicates, "after later batches").records().duplicated, 1);
+    recognised.expect_pass(300);
+    overtaken.expect(Reason::Unavailable, "let the next one overtake it");
+}
+
 #[test]
 fn the_reported_seed_repeats_the_faults() {
     let run = |seed: String| {

@@ -153,6 +153,7 @@ fn a_finish_that_comes_during_the_audit_passes_no_gate() {
 fn every_sample_is_one_that_the_api_server_and_the_planner_take() {
     let space = Space::empty();
     let samples = fs::read_dir(format!("{ROOT}/config/samples")).unwrap().map(|entry| entry.unwrap().path());
+    let samples = samples.filter(|path| path.is_file());
     for path in samples.chain([format!("{ROOT}/config/gitops/argocd/tracked.yaml").into()]) {
         succeed(space.kubectl("apply --dry-run=server -f").arg(&path));
         succeed(Command::new(crate::support::BINARY).args(["run", "--dry-run"]).arg(&path));

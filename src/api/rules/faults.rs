@@ -100,19 +100,53 @@ pub(super) fn rules() -> Vec<Rule> {
             scope: Scope::Each("faults.once"),
             field: "operation",
             refuses: is_at_wrong_operation(),
-            message: "CommitUnknown fires at produce, commit or abort; Conflict at commit; TransactionTooOld at \
-                      begin; ReadError at read or audit",
+            message: "CommitUnknown and DelayedRequest fire at produce, commit or abort; Conflict at commit; \
+                      TransactionTooOld at begin; ReadError at read or audit",
             why: Contradiction("The fault cannot happen in that operation."),
             example: "faults: {once: [{fault: ReadError, operation: produce}]}",
         },
         Rule {
             scope: Scope::Each("faults.once"),
             field: "",
-            refuses: !is_one_of("fault", [Fault::ReadError])
-                & (HasItems("partitions") | Has("duration") | IsTrue("forever")),
-            message: "partitions, duration and forever are only for ReadError",
+            refuses: !is_one_of("fault", [Fault::ReadError]) & (HasItems("partitions") | IsTrue("forever")),
+            message: "partitions and forever are only for ReadError",
             why: NoEffect,
             example: "faults: {once: [{fault: CommitUnknown, operation: produce, forever: true}]}",
+        },
+        Rule {
+            scope: Scope::Each("faults.once"),
+            field: "duration",
+            refuses: Has("duration") & !is_one_of("fault", [Fault::ReadError, Fault::DelayedRequest]),
+            message: "is only for ReadError and DelayedRequest",
+            why: NoEffect,
+            example: "faults: {once: [{fault: CommitUnknown, operation: produce, duration: 1s}]}",
+        },
+        Rule {
+            scope: Scope::Each("faults.once"),
+            field: "overtaken",
+            refuses: IsTrue("overtaken") & !is_delay_at(Operation::Produce),
+            message: "is only for DelayedRequest at produce",
+            why: NoEffect,
+            example: "faults: {once: [{fault: CommitUnknown, operation: produce, overtaken: true}]}",
+        },
+        Rule {
+            scope: Scope::Spec,
+            field: "faults.once",
+            refuses: any_item("faults.once", IsTrue("overtaken")) & Has("cluster.tls"),
+            message: "overtaken does not work with TLS: remove it, or use a listener without TLS",
+            why: Contradiction("TLS refuses a connection's bytes in any other order than they were sent in."),
+            example: "cluster: {bootstrapServers: a, tls: {}}, faults: {once: [{fault: DelayedRequest, operation: \
+                      produce, overtaken: true}]}",
+        },
+        Rule {
+            scope: Scope::Spec,
+            field: "faults.once",
+            refuses: any_item("faults.once", is_delay_at(Operation::Commit))
+                & Has("producer.transactions")
+                & !IsAbove("producer.transactions.abortPercent", json!(0)),
+            message: "a delayed commit is delivered before a later abort: set producer.transactions.abortPercent",
+            why: Contradiction("The fault would never fire."),
+            example: "producer: {transactions: {}}, faults: {once: [{fault: DelayedRequest, operation: commit}]}",
         },
         Rule {
             scope: Scope::Each("faults.once"),
@@ -181,9 +215,15 @@ fn fires_once_at(operations: impl IntoIterator<Item = Operation>) -> Condition {
     any_item("faults.once", is_one_of("operation", operations))
 }
 
+fn is_delay_at(operation: Operation) -> Condition {
+    is_one_of("fault", [Fault::DelayedRequest]) & is_one_of("operation", [operation])
+}
+
 fn is_at_wrong_operation() -> Condition {
-    let is_wrong_for =
-        |operation: Operation| is_one_of("operation", [operation]) & !is_one_of("fault", operation.faults());
+    let is_wrong_for = |operation: Operation| {
+        let possible = Fault::ALL.into_iter().filter(|fault| fault.can_fire_at(operation));
+        is_one_of("operation", [operation]) & !is_one_of("fault", possible)
+    };
     Any(Operation::ALL.map(is_wrong_for).to_vec())
 }
 

@@ -13,7 +13,10 @@ use std::{
     time::Duration,
 };
 
-use super::session::{BlockPosition, Intent, ProducerSession, Sends};
+use super::{
+    delays::Moment,
+    session::{BlockPosition, Intent, ProducerSession, Sends},
+};
 use crate::{
     api::{Cause, Client, LeftoverKind, Reason, Transactions, Violation},
     check::{
@@ -275,6 +278,9 @@ impl<'a> Processor<'a> {
             outputs.iter().map(|output| (output.partition, output.input_offset + 1)).collect();
         let positions = Vec::from_iter(positions);
         if error.is_none() {
+            if intent == Intent::Commit {
+                session.deliver_delayed(Moment::MidTransaction, &sends);
+            }
             let name = self.input.name.as_str();
             error = session.transact(Transact::Offsets { group: name, topic: name, positions: &positions })?.err();
         }

@@ -5,6 +5,7 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{
+    delays::Moment,
     in_flight::SentRange,
     operations::{Change, Operations},
     pace::{Due, Next, Pace, Share, WAKING_US},
@@ -13,7 +14,7 @@ use super::{
     tracker::SendTracker,
 };
 use crate::{
-    api::{Cause, Operation, Reason, Transactions},
+    api::{Cause, Fault, Operation, Reason, Transactions},
     check::{
         SendOutcome,
         record::{Stream, WriterId},
@@ -162,6 +163,7 @@ impl<'a> Sender<'a> {
             self.turns = pace.turns;
             has_sent_all &= pace.sent() == share.records;
         }
+        self.session.delays.deliver_all_batches();
         Ok(has_sent_all)
     }
 
@@ -182,15 +184,23 @@ impl<'a> Sender<'a> {
                     self.is_behind_by_kafka = false;
                     self.idle(Duration::from_micros(due_us - now_us));
                 }
+                // A failed transaction takes no more records, so these go in the next.
+                Next::Send(_) if self.tracker.transaction_has_failed() => self.end_transaction(position(pace))?,
                 Next::Send(due) => {
                     let late_us = now_us - due.first_us;
                     is_behind = late_us > ((now_us - began_us) / 50).max(WAKING_US);
                     self.late_us = if self.is_behind_by_kafka { 0 } else { late_us };
                     self.begin_transaction(position(pace))?;
-                    let fault = if pace.between_turns() { self.begin_turn()? } else { None };
+                    let fault = if pace.between_turns() { self.begin_turn(due.partition)? } else { None };
                     match fault {
+                        Some(fault) if fault.fault == Fault::DelayedRequest => {
+                            self.send_delaying_request(due, pace.sent(), fault)?;
+                        }
                         Some(fault) => self.send_dropping_response(due, pace.sent(), fault)?,
                         None => self.send(due, pace.sent())?,
+                    }
+                    if self.tracker.is_delaying_request && !self.session.delays.awaits_overtaking() {
+                        self.flush()?;
                     }
                     pace.advance(due.count);
                     if pace.between_blocks() || self.tracker.transaction_has_failed() {
@@ -244,8 +254,11 @@ impl<'a> Sender<'a> {
     }
 
     /// For faults, a partition's turn is one `read` and one `produce` operation. Returns the fault for the `produce`.
-    fn begin_turn(&mut self) -> Result<Option<ScheduledFault>, Cause> {
+    fn begin_turn(&mut self, partition: i32) -> Result<Option<ScheduledFault>, Cause> {
         let Load { context, topics, .. } = self.load;
+        if context.faults.plan.delays_requests() {
+            self.deliver_delayed(partition)?;
+        }
         if let Some(fault) = self.session.begin_operation(Operation::Read) {
             context.faults.fail_reads(Actor::Writer(self.writer), fault.clone(), &topics.read.leaders);
             // A fault of `faults.once` must fire at its injection point, and not somewhere after it.
@@ -267,6 +280,44 @@ impl<'a> Sender<'a> {
         self.flush()?;
         self.tracker.is_injecting_fault = false;
         self.session.drop_response.disarm();
+        Ok(())
+    }
+
+    /// Holds the request for these records. The fault is in force until the next flush.
+    fn send_delaying_request(&mut self, due: Due, first: u64, fault: ScheduledFault) -> Result<(), Cause> {
+        self.flush()?;
+        let moment = match self.tracker.transaction() {
+            Some(_) => Moment::AfterTransaction,
+            None => Moment::AfterLaterBatches { partition: due.partition },
+        };
+        // An idempotent librdkafka sends nothing more to a partition that has five records in flight.
+        let held = if fault.is_overtaken { 1 } else { due.count };
+        self.session.delays.arm(fault, moment);
+        self.tracker.is_delaying_request = true;
+        self.send(due.part(0, held), first)?;
+        // Later records must not join the held request.
+        let deadline = self.load.context.deadline(self.load.context.plan.producer.delivery_timeout);
+        while self.session.delays.awaits_request() && self.tracker.has_in_flight() && !deadline.has_passed() {
+            self.load.context.check_cancelled("waiting for a request to delay")?;
+            self.wait_for_kafka();
+        }
+        self.send(due.part(held, due.count - held), first + held)
+    }
+
+    /// Before a chunk for this partition: delivers the held requests whose moment it is, once earlier sends have ended.
+    fn deliver_delayed(&mut self, partition: i32) -> Result<(), Cause> {
+        let delays = self.session.delays.clone();
+        if delays.is_due_before_chunk(partition) {
+            self.flush()?;
+            self.waiting_for_kafka(|_| delays.deliver_due_batches());
+        }
+        if self.intent == Intent::Commit && delays.has_request_for(Moment::MidTransaction) {
+            self.flush()?;
+            let sends = self.tracker.transaction().map(|open| open.sends.clone()).unwrap_or_default();
+            if sends.failure.is_none() {
+                self.waiting_for_kafka(|sender| sender.session.deliver_delayed(Moment::MidTransaction, &sends));
+            }
+        }
         Ok(())
     }
 
@@ -394,6 +445,9 @@ impl<'a> Sender<'a> {
             if deadline.has_passed() || self.tracker.transaction_has_failed() {
                 self.purge();
             }
+        }
+        if std::mem::take(&mut self.tracker.is_delaying_request) {
+            self.session.delays.disarm();
         }
         // The last response may have been a rejection.
         self.recover()

@@ -5,6 +5,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+use super::delays::{Delays, Moment};
 use crate::{
     api::{Cause, Coordinator, Fault, Operation, Reason, Transactions, Violation, text::counted},
     check::SendOutcome,
@@ -45,6 +46,8 @@ pub enum BlockPosition {
 pub struct Sends {
     /// Why the first one that failed did.
     pub failure: Option<String>,
+    /// Whether that failure came while a `DelayedRequest` held up the sends.
+    pub is_failed_by_delay: bool,
     /// The partition and offset of the first one that succeeded.
     pub first_written: Option<(i32, i64)>,
 }
@@ -68,10 +71,13 @@ pub struct ProducerSession<'a> {
     actor: Actor,
     properties: ClientProperties,
     pub drop_response: Arc<DropResponse>,
+    pub delays: Arc<Delays>,
     pub producer: Box<dyn Producer>,
     operations_begun: BTreeMap<Operation, u64>,
     /// The `TransactionTooOld` fault under which the open transaction is to expire.
     too_old: Option<ScheduledFault>,
+    /// The injection points whose delayed requests were delivered into the open transaction.
+    late_requests: Vec<InjectionPoint>,
     pub transactions: Transactions,
     /// Commits that Kafka accepted after a newer producer had taken the transactional id.
     pub unfenced_commits: u64,
@@ -88,15 +94,18 @@ impl<'a> ProducerSession<'a> {
             properties.set("transactional.id", id);
         }
         let drop_response = DropResponse::new(&context.faults, actor);
+        let delays = Delays::new(context, actor);
         Ok(Self {
             context,
             topic,
             actor,
-            producer: open(context, topic, &drop_response, &properties)?,
+            producer: open(context, topic, &drop_response, &delays, &properties)?,
             properties,
             drop_response,
+            delays,
             operations_begun: BTreeMap::new(),
             too_old: None,
+            late_requests: Vec::new(),
             transactions: Transactions::default(),
             unfenced_commits: 0,
         })
@@ -128,7 +137,7 @@ impl<'a> ProducerSession<'a> {
         let deadline = self.context.deadline(OUTAGE_TIMEOUT);
         let mut slow_start = SlowStart::new(self.context);
         loop {
-            let mut producer = open(self.context, self.topic, &self.drop_response, properties)?;
+            let mut producer = open(self.context, self.topic, &self.drop_response, &self.delays, properties)?;
             let Some(id) = properties.get("transactional.id") else { return Ok(producer) };
             let mut diagnose = || slow_start.check(Some((Coordinator::Transaction, id)));
             match retry(self.context, producer.as_mut(), Transact::Init, &deadline, &mut diagnose)? {
@@ -174,9 +183,19 @@ impl<'a> ProducerSession<'a> {
         }
     }
 
+    /// Delivers the delayed requests that wait for this moment, if the open transaction has records for them to end.
+    pub fn deliver_delayed(&mut self, moment: Moment, sends: &Sends) {
+        if sends.first_written.is_some() {
+            self.late_requests.extend(self.delays.deliver(moment));
+        }
+    }
+
     /// Ends the open transaction, which must have no send in flight. If a send has failed, it aborts.
     pub fn end(&mut self, intent: Intent, position: BlockPosition, sends: Sends) -> Result<Ending, Cause> {
-        let Sends { failure, first_written } = sends;
+        // The commit of a fenced or expired transaction is requested too: Kafka must refuse it.
+        let requests_commit = intent == Intent::Commit && sends.failure.is_none();
+        self.deliver_delayed(if requests_commit { Moment::MidTransaction } else { Moment::BeforeAbort }, &sends);
+        let Sends { failure, is_failed_by_delay, first_written } = sends;
         let too_old = self.too_old.take();
         let has_expired = match too_old.as_ref().zip(first_written) {
             Some((fault, written)) => self.await_expiry(fault, written)?,
@@ -191,14 +210,21 @@ impl<'a> ProducerSession<'a> {
                 newer_producer = Some(self.new_producer(&self.properties)?);
                 self.context.faults.fired(self.actor, fault);
             }
+            Some(fault) if fault.fault == Fault::DelayedRequest => {
+                let moment = if requests_commit { Moment::BeforeAbort } else { Moment::MidTransaction };
+                self.delays.arm(fault.clone(), moment);
+            }
             Some(fault) => self.drop_response.arm(Request::EndTransaction, fault.clone()),
             None => {}
         }
 
-        // The commit of a fenced or expired transaction is requested too: Kafka must refuse it.
-        let requests_commit = intent == Intent::Commit && failure.is_none();
         let response = self.transact(if requests_commit { Transact::Commit } else { Transact::Abort })?;
         self.drop_response.disarm();
+        self.delays.disarm();
+        let late_requests = std::mem::take(&mut self.late_requests);
+        if !late_requests.is_empty() {
+            self.context.faults.note_delay_effect(&late_requests, &describe_end(requests_commit, &response));
+        }
         let is_fenced = newer_producer.is_some();
         let (outcome, counter) = match &response {
             Ok(()) if requests_commit => (SendOutcome::Acked, &mut self.transactions.committed),
@@ -212,12 +238,17 @@ impl<'a> ProducerSession<'a> {
         if is_fenced && outcome == SendOutcome::Acked && first_written.is_some() {
             self.unfenced_commits += 1;
         }
+        // Unless a failed send has timed out, librdkafka keeps the gap in its sequence numbers, and the next transaction
+        // would fail too.
+        let has_sequence_gap = is_failed_by_delay || failure.is_some() && !late_requests.is_empty();
         match newer_producer {
             Some(producer) => self.producer = producer,
-            None if response.is_err() || too_old.is_some() => self.renew()?,
+            None if response.is_err() || too_old.is_some() || has_sequence_gap => self.renew()?,
             None => {}
         }
-        let is_expected = intent == Intent::Abort || too_old.is_some() || fault.is_some();
+        self.delays.deliver(Moment::AfterTransaction);
+        let is_disturbed = too_old.is_some() || fault.is_some() || is_failed_by_delay || !late_requests.is_empty();
+        let is_expected = intent == Intent::Abort || is_disturbed;
         let failure = if is_expected { None } else { failure.or(response.err().map(|error| error.text)) };
         Ok(Ending { outcome, failure })
     }
@@ -251,6 +282,15 @@ pub fn not_fenced(commits: u64) -> Option<Violation> {
     (commits > 0).then_some(Violation { count: Some(commits), ..violation })
 }
 
+fn describe_end(is_commit: bool, response: &Result<(), Error>) -> String {
+    let request = if is_commit { "commit" } else { "abort" };
+    match response {
+        Ok(()) => format!("Kafka then confirmed that transaction's {request}"),
+        Err(error) if error.kind == ErrorKind::Transient => format!("that transaction's {request} was never confirmed"),
+        Err(error) => format!("Kafka then refused that transaction's {request} ({error})"),
+    }
+}
+
 fn writer(actor: Actor) -> u32 {
     if let Actor::Writer(number) = actor { number } else { 0 }
 }
@@ -259,9 +299,13 @@ fn open(
     context: &Context,
     topic: &Topic,
     drop_response: &Arc<DropResponse>,
+    delays: &Arc<Delays>,
     properties: &ClientProperties,
 ) -> Result<Box<dyn Producer>, Cause> {
-    let options = topic.client_options(context, drop_response.clone());
+    let mut options = topic.client_options(context, drop_response.clone());
+    if context.faults.plan.delays_requests() {
+        options.gate = Some(delays.clone());
+    }
     let producer = topic.cluster.producer(&topic.name, properties, &options);
     producer.map_err(|error| Reason::InvalidSpec.because(format!("spec.producer.config: {error}")))
 }

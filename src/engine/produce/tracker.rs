@@ -28,6 +28,8 @@ pub struct SendTracker<'a> {
     transaction: Option<OpenTransaction>,
     /// While one of our own faults is in force, a failed send is not the cluster's failure.
     pub is_injecting_fault: bool,
+    /// The same for a `DelayedRequest`, except that a broker's response can still be a fatal error for the client.
+    pub is_delaying_request: bool,
     /// An error that the producer will not recover from.
     permanent_error: Option<Error>,
 }
@@ -40,6 +42,7 @@ impl<'a> SendTracker<'a> {
             records_in_flight: 0,
             transaction: None,
             is_injecting_fault: false,
+            is_delaying_request: false,
             permanent_error: None,
         }
     }
@@ -106,12 +109,14 @@ impl<'a> SendTracker<'a> {
                 let placed_at = if context.plan.is_exactly_once() { None } else { offset };
                 ledger.lock().unwrap().placed(range.stream, range.sequences(), placed_at, ack);
             }
+            let is_own_failure =
+                result.as_ref().is_err_and(|error| self.is_injecting_fault || self.is_caused_by_delay(error));
             match (&mut self.transaction, &result) {
                 (Some(OpenTransaction { sends, .. }), _) => {
                     sends.first_written = sends.first_written.or(offset.map(|offset| (partition, offset)));
                 }
                 (None, _) if is_acked => self.settle(&range, SendOutcome::Acked, None, now_us),
-                (None, Err(error)) if !self.is_injecting_fault => {
+                (None, Err(error)) if !is_own_failure => {
                     self.settle(&range, SendOutcome::Unknown, Some(&error.text), now_us);
                 }
                 (None, _) => self.settle(&range, SendOutcome::Unknown, None, now_us),
@@ -123,13 +128,21 @@ impl<'a> SendTracker<'a> {
         }
     }
 
+    fn is_caused_by_delay(&self, error: &Error) -> bool {
+        self.is_delaying_request && error.kind != ErrorKind::Fatal
+    }
+
     pub fn note_error(&mut self, error: Error) {
+        let is_caused_by_delay = self.is_caused_by_delay(&error);
         match (&mut self.transaction, error.kind) {
             (_, ErrorKind::Rejected | ErrorKind::Denied) | (None, ErrorKind::Fatal) => {
                 self.permanent_error = Some(error);
             }
-            (Some(transaction), _) => _ = transaction.sends.failure.get_or_insert(error.text),
-            (None, _) => {}
+            (Some(OpenTransaction { sends, .. }), _) if sends.failure.is_none() => {
+                sends.failure = Some(error.text);
+                sends.is_failed_by_delay = is_caused_by_delay;
+            }
+            _ => {}
         }
     }
 

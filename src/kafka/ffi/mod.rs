@@ -32,5 +32,5 @@ pub use mock::MockCluster;
 pub use producer::{Header, Topic};
 pub use queue::{DeliveryReport, Event, Queue};
 pub use raw::c_string;
-pub use system::{exit_now, set_low_water_mark};
+pub use system::{exit_now, replace_socket, set_low_water_mark};
 pub use tls::{on_certificate_request, trust_partial_chains};

@@ -12,7 +12,7 @@ use rdkafka::{
     types::{RDKafkaRespErr, RDKafkaType},
 };
 
-use super::interceptor;
+use super::{interceptor, relay::Relays};
 use crate::kafka::{
     clients::{ClientOptions, Rebalance},
     context::ClusterContext,
@@ -29,6 +29,7 @@ struct CallbackState {
     cluster: ClusterContext,
     is_producer: bool,
     interceptor: Option<Arc<dyn RequestInterceptor>>,
+    relays: Option<Relays>,
     /// Rebalances that wait for the application. `None` once the client is closing.
     rebalances: Mutex<Option<Vec<Rebalance>>>,
 }
@@ -44,6 +45,7 @@ impl Handle {
             cluster: cluster.clone(),
             is_producer: kind == RDKafkaType::RD_KAFKA_PRODUCER,
             interceptor: options.interceptor.clone(),
+            relays: options.gate.clone().map(Relays::new),
             rebalances: Mutex::new(Some(Vec::new())),
         });
         let optional = OptionalCallbacks {
@@ -122,8 +124,14 @@ impl Callbacks for CallbackState {
     }
 
     fn request_sent(&self, api_key: i16, broker: i32, socket: BorrowedFd) {
-        if let Some(interceptor) = &self.interceptor {
-            interceptor::notify(interceptor.as_ref(), api_key, broker, socket);
+        let request = interceptor::request_of(api_key);
+        match self.relays.as_ref().map(|relays| relays.request_written(request, socket)) {
+            Some(Ok(false)) => return,
+            Some(Err(error)) => tracing::warn!("cannot delay the requests of a connection to broker {broker}: {error}"),
+            Some(Ok(true)) | None => {}
+        }
+        if let Some((interceptor, request)) = self.interceptor.as_ref().zip(request) {
+            interceptor::notify(interceptor.as_ref(), request, broker, socket);
         }
     }
 }

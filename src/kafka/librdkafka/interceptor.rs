@@ -12,15 +12,18 @@ use rustix::event::{PollFd, PollFlags, poll};
 
 use crate::kafka::types::{Request, RequestInterceptor};
 
-const RESPONSE_TIMEOUT: Duration = Duration::from_secs(10);
+pub const RESPONSE_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub fn notify(interceptor: &dyn RequestInterceptor, api_key: i16, broker: i32, socket: BorrowedFd) {
-    let request = match ApiKey::try_from(api_key) {
-        Ok(ApiKey::Produce) => Request::Produce,
-        Ok(ApiKey::Fetch) => Request::Fetch,
-        Ok(ApiKey::EndTxn) => Request::EndTransaction,
-        _ => return,
-    };
+pub fn request_of(api_key: i16) -> Option<Request> {
+    match ApiKey::try_from(api_key) {
+        Ok(ApiKey::Produce) => Some(Request::Produce),
+        Ok(ApiKey::Fetch) => Some(Request::Fetch),
+        Ok(ApiKey::EndTxn) => Some(Request::EndTransaction),
+        _ => None,
+    }
+}
+
+pub fn notify(interceptor: &dyn RequestInterceptor, request: Request, broker: i32, socket: BorrowedFd) {
     interceptor.sent(request, broker, &|| drop_response(socket, request).unwrap_or(false));
 }
 

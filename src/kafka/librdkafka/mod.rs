@@ -6,6 +6,7 @@ mod embedded;
 mod handle;
 mod interceptor;
 mod producer;
+mod relay;
 
 pub use consumer::BatchConsumer;
 pub use embedded::EmbeddedBroker;
