@@ -1120,19 +1120,20 @@ spec:
                     items:
                       properties:
                         duration:
-                          description: "How long a ReadError lasts. Default: 500ms."
+                          description: "How long a ReadError lasts. Default: 500ms. For a DelayedRequest, how long the client's retries are lost, unless it gives up sooner. Default: the first retry passes."
                           maxLength: 40
                           type: string
                           x-kubernetes-validations:
                           - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                             rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                         fault:
-                          description: "The fault to inject: `CommitUnknown`, `Conflict`, `TransactionTooOld` or `ReadError`."
+                          description: "The fault to inject: `CommitUnknown`, `Conflict`, `TransactionTooOld`, `ReadError` or `DelayedRequest`."
                           enum:
                           - CommitUnknown
                           - Conflict
                           - TransactionTooOld
                           - ReadError
+                          - DelayedRequest
                           type: string
                         forever:
                           description: If true, reads never work again after this ReadError, so the run cannot pass.
@@ -1143,7 +1144,7 @@ spec:
                           minimum: 1.0
                           type: integer
                         operation:
-                          description: "The operation at which the fault fires: `produce`, `commit` or `abort` for CommitUnknown, `commit` for Conflict, `begin` for TransactionTooOld, and `read` or `audit` for ReadError."
+                          description: "The operation at which the fault fires: `produce`, `commit` or `abort` for CommitUnknown and DelayedRequest, `commit` for Conflict, `begin` for TransactionTooOld, and `read` or `audit` for ReadError."
                           enum:
                           - produce
                           - begin
@@ -1152,6 +1153,12 @@ spec:
                           - read
                           - audit
                           type: string
+                        overtaken:
+                          description: >-
+                            If true, the client's next produce request reaches the broker before the one
+                            that this DelayedRequest holds, and before any retry. It needs a connection without
+                            TLS.
+                          type: boolean
                         partitions:
                           description: "A ReadError fails only fetches from the brokers that lead these partitions. Default: all partitions."
                           items:
@@ -1167,17 +1174,23 @@ spec:
                       x-kubernetes-validations:
                       - fieldPath: .operation
                         message: >-
-                          CommitUnknown fires at produce, commit or abort; Conflict at commit;
-                          TransactionTooOld at begin; ReadError at read or audit
-                        rule: "!((has(self.operation) && self.operation in ['produce'] && !(has(self.fault) && self.fault in ['CommitUnknown']) || has(self.operation) && self.operation in ['begin'] && !(has(self.fault) && self.fault in ['TransactionTooOld']) || has(self.operation) && self.operation in ['commit'] && !(has(self.fault) && self.fault in ['CommitUnknown','Conflict']) || has(self.operation) && self.operation in ['abort'] && !(has(self.fault) && self.fault in ['CommitUnknown']) || has(self.operation) && self.operation in ['read'] && !(has(self.fault) && self.fault in ['ReadError']) || has(self.operation) && self.operation in ['audit'] && !(has(self.fault) && self.fault in ['ReadError'])))"
-                      - message: partitions, duration and forever are only for ReadError
-                        rule: "!(!(has(self.fault) && self.fault in ['ReadError']) && (has(self.partitions) && size(self.partitions) > 0 || has(self.duration) || has(self.forever) && self.forever))"
+                          CommitUnknown and DelayedRequest fire at produce, commit or abort; Conflict at
+                          commit; TransactionTooOld at begin; ReadError at read or audit
+                        rule: "!((has(self.operation) && self.operation in ['produce'] && !(has(self.fault) && self.fault in ['CommitUnknown','DelayedRequest']) || has(self.operation) && self.operation in ['begin'] && !(has(self.fault) && self.fault in ['TransactionTooOld']) || has(self.operation) && self.operation in ['commit'] && !(has(self.fault) && self.fault in ['CommitUnknown','Conflict','DelayedRequest']) || has(self.operation) && self.operation in ['abort'] && !(has(self.fault) && self.fault in ['CommitUnknown','DelayedRequest']) || has(self.operation) && self.operation in ['read'] && !(has(self.fault) && self.fault in ['ReadError']) || has(self.operation) && self.operation in ['audit'] && !(has(self.fault) && self.fault in ['ReadError'])))"
+                      - message: partitions and forever are only for ReadError
+                        rule: "!(!(has(self.fault) && self.fault in ['ReadError']) && (has(self.partitions) && size(self.partitions) > 0 || has(self.forever) && self.forever))"
+                      - fieldPath: .duration
+                        message: is only for ReadError and DelayedRequest
+                        rule: "!(has(self.duration) && !(has(self.fault) && self.fault in ['ReadError','DelayedRequest']))"
+                      - fieldPath: .overtaken
+                        message: is only for DelayedRequest at produce
+                        rule: "!(has(self.overtaken) && self.overtaken && !(has(self.fault) && self.fault in ['DelayedRequest'] && has(self.operation) && self.operation in ['produce']))"
                       - message: set duration or forever, not both
                         rule: "!(has(self.duration) && has(self.forever) && self.forever)"
                     maxItems: 100
                     type: array
                   preset:
-                    description: "A ready-made set of fault rates: `None`; `RetryHeavy`, 5% of CommitUnknown and Conflict; `RetryVeryHeavy`, 20% of both; or `All`, 5% of every fault but 2% of TransactionTooOld. Faults that need transactions are left out of a test that has none."
+                    description: "A ready-made set of fault rates: `None`; `RetryHeavy`, 5% of CommitUnknown and Conflict; `RetryVeryHeavy`, 20% of both; or `All`, 5% of CommitUnknown, Conflict and ReadError and 2% of TransactionTooOld. Faults that need transactions are left out of a test that has none."
                     enum:
                     - None
                     - RetryHeavy
@@ -1227,8 +1240,8 @@ spec:
                     type: integer
                   sweep:
                     description: >-
-                      If true, the load runs once with no fault, and then once for each fault at each
-                      point where it can fire.
+                      If true, the load runs once with no fault, and then once for each fault but
+                      DelayedRequest at each point where it can fire.
                     type: boolean
                 type: object
               historyLimit:
@@ -3452,6 +3465,12 @@ spec:
               message: Conflict and TransactionTooOld need producer.transactions
               rule: "!((has(self.faults) && has(self.faults.rates) && has(self.faults.rates.Conflict) && self.faults.rates.Conflict > 0.0 || has(self.faults) && has(self.faults.rates) && has(self.faults.rates.TransactionTooOld) && self.faults.rates.TransactionTooOld > 0.0) && !(has(self.producer) && has(self.producer.transactions)))"
             - fieldPath: .faults.once
+              message: "overtaken does not work with TLS: remove it, or use a listener without TLS"
+              rule: "!(has(self.faults) && has(self.faults.once) && self.faults.once.exists(item, has(item.overtaken) && item.overtaken) && has(self.cluster) && has(self.cluster.tls))"
+            - fieldPath: .faults.once
+              message: "a delayed commit is delivered before a later abort: set producer.transactions.abortPercent"
+              rule: "!(has(self.faults) && has(self.faults.once) && self.faults.once.exists(item, has(item.fault) && item.fault in ['DelayedRequest'] && has(item.operation) && item.operation in ['commit']) && has(self.producer) && has(self.producer.transactions) && !(has(self.producer) && has(self.producer.transactions) && has(self.producer.transactions.abortPercent) && self.producer.transactions.abortPercent > 0))"
+            - fieldPath: .faults.once
               message: a fault at begin or commit needs producer.transactions
               rule: "!(has(self.faults) && has(self.faults.once) && self.faults.once.exists(item, has(item.operation) && item.operation in ['begin','commit']) && !(has(self.producer) && has(self.producer.transactions)))"
             - fieldPath: .faults.once
@@ -4259,6 +4278,7 @@ spec:
                           - Conflict
                           - TransactionTooOld
                           - ReadError
+                          - DelayedRequest
                           type: string
                         occurrence:
                           description: The occurrence of `operation` at which the fault fired, counted from 1.

@@ -96,8 +96,14 @@ fn a_delayed_request_is_delivered_once_and_the_verdict_names_it() {
     assert_eq!(commit.figures.violations.iter().filter_map(|violation| violation.count).sum::<u64>(), 30);
     assert_eq!(abort.expect(Reason::DataLoss, "DelayedRequest at abort 1").records().lost, 10);
     // In one partition, Kafka refuses the rest of the transaction. That is our fault's doing, and no failure of Kafka's.
-    assert!(refused.expect(Reason::Verified, "under 1 fault").records().acked < 240);
+    let records = refused.expect(Reason::Verified, "under 1 fault").records();
+    assert!(records.sent == 300 && records.acked < 240, "{records:?}");
     assert_eq!(log(undelivered.expect(Reason::FaultNotFired, "the load ended first")), []);
+
+    // With one retry the client gives up at once, and aborts. The next transaction must not suffer for that.
+    let producer = format!("{transactions}, config: {{retries: 1}}");
+    let given_up = start(1, &producer, "operation: produce, occurrence: 2, duration: 1m").finished();
+    assert_eq!(given_up.expect(Reason::Verified, "under 1 fault").figures.transactions.unwrap().aborted, 3);
 
     let [copied, recognised, overtaken] = [
         start(1, "config: {enable.idempotence: false}", "operation: produce, occurrence: 3"),

@@ -246,23 +246,41 @@ impl<'a> ProducerSession<'a> {
             None if response.is_err() || too_old.is_some() || has_sequence_gap => self.renew()?,
             None => {}
         }
-        self.delays.deliver(Moment::AfterTransaction);
+        self.deliver_after_transaction(first_written)?;
         let is_disturbed = too_old.is_some() || fault.is_some() || is_failed_by_delay || !late_requests.is_empty();
         let is_expected = intent == Intent::Abort || is_disturbed;
         let failure = if is_expected { None } else { failure.or(response.err().map(|error| error.text)) };
         Ok(Ending { outcome, failure })
     }
 
-    /// Returns whether the transaction was seen to expire: the last stable offset passes a transaction's record only
-    /// once the transaction has ended.
-    fn await_expiry(&self, fault: &ScheduledFault, (partition, offset): (i32, i64)) -> Result<bool, Cause> {
+    /// Returns whether the transaction was seen to expire.
+    fn await_expiry(&self, fault: &ScheduledFault, written: (i32, i64)) -> Result<bool, Cause> {
+        let has_expired = self.await_marker(written, "holding a transaction past its timeout")?;
+        if has_expired {
+            self.context.faults.fired(self.actor, fault);
+        }
+        Ok(has_expired)
+    }
+
+    /// The coordinator responds to a commit or an abort before the partitions have their markers.
+    fn deliver_after_transaction(&self, first_written: Option<(i32, i64)>) -> Result<(), Cause> {
+        if self.delays.has_request_for(Moment::AfterTransaction) {
+            if let Some(written) = first_written {
+                self.await_marker(written, "waiting for a transaction's marker")?;
+            }
+            self.delays.deliver(Moment::AfterTransaction);
+        }
+        Ok(())
+    }
+
+    /// Returns whether this record's transaction was seen to end: only then does the last stable offset pass the record.
+    fn await_marker(&self, (partition, offset): (i32, i64), activity: &'static str) -> Result<bool, Cause> {
         let mut admin = self.topic.cluster.admin();
         let deadline = self.context.deadline(EXPIRY_TIMEOUT);
         while !deadline.has_passed() {
-            self.context.check_cancelled("holding a transaction past its timeout")?;
+            self.context.check_cancelled(activity)?;
             let stable = admin.offsets(&self.topic.name, &[partition], OffsetSpec::LastStable, CALL_TIMEOUT * 4);
             if stable.is_ok_and(|stable| stable[0] > offset) {
-                self.context.faults.fired(self.actor, fault);
                 return Ok(true);
             }
             self.context.clock.sleep(Duration::from_millis(100));
