@@ -46,7 +46,8 @@ pub struct DisruptionSpec {
     #[schemars(range(min = 1, max = MAX_ADDED_PARTITIONS))]
     pub count: Option<u32>,
     /// For `RestartConsumers`: if true, the members commit and leave their group. If false, they stop without a word,
-    /// and their sessions must expire. Default: true.
+    /// and their sessions must expire. For `MoveLeaders`: if false, the partitions that have lost their leader get an
+    /// unclean election, which only a sandbox allows. Default: true.
     pub clean: Option<bool>,
     /// For `Command`: the program and its arguments. No shell reads them. The environment has `KAFKATEST_BROKER_ID`,
     /// `KAFKATEST_BROKER_HOST` and `KAFKATEST_BROKER_RACK`.

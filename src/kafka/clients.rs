@@ -226,6 +226,8 @@ pub trait Admin: Send {
     /// Makes each partition's first replica its leader. A partition that has that leader already is no error. A first
     /// replica that is not in sync is a transient one, and the other partitions still get their elections.
     fn elect_preferred_leaders(&mut self, topic: &str, partitions: &[i32], timeout: Duration) -> Result<(), Error>;
+    /// Gives each partition that has no leader any live replica, in sync or not. Having none is a transient error.
+    fn elect_unclean_leaders(&mut self, topic: &str, partitions: &[i32], timeout: Duration) -> Result<(), Error>;
 
     fn groups(&mut self, timeout: Duration) -> Result<Vec<String>, Error>;
     fn describe_group(&mut self, group: &str, timeout: Duration) -> Result<GroupFacts, Error>;

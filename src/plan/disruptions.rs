@@ -37,7 +37,7 @@ pub struct Disruption {
     pub follows_held_step: bool,
     /// How many partitions `AddPartitions` adds. Zero for any other action.
     pub count: u32,
-    /// Whether `RestartConsumers` has the members commit and leave.
+    /// Whether `RestartConsumers` has the members commit and leave, or `MoveLeaders` elects only in-sync replicas.
     pub clean: bool,
     pub commands: Option<Commands>,
     pub network: Option<NetworkFault>,
@@ -104,7 +104,7 @@ impl Disruption {
             "version": self.version,
             "overlap": self.overlap.then_some(true),
             "count": (self.count > 0).then_some(self.count),
-            "clean": (self.action == Action::RestartConsumers).then_some(self.clean),
+            "clean": (self.action == Action::RestartConsumers || !self.clean).then_some(self.clean),
             "command": commands.map(|commands| &commands.command),
             "undo": commands.map(|commands| &commands.undo),
             "timeout": commands.map(|commands| HumanDuration(commands.timeout)),
@@ -221,6 +221,12 @@ fn step(spec: &Spec, index: usize) -> Result<Disruption, Invalid> {
     let when = step.when.unwrap_or_default();
     if !follows_held_step && (when.elapsed.is_some() || when.in_sync.is_some()) {
         return invalid(&field("when"), "elapsed and inSync are only for a step that follows one with overlap");
+    }
+    if step.action == Action::MoveLeaders && step.clean == Some(false) && !follows_held_step {
+        return invalid(
+            &field("clean"),
+            "needs a partition with no leader: stop its ISR in earlier steps with overlap",
+        );
     }
     if when.elapsed.is_some_and(|elapsed| elapsed.0 > MAX_DURATION) {
         return invalid(&field("when.elapsed"), "must be at most 10m");

@@ -8,10 +8,7 @@ metadata:
 spec:
   cluster:
     sandbox: {version: 3.6.1, brokers: 2}
-  topic:
-    partitions: 1
-    replicationFactor: 2
-    config: {min.insync.replicas: 2, unclean.leader.election.enable: true}
+  topic: {partitions: 1, replicationFactor: 2, config: {min.insync.replicas: 2}}
   load: {rate: 20, recordSize: 100}
   # The client gives these records up, and does not send them again.
   producer:
@@ -19,5 +16,7 @@ spec:
   consumer: {assign: true}
   thresholds: {maxUnacknowledged: 10000}
   disruptions:
-    - {action: Freeze, target: {followerOf: 0}, after: 2s, duration: 14s, overlap: true}
-    - {action: Crash, target: {leaderOf: 0}, when: {inSync: 1, elapsed: 2s}, duration: 12s, after: 2s}
+    - {action: Freeze, target: {followerOf: 0}, after: 2s, duration: 16s, overlap: true}
+    - {action: Crash, target: {leaderOf: 0}, when: {inSync: 1, elapsed: 2s}, overlap: true}
+    # The election waits for the follower's freeze to end.
+    - {action: MoveLeaders, clean: false, after: 2s}

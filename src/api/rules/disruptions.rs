@@ -195,7 +195,7 @@ fn overlap_rules() -> [Rule; 2] {
     ]
 }
 
-fn sandbox_rules() -> [Rule; 4] {
+fn sandbox_rules() -> [Rule; 5] {
     let outside_sandbox = |step, message, example| Rule {
         scope: Scope::Spec,
         field: "disruptions",
@@ -214,6 +214,11 @@ fn sandbox_rules() -> [Rule; 4] {
             Has("duration") & is_one_of("action", Action::STOPS),
             "a duration for Crash, CrashZone or Evict needs cluster.sandbox: a pod is restarted at once",
             "disruptions: [{action: Crash, duration: 1s}]",
+        ),
+        outside_sandbox(
+            is_one_of("action", [Action::MoveLeaders]) & Has("clean") & !IsTrue("clean"),
+            "MoveLeaders with clean: false needs cluster.sandbox",
+            "disruptions: [{action: MoveLeaders, clean: false}]",
         ),
         outside_sandbox(
             Has("when.inSync") | Has("when.request"),
@@ -278,8 +283,8 @@ fn action_field_rules() -> Vec<Rule> {
         only("count", &[AddPartitions], "is only for AddPartitions", "disruptions: [{action: Crash, count: 1}]"),
         only(
             "clean",
-            &[RestartConsumers],
-            "is only for RestartConsumers",
+            &[RestartConsumers, Action::MoveLeaders],
+            "is only for RestartConsumers and MoveLeaders",
             "disruptions: [{action: Crash, clean: true}]",
         ),
         only("command", &[Command], "is only for Command", "disruptions: [{action: Crash, command: [a]}]"),

@@ -8,6 +8,7 @@ pub mod readiness;
 mod reassign;
 mod restart_consumers;
 mod task;
+mod unclean_election;
 
 use std::time::Duration;
 
@@ -69,6 +70,7 @@ fn carry_out(task: &Task) -> Result<Option<String>, Cause> {
     let is_first_worker = task.load.context.worker.index == 0;
     match task.step.action {
         Action::MoveLeaders | Action::Reassign if !is_first_worker => Ok(None),
+        Action::MoveLeaders if !task.step.clean => unclean_election::carry_out(task).map(Some),
         Action::MoveLeaders => move_leaders::carry_out(task).map(Some),
         Action::Reassign => reassign::carry_out(task).map(Some),
         Action::AddPartitions => add_partitions::carry_out(task).map(Some),

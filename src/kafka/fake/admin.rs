@@ -155,6 +155,10 @@ impl Admin for FakeAdmin {
         self.0.request(timeout)?.elect_preferred_leaders(topic, partitions)
     }
 
+    fn elect_unclean_leaders(&mut self, _topic: &str, _partitions: &[i32], _timeout: Duration) -> Result<(), Error> {
+        Err(error(ErrorKind::Denied, "only a sandbox is asked for an unclean election"))
+    }
+
     fn groups(&mut self, timeout: Duration) -> Result<Vec<String>, Error> {
         Ok(self.0.request(timeout)?.groups.keys().cloned().collect())
     }

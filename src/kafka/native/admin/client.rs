@@ -109,7 +109,11 @@ impl Admin for NativeAdmin {
     }
 
     fn elect_preferred_leaders(&mut self, topic: &str, partitions: &[i32], timeout: Duration) -> Result<(), Error> {
-        partitions::elect_preferred_leaders(&self.pool, topic, partitions, deadline(timeout))
+        partitions::elect_leaders(&self.pool, partitions::PREFERRED_ELECTION, topic, partitions, deadline(timeout))
+    }
+
+    fn elect_unclean_leaders(&mut self, topic: &str, partitions: &[i32], timeout: Duration) -> Result<(), Error> {
+        partitions::elect_leaders(&self.pool, partitions::UNCLEAN_ELECTION, topic, partitions, deadline(timeout))
     }
 
     fn groups(&mut self, timeout: Duration) -> Result<Vec<String>, Error> {

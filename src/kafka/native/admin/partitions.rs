@@ -24,7 +24,8 @@ use crate::kafka::{
     types::{Error, ErrorKind, Reassignment},
 };
 
-const PREFERRED_ELECTION: i8 = 0;
+pub const PREFERRED_ELECTION: i8 = 0;
+pub const UNCLEAN_ELECTION: i8 = 1;
 
 /// A partition's number, error code and error message.
 type PartitionResult = (i32, i16, Option<StrBytes>);
@@ -95,8 +96,9 @@ pub fn reassignments(pool: &BrokerPool, deadline: Instant) -> Result<Vec<Reassig
     Ok(pending)
 }
 
-pub fn elect_preferred_leaders(
+pub fn elect_leaders(
     pool: &BrokerPool,
+    election_type: i8,
     topic: &str,
     partitions: &[i32],
     deadline: Instant,
@@ -104,7 +106,7 @@ pub fn elect_preferred_leaders(
     // With no list of topics, the election would be for every partition in the cluster.
     let topic = TopicPartitions::default().with_topic(topic_name(topic)).with_partitions(partitions.to_vec());
     let request = ElectLeadersRequest::default()
-        .with_election_type(PREFERRED_ELECTION)
+        .with_election_type(election_type)
         .with_topic_partitions(Some(vec![topic]))
         .with_timeout_ms(timeout_ms(deadline));
     let response = call(pool, request, 0..=2, deadline)?;
