@@ -1,5 +1,5 @@
 # Kills a partition's leader under load. Nothing may be lost, and writes must resume within 30 s.
-# An administrator must allow it first: see docs/disruptions.md.
+# Try it with kafkatest run --sandbox. On your cluster, an administrator must allow it first: see docs/disruptions.md.
 apiVersion: kafkatest.dev/v1alpha1
 kind: KafkaTest
 metadata:
