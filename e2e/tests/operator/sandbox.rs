@@ -62,8 +62,8 @@ fn a_sandbox_in_a_pod_is_upgraded_under_load_finished_and_cancelled() {
     let cancelled = interrupt(&space, "cancelled", CANCEL_ANNOTATION, "").settled();
     cancelled.expect(Reason::Cancelled, "the cancel annotation");
     let warnings = space.report(&cancelled).outcome.figures.sandbox.unwrap().warnings;
+    assert!(warnings.iter().any(|line| line.starts_with("node 101: ") && line.contains(" WARN ")), "{warnings:?}");
     assert!(cancelled.figures.sandbox.unwrap().warnings.is_empty());
-    println!("{warnings:#?}");
 
     assert!(status.leftovers.is_empty() && finished.leftovers.is_empty() && cancelled.leftovers.is_empty());
     assert_eq!(space.pods_ever_made(), 3);

@@ -44,7 +44,9 @@ pub fn end_if_over(draft: &mut Draft, archive: &Archive, result: Option<Outcome>
 /// Adds what the runner could not know: who stopped it, and what it left if it panicked outside its run.
 fn with_context(draft: &Draft, mut result: Outcome) -> Outcome {
     let cause = match result.cause.reason {
-        Reason::Interrupted => failure::of_job(draft).or_else(|| failure::pod_removal(draft, only_runner(draft)?)),
+        Reason::Interrupted => failure::of_job(draft)
+            .or_else(|| failure::pod_removal(draft, only_runner(draft)?))
+            .or_else(|| failure::possible_disk_eviction(draft, &result.cause)),
         Reason::Cancelled => failure::cancellation(draft),
         Reason::RunnerFailed if result.figures.cluster.is_none() => {
             result.leftovers = leftovers::possible(draft);

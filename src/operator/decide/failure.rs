@@ -61,6 +61,16 @@ pub fn pod_removal(draft: &Draft, runner: &Runner) -> Option<Cause> {
     why.map(|why| Reason::PodDeleted.because(why))
 }
 
+/// The kubelet stops a pod whose `emptyDir` is too large, and says why only after the runner has given its result.
+pub fn possible_disk_eviction(draft: &Draft, interruption: &Cause) -> Option<Cause> {
+    draft.run.sandbox?;
+    Some(interruption.reason.because(format!(
+        "{}; the kubelet does that to a sandbox that exceeds the chart's sandbox.diskLimit, {}: see the pod's Events",
+        interruption.message,
+        bytesize::ByteSize(draft.settings.sandbox.disk_limit_bytes)
+    )))
+}
+
 /// Whether the runner has just exited, and its log, which may hold its result, could not be read yet.
 pub fn awaits_last_log(draft: &Draft, runner: &Runner) -> bool {
     let Some(ContainerState::Exited(exit)) = runner.state() else { return false };

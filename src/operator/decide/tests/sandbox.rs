@@ -44,6 +44,15 @@ fn a_runner_that_is_killed_leaves_nothing_to_clean_up() {
 }
 
 #[test]
+fn a_sandbox_that_is_stopped_for_no_known_cause_is_told_of_its_disk_limit() {
+    for (spec, is_told) in [(DISRUPTED, true), ("", false)] {
+        let mut world = World::running(spec);
+        world.end(Reason::Interrupted);
+        assert_eq!(world.status().message.as_ref().unwrap().contains("sandbox.diskLimit, 10.0 GiB"), is_told);
+    }
+}
+
+#[test]
 fn cancel_and_finish_reach_the_runner() {
     for (annotation, command) in [(CANCEL_ANNOTATION, Command::Cancel), (FINISH_ANNOTATION, Command::Finish)] {
         let mut world = World::running(DISRUPTED);
