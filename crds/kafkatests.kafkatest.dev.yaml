@@ -732,7 +732,7 @@ spec:
                       - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                         rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
                     clean:
-                      description: "For `RestartConsumers`: if true, the members commit and leave their group. If false, they stop without a word, and their sessions must expire. Default: true."
+                      description: "For `RestartConsumers`: if true, the members commit and leave their group. If false, they stop without a word, and their sessions must expire. For `MoveLeaders`: if false, the partitions that have lost their leader get an unclean election, which only a sandbox allows. Default: true."
                       type: boolean
                     command:
                       description: "For `Command`: the program and its arguments. No shell reads them. The environment has `KAFKATEST_BROKER_ID`, `KAFKATEST_BROKER_HOST` and `KAFKATEST_BROKER_RACK`."
@@ -1066,8 +1066,8 @@ spec:
                     message: is only for AddPartitions
                     rule: "!(has(self.count) && !(has(self.action) && self.action in ['AddPartitions']))"
                   - fieldPath: .clean
-                    message: is only for RestartConsumers
-                    rule: "!(has(self.clean) && !(has(self.action) && self.action in ['RestartConsumers']))"
+                    message: is only for RestartConsumers and MoveLeaders
+                    rule: "!(has(self.clean) && !(has(self.action) && self.action in ['RestartConsumers','MoveLeaders']))"
                   - fieldPath: .command
                     message: is only for Command
                     rule: "!(has(self.command) && !(has(self.action) && self.action in ['Command']))"
@@ -3543,6 +3543,9 @@ spec:
               message: "a duration for Crash, CrashZone or Evict needs cluster.sandbox: a pod is restarted at once"
               rule: "!(has(self.disruptions) && self.disruptions.exists(item, has(item.duration) && has(item.action) && item.action in ['Crash','CrashZone','Evict','PowerLoss','WipeDisk']) && !(has(self.cluster) && has(self.cluster.sandbox)))"
             - fieldPath: .disruptions
+              message: "MoveLeaders with clean: false needs cluster.sandbox"
+              rule: "!(has(self.disruptions) && self.disruptions.exists(item, has(item.action) && item.action in ['MoveLeaders'] && has(item.clean) && !(has(item.clean) && item.clean)) && !(has(self.cluster) && has(self.cluster.sandbox)))"
+            - fieldPath: .disruptions
               message: when.inSync and when.request need cluster.sandbox
               rule: "!(has(self.disruptions) && self.disruptions.exists(item, (has(item.when) && has(item.when.inSync) || has(item.when) && has(item.when.request))) && !(has(self.cluster) && has(self.cluster.sandbox)))"
             - fieldPath: .disruptions
@@ -5366,6 +5369,9 @@ spec:
                     format: int64
                     minimum: 0.0
                     type: integer
+                  caveat:
+                    description: What a reader of the run's figures must know about a sandbox.
+                    type: string
                   config:
                     additionalProperties:
                       type: string

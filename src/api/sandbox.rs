@@ -110,6 +110,8 @@ pub struct SandboxFacts {
     pub brokers: u32,
     /// The number of controllers.
     pub controllers: u32,
+    /// What a reader of the run's figures must know about a sandbox.
+    pub caveat: String,
     /// The settings that the test gave.
     pub config: BTreeMap<String, String>,
     /// The feature levels that the test gave.

@@ -266,6 +266,14 @@ mod tests {
     }
 
     #[test]
+    fn the_checkpoint_interval_is_refused_only_with_a_power_loss() {
+        let cluster = json!({"sandbox": {"config": {super::CHECKPOINT_INTERVAL: 5000}}});
+        let with = |action| Plan::new(&json!({"cluster": cluster, "disruptions": [{"action": action}]}));
+        assert!(with("Crash").is_ok());
+        assert!(with("PowerLoss").unwrap_err().0.contains("in a test with a PowerLoss"));
+    }
+
+    #[test]
     fn no_feature_can_be_an_option_of_the_formatter() {
         let cases = [
             ("--config", "1"),

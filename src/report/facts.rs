@@ -153,10 +153,11 @@ fn setup(report: &Report) -> Vec<Fact> {
 pub fn sandbox(figures: &Figures) -> Vec<Fact> {
     let Some(sandbox) = &figures.sandbox else { return Vec::new() };
     let nodes = format!(
-        "Kafka {}, {} and {} on one machine, so its speed is not a cluster's",
+        "Kafka {}, {} and {}; {}",
         sandbox.version,
         counted(sandbox.brokers.into(), "broker"),
-        counted(sandbox.controllers.into(), "controller")
+        counted(sandbox.controllers.into(), "controller"),
+        sandbox.caveat
     );
     let mut facts = vec![("sandbox", nodes)];
     let lists =

@@ -229,3 +229,21 @@ fn text_shows_unsent_records_the_topic_read_and_a_min_isr_that_cannot_be_met() {
     assert_eq!(fact("read from"), "standby.orders");
     assert!(fact("replicas").contains("min ISR 3 (above the replication factor)"));
 }
+
+#[test]
+fn every_format_has_a_sandboxs_version_settings_and_caveat_and_no_address_once_it_is_gone() {
+    let mut report = report("DataLoss", "lost");
+    let facts = json!({
+        "version": "3.9.1", "caveat": "not fast", "config": {"set.by.test": "1"}, "features": {"a.feature": "2"},
+        "adjustments": {"set.by.sandbox": "3"}, "logs": "saved/logs",
+    });
+    report.outcome.figures.sandbox = serde_json::from_value(facts).unwrap();
+    report.run.bootstrap_servers = Some(String::new());
+    for format in <Format as clap::ValueEnum>::value_variants() {
+        let text = format.render(std::slice::from_ref(&report)).unwrap().replace('\\', "");
+        for words in ["3.9.1", "not fast", "set.by.test", "a.feature", "set.by.sandbox", "saved/logs"] {
+            assert!(text.contains(words), "{format:?} lacks {words}");
+        }
+        assert!(!text.contains("kafka-console-consumer"), "{format:?}");
+    }
+}

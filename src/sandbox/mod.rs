@@ -7,6 +7,7 @@
 
 mod backend;
 mod cluster;
+mod folder;
 mod injection;
 mod installation;
 mod power_loss;

@@ -15,6 +15,8 @@ use crate::{
     plan::{Plan, SandboxPlan},
 };
 
+const CAVEAT: &str = "all on one machine, so a sandbox's speed is not a cluster's";
+
 /// What is done on the cluster once it serves. The plan has the cluster's address.
 type Work = fn(&Cluster, &Plan, &Assignment, &Environment, &Control) -> Outcome;
 
@@ -119,6 +121,7 @@ fn facts(plan: &SandboxPlan, cluster: &Cluster, logs: Option<String>) -> Sandbox
         version: plan.version.to_string(),
         brokers: plan.brokers,
         controllers: plan.controllers,
+        caveat: CAVEAT.to_owned(),
         config: plan.config.clone(),
         features: plan.features.clone(),
         adjustments: cluster.adjustments().clone(),

@@ -7,10 +7,7 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{
-    cluster::Cluster,
-    installation::{Installation, file_names},
-};
+use super::{cluster::Cluster, folder::file_names, installation::Installation};
 
 /// How many runs' logs stay on a user's machine.
 const KEPT_RUNS: usize = 20;

@@ -51,3 +51,23 @@ pub fn account_for(trouble: Cause, outcome: &mut Outcome) {
         _ => outcome.cause = trouble,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_integrity_violation_or_an_interruption_outlasts_the_machines_trouble() {
+        let reason_after_trouble = |reason: Reason| {
+            let mut outcome = Outcome::from(reason.because(""));
+            account_for(failure("out of memory"), &mut outcome);
+            outcome.cause.reason
+        };
+        for reason in [Reason::Verified, Reason::Unavailable, Reason::ClusterDegraded, Reason::StallTooLong] {
+            assert_eq!(reason_after_trouble(reason), Reason::SandboxFailed);
+        }
+        for reason in [Reason::Duplicates, Reason::Interrupted] {
+            assert_eq!(reason_after_trouble(reason), reason);
+        }
+    }
+}

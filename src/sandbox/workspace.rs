@@ -75,13 +75,13 @@ impl Workspace {
 
 impl Drop for Workspace {
     fn drop(&mut self) {
-        if let Some(Guards { mut killer, mut remover, remover_pipe }) = self.guards.take() {
-            _ = kill_process_group(Pid::from_child(&killer), Signal::KILL);
-            _ = killer.wait();
-            drop(remover_pipe);
-            _ = remover.wait();
-        }
+        let end = |guard: &mut Child| {
+            _ = kill_process_group(Pid::from_child(guard), Signal::KILL);
+            _ = guard.wait();
+        };
+        self.guards.iter_mut().for_each(|guards| end(&mut guards.killer));
         _ = fs::remove_dir_all(&self.path);
+        self.guards.iter_mut().for_each(|guards| end(&mut guards.remover));
     }
 }
 

@@ -75,6 +75,7 @@ fn a_held_sandbox_serves_another_reader_and_does_not_outlive_a_sigkill() {
     let facts = status.expect_pass(600).figures.sandbox.as_ref().unwrap();
     assert_eq!((facts.version.as_str(), facts.config["log.retention.hours"].as_str()), ("4.4.0", "5"));
     assert_eq!((facts.adjustments["offsets.topic.replication.factor"].as_str(), &facts.logs), ("1", &None));
+    assert!(facts.caveat.contains("speed is not a cluster's"));
 
     let said = |label: &str| run.stderr().lines().find_map(|line| Some(line.strip_prefix(label)?.to_owned())).unwrap();
     let kafka = Kafka { servers: said("bootstrap servers: ") };

@@ -15,7 +15,7 @@ use super::{
     settings,
 };
 use crate::{
-    api::{Cause, KafkaVersion, Reason, text},
+    api::{Cause, Reason, text},
     engine::Control,
     kafka::{self, BrokerClient, Clients, auth::Credentials},
     plan::{Connection, SandboxPlan},
@@ -60,7 +60,9 @@ impl Cluster {
 
     /// Returns once every broker serves, and knows of the others.
     pub fn launch(&mut self, plan: &SandboxPlan, control: &Control) -> Result<(), Cause> {
-        self.start_all(plan.version, control)?;
+        // A broker gives up a minute after its start if it finds no controller, so none starts before they can.
+        self.on_each_node(&format!("formatting Kafka {}", plan.version), Self::wipe, control)?;
+        self.on_each_node(&format!("starting Kafka {}", plan.version), Self::start, control)?;
         let connection = Connection { servers: self.bootstrap_servers(), ..Connection::default() };
         let credentials = Credentials::load(&connection, None).map_err(failure)?;
         self.await_metadata(&credentials, control)?;
@@ -68,23 +70,29 @@ impl Cluster {
         self.check_settings(plan, credentials)
     }
 
-    fn start_all(&self, version: KafkaVersion, control: &Control) -> Result<(), Cause> {
+    /// Does the work for all nodes at once. The first error, or a stopped run, ends it for all of them.
+    fn on_each_node(
+        &self,
+        activity: &str,
+        work: fn(&Self, i32) -> Result<(), String>,
+        control: &Control,
+    ) -> Result<(), Cause> {
         let first_error = OnceLock::new();
+        let work_on = |id| {
+            if let Err(error) = work(self, id) {
+                first_error.get_or_init(|| error);
+                self.stop_starting();
+            }
+        };
         thread::scope(|scope| {
-            let start = |id| {
-                if let Err(error) = self.wipe(id).and_then(|()| self.start(id)) {
-                    first_error.get_or_init(|| error);
-                    self.stop_starting();
-                }
-            };
-            let starts: Vec<_> = self.nodes().into_iter().map(|id| scope.spawn(move || start(id))).collect();
+            let threads: Vec<_> = self.nodes().into_iter().map(|id| scope.spawn(move || work_on(id))).collect();
+            let nodes = text::counted(threads.len() as u64, "node");
             loop {
-                let ready = starts.iter().filter(|start| start.is_finished()).count();
-                if ready == starts.len() {
+                let done = threads.iter().filter(|thread| thread.is_finished()).count();
+                if done == threads.len() {
                     break;
                 }
-                let nodes = text::counted(starts.len() as u64, "node");
-                control.show_preparation(format!("starting Kafka {version}: {ready} of {nodes} ready"));
+                control.show_preparation(format!("{activity}: {done} of {nodes} done"));
                 if control.stopped().is_some() {
                     self.stop_starting();
                 }

@@ -11,11 +11,12 @@ use std::{
     time::Duration,
 };
 
-use super::{Java, file_names};
+use super::java::Java;
 use crate::{
     api::{KafkaVersion, events::digest},
     engine::Control,
     sandbox::{
+        folder::file_names,
         waiting::await_success,
         workspace::{CleanUp, Workspace},
     },

@@ -55,7 +55,7 @@ impl Java {
         };
         // This option starts no JVM.
         let output = Command::new(&program).arg("-fullversion").output();
-        let output = output.map_err(|error| refusal(format!("there is no java {place} ({})", error.kind())))?;
+        let output = output.map_err(|error| refusal(format!("there is no java {place} that starts ({error})")))?;
         let said = String::from_utf8_lossy(&output.stderr);
         match parse(&said) {
             Some((major, build)) if major >= needed => Ok(Self { program, major, build: build.to_owned() }),

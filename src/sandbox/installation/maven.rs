@@ -29,8 +29,7 @@ pub fn fetch(version: KafkaVersion, cache: &Path, folder: &Path, control: &Contr
     drop(maven);
     let child = child.map_err(|error| {
         failure(format!(
-            "Maven is needed to fetch Kafka {version}, and mvn did not start ({}): install Maven, or give --kafka-home",
-            error.kind()
+            "Maven is needed to fetch Kafka {version}, and mvn did not start: {error}; install Maven, or give --kafka-home"
         ))
     })?;
     let log = || String::from_utf8_lossy(&fs::read(workspace.path().join(LOG)).unwrap_or_default()).into_owned();

@@ -6,14 +6,14 @@ mod maven;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    env, fs,
+    env,
     path::{Path, PathBuf},
 };
 
 use class_archive::ClassArchive;
 pub use java::Java;
 
-use super::{waiting::failure, workspace::CleanUp};
+use super::{folder::file_names, waiting::failure, workspace::CleanUp};
 use crate::{
     api::{Cause, KafkaVersion},
     engine::Control,
@@ -138,16 +138,10 @@ fn user_folder(variable: &str, in_home: &str) -> Result<PathBuf, String> {
     Ok(base.ok_or(format!("a sandbox needs a folder for its files: set HOME or {variable}"))?.join("kafkatest"))
 }
 
-/// In order. A folder that cannot be read has none.
-pub(super) fn file_names(folder: &Path) -> impl Iterator<Item = String> + use<> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-    names.sort();
-    names.into_iter()
-}
-
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     fn home(jars: &[&str]) -> Result<String, String> {
