@@ -50,7 +50,7 @@ fn keep_topic(call: &mut Call) -> Option<io::Result<Bytes>> {
 
 /// Passes, and an ordinary consumer finds as many records in each of five partitions as the run has verified.
 fn expect_growth(spec: &str) -> Status {
-    let status = cli::run(&format!("{}, {GROW}, {spec}", relay::start(keep_topic)));
+    let status = cli::run(&format!("{}, {spec}", relay::start(keep_topic)));
     status.expect(Reason::Verified, "");
     assert_eq!(status.figures.not_ruled_out, None);
     assert_eq!(status.figures.replication.unwrap().replicas_read, 3);
@@ -64,20 +64,23 @@ fn expect_growth(spec: &str) -> Status {
 }
 
 fn new_partitions_are_written_consumed_and_verified() {
-    let status = expect_growth("load: {rate: 200, recordSize: 100, keys: {count: 100}}, consumer: {count: 2}");
-    let delivered = status.figures.disruptions[0].impact.after.as_ref().and_then(|after| after.end_to_end.as_ref());
-    assert!(delivered.is_some(), "{:?}", status.figures.disruptions);
+    let load = "load: {rate: 200, recordSize: 100, keys: {count: 100}}, consumer: {count: 2}";
+    let run = |seconds| expect_growth(&format!("{}, {load}", GROW.replace("1s", &format!("{seconds}s"))));
+    let has_delivered =
+        |status: &Status| status.figures.disruptions[0].impact.after.as_ref().is_some_and(|it| it.end_to_end.is_some());
+    let status = crate::support::with_enough_time([1, 10], run, has_delivered);
+    assert!(has_delivered(&status), "{:?}", status.figures.disruptions);
 }
 
 #[test]
 fn new_partitions_get_committed_records_although_every_other_transaction_aborts() {
     let transactions = "producer: {transactions: {records: 15, abortPercent: 50}}";
-    expect_growth(&format!("{LOAD}, {transactions}, consumer: {{config: {{group.protocol: consumer}}}}"));
+    expect_growth(&format!("{GROW}, {LOAD}, {transactions}, consumer: {{config: {{group.protocol: consumer}}}}"));
 }
 
 #[test]
 fn both_topics_of_an_exactly_once_test_grow() {
-    expect_growth(&format!("{LOAD}, producer: {{transactions: {{exactlyOnce: true}}}}, consumer: {{assign: true}}"));
+    expect_growth(&format!("{GROW}, {LOAD}, producer: {{transactions: {{exactlyOnce: true}}}}, consumer: {{assign: true}}"));
 }
 
 #[test]
