@@ -18,6 +18,8 @@ spec:
   producer:
     transactions: {records: 10, abortPercent: 50}
   consumer: {assign: true}
+  # The partition has no leader for a while.
+  thresholds: {maxUnacknowledged: 10000}
   disruptions:
     - {action: Crash, target: {followerOf: 0}, after: 2s, when: {request: commit}, duration: 14s, overlap: true}
     - {action: Crash, target: {leaderOf: 0}, when: {request: produce}, duration: 20s, after: 2s}

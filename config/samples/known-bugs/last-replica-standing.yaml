@@ -12,6 +12,6 @@ spec:
   load: {rate: 100, recordSize: 100}
   consumer: {assign: true}
   disruptions:
-    - {action: Freeze, target: {followerOf: 0}, after: 2s, overlap: true}
+    - {action: Freeze, target: {followerOf: 0}, after: 1s, when: {acknowledged: 200}, overlap: true}
     - {action: Freeze, target: {followerOf: 0}, overlap: true}
     - {action: PowerLoss, target: {leaderOf: 0}, after: 2s}

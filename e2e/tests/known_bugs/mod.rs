@@ -72,7 +72,9 @@ impl Finished {
         let in_files = match reason {
             Reason::DataLoss => acked - found,
             Reason::AbortedRead => found - acked,
-            Reason::Unavailable => sent - found,
+            // No file shows which sends got a response. Some must be absent, and no acknowledged one.
+            Reason::Unavailable if found < sent => return (records.lost.unwrap_or(0) as i64, (acked - found).max(0)),
+            Reason::Unavailable => 0,
             Reason::VanishedRecords => self.ever_held.difference(&committed).count() as i64,
             Reason::ReplicaDiverged => extra_keys,
             Reason::Verified if figures.model.is_some() => extra_keys,
