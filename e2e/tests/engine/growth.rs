@@ -80,7 +80,9 @@ fn new_partitions_get_committed_records_although_every_other_transaction_aborts(
 
 #[test]
 fn both_topics_of_an_exactly_once_test_grow() {
-    expect_growth(&format!("{GROW}, {LOAD}, producer: {{transactions: {{exactlyOnce: true}}}}, consumer: {{assign: true}}"));
+    expect_growth(&format!(
+        "{GROW}, {LOAD}, producer: {{transactions: {{exactlyOnce: true}}}}, consumer: {{assign: true}}"
+    ));
 }
 
 #[test]

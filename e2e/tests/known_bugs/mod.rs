@@ -73,7 +73,7 @@ impl Finished {
             Reason::DataLoss => acked - found,
             Reason::AbortedRead => found - acked,
             // No file shows which sends got a response. Some must be absent, and no acknowledged one.
-            Reason::Unavailable if found < sent => return (records.lost.unwrap_or(0) as i64, (acked - found).max(0)),
+            Reason::Unavailable if found < sent => return (records.lost as i64, (acked - found).max(0)),
             Reason::Unavailable => 0,
             Reason::VanishedRecords => self.ever_held.difference(&committed).count() as i64,
             Reason::ReplicaDiverged => extra_keys,

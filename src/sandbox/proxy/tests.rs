@@ -51,7 +51,7 @@ impl Call {
         Self { socket, request }
     }
 
-    fn is_answered(mut self) -> bool {
+    fn gets_response(mut self) -> bool {
         let mut response = vec![0; self.request.len()];
         self.socket.read_exact(&mut response).is_ok() && response == self.request
     }
@@ -89,11 +89,11 @@ fn a_cut_holds_only_the_chosen_peers_frames_until_it_heals() {
         [Call::send(brokers_of_1, "broker-2-fetcher-1", true), Call::send(brokers_of_2, "broker-1-fetcher-0", true)];
     await_true(|| proxy.report(1, 1).unwrap().dropped == 2);
     for (address, client_id) in [(clients_of_1, "client-2"), (controller, "1"), (brokers_of_2, "broker-3-fetcher-1")] {
-        assert!(Call::send(address, client_id, true).is_answered(), "{client_id}");
+        assert!(Call::send(address, client_id, true).gets_response(), "{client_id}");
     }
     assert!(cut.iter().all(Call::is_pending));
     proxy.heal(1, 1);
-    assert!(cut.into_iter().all(Call::is_answered));
+    assert!(cut.into_iter().all(Call::gets_response));
     assert_eq!(proxy.report(1, 1).unwrap().with_data, [(Peer::Brokers, 2)].into());
 }
 
@@ -105,7 +105,7 @@ fn a_delay_applies_to_its_direction() {
         let address = echoing(&proxy, 1, Listener::Broker);
         proxy.disturb(1, 1, fault(Impairment::Delay(delay), BROKERS, direction));
         let began = Instant::now();
-        assert!(Call::send(address, "broker-2-fetcher-0", true).is_answered());
+        assert!(Call::send(address, "broker-2-fetcher-0", true).gets_response());
         assert!(began.elapsed() >= delay * frames);
         assert_eq!(proxy.report(1, 1).unwrap().delayed, u64::from(frames));
     }
@@ -116,12 +116,12 @@ fn only_a_request_of_the_chosen_kind_is_held() {
     let proxy = Proxy::start().unwrap();
     let address = echoing(&proxy, 1, Listener::Client);
     proxy.hold_requests(Some(RequestKind::Abort));
-    assert!(Call::send(address, "client", true).is_answered() && !proxy.is_holding_request());
+    assert!(Call::send(address, "client", true).gets_response() && !proxy.is_holding_request());
     let abort = Call::send(address, "client", false);
     await_true(|| proxy.is_holding_request());
-    assert!(Call::send(address, "client", true).is_answered() && abort.is_pending());
+    assert!(Call::send(address, "client", true).gets_response() && abort.is_pending());
     proxy.hold_requests(None);
-    assert!(abort.is_answered());
+    assert!(abort.gets_response());
 }
 
 #[test]
@@ -130,7 +130,7 @@ fn no_frame_passes_to_or_from_a_disconnected_node() {
     let (node, other) = (echoing(&proxy, 1, Listener::Client), echoing(&proxy, 2, Listener::Broker));
     for is_disconnected in [true, false] {
         proxy.set_disconnected(1, is_disconnected);
-        assert_eq!(Call::send(node, "client", true).is_answered(), !is_disconnected);
-        assert_eq!(Call::send(other, "broker-1-fetcher-0", true).is_answered(), !is_disconnected);
+        assert_eq!(Call::send(node, "client", true).gets_response(), !is_disconnected);
+        assert_eq!(Call::send(other, "broker-1-fetcher-0", true).gets_response(), !is_disconnected);
     }
 }
