@@ -13,7 +13,7 @@ spec:
     partitions: 1
     replicationFactor: 3
     config: {min.insync.replicas: 2, delete.retention.ms: 3000, segment.ms: 1000, min.cleanable.dirty.ratio: 0.01}
-  load: {rate: 20, duration: 40s, recordSize: 100}
+  load: {rate: 20, duration: 50s, recordSize: 100}
   producer:
     transactions: {records: 10, abortPercent: 30}
   model: {keys: 100000, writers: 1, weights: {overwrite: 0, deleteExisting: 0, deleteMissing: 0, deleteAll: 0}}

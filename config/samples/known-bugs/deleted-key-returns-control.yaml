@@ -12,7 +12,7 @@ spec:
     partitions: 1
     replicationFactor: 3
     config: {min.insync.replicas: 2, delete.retention.ms: 86400000, segment.ms: 1000, min.cleanable.dirty.ratio: 0.01}
-  load: {rate: 40, duration: 35s, recordSize: 100}
+  load: {rate: 40, duration: 45s, recordSize: 100}
   model: {keys: 100000, writers: 1, weights: {deleteAll: 0}}
   disruptions:
     - {action: Freeze, target: {followerOf: 0}, after: 3s, duration: 20s}
