@@ -153,6 +153,8 @@ pub struct Restart {
     pub disk: Option<String>,
     /// The version that the new process has logged, once it serves.
     pub serving_version: Option<KafkaVersion>,
+    /// Whether the node has been started, and cannot join the cluster until held steps are undone.
+    pub is_blocked: bool,
     pub failure: Option<Cause>,
 }
 

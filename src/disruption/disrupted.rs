@@ -110,9 +110,11 @@ impl DisruptedPhase<'_> {
 
     fn close(&mut self) -> Flow {
         let Pass { backend, now, .. } = self.pass;
-        let latest = self.view(self.last);
-        let mut problem = latest.is_in_force().then(|| "it is still in force".to_owned());
-        problem = problem.or_else(|| self.undo_held());
+        let mut problem = if self.view(self.last).needs_held_steps() {
+            Some("it is still in force".to_owned())
+        } else {
+            self.undo_held()
+        };
         if self.injections[self.first..].iter().any(|injection| !injection.targets.is_empty()) {
             // What the cluster lacks says more than that a step is in force.
             problem = SafetyCheck::new(backend, &[]).map_or_else(Some, |check| check.health_problem()).or(problem);
@@ -133,7 +135,7 @@ impl DisruptedPhase<'_> {
 
     /// Undoes the held injections, last first, each once the one after it is over. Returns what is left to do.
     fn undo_held(&mut self) -> Option<String> {
-        let index = self.held.clone().into_iter().rfind(|&index| self.view(index).is_in_force())?;
+        let index = self.held.clone().into_iter().rfind(|&index| self.view(index).needs_held_steps())?;
         let injection = &mut self.injections[index];
         self.effects.extend(undo::once(index + 1, injection, self.pass.backend, self.pass.now));
         Some(format!("the {} is being undone", injection.title()))

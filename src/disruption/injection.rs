@@ -261,10 +261,13 @@ impl<'a> InjectionView<'a> {
         }
     }
 
-    /// Why the cluster, apart from the held targets, has not recovered from an injection on brokers.
+    /// Why the cluster, apart from the held targets, has not recovered from an injection on brokers. The injection's own
+    /// targets must recover even if they are held too.
     pub fn health_problem(&self) -> Option<String> {
         self.action?;
-        self.safety_check().map_or_else(Some, |check| check.health_problem())
+        let is_own = |held: &TargetBroker| self.record.targets.iter().any(|target| target.broker == held.broker);
+        let others: Vec<_> = self.held.iter().filter(|held| !is_own(held)).cloned().collect();
+        SafetyCheck::new(self.pass.backend, &others).map_or_else(Some, |check| check.health_problem())
     }
 
     pub fn record_isr_recovery(&mut self) {
@@ -298,6 +301,13 @@ impl<'a> InjectionView<'a> {
     pub fn is_in_force(&self) -> bool {
         (self.record.undone_at.is_none() && self.elapsed() < self.step.duration)
             || self.record.targets.iter().any(|target| self.pass.backend.is_holding(self.number, target))
+    }
+
+    /// Whether the steps that are held before this one must stay in force for it.
+    pub fn needs_held_steps(&self) -> bool {
+        let backend = self.pass.backend;
+        let is_blocked = |target| backend.restart(self.number, target).is_some_and(|restart| restart.is_blocked);
+        self.is_in_force() && !self.record.targets.iter().any(is_blocked)
     }
 
     pub fn has_timed_out(&self) -> bool {

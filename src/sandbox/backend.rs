@@ -18,7 +18,10 @@ use crate::{
     command::Executors,
     disruption::{AgentState, Backend, Effect, Limits, Operation, Restart, TargetState},
     engine::{ProbeThread, disruptions::LocalBackend},
-    plan::disruptions::Disruption,
+    plan::{
+        disruptions::{Disruption, Impairment, Peers},
+        sandbox::is_controller,
+    },
 };
 
 pub struct SandboxBackend<'scope, 'env> {
@@ -89,6 +92,22 @@ impl<'scope, 'env> SandboxBackend<'scope, 'env> {
         in_force.any(|injected| matches!(injected.operation, Operation::Pause(_)))
     }
 
+    fn is_cut_from(&self, node: i32, peers: fn(Peers) -> bool) -> bool {
+        let mut in_force = self.injections.iter().filter(|injected| injected.is_in_force && injected.node == node);
+        in_force.any(|injected| {
+            matches!(injected.operation, Operation::Network(fault) if fault.impairment == Impairment::Cut && peers(fault.from))
+        })
+    }
+
+    /// Whether other injections keep the node from registering with the quorum.
+    fn is_cut_off_from_quorum(&self, node: i32) -> bool {
+        let controllers: Vec<_> = self.cluster.nodes().into_iter().filter(|&id| is_controller(id)).collect();
+        let is_out = |id| self.is_down(id) || self.is_paused(id) || self.is_cut_from(id, |from| from.controllers);
+        let left = controllers.iter().filter(|&&id| id == node || !is_out(id)).count();
+        let is_deaf_to_brokers = controllers.iter().any(|&id| self.is_cut_from(id, |from| from.brokers));
+        self.is_cut_from(node, |from| from.controllers) || is_deaf_to_brokers || 2 * left <= controllers.len()
+    }
+
     fn inject(&mut self, number: usize, step: usize, operation: Operation, target: &TargetBroker) {
         if operation == Operation::Command {
             if let Some(node) = self.probe.last().and_then(|snapshot| snapshot.node(target.broker)) {
@@ -105,6 +124,7 @@ impl<'scope, 'env> SandboxBackend<'scope, 'env> {
             node: target.broker,
             is_controller: target.controller_only.is_some(),
             is_paused: self.is_paused(target.broker),
+            last_stop: self.stops(target.broker).filter_map(|stop| stop.progress.stopped_at).max(),
             progress: latest.clone(),
             undo: undone,
         };
@@ -212,6 +232,11 @@ impl LocalBackend for SandboxBackend<'_, '_> {
             injected.is_in_force = !injected.thread.is_finished();
             injected.progress = injected.latest.lock().unwrap().clone();
             injected.network = self.cluster.proxy().report(injected.number, injected.node);
+        }
+        for index in 0..self.injections.len() {
+            let Injected { node, is_in_force, ref progress, .. } = self.injections[index];
+            let is_blocked = is_in_force && progress.is_starting && self.is_cut_off_from_quorum(node);
+            self.injections[index].progress.restart.is_blocked = is_blocked;
         }
     }
 

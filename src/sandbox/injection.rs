@@ -8,7 +8,10 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{cluster::Cluster, power_loss};
+use super::{
+    cluster::{Cluster, KILLED},
+    power_loss,
+};
 use crate::{
     api::{Cause, Reason, text},
     disruption::{Operation, Restart, TargetState},
@@ -23,6 +26,8 @@ const CHECKPOINT_POLL: Duration = Duration::from_millis(10);
 #[derive(Clone, Default)]
 pub struct Progress {
     pub end: Option<TargetState>,
+    pub stopped_at: Option<Timestamp>,
+    pub is_starting: bool,
     pub restart: Restart,
 }
 
@@ -34,6 +39,8 @@ pub struct NodeInjection<'a> {
     pub is_controller: bool,
     /// Whether a held step has paused the node.
     pub is_paused: bool,
+    /// When an earlier injection last ended the node's process.
+    pub last_stop: Option<Timestamp>,
     pub progress: Arc<Mutex<Progress>>,
     /// Its sender is dropped to end the injection early.
     pub undo: Receiver<()>,
@@ -64,11 +71,7 @@ impl NodeInjection<'_> {
     fn stop_and_start(&self, operation: Operation) -> Result<(), Cause> {
         let Self { cluster, node, .. } = *self;
         let disk = match operation {
-            Operation::Restart | Operation::Upgrade => {
-                cluster.shut_down(node);
-                self.update(|progress| progress.end = Some(TargetState::Replaced));
-                None
-            }
+            Operation::Restart | Operation::Upgrade => self.shut_down().err().map(Err),
             Operation::PowerLoss => Some(self.cut_power()),
             Operation::WipeDisk => {
                 self.kill();
@@ -79,7 +82,8 @@ impl NodeInjection<'_> {
                 None
             }
         };
-        // Even so the node is started, so that the audit finds it.
+        self.update(|progress| progress.stopped_at = Some(Timestamp::now()));
+        // After a failure too the node is started, so that the audit finds it.
         let disk = disk.transpose().map_err(|why| Reason::DisruptionIneffective.because(why));
         if let Ok(disk) = &disk {
             self.update(|progress| progress.restart.disk.clone_from(disk));
@@ -88,10 +92,19 @@ impl NodeInjection<'_> {
         if let Some(version) = self.step.version {
             cluster.set_version(node, version);
         }
+        self.update(|progress| progress.is_starting = true);
         let started = cluster.start(node);
         disk?;
         started.map_err(|why| Reason::NotRecovered.because(why))?;
         self.update(|progress| progress.restart.serving_version = cluster.version(node).parse().ok());
+        Ok(())
+    }
+
+    fn shut_down(&self) -> Result<(), String> {
+        if self.cluster.shut_down(self.node) == KILLED {
+            return Err("the node did not shut down in time, and was killed".into());
+        }
+        self.update(|progress| progress.end = Some(TargetState::Replaced));
         Ok(())
     }
 
@@ -115,7 +128,7 @@ impl NodeInjection<'_> {
         let is_current = is_checkpointing && self.await_checkpoint() && self.await_checkpoint();
         self.kill();
         let folder = self.cluster.data_folder(self.node);
-        let loss = is_current.then(|| power_loss::remove_unflushed(&folder, Timestamp::now()));
+        let loss = is_current.then(|| power_loss::remove_unflushed(&folder, Timestamp::now(), self.last_stop));
         proxy.set_disconnected(self.node, false);
         let loss = loss.ok_or("the broker did not store its recovery points, so what it had flushed is unknown")?;
         let loss = loss.map_err(|error| format!("the broker's logs could not be shortened: {error}"))?;

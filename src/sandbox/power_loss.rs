@@ -6,6 +6,7 @@
 use std::{
     fs::{self, File},
     io::{self, BufReader, ErrorKind, Read},
+    ops::Range,
     path::Path,
     time::{Duration, SystemTime},
 };
@@ -32,8 +33,10 @@ pub fn checkpoint_time(data_folder: &Path) -> Option<SystemTime> {
 }
 
 /// The checkpoint must be newer than the broker's last response. Only each partition's active segment is shortened, and a
-/// partition that the checkpoint does not list is left whole.
-pub fn remove_unflushed(data_folder: &Path, now: Timestamp) -> io::Result<Loss> {
+/// partition that the checkpoint does not list is left whole. So are batches from before `last_stop`, since a process that
+/// is killed may have flushed more than its last checkpoint says.
+pub fn remove_unflushed(data_folder: &Path, now: Timestamp, last_stop: Option<Timestamp>) -> io::Result<Loss> {
+    let safe_until = last_stop.unwrap_or(Timestamp::MIN).max(now - WRITEBACK_AGE);
     let mut loss = Loss::default();
     // The first two lines are a version and a count.
     for line in fs::read_to_string(data_folder.join(CHECKPOINT))?.lines().skip(2) {
@@ -41,10 +44,10 @@ pub fn remove_unflushed(data_folder: &Path, now: Timestamp) -> io::Result<Loss> 
         let [topic, partition, offset] = line.split(' ').collect::<Vec<_>>()[..] else { return Err(malformed()) };
         let recovery_point = offset.parse().map_err(|_| malformed())?;
         let Some(segment) = active_segment(&data_folder.join(format!("{topic}-{partition}")))? else { continue };
-        if let Some(position) = first_losable_batch(&segment, recovery_point, now - WRITEBACK_AGE)? {
-            loss.bytes += segment.metadata()?.len() - position;
+        if let Some(lost) = losable_bytes(&segment, recovery_point, safe_until)? {
+            loss.bytes += lost.end - lost.start;
             loss.partitions += 1;
-            segment.set_len(position)?;
+            segment.set_len(lost.start)?;
         }
     }
     Ok(loss)
@@ -60,27 +63,29 @@ fn active_segment(partition: &Path) -> io::Result<Option<File>> {
     newest.map(|path| File::options().read(true).write(true).open(path)).transpose()
 }
 
-/// The batch's position. No batch is appended before its timestamp, so a recent timestamp proves a recent write.
-fn first_losable_batch(segment: &File, recovery_point: i64, written_back: Timestamp) -> io::Result<Option<u64>> {
+/// From the first batch that can be lost to the end of the last batch. No batch is appended before its timestamp, so a recent timestamp proves a recent write.
+fn losable_bytes(segment: &File, recovery_point: i64, safe_until: Timestamp) -> io::Result<Option<Range<u64>>> {
+    let mut first = None;
     let mut reader = BufReader::new(segment);
     let mut position = 0;
     let mut header = [0; BATCH_HEADER_LENGTH];
     loop {
         match reader.read_exact(&mut header) {
-            Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(None),
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => break,
             read => read?,
         }
         let (base_offset, length, max_timestamp) =
             ((&header[..]).get_i64(), (&header[8..]).get_u32(), (&header[35..]).get_i64());
-        if base_offset >= recovery_point && max_timestamp > written_back.as_millisecond() {
-            return Ok(Some(position));
+        if base_offset >= recovery_point && max_timestamp > safe_until.as_millisecond() {
+            first.get_or_insert(position);
         }
         let size = BATCH_PREFIX_LENGTH + u64::from(length);
         // With log.preallocate, zeros follow the last batch.
-        let Some(rest) = size.checked_sub(BATCH_HEADER_LENGTH as u64) else { return Ok(None) };
+        let Some(rest) = size.checked_sub(BATCH_HEADER_LENGTH as u64) else { break };
         reader.seek_relative(rest as i64)?;
         position += size;
     }
+    Ok(first.map(|first| first..position))
 }
 
 #[cfg(test)]
@@ -90,7 +95,7 @@ mod tests {
     const BATCH_SIZE: u64 = 100;
 
     /// A partition of four batches of ten records, written 50, 40, 20 and 10 seconds ago. Returns how many survive.
-    fn surviving_batches(checkpoint_line: &str) -> u64 {
+    fn surviving_batches(checkpoint_line: &str, stopped_ago: u64) -> u64 {
         let now = Timestamp::from_second(1_000_000).unwrap();
         let batch = |(index, age): (i64, u64)| {
             let mut batch = [0; BATCH_SIZE as usize];
@@ -106,7 +111,7 @@ mod tests {
         fs::write(&active, Vec::from_iter((0..).zip([50, 40, 20, 10]).flat_map(batch))).unwrap();
         fs::write(folder.path().join(CHECKPOINT), format!("0\n1\n{checkpoint_line}\n")).unwrap();
 
-        let loss = remove_unflushed(folder.path(), now).unwrap();
+        let loss = remove_unflushed(folder.path(), now, Some(now - Duration::from_secs(stopped_ago))).unwrap();
         let left = fs::metadata(active).unwrap().len();
         assert_eq!((loss.bytes + left, fs::metadata(older).unwrap().len()), (4 * BATCH_SIZE, BATCH_SIZE));
         left / BATCH_SIZE
@@ -114,10 +119,11 @@ mod tests {
 
     #[test]
     fn only_recent_batches_that_were_not_flushed_are_lost() {
-        assert_eq!(surviving_batches("a-b 7 0"), 2);
-        assert_eq!(surviving_batches("a-b 7 130"), 3);
-        assert_eq!(surviving_batches("a-b 7 135"), 4);
-        assert_eq!(surviving_batches("a-b 7 140"), 4);
-        assert_eq!(surviving_batches("a-b 8 0"), 4);
+        assert_eq!(surviving_batches("a-b 7 0", 100), 2);
+        assert_eq!(surviving_batches("a-b 7 0", 15), 3);
+        assert_eq!(surviving_batches("a-b 7 130", 100), 3);
+        assert_eq!(surviving_batches("a-b 7 135", 100), 4);
+        assert_eq!(surviving_batches("a-b 7 140", 100), 4);
+        assert_eq!(surviving_batches("a-b 8 0", 100), 4);
     }
 }

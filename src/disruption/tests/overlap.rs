@@ -108,3 +108,12 @@ fn a_held_step_hides_neither_a_silent_broker_nor_a_step_with_no_effect() {
     run(&mut host);
     host.expect_ending(Reason::DisruptionRefused, "could not show this step's effect");
 }
+
+#[test]
+fn a_repeat_waits_for_its_target_although_a_held_step_has_the_same_one() {
+    let mut host = host(&[HOLD_10, "{action: Crash, target: {broker: 10}, repeat: 2}"], 3);
+    host.cluster.downtime = 20;
+    host.run_until(|status| status.injections.len() == 3);
+    let [_, first, second] = &host.status.injections[..] else { unreachable!() };
+    assert!(second.selected_at >= Some(first.injected_at.unwrap() + Duration::from_secs(20)));
+}

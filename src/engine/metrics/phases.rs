@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::{
     api::{DisruptionPhase, Mark},
-    judge::LoadPhase,
+    judge::{LoadPhase, LoadStats, Stall},
 };
 
 /// A stall that outlasts the cluster's recovery by more than this counts in the time after the disruption.
@@ -50,6 +50,31 @@ impl Phases {
         Some(counts_in.index().min(self.all.len() - 1))
     }
 
+    /// The phase in which a stall that ends now began. A load that is behind may have scheduled the record much earlier.
+    pub fn index_of_stall(&self, scheduled: Duration, stall: Stall, now: Duration) -> Option<usize> {
+        self.index_of(scheduled.max(now.saturating_sub(stall.length)))
+    }
+
+    /// Counts a stall in that phase, and its rest in each later disruption that it has lasted into.
+    pub fn add_stall(
+        &mut self,
+        longest: fn(&mut LoadStats) -> &mut Stall,
+        scheduled: Duration,
+        stall: Stall,
+        now: Duration,
+    ) {
+        let Some(first) = self.index_of_stall(scheduled, stall, now) else { return };
+        for (index, phase) in self.all.iter_mut().enumerate().skip(first) {
+            let length = match DisruptionPhase::from_index(index) {
+                _ if index == first => stall.length,
+                DisruptionPhase::Disrupted { .. } => stall.length.min(now.saturating_sub(phase.at)),
+                DisruptionPhase::Steady { .. } => continue,
+            };
+            let longest = longest(&mut phase.stats);
+            *longest = (*longest).max(Stall { length, ..stall });
+        }
+    }
+
     pub fn of(&mut self, scheduled: Duration) -> Option<&mut LoadPhase> {
         self.index_of(scheduled).map(|index| &mut self.all[index])
     }
@@ -72,6 +97,22 @@ mod tests {
             [0, 1, 1, 1, 2]
         );
         assert_eq!([follow(3, 9, 1), follow(4, 10, 1), follow(4, 39, 30), follow(4, 40, 31)], [3, 3, 3, 4]);
+    }
+
+    #[test]
+    fn a_stall_counts_in_the_disruptions_that_it_overlaps_however_old_its_record_is() {
+        let seconds = Duration::from_secs;
+        for (length, expected) in [(8, [0, 0, 0, 8]), (25, [0, 25, 0, 10])] {
+            let mut phases = Phases::default();
+            for phase_index in 0..4 {
+                phases.follow(Mark { phase_index, ..Mark::default() }, seconds(10 * phase_index as u64), || {
+                    Duration::ZERO
+                });
+            }
+            let stall = Stall { length: seconds(length), ..Stall::default() };
+            phases.add_stall(|stats| &mut stats.ack_stall, seconds(11), stall, seconds(40));
+            assert_eq!(Vec::from_iter(phases.all.iter().map(|phase| phase.stats.ack_stall.length.as_secs())), expected);
+        }
     }
 
     #[test]

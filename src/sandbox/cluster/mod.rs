@@ -36,11 +36,12 @@ use crate::{
     plan::sandbox::is_controller,
 };
 
-/// Kafka itself gives up on a registration after a minute, but waits for ever for a quorum.
 const START_TIMEOUT: Duration = Duration::from_secs(300);
+/// A held step can keep a restarted node from its quorum for 10 minutes.
+const RESTART_TIMEOUT: Duration = Duration::from_secs(900);
 /// A controlled shutdown waits for minutes if no controller responds.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(60);
-const KILLED: i32 = 128 + libc::SIGKILL;
+pub(super) const KILLED: i32 = 128 + libc::SIGKILL;
 
 /// Dropping it kills every node and removes every file.
 pub struct Cluster {
@@ -178,7 +179,8 @@ impl Cluster {
     /// Returns once the node serves. After an error the node is down.
     pub fn start(&self, id: i32) -> Result<(), String> {
         self.check_starting()?;
-        self.spawn(id)?;
+        // A failure to spawn is the machine's, so it counts as an unexpected exit.
+        self.spawn(id).inspect_err(|_| self.node(id).should_run = true)?;
         self.await_serving(id).inspect_err(|_| _ = self.kill(id))
     }
 
@@ -215,6 +217,10 @@ impl Cluster {
         let mut startup = log::Startup::default();
         loop {
             if let Some(code) = self.exit_code(id) {
+                // A SIGKILL that no step has sent is the machine's doing, and counts as an unexpected exit.
+                let mut node = self.node(id);
+                node.should_run = code == KILLED && !node.is_ending;
+                drop(node);
                 return Err(self.describe_exit(id, code));
             }
             offset += startup.read(&self.log_from(id, offset)) as u64;
@@ -227,8 +233,9 @@ impl Cluster {
                 return Ok(());
             }
             self.check_starting()?;
-            if began.elapsed() > START_TIMEOUT {
-                return Err(format!("{} did not start within {}", title(id), text::duration(START_TIMEOUT)));
+            let timeout = if self.has_served { RESTART_TIMEOUT } else { START_TIMEOUT };
+            if began.elapsed() > timeout {
+                return Err(format!("{} did not start within {}", title(id), text::duration(timeout)));
             }
             thread::sleep(POLL * 3);
         }

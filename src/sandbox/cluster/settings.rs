@@ -45,6 +45,8 @@ const SIZES: [(&str, u32); 3] = [
 /// The settings that the sandbox changes from Kafka's defaults, apart from those that the test sets itself.
 pub fn adjustments(plan: &SandboxPlan) -> Settings {
     let mut settings = [TIMERS.as_slice(), &SIZES].concat();
+    // Kafka's default ends a broker that a held step keeps from its controllers for a minute.
+    settings.push(("initial.broker.registration.timeout.ms", 900_000));
     if plan.brokers < 3 {
         settings.push(("offsets.topic.replication.factor", plan.brokers));
         settings.push(("transaction.state.log.replication.factor", plan.brokers));

@@ -33,7 +33,7 @@ impl Recorder<'_> {
     pub fn discount_until(&self, until_us: u64) {
         let State { stages, phases, pauses, undiscounted, token_outage, .. } = &mut *self.state();
         while let Some(measured) = undiscounted.pop_front_if(|measured| measured.wait.ended_us < until_us) {
-            let Measurement { awaited, wait, is_timed, failed_since_us, stall, stage, phase } = measured;
+            let Measurement { awaited, wait, is_timed, failed_since_us, stall, stage, phase, stall_phase } = measured;
             let net_stall: fn(&mut LoadStats) -> &mut Stall = match awaited {
                 Awaited::Ack => |stats| &mut stats.excused.get_or_insert_default().ack_stall,
                 Awaited::Delivery => |stats| &mut stats.excused.get_or_insert_default().delivery_stall,
@@ -41,7 +41,7 @@ impl Recorder<'_> {
             if let Some(stall) = stall {
                 let stall = Stall { length: pauses.net_stall(awaited, stall.length, wait.ended_us), ..stall };
                 self.charge(stages, stage, net_stall, stall, wait.ended_us);
-                if let Some(longest) = phase.map(|index| net_stall(&mut phases.all[index].stats)) {
+                if let Some(longest) = stall_phase.map(|index| net_stall(&mut phases.all[index].stats)) {
                     *longest = stall.max(*longest);
                 }
             }

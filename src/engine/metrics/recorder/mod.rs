@@ -84,6 +84,7 @@ struct Measurement {
     stall: Option<Stall>,
     stage: usize,
     phase: Option<usize>,
+    stall_phase: Option<usize>,
 }
 
 impl<'a> Recorder<'a> {
@@ -296,6 +297,8 @@ impl<'a> Recorder<'a> {
             stats.ack.record_all(waits);
             shortest_failures_us[stage] = shortest_failures_us[stage].min(waits[waits.len() - 1].0);
         }
+        let (scheduled, now) = (context.since_load_began(range.due.first_us), context.since_load_began(now_us));
+        phases.add_stall(|stats| &mut stats.ack_stall, scheduled, stall, now);
         let is_timed = outcome == SendOutcome::Acked || failure.is_some();
         if self.discounts_waits() || failure.is_some() {
             let first_due_us = range.due.first_us;
@@ -307,11 +310,11 @@ impl<'a> Recorder<'a> {
                 failed_since_us: failure.map(|_| range.sent_us),
                 stall: Some(stall),
                 stage,
-                phase: phases.index_of(context.since_load_began(first_due_us)),
+                phase: phases.index_of(scheduled),
+                stall_phase: phases.index_of_stall(scheduled, stall, now),
             });
         }
-        if let Some(LoadPhase { stats, peak_lag, .. }) = phases.of(context.since_load_began(range.due.first_us)) {
-            stats.ack_stall = stats.ack_stall.max(stall);
+        if let Some(LoadPhase { stats, peak_lag, .. }) = phases.of(scheduled) {
             // The lag of consumers that the plan has paused says nothing about Kafka.
             if backlog.excused_until_us() <= now_us {
                 let lag = backlog.owed.saturating_sub(backlog.delivered) / u64::from(context.plan.consumer.groups);
@@ -354,8 +357,10 @@ impl<'a> Recorder<'a> {
             stats.end_to_end.record_all(waits);
             slot.end_to_end.record_all(waits);
             let ends_stall = due[0].0 >= excused_until_us && rest.len() == due.len();
+            let (scheduled, now) = (self.context.since_load_began(first_us), self.context.since_load_began(now_us));
             if ends_stall {
                 self.charge(stages, stage, |stats| &mut stats.delivery_stall, stall, now_us);
+                phases.add_stall(|stats| &mut stats.delivery_stall, scheduled, stall, now);
             }
             if self.discounts_waits() {
                 let due_times = waits.iter().map(|&(waited_us, _)| now_us - waited_us);
@@ -372,14 +377,12 @@ impl<'a> Recorder<'a> {
                     failed_since_us: None,
                     stall: ends_stall.then_some(stall),
                     stage,
-                    phase: phases.index_of(self.context.since_load_began(first_us)),
+                    phase: phases.index_of(scheduled),
+                    stall_phase: phases.index_of_stall(scheduled, stall, now),
                 });
             }
-            if let Some(LoadPhase { stats, .. }) = phases.of(self.context.since_load_began(first_us)) {
+            if let Some(LoadPhase { stats, .. }) = phases.of(scheduled) {
                 stats.end_to_end.record_all(waits);
-                if ends_stall {
-                    stats.delivery_stall = stats.delivery_stall.max(stall);
-                }
             }
             rest = after;
         }
