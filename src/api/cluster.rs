@@ -8,7 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::{HumanDuration, SandboxSpec, Scalar};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(
+    rename_all = "camelCase",
+    deny_unknown_fields,
+    expecting = "fields such as {bootstrapServers: ADDRESS} or {sandbox: {}}"
+)]
 #[schemars(extend("x-kubernetes-validations" = [{
     "rule": "has(self.sandbox) || has(self.bootstrapServers) != has(self.strimzi)",
     "message": "set one of bootstrapServers, strimzi and sandbox",

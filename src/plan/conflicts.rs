@@ -17,7 +17,37 @@ impl Plan {
         self.check_shared_group()?;
         self.check_transaction_wait()?;
         self.check_disrupted_model()?;
+        self.check_sandbox_size()?;
         self.check_time_for_disruptions()
+    }
+
+    /// A sandbox's brokers are known before it starts.
+    fn check_sandbox_size(&self) -> Result<(), Invalid> {
+        let Some(sandbox) = &self.sandbox else { return Ok(()) };
+        let brokers = sandbox.brokers;
+        if self.topic.replication_factor > Some(brokers) {
+            return invalid(
+                "topic.replicationFactor",
+                format!("must be at most cluster.sandbox.brokers, which is {brokers}"),
+            );
+        }
+        let racks = std::collections::BTreeSet::from_iter(sandbox.broker_ids().map(super::sandbox::rack));
+        for step in self.disruptions.iter().flat_map(|disruptions| &disruptions.steps) {
+            let (target, field) = (&step.target, format!("disruptions[{}].target", step.index));
+            if let Some(id) =
+                target.brokers.iter().flatten().chain(&target.broker).find(|id| !(1..=brokers).contains(id))
+            {
+                let problem = format!("there is no broker {id}: use 1 to {brokers}, or {{controller: Active}}");
+                return invalid(&field, problem);
+            }
+            if let Some(zone) = target.zone.as_deref().filter(|zone| !racks.contains(zone)) {
+                return invalid(&field, format!("there is no zone {zone:?}: use {}", Vec::from_iter(racks).join(", ")));
+            }
+            if target.follower_of.is_some() && self.topic.replication_factor.unwrap_or(brokers) == 1 {
+                return invalid(&field, "followerOf needs a topic with two or more replicas");
+            }
+        }
+        Ok(())
     }
 
     /// A pause for a comparison would end the disruptions that are in force.

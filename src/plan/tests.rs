@@ -243,3 +243,18 @@ fn only_a_runs_own_names_have_an_expiry() {
         assert_eq!(names::expiry(other), None, "{other}");
     }
 }
+
+#[test]
+fn what_a_sandbox_is_too_small_for_is_refused() {
+    for (fields, words) in [
+        ("topic: {replicationFactor: 2}", "at most cluster.sandbox.brokers"),
+        ("disruptions: [{action: Crash, target: {broker: 0}}]", "no broker 0"),
+        ("disruptions: [{action: Crash, target: {brokers: [1, 2]}}]", "no broker 2"),
+        ("disruptions: [{action: CrashZone, target: {zone: a}}]", "use zone-a"),
+        ("disruptions: [{action: Crash, target: {followerOf: 0}}]", "two or more replicas"),
+    ] {
+        let spec = format!("{{cluster: {{sandbox: {{brokers: 1}}}}, {fields}}}");
+        let error = Plan::new(&serde_saphyr::from_str(&spec).unwrap()).unwrap_err().0;
+        assert!(error.contains(words), "{error}");
+    }
+}

@@ -78,6 +78,9 @@ fn on_sandbox(
     let has_served = launched.is_ok();
     let outcome = launched.and_then(|()| watched(&cluster, plan, assignment, control, work));
     let mut outcome = outcome.unwrap_or_else(Outcome::from);
+    if outcome.cause.reason.is_speed() {
+        outcome.cause.message += "; in a sandbox that depends on this machine, and on what else runs on it";
+    }
     let has_passed = outcome.verdict() == Verdict::Passed;
     let logs = (!has_passed).then(|| saved_logs::save(&cluster, installation, &assignment.run_id));
     outcome.figures.sandbox = Some(facts(sandbox, &cluster, logs));

@@ -44,6 +44,9 @@ impl Input {
     pub fn read(&self, servers: Option<&str>) -> anyhow::Result<Vec<Test>> {
         let given = self.command_config.as_deref().map(|path| self.read_command_config(path)).transpose()?;
         let manifests = match &self.file {
+            Some(file) if !file.exists() && file.to_string_lossy().parse::<crate::api::KafkaVersion>().is_ok() => {
+                anyhow::bail!("{0} is not a file: to choose a version, write --sandbox={0}", file.display())
+            }
             Some(file) => manifest::read(file)?,
             None => {
                 ensure!(

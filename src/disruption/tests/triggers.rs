@@ -30,7 +30,7 @@ fn a_step_waits_for_its_records_until_patience_runs_out() {
 
 #[test]
 fn a_request_is_held_until_its_step_has_taken_effect_and_never_serves_two_steps() {
-    let first = "{action: Crash, target: {broker: 10}, after: 1s, when: {request: produce}, overlap: true}";
+    let first = "{action: Crash, target: {followerOf: 0}, after: 1s, when: {request: produce}, overlap: true}";
     let mut host = in_sandbox(&format!("{first}, {{action: Crash, when: {{request: produce}}}}"));
     host.cluster.downtime = 100;
     run_for(&mut host, 10);
@@ -45,7 +45,7 @@ fn a_request_is_held_until_its_step_has_taken_effect_and_never_serves_two_steps(
 
 #[test]
 fn a_step_after_a_held_one_waits_for_the_isr_and_for_time() {
-    let held = "{action: Freeze, target: {broker: 10}, after: 1s, overlap: true}";
+    let held = "{action: Freeze, target: {followerOf: 0}, after: 1s, overlap: true}";
     for (when, shrinks_to, is_carried_out) in
         [("inSync: 1", 2, false), ("inSync: 1", 1, true), ("elapsed: 1m", 1, false), ("elapsed: 9s", 1, true)]
     {

@@ -199,6 +199,7 @@ impl<'a> Recorder<'a> {
                     stall: None,
                     stage,
                     phase: None,
+                    stall_phase: None,
                 }));
             }
         }
