@@ -113,7 +113,7 @@ fn a_held_step_hides_neither_a_silent_broker_nor_a_step_with_no_effect() {
 fn a_repeat_waits_for_its_target_although_a_held_step_has_the_same_one() {
     let mut host = host(&[HOLD_10, "{action: Crash, target: {broker: 10}, repeat: 2}"], 3);
     host.cluster.downtime = 20;
-    host.run_until(|status| status.injections.len() == 3);
-    let [_, first, second] = &host.status.injections[..] else { unreachable!() };
-    assert!(second.selected_at >= Some(first.injected_at.unwrap() + Duration::from_secs(20)));
+    host.run_until(|status| status.injections.get(1).is_some_and(|crash| crash.confirmed_at.is_some()));
+    (0..10).for_each(|_| host.tick());
+    assert_eq!((host.injected(), &host.status.ending), (vec!["Pause(600s) 10", "Kill 10"], &None));
 }
