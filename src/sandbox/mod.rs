@@ -10,6 +10,7 @@ mod cluster;
 mod folder;
 mod injection;
 mod installation;
+mod overload;
 mod power_loss;
 pub mod proxy;
 mod run;

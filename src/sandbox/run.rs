@@ -6,7 +6,7 @@ use super::{
     backend::SandboxBackend,
     cluster::Cluster,
     installation::Installation,
-    saved_logs,
+    overload, saved_logs,
     watch::{self, Watch},
 };
 use crate::{
@@ -102,17 +102,23 @@ fn watched(
     thread::scope(|scope| {
         let (working, has_ended) = mpsc::channel::<()>();
         let watcher = scope.spawn(move || {
+            let mut peak_load = 0.0_f64;
             loop {
+                peak_load = peak_load.max(overload::load_per_core().unwrap_or(0.0));
                 let is_last = has_ended.recv_timeout(watch::INTERVAL) != Err(mpsc::RecvTimeoutError::Timeout);
                 let trouble = watch.trouble().inspect(|trouble| control.stop(trouble.clone()));
                 if is_last || trouble.is_some() {
-                    return trouble;
+                    return (trouble, peak_load);
                 }
             }
         });
         let mut outcome = work(cluster, &plan, assignment, &environment, control);
         drop(working);
-        if let Some(trouble) = watcher.join().map_err(|_| engine::panicked())? {
+        let (trouble, peak_load) = watcher.join().map_err(|_| engine::panicked())?;
+        if plan.disruptions.is_some() {
+            overload::account_for(peak_load, &mut outcome);
+        }
+        if let Some(trouble) = trouble {
             watch::account_for(trouble, &mut outcome);
         }
         Ok(outcome)
