@@ -1,4 +1,4 @@
-//! A sandbox's life: its start, what it refuses, and what it leaves. The disruptions have their own tests.
+//! A sandbox's life: its start, its restarts, what it refuses, and what it leaves.
 
 use std::{
     fs,
@@ -129,4 +129,33 @@ fn a_node_that_dies_by_itself_is_no_verdict_on_kafka() {
     let logs = status.figures.sandbox.unwrap().logs.unwrap();
     assert!(fs::read_to_string(Path::new(&logs).join("node-1.log")).unwrap().contains("Kafka Server started"));
     assert!(machine.is_clean() && status.leftovers.is_empty());
+}
+
+#[test]
+fn a_power_loss_behind_a_held_cut_takes_only_what_was_not_flushed() {
+    let _permit = heavy();
+    let steps = "{action: Isolate, from: [Controllers], after: 1s, when: {acknowledged: 50}, overlap: true}, \
+                 {action: PowerLoss, after: 1s}";
+    let run = |config: &str| {
+        Machine::new().run(&format!(
+            "cluster: {{sandbox: {{brokers: 1}}}}, topic: {{partitions: 1, config: {{{config}}}}}, \
+             load: {{rate: 50, recordSize: 100}}, consumer: {{assign: true}}, disruptions: [{steps}]"
+        ))
+    };
+    run("flush.messages: 1").expect(Reason::Verified, "recovered from 2 disruptions");
+    run("").expect(Reason::DataLoss, "offsets 0-");
+}
+
+#[test]
+fn an_upgrade_from_3_9_restarts_every_node_into_4_4_and_loses_nothing() {
+    let _permit = heavy();
+    let status = Machine::new().run(
+        "cluster: {sandbox: {version: 3.9.1, config: {min.insync.replicas: 2}}}, load: {rate: 300, recordSize: 200}, \
+         disruptions: [{action: Upgrade, version: 4.4.0, after: 2s}]",
+    );
+    let disruptions = &status.expect(Reason::Verified, "recovered from 4 disruptions").figures.disruptions;
+    assert!(
+        disruptions.iter().all(|it| it.proof.as_ref().unwrap().contains("now runs Kafka 4.4.0")),
+        "{disruptions:?}"
+    );
 }
