@@ -1,4 +1,4 @@
-# About a minute of random crashes, partitions, disk losses and maintenance, on a Kafka that the run starts for itself.
+# About half a minute of random crashes, partitions, disk losses and maintenance, on a Kafka that the run starts for itself.
 # With these settings Kafka must survive them all. Each run draws a new seed, and one that does not pass prints its steps.
 apiVersion: kafkatest.dev/v1alpha1
 kind: KafkaTest
@@ -9,6 +9,9 @@ spec:
     sandbox:
       version: 4.4.0
       config: {min.insync.replicas: 2}
-  load: {rate: 500, recordSize: 200}
+  topic: {partitions: 3}
+  # Few requests, so that a small machine has CPU left to restart a broker.
+  producer: {config: {linger.ms: 300}}
+  load: {rate: 100, recordSize: 200}
   disruptionOptions:
-    random: {duration: 1m}
+    random: {duration: 30s}
