@@ -32,6 +32,6 @@ fn no_file_and_no_address_is_an_error_that_names_both() {
         let output = Command::new(BINARY).args(arguments).output().unwrap();
         let error = String::from_utf8_lossy(&output.stderr);
         assert_eq!(output.status.code(), Some(2));
-        assert!(error.contains("give --bootstrap-servers HOST:PORT, or a FILE"), "{error}");
+        assert!(error.contains("give --bootstrap-servers HOST:PORT, --sandbox, or a FILE"), "{error}");
     }
 }
