@@ -41,6 +41,8 @@ pub enum Body {
     ClusterSnapshot(super::survey::ClusterSnapshot),
     /// From a network agent.
     AgentReport(super::network::AgentReport),
+    /// From a canary, when its state changes, at intervals, and as it stops.
+    Canary(super::CanaryState),
 }
 
 /// Something that happened once.

@@ -1,6 +1,7 @@
 //! The types that users, the operator and the runner all see.
 
 mod assignment;
+mod canary;
 mod clients;
 mod cluster;
 pub mod crd;
@@ -33,6 +34,7 @@ mod values;
 mod workloads;
 
 pub use assignment::*;
+pub use canary::*;
 pub use clients::*;
 pub use cluster::*;
 pub use disruption_options::*;

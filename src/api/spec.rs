@@ -140,20 +140,25 @@ impl Spec {
                 return Err(format!("spec.{holder}thresholds{path}: is blank; give it a value, or remove it"));
             }
         }
-        const WHOLE: &str = "a whole number with no sign, quotes or commas, such as 1000";
-        serde_path_to_error::deserialize(spec).map_err(|error| {
-            let plain = [("u64", WHOLE), ("u32", WHOLE), ("f64", "a number")];
-            let problem = plain.iter().fold(error.inner().to_string(), |problem, (rust, words)| {
-                problem.replace(&format!("expected {rust}"), &format!("expected {words}"))
-            });
-            // What stands where a reference belongs is probably the credential itself.
-            let problem = problem.find("expected a reference").map_or(problem.as_str(), |at| &problem[at..]);
-            match error.path().to_string().as_str() {
-                "." => format!("spec: {problem}"),
-                path => format!("spec.{path}: {problem}"),
-            }
-        })
+        decode_spec(spec)
     }
+}
+
+/// The error starts with the field at fault.
+pub(super) fn decode_spec<T: serde::de::DeserializeOwned>(spec: &Value) -> Result<T, String> {
+    const WHOLE: &str = "a whole number with no sign, quotes or commas, such as 1000";
+    serde_path_to_error::deserialize(spec).map_err(|error| {
+        let plain = [("u64", WHOLE), ("u32", WHOLE), ("f64", "a number")];
+        let problem = plain.iter().fold(error.inner().to_string(), |problem, (rust, words)| {
+            problem.replace(&format!("expected {rust}"), &format!("expected {words}"))
+        });
+        // What stands where a reference belongs is probably the credential itself.
+        let problem = problem.find("expected a reference").map_or(problem.as_str(), |at| &problem[at..]);
+        match error.path().to_string().as_str() {
+            "." => format!("spec: {problem}"),
+            path => format!("spec.{path}: {problem}"),
+        }
+    })
 }
 
 fn first_blank(value: &Value) -> Option<String> {

@@ -4,6 +4,7 @@
 //! relies on them. What the schema says of single fields is checked here again, for `kafkatest run`.
 
 pub mod acls;
+mod canary;
 pub mod choice;
 mod clients;
 mod conflicts;
@@ -34,6 +35,7 @@ mod workload;
 
 use std::{collections::BTreeMap, time::Duration};
 
+pub use canary::CanaryPlan;
 pub use clients::{Acks, ClientProperties, ConsumerPlan, Isolation, ProducerPlan, TransactionPlan};
 pub use connection::Connection;
 pub use error::Invalid;
