@@ -50,28 +50,29 @@ impl Phases {
         Some(counts_in.index().min(self.all.len() - 1))
     }
 
-    /// The phase in which a stall that ends now began. A load that is behind may have scheduled the record much earlier.
-    pub fn index_of_stall(&self, scheduled: Duration, stall: Stall, now: Duration) -> Option<usize> {
-        self.index_of(scheduled.max(now.saturating_sub(stall.length)))
-    }
-
-    /// Counts a stall in that phase, and its rest in each later disruption that it has lasted into.
+    /// Counts a stall that ended at this time in the phase in which it began, and its rest in each later disruption that
+    /// it has lasted into. `counted` is given the length of such a last part of the stall, and says how much of it counts.
     pub fn add_stall(
         &mut self,
         longest: fn(&mut LoadStats) -> &mut Stall,
         scheduled: Duration,
         stall: Stall,
-        now: Duration,
+        ended: Duration,
+        counted: impl Fn(Duration) -> Duration,
     ) {
-        let Some(first) = self.index_of_stall(scheduled, stall, now) else { return };
-        for (index, phase) in self.all.iter_mut().enumerate().skip(first) {
+        // A load that is behind may have scheduled the record much earlier than the stall began.
+        let Some(first) = self.index_of(scheduled.max(ended.saturating_sub(stall.length))) else { return };
+        // More phases may have begun since the stall ended.
+        let last = self.all.partition_point(|phase| phase.at < ended).saturating_sub(1);
+        let first = first.min(last);
+        for (index, phase) in (first..).zip(&mut self.all[first..=last]) {
             let length = match DisruptionPhase::from_index(index) {
                 _ if index == first => stall.length,
-                DisruptionPhase::Disrupted { .. } => stall.length.min(now.saturating_sub(phase.at)),
+                DisruptionPhase::Disrupted { .. } => stall.length.min(ended.saturating_sub(phase.at)),
                 DisruptionPhase::Steady { .. } => continue,
             };
             let longest = longest(&mut phase.stats);
-            *longest = (*longest).max(Stall { length, ..stall });
+            *longest = (*longest).max(Stall { length: counted(length), ..stall });
         }
     }
 
@@ -110,7 +111,7 @@ mod tests {
                 });
             }
             let stall = Stall { length: seconds(length), ..Stall::default() };
-            phases.add_stall(|stats| &mut stats.ack_stall, seconds(11), stall, seconds(40));
+            phases.add_stall(|stats| &mut stats.ack_stall, seconds(11), stall, seconds(40), std::convert::identity);
             assert_eq!(Vec::from_iter(phases.all.iter().map(|phase| phase.stats.ack_stall.length.as_secs())), expected);
         }
     }

@@ -4,6 +4,7 @@ mod discount;
 
 use std::{
     collections::{BTreeMap, VecDeque},
+    convert::identity,
     sync::{Mutex, MutexGuard},
     time::Duration,
 };
@@ -81,10 +82,10 @@ struct Measurement {
     is_timed: bool,
     /// For a failed send, when the client accepted the records.
     failed_since_us: Option<u64>,
-    stall: Option<Stall>,
+    /// The stall that ended with the wait, and when the record that ended it was scheduled.
+    stall: Option<(Stall, Duration)>,
     stage: usize,
     phase: Option<usize>,
-    stall_phase: Option<usize>,
 }
 
 impl<'a> Recorder<'a> {
@@ -112,6 +113,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// Records a stall that ends now. The part after the warm-up counts, even for records scheduled during the warm-up.
+    /// `counted` is as for [`Phases::add_stall`].
     fn charge(
         &self,
         stages: &mut [LoadStats],
@@ -119,17 +121,18 @@ impl<'a> Recorder<'a> {
         of: fn(&mut LoadStats) -> &mut Stall,
         stall: Stall,
         now_us: u64,
+        counted: impl Fn(Duration) -> Duration,
     ) {
         let mut enter = |stage: usize, length| {
             let longest = of(&mut stages[stage]);
-            *longest = Stall { length, ..stall }.max(*longest);
+            *longest = Stall { length: counted(length), ..stall }.max(*longest);
         };
         enter(stage, stall.length);
-        let counted = self.context.plan.load.stages.iter().take_while(|stage| stage.warm_up).count();
-        if stage < counted {
+        let after_warm_up = self.context.plan.load.stages.iter().take_while(|stage| stage.warm_up).count();
+        if stage < after_warm_up {
             enter(
-                counted,
-                stall.length.min(self.context.since_load_began(now_us).saturating_sub(self.starts[counted])),
+                after_warm_up,
+                stall.length.min(self.context.since_load_began(now_us).saturating_sub(self.starts[after_warm_up])),
             );
         }
     }
@@ -199,7 +202,6 @@ impl<'a> Recorder<'a> {
                     stall: None,
                     stage,
                     phase: None,
-                    stall_phase: None,
                 }));
             }
         }
@@ -268,7 +270,7 @@ impl<'a> Recorder<'a> {
         let State { stages, breakdown, backlog, waits, phases, undiscounted, shortest_failures_us, .. } =
             &mut *self.state();
         let stage = self.stage_at(range.due.first_us);
-        self.charge(stages, stage, |stats| &mut stats.ack_stall, stall, now_us);
+        self.charge(stages, stage, |stats| &mut stats.ack_stall, stall, now_us, identity);
         let stats = &mut stages[stage];
         let slot = breakdown.series.slot(context.since_first_load(now_us));
         match outcome {
@@ -299,7 +301,7 @@ impl<'a> Recorder<'a> {
             shortest_failures_us[stage] = shortest_failures_us[stage].min(waits[waits.len() - 1].0);
         }
         let (scheduled, now) = (context.since_load_began(range.due.first_us), context.since_load_began(now_us));
-        phases.add_stall(|stats| &mut stats.ack_stall, scheduled, stall, now);
+        phases.add_stall(|stats| &mut stats.ack_stall, scheduled, stall, now, identity);
         let is_timed = outcome == SendOutcome::Acked || failure.is_some();
         if self.discounts_waits() || failure.is_some() {
             let first_due_us = range.due.first_us;
@@ -309,10 +311,9 @@ impl<'a> Recorder<'a> {
                 wait: Wait { first_due_us, last_due_us, count, ended_us: now_us },
                 is_timed,
                 failed_since_us: failure.map(|_| range.sent_us),
-                stall: Some(stall),
+                stall: Some((stall, scheduled)),
                 stage,
                 phase: phases.index_of(scheduled),
-                stall_phase: phases.index_of_stall(scheduled, stall, now),
             });
         }
         if let Some(LoadPhase { stats, peak_lag, .. }) = phases.of(scheduled) {
@@ -360,8 +361,8 @@ impl<'a> Recorder<'a> {
             let ends_stall = due[0].0 >= excused_until_us && rest.len() == due.len();
             let (scheduled, now) = (self.context.since_load_began(first_us), self.context.since_load_began(now_us));
             if ends_stall {
-                self.charge(stages, stage, |stats| &mut stats.delivery_stall, stall, now_us);
-                phases.add_stall(|stats| &mut stats.delivery_stall, scheduled, stall, now);
+                self.charge(stages, stage, |stats| &mut stats.delivery_stall, stall, now_us, identity);
+                phases.add_stall(|stats| &mut stats.delivery_stall, scheduled, stall, now, identity);
             }
             if self.discounts_waits() {
                 let due_times = waits.iter().map(|&(waited_us, _)| now_us - waited_us);
@@ -376,10 +377,9 @@ impl<'a> Recorder<'a> {
                     wait,
                     is_timed: true,
                     failed_since_us: None,
-                    stall: ends_stall.then_some(stall),
+                    stall: ends_stall.then_some((stall, scheduled)),
                     stage,
                     phase: phases.index_of(scheduled),
-                    stall_phase: phases.index_of_stall(scheduled, stall, now),
                 });
             }
             if let Some(LoadPhase { stats, .. }) = phases.of(scheduled) {
