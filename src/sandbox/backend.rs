@@ -7,6 +7,7 @@ use std::{
 
 use super::{
     cluster::Cluster,
+    faults::{Faults, ends_process},
     injection::{NodeInjection, Progress},
 };
 use crate::{
@@ -18,10 +19,7 @@ use crate::{
     command::Executors,
     disruption::{AgentState, Backend, Effect, Limits, Operation, Restart, TargetState},
     engine::{ProbeThread, disruptions::LocalBackend},
-    plan::{
-        disruptions::{Disruption, Impairment, Peers},
-        sandbox::is_controller,
-    },
+    plan::disruptions::Disruption,
 };
 
 pub struct SandboxBackend<'scope, 'env> {
@@ -49,12 +47,6 @@ struct Injected<'scope> {
     network: Option<AgentReport>,
 }
 
-impl Injected<'_> {
-    fn ends_process(&self) -> bool {
-        !matches!(self.operation, Operation::Pause(_) | Operation::Network(_))
-    }
-}
-
 impl<'scope, 'env> SandboxBackend<'scope, 'env> {
     pub fn new(
         cluster: &'env Cluster,
@@ -80,32 +72,15 @@ impl<'scope, 'env> SandboxBackend<'scope, 'env> {
 
     /// The injections that end the node's process, in order: the first ends its first process.
     fn stops(&self, node: i32) -> impl Iterator<Item = &Injected<'scope>> {
-        self.injections.iter().filter(move |injected| injected.node == node && injected.ends_process())
+        self.injections.iter().filter(move |injected| injected.node == node && ends_process(injected.operation))
     }
 
-    fn is_down(&self, node: i32) -> bool {
-        self.stops(node).any(|stop| stop.is_in_force)
-    }
-
-    fn is_paused(&self, node: i32) -> bool {
-        let mut in_force = self.injections.iter().filter(|injected| injected.is_in_force && injected.node == node);
-        in_force.any(|injected| matches!(injected.operation, Operation::Pause(_)))
-    }
-
-    fn is_cut_from(&self, node: i32, peers: fn(Peers) -> bool) -> bool {
-        let mut in_force = self.injections.iter().filter(|injected| injected.is_in_force && injected.node == node);
-        in_force.any(|injected| {
-            matches!(injected.operation, Operation::Network(fault) if fault.impairment == Impairment::Cut && peers(fault.from))
-        })
-    }
-
-    /// Whether other injections keep the node from registering with the quorum.
-    fn is_cut_off_from_quorum(&self, node: i32) -> bool {
-        let controllers: Vec<_> = self.cluster.nodes().into_iter().filter(|&id| is_controller(id)).collect();
-        let is_out = |id| self.is_down(id) || self.is_paused(id) || self.is_cut_from(id, |from| from.controllers);
-        let left = controllers.iter().filter(|&&id| id == node || !is_out(id)).count();
-        let is_deaf_to_brokers = controllers.iter().any(|&id| self.is_cut_from(id, |from| from.brokers));
-        self.is_cut_from(node, |from| from.controllers) || is_deaf_to_brokers || 2 * left <= controllers.len()
+    fn faults(&self) -> Faults {
+        let in_force = self.injections.iter().filter(|injected| injected.is_in_force);
+        Faults {
+            nodes: self.cluster.nodes(),
+            in_force: in_force.map(|injected| (injected.node, injected.operation)).collect(),
+        }
     }
 
     fn inject(&mut self, number: usize, step: usize, operation: Operation, target: &TargetBroker) {
@@ -123,7 +98,7 @@ impl<'scope, 'env> SandboxBackend<'scope, 'env> {
             step: &self.steps[step],
             node: target.broker,
             is_controller: target.controller_only.is_some(),
-            is_paused: self.is_paused(target.broker),
+            is_paused: self.faults().is_paused(target.broker),
             last_stop: self.stops(target.broker).filter_map(|stop| stop.progress.stopped_at).max(),
             progress: latest.clone(),
             undo: undone,
@@ -168,7 +143,7 @@ impl Backend for SandboxBackend<'_, '_> {
     }
 
     fn identify(&self, broker: &BrokerSnapshot) -> Result<TargetBroker, String> {
-        if self.is_down(broker.id) {
+        if self.faults().is_down(broker.id) {
             return Err(format!("a held step keeps node {} down", broker.id));
         }
         let start = self.stops(broker.id).count() + 1;
@@ -188,16 +163,12 @@ impl Backend for SandboxBackend<'_, '_> {
 
     fn refusal(&self, operation: Operation, target: &TargetBroker) -> Option<String> {
         let needs_process = matches!(operation, Operation::Restart | Operation::Upgrade | Operation::Pause(_));
-        (needs_process && self.is_paused(target.broker)).then(|| format!("a held step has paused {}", target.name()))
+        (needs_process && self.faults().is_paused(target.broker))
+            .then(|| format!("a held step has paused {}", target.name()))
     }
 
     fn can_notice(&self, target: &TargetBroker) -> bool {
-        let Some(snapshot) = self.probe.last() else { return true };
-        let left = |nodes: &[BrokerSnapshot]| {
-            let ids = nodes.iter().map(|node| node.id);
-            ids.filter(|&id| id != target.broker && !self.is_down(id) && !self.is_paused(id)).count()
-        };
-        left(&snapshot.brokers) > 0 && 2 * left(&snapshot.controllers) > snapshot.controllers.len()
+        self.faults().can_notice(target.broker)
     }
 
     fn is_holding(&self, number: usize, target: &TargetBroker) -> bool {
@@ -215,7 +186,9 @@ impl Backend for SandboxBackend<'_, '_> {
     }
 
     fn restart(&self, number: usize, target: &TargetBroker) -> Option<&Restart> {
-        self.find(number, target).filter(|injected| injected.ends_process()).map(|injected| &injected.progress.restart)
+        self.find(number, target)
+            .filter(|injected| ends_process(injected.operation))
+            .map(|injected| &injected.progress.restart)
     }
 
     fn is_holding_request(&self) -> bool {
@@ -235,7 +208,7 @@ impl LocalBackend for SandboxBackend<'_, '_> {
         }
         for index in 0..self.injections.len() {
             let Injected { node, is_in_force, ref progress, .. } = self.injections[index];
-            let is_blocked = is_in_force && progress.is_starting && self.is_cut_off_from_quorum(node);
+            let is_blocked = is_in_force && progress.is_starting && self.faults().is_cut_off_from_quorum(node);
             self.injections[index].progress.restart.is_blocked = is_blocked;
         }
     }
@@ -264,7 +237,7 @@ impl LocalBackend for SandboxBackend<'_, '_> {
         for injected in self.injections.iter_mut().filter(|injected| injected.is_in_force) {
             self.cluster.stop_starting();
             injected.undo = None;
-            if injected.ends_process() {
+            if ends_process(injected.operation) {
                 self.cluster.kill(injected.node);
             }
         }

@@ -7,6 +7,7 @@
 
 mod backend;
 mod cluster;
+mod faults;
 mod folder;
 mod injection;
 mod installation;
