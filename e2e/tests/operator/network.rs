@@ -18,9 +18,9 @@ use crate::support::{
     Expect, attempt,
     broker_pods::BrokerPods,
     cuts::Cuttable,
-    eventually, short_or_full,
+    eventually, is_full_suite, short_or_full,
     space::{Space, Test, find_process, kubectl, signal_found},
-    succeed, until, yaml,
+    succeed, until, with_enough_time, yaml,
 };
 
 const NETWORK: &str = "network: {controllerPort: 9093}";
@@ -29,8 +29,7 @@ const NETWORK: &str = "network: {controllerPort: 9093}";
 struct Pinger(TcpStream);
 
 impl Pinger {
-    fn connect(pods: &BrokerPods, broker: usize) -> io::Result<Self> {
-        let timeout = Duration::from_secs(3);
+    fn connect(pods: &BrokerPods, broker: usize, timeout: Duration) -> io::Result<Self> {
         let address = pods.kafka().servers.split(',').nth(broker).unwrap().parse().unwrap();
         let stream = TcpStream::connect_timeout(&address, timeout)?;
         stream.set_read_timeout(Some(timeout))?;
@@ -48,7 +47,7 @@ impl Pinger {
 }
 
 fn responds(pods: &BrokerPods, broker: usize) -> bool {
-    Pinger::connect(pods, broker).and_then(|mut pinger| pinger.round_trip()).is_ok()
+    Pinger::connect(pods, broker, Duration::from_secs(3)).and_then(|mut pinger| pinger.round_trip()).is_ok()
 }
 
 fn proof(status: &Status, index: usize) -> &str {
@@ -61,43 +60,83 @@ fn figure_after(text: &str, words: &str) -> f64 {
     rest.split([' ', '%']).next().unwrap().replace(',', "").parse().unwrap()
 }
 
+/// Round trips that follow each other, to the delayed broker and to another.
+#[derive(Clone, Copy, Debug)]
+struct RoundTrips {
+    target_ms: f64,
+    other_ms: f64,
+}
+
+/// Whether three round trips in a row took at least this long to the target, the fastest of them little longer, and
+/// the other broker was not delayed. A lack of CPU only adds time, so it cannot hide a delay that has enough samples.
+fn shows_delay(samples: &[RoundTrips], expected_ms: f64) -> bool {
+    samples.windows(3).any(|window| {
+        let fastest = |of: fn(&RoundTrips) -> f64| window.iter().map(of).fold(f64::INFINITY, f64::min);
+        (expected_ms..1.2 * expected_ms).contains(&fastest(|sample| sample.target_ms))
+            && fastest(|sample| sample.other_ms) < expected_ms / 2.0
+    })
+}
+
+#[test]
+fn round_trips_show_the_right_delay_on_a_busy_machine_and_no_wrong_one() {
+    let samples =
+        |other_ms, targets: &[f64]| Vec::from_iter(targets.iter().map(|&target_ms| RoundTrips { target_ms, other_ms }));
+    let busy = [1.0, 310.0, 1.0, 650.0, 515.0, 1_400.0, 2.0];
+    assert!(shows_delay(&samples(1.0, &busy), 500.0));
+    assert!(!shows_delay(&samples(1.0, &busy), 250.0));
+    assert!(!shows_delay(&samples(1.0, &busy), 1_000.0));
+    assert!(!shows_delay(&samples(500.0, &busy), 500.0));
+    assert!(!shows_delay(&samples(1.0, &[1.0, 520.0, 1.0, 510.0, 1.0]), 500.0));
+}
+
 pub fn a_delay_measures_as_long_as_it_was_asked_to_be(pods: &BrokerPods) {
     let space = install(|space| json!([pods.grant(space, NETWORK)]));
     let directions: &[_] = short_or_full(&[("Out", 1.0)], &[("Out", 1.0), ("In", 1.0), ("Both", 2.0)]);
     // Beside other tests, the agent may wait tens of milliseconds for the CPU.
-    let (delay_ms, seconds) = short_or_full((500.0, 3), (100.0, 20));
+    let (delay_ms, durations) = short_or_full((500.0, [5, 40]), (100.0, [20, 40]));
     for (direction, crossings) in directions {
         let expected_ms = crossings * delay_ms;
-        let topic = pods.kafka().topic(&[&[1, 2, 0]], &[]);
-        let spec = format!(
-            "{}, load: {{rate: 100, recordSize: 100}}, topic: {{name: {topic}}}, producer: {{config: {{acks: 1, linger.ms: 0}}}}, \
-             disruptions: [{{action: Delay, after: 1s, delay: {delay_ms}ms, from: [Clients], direction: {direction}, duration: {seconds}s}}]",
-            pods.cluster()
-        );
-        let test = space.apply(&direction.to_lowercase(), &spec);
-        let mut pingers = [1, 2].map(|broker| Pinger::connect(pods, broker).unwrap());
-        let mut gains_ms = Vec::new();
-        until("the delay to pass", || {
-            let [target, other] = pingers.each_mut().map(|pinger| pinger.round_trip().unwrap().as_secs_f64() * 1e3);
-            gains_ms.extend(Some(target - other).filter(|gain| *gain > expected_ms / 2.0));
-            test.status().is_some_and(|status| status.verdict.is_some())
-        });
+        let run = |seconds| {
+            let topic = pods.kafka().topic(&[&[1, 2, 0]], &[]);
+            let spec = format!(
+                "{}, load: {{rate: 100, recordSize: 100}}, topic: {{name: {topic}}}, producer: {{config: {{acks: 1, linger.ms: 0}}}}, \
+                 disruptions: [{{action: Delay, after: 1s, delay: {delay_ms}ms, from: [Clients], direction: {direction}, duration: {seconds}s}}]",
+                pods.cluster()
+            );
+            let test = space.apply(&format!("{}-{seconds}", direction.to_lowercase()), &spec);
+            let mut pingers = [1, 2].map(|broker| Pinger::connect(pods, broker, Duration::from_secs(60)).unwrap());
+            let mut samples = Vec::new();
+            until("the delay to pass", || {
+                // Several at once, since the polls are as far apart as the delay is long.
+                for _ in 0..3 {
+                    let [target_ms, other_ms] =
+                        pingers.each_mut().map(|pinger| pinger.round_trip().unwrap().as_secs_f64() * 1e3);
+                    samples.push(RoundTrips { target_ms, other_ms });
+                }
+                test.status().is_some_and(|status| status.verdict.is_some())
+            });
+            let status = test.settled();
+            status.expect_pass(status.records().sent);
+            (status, samples)
+        };
+        let (status, samples) = with_enough_time(durations, run, |(_, samples)| shows_delay(samples, expected_ms));
 
-        let status = test.settled();
-        status.expect_pass(status.records().sent);
-        gains_ms.sort_by(f64::total_cmp);
-        let gain_ms = gains_ms[gains_ms.len() / 2];
-        let impact = &status.figures.disruptions[0].impact;
-        let [before_ms, during_ms] =
-            [&impact.before, &impact.during].map(|it| it.as_ref().unwrap().ack.unwrap().p50_ms);
-        println!(
-            "{direction}: a round trip gained {gain_ms:.1} ms, and the median ack went from {before_ms} to {during_ms} ms; {}",
-            proof(&status, 0)
-        );
-        assert!((gain_ms / expected_ms - 1.0).abs() < 0.2, "{gains_ms:?}");
-        assert!((figure_after(proof(&status, 0), "packets for ") / delay_ms - 1.0).abs() < 0.2);
-        // A short delay covers too little of the disrupted phase to move its median.
-        assert!(seconds < 20 || ((during_ms - before_ms) / expected_ms - 1.0).abs() < 0.2);
+        let gains_ms = samples.iter().map(|sample| sample.target_ms - sample.other_ms);
+        let mut gains_ms: Vec<_> = gains_ms.filter(|gain| *gain > expected_ms / 2.0).collect();
+        let held_ms = figure_after(proof(&status, 0), "packets for ");
+        println!("{direction}: round trips gained {gains_ms:.0?} ms; {}", proof(&status, 0));
+        assert!(shows_delay(&samples, expected_ms));
+        assert!(held_ms >= delay_ms);
+
+        if is_full_suite() {
+            gains_ms.sort_by(f64::total_cmp);
+            let impact = &status.figures.disruptions[0].impact;
+            let [before_ms, during_ms] =
+                [&impact.before, &impact.during].map(|it| it.as_ref().unwrap().ack.unwrap().p50_ms);
+            assert!((gains_ms[gains_ms.len() / 2] / expected_ms - 1.0).abs() < 0.2);
+            assert!(held_ms < 1.2 * delay_ms);
+            assert!(((during_ms - before_ms) / expected_ms - 1.0).abs() < 0.2, "{before_ms} ms, then {during_ms} ms");
+        }
     }
 }
 

@@ -115,7 +115,12 @@ thread_local! {
 
 /// How much of a long test to run: `short` in `make test`, and `full` in `make scenarios`.
 pub fn short_or_full<T>(short: T, full: T) -> T {
-    if std::env::var_os("KAFKATEST_FULL").is_some() { full } else { short }
+    if is_full_suite() { full } else { short }
+}
+
+/// Only the full suite asserts bounds that a machine which is short of CPU can miss.
+pub fn is_full_suite() -> bool {
+    std::env::var_os("KAFKATEST_FULL").is_some()
 }
 
 /// Makes two tests of each of these functions, one on each client.
