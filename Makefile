@@ -39,11 +39,12 @@ simulate: ## Check SEEDS (10,000) random runs on the in-memory Kafka against wha
 e2e: ## Run the end-to-end tests; ONLY=word picks those whose name holds it
 	$(LAB)/e2e.sh $(ONLY)
 
-installable: ## Install the last commit from git and as a package, and run a sample with each
+installable: ## Install the last commit as a package, and run a sample with it
 	$(LAB)/installable.sh
 
 scenarios: ## Run every end-to-end test in full, which takes about twice as long; ONLY=word picks those whose name holds it
 	KAFKATEST_FULL=1 $(LAB)/e2e.sh $(ONLY)
+	$(if $(ONLY),,KAFKATEST_FULL=1 $(LAB)/installable.sh)
 
 argocd: ## Check that a real Argo CD holds back a later sync wave until a test passes
 	$(LAB)/argocd.sh

@@ -32,8 +32,11 @@ END
 }
 
 for file in "${FILES[@]}"; do mkdir -p "$out/${file%/*}"; done
-cargo run --locked --quiet -- crd >"$out/$CRD"
-cargo run --locked --quiet -- reference >"$out/$REFERENCE"
+# With a test, the dependencies get the tests' features, so the crate is compiled once for this and for `cargo test`.
+cargo build --locked --quiet --bin kafkatest --test outputs
+kafkatest=${CARGO_TARGET_DIR:-target}/debug/kafkatest
+"$kafkatest" crd >"$out/$CRD"
+"$kafkatest" reference >"$out/$REFERENCE"
 cp "$out/$CRD" "$out/$CHART_CRD"
 manifest >"$out/$MANIFEST"
 

@@ -98,14 +98,16 @@ start_loopback() {
   export KAFKATEST_BOOTSTRAP_SERVERS KUBECONFIG=/dev/null
 }
 
-# These take turns on one Kafka and mostly wait, so beside the others they would hold every thread.
-outages() { "${CARGO_TEST[@]}" --test-threads=1 outages:: >"$logs/outages" 2>&1; }
+# The outages take turns on one Kafka and mostly wait, so beside the others they would hold every thread. The test of
+# disruptions is the longest, and among the others it would start late and end last.
+outages() { "${CARGO_TEST[@]}" --test-threads=1 outages:: operator::disruption:: >"$logs/outages" 2>&1; }
 
 run_all() {
   local lane status=0
   outages &
   lane=$!
-  "${CARGO_TEST[@]}" --test-threads="$THREADS" --skip outages:: 2>&1 | tee "$logs/others" || status=$?
+  "${CARGO_TEST[@]}" --test-threads="$THREADS" --skip outages:: --skip operator::disruption:: 2>&1 |
+    tee "$logs/others" || status=$?
   wait $lane || status=$?
   cat "$logs/outages"
   # A CI log may keep only its end, so each failure's message is repeated there.

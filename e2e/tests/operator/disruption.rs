@@ -1,4 +1,5 @@
 //! Brokers in pods, broken under load. The scenarios share one Kafka, so they are one test and take turns.
+//! `e2e.sh` runs that test beside the others, in the second process.
 
 use std::{
     sync::atomic::{AtomicBool, Ordering::Relaxed},
@@ -17,10 +18,9 @@ use super::network;
 use crate::support::{
     Expect, attempt,
     broker_pods::BrokerPods,
-    concurrency::heavy,
     cuts::Cuttable,
     drain_cleaner::DrainCleaner,
-    eventually,
+    eventually, is_full_suite,
     plain_producer::{longest_wait, prompt_config},
     short_or_full,
     space::{Space, block_on, kubectl, signal_found},
@@ -33,7 +33,6 @@ type Scenario = fn(&BrokerPods);
 
 #[test]
 fn a_kafka_in_pods_is_broken_safely_and_the_cost_is_measured() {
-    let _permit = heavy();
     let pods = BrokerPods::start();
     let scenarios: [(&str, Scenario); _] = [
         ("refusals", what_is_not_safe_is_refused_with_nothing_touched),
@@ -103,13 +102,18 @@ fn what_is_not_safe_is_refused_with_nothing_touched(pods: &BrokerPods) {
     let usual = format!("{here}, {crash}");
     run(&usual, "cluster: theirs").expect(Reason::DisruptionRefused, "may not disrupt cluster \"theirs\"");
     run(&usual, "dryRun: false").expect(Reason::InvalidSpec, "spec.disruptionOptions.cluster");
+    run(&format!("{usual}, topic: {{replicationFactor: 2}}"), "cluster: lab")
+        .expect(Reason::DisruptionRefused, "below its min.insync.replicas of 2");
     run(crash, "cluster: lab").expect(Reason::DisruptionRefused, "is another");
+    // Each of the other cases starts a runner, a health probe and a clean-up Job too.
+    if !is_full_suite() {
+        return assert_eq!(pods.lives(), lives);
+    }
+
     // The refusal names the first problem at that moment, which on a busy machine can be a slow broker.
     let bystander = "bystander, which is not a broker";
     let wide = |seconds| run(&usual, &format!("cluster: wide, patience: {seconds}s"));
     with_enough_time([5, 60], wide, |status| says(status, bystander)).expect(Reason::DisruptionRefused, bystander);
-    run(&format!("{usual}, topic: {{replicationFactor: 2}}"), "cluster: lab")
-        .expect(Reason::DisruptionRefused, "below its min.insync.replicas of 2");
     run(&usual, "cluster: lab").expect(Reason::DisruptionRefused, "first process");
     let steps = "disruptions: [{action: Roll}, {action: CrashZone, target: {zone: zone-2}}, {action: Evict, target: {coordinator: Group}}, {action: Evict, target: {coordinator: Transaction}}]";
     let dry =
@@ -186,13 +190,22 @@ fn a_roll_and_a_crash_lose_nothing_and_stall_as_another_client_finds(pods: &Brok
 
 fn a_crash_under_acks_1_loses_records_and_has_an_rpo(pods: &BrokerPods) {
     let space = install(|space| json!([pods.grant(space, "")]));
-    let topic = pods.kafka().topic(&[&[1, 2, 0]], &[]);
-    let spec = format!(
-        "{}, load: {{rate: 2000, recordSize: 100}}, topic: {{name: {topic}}}, producer: {{config: {{acks: 1, linger.ms: 0}}}}, \
-         disruptions: [{{action: Crash, after: 2s}}, {{action: CrashZone, after: 2s}}], thresholds: {{maxDuplicated: 100000, maxReordered: 100000}}",
-        pods.cluster()
-    );
-    let status = space.apply("loss", &spec).settled();
+    let run = |steps: &str| {
+        let topic = pods.kafka().topic(&[&[1, 2, 0]], &[]);
+        let spec = format!(
+            "{}, load: {{rate: {}, recordSize: 100}}, topic: {{name: {topic}}}, producer: {{config: {{acks: 1, linger.ms: 0}}}}, \
+             disruptions: [{steps}], thresholds: {{maxDuplicated: 100000, maxReordered: 100000}}",
+            pods.cluster(),
+            short_or_full(300, 2_000)
+        );
+        space.apply("loss", &spec).settled()
+    };
+    let (once, twice) = ("{action: Crash, after: 2s}", "{action: Crash, after: 2s}, {action: CrashZone, after: 2s}");
+    let mut status = run(short_or_full(once, twice));
+    // A crash loses nothing if the followers have just fetched.
+    if status.reason == Some(Reason::Verified) {
+        status = run(&format!("{twice}, {twice}"));
+    }
     status.expect(Reason::DataLoss, "acks=1").expect(Reason::DataLoss, "the RPO was");
     let rpo_ms: f64 = status.figures.disruptions.iter().map(|injection| injection.impact.rpo_ms.unwrap()).sum();
     println!("{}", status.message.as_ref().unwrap());

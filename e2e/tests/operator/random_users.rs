@@ -231,7 +231,7 @@ fn the_operator_agrees_with_the_model_whatever_users_do_and_whichever_calls_fail
     let _permit = heavy();
     let number = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
     let first = number("KAFKATEST_FIRST_SEED", 1);
-    let end = first + number("KAFKATEST_SEEDS", crate::support::short_or_full(10, 50));
+    let end = first + number("KAFKATEST_SEEDS", crate::support::short_or_full(5, 50));
     let next = AtomicU64::new(first);
     let space = Space::empty();
     let watches = Watches::default();

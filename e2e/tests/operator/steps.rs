@@ -3,16 +3,18 @@
 use kafkatest::api::Reason;
 use serde_json::json;
 
-use crate::support::{Expect, broker_pods::BrokerPods, concurrency::heavy, space::Space, succeed};
+use crate::support::{Expect, broker_pods::BrokerPods, concurrency::heavy, short_or_full, space::Space, succeed};
 
 const LOAD: &str = "rate: 300, recordSize: 100";
 
 #[test]
 fn maintenance_as_a_resource_needs_no_grant() {
-    let steps = ["MoveLeaders", "Reassign", "AddPartitions, count: 2", "RestartConsumers"];
-    let steps = steps.map(|step| format!("{{after: 100ms, action: {step}}}")).join(", ");
+    let actions = ["MoveLeaders", "Reassign", "AddPartitions, count: 2", "RestartConsumers"];
+    let actions = short_or_full(&actions[..2], &actions);
+    let steps = Vec::from_iter(actions.iter().map(|action| format!("{{after: 100ms, action: {action}}}"))).join(", ");
     let status = Space::new("").apply("maintenance", &format!("load: {{{LOAD}}}, disruptions: [{steps}]")).finished();
-    status.expect_pass(status.records().sent).expect(Reason::Verified, "recovered from 4 disruptions");
+    let recovered = format!("recovered from {} disruptions", actions.len());
+    status.expect_pass(status.records().sent).expect(Reason::Verified, &recovered);
     assert!(status.figures.disruptions.iter().all(|step| step.proof.is_some() && step.impact.during.is_some()));
 }
 
