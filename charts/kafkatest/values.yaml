@@ -7,7 +7,7 @@ image:
   # Names of Secrets. They must exist in the operator's namespace and in each one that runs tests.
   pullSecrets: []
 
-# The namespaces whose KafkaTests this release runs. Empty means all.
+# The namespaces whose KafkaTests and KafkaCanaries this release runs. Empty means all.
 watchNamespaces: []
 
 # One pod is the leader. The others take over if it stops renewing its Lease.
@@ -31,9 +31,9 @@ reaper:
   # How long a run may wait for Strimzi's Kafka to be Ready.
   kafkaTimeout: 2h
 
-# Globs of the service accounts that a KafkaTest may name. Empty means none.
+# Globs of the service accounts that a test or a canary may name. Empty means none.
 allowedServiceAccounts: ["kafkatest*"]
-# Globs of the Secrets that a KafkaTest may use. A test's author can read these Secrets: see docs/security.md.
+# Globs of the Secrets that a test or a canary may use. Its author can read these Secrets: see docs/security.md.
 allowedSecrets: ["kafkatest*"]
 
 # The Kafka clusters that tests may disrupt. The operator gets permission to evict and signal their pods: see docs/disruptions.md.
@@ -94,5 +94,5 @@ userRoles:
   aggregate: false
 
 crd:
-  # Only one release in a cluster can own the CRD.
+  # Only one release in a cluster can own the CRDs.
   install: true

@@ -6,9 +6,11 @@ cd "$(dirname "$0")/../.."
 
 CRD=crds/kafkatests.kafkatest.dev.yaml
 CHART_CRD=charts/kafkatest/files/crd.yaml
+CANARY_CRD=crds/kafkacanaries.kafkatest.dev.yaml
+CHART_CANARY_CRD=charts/kafkatest/files/canary-crd.yaml
 REFERENCE=docs/reference.md
 MANIFEST=config/install/kafkatest.yaml
-FILES=("$CRD" "$CHART_CRD" "$REFERENCE" "$MANIFEST")
+FILES=("$CRD" "$CHART_CRD" "$CANARY_CRD" "$CHART_CANARY_CRD" "$REFERENCE" "$MANIFEST")
 
 # Everything is made aside first, so a check or a failure leaves the checkout as it was.
 out=$(mktemp -d)
@@ -25,7 +27,7 @@ metadata:
     pod-security.kubernetes.io/enforce: restricted
 ---
 END
-  cat "$out/$CRD"
+  cat "$out/crds.yaml"
   # Helm's versions differ in the blank lines that they print.
   e2e/lab/tool.sh helm template kafkatest charts/kafkatest -n kafkatest-system --set crd.install=false |
     sed -e '/^# Source: /d' -e '/^$/d'
@@ -35,9 +37,12 @@ for file in "${FILES[@]}"; do mkdir -p "$out/${file%/*}"; done
 # With a test, the dependencies get the tests' features, so the crate is compiled once for this and for `cargo test`.
 cargo build --locked --quiet --bin kafkatest --test outputs
 kafkatest=${CARGO_TARGET_DIR:-target}/debug/kafkatest
-"$kafkatest" crd >"$out/$CRD"
+"$kafkatest" crd >"$out/crds.yaml"
+sed '/^---$/,$d' "$out/crds.yaml" >"$out/$CRD"
+sed '1,/^---$/d' "$out/crds.yaml" >"$out/$CANARY_CRD"
 "$kafkatest" reference >"$out/$REFERENCE"
 cp "$out/$CRD" "$out/$CHART_CRD"
+cp "$out/$CANARY_CRD" "$out/$CHART_CANARY_CRD"
 manifest >"$out/$MANIFEST"
 
 for file in "${FILES[@]}"; do

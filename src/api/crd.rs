@@ -1,29 +1,57 @@
-//! The CustomResourceDefinition, derived from the Rust types.
+//! The CustomResourceDefinitions, derived from the Rust types.
 
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use super::{KafkaTest, rules};
+use super::{KafkaCanary, KafkaTest, rules};
 
 pub const SCHEMA_POINTER: &str = "/spec/versions/0/schema/openAPIV3Schema";
 
 /// Why a resource's step may not have `action: Command`.
 pub const NO_COMMANDS: &str = "Command is not for a resource: use kafkatest run --allow-commands";
 
+/// The definition of KafkaTest.
 pub fn definition() -> Value {
     let mut crd = json!(KafkaTest::crd());
-    let schema = crd.pointer_mut(SCHEMA_POINTER).expect("the derived CRD has a schema");
-    adapt(schema);
-    let fields = &mut schema["properties"];
+    let fields = adapted_fields(&mut crd);
     rules::add_to_schema(&mut fields["spec"]);
     keep_blanks(&mut fields["spec"]["properties"]["thresholds"]);
     keep_blanks(&mut fields["spec"]["properties"]["disruptions"]["items"]["properties"]["thresholds"]);
     refuse_commands(&mut fields["spec"]["properties"]["disruptions"]["items"]);
     // For the printer column. No other field has a default: adding one later would change every test's hash.
     fields["spec"]["properties"]["type"]["default"] = json!("Integrity");
+    crd
+}
+
+pub fn canary_definition() -> Value {
+    let mut crd = json!(KafkaCanary::crd());
+    let cluster = &mut adapted_fields(&mut crd)["spec"]["properties"]["cluster"];
+    // The field stays in the schema, so that the rule can say why it is refused.
+    cluster["properties"]["sandbox"] =
+        json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, "description": "Only for a KafkaTest."});
+    let own_rules = [
+        json!({
+            "rule": "!has(self.sandbox)",
+            "message": "is only for a KafkaTest: give bootstrapServers or strimzi",
+            "fieldPath": ".sandbox",
+        }),
+        json!({
+            "rule": "has(self.sandbox) || has(self.bootstrapServers) != has(self.strimzi)",
+            "message": "set one of bootstrapServers and strimzi",
+        }),
+    ];
+    cluster["x-kubernetes-validations"] = own_rules.into_iter().chain(rules::cluster_validations()).collect();
+    crd
+}
+
+/// Adapts a derived CRD, and returns the schemas of its `spec` and `status`.
+fn adapted_fields(crd: &mut Value) -> &mut Value {
+    let schema = crd.pointer_mut(SCHEMA_POINTER).expect("the derived CRD has a schema");
+    adapt(schema);
+    let fields = &mut schema["properties"];
     // To kstatus, a resource with no status at all is healthy.
     fields["status"]["default"] = json!({"observedGeneration": -1});
-    crd
+    fields
 }
 
 /// Turns what schemars derives into what the API server takes.

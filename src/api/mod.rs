@@ -2,6 +2,7 @@
 
 mod assignment;
 mod canary;
+mod canary_resource;
 mod clients;
 mod cluster;
 pub mod crd;
@@ -35,6 +36,7 @@ mod workloads;
 
 pub use assignment::*;
 pub use canary::*;
+pub use canary_resource::*;
 pub use clients::*;
 pub use cluster::*;
 pub use disruption_options::*;

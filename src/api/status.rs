@@ -309,20 +309,31 @@ impl Status {
 
     fn show(&mut self, phase: Phase, cause: &Cause, conditions: &[(&str, &str)], now: Timestamp) {
         let message = text::line(&cause.message, text::MESSAGE_LIMIT);
-        let condition = |&(kind, status): &(&str, &str)| {
-            let unchanged = self.conditions.iter().find(|old| old.type_ == kind && old.status == status);
-            Condition {
-                type_: kind.to_owned(),
-                status: status.to_owned(),
-                reason: cause.reason.to_string(),
-                message: message.clone(),
-                observed_generation: Some(self.observed_generation),
-                last_transition_time: unchanged.map_or(Time(now), |old| old.last_transition_time.clone()),
-            }
-        };
+        let reason = cause.reason.to_string();
+        let condition = |&state| condition(&self.conditions, state, &reason, &message, self.observed_generation, now);
         self.conditions = conditions.iter().map(condition).collect();
         self.phase = Some(phase);
         self.reason = Some(cause.reason);
         self.message = Some(message);
+    }
+}
+
+/// A condition of this type and status. It keeps its transition time if `old` has it with the same status.
+pub fn condition(
+    old: &[Condition],
+    (kind, status): (&str, &str),
+    reason: &str,
+    message: &str,
+    generation: i64,
+    now: Timestamp,
+) -> Condition {
+    let unchanged = old.iter().find(|old| old.type_ == kind && old.status == status);
+    Condition {
+        type_: kind.to_owned(),
+        status: status.to_owned(),
+        reason: reason.to_owned(),
+        message: message.to_owned(),
+        observed_generation: Some(generation),
+        last_transition_time: unchanged.map_or(Time(now), |old| old.last_transition_time.clone()),
     }
 }

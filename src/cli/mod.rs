@@ -70,7 +70,7 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     /// Run the operator, in a pod or with KUBECONFIG
     Operator(operator::Options),
-    /// Print the CustomResourceDefinition
+    /// Print the CustomResourceDefinitions
     Crd,
     /// Print the reference of fields, reasons and client properties
     Reference,
@@ -120,7 +120,9 @@ fn dispatch(command: Command) -> anyhow::Result<u8> {
         Command::Mcp(options) => block_on(mcp::main(options)),
         Command::Completions { shell } => print_document(&completion_script(shell)),
         Command::Operator(options) => operator::main(options),
-        Command::Crd => print_document(&to_yaml(&crd::definition())?),
+        Command::Crd => {
+            print_document(&[to_yaml(&crd::definition())?, to_yaml(&crd::canary_definition())?].join("---\n"))
+        }
         Command::Reference => print_document(&reference::page()),
         Command::ExecuteStep => command_action::executor::main(),
         Command::Runner => pod::runner::run(),

@@ -127,7 +127,9 @@ pub fn main(options: Options) -> anyhow::Result<u8> {
         .shared();
         let operator = Arc::new(Operator::new(client.clone(), settings));
         let timers = Timers { reaper: options.reaper_interval.0, scheduler: options.scheduler_interval.0 };
-        let work = operator::serve(operator.clone(), &options.namespace, timers, stop.clone());
+        let tests = operator::serve(operator.clone(), &options.namespace, timers, stop.clone());
+        let canaries = operator::serve_canaries(operator.clone(), &options.namespace, stop.clone());
+        let work = futures::future::join(tests, canaries).map(drop);
         let work = async {
             match &options.lease {
                 Some(lease) => operator::as_leader(client, lease, stop, work).await,

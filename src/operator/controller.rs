@@ -1,10 +1,6 @@
 //! Runs a controller for each namespace, and the timers.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use futures::{
     FutureExt, StreamExt,
@@ -27,7 +23,7 @@ use kube::{
 
 use super::{
     cache::CachedTest,
-    error::ReconcileError,
+    error::{ReconcileError, Retries},
     observe::Role,
     reconcile::Operator,
     resources::metadata::{MANAGED_BY, TEST_ANNOTATION},
@@ -35,7 +31,7 @@ use super::{
 };
 use crate::api::text;
 
-const CONCURRENCY: u16 = 16;
+pub const CONCURRENCY: u16 = 16;
 
 /// The interval of each timer. A timer that is `None` is off.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,7 +40,7 @@ pub struct Timers {
     pub scheduler: Option<Duration>,
 }
 
-type Stop = Shared<BoxFuture<'static, ()>>;
+pub type Stop = Shared<BoxFuture<'static, ()>>;
 
 /// An empty `namespaces` means all of them. After `stop`, this finishes the reconciles in progress.
 pub async fn serve(
@@ -53,11 +49,9 @@ pub async fn serve(
     timers: Timers,
     stop: impl Future<Output = ()> + Send + 'static,
 ) {
-    let scopes: Vec<_> =
-        if namespaces.is_empty() { vec![None] } else { namespaces.iter().map(|name| Some(name.as_str())).collect() };
     let stop = stop.boxed().shared();
     let (stores, controllers): (Vec<_>, Vec<_>) =
-        scopes.into_iter().map(|scope| controller(&operator, scope, stop.clone())).unzip();
+        scopes(namespaces).into_iter().map(|scope| controller(&operator, scope, stop.clone())).unzip();
     operator.tests.watch(stores);
     let reap = every(timers.reaper, || {
         let tests = operator.tests.names(|test| !test.is_at_rest());
@@ -77,6 +71,11 @@ pub async fn serve(
     }
 }
 
+/// What each controller watches: one namespace, or with `None` all of them.
+pub fn scopes(namespaces: &[String]) -> Vec<Option<&str>> {
+    if namespaces.is_empty() { vec![None] } else { namespaces.iter().map(|name| Some(name.as_str())).collect() }
+}
+
 async fn every<F: Future>(interval: Option<Duration>, pass: impl Fn() -> F) {
     let Some(interval) = interval else { return std::future::pending().await };
     loop {
@@ -85,7 +84,7 @@ async fn every<F: Future>(interval: Option<Duration>, pass: impl Fn() -> F) {
     }
 }
 
-fn api<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(
+pub fn api<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(
     client: &Client,
     namespace: Option<&str>,
 ) -> Api<K> {
@@ -111,7 +110,7 @@ fn controller(
         .reflect(writer)
         .applied_objects();
     let ours = watcher::Config::default().labels(&format!("{}={}", MANAGED_BY.0, MANAGED_BY.1));
-    let context = Arc::new(Context { operator: operator.clone(), failures: Mutex::default() });
+    let context = Arc::new(Context { operator: operator.clone(), retries: Retries::default() });
     let running = Controller::for_stream(tests, store.clone())
         .watches(api::<Job>(client, namespace), ours.clone(), |job| test_of(&job))
         .watches(api::<Pod>(client, namespace), ours, |pod| test_of(&pod))
@@ -127,7 +126,7 @@ fn controller(
                 Err(controller::Error::ObjectNotFound(test)) => {
                     let name =
                         TestName { namespace: test.namespace.clone().unwrap_or_default(), name: test.name.clone() };
-                    context.failures.lock().unwrap().remove(&name);
+                    context.retries.reset(&name);
                 }
                 _ => {}
             }
@@ -138,8 +137,7 @@ fn controller(
 
 struct Context {
     operator: Arc<Operator>,
-    /// For each test whose last reconcile failed, how many have failed in a row.
-    failures: Mutex<BTreeMap<TestName, u32>>,
+    retries: Retries<TestName>,
 }
 
 async fn reconcile(test: Arc<CachedTest>, context: Arc<Context>) -> Result<Action, ReconcileError> {
@@ -147,19 +145,15 @@ async fn reconcile(test: Arc<CachedTest>, context: Arc<Context>) -> Result<Actio
     if !test.is_at_rest() {
         requeue_after = context.operator.reconcile(&test.name(), Role::Controller, Timestamp::now()).await?;
     }
-    context.failures.lock().unwrap().remove(&test.name());
+    context.retries.reset(&test.name());
     Ok(requeue_after.map_or_else(Action::await_change, Action::requeue))
 }
 
 fn retry(test: Arc<CachedTest>, error: &ReconcileError, context: Arc<Context>) -> Action {
     let name = test.name();
-    let mut failures = context.failures.lock().unwrap();
-    let count = failures.entry(name.clone()).or_default();
-    let class = error.class();
-    let delay = class.retry_delay(*count);
-    *count = count.saturating_add(1);
+    let delay = context.retries.next_delay(name.clone(), error);
     if !error.is_conflict() {
-        let delay = text::duration(delay);
+        let (class, delay) = (error.class(), text::duration(delay));
         tracing::warn!(namespace = name.namespace, test = name.name, ?class, "will try again in {delay}: {error}");
     }
     Action::requeue(delay)

@@ -3,7 +3,7 @@
 //! A failed test is not an error, and neither is a write that the status can explain, such as a Job that a quota
 //! rejects. These are the failures that left the status unwritten.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, sync::Mutex, time::Duration};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReconcileError {
@@ -53,6 +53,38 @@ impl ErrorClass {
             Self::Terminal => (Duration::from_secs(60), Duration::from_secs(600)),
         };
         first.saturating_mul(2_u32.saturating_pow(earlier_failures)).min(longest)
+    }
+}
+
+/// An error for a status: the API server's own words, where it responded.
+pub fn api_message(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Api(status) => status.message.clone(),
+        other => other.to_string(),
+    }
+}
+
+/// For each resource whose last reconcile failed, how many have failed in a row.
+pub struct Retries<Name>(Mutex<BTreeMap<Name, u32>>);
+
+impl<Name> Default for Retries<Name> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<Name: Ord> Retries<Name> {
+    /// Counts a failure.
+    pub fn next_delay(&self, name: Name, error: &ReconcileError) -> Duration {
+        let mut failures = self.0.lock().unwrap();
+        let count = failures.entry(name).or_default();
+        let delay = error.class().retry_delay(*count);
+        *count = count.saturating_add(1);
+        delay
+    }
+
+    pub fn reset(&self, name: &Name) {
+        self.0.lock().unwrap().remove(name);
     }
 }
 

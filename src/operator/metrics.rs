@@ -1,11 +1,12 @@
-//! Prometheus metrics. Each test has a fixed number of series. They are read from the cache at each scrape, so they
-//! disappear with the test.
+//! Prometheus metrics. Each test and each canary has a fixed number of series. They are read from a cache at each
+//! scrape, so they disappear with the resource.
 
 use std::{
     sync::{Arc, atomic::AtomicU64},
     time::Duration,
 };
 
+use kube::ResourceExt;
 use prometheus_client::{
     encoding::text::encode_registry,
     metrics::{
@@ -17,7 +18,10 @@ use prometheus_client::{
     registry::{Registry, Unit},
 };
 
-use super::cache::{CachedStatus, CachedTest};
+use super::{
+    cache::{CachedStatus, CachedTest},
+    canary::CachedCanary,
+};
 use crate::api::{Reason, Verdict};
 
 type Counters = Family<[(&'static str, String); 1], Counter>;
@@ -82,6 +86,23 @@ fn of_tests(tests: &[Arc<CachedTest>]) -> Registry {
     registry
 }
 
+fn of_canaries(canaries: &[Arc<CachedCanary>]) -> Registry {
+    let mut registry = Registry::with_prefix("kafkatest_canary");
+    let mut family = |name, help| {
+        let family = Family::<[(&str, String); 2], Gauge>::default();
+        registry.register(name, help, family.clone());
+        family
+    };
+    let info = family("info", "1 for each KafkaCanary");
+    let violations = family("unacknowledged_violations", "Violations that nobody has acknowledged");
+    for canary in canaries {
+        let labels = [("namespace", canary.namespace().unwrap_or_default()), ("canary", canary.name_any())];
+        info.get_or_create(&labels).set(1);
+        violations.get_or_create(&labels).set(canary.status.unacknowledged_violations.into());
+    }
+    registry
+}
+
 pub struct Metrics {
     registry: Registry,
     reconciles: Counters,
@@ -127,11 +148,14 @@ impl Metrics {
     }
 
     /// `tests` is `None` on a replica that is not the leader.
-    pub(super) fn render(&self, tests: Option<&[Arc<CachedTest>]>) -> String {
+    pub(super) fn render(&self, tests: Option<&[Arc<CachedTest>]>, canaries: &[Arc<CachedCanary>]) -> String {
         let mut text = String::new();
         encode_registry(&mut text, &self.registry).expect("writing to a String cannot fail");
         if let Some(tests) = tests {
             encode_registry(&mut text, &of_tests(tests)).expect("writing to a String cannot fail");
+        }
+        if !canaries.is_empty() {
+            encode_registry(&mut text, &of_canaries(canaries)).expect("writing to a String cannot fail");
         }
         // The library writes OpenMetrics. Prometheus' own text format, which every scraper accepts, differs only in that
         // the HELP and TYPE lines of a counter have its `_total` suffix.

@@ -1,4 +1,5 @@
-//! The operator: a controller for KafkaTests, and its two timers, the reaper and the scheduler.
+//! The operator: a controller for KafkaTests with its two timers, the reaper and the scheduler, and a controller for
+//! KafkaCanaries.
 //!
 //! A reconcile is [`observe`] (reads), [`decide`] (pure) and [`apply`] (writes). The operator keeps nothing that the
 //! API server does not have, so it may be killed between any two calls. It never connects to Kafka.
@@ -7,6 +8,7 @@ mod apply;
 pub mod archive;
 mod broker_pods;
 mod cache;
+mod canary;
 mod controller;
 mod decide;
 mod error;
@@ -26,6 +28,7 @@ mod settings;
 mod test_object;
 mod version;
 
+pub use canary::serve_canaries;
 pub use controller::{Timers, serve};
 pub use grant::Grant;
 pub use leader::as_leader;

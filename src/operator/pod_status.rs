@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus, Pod};
 use kube::ResourceExt;
 
-use super::resources::job::CONTAINER;
-use crate::api::{COMMAND_ANNOTATION, Cause, Command, Reason};
+use super::resources::pod::CONTAINER;
+use crate::api::{COMMAND_ANNOTATION, Cause, Command, Reason, text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum ContainerState<'a> {
@@ -27,10 +27,20 @@ pub fn container<'a>(pod: &'a Pod, name: &str) -> Option<&'a ContainerStatus> {
     pod.status.as_ref()?.container_statuses.as_ref()?.iter().find(|container| container.name == name)
 }
 
+/// The status of our own container.
+pub fn runner(pod: &Pod) -> Option<&ContainerStatus> {
+    container(pod, CONTAINER)
+}
+
+/// How our container ended before its latest restart.
+pub fn last_exit(pod: &Pod) -> Option<&ContainerStateTerminated> {
+    runner(pod)?.last_state.as_ref()?.terminated.as_ref()
+}
+
 pub fn state(pod: &Pod) -> ContainerState<'_> {
     let waiting_for = |reason: Reason, message: String| ContainerState::Waiting(reason.because(message));
     let Some(status) = &pod.status else { return waiting_for(Reason::ContainerNotStarted, "the pod is new".into()) };
-    let container = container(pod, CONTAINER).and_then(|container| container.state.as_ref());
+    let container = runner(pod).and_then(|container| container.state.as_ref());
     if let Some(terminated) = container.and_then(|state| state.terminated.as_ref()) {
         return ContainerState::Exited(terminated);
     }
@@ -52,12 +62,29 @@ pub fn state(pod: &Pod) -> ContainerState<'_> {
     }
 }
 
+/// Why a container ended that gave no result.
+pub fn crash(exit: &ContainerStateTerminated) -> Cause {
+    if exit.reason.as_deref() == Some("OOMKilled") {
+        return Reason::OutOfMemory
+            .because("the runner exceeded its memory limit: raise spec.pod.resources.limits.memory");
+    }
+    let mut message = format!("the runner ended with exit code {} and no result", exit.exit_code);
+    // After a failure the termination message is the end of the log, where the lines of events start with `@`.
+    let log = exit.message.as_deref().unwrap_or_default();
+    let lines: Vec<_> = log.lines().filter(|line| !line.starts_with('@')).collect();
+    let last_lines = text::line(&lines[lines.len().saturating_sub(3)..].join(" "), 600);
+    if !last_lines.is_empty() {
+        message += &format!(": {last_lines}");
+    }
+    Reason::RunnerFailed.because(message)
+}
+
 pub fn describe(reason: &Option<String>, message: &Option<String>) -> String {
     reason.iter().chain(message).map(String::as_str).collect::<Vec<_>>().join(": ")
 }
 
 pub fn started_at(pod: &Pod) -> Option<Timestamp> {
-    let state = container(pod, CONTAINER)?.state.as_ref()?;
+    let state = runner(pod)?.state.as_ref()?;
     let running = state.running.as_ref().and_then(|running| running.started_at.as_ref());
     running.or_else(|| state.terminated.as_ref()?.started_at.as_ref()).map(|time| time.0)
 }

@@ -11,6 +11,7 @@ use kube::{Client, runtime::events::Recorder};
 use super::{
     apply,
     cache::TestCache,
+    canary::CanaryCache,
     decide::{Decision, decide},
     error::ReconcileError,
     events,
@@ -28,8 +29,9 @@ pub struct Operator {
     pub(super) client: Client,
     pub(super) metrics: Metrics,
     pub(super) tests: TestCache,
-    settings: Settings,
-    recorder: Recorder,
+    pub(super) canaries: CanaryCache,
+    pub(super) settings: Settings,
+    pub(super) recorder: Recorder,
 }
 
 impl Operator {
@@ -40,6 +42,7 @@ impl Operator {
             settings,
             metrics: Metrics::default(),
             tests: TestCache::default(),
+            canaries: CanaryCache::default(),
         }
     }
 
@@ -68,8 +71,13 @@ impl Operator {
         role: Role,
         now: Timestamp,
     ) -> Result<Option<Duration>, ReconcileError> {
+        self.timed(self.observe_decide_apply(test, role, now)).await
+    }
+
+    /// Gives a reconcile its timeout, and counts it in the metrics.
+    pub(super) async fn timed<T>(&self, reconcile: impl Future<Output = kube::Result<T>>) -> Result<T, ReconcileError> {
         let began = Instant::now();
-        let result = match tokio::time::timeout(RECONCILE_TIMEOUT, self.observe_decide_apply(test, role, now)).await {
+        let result = match tokio::time::timeout(RECONCILE_TIMEOUT, reconcile).await {
             Ok(result) => result.map_err(ReconcileError::Api),
             Err(_) => Err(ReconcileError::Timeout),
         };

@@ -55,7 +55,7 @@ pub async fn serve_http(operator: Arc<Operator>, listener: TcpListener) -> io::R
     };
     let metrics = async move || {
         let tests = operator.tests.is_listed().then(|| operator.tests.all());
-        ([(CONTENT_TYPE, PROMETHEUS_TEXT)], operator.metrics.render(tests.as_deref()))
+        ([(CONTENT_TYPE, PROMETHEUS_TEXT)], operator.metrics.render(tests.as_deref(), &operator.canaries.all()))
     };
     let routes = Router::new()
         .route("/healthz", get(async || "ok\n"))

@@ -5,7 +5,10 @@ use std::time::Duration;
 use wildmatch::WildMatch;
 
 use super::{grant::Grant, sandbox_settings::SandboxSettings};
-use crate::plan::{Connection, Invalid, Plan, connection::Source};
+use crate::{
+    api::PodOptions,
+    plan::{Connection, Invalid, Plan, connection::Source},
+};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -33,11 +36,21 @@ impl Settings {
     pub(super) fn allowed_plan(&self, spec: &serde_json::Value) -> Result<Plan, Invalid> {
         let plan = Plan::new(spec)?;
         self.sandbox.image(&plan)?;
-        if let Some(account) = plan.pod.as_ref().and_then(|pod| pod.service_account_name.as_ref()) {
+        self.check_access(plan.pod.as_ref(), plan.connections())?;
+        Ok(plan)
+    }
+
+    /// Whether this install allows a pod the service account and the credentials that a spec names.
+    pub(super) fn check_access<'a>(
+        &self,
+        pod: Option<&PodOptions>,
+        connections: impl IntoIterator<Item = &'a Connection>,
+    ) -> Result<(), Invalid> {
+        if let Some(account) = pod.and_then(|pod| pod.service_account_name.as_ref()) {
             let allowed = &self.allowed_service_accounts;
             check_allowed("spec.pod.serviceAccountName:", account, "allowedServiceAccounts", allowed)?;
         }
-        for (source, is_root_certificate) in plan.connections().flat_map(Connection::sources) {
+        for (source, is_root_certificate) in connections.into_iter().flat_map(Connection::sources) {
             match source {
                 Source::Secret { name, .. } if !is_root_certificate => {
                     check_allowed("spec.cluster: Secret", name, "allowedSecrets", &self.allowed_secrets)?
@@ -48,7 +61,7 @@ impl Settings {
                 _ => {}
             }
         }
-        Ok(plan)
+        Ok(())
     }
 }
 

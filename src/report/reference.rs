@@ -42,15 +42,25 @@ const NOT_EXPANDED: &[&str] = &[
     "status.knee",
     "status.stages[].latency",
     "status.stages[].throughput",
+    "canarySpec.cluster",
+    "canarySpec.pod",
+    "canaryStatus.conditions",
+    "canaryStatus.violations",
 ];
 
 pub fn page() -> String {
     let mut page = "# Reference\n\n<!-- `make generate` writes this page from the Rust types. -->\n".to_owned();
-    let crd = crd::definition();
-    for (title, part) in [("Spec", "spec"), ("Status", "status")] {
+    let (test, canary) = (crd::definition(), crd::canary_definition());
+    let sections = [
+        ("Spec", &test, "spec", "spec"),
+        ("Status", &test, "status", "status"),
+        ("KafkaCanary spec", &canary, "spec", "canarySpec"),
+        ("KafkaCanary status", &canary, "status", "canaryStatus"),
+    ];
+    for (title, crd, part, path) in sections {
         let schema = crd.pointer(&format!("{}/properties/{part}", crd::SCHEMA_POINTER)).expect("the CRD has both");
         _ = write!(page, "\n## {title}\n\n{}\n\n| field | meaning |\n|---|---|\n", description(schema));
-        fields(&mut page, part, schema);
+        fields(&mut page, path, schema);
     }
     reason_tables(&mut page);
     client_properties(&mut page);

@@ -1,9 +1,12 @@
 {{- /*
-Helm never upgrades what is in crds/, so the CRD is a template. It is read as data, which leaves
-any braces in its descriptions alone. Deleting it would delete every KafkaTest, hence `keep`.
+Helm never upgrades what is in crds/, so the CRDs are a template. They are read as data, which leaves
+any braces in their descriptions alone. Deleting one would delete every resource of its kind, hence `keep`.
 */ -}}
 {{- if .Values.crd.install }}
-{{- $crd := .Files.Get "files/crd.yaml" | required "files/crd.yaml is missing: run `make generate`" | fromYaml }}
+{{- range $file := list "files/crd.yaml" "files/canary-crd.yaml" }}
+{{- $crd := $.Files.Get $file | required (print $file " is missing: run `make generate`") | fromYaml }}
 {{- $keep := dict "metadata" (dict "annotations" (dict "helm.sh/resource-policy" "keep")) }}
-{{- merge $crd $keep | toYaml }}
+---
+{{ merge $crd $keep | toYaml }}
+{{- end }}
 {{- end }}

@@ -15,10 +15,10 @@ metadata:
     {{- include "kafkatest.labels" $ | nindent 4 }}
 rules:
   - apiGroups: [kafkatest.dev]
-    resources: [kafkatests]
+    resources: [kafkatests, kafkacanaries]
     verbs: [get, list, watch]
   - apiGroups: [kafkatest.dev]
-    resources: [kafkatests/status]
+    resources: [kafkatests/status, kafkacanaries/status]
     verbs: [update]
   - apiGroups: [kafka.strimzi.io]
     resources: [kafkas, kafkausers]
@@ -26,6 +26,9 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [get, create, update]
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, patch]

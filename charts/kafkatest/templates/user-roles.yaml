@@ -12,7 +12,7 @@ metadata:
     {{- end }}
 rules:
   - apiGroups: [kafkatest.dev]
-    resources: [kafkatests]
+    resources: [kafkatests, kafkacanaries]
     verbs: {{ toJson $verbs }}
 {{- end }}
 {{- end }}

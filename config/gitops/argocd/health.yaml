@@ -1,11 +1,12 @@
-# Merge this into Argo CD's argocd-cm. Without it, a KafkaTest is Healthy as soon as it is applied, whatever its verdict.
+# Merge this into Argo CD's argocd-cm. Without it, a KafkaTest or a KafkaCanary is Healthy as soon as it is applied,
+# whatever its status.
 apiVersion: v1
 kind: ConfigMap
 metadata:
   name: argocd-cm
   namespace: argocd
 data:
-  resource.customizations.health.kafkatest.dev_KafkaTest: |
+  resource.customizations.health.kafkatest.dev_KafkaTest: &health |
     local status = obj.status
     if status == nil or status.observedGeneration ~= obj.metadata.generation then
       return {status = "Progressing", message = "Waiting for the operator"}
@@ -22,3 +23,4 @@ data:
       end
     end
     return {status = health, message = status.message}
+  resource.customizations.health.kafkatest.dev_KafkaCanary: *health

@@ -73,6 +73,11 @@ pub fn check_cluster(path: &str, cluster: &ClusterSpec) -> Result<(), String> {
     RULES.iter().filter(|rule| rule.scope == Scope::Cluster).try_for_each(|rule| rule.check(path, &cluster))
 }
 
+/// The rules on a cluster, as entries of `x-kubernetes-validations`.
+pub(super) fn cluster_validations() -> impl Iterator<Item = Value> {
+    RULES.iter().filter(|rule| rule.scope == Scope::Cluster).map(Rule::validation)
+}
+
 /// Adds every rule to the schema of `spec`.
 pub(super) fn add_to_schema(spec: &mut Value) {
     let pointer = |path: &str| format!("/properties/{}", path.replace('.', "/properties/"));

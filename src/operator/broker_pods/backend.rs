@@ -22,7 +22,7 @@ use crate::{
         pod_status::{self, ContainerState},
         resources::{
             disruption_jobs::{self, Signal, probe_name, signal_name},
-            job::CONTAINER,
+            pod::CONTAINER,
         },
         settings::Settings,
     },

@@ -22,8 +22,8 @@ use crate::{
         pod_status::{self, ContainerState},
         resources::{
             disruption_jobs::{probe_name, signal_name},
-            job::CONTAINER,
             metadata::DISRUPTION_LABEL,
+            pod::CONTAINER,
         },
     },
 };

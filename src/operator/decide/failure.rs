@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use k8s_openapi::api::{batch::v1::Job, core::v1::ContainerStateTerminated};
+use k8s_openapi::api::batch::v1::Job;
 use kube::ResourceExt;
 
 use super::draft::Draft;
 use crate::{
-    api::{Cause, Command, Reason, text, time::since},
+    api::{Cause, Command, Reason, time::since},
     operator::{
         observe::{Log, Observed, Rejection, Runner},
         pod_refusal::PodRefusal,
@@ -38,7 +38,7 @@ pub fn of_runner(draft: &Draft, runner: &Runner) -> Option<Cause> {
         return Some(cause);
     }
     match runner.state()? {
-        ContainerState::Exited(exit) if !awaits_last_log(draft, runner) => Some(crash(exit)),
+        ContainerState::Exited(exit) if !awaits_last_log(draft, runner) => Some(pod_status::crash(exit)),
         ContainerState::PodFailed(why) if draft.run.started_at.is_some() => Some(Reason::RunnerFailed.because(why)),
         ContainerState::PodFailed(why) => Some(Reason::ContainerNotStarted.because(why)),
         ContainerState::Exited(_) | ContainerState::Waiting(_) | ContainerState::Running => None,
@@ -134,20 +134,4 @@ pub fn has_ended_pods(job: &Job) -> bool {
 
 fn has_passed_deadline(job: &Job) -> bool {
     job::condition(job, &["FailureTarget", "Failed"]) == Some("DeadlineExceeded")
-}
-
-fn crash(exit: &ContainerStateTerminated) -> Cause {
-    if exit.reason.as_deref() == Some("OOMKilled") {
-        return Reason::OutOfMemory
-            .because("the runner exceeded its memory limit: raise spec.pod.resources.limits.memory");
-    }
-    let mut message = format!("the runner ended with exit code {} and no result", exit.exit_code);
-    // After a failure the termination message is the end of the log, where the lines of events start with `@`.
-    let log = exit.message.as_deref().unwrap_or_default();
-    let lines: Vec<_> = log.lines().filter(|line| !line.starts_with('@')).collect();
-    let last_lines = text::line(&lines[lines.len().saturating_sub(3)..].join(" "), 600);
-    if !last_lines.is_empty() {
-        message += &format!(": {last_lines}");
-    }
-    Reason::RunnerFailed.because(message)
 }

@@ -19,9 +19,9 @@ mod reaper;
 mod runners;
 mod running;
 mod schedule;
-mod strimzi;
+pub mod strimzi;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod workers;
 
 use draft::Draft;

@@ -78,7 +78,7 @@ fn add_credentials(
 /// A resource that is Ready at an older generation does not count: that is how a cluster looks just before its upgrade.
 fn ready<'a>(resources: &'a StrimziResources, kind: &'static str, name: &str) -> Result<&'a Value, Cause> {
     let wait = |why: &str| Reason::WaitingForKafka.because(format!("{kind} {name} {why}"));
-    let resource = resources.get(&(kind, name.to_owned())).ok_or_else(|| wait("is not in the test's namespace"))?;
+    let resource = resources.get(&(kind, name.to_owned())).ok_or_else(|| wait("is not in this namespace"))?;
     let generation = &resource["metadata"]["generation"];
     if resource["status"]["observedGeneration"] != *generation {
         return Err(wait(&format!("has not yet been reconciled at generation {generation}")));

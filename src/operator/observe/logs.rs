@@ -16,7 +16,7 @@ use crate::{
     },
     operator::{
         pod_status::{self, ContainerState},
-        resources::job::CONTAINER,
+        resources::pod::CONTAINER,
     },
 };
 

@@ -25,7 +25,10 @@ use super::{
     settings::Settings,
     test_object::{Test, TestName},
 };
-use crate::{api::Run, plan::Plan};
+use crate::{
+    api::{Run, StrimziSpec},
+    plan::Plan,
+};
 
 /// `None` if the test is deleted or being deleted. Its Jobs and reports are then garbage collected.
 pub async fn observe(
@@ -56,8 +59,11 @@ pub async fn observe(
     {
         observed.broker_namespace = Some(BrokerNamespace::read(client, grant, &run).await);
     }
-    if state.may_admit() {
-        observed.strimzi = read_strimzi(client, &observed.test).await?;
+    if state.may_admit()
+        && let Ok(plan) = Plan::new(&observed.test.spec)
+    {
+        let references: Vec<_> = plan.connections().filter_map(|connection| connection.strimzi.as_ref()).collect();
+        observed.strimzi = read_strimzi(client, observed.test.namespace(), references).await?;
     }
     Ok(Some(observed))
 }
@@ -119,13 +125,16 @@ async fn read_pod_refusal(client: &Client, observed: &Observed) -> kube::Result<
     PodRefusal::read(client, observed.test.namespace(), &about_job).await
 }
 
-async fn read_strimzi(client: &Client, test: &Test) -> kube::Result<StrimziResources> {
+pub async fn read_strimzi<'a>(
+    client: &Client,
+    namespace: &str,
+    references: impl IntoIterator<Item = &'a StrimziSpec>,
+) -> kube::Result<StrimziResources> {
     let mut resources = StrimziResources::new();
-    let Ok(plan) = Plan::new(&test.spec) else { return Ok(resources) };
-    for strimzi in plan.connections().filter_map(|connection| connection.strimzi.as_ref()) {
+    for strimzi in references {
         for (kind, name) in [("Kafka", Some(&strimzi.kafka)), ("KafkaUser", strimzi.user.as_ref())] {
             if let Some(name) = name
-                && let Some(resource) = get_strimzi_resource(client, test.namespace(), kind, name).await?
+                && let Some(resource) = get_strimzi_resource(client, namespace, kind, name).await?
             {
                 resources.insert((kind, name.clone()), serde_json::json!(resource));
             }

@@ -7,8 +7,9 @@ use jiff::Timestamp;
 use k8s_openapi::api::{batch::v1::Job, core::v1::Toleration};
 
 use super::{
-    job::{self, Task, WIND_DOWN},
+    job::{self, WIND_DOWN},
     metadata,
+    pod::Task,
 };
 use crate::{
     api::{PodOptions, Run, TargetBroker, survey::ProbeRequest},
@@ -39,9 +40,9 @@ pub fn probe(grant: &Grant, run: &Run, plan: &Plan, settings: &Settings) -> Job 
         connections: vec![&connection],
         pod: grant.pod.clone(),
         memory_mib: 512,
-        deadline: settings.start_timeout + plan.load.length().unwrap_or(plan.timeout),
     };
-    build(&probe_name(run), run, task, settings)
+    let deadline = settings.start_timeout + plan.load.length().unwrap_or(plan.timeout);
+    build(&probe_name(run), run, task, deadline, settings)
 }
 
 /// A signal to one broker, sent from its node.
@@ -66,8 +67,8 @@ pub fn signal(grant: &Grant, run: &Run, signal: Signal, settings: &Settings) -> 
     // The kubelet would reject the pod if the broker's node did not match these.
     let pod = PodOptions { node_selector: None, affinity: None, ..grant.pod.clone() };
     let deadline = pause.unwrap_or_default() + WIND_DOWN;
-    let task = Task { arguments, pod, memory_mib: 128, deadline, ..Task::default() };
-    let mut job = build(&signal_name(run, injection, target.broker), run, task, settings);
+    let task = Task { arguments, pod, memory_mib: 128, ..Task::default() };
+    let mut job = build(&signal_name(run, injection, target.broker), run, task, deadline, settings);
 
     // If the container dies during a freeze, it is restarted to end the freeze.
     let spec = job.spec.get_or_insert_default();
@@ -85,8 +86,8 @@ pub fn signal(grant: &Grant, run: &Run, signal: Signal, settings: &Settings) -> 
     job
 }
 
-fn build(name: &str, run: &Run, task: Task, settings: &Settings) -> Job {
-    let mut job = job::build(metadata::unowned(run, name), task, settings);
+fn build(name: &str, run: &Run, task: Task, deadline: Duration, settings: &Settings) -> Job {
+    let mut job = job::build(metadata::unowned(run, name), task, deadline, settings);
     job.spec.get_or_insert_default().ttl_seconds_after_finished = Some(KEEP_SECONDS);
     job
 }

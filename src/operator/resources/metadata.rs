@@ -19,19 +19,23 @@ pub const RELEASED_ANNOTATION: &str = "kafkatest.dev/released-at";
 
 /// For an object in the test's namespace, which is deleted with the test.
 pub fn owned(test: &Test, run: &Run, name: &str) -> ObjectMeta {
-    let owner = OwnerReference {
-        api_version: KafkaTest::api_version(&()).into(),
-        kind: KafkaTest::kind(&()).into(),
-        name: test.name().to_owned(),
-        uid: test.metadata.uid.clone().unwrap_or_default(),
-        controller: Some(true),
-        block_owner_deletion: None,
-    };
     ObjectMeta {
         namespace: test.metadata.namespace.clone(),
         annotations: Some([(TEST_ANNOTATION.into(), test.name().to_owned())].into()),
-        owner_references: Some(vec![owner]),
+        owner_references: Some(vec![controller::<KafkaTest>(&test.metadata)]),
         ..labelled(name, RUN_LABEL, run)
+    }
+}
+
+/// Names a resource of kind `K` as an object's owner.
+pub fn controller<K: Resource<DynamicType = ()>>(owner: &ObjectMeta) -> OwnerReference {
+    OwnerReference {
+        api_version: K::api_version(&()).into(),
+        kind: K::kind(&()).into(),
+        name: owner.name.clone().unwrap_or_default(),
+        uid: owner.uid.clone().unwrap_or_default(),
+        controller: Some(true),
+        block_owner_deletion: None,
     }
 }
 

@@ -4,4 +4,5 @@ pub mod disruption_jobs;
 pub mod job;
 pub mod metadata;
 pub mod network_agent;
+pub mod pod;
 pub mod run_jobs;

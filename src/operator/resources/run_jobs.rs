@@ -1,7 +1,5 @@
 //! A run's Jobs in the test's namespace: the one that runs the load, and the one that cleans up after it.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 use k8s_openapi::{
     api::{batch::v1::Job, core::v1::TopologySpreadConstraint},
@@ -10,8 +8,9 @@ use k8s_openapi::{
 use kube::ResourceExt;
 
 use super::{
-    job::{self, SandboxPod, Task, WIND_DOWN},
+    job::{self, WIND_DOWN},
     metadata::{self, RELEASED_ANNOTATION, RUN_LABEL},
+    pod::{SandboxPod, Task},
 };
 use crate::{
     api::{Assignment, Client, Leftover, Run, SECRETS_FOLDER, events::digest},
@@ -32,8 +31,8 @@ pub fn cleanup_name(job: &str) -> String {
 pub fn runner(test: &Test, run: &Run, plan: &Plan, settings: &Settings) -> Job {
     let deadline = settings.start_timeout + plan.timeout + WIND_DOWN;
     let metadata = metadata::owned(test, run, run.job.as_deref().unwrap_or_default());
-    let task = Task { sandbox: sandbox_pod(plan, settings), ..task(test, run, plan, "runner", deadline) };
-    let mut job = job::build(metadata, task, settings);
+    let task = Task { sandbox: sandbox_pod(plan, settings), ..task(test, run, plan, "runner") };
+    let mut job = job::build(metadata, task, deadline, settings);
     let spec = job.spec.get_or_insert_default();
     spec.suspend = Some(true);
     if let Some(workers) = run.workers {
@@ -52,7 +51,7 @@ pub fn runner(test: &Test, run: &Run, plan: &Plan, settings: &Settings) -> Job {
 pub fn cleanup(test: &Test, run: &Run, plan: &Plan, settings: &Settings) -> Job {
     let deadline = settings.start_timeout + plan.consumer.session_timeout + WIND_DOWN;
     let metadata = metadata::owned(test, run, &cleanup_name(run.job.as_deref().unwrap_or_default()));
-    job::build(metadata, task(test, run, plan, "cleanup", deadline), settings)
+    job::build(metadata, task(test, run, plan, "cleanup"), deadline, settings)
 }
 
 /// The plan that the Job's pods run, however the test has been edited since.
@@ -64,7 +63,7 @@ pub fn released_at(job: &Job) -> Option<Timestamp> {
     job.annotations().get(RELEASED_ANNOTATION)?.parse().ok()
 }
 
-fn task<'a>(test: &Test, run: &Run, plan: &'a Plan, subcommand: &str, deadline: Duration) -> Task<'a> {
+fn task<'a>(test: &Test, run: &Run, plan: &'a Plan, subcommand: &str) -> Task<'a> {
     let is_on_cluster = |leftover: &&Leftover| leftover.bootstrap_servers.as_ref() == Some(&plan.connection.servers);
     let inherited = test.status.leftovers.iter().filter(is_on_cluster);
     let leftovers = inherited.map(|leftover| Leftover { bootstrap_servers: None, ..leftover.clone() }).collect();
@@ -79,7 +78,6 @@ fn task<'a>(test: &Test, run: &Run, plan: &'a Plan, subcommand: &str, deadline: 
         connections: plan.connections().collect(),
         pod: plan.pod.clone().unwrap_or_default(),
         memory_mib: memory_mib(plan),
-        deadline,
         sandbox: None,
     }
 }

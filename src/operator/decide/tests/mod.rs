@@ -9,4 +9,4 @@ mod scheduling;
 mod stored;
 mod timeline;
 mod workers;
-mod world;
+pub mod world;

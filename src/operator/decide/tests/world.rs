@@ -20,7 +20,7 @@ use crate::{
         decide::{Effect, decide},
         observe::{Log, Observed, Role, Runner},
         pod_status,
-        resources::{job::CONTAINER, metadata::RELEASED_ANNOTATION},
+        resources::{metadata::RELEASED_ANNOTATION, pod::CONTAINER},
     },
     plan::tests::spec,
 };
