@@ -72,13 +72,19 @@ affinity: {}
 podAnnotations: {}
 
 monitoring:
-  # serviceMonitor and rules need the Prometheus Operator.
+  # serviceMonitor and rules need the Prometheus Operator. serviceMonitor also adds a PodMonitor for canaries.
   serviceMonitor: false
   rules: false
   # A ConfigMap for Grafana's sidecar.
   dashboard: false
-  # Labels for all three objects, so that Prometheus and Grafana select them.
+  # Labels for all these objects, so that Prometheus and Grafana select them.
   labels: {}
+  # For the canaries' burn rate alerts, in percent: see docs/canary-metrics.md.
+  objectives:
+    # Writes that are acknowledged.
+    availability: 99.9
+    # Records that are read within the canary's lateAfter.
+    latency: 99
 
 # Lets the operator reach only DNS and the API server's ports, and be reached only for its metrics.
 networkPolicy:

@@ -13,13 +13,13 @@ use crate::support::{
     succeed, until, with_enough_time, yaml,
 };
 
-fn tool(name: &str) -> Command {
+pub fn tool(name: &str) -> Command {
     let mut command = Command::new("e2e/lab/tool.sh");
     command.arg(name);
     command
 }
 
-fn file(text: &str) -> tempfile::NamedTempFile {
+pub fn file(text: &str) -> tempfile::NamedTempFile {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, text).unwrap();
     file

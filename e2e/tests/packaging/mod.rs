@@ -1,5 +1,6 @@
 //! The chart, the image and the GitOps examples.
 
 mod argocd;
+mod canary_alerts;
 mod chart;
 mod gitops;

@@ -96,6 +96,12 @@ impl Brokers {
         ids.iter().for_each(|&id| _ = CLUSTER.kill(id));
     }
 
+    /// A controlled shutdown and a new start. Returns once every replica is in sync again.
+    pub fn restart(&mut self, id: i32) {
+        CLUSTER.shut_down(id);
+        self.heal();
+    }
+
     /// An argument list for a `Command` step, which sends its target this signal.
     pub fn signal_command(&self, signal: &str) -> Value {
         let pids: Vec<_> =

@@ -10,6 +10,7 @@ pub mod https;
 pub mod kafka;
 pub mod needs;
 pub mod plain_producer;
+pub mod prometheus;
 pub mod relay;
 pub mod secured;
 pub mod space;
@@ -43,6 +44,11 @@ pub fn setting(name: &str) -> String {
 /// The node's address, if the tests run in the lab. A test that cannot do without the lab belongs in `needs.txt`.
 pub fn lab_host() -> Option<String> {
     std::env::var("KAFKATEST_LAB_HOST").ok()
+}
+
+/// On loopback, for a process that is to listen there.
+pub fn free_address() -> String {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
 }
 
 /// Names count up from a random start, since a few hundred random ones would collide now and then.
