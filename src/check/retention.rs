@@ -2,7 +2,7 @@
 //!
 //! Every estimate favours retention as the explanation, so records are reported as lost only when that is certain.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 /// The allowance for clock skew. A broker compares its own clock with timestamps that come from the runner's clock.
 const CLOCK_SKEW: Duration = Duration::from_secs(300);
@@ -25,6 +25,14 @@ pub struct Deletion {
 }
 
 impl Retention {
+    /// From all of a topic's settings. `None` if they do not show its retention.
+    pub fn of(settings: &BTreeMap<String, String>) -> Option<Self> {
+        let number = |name: &str| settings.get(name)?.parse().ok();
+        let retention =
+            Self { time: number("retention.ms").map(Duration::from_millis), bytes: number("retention.bytes") };
+        settings.contains_key("retention.ms").then_some(retention)
+    }
+
     /// The lower of the two time limits, and the lower of the two size limits.
     pub fn tightest(self, other: Self) -> Self {
         Self {

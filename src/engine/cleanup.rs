@@ -88,7 +88,7 @@ fn cancel_reassignments(
     }
 }
 
-fn delete_expired(clock: &dyn Clock, admin: &mut dyn Admin, prefix: &str) {
+pub(super) fn delete_expired(clock: &dyn Clock, admin: &mut dyn Admin, prefix: &str) {
     let now = clock.wall_time();
     let has_expired = |name: &String| name.strip_prefix(prefix).and_then(names::expiry).is_some_and(|at| at < now);
     let listed =
@@ -106,7 +106,12 @@ fn is_only_evidence(leftovers: &[Leftover]) -> bool {
 }
 
 /// Returns those that are kept as evidence, or could not be deleted in time.
-fn delete(clock: &dyn Clock, admin: &mut dyn Admin, leftovers: Vec<Leftover>, timeout: Duration) -> Vec<Leftover> {
+pub(super) fn delete(
+    clock: &dyn Clock,
+    admin: &mut dyn Admin,
+    leftovers: Vec<Leftover>,
+    timeout: Duration,
+) -> Vec<Leftover> {
     let deadline = Deadline::new(clock, timeout);
     let is_kept = |leftover: &Leftover| leftover.evidence || names::expiry(&leftover.name).is_none();
     let (mut remains, mut pending): (Vec<_>, Vec<_>) = leftovers.into_iter().partition(is_kept);
@@ -161,7 +166,8 @@ mod tests {
         kafka.cluster().start(KEPT, Event::StopBroker(3, Duration::MAX));
         for name in [KEPT, "orders"] {
             let config = &BTreeMap::new();
-            let topic = NewTopic { name, partitions: 1, replication_factor: None, config, validate_only: false };
+            let topic =
+                NewTopic { name, partitions: 1, replication_factor: None, config, replicas: &[], validate_only: false };
             kafka.cluster().create_topic(&topic).unwrap();
             kafka.cluster().reassign(name, &[(0, vec![3])].into()).unwrap();
         }

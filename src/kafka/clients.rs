@@ -3,17 +3,11 @@
 //! [`super::Cluster`] implements them for a real cluster, on librdkafka and the Native client. The in-memory Kafka
 //! implements them for tests. A call that takes a `timeout` makes one attempt, and retries are the engine's.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fmt::Debug,
-    io,
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, fmt::Debug, io, sync::Arc, time::Duration};
 
 use super::types::{
-    CommitResult, CommittedOffset, DamagedBatch, Error, GroupFacts, OffsetSpec, Producer, Reader, Reassignment, Record,
-    RequestGate, RequestInterceptor, Throttled, TopicFacts,
+    BrokerFacts, CommitResult, CommittedOffset, DamagedBatch, Error, GroupFacts, OffsetSpec, Producer, Reader,
+    Reassignment, Record, RequestGate, RequestInterceptor, Throttled, TopicFacts,
 };
 use crate::{
     api::{Cause, Client, ClusterFacts, Coordinator},
@@ -175,6 +169,8 @@ pub struct NewTopic<'a> {
     pub partitions: u32,
     /// `None` for the cluster's default.
     pub replication_factor: Option<u32>,
+    /// Each partition's replicas, the preferred leader first. If it is empty, the cluster places them.
+    pub replicas: &'a [Vec<i32>],
     pub config: &'a BTreeMap<String, String>,
     pub validate_only: bool,
 }
@@ -193,6 +189,12 @@ pub trait Admin: Send {
     /// What a broker responds, if it names no coordinator for this group or transactional id.
     fn coordinator_error(&mut self, kind: Coordinator, key: &str, timeout: Duration) -> Result<Option<Error>, Error>;
 
+    /// The live brokers. From now on, clients ask only these for metadata, since a former broker's address may come to
+    /// be another cluster's. After an error they also ask the bootstrap addresses.
+    fn refresh_brokers(&mut self, timeout: Duration) -> Result<Vec<BrokerFacts>, Error>;
+    /// Opens a new connection to each address at the same time, logs in and asks for metadata. Returns how long each
+    /// took, in the same order.
+    fn probe(&mut self, addresses: &[String], timeout: Duration) -> Vec<Result<Duration, Error>>;
     /// Each live broker's id and advertised address.
     fn brokers(&mut self, timeout: Duration) -> Result<Vec<(i32, String)>, Error>;
     /// The live brokers, also with their addresses, and the replicas of every topic that the run may describe.
@@ -241,13 +243,15 @@ pub trait Admin: Send {
         only: Option<(&str, &[i32])>,
         timeout: Duration,
     ) -> Result<Vec<CommittedOffset>, Error>;
+    /// Commits these offsets, by partition, for a group that has no members.
+    fn commit(&mut self, group: &str, topic: &str, offsets: &[(i32, i64)], timeout: Duration) -> Result<(), Error>;
     fn delete_group(&mut self, group: &str, timeout: Duration) -> Result<(), Error>;
 }
 
 /// Requests to one chosen broker.
 pub trait BrokerAdmin {
-    /// Brokers that are registered and fenced. Kafka reports them from 4.0 on.
-    fn fenced_brokers(&mut self) -> io::Result<BTreeSet<i32>>;
+    /// Every registered broker, with whether it is fenced. `None` if the cluster does not say, as before Kafka 4.0.
+    fn registered_brokers(&mut self) -> io::Result<Option<BTreeMap<i32, bool>>>;
     /// The transactions that this broker's replicas of these partitions hold open.
     fn open_transactions(&mut self, topic: &str, partitions: &[i32]) -> io::Result<Vec<OpenTransaction>>;
     /// The state of each of these transactional ids that this broker coordinates.

@@ -27,6 +27,11 @@ impl Cluster {
     pub fn beside(&self, credentials: Credentials) -> Self {
         Self(self.0.for_cluster(credentials))
     }
+
+    /// The Native clients that exist use these for their next connections. Open connections stay as they are.
+    pub fn replace_credentials(&self, credentials: Credentials) {
+        self.0.replace_credentials(credentials);
+    }
 }
 
 impl Clients for Cluster {
@@ -74,7 +79,7 @@ impl Clients for Cluster {
         isolation: Isolation,
         options: &ClientOptions,
     ) -> io::Result<Option<Box<dyn ReplicaReader>>> {
-        let reader = FollowerReader::open(&self.0.credentials, broker, topic, isolation, options)?;
+        let reader = FollowerReader::open(&self.0.credentials(), broker, topic, isolation, options)?;
         Ok(reader.map(|reader| Box::new(reader) as Box<dyn ReplicaReader>))
     }
 
@@ -83,7 +88,7 @@ impl Clients for Cluster {
     }
 
     fn broker_admin(&self, address: &str) -> io::Result<Box<dyn BrokerAdmin>> {
-        Ok(Box::new(BrokerClient::open(&self.0.credentials, address)?))
+        Ok(Box::new(BrokerClient::open(&self.0.credentials(), address)?))
     }
 
     fn take_throttles(&self) -> Vec<Throttled> {
@@ -95,14 +100,14 @@ impl Clients for Cluster {
     }
 
     fn check_token(&self) -> Result<(), String> {
-        self.0.credentials.tokens().map_or(Ok(()), |tokens| tokens.get().map(drop))
+        self.0.credentials().tokens().map_or(Ok(()), |tokens| tokens.get().map(drop))
     }
 
     fn token_outage(&self) -> Option<String> {
-        self.0.credentials.tokens()?.outage()
+        self.0.credentials().tokens()?.outage()
     }
 
     fn redact(&self, message: &str) -> String {
-        self.0.credentials.redact(message)
+        self.0.credentials().redact(message)
     }
 }

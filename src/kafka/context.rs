@@ -7,7 +7,7 @@ use super::{auth::Credentials, native::idle::IdleConnections, recent_errors::Rec
 
 #[derive(Clone, Debug)]
 pub struct ClusterContext {
-    pub credentials: Arc<Credentials>,
+    credentials: Arc<Mutex<Arc<Credentials>>>,
     pub idle: IdleConnections,
     /// At first the bootstrap addresses. Later every broker that was found, so that a new client can connect after
     /// the first broker has died, and the bootstrap addresses that respond.
@@ -20,7 +20,7 @@ impl ClusterContext {
     pub fn new(credentials: Credentials) -> Self {
         Self {
             addresses: Arc::new(Mutex::new(credentials.bootstrap_addresses())),
-            credentials: Arc::new(credentials),
+            credentials: Arc::new(Mutex::new(Arc::new(credentials))),
             idle: IdleConnections::default(),
             errors: Arc::default(),
             throttles: Arc::default(),
@@ -30,6 +30,14 @@ impl ClusterContext {
     /// The context of a second cluster, whose errors and throttles are recorded together with this one's.
     pub fn for_cluster(&self, credentials: Credentials) -> Self {
         Self { errors: self.errors.clone(), throttles: self.throttles.clone(), ..Self::new(credentials) }
+    }
+
+    pub fn credentials(&self) -> Arc<Credentials> {
+        self.credentials.lock().unwrap().clone()
+    }
+
+    pub fn replace_credentials(&self, credentials: Credentials) {
+        *self.credentials.lock().unwrap() = Arc::new(credentials);
     }
 
     pub fn addresses(&self) -> Vec<String> {
@@ -51,7 +59,7 @@ impl ClusterContext {
     }
 
     pub fn record_error(&self, message: &str) {
-        let message = self.credentials.redact(message);
+        let message = self.credentials().redact(message);
         self.errors.lock().unwrap().record(&message);
     }
 

@@ -210,6 +210,14 @@ pub trait Reader: Send {
     fn poll(&mut self, timeout: Duration, on_read: &mut dyn FnMut(i32, Read));
 }
 
+/// A live broker, as metadata lists it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BrokerFacts {
+    pub id: i32,
+    pub address: String,
+    pub rack: Option<String>,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TopicFacts {
     /// Changes when the topic is deleted and created again.

@@ -33,6 +33,15 @@ pub fn name_run(run: Run, plan: &Plan, test: &str, now: Timestamp) -> Run {
     }
 }
 
+/// The start of each name that this canary gives a topic or a group. `id` is 16 hexadecimal digits.
+pub fn canary_stem(prefix: &str, canary: &str, id: &str) -> String {
+    format!("{prefix}canary-{}-{id}-", label(canary, 40))
+}
+
+pub fn with_expiry(stem: &str, expiry: Timestamp) -> String {
+    format!("{stem}{}", expiry.strftime(EXPIRY_FORMAT))
+}
+
 /// Includes the run's id, which no field can set, so no test can inject a fault into someone else's producer.
 pub fn transactional_id(plan: &Plan, run_id: &str, worker: u32, writer: u32) -> String {
     format!("{}{run_id}-{worker}-{writer}", plan.prefix)

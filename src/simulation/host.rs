@@ -117,6 +117,7 @@ fn set_up(kafka: &FakeKafka, scenario: &Scenario, plan: &Plan, assignment: &Assi
         partitions: 1,
         replication_factor: Some(brokers),
         config: &config,
+        replicas: &[],
         validate_only: false,
     };
     cluster.create_topic(&bystander).unwrap();

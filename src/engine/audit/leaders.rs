@@ -26,7 +26,7 @@ use crate::{
         load::Load,
     },
     judge,
-    kafka::{ClientOptions, OffsetSpec, Read, Reader},
+    kafka::{ClientOptions, Error, OffsetSpec, Read, Reader},
     plan::{
         acls::{AclOperation, Resource},
         faults::InjectionPoint,
@@ -214,7 +214,7 @@ impl<'a> Audit<'a> {
         if topics.is_mirrored() {
             return self.read_behind_mirror(admins, &own, &incomplete);
         }
-        let mut markers = Markers::new(context, topics, incomplete.clone(), self.scans.round)?;
+        let mut markers = self.markers(&incomplete)?;
         self.read(admins, incomplete, Until::Markers(&mut markers))
     }
 
@@ -279,7 +279,7 @@ impl<'a> Audit<'a> {
     ) -> Result<(), Cause> {
         let Load { context, topics, .. } = self.load;
         while !self.scans.is_drained {
-            let mut markers = Markers::new(context, topics, incomplete.clone(), self.scans.round)?;
+            let mut markers = self.markers(incomplete)?.behind_mirror();
             self.read(admins, all.clone(), Until::Markers(&mut markers))?;
             let has_timed_out = !markers.awaited.is_empty();
             self.ends = topics.read.offsets(context, admins, OffsetSpec::HighWatermark, AUDIT_RETRY)?;
@@ -352,7 +352,7 @@ impl<'a> Audit<'a> {
                     unread.retain(|partition| needs_all || markers.awaited.contains(partition));
                     // Other writers' records are no progress towards a marker that cannot be written.
                     progress = markers.awaited.len() as u64 + 2 * self.scans.own_records_read;
-                    markers.write()?;
+                    markers.write().map_err(|error| self.cannot_write_marker(&error))?;
                 }
                 _ => unread.retain(|&partition| self.scans.position(partition) < self.ends[partition as usize]),
             }
@@ -411,6 +411,19 @@ impl<'a> Audit<'a> {
                 reader = None;
             }
         }
+    }
+
+    fn markers(&self, awaited: &BTreeSet<i32>) -> Result<Markers<'a>, Cause> {
+        let Load { context, topics, .. } = self.load;
+        let topic = topics.written();
+        let new_producer =
+            |properties: &_| topic.cluster.producer(&topic.name, properties, &context.plain_client_options());
+        Markers::new(context.clock, context.identity, new_producer, awaited.clone(), self.scans.round)
+            .map_err(|error| self.cannot_write_marker(&error))
+    }
+
+    fn cannot_write_marker(&self, error: &Error) -> Cause {
+        self.load.context.failed(Reason::AuditIncomplete, "write a marker", error)
     }
 
     fn open_reader(&self, partitions: &BTreeSet<i32>) -> Result<Box<dyn Reader>, Cause> {

@@ -3,10 +3,8 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use crate::{
-    api::{Cause, Reason},
-    check::record::{Header, Stream, WriterId},
-    clock::Deadline,
-    engine::{context::Context, setup::run_topics::RunTopics},
+    check::record::{Header, RunIdentity, Stream, WriterId},
+    clock::{Clock, Deadline},
     kafka::{Error, Outgoing, Producer},
     plan::ClientProperties,
 };
@@ -17,7 +15,8 @@ const REPEAT: Duration = Duration::from_secs(5);
 const KEYS_BEHIND_A_MIRROR: u64 = 32;
 
 pub struct Markers<'a> {
-    context: &'a Context<'a>,
+    clock: &'a dyn Clock,
+    identity: RunIdentity,
     producer: Box<dyn Producer>,
     round: u64,
     keys: u64,
@@ -31,39 +30,43 @@ impl<'a> Markers<'a> {
     /// The producer is new, since the load's may have weaker settings, or be stuck on a sequence number that the log
     /// no longer has.
     pub fn new(
-        context: &'a Context<'a>,
-        topics: &RunTopics,
+        clock: &'a dyn Clock,
+        identity: RunIdentity,
+        new_producer: impl FnOnce(&ClientProperties) -> Result<Box<dyn Producer>, Error>,
         awaited: BTreeSet<i32>,
         round: u64,
-    ) -> Result<Self, Cause> {
+    ) -> Result<Self, Error> {
         let mut properties = ClientProperties::default();
         properties.set("acks", "all");
         properties.set("linger.ms", 0);
         properties.set("delivery.timeout.ms", REPEAT.as_millis());
-        let topic = topics.written();
-        let producer = topic.cluster.producer(&topic.name, &properties, &context.plain_client_options());
         Ok(Self {
-            context,
-            producer: producer.map_err(|error| cannot_write(context, &error))?,
+            clock,
+            identity,
+            producer: new_producer(&properties)?,
             round,
-            keys: if topics.is_mirrored() { KEYS_BEHIND_A_MIRROR } else { 1 },
+            keys: 1,
             awaited,
             written: 0,
-            next_write: context.deadline(Duration::ZERO),
+            next_write: Deadline::new(clock, Duration::ZERO),
         })
     }
 
-    /// Writes the awaited markers, if it is time to.
-    pub fn write(&mut self) -> Result<(), Cause> {
+    pub fn behind_mirror(self) -> Self {
+        Self { keys: KEYS_BEHIND_A_MIRROR, ..self }
+    }
+
+    /// Writes the awaited markers, if it is time to. The error is one that no retry would mend.
+    pub fn write(&mut self) -> Result<(), Error> {
         let mut last_error = None;
         if self.next_write.has_passed() {
-            self.next_write = self.context.deadline(REPEAT);
+            self.next_write = Deadline::new(self.clock, REPEAT);
             for &partition in &self.awaited {
                 let stream = Stream { writer_id: WriterId::MARKER, partition };
                 for _ in 0..self.keys {
                     self.written += 1;
                     let key = format!("kafkatest-marker-{}", self.written).into_bytes();
-                    let value = self.context.identity.bare(&key, Header { stream, sequence: self.round, due_us: 0 });
+                    let value = self.identity.bare(&key, Header { stream, sequence: self.round, due_us: 0 });
                     if let Err(error) = self.producer.send(partition, 0, &[Outgoing { key: &key, value: Some(&value) }])
                     {
                         last_error = Some(error);
@@ -76,13 +79,6 @@ impl<'a> Markers<'a> {
                 last_error = Some(error);
             }
         });
-        match last_error {
-            Some(error) if error.is_final() => Err(cannot_write(self.context, &error)),
-            _ => Ok(()),
-        }
+        last_error.filter(Error::is_final).map_or(Ok(()), Err)
     }
-}
-
-fn cannot_write(context: &Context, error: &Error) -> Cause {
-    context.failed(Reason::AuditIncomplete, "write a marker", error)
 }

@@ -3,7 +3,7 @@
 mod followers;
 mod hanging;
 pub mod leaders;
-mod markers;
+pub mod markers;
 mod replica_scan;
 mod retention;
 mod scans;

@@ -175,7 +175,8 @@ fn observe(
     let (layout, addresses) = admin.layout(timeout)?;
     // Not every service supports these requests, and the metadata alone shows each broker that holds a replica.
     let broker = addresses.iter().take(2).find_map(|(_, address)| cluster.broker_admin(address).ok());
-    let fenced = broker.and_then(|mut broker| broker.fenced_brokers().ok()).unwrap_or_default();
+    let registered = broker.and_then(|mut broker| broker.registered_brokers().ok()?).unwrap_or_default();
+    let fenced = registered.into_iter().filter(|&(_, is_fenced)| is_fenced).map(|(id, _)| id).collect();
     let snapshot = Snapshot { layout, fenced, ..Snapshot::default() };
     let health = BrokerHealth::new(&snapshot, needs);
     let is_listed = |broker| snapshot.layout.brokers.contains_key(broker);

@@ -1,6 +1,6 @@
 //! What has happened to a topic since the run opened it: changed settings, added partitions and ISR departures. Pure.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
 use crate::engine::metrics::blame::{Departure, Departures};
 use crate::{check::retention::Retention, judge::changes::TopicChange, kafka::TopicFacts};
@@ -21,16 +21,11 @@ pub struct History {
     pub departures: Departures,
 }
 
-fn retention_of(settings: &BTreeMap<String, String>) -> Retention {
-    let number = |name: &str| settings.get(name)?.parse().ok();
-    Retention { time: number("retention.ms").map(Duration::from_millis), bytes: number("retention.bytes") }
-}
-
 impl History {
     pub fn new(facts: &TopicFacts, settings: Option<&BTreeMap<String, String>>, now_us: u64) -> Self {
         let mut history = Self {
             first_settings: settings.cloned().unwrap_or_default(),
-            retention: settings.filter(|settings| settings.contains_key("retention.ms")).map(retention_of),
+            retention: settings.and_then(Retention::of),
             ..Self::default()
         };
         history.see_partitions(facts, now_us);
@@ -38,7 +33,7 @@ impl History {
     }
 
     pub fn see_settings(&mut self, settings: &BTreeMap<String, String>) {
-        self.retention = self.retention.map(|so_far| so_far.tightest(retention_of(settings)));
+        self.retention = self.retention.map(|so_far| so_far.tightest(Retention::of(settings).unwrap_or_default()));
         // A reassignment sets and clears its throttles.
         for (name, value) in settings.iter().filter(|(name, _)| !name.ends_with(".throttled.replicas")) {
             if self.first_settings.get(name).is_some_and(|first| first != value) {
@@ -80,6 +75,8 @@ impl History {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
     use crate::kafka::PartitionFacts;
 

@@ -117,7 +117,14 @@ mod tests {
     fn kafka_with(partitions: u32) -> FakeKafka {
         let kafka = FakeKafka::new(SystemClock::shared(), Settings { latency: Duration::ZERO, ..Settings::default() });
         let config = &BTreeMap::new();
-        let topic = NewTopic { name: "t", partitions, replication_factor: Some(2), config, validate_only: false };
+        let topic = NewTopic {
+            name: "t",
+            partitions,
+            replication_factor: Some(2),
+            config,
+            replicas: &[],
+            validate_only: false,
+        };
         kafka.cluster().create_topic(&topic).unwrap();
         kafka
     }

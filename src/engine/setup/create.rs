@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     defaults::{Defaults, TopicRequest},
-    policy::{self, Accepted},
+    policy::{self, Accepted, Creation},
     size_limit::{self, Retained},
     suitability,
     topic::{self, SETUP, Topic},
@@ -18,18 +18,12 @@ use crate::{
         environment::Target,
     },
     judge::degraded::BrokerHealth,
-    kafka::{Admin, Clients, Error, ErrorKind, NewTopic},
+    kafka::{Admin, Clients, Error, ErrorKind},
     plan::{
         TopicPlan,
         acls::{AclOperation, Resource},
     },
 };
-
-enum Creation {
-    /// For a check of a named topic, this means that the cluster would create it.
-    Created(Accepted),
-    Existed,
-}
 
 /// A topic that the run writes. `None` if a check has found that a named topic can be created, and has not created it.
 pub fn prepare(
@@ -175,24 +169,11 @@ fn create(
     }
     let defaults = Defaults { plan: context.plan, asked, brokers: health };
     let mut creator = Creator { context, admin, name, is_own: asked.name.is_none() };
-    let refused = |words: String, fix: &str| {
-        Reason::TopicUnavailable.because(format!("the cluster refuses to create topic {name}: {words}{fix}"))
-    };
-
-    if let Ok(creation) = creator.create(Accepted { request: defaults.preferred(), remarks: Vec::new() })? {
-        return Ok(creation);
-    }
-    let mut minimal = policy::find_minimal(&defaults, &mut |request| creator.validate(request))?.map_err(|words| {
-        refused(words, "; change spec.topic.config, partitions or replicationFactor, or name a topic that exists")
-    })?;
-    let best = policy::add_settings(&defaults, minimal.clone(), &mut |request| creator.validate(request))?;
-    let words = match creator.create(best)? {
-        Ok(creation) => return Ok(creation),
-        Err(words) => words,
-    };
-    // A service may apply its policy only when it really creates a topic.
-    minimal.remarks.push(policy::remark("the run's own settings", &words, "has none of them"));
-    creator.create(minimal)?.map_err(|words| refused(words, ""))
+    // A check only validates a named topic.
+    let only_validates = context.only_checks && !creator.is_own;
+    policy::create(&defaults, name, &mut |request, validate_only| {
+        creator.send(request, validate_only || only_validates)
+    })
 }
 
 struct Creator<'a> {
@@ -203,25 +184,10 @@ struct Creator<'a> {
 }
 
 impl Creator<'_> {
-    /// The inner error is the cluster's refusal. A check only validates a named topic.
-    fn create(&mut self, accepted: Accepted) -> Result<Result<Creation, String>, Cause> {
-        Ok(match self.send(&accepted.request, self.context.only_checks && !self.is_own)? {
-            Ok(()) => Ok(Creation::Created(accepted)),
-            Err(error) if error.kind == ErrorKind::Exists => Ok(Creation::Existed),
-            Err(error) => Err(error.text),
-        })
-    }
-
-    /// The cluster's refusal, if any.
-    fn validate(&mut self, request: &TopicRequest) -> Result<Option<String>, Cause> {
-        Ok(self.send(request, true)?.err().filter(|error| error.kind == ErrorKind::Rejected).map(|error| error.text))
-    }
-
     /// The inner error is `Exists` or `Rejected`.
     fn send(&mut self, request: &TopicRequest, validate_only: bool) -> Result<Result<(), Error>, Cause> {
         let Self { context, name, is_own, .. } = *self;
-        let TopicRequest { partitions, replication_factor, ref config } = *request;
-        let topic = NewTopic { name, partitions, replication_factor, config, validate_only };
+        let topic = request.named(name, validate_only);
         let response = context.retry(self.admin, SETUP, &format!("create topic {name}"), |admin, timeout| {
             let response = admin.create_topic(&topic, timeout);
             if is_own && !validate_only && !response.as_ref().is_err_and(Error::is_final) {

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use super::size_limit;
 use crate::{
     judge::degraded::{BrokerHealth, DEFAULT_REPLICAS},
+    kafka::NewTopic,
     plan::{Plan, TopicPlan, names},
 };
 
@@ -20,7 +21,16 @@ pub struct TopicRequest {
     pub partitions: u32,
     /// `None` for the cluster's default.
     pub replication_factor: Option<u32>,
+    /// Each partition's replicas. If it is empty, the cluster places them.
+    pub replicas: Vec<Vec<i32>>,
     pub config: BTreeMap<String, String>,
+}
+
+impl TopicRequest {
+    pub fn named<'a>(&'a self, name: &'a str, validate_only: bool) -> NewTopic<'a> {
+        let Self { partitions, replication_factor, ref replicas, ref config } = *self;
+        NewTopic { name, partitions, replication_factor, replicas, config, validate_only }
+    }
 }
 
 /// A setting that the run can do without, and the values that serve it, the best first.
@@ -29,24 +39,31 @@ pub struct OptionalSetting {
     pub values: Vec<String>,
 }
 
-pub struct Defaults<'a> {
-    pub plan: &'a Plan,
-    pub asked: &'a TopicPlan,
-    pub brokers: &'a BrokerHealth,
-}
+/// The topics that would serve a run or a canary.
+pub trait Choices {
+    /// The requests with no optional setting, the best first.
+    fn minimal(&self) -> Vec<TopicRequest>;
+    /// For a topic with so many partitions. It leaves out what `spec.topic.config` sets.
+    fn optional_settings(&self, partitions: u32) -> Vec<OptionalSetting>;
 
-impl Defaults<'_> {
     /// The request to make first.
-    pub fn preferred(&self) -> TopicRequest {
+    fn preferred(&self) -> TopicRequest {
         let mut request = self.minimal().remove(0);
         for OptionalSetting { name, mut values } in self.optional_settings(request.partitions) {
             request.config.insert(name.to_owned(), values.remove(0));
         }
         request
     }
+}
 
-    /// The requests with no optional setting, the best first.
-    pub fn minimal(&self) -> Vec<TopicRequest> {
+pub struct Defaults<'a> {
+    pub plan: &'a Plan,
+    pub asked: &'a TopicPlan,
+    pub brokers: &'a BrokerHealth,
+}
+
+impl Choices for Defaults<'_> {
+    fn minimal(&self) -> Vec<TopicRequest> {
         let mut config = self.asked.config.clone();
         if self.plan.model().is_some() {
             config.entry("cleanup.policy".into()).or_insert("compact".into());
@@ -54,12 +71,47 @@ impl Defaults<'_> {
         let mut requests = Vec::new();
         for replication_factor in self.replication_factors() {
             for partitions in self.partition_counts() {
-                requests.push(TopicRequest { partitions, replication_factor, config: config.clone() });
+                requests.push(TopicRequest {
+                    partitions,
+                    replication_factor,
+                    replicas: Vec::new(),
+                    config: config.clone(),
+                });
             }
         }
         requests
     }
 
+    fn optional_settings(&self, partitions: u32) -> Vec<OptionalSetting> {
+        let mut settings = Vec::new();
+        let mut add = |name: &'static str, mut values: Vec<String>| {
+            values.dedup();
+            if !self.asked.config.contains_key(name) {
+                settings.push(OptionalSetting { name, values });
+            }
+        };
+        if self.plan.model().is_some() {
+            // The log cleaner leaves the newest segment alone, and by default waits for half of a log to be new.
+            add("segment.ms", vec!["1000".into()]);
+            add("min.cleanable.dirty.ratio", vec!["0.01".into()]);
+        } else {
+            add("cleanup.policy", vec!["delete".into()]);
+        }
+        if self.asked.name.is_none() {
+            // A week is a common upper limit, so only a long run asks for more.
+            let longest = if self.plan.timeout > DAY { self.plan.timeout + names::KEEP } else { names::KEEP };
+            add("retention.ms", [longest, names::KEEP, DAY].map(|time| time.as_millis().to_string()).into());
+            if let Some(bytes) = size_limit::partition_bytes(self.plan, partitions) {
+                let segment = (bytes / 4).min(size_limit::DEFAULT_SEGMENT_BYTES);
+                add("retention.bytes", vec![bytes.to_string()]);
+                add("segment.bytes", [segment, segment.max(LARGER_SEGMENT_BYTES)].map(|size| size.to_string()).into());
+            }
+        }
+        settings
+    }
+}
+
+impl Defaults<'_> {
     fn partition_counts(&self) -> Vec<u32> {
         if let Some(partitions) = self.asked.partitions {
             return vec![partitions];
@@ -99,34 +151,5 @@ impl Defaults<'_> {
 
     fn min_isr(&self) -> usize {
         self.asked.config.get("min.insync.replicas").and_then(|minimum| minimum.parse().ok()).unwrap_or(1)
-    }
-
-    /// For a topic with so many partitions. It leaves out what `spec.topic.config` sets.
-    pub fn optional_settings(&self, partitions: u32) -> Vec<OptionalSetting> {
-        let mut settings = Vec::new();
-        let mut add = |name: &'static str, mut values: Vec<String>| {
-            values.dedup();
-            if !self.asked.config.contains_key(name) {
-                settings.push(OptionalSetting { name, values });
-            }
-        };
-        if self.plan.model().is_some() {
-            // The log cleaner leaves the newest segment alone, and by default waits for half of a log to be new.
-            add("segment.ms", vec!["1000".into()]);
-            add("min.cleanable.dirty.ratio", vec!["0.01".into()]);
-        } else {
-            add("cleanup.policy", vec!["delete".into()]);
-        }
-        if self.asked.name.is_none() {
-            // A week is a common upper limit, so only a long run asks for more.
-            let longest = if self.plan.timeout > DAY { self.plan.timeout + names::KEEP } else { names::KEEP };
-            add("retention.ms", [longest, names::KEEP, DAY].map(|time| time.as_millis().to_string()).into());
-            if let Some(bytes) = size_limit::partition_bytes(self.plan, partitions) {
-                let segment = (bytes / 4).min(size_limit::DEFAULT_SEGMENT_BYTES);
-                add("retention.bytes", vec![bytes.to_string()]);
-                add("segment.bytes", [segment, segment.max(LARGER_SEGMENT_BYTES)].map(|size| size.to_string()).into());
-            }
-        }
-        settings
     }
 }

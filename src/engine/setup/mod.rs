@@ -1,10 +1,11 @@
 //! All that comes before the load: reaching the cluster, and preparing the run's topics and its group.
 
 mod create;
-mod defaults;
+pub mod defaults;
 mod group;
 pub mod growth;
-mod policy;
+pub mod newest_records;
+pub mod policy;
 pub mod preflight;
 pub mod run_topics;
 mod size_limit;

@@ -1,10 +1,13 @@
-//! Finds a topic that the cluster accepts, once it has refused the preferred one. Pure.
+//! Finds a topic that the cluster accepts, if it refuses the preferred one. The caller sends the requests.
 //!
 //! Policies word their refusals as they like, so this reads none. It asks the cluster to validate one change at a
 //! time, and changes only what the run has added to `spec.topic`.
 
-use super::defaults::{Defaults, OptionalSetting, TopicRequest};
-use crate::api::text;
+use super::defaults::{Choices, OptionalSetting, TopicRequest};
+use crate::{
+    api::{Cause, Reason, text},
+    kafka::{Error, ErrorKind},
+};
 
 const MAX_REFUSAL_LENGTH: usize = 160;
 
@@ -17,15 +20,58 @@ pub struct Accepted {
 }
 
 /// Returns the cluster's words if it refuses the request. The error is from asking.
-pub type Validate<'a, E> = &'a mut dyn FnMut(&TopicRequest) -> Result<Option<String>, E>;
+type Validate<'a, E> = &'a mut dyn FnMut(&TopicRequest) -> Result<Option<String>, E>;
+
+pub enum Creation {
+    /// For a check of a named topic, this means that the cluster would create it.
+    Created(Accepted),
+    Existed,
+}
+
+/// Sends a request, and with `true` only to validate it. The inner error is `Exists` or `Rejected`.
+pub type SendRequest<'a> = &'a mut dyn FnMut(&TopicRequest, bool) -> Result<Result<(), Error>, Cause>;
+
+/// Creates the best topic that the cluster accepts.
+pub fn create(choices: &impl Choices, name: &str, send: SendRequest) -> Result<Creation, Cause> {
+    let refused = |words: String, fix: &str| {
+        Reason::TopicUnavailable.because(format!("the cluster refuses to create topic {name}: {words}{fix}"))
+    };
+    if let Ok(creation) = try_to_create(Accepted { request: choices.preferred(), remarks: Vec::new() }, send)? {
+        return Ok(creation);
+    }
+    let mut validate = |request: &TopicRequest| {
+        let refusal = send(request, true)?.err().filter(|error| error.kind == ErrorKind::Rejected);
+        Ok::<_, Cause>(refusal.map(|error| error.text))
+    };
+    let mut minimal = find_minimal(choices, &mut validate)?.map_err(|words| {
+        refused(words, "; change spec.topic.config or the rest of spec.topic, or name a topic that exists")
+    })?;
+    let best = add_settings(choices, minimal.clone(), &mut validate)?;
+    let words = match try_to_create(best, send)? {
+        Ok(creation) => return Ok(creation),
+        Err(words) => words,
+    };
+    // A service may apply its policy only when it really creates a topic.
+    minimal.remarks.push(remark("the run's own settings", &words, "has none of them"));
+    try_to_create(minimal, send)?.map_err(|words| refused(words, ""))
+}
+
+/// The inner error is the cluster's refusal.
+fn try_to_create(accepted: Accepted, send: SendRequest) -> Result<Result<Creation, String>, Cause> {
+    Ok(match send(&accepted.request, false)? {
+        Ok(()) => Ok(Creation::Created(accepted)),
+        Err(error) if error.kind == ErrorKind::Exists => Ok(Creation::Existed),
+        Err(error) => Err(error.text),
+    })
+}
 
 /// The first accepted request that has no more than it must. The inner error is the refusal of the best such request.
-pub fn find_minimal<E>(defaults: &Defaults, validate: Validate<E>) -> Result<Result<Accepted, String>, E> {
-    let requests = defaults.minimal();
+fn find_minimal<E>(choices: &impl Choices, validate: Validate<E>) -> Result<Result<Accepted, String>, E> {
+    let requests = choices.minimal();
     let mut first_refusal = None;
     for bare in &requests {
         // A policy that limits the retention may also require one.
-        let mut settings = defaults.optional_settings(bare.partitions).into_iter();
+        let mut settings = choices.optional_settings(bare.partitions).into_iter();
         let with_retention = settings
             .find(|setting| setting.name == "retention.ms")
             .and_then(|mut retention| Some(with_setting(bare, retention.name, &retention.values.pop()?)));
@@ -43,8 +89,8 @@ pub fn find_minimal<E>(defaults: &Defaults, validate: Validate<E>) -> Result<Res
 }
 
 /// Adds each optional setting, with the best value that the cluster accepts.
-pub fn add_settings<E>(defaults: &Defaults, mut accepted: Accepted, validate: Validate<E>) -> Result<Accepted, E> {
-    for OptionalSetting { name, values } in defaults.optional_settings(accepted.request.partitions) {
+fn add_settings<E>(choices: &impl Choices, mut accepted: Accepted, validate: Validate<E>) -> Result<Accepted, E> {
+    for OptionalSetting { name, values } in choices.optional_settings(accepted.request.partitions) {
         let mut first_refusal = None;
         for value in &values {
             let request = with_setting(&accepted.request, name, value);
@@ -67,7 +113,7 @@ pub fn add_settings<E>(defaults: &Defaults, mut accepted: Accepted, validate: Va
     Ok(accepted)
 }
 
-pub fn remark(refused: &str, refusal: &str, instead: &str) -> String {
+fn remark(refused: &str, refusal: &str, instead: &str) -> String {
     format!("the cluster refused {refused} ({}), so the topic {instead}", text::line(refusal, MAX_REFUSAL_LENGTH))
 }
 
@@ -94,7 +140,7 @@ mod tests {
     use std::convert::Infallible;
 
     use super::*;
-    use crate::{judge::degraded::BrokerHealth, plan::Plan};
+    use crate::{engine::setup::defaults::Defaults, judge::degraded::BrokerHealth, plan::Plan};
 
     /// On 24 brokers. `allows` is the policy.
     fn negotiate(spec: &str, allows: impl Fn(&TopicRequest) -> bool) -> Result<Accepted, String> {

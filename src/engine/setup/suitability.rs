@@ -1,18 +1,18 @@
 //! Checks that a topic suits the run. A topic that the run did not create is only ever read here.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
-use super::topic::{SETUP, Topic};
+use super::{
+    newest_records::NewestRecords,
+    topic::{SETUP, Topic},
+};
 use crate::{
     api::{Cause, MAX_PARTITIONS, Reason, text::count},
-    check::record::Reading,
     engine::{admins::Admins, context::Context},
-    kafka::{OffsetSpec, Read, Record},
-    plan::{Isolation, Plan, TopicPlan},
+    kafka::OffsetSpec,
+    plan::{Plan, TopicPlan},
 };
 
-/// How many of a partition's newest offsets must hold tests' records.
-const NEWEST_OFFSETS: i64 = 10;
 /// The framing of a batch that holds one record.
 const BATCH_OVERHEAD: u64 = 80;
 
@@ -102,44 +102,18 @@ pub fn check_record_size(topic: &Topic, plan: &Plan) -> Result<(), Cause> {
 /// Whether only tests write to the topic. An application's consumers would receive the run's records.
 pub fn check_unused(topic: &Topic, context: &Context, admins: &mut Admins) -> Result<(), Cause> {
     let earliest = topic.offsets(context, admins, OffsetSpec::Earliest, SETUP)?;
-    let mut unread = BTreeMap::new();
-    for (partition, (&end, earliest)) in topic.partitions().zip(topic.starts.iter().zip(earliest)) {
-        if earliest < end {
-            unread.insert(partition, earliest.max(end - NEWEST_OFFSETS));
-        }
-    }
-    if unread.is_empty() {
-        return Ok(());
-    }
     let what = format!("read the newest records of topic {}", topic.name);
-    let from = Vec::from_iter(unread.clone());
-    let properties = Isolation::Uncommitted.properties();
-    let reader = topic.cluster.reader(&topic.name, &from, &properties, &context.plain_client_options());
-    let mut reader = reader.map_err(|error| context.failed(SETUP.reason, &what, &error))?;
-    let is_foreign = |record: &Record| context.identity.read(record.key, record.value) == Reading::Unrecognised;
+    let logs = earliest.into_iter().zip(&topic.starts).map(|(start, &end)| start..end).collect();
+    let mut newest = NewestRecords::new(&*topic.cluster, &topic.name, logs, &context.plain_client_options())
+        .map_err(|error| context.failed(SETUP.reason, &what, &error))?;
     let deadline = context.deadline(SETUP.timeout);
-    let mut in_use = None;
-    while !unread.is_empty() && in_use.is_none() {
+    while !newest.poll() {
         context.check_cancelled(&format!("trying to {what}"))?;
         if deadline.has_passed() {
             return Err(SETUP.reason.because(context.with_last_error(format!("could not {what}"))));
         }
-        reader.poll(Duration::from_millis(100), &mut |partition, read| match read {
-            Read::Records(records) => {
-                if records.iter().any(is_foreign) {
-                    in_use = Some(partition);
-                }
-                if records.iter().any(|record| record.offset + 1 >= topic.starts[partition as usize]) {
-                    unread.remove(&partition);
-                }
-            }
-            Read::Denied(_) => {}
-            // Nothing shows that a batch which cannot be read is a test's.
-            Read::Damaged(_) | Read::Undecodable => in_use = Some(partition),
-            Read::End(_) | Read::OffsetOutOfRange => _ = unread.remove(&partition),
-        });
     }
-    let Some(partition) = in_use else { return Ok(()) };
+    let Some(partition) = newest.partition_in_use else { return Ok(()) };
     Err(Reason::TopicInUse.because(format!(
         "the newest records in partition {partition} of topic {} are not a test's, so its consumers would \
          receive ours: use another topic, or set spec.topic.allowForeignRecords",

@@ -1,6 +1,11 @@
 //! Reads the passwords, keys and certificates that a plan refers to. Every client of a run is made from the result.
 
-use std::{fmt, path::Path, sync::Arc};
+use std::{
+    fmt,
+    hash::{DefaultHasher, Hash, Hasher},
+    path::Path,
+    sync::Arc,
+};
 
 use super::{certificates, source::SourceReader, tls::Tls, tokens::Tokens};
 use crate::{
@@ -45,6 +50,15 @@ impl Credentials {
             tls: connection.tls.as_ref().map(|tls| load_tls(tls, reader)).transpose()?,
             sasl: connection.sasl.as_ref().map(|sasl| load_sasl(sasl, reader)).transpose()?,
         })
+    }
+
+    /// Changes when the content of any of the connection's sources does. It is much cheaper than [`Self::load`].
+    pub fn fingerprint(connection: &Connection, secrets: Option<&Path>) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        for (source, _) in connection.sources() {
+            SourceReader { secrets }.bytes(source).hash(&mut hasher);
+        }
+        hasher.finish()
     }
 
     pub fn bootstrap_addresses(&self) -> Vec<String> {

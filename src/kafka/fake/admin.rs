@@ -1,15 +1,11 @@
 //! Administration of the in-memory cluster, and requests to one of its brokers.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    io,
-    time::Duration,
-};
+use std::{collections::BTreeMap, io, time::Duration};
 
 use super::{
     cluster::{Cluster, Topic, error},
     connection::Connection,
-    group::Group,
+    group::{Committed, Group},
     journal::Transaction,
     log::Ending,
     partition::Partition,
@@ -21,8 +17,8 @@ use crate::{
         metadata::{Layout, Replicas, TopicLayout},
     },
     kafka::{
-        Admin, BrokerAdmin, CommittedOffset, Error, ErrorKind, GroupFacts, NewTopic, OffsetSpec, PartitionFacts,
-        Reassignment, TopicFacts,
+        Admin, BrokerAdmin, BrokerFacts, CommittedOffset, Error, ErrorKind, GroupFacts, NewTopic, OffsetSpec,
+        PartitionFacts, Reassignment, TopicFacts,
     },
 };
 
@@ -71,6 +67,18 @@ impl Admin for FakeAdmin {
     /// Any broker that responds can coordinate.
     fn coordinator_error(&mut self, _: Coordinator, _: &str, timeout: Duration) -> Result<Option<Error>, Error> {
         self.0.request(timeout).map(|_| None)
+    }
+
+    fn refresh_brokers(&mut self, timeout: Duration) -> Result<Vec<BrokerFacts>, Error> {
+        Ok(self.brokers(timeout)?.into_iter().map(|(id, address)| BrokerFacts { id, address, rack: None }).collect())
+    }
+
+    fn probe(&mut self, addresses: &[String], _: Duration) -> Vec<Result<Duration, Error>> {
+        let probe = |address: &String| match FakeBrokerAdmin::open(&self.0, address) {
+            Ok(_) => Ok(self.0.cluster().settings.latency),
+            Err(refused) => Err(error(ErrorKind::Transient, refused.to_string())),
+        };
+        addresses.iter().map(probe).collect()
     }
 
     fn brokers(&mut self, timeout: Duration) -> Result<Vec<(i32, String)>, Error> {
@@ -194,6 +202,16 @@ impl Admin for FakeAdmin {
         Ok(offsets.collect())
     }
 
+    fn commit(&mut self, group: &str, topic: &str, offsets: &[(i32, i64)], timeout: Duration) -> Result<(), Error> {
+        let mut cluster = self.0.request(timeout)?;
+        cluster.topic(topic)?;
+        let stored = &mut cluster.groups.entry(group.to_owned()).or_default().offsets;
+        for &(partition, offset) in offsets {
+            stored.insert((topic.to_owned(), partition), Committed { offset, is_wrong: false });
+        }
+        Ok(())
+    }
+
     fn delete_group(&mut self, group: &str, timeout: Duration) -> Result<(), Error> {
         let cluster = &mut *self.0.request(timeout)?;
         match cluster.groups.get(group) {
@@ -222,9 +240,9 @@ impl FakeBrokerAdmin {
 }
 
 impl BrokerAdmin for FakeBrokerAdmin {
-    fn fenced_brokers(&mut self) -> io::Result<BTreeSet<i32>> {
+    fn registered_brokers(&mut self) -> io::Result<Option<BTreeMap<i32, bool>>> {
         let cluster = self.connection.reach(self.broker)?;
-        Ok(cluster.brokers.keys().copied().filter(|&broker| !cluster.is_up(broker)).collect())
+        Ok(Some(cluster.brokers.keys().map(|&broker| (broker, !cluster.is_up(broker))).collect()))
     }
 
     fn open_transactions(&mut self, topic: &str, partitions: &[i32]) -> io::Result<Vec<OpenTransaction>> {

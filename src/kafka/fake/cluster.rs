@@ -55,6 +55,12 @@ pub struct Topic {
 }
 
 impl Topic {
+    fn add_partition(&mut self, replicas: impl Iterator<Item = i32>, brokers: &Brokers, now: Duration) {
+        let mut partition = Partition::new(replicas, self.number("min.insync.replicas").unwrap_or(1) as usize);
+        partition.replicate(brokers, now);
+        self.partitions.push(partition);
+    }
+
     /// `None` also for -1, which is no limit.
     pub(super) fn number(&self, setting: &str) -> Option<u64> {
         self.config.get(setting)?.parse().ok()
@@ -77,7 +83,7 @@ pub struct Cluster {
     pub groups: BTreeMap<String, Group>,
     pub deleted_groups: BTreeMap<String, Group>,
     pub journal: Journal,
-    /// If set, the response to every request for new partitions, a reassignment or an election.
+    /// If set, the response to every request for chosen replicas, new partitions, a reassignment or an election.
     pub maintenance_refusal: Option<Error>,
     pub(super) settings: Settings,
     pub(super) brokers: Brokers,
@@ -156,12 +162,18 @@ impl Cluster {
         if factor > self.brokers.len() {
             return Err(error(ErrorKind::Rejected, "the replication factor is above the number of brokers"));
         }
+        if let Some(refusal) = self.maintenance_refusal.as_ref().filter(|_| !new.replicas.is_empty()) {
+            return Err(refusal.clone());
+        }
         if new.validate_only {
             return Ok(());
         }
         let mut config: BTreeMap<_, _> = TOPIC_DEFAULTS.map(|(name, value)| (name.into(), value.into())).into();
         config.extend(new.config.clone());
-        let topic = Topic { id: self.new_id(), config, partitions: Vec::new(), records_written: 0 };
+        let mut topic = Topic { id: self.new_id(), config, partitions: Vec::new(), records_written: 0 };
+        for brokers in new.replicas {
+            topic.add_partition(brokers.iter().copied(), &self.brokers, self.now);
+        }
         self.topics.insert(new.name.to_owned(), topic);
         self.grow(new.name, new.partitions as usize, factor);
         Ok(())
@@ -172,12 +184,9 @@ impl Cluster {
         let live = self.live_brokers();
         let down = self.brokers.keys().filter(|broker| !live.contains(broker));
         let topic = self.topics.get_mut(name).expect("the topic exists");
-        let min_in_sync = topic.number("min.insync.replicas").unwrap_or(1) as usize;
         for number in topic.partitions.len()..total {
             let rotated = live.iter().cycle().skip(number).take(live.len());
-            let mut partition = Partition::new(rotated.chain(down.clone()).copied().take(factor), min_in_sync);
-            partition.replicate(&self.brokers, self.now);
-            topic.partitions.push(partition);
+            topic.add_partition(rotated.chain(down.clone()).copied().take(factor), &self.brokers, self.now);
         }
     }
 
@@ -190,7 +199,8 @@ impl Cluster {
     pub(super) fn replace_topic(&mut self, name: &str) {
         let Some(Topic { config, partitions, .. }) = self.topics.remove(name) else { return };
         let (replication_factor, partitions) = (Some(partitions[0].target().len() as u32), partitions.len() as u32);
-        let new = NewTopic { name, partitions, replication_factor, config: &config, validate_only: false };
+        let new =
+            NewTopic { name, partitions, replication_factor, config: &config, replicas: &[], validate_only: false };
         self.create_topic(&new).expect("the cluster has had such a topic");
     }
 

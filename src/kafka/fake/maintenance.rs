@@ -112,7 +112,14 @@ mod tests {
     fn cluster_with_a_tail() -> Cluster {
         let mut cluster = Cluster::new(Settings::default());
         let config = &BTreeMap::new();
-        let topic = NewTopic { name: "t", partitions: 1, replication_factor: Some(2), config, validate_only: false };
+        let topic = NewTopic {
+            name: "t",
+            partitions: 1,
+            replication_factor: Some(2),
+            config,
+            replicas: &[],
+            validate_only: false,
+        };
         cluster.create_topic(&topic).unwrap();
         let batch = |id| Batch { records: vec![Stored::new(Origin::Sent(id), Bytes::new(), None)], ..Batch::default() };
         cluster.append("t", 0, batch(0));

@@ -27,7 +27,7 @@ pub fn client_config(
     // librdkafka's default of 10 s would be counted as the cluster's stall.
     let max_backoff_ms = properties.number("reconnect.backoff.ms").unwrap_or(0).max(1_000);
     let mut config = ClientConfig::new();
-    set_credentials(&mut config, &cluster.credentials);
+    set_credentials(&mut config, &cluster.credentials());
     config
         .set("bootstrap.servers", cluster.addresses().join(","))
         .set("client.id", CLIENT_ID)

@@ -49,12 +49,12 @@ impl Handle {
             rebalances: Mutex::new(Some(Vec::new())),
         });
         let optional = OptionalCallbacks {
-            oauth_token: cluster.credentials.tokens().is_some(),
+            oauth_token: cluster.credentials().tokens().is_some(),
             request_sent: options.interceptor.is_some(),
         };
         config.set_log_level(RDKafkaLogLevel::Debug);
         let client = Client::new(kind, &config, state.clone(), optional)
-            .map_err(|error| Error::new(ErrorKind::Rejected, cluster.credentials.redact(&error.to_string())))?;
+            .map_err(|error| Error::new(ErrorKind::Rejected, cluster.credentials().redact(&error.to_string())))?;
         Ok(Self { main_queue: Queue::main(&client), state })
     }
 
@@ -68,7 +68,7 @@ impl Handle {
         match &event {
             Event::Error { code, message } => self.record_error(*code, message),
             Event::Log(line) => {
-                tracing::debug!(target: "librdkafka", "{}", self.state.cluster.credentials.redact(line))
+                tracing::debug!(target: "librdkafka", "{}", self.state.cluster.credentials().redact(line))
             }
             _ => {}
         }
@@ -114,7 +114,8 @@ impl Callbacks for CallbackState {
     }
 
     fn oauth_token(&self) -> Result<OauthToken, String> {
-        let tokens = self.cluster.credentials.tokens().ok_or("the login uses no token")?;
+        let credentials = self.cluster.credentials();
+        let tokens = credentials.tokens().ok_or("the login uses no token")?;
         let token = tokens.get()?;
         Ok(OauthToken {
             value: token.value,

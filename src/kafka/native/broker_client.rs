@@ -1,9 +1,6 @@
 //! Requests to one chosen broker, on one connection.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    io,
-};
+use std::{collections::BTreeMap, io};
 
 use kafka_protocol::messages::{
     DescribeClusterRequest, DescribeConfigsRequest, DescribeProducersRequest, DescribeQuorumRequest,
@@ -111,12 +108,13 @@ impl BrokerClient {
 }
 
 impl BrokerAdmin for BrokerClient {
-    fn fenced_brokers(&mut self) -> io::Result<BTreeSet<i32>> {
+    fn registered_brokers(&mut self) -> io::Result<Option<BTreeMap<i32, bool>>> {
         if self.0.version::<DescribeClusterRequest>(2..=2).is_err() {
-            return Ok(BTreeSet::new());
+            return Ok(None);
         }
         let response = self.0.call(&DescribeClusterRequest::default().with_include_fenced_brokers(true), 2..=2)?;
-        Ok(response.brokers.iter().filter(|broker| broker.is_fenced).map(|broker| broker.broker_id.0).collect())
+        check("the cluster", response.error_code)?;
+        Ok(Some(response.brokers.iter().map(|broker| (broker.broker_id.0, broker.is_fenced)).collect()))
     }
 
     fn open_transactions(&mut self, topic: &str, partitions: &[i32]) -> io::Result<Vec<OpenTransaction>> {

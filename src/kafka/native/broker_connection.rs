@@ -112,7 +112,7 @@ impl<T> BrokerConnection<T> {
         }
         let needs_connection = self.connection.as_ref().is_none_or(|connection| connection.needs_renewal(now));
         if needs_connection && self.connecting.is_none() && self.connect_at <= now {
-            let credentials = cluster.credentials.clone();
+            let credentials = cluster.credentials();
             let address = self.address.clone();
             let client_id = client_id.clone();
             self.connecting = Some(thread::spawn(move || login::connect(&credentials, &address, client_id)));

@@ -21,6 +21,11 @@ impl IdleConnections {
         (!connection.needs_renewal(Instant::now()) && connection.check_open().is_ok()).then_some(connection)
     }
 
+    /// Closes the connections to all other addresses.
+    pub(super) fn retain(&self, addresses: &[String]) {
+        self.0.lock().unwrap().retain(|address, _| addresses.contains(address));
+    }
+
     /// No request may have failed on the connection.
     pub(super) fn keep(&self, address: &str, connection: Connection) {
         self.0.lock().unwrap().insert(address.to_owned(), connection);

@@ -233,7 +233,7 @@ impl<T> LeaderPool<T> {
         let refresh = move |address: &str| {
             let mut connection = match cluster.idle.take(address) {
                 Some(connection) => connection,
-                None => login::connect(&cluster.credentials, address, CLIENT_ID.into())?,
+                None => login::connect(&cluster.credentials(), address, CLIENT_ID.into())?,
             };
             connection.deadline = Some(Instant::now() + REFRESH_TIMEOUT);
             let metadata = metadata::fetch(&mut connection, &scope)?;

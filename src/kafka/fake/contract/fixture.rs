@@ -70,6 +70,7 @@ impl Fixture<'_> {
             partitions: PARTITIONS,
             replication_factor: Some(replication_factor),
             config,
+            replicas: &[],
             validate_only: false,
         }
     }

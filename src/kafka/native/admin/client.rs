@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{configs, groups, listeners, partitions, pool::BrokerPool, preflight, topics};
+use super::{brokers, configs, groups, listeners, partitions, pool::BrokerPool, preflight, topics};
 use crate::{
     api::{Cause, ClusterFacts, Coordinator},
     check::metadata::Layout,
@@ -14,7 +14,7 @@ use crate::{
         clients::{Admin, NewTopic},
         context::ClusterContext,
         native::metadata::{self, Scope},
-        types::{CommittedOffset, Error, GroupFacts, OffsetSpec, Reassignment, TopicFacts},
+        types::{BrokerFacts, CommittedOffset, Error, GroupFacts, OffsetSpec, Reassignment, TopicFacts},
     },
 };
 
@@ -51,6 +51,14 @@ impl Admin for NativeAdmin {
 
     fn coordinator_error(&mut self, kind: Coordinator, key: &str, timeout: Duration) -> Result<Option<Error>, Error> {
         Ok(groups::find_coordinator(&self.pool, kind, key, deadline(timeout))?.err())
+    }
+
+    fn refresh_brokers(&mut self, timeout: Duration) -> Result<Vec<BrokerFacts>, Error> {
+        brokers::refresh(&self.pool, deadline(timeout))
+    }
+
+    fn probe(&mut self, addresses: &[String], timeout: Duration) -> Vec<Result<Duration, Error>> {
+        brokers::probe(&self.pool, addresses, timeout)
     }
 
     fn brokers(&mut self, timeout: Duration) -> Result<Vec<(i32, String)>, Error> {
@@ -131,6 +139,10 @@ impl Admin for NativeAdmin {
         timeout: Duration,
     ) -> Result<Vec<CommittedOffset>, Error> {
         groups::offsets(&self.pool, group, only, deadline(timeout))
+    }
+
+    fn commit(&mut self, group: &str, topic: &str, offsets: &[(i32, i64)], timeout: Duration) -> Result<(), Error> {
+        groups::commit(&self.pool, group, topic, offsets, deadline(timeout))
     }
 
     fn delete_group(&mut self, group: &str, timeout: Duration) -> Result<(), Error> {

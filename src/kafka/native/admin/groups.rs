@@ -7,7 +7,8 @@ use kafka_protocol::{
     ResponseError,
     messages::{
         ConsumerGroupDescribeRequest, ConsumerProtocolAssignment, DeleteGroupsRequest, DescribeGroupsRequest,
-        FindCoordinatorRequest, GroupId, ListGroupsRequest, OffsetFetchRequest, TopicName,
+        FindCoordinatorRequest, GroupId, ListGroupsRequest, OffsetCommitRequest, OffsetFetchRequest, TopicName,
+        offset_commit_request::{OffsetCommitRequestPartition, OffsetCommitRequestTopic},
         offset_fetch_request::OffsetFetchRequestTopic,
     },
     protocol::Decodable,
@@ -157,6 +158,27 @@ pub fn offsets(
     // A partition that was asked for by number has the offset -1 if nothing is committed.
     offsets.retain(|committed| committed.offset >= 0);
     Ok(offsets)
+}
+
+pub fn commit(
+    pool: &BrokerPool,
+    group: &str,
+    topic: &str,
+    offsets: &[(i32, i64)],
+    deadline: Instant,
+) -> Result<(), Error> {
+    let partitions = offsets.iter().map(|&(partition, offset)| {
+        OffsetCommitRequestPartition::default()
+            .with_partition_index(partition)
+            .with_committed_offset(offset)
+            .with_committed_metadata(Some(COMMIT_METADATA.into()))
+    });
+    let topic = OffsetCommitRequestTopic::default()
+        .with_name(metadata::topic_name(topic))
+        .with_partitions(partitions.collect());
+    let request = OffsetCommitRequest::default().with_group_id(group_id(group)).with_topics(vec![topic]);
+    let response = on_coordinator(pool, group, deadline, move |connection| connection.call(&request, 2..=8))?;
+    only(response.topics)?.partitions.iter().try_for_each(|partition| check_code(partition.error_code))
 }
 
 pub fn delete(pool: &BrokerPool, group: &str, deadline: Instant) -> Result<(), Error> {

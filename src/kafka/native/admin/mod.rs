@@ -1,5 +1,6 @@
 //! Administration: topics, partitions, offsets, groups, and the first contact with a cluster.
 
+mod brokers;
 mod client;
 mod configs;
 mod groups;

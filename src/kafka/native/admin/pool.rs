@@ -168,7 +168,7 @@ impl BrokerPool {
         let pool = self.clone();
         thread::spawn(move || {
             let result = pool.run(&address, deadline, job).map_err(|error| {
-                let message = pool.cluster.credentials.redact(&format!("{address}: {error}"));
+                let message = pool.cluster.credentials().redact(&format!("{address}: {error}"));
                 pool.cluster.record_error(&message);
                 transient(message)
             });
@@ -195,7 +195,7 @@ impl BrokerPool {
 
     fn connect(&self, address: &str) -> io::Result<Connection> {
         let result =
-            login::connect_with_timeout(&self.cluster.credentials, address, CLIENT_ID.into(), CONNECT_STEP_TIMEOUT);
+            login::connect_with_timeout(&self.cluster.credentials(), address, CLIENT_ID.into(), CONNECT_STEP_TIMEOUT);
         let mut state = self.state.lock().unwrap();
         match result.as_ref().map_err(LoginError::inside) {
             Ok(_) => state.login_error = None,
@@ -226,5 +226,5 @@ pub fn only<T>(results: Vec<T>) -> Result<T, Error> {
 /// Prefers the broker's own message to the code's description.
 pub fn check_with_message(pool: &BrokerPool, code: i16, message: Option<StrBytes>) -> Result<(), Error> {
     check_explained(code, message.as_deref())
-        .map_err(|error| Error::new(error.kind, pool.cluster.credentials.redact(&error.text)))
+        .map_err(|error| Error::new(error.kind, pool.cluster.credentials().redact(&error.text)))
 }

@@ -34,8 +34,8 @@ pub fn check_connection(pool: &BrokerPool) -> Result<ClusterFacts, Cause> {
     };
     let cluster = &pool.cluster;
     let response = fetch_brokers(cluster.addresses(), BOOTSTRAP_TIMEOUT)
-        .or_else(|_| probe_each(pool, &cluster.credentials.bootstrap_addresses()))?;
-    let responsive = check_new_connections(&cluster.credentials, metadata::brokers(&response))?;
+        .or_else(|_| probe_each(pool, &cluster.credentials().bootstrap_addresses()))?;
+    let responsive = check_new_connections(&cluster.credentials(), metadata::brokers(&response))?;
     check_identities(pool, &response, &responsive)?;
     let advertised: Vec<_> = metadata::brokers(&response).into_iter().map(|(_, address)| address).collect();
     let response = fetch_brokers(advertised.clone(), ADVERTISED_TIMEOUT).or_else(|_| probe_each(pool, &advertised))?;
@@ -47,13 +47,13 @@ pub fn check_connection(pool: &BrokerPool) -> Result<ClusterFacts, Cause> {
 /// Makes new clients bootstrap from these advertised addresses. Any other bootstrap address is used again only once it
 /// has responded: a client that picks a dead one loses seconds, which would count as Kafka's latency.
 fn bootstrap_from(cluster: &ClusterContext, advertised: Vec<String>) {
-    let mut others = cluster.credentials.bootstrap_addresses();
+    let mut others = cluster.credentials().bootstrap_addresses();
     others.retain(|address| !advertised.contains(address));
     cluster.replace_addresses(advertised);
     for address in others {
         let cluster = cluster.clone();
         thread::spawn(move || {
-            if probe_address(&cluster.credentials, &address).is_ok() {
+            if probe_address(&cluster.credentials(), &address).is_ok() {
                 cluster.add_addresses([address]);
             }
         });
@@ -92,7 +92,7 @@ fn check_identities(pool: &BrokerPool, cluster: &MetadataResponse, brokers: &[(i
         match result {
             Ok(identity) => listeners::check(cluster, broker, &identity)?,
             Err(_) if Instant::now() >= deadline => {}
-            Err(_) => match probe_address(&pool.cluster.credentials, &broker.1) {
+            Err(_) => match probe_address(&pool.cluster.credentials(), &broker.1) {
                 Err(cause) if cause.reason != Reason::Unreachable => return Err(of_broker(broker.0, cause)),
                 _ => {}
             },
@@ -108,7 +108,7 @@ fn of_broker(id: i32, cause: Cause) -> Cause {
 /// After a request has failed, tries every address one layer at a time. An address that was only slow, or was not
 /// tried, may respond now. Otherwise the address that got furthest explains the failure best.
 fn probe_each(pool: &BrokerPool, addresses: &[String]) -> Result<MetadataResponse, Cause> {
-    let credentials = &pool.cluster.credentials;
+    let credentials = &pool.cluster.credentials();
     if let Some((address, error)) = pool.login_error() {
         return Err(login_failure(credentials, &address, &error));
     }

@@ -201,8 +201,14 @@ fn requests_reach_the_controller_and_the_coordinator_of_an_old_cluster() {
 
     let admin = || NativeAdmin::new(&cluster(&bootstrap_address));
     let config = BTreeMap::new();
-    let topic =
-        NewTopic { name: "orders", partitions: 1, replication_factor: Some(1), config: &config, validate_only: false };
+    let topic = NewTopic {
+        name: "orders",
+        partitions: 1,
+        replication_factor: Some(1),
+        config: &config,
+        replicas: &[],
+        validate_only: false,
+    };
     let error = admin().create_topic(&topic, TIMEOUT).unwrap_err();
     assert_eq!((error.kind, error.text.as_str()), (ErrorKind::Rejected, "too few replicas"));
     let offsets = admin().group_offsets("billing", None, TIMEOUT).unwrap();

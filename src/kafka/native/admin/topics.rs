@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ops::RangeInclusive, time::Instant};
 
 use kafka_protocol::messages::{
     BrokerId, CreateTopicsRequest, DeleteTopicsRequest, ListOffsetsRequest,
-    create_topics_request::{CreatableTopic, CreatableTopicConfig},
+    create_topics_request::{CreatableReplicaAssignment, CreatableTopic, CreatableTopicConfig},
     list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic},
 };
 
@@ -71,7 +71,16 @@ pub fn create(pool: &BrokerPool, topic: &NewTopic, deadline: Instant) -> Result<
     let configs = topic.config.iter().map(|(name, value)| {
         CreatableTopicConfig::default().with_name(name.clone().into()).with_value(Some(value.clone().into()))
     });
+    let assignments = (0..).zip(topic.replicas).map(|(partition, brokers)| {
+        CreatableReplicaAssignment::default()
+            .with_partition_index(partition)
+            .with_broker_ids(brokers.iter().copied().map(BrokerId).collect())
+    });
+    // Kafka takes either the replicas or their numbers.
+    let (partitions, replication_factor) =
+        if topic.replicas.is_empty() { (partitions, replication_factor) } else { (-1, CLUSTER_DEFAULT) };
     let creatable = CreatableTopic::default()
+        .with_assignments(assignments.collect())
         .with_name(topic_name(topic.name))
         .with_num_partitions(partitions)
         .with_replication_factor(replication_factor)
