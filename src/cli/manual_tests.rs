@@ -7,8 +7,8 @@ use std::{
 
 use regex_lite::Regex;
 
-use super::shared::manifest;
-use crate::plan::Plan;
+use super::shared::manifest::{self, Kind};
+use crate::plan::{CanaryPlan, Plan};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const TASK_PAGES: [&str; 4] =
@@ -30,8 +30,10 @@ fn manifests_in(page: &str) -> Vec<&str> {
 }
 
 fn validate(yaml: &str) -> anyhow::Result<()> {
-    for manifest in manifest::parse(yaml)? {
-        Plan::new(&manifest.resource["spec"])?;
+    let is_canary = yaml.contains("kind: KafkaCanary");
+    for manifest in manifest::parse(yaml, if is_canary { Kind::Canary } else { Kind::Test })? {
+        let spec = &manifest.resource["spec"];
+        if is_canary { CanaryPlan::new(spec).map(drop) } else { Plan::new(spec).map(drop) }?;
     }
     Ok(())
 }

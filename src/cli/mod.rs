@@ -1,6 +1,7 @@
 //! The command line. Each command is in the file with its name, and `shared` has the code that they have in common.
 
 mod attach;
+mod canary;
 mod cancel;
 mod check;
 mod command_action;
@@ -46,6 +47,8 @@ enum Command {
     Run(run::Options),
     /// Check the connection, login and ACLs of the tests in a file, without running their loads
     Check(check::Options),
+    /// Watch every broker until stopped, serve Prometheus metrics, and prove any loss
+    Canary(canary::Options),
     /// Apply the KafkaTests in a file to a Kubernetes cluster
     Submit(submit::Options),
     /// Follow a run's events, or replay those of a finished run, and exit with its verdict
@@ -79,6 +82,9 @@ enum Command {
     Runner,
     #[command(hide = true)]
     ExecuteStep,
+    /// The entry point of a canary's pod
+    #[command(hide = true)]
+    CanaryRunner,
     /// The entry point of a clean-up Job's pod
     #[command(hide = true)]
     Cleanup,
@@ -108,6 +114,7 @@ fn dispatch(command: Command) -> anyhow::Result<u8> {
     match command {
         Command::Run(options) => run::main(&options),
         Command::Check(options) => check::main(&options),
+        Command::Canary(options) => block_on(canary::main(&options)),
         Command::Submit(options) => block_on(submit::main(&options)),
         Command::Attach(options) => block_on(attach::main(&options)),
         Command::Report(options) => block_on(report::main(&options)),
@@ -126,6 +133,7 @@ fn dispatch(command: Command) -> anyhow::Result<u8> {
         Command::Reference => print_document(&reference::page()),
         Command::ExecuteStep => command_action::executor::main(),
         Command::Runner => pod::runner::run(),
+        Command::CanaryRunner => block_on(pod::canary::main()),
         Command::Cleanup => pod::runner::clean_up(),
         Command::Survey => pod::health_probe::main(),
         Command::Signal(options) => pod::signal::main(&options),

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::shared::{
     exit_code,
     kubernetes::{self, KubeOptions, readable_error},
-    manifest::{self, Manifest},
+    manifest::{self, Kind, Manifest},
     process::print_stderr,
     test_handle::{TestHandle, has_verdict_or_is_idle, new_rerun_value},
     test_options::WaitOptions,
@@ -37,7 +37,7 @@ pub struct Options {
 
 pub async fn main(options: &Options) -> anyhow::Result<u8> {
     options.verdict.validate()?;
-    let manifests = manifest::read(&options.file)?;
+    let manifests = manifest::read(&options.file, Kind::Test)?;
     for manifest in &manifests {
         validate(manifest, options.kube.namespace.as_deref())?;
     }

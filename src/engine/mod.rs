@@ -12,6 +12,7 @@
 
 mod admins;
 mod audit;
+mod canary;
 pub mod cleanup;
 mod cluster_watch;
 mod consume;
@@ -32,6 +33,7 @@ mod step;
 mod threads;
 mod worker;
 
+pub use canary::Canary;
 pub use cluster_watch::{health_probe::HealthProbe, probe_thread::ProbeThread};
 pub use control::Control;
 pub use environment::{Environment, Target};

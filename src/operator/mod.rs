@@ -13,6 +13,7 @@ mod controller;
 mod decide;
 mod error;
 mod events;
+pub mod exposition;
 mod grant;
 mod leader;
 pub mod metrics;

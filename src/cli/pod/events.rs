@@ -24,7 +24,7 @@ use crate::{
 const MAX_NOTICES: usize = 1_500;
 
 pub fn assignment<T: DeserializeOwned>() -> anyhow::Result<T> {
-    let json = std::env::var(ASSIGNMENT_VARIABLE).context("only the operator's Jobs run this command")?;
+    let json = std::env::var(ASSIGNMENT_VARIABLE).context("only the operator's pods run this command")?;
     Ok(serde_json::from_str(&json)?)
 }
 

@@ -1,4 +1,4 @@
-//! Reads the KafkaTests in a file as `kubectl apply` would.
+//! Reads the KafkaTests or the KafkaCanaries in a file as `kubectl apply` would.
 
 use std::{collections::BTreeMap, path::Path};
 
@@ -13,7 +13,26 @@ const TOP_LEVEL_FIELDS: [&str; 4] = ["apiVersion", "kind", "metadata", "spec"];
 /// Below this, an `f64` holds every integer exactly.
 const MAX_EXACT_INTEGER: f64 = 9e15;
 
-/// A KafkaTest as it was written, with a name and no status.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Test,
+    Canary,
+}
+
+impl Kind {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Test => "KafkaTest",
+            Self::Canary => "KafkaCanary",
+        }
+    }
+
+    fn other(self) -> Self {
+        if self == Self::Test { Self::Canary } else { Self::Test }
+    }
+}
+
+/// A resource as it was written, with a name and no status.
 #[derive(Debug)]
 pub struct Manifest {
     pub name: String,
@@ -21,12 +40,12 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// A test that sets no field. It still needs a cluster.
-    pub fn default_test() -> Self {
+    /// A resource that sets no field. It still needs a cluster.
+    pub fn empty(kind: Kind) -> Self {
         let name = "default".to_owned();
         let resource = json!({
             "apiVersion": KafkaTest::api_version(&()),
-            "kind": KafkaTest::kind(&()),
+            "kind": kind.name(),
             "metadata": {"name": name},
             "spec": {},
         });
@@ -39,15 +58,15 @@ impl Manifest {
         labels.filter_map(|(name, value)| Some((name.clone(), Scalar::try_from(value.clone()).ok()?.0))).collect()
     }
 
-    /// How an error message names this test.
+    /// How an error message names this resource.
     pub fn title(&self) -> String {
-        format!("KafkaTest {}", text::line(&self.name, 300))
+        format!("{} {}", self.resource["kind"].as_str().unwrap_or_default(), text::line(&self.name, 300))
     }
 }
 
 /// `-` is standard input.
-pub fn read(path: &Path) -> anyhow::Result<Vec<Manifest>> {
-    parse(&input::read(path)?).with_context(|| input::name(path))
+pub fn read(path: &Path, kind: Kind) -> anyhow::Result<Vec<Manifest>> {
+    parse(&input::read(path)?, kind).with_context(|| input::name(path))
 }
 
 /// Every document in a YAML or JSON text.
@@ -56,15 +75,15 @@ pub fn documents(text: &str) -> anyhow::Result<Vec<Value>> {
         .map_err(|error| anyhow::anyhow!(error.render_with_formatter(&serde_saphyr::UserMessageFormatter)))
 }
 
-pub fn parse(text: &str) -> anyhow::Result<Vec<Manifest>> {
+pub fn parse(text: &str, kind: Kind) -> anyhow::Result<Vec<Manifest>> {
     let mut documents = documents(text)?;
     keep_versions_as_written(text, &mut documents);
     let resources = documents.into_iter().flat_map(list_items).filter(|resource| !resource.is_null());
     let mut manifests = Vec::new();
     for (number, resource) in (1..).zip(resources) {
-        manifests.extend(manifest(resource).with_context(|| format!("document {number}"))?);
+        manifests.extend(manifest(resource, kind).with_context(|| format!("document {number}"))?);
     }
-    ensure!(!manifests.is_empty(), "contains no KafkaTest");
+    ensure!(!manifests.is_empty(), "contains no {}", kind.name());
     Ok(manifests)
 }
 
@@ -117,18 +136,19 @@ fn list_items(mut document: Value) -> Vec<Value> {
 }
 
 /// Returns `None` for any other kind of resource.
-fn manifest(mut resource: Value) -> anyhow::Result<Option<Manifest>> {
+fn manifest(mut resource: Value, wanted: Kind) -> anyhow::Result<Option<Manifest>> {
     normalize(&mut resource, Nulls::Drop);
     let api_version = KafkaTest::api_version(&());
-    let kind = KafkaTest::kind(&());
+    let kind = wanted.name();
     let (Some(found_version), Some(found_kind)) = (resource["apiVersion"].as_str(), resource["kind"].as_str()) else {
         let is_kates = resource.get("scenarios").is_some() || resource.get("testRequest").is_some();
         ensure!(!is_kates, "is a Kates file: convert it with kafkatest import");
         bail!("needs \"apiVersion: {api_version}\" and \"kind: {kind}\"");
     };
     // A mistyped KafkaTest must be an error. Skipping it would pass a release that it should have stopped.
-    if !found_version.to_lowercase().starts_with("kafkatest") && !found_kind.eq_ignore_ascii_case(&kind) {
-        print_stderr(&format!("note: skipping a {found_kind:?}, which is not a KafkaTest"));
+    let may_be_ours = found_version.to_lowercase().starts_with("kafkatest") || found_kind.eq_ignore_ascii_case(kind);
+    if !may_be_ours || found_kind == wanted.other().name() {
+        print_stderr(&format!("note: skipping a {found_kind:?}, which is not a {kind}"));
         return Ok(None);
     }
     ensure!(found_version == api_version, "apiVersion: must be {api_version}, not {found_version:?}");
@@ -184,7 +204,7 @@ mod tests {
         let read = |version: &str| {
             let head = "apiVersion: kafkatest.dev/v1alpha1\nkind: KafkaTest";
             let text = format!("{head}\nmetadata: {{name: a, labels: {{v: {version}}}}}\nspec: {{rerun: {version}}}");
-            let manifest = parse(&text).unwrap().remove(0);
+            let manifest = parse(&text, Kind::Test).unwrap().remove(0);
             assert_eq!(manifest.labels()["v"], version);
             manifest.resource["spec"]["rerun"].clone()
         };
@@ -200,9 +220,17 @@ mod tests {
     fn values_arrive_as_they_would_through_kubectl() {
         let spec = "spec:\n  topic:\n  load: {records: 1e6, rate: 20_000, compressibility: 0.5}\n";
         let manifests =
-            parse(&format!("---\n# nothing\n---\napiVersion: v1\nkind: Namespace\n---\n{HEAD}{spec}---\n")).unwrap();
+            parse(&format!("---\n# nothing\n---\napiVersion: v1\nkind: Namespace\n---\n{HEAD}{spec}---\n"), Kind::Test)
+                .unwrap();
         let load = json!({"records": 1_000_000, "rate": 20_000, "compressibility": 0.5});
         assert_eq!((manifests.len(), &manifests[0].resource["spec"]), (1, &json!({"load": load})));
+    }
+
+    #[test]
+    fn a_file_may_hold_both_kinds() {
+        let both = format!("{HEAD}spec: {{}}\n---\n{}spec: {{}}", HEAD.replace("KafkaTest", "KafkaCanary"));
+        let titles = |kind| parse(&both, kind).unwrap().iter().map(Manifest::title).collect::<Vec<_>>();
+        assert_eq!([Kind::Test, Kind::Canary].map(titles), [["KafkaTest a"], ["KafkaCanary a"]]);
     }
 
     #[test]
@@ -214,7 +242,7 @@ mod tests {
             (format!("{good}thresholds: {{maxStall: 1s}}"), "thresholds"),
             (format!("{good}spec: {{}}"), "duplicate"),
         ] {
-            let error = format!("{:#}", parse(&format!("{good}---\n{bad}")).unwrap_err());
+            let error = format!("{:#}", parse(&format!("{good}---\n{bad}"), Kind::Test).unwrap_err());
             assert!(error.contains(names), "{error}");
         }
     }

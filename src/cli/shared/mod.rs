@@ -1,7 +1,9 @@
 //! The code that several commands share.
 
 mod atomic_file;
+pub mod canary_host;
 pub mod client_properties;
+pub mod connection_options;
 pub mod embedded;
 pub mod exit_code;
 pub mod finish_request;
