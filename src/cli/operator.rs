@@ -129,7 +129,8 @@ pub fn main(options: Options) -> anyhow::Result<u8> {
         let timers = Timers { reaper: options.reaper_interval.0, scheduler: options.scheduler_interval.0 };
         let tests = operator::serve(operator.clone(), &options.namespace, timers, stop.clone());
         let canaries = operator::serve_canaries(operator.clone(), &options.namespace, stop.clone());
-        let work = futures::future::join(tests, canaries).map(drop);
+        // Unboxed, these futures overflow the stack of an unoptimised build.
+        let work = futures::future::join(Box::pin(tests), Box::pin(canaries)).map(drop);
         let work = async {
             match &options.lease {
                 Some(lease) => operator::as_leader(client, lease, stop, work).await,

@@ -71,7 +71,7 @@ impl Operator {
         role: Role,
         now: Timestamp,
     ) -> Result<Option<Duration>, ReconcileError> {
-        self.timed(self.observe_decide_apply(test, role, now)).await
+        self.timed(Box::pin(self.observe_decide_apply(test, role, now))).await
     }
 
     /// Gives a reconcile its timeout, and counts it in the metrics.
