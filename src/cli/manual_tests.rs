@@ -67,7 +67,8 @@ fn every_manifest_in_the_manual_and_the_samples_can_run() {
             validate(yaml).unwrap_or_else(|error| panic!("{}: {error:#}\n{yaml}", page.display()));
         }
     }
-    let samples = files_in("config/samples").chain(files_in("config/samples/known-bugs"));
+    let samples =
+        ["config/samples", "config/samples/known-bugs", "config/samples/canaries"].into_iter().flat_map(files_in);
     for sample in samples.filter(|path| path.is_file()) {
         validate(&fs::read_to_string(&sample).unwrap())
             .unwrap_or_else(|error| panic!("{}: {error:#}", sample.display()));

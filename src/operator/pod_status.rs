@@ -62,13 +62,13 @@ pub fn state(pod: &Pod) -> ContainerState<'_> {
     }
 }
 
-/// Why a container ended that gave no result.
-pub fn crash(exit: &ContainerStateTerminated) -> Cause {
+/// Why a container ended before its work was done. `summary` says how, unless the cause is a lack of memory.
+pub fn crash(exit: &ContainerStateTerminated, summary: String) -> Cause {
     if exit.reason.as_deref() == Some("OOMKilled") {
         return Reason::OutOfMemory
             .because("the runner exceeded its memory limit: raise spec.pod.resources.limits.memory");
     }
-    let mut message = format!("the runner ended with exit code {} and no result", exit.exit_code);
+    let mut message = summary;
     // After a failure the termination message is the end of the log, where the lines of events start with `@`.
     let log = exit.message.as_deref().unwrap_or_default();
     let lines: Vec<_> = log.lines().filter(|line| !line.starts_with('@')).collect();

@@ -20,7 +20,7 @@ use crate::{
     api::text,
     operator::{
         controller::{CONCURRENCY, Stop, api, scopes},
-        error::{ReconcileError, Retries},
+        error::{ReconcileError, Retries, api_message},
         reconcile::Operator,
     },
 };
@@ -82,7 +82,8 @@ async fn await_install(canaries: &Api<CachedCanary>) {
         if !std::mem::replace(&mut has_warned, true) {
             tracing::warn!(
                 namespace = canaries.namespace(),
-                "KafkaCanaries are not served until their CRD and this version's RBAC are installed: {error}"
+                "KafkaCanaries are not served until their CRD and this version's RBAC are installed: {}",
+                api_message(&error)
             );
         }
         tokio::time::sleep(INSTALL_INTERVAL).await;

@@ -97,7 +97,8 @@ pub fn knowledge<'a>(observed: &'a Observed, settings: &Settings, now: Timestamp
     match (pod_status::state(pod), pod_status::last_exit(pod)) {
         (ContainerState::Running, _) => of_running(observed, current, now),
         (ContainerState::Exited(exit), _) | (ContainerState::Waiting(_), Some(exit)) => {
-            not_watching(pod_status::crash(exit))
+            let summary = format!("the canary ended with exit code {}", exit.exit_code);
+            not_watching(pod_status::crash(exit, summary))
         }
         (ContainerState::PodFailed(why), _) => not_watching(Reason::ContainerNotStarted.because(why)),
         (ContainerState::Waiting(cause), None) => {

@@ -38,7 +38,10 @@ pub fn of_runner(draft: &Draft, runner: &Runner) -> Option<Cause> {
         return Some(cause);
     }
     match runner.state()? {
-        ContainerState::Exited(exit) if !awaits_last_log(draft, runner) => Some(pod_status::crash(exit)),
+        ContainerState::Exited(exit) if !awaits_last_log(draft, runner) => {
+            let summary = format!("the runner ended with exit code {} and no result", exit.exit_code);
+            Some(pod_status::crash(exit, summary))
+        }
         ContainerState::PodFailed(why) if draft.run.started_at.is_some() => Some(Reason::RunnerFailed.because(why)),
         ContainerState::PodFailed(why) => Some(Reason::ContainerNotStarted.because(why)),
         ContainerState::Exited(_) | ContainerState::Waiting(_) | ContainerState::Running => None,
