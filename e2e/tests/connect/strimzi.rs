@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::support::{
     BRIEF, Expect,
+    canary_resource::CanaryResource,
     secured::{Listener, SECURED},
     space::{Space, await_established, kubectl},
     succeed,
@@ -94,6 +95,15 @@ fn three_names_are_enough_and_a_run_waits_for_the_upgrade_to_end() {
     kafka("v1", "4.4.0", 2);
     assert_eq!(second.finished().expect_pass(600).run.as_ref().unwrap().kafka_version.as_deref(), Some("4.4.0"));
 
+    // A canary goes on through the next upgrade.
+    let spec = "cluster: {strimzi: {kafka: main, listener: mutual, user: by-certificate}}";
+    let canary = CanaryResource::apply(&space, "prod", spec);
+    let pod = canary.shows("Healthy").pod;
+    kafka("v1", "4.5.0", 2);
+    space.await_reconciles(2);
+    assert_eq!(canary.shows("Healthy").pod, pod);
+
+    kafka("v1", "4.5.0", 3);
     user("v1", "powerful", "tls", "powerful");
     apply("borrowed", "mutual", "powerful").finished().expect(Reason::InvalidSpec, "allowedSecrets");
     apply("misspelt", "mutaul", "powerful").finished().expect(Reason::InvalidSpec, "has only scram, mutual");

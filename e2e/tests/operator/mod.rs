@@ -1,5 +1,6 @@
 //! The operator, on a real API server and kubelet.
 
+mod canary;
 mod cleanup;
 mod crash_sweep;
 mod disruption;

@@ -47,9 +47,10 @@ fn lua(value: &Value) -> String {
 }
 
 /// As Argo CD runs it: with no standard library.
-fn health(resource: &Value) -> String {
+pub fn health(resource: &Value) -> String {
     let config = example("gitops/argocd/health.yaml").remove(0);
-    let script = config["data"]["resource.customizations.health.kafkatest.dev_KafkaTest"].as_str().unwrap();
+    let key = format!("resource.customizations.health.kafkatest.dev_{}", resource["kind"].as_str().unwrap());
+    let script = config["data"][key].as_str().unwrap();
     let program = format!(
         "local obj = {}\nlocal out, string, table, math, os, io = io\nout.write((function() {script} end)().status)",
         lua(resource)

@@ -3,4 +3,4 @@
 mod argocd;
 mod canary_alerts;
 mod chart;
-mod gitops;
+pub mod gitops;

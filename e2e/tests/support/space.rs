@@ -109,6 +109,7 @@ impl Space {
             );
             succeed(&mut kubectl("apply --server-side --force-conflicts -f crds"));
             await_established("kafkatests.kafkatest.dev");
+            await_established("kafkacanaries.kafkatest.dev");
         });
         let space = Self { name: unique("space"), _lock: lock };
         let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
@@ -149,6 +150,10 @@ impl Space {
         Api::namespaced_with(client(), &self.name, &ApiResource::erase::<kafkatest::api::KafkaTest>(&()))
     }
 
+    pub fn canaries(&self) -> Api<DynamicObject> {
+        Api::namespaced_with(client(), &self.name, &ApiResource::erase::<kafkatest::api::KafkaCanary>(&()))
+    }
+
     pub fn list<K>(&self, labels: &str) -> Vec<K>
     where
         K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + DeserializeOwned,
@@ -170,6 +175,17 @@ impl Space {
         let get = format!("get --raw /api/v1/namespaces/{}/services/kafkatest-metrics:8080/proxy/metrics", self.name);
         // The Service has no endpoint until the operator's readiness probe has passed.
         eventually("the operator's metrics", || attempt(&mut kubectl(&get)).ok())
+    }
+
+    /// Waits until the operator has made this many more reconciles.
+    pub fn await_reconciles(&self, count: u64) {
+        let made = || -> u64 {
+            let metrics = self.metrics();
+            let line = metrics.lines().find_map(|line| line.strip_prefix("kafkatest_reconciles_total{result=\"ok\"} "));
+            line.map_or(0, |count| count.parse().unwrap())
+        };
+        let goal = made() + count;
+        until("more reconciles", || made() >= goal);
     }
 
     /// Our own command line, aimed at this namespace.
@@ -219,7 +235,7 @@ impl Drop for Space {
     fn drop(&mut self) {
         if std::thread::panicking() {
             for show in [
-                "get kafkatests,jobs,pods -o wide",
+                "get kafkatests,kafkacanaries,jobs,pods -o wide",
                 "logs --tail=30 --limit-bytes=6000 -l app.kubernetes.io/managed-by",
                 "get events",
             ] {
@@ -228,6 +244,7 @@ impl Drop for Space {
         }
         // Its tests go first, or the next cluster-wide operator would find them.
         _ = block_on(self.tests().delete_collection(&Default::default(), &Default::default()));
+        _ = block_on(self.canaries().delete_collection(&Default::default(), &Default::default()));
         _ = attempt(&mut kubectl(&format!("delete namespace {} --wait=false", self.name)));
     }
 }
