@@ -51,7 +51,8 @@ argocd: ## Check that a real Argo CD holds back a later sync wave until a test p
 
 oldest: ## Install the chart and run tests on a lab with the oldest Kubernetes that the operator supports
 	@! $(LAB)/lab.sh running || { echo 'a lab is up: run make down first' >&2; exit 2; }
-	KAFKATEST_KUBE_VERSION=1.29.4 $(LAB)/e2e.sh operator::validation:: under_the_charts workers::three_workers workers::a_worker_that_dies
+	KAFKATEST_KUBE_VERSION=1.29.4 $(LAB)/e2e.sh operator::validation:: under_the_charts workers::three_workers workers::a_worker_that_dies \
+		refuses_a_canary a_canary_is_quiet
 
 soak: ## Run SEEDS (200) tests on each client while brokers are killed; ONLY=native or librdkafka picks one
 	KAFKATEST_SEEDS=$(or $(SEEDS),200) $(LAB)/e2e.sh soak::$(ONLY) --ignored --nocapture
