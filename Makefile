@@ -4,7 +4,7 @@ IMAGE ?= kafkatest:0.1.0
 SANDBOX_IMAGE ?= kafkatest-sandbox:0.1.0
 KAFKA_VERSIONS ?= 4.4.0
 
-.PHONY: help demo down test lint unit simulate e2e installable scenarios argocd oldest soak fuzz accuracy overhead bench compat known-bugs random-schedules generate image sandbox-image dist
+.PHONY: help demo down test lint unit simulate e2e installable scenarios argocd oldest soak canary-soak fuzz accuracy overhead bench compat known-bugs random-schedules generate image sandbox-image dist
 # Cargo already uses every core, and there is one lab.
 .NOTPARALLEL:
 
@@ -35,6 +35,7 @@ unit: ## Run the tests that need no lab, root or Java
 
 simulate: ## Check SEEDS (10,000) random runs on the in-memory Kafka against what it did; SEED=number replays one
 	KAFKATEST_SEEDS=$(SEEDS) KAFKATEST_SEED=$(SEED) cargo test --locked --lib simulation::seeds::simulate -- --ignored --nocapture
+	$(if $(SEED),,KAFKATEST_SEEDS=$(or $(SEEDS),1000) cargo test --locked --lib canary::tests::under_random_faults)
 
 e2e: ## Run the end-to-end tests; ONLY=word picks those whose name holds it
 	$(LAB)/e2e.sh $(ONLY)
@@ -56,6 +57,10 @@ oldest: ## Install the chart and run tests on a lab with the oldest Kubernetes t
 
 soak: ## Run SEEDS (200) tests on each client while brokers are killed; ONLY=native or librdkafka picks one
 	KAFKATEST_SEEDS=$(or $(SEEDS),200) $(LAB)/e2e.sh soak::$(ONLY) --ignored --nocapture
+
+canary-soak: ## Check a canary's memory over 30 simulated days, and for MINUTES (60) on real brokers that are killed
+	cargo test --locked --lib canary::tests::memory -- --ignored --nocapture
+	$(LAB)/canary-soak.sh $(or $(MINUTES),60)
 
 known-bugs: ## Reproduce each published Kafka bug ROUNDS (5) times, AT_ONCE (2) at a time, and run its control; ONLY=word picks some
 	$(LAB)/install.sh kafka

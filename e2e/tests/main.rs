@@ -1,5 +1,6 @@
 //! End-to-end tests, on a real API server, kubelet and Kafka. `make e2e` starts the lab and runs them.
 
+mod canary;
 mod cli;
 mod compat;
 mod connect;

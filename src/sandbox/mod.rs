@@ -12,7 +12,7 @@ mod folder;
 mod injection;
 mod installation;
 mod overload;
-mod power_loss;
+pub mod power_loss;
 pub mod proxy;
 mod run;
 mod saved_logs;

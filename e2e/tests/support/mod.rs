@@ -3,6 +3,7 @@
 pub mod broker_pods;
 pub mod brokers;
 pub mod canary_resource;
+pub mod canary;
 pub mod cli;
 pub mod concurrency;
 pub mod cuts;

@@ -6,6 +6,7 @@ use super::{
     event::Event,
     group::Group,
     journal::Journal,
+    log::Log,
     partition::{Broker, Brokers, Partition},
 };
 use crate::{
@@ -202,6 +203,17 @@ impl Cluster {
         let new =
             NewTopic { name, partitions, replication_factor, config: &config, replicas: &[], validate_only: false };
         self.create_topic(&new).expect("the cluster has had such a topic");
+    }
+
+    /// Frees what is kept only for a test to inspect, so that a long simulation needs no more memory than a short one.
+    /// No send may be in flight.
+    pub fn forget_past(&mut self) {
+        assert!(self.journal.records.iter().all(|record| record.reported_at.is_some()), "a send is in flight");
+        self.journal = Journal::default();
+        self.deleted_topics.clear();
+        self.deleted_groups.clear();
+        let partitions = self.topics.values_mut().flat_map(|topic| &mut topic.partitions);
+        partitions.flat_map(Partition::logs_mut).for_each(Log::forget_past);
     }
 
     pub(super) fn is_armed(&self, topic: &str, event: Event) -> bool {

@@ -187,14 +187,25 @@ impl Log {
     }
 
     pub(super) fn delete_below(&mut self, offset: i64, removal: Removal) {
+        let deleted = self.batches.len() - self.batches_from(self.start).len();
         self.start = self.start.max(offset);
-        self.batches.iter_mut().take_while(|batch| batch.offset < offset).for_each(|batch| batch.remove(removal));
+        let below = self.batches[deleted..].iter_mut().take_while(|batch| batch.offset < offset);
+        below.for_each(|batch| batch.remove(removal));
+    }
+
+    /// Frees the batches below the log's start, and makes the others nobody's in the journal.
+    pub(super) fn forget_past(&mut self) {
+        let deleted = self.batches.len() - self.batches_from(self.start).len();
+        // The last batch says where the log ends.
+        self.batches.drain(..deleted.min(self.batches.len().saturating_sub(1)));
+        let records = self.batches.iter_mut().flat_map(|batch| &mut batch.records);
+        records.for_each(|record| record.origin = Origin::Foreign);
     }
 
     /// Each batch counts as a segment. The size includes what lies above the high watermark, which is never deleted.
     pub(super) fn apply_retention(&mut self, written_before: Duration, bytes: Option<u64>, high_watermark: i64) {
         let kept = self.batches_from(self.start);
-        let mut size: u64 = kept.iter().map(Batch::size).sum();
+        let mut size: u64 = bytes.map_or(u64::MAX, |_| kept.iter().map(Batch::size).sum());
         let mut start = self.start;
         for batch in kept.iter().take_while(|batch| batch.offsets().end <= high_watermark) {
             size -= batch.size();

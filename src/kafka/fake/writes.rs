@@ -13,6 +13,9 @@ use super::{
 /// How far a wrong acknowledgement is from the truth.
 const OFFSET_ERROR: i64 = 1_000;
 
+/// No batch is overtaken by more of its producer's than fit in that producer's queue.
+const MAX_OVERTAKEN: u64 = 200;
+
 pub struct Written {
     /// The offset that the acknowledgement names.
     pub offset: i64,
@@ -38,7 +41,15 @@ impl Cluster {
 
         let is_retry_of = |earlier: &&Batch| (earlier.producer, earlier.sequence) == (batch.producer, batch.sequence);
         let log = self.leader_log(topic, partition);
-        if let Some(earlier) = batch.sequence.and_then(|_| log.batches.iter().rfind(is_retry_of)) {
+        let is_recent = |earlier: &&Batch| match (earlier.sequence, batch.sequence) {
+            (Some(theirs), Some(ours)) if earlier.producer == batch.producer => {
+                theirs.number + MAX_OVERTAKEN >= ours.number
+            }
+            _ => true,
+        };
+        if let Some(earlier) =
+            batch.sequence.and_then(|_| log.batches.iter().rev().take_while(is_recent).find(is_retry_of))
+        {
             return Written { offset: earlier.offset, end: earlier.offsets().end, response_at };
         }
         self.topics.get_mut(topic).expect("the topic exists").records_written += batch.records.len() as u64;

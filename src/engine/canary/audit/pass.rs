@@ -147,7 +147,7 @@ impl<'a> Pass<'a> {
         for (&number, read) in &mut self.reads {
             let found = findings.partitions[number as usize];
             read.is_marked = self.scans[number as usize].marked(round) && !findings.overflowed;
-            read.has_all_records = found.verified == found.acked;
+            read.has_all_records = found.verified == found.acked && found.missing == 0;
             let violations = findings.violations.iter().filter(|violation| violation.partition == Some(number));
             read.violations =
                 violations.filter(|violation| violation.invariant != Reason::ClientResent).cloned().collect();
