@@ -36,10 +36,11 @@ fn sandbox(brokers: u32) -> (Cluster, String) {
 fn a_power_loss_on_every_broker_is_counted_exactly() {
     let _permit = heavy();
     let (cluster, spec) = sandbox(3);
+    let began = Instant::now();
     let mut canary = Canary::start(&format!("{spec}, {QUICK}, deliveryTimeout: 5m"), &[]);
     canary.await_more("verified", 100);
-    let flushed_at = Timestamp::now();
-    canary.await_more("verified", 150);
+    let (flushed_at, most_flushed) = (Timestamp::now(), 30 * (began.elapsed().as_secs() + 1));
+    until("150 verified records that are not flushed", || canary.sum("verified") >= most_flushed + 150);
 
     let brokers = [1, 2, 3];
     brokers.iter().for_each(|&id| cluster.pause(id));

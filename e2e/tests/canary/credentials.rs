@@ -45,13 +45,13 @@ fn issue_all(root: &Path, generation: &str) -> String {
     fs::create_dir(&folder).unwrap();
     let openssl = |name: &str, more: &str| {
         let new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
-        let arguments = format!("{new} -subj /CN={name} -keyout {name}.key -out {name}.crt {more}");
-        succeed(Command::new("openssl").current_dir(&folder).args(arguments.split_whitespace()));
+        let arguments = format!("{new} -subj /CN={name} -keyout {0}/{name}.key -out {0}/{name}.crt {more}", folder.display());
+        succeed(Command::new("openssl").args(arguments.split_whitespace()));
         ["key", "crt"].map(|ending| fs::read_to_string(folder.join(format!("{name}.{ending}"))).unwrap()).concat()
     };
     openssl("ca", "");
     let signed =
-        format!("-CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:{}", host());
+        format!("-CA {0}/ca.crt -CAkey {0}/ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:{1}", folder.display(), host());
     openssl("user", &signed);
     fs::write(folder.join("broker.pem"), openssl("broker", &signed)).unwrap();
     folder.display().to_string()

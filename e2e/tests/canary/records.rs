@@ -1,15 +1,23 @@
 //! What happens to a canary's records and its topic, on the shared Kafka.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering::Relaxed},
-};
+use std::{sync::{Arc, atomic::{AtomicBool, Ordering::Relaxed}}, time::Duration};
 
 use futures::executor::block_on;
 use kafka_protocol::messages::{CreateTopicsRequest, FetchRequest};
 
 use super::QUICK;
 use crate::support::{canary::Canary, kafka::Kafka, relay, short_or_full, until};
+
+#[test]
+fn a_cluster_that_takes_longer_than_the_interval_is_slow_and_fails_no_send() {
+    let cluster = relay::start(|call| call.delay_writes(&[0, 1, 2], Duration::from_millis(400)));
+    let mut canary = Canary::start(&format!("{cluster}, {QUICK}"), &[]);
+    canary.await_more("produced acked", 150);
+    // One record for each request would take 20 s and more, and the last would wait for three quarters of that.
+    let [all, quick] = ["+Inf", "10.0"].map(|bound| canary.sum(&format!("ack_latency_seconds_bucket le=\"{bound}\"")));
+    assert!(quick >= all && canary.sum("produced failed") == 0, "{quick} of {all}");
+    assert_eq!(canary.stop(), 0);
+}
 
 #[test]
 fn delayed_records_are_late_a_deleted_topic_is_no_loss_and_deleted_records_are() {

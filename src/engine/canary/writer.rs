@@ -41,8 +41,9 @@ pub fn run(canary: &Canary, cluster: &dyn Clients, topic: &Topic) {
     properties.set("acks", "all");
     properties.set("enable.idempotence", true);
     properties.set("linger.ms", 0);
-    // A batch fails as a whole, at the timeout of its first record.
-    properties.set("batch.num.messages", 1);
+    // Records that wait must share batches, or a latency above the interval would make their queue grow for ever. But
+    // a batch fails as a whole at its first record's timeout, so it spans at most a fifth of that.
+    properties.set("batch.num.messages", (plan.delivery_timeout / 5).div_duration_f64(plan.interval).ceil());
     properties.set("delivery.timeout.ms", plan.delivery_timeout.as_millis());
     let mut writer = Writer {
         canary,
