@@ -8,7 +8,6 @@ use std::{
 
 use kube::ResourceExt;
 use prometheus_client::{
-    encoding::text::encode_registry,
     metrics::{
         counter::Counter,
         family::Family,
@@ -21,6 +20,7 @@ use prometheus_client::{
 use super::{
     cache::{CachedStatus, CachedTest},
     canary::CachedCanary,
+    exposition,
 };
 use crate::api::{Reason, Verdict};
 
@@ -149,18 +149,8 @@ impl Metrics {
 
     /// `tests` is `None` on a replica that is not the leader.
     pub(super) fn render(&self, tests: Option<&[Arc<CachedTest>]>, canaries: &[Arc<CachedCanary>]) -> String {
-        let mut text = String::new();
-        encode_registry(&mut text, &self.registry).expect("writing to a String cannot fail");
-        if let Some(tests) = tests {
-            encode_registry(&mut text, &of_tests(tests)).expect("writing to a String cannot fail");
-        }
-        if !canaries.is_empty() {
-            encode_registry(&mut text, &of_canaries(canaries)).expect("writing to a String cannot fail");
-        }
-        // The library writes OpenMetrics. Prometheus' own text format, which every scraper accepts, differs only in that
-        // the HELP and TYPE lines of a counter have its `_total` suffix.
-        COUNTERS.iter().fold(text, |text, (name, _)| {
-            text.replace(&format!(" kafkatest_{name} "), &format!(" kafkatest_{name}_total "))
-        })
+        let of_canaries = (!canaries.is_empty()).then(|| of_canaries(canaries));
+        let of_resources = [tests.map(of_tests), of_canaries];
+        [&self.registry].into_iter().chain(of_resources.iter().flatten()).map(exposition::text).collect()
     }
 }

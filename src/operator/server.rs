@@ -6,17 +6,12 @@ use std::{
     sync::Arc,
 };
 
-use axum::{
-    Router,
-    http::{StatusCode, header::CONTENT_TYPE},
-    routing::get,
-};
+use axum::{Router, http::StatusCode, routing::get};
 use socket2::{Domain, Socket, Type};
 use tokio::net::TcpListener;
 
-use super::reconcile::Operator;
+use super::{exposition, reconcile::Operator};
 
-const PROMETHEUS_TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
 const BACKLOG: i32 = 128;
 
 /// `[::]` means every address of both families, because the kubelet probes a pod's first address, which may be of either.
@@ -55,7 +50,7 @@ pub async fn serve_http(operator: Arc<Operator>, listener: TcpListener) -> io::R
     };
     let metrics = async move || {
         let tests = operator.tests.is_listed().then(|| operator.tests.all());
-        ([(CONTENT_TYPE, PROMETHEUS_TEXT)], operator.metrics.render(tests.as_deref(), &operator.canaries.all()))
+        exposition::response(operator.metrics.render(tests.as_deref(), &operator.canaries.all()))
     };
     let routes = Router::new()
         .route("/healthz", get(async || "ok\n"))

@@ -45,13 +45,17 @@ fn issue_all(root: &Path, generation: &str) -> String {
     fs::create_dir(&folder).unwrap();
     let openssl = |name: &str, more: &str| {
         let new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
-        let arguments = format!("{new} -subj /CN={name} -keyout {0}/{name}.key -out {0}/{name}.crt {more}", folder.display());
+        let arguments =
+            format!("{new} -subj /CN={name} -keyout {0}/{name}.key -out {0}/{name}.crt {more}", folder.display());
         succeed(Command::new("openssl").args(arguments.split_whitespace()));
         ["key", "crt"].map(|ending| fs::read_to_string(folder.join(format!("{name}.{ending}"))).unwrap()).concat()
     };
     openssl("ca", "");
-    let signed =
-        format!("-CA {0}/ca.crt -CAkey {0}/ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:{1}", folder.display(), host());
+    let signed = format!(
+        "-CA {0}/ca.crt -CAkey {0}/ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:{1}",
+        folder.display(),
+        host()
+    );
     openssl("user", &signed);
     fs::write(folder.join("broker.pem"), openssl("broker", &signed)).unwrap();
     folder.display().to_string()

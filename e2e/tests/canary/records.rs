@@ -1,6 +1,12 @@
 //! What happens to a canary's records and its topic, on the shared Kafka.
 
-use std::{sync::{Arc, atomic::{AtomicBool, Ordering::Relaxed}}, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use futures::executor::block_on;
 use kafka_protocol::messages::{CreateTopicsRequest, FetchRequest};
@@ -8,14 +14,18 @@ use kafka_protocol::messages::{CreateTopicsRequest, FetchRequest};
 use super::QUICK;
 use crate::support::{canary::Canary, kafka::Kafka, relay, short_or_full, until};
 
+/// Otherwise their queue would grow until every send failed.
 #[test]
-fn a_cluster_that_takes_longer_than_the_interval_is_slow_and_fails_no_send() {
-    let cluster = relay::start(|call| call.delay_writes(&[0, 1, 2], Duration::from_millis(400)));
+fn records_share_batches_where_a_write_takes_longer_than_the_interval() {
+    let has_shared = Arc::new(AtomicBool::new(false));
+    let shares = has_shared.clone();
+    let cluster = relay::start(move |call| {
+        shares.fetch_or(relay::batch_size(relay::first_batch(&call.request()?)) > 1, Relaxed);
+        call.delay_writes(&[0, 1, 2], Duration::from_millis(300))
+    });
     let mut canary = Canary::start(&format!("{cluster}, {QUICK}"), &[]);
-    canary.await_more("produced acked", 150);
-    // One record for each request would take 20 s and more, and the last would wait for three quarters of that.
-    let [all, quick] = ["+Inf", "10.0"].map(|bound| canary.sum(&format!("ack_latency_seconds_bucket le=\"{bound}\"")));
-    assert!(quick >= all && canary.sum("produced failed") == 0, "{quick} of {all}");
+    until("a batch of several records", || has_shared.load(Relaxed));
+    canary.await_more("verified", 10);
     assert_eq!(canary.stop(), 0);
 }
 

@@ -8,10 +8,10 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::gitops::{file, tool};
+use super::gitops::tool;
 use crate::support::{
-    BINARY, ROOT, attempt, brokers::Brokers, cli::CliRun, concurrency::heavy, eventually, free_address,
-    prometheus::Prometheus, succeed, until, yaml,
+    ROOT, attempt, brokers::Brokers, canary::Canary, concurrency::heavy, eventually, prometheus::Prometheus, succeed,
+    until, yaml,
 };
 
 const BROKER_DOWN: &str = r#"ALERTS{alertname="KafkaCanaryBrokerDown",alertstate="firing"}"#;
@@ -49,14 +49,6 @@ fn the_chart_renders_the_tested_rules_with_its_objectives_and_scrapes_the_watche
     let namespaces = |values| render("PodMonitor", values)["spec"]["namespaceSelector"].take();
     assert_eq!(namespaces(""), json!({"any": true}));
     assert_eq!(namespaces("watchNamespaces={a,b}"), json!({"matchNames": ["a", "b"]}));
-}
-
-/// From the canary itself, so that no scrape interval is in the time.
-fn down_brokers(address: &str) -> Vec<String> {
-    let mut response = ureq::get(format!("http://{address}/metrics")).call().unwrap();
-    let metrics = response.body_mut().read_to_string().unwrap();
-    let down = metrics.lines().filter(|line| line.starts_with("kafkatest_canary_broker_up{") && line.ends_with(" 0"));
-    down.map(|line| line.split('"').nth(1).unwrap().to_owned()).collect()
 }
 
 fn expect_within(seconds: u64, began: Instant, what: &str) {
@@ -100,13 +92,9 @@ fn expect_every_metric_of(rules: &Value, prometheus: &Prometheus) {
 fn a_real_prometheus_alerts_on_frozen_brokers_and_not_on_a_rolling_restart() {
     let _permit = heavy();
     let mut brokers = Brokers::take();
-    let (address, rules) = (free_address(), render("PrometheusRule", "")["spec"].take());
-    let manifest = file(&format!(
-        "{{apiVersion: kafkatest.dev/v1alpha1, kind: KafkaCanary, metadata: {{name: prod}}, spec: {{{}}}}}",
-        brokers.cluster()
-    ));
-    let _canary = CliRun::spawn(Command::new(BINARY).arg("canary").arg(manifest.path()).args(["--listen", &address]));
-    let prometheus = Prometheus::start(&rules, &address);
+    let rules = render("PrometheusRule", "")["spec"].take();
+    let canary = Canary::start(&brokers.cluster(), &[]);
+    let prometheus = Prometheus::start(&rules, &canary.address);
     let await_series = |what, query| until(what, || !prometheus.query(query).is_empty());
     await_series("an audit", "sum(increase(kafkatest_canary_verified_records_total[1m])) > 0");
     await_series("the burn rates", "kafkatest_canary:errors:ratio_rate3d");
@@ -124,20 +112,20 @@ fn a_real_prometheus_alerts_on_frozen_brokers_and_not_on_a_rolling_restart() {
     println!("after the rolling restart: {}", json!(prometheus.query("kafkatest_canary:errors:ratio_rate1h")));
 
     // On a busy machine, a restart takes long enough for a warning.
-    until("the warnings to clear", || prometheus.query("ALERTS").is_empty() && down_brokers(&address).is_empty());
+    until("the warnings to clear", || prometheus.query("ALERTS").is_empty() && canary.down_brokers().is_empty());
     brokers.freeze(&[2]);
     let frozen_at = Instant::now();
     let await_alert = |alert| {
         let mut named = Vec::new();
         until("the alert", || {
-            named.extend(down_brokers(&address));
+            named.extend(canary.down_brokers());
             !prometheus.query(alert).is_empty()
         });
         named.sort();
         named.dedup();
         named
     };
-    let named = eventually("a broker to be down", || Some(down_brokers(&address)).filter(|down| !down.is_empty()));
+    let named = eventually("a broker to be down", || Some(canary.down_brokers()).filter(|down| !down.is_empty()));
     expect_within(15, frozen_at, "broker_up was 0");
     assert_eq!([named, await_alert(BROKER_DOWN)], [["2"], ["2"]]);
     expect_within(90, frozen_at, "KafkaCanaryBrokerDown fired");

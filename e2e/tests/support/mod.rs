@@ -2,8 +2,8 @@
 
 pub mod broker_pods;
 pub mod brokers;
-pub mod canary_resource;
 pub mod canary;
+pub mod canary_resource;
 pub mod cli;
 pub mod concurrency;
 pub mod cuts;

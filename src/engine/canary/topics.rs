@@ -26,7 +26,10 @@ use crate::{
     clock::{self, Deadline, Signal, Threads},
     engine::cleanup,
     kafka::{Admin, Clients},
-    plan::names,
+    plan::{
+        acls::{AclOperation, Resource, needs},
+        names,
+    },
 };
 
 /// A topic expires this long after its creation, and is replaced when half of that has passed.
@@ -50,6 +53,7 @@ pub fn manage(canary: &Canary, cluster: &dyn Clients) {
             last_expiry: None,
             retry_at: Duration::ZERO,
             commit_at: Duration::ZERO,
+            has_warned_of_commits: false,
         };
         canary.repeat(TICK, &canary.stop, || manager.tick());
     });
@@ -66,6 +70,7 @@ struct Manager<'a, 'scope, 'env> {
     last_expiry: Option<Timestamp>,
     retry_at: Duration,
     commit_at: Duration,
+    has_warned_of_commits: bool,
 }
 
 impl Drop for Manager<'_, '_, '_> {
@@ -168,6 +173,15 @@ impl Manager<'_, '_, '_> {
             let began = self.canary.clock.now();
             let result = self.admin.commit(&topic.group, &topic.name, &positions, REQUEST_TIMEOUT);
             self.canary.metrics.committed(result.is_ok().then(|| self.canary.clock.now() - began));
+            if let Err(error) = result
+                && error.is_final()
+                && !std::mem::replace(&mut self.has_warned_of_commits, true)
+            {
+                tracing::warn!(
+                    "offset commits fail: {error}; {}",
+                    needs(AclOperation::Read, Resource::Group, &topic.group)
+                );
+            }
         }
     }
 }
