@@ -93,7 +93,7 @@ impl State {
 
     pub fn add_violation(&self, found: CanaryViolation) {
         let CanaryViolation { topic, violation, .. } = &found;
-        tracing::error!("{}: topic {topic}: {violation}", violation.invariant);
+        tracing::error!("topic {topic}: {violation}");
         let mut state = self.reported.lock().unwrap();
         state.violation_count += 1;
         if violation.invariant == Reason::DataLoss {
