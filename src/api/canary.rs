@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 
-use super::{Cause, ClusterSpec, HumanDuration, PodOptions, Properties, RecordSize, Violation, spec::decode_spec};
+use super::{Bytes, Cause, ClusterSpec, HumanDuration, PodOptions, Properties, Violation, spec::decode_spec};
 
 /// The port on which a canary's pod serves `/metrics` and `/healthz`.
 pub const CANARY_PORT: u16 = 8080;
@@ -29,7 +29,7 @@ pub struct CanarySpec {
     /// The time between two records to each partition, from 100ms to 1m. Default: 1s.
     pub interval: Option<HumanDuration>,
     /// A number or a string: the bytes of each record's value, from 64 to 16Ki. Default: 100.
-    pub record_size: Option<RecordSize>,
+    pub record_size: Option<Bytes>,
     /// A record that is read later than this after it was sent counts as late. Default: 5s.
     pub late_after: Option<HumanDuration>,
     /// A send that has no acknowledgement after this long counts as failed, from 1s to 5m. Default: 30s.
@@ -39,8 +39,8 @@ pub struct CanarySpec {
     /// The time between two audits, which read the newest records again and prove any loss, from 1s to 10m. Default:
     /// 30s.
     pub audit_interval: Option<HumanDuration>,
-    /// The upper bounds of the latency histograms' buckets, rising, such as `[10ms, 100ms, 1s]`. Default: 12 buckets
-    /// from 2ms to 30s.
+    /// The upper bounds of the latency histograms' buckets, rising, such as `[10ms, 100ms, 1s]`. Default: 2ms, 5ms,
+    /// 10ms, 25ms, 50ms, 100ms, 250ms, 500ms, 1s, 2.5s, 10s and 30s.
     #[schemars(length(min = 1, max = MAX_LATENCY_BUCKETS))]
     pub latency_buckets: Option<Vec<HumanDuration>>,
     /// The ids of brokers that the canary neither watches nor places replicas on, such as one that is being removed.
@@ -59,10 +59,11 @@ impl CanarySpec {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "fields such as {name: NAME}")]
 pub struct CanaryTopicSpec {
     /// The name of a topic to use, where the canary may not manage one. A missing topic is created and kept. An
-    /// existing topic is never altered or deleted, so only the brokers that lead its partitions get writes.
+    /// existing topic is never altered or deleted, so only the brokers that lead its partitions get writes. The name may
+    /// not start with two underscores.
     #[schemars(length(min = 1, max = 249), pattern(r"^[a-zA-Z0-9._-]+$"))]
     pub name: Option<String>,
     /// The number of replicas of each partition of a topic that the canary creates. Default: 3, or the number of

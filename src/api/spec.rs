@@ -148,7 +148,8 @@ impl Spec {
 pub(super) fn decode_spec<T: serde::de::DeserializeOwned>(spec: &Value) -> Result<T, String> {
     const WHOLE: &str = "a whole number with no sign, quotes or commas, such as 1000";
     serde_path_to_error::deserialize(spec).map_err(|error| {
-        let plain = [("u64", WHOLE), ("u32", WHOLE), ("f64", "a number")];
+        let plain =
+            [("u64", WHOLE), ("u32", WHOLE), ("f64", "a number"), ("a sequence", "a list in brackets, such as [a, b]")];
         let problem = plain.iter().fold(error.inner().to_string(), |problem, (rust, words)| {
             problem.replace(&format!("expected {rust}"), &format!("expected {words}"))
         });

@@ -1,6 +1,10 @@
 //! `kafkatest canary`
 
-use std::{net::SocketAddr, path::PathBuf, sync::Arc};
+use std::{
+    net::{SocketAddr, ToSocketAddrs},
+    path::PathBuf,
+    sync::Arc,
+};
 
 use anyhow::{Context, ensure};
 
@@ -12,7 +16,6 @@ use super::shared::{
     process::{LogFormat, start_logging},
 };
 use crate::{
-    api::{Verdict, text},
     clock::SystemClock,
     engine::Canary,
     plan::{CanaryPlan, Connection},
@@ -23,13 +26,18 @@ pub struct Options {
     /// A YAML or JSON file with one KafkaCanary; - reads standard input [default: a canary with every default]
     file: Option<PathBuf>,
     /// Serve /metrics and /healthz here; 0.0.0.0:8080 lets other machines scrape them
-    #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:8080")]
+    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:8080", value_parser = listen_address)]
     listen: SocketAddr,
     #[command(flatten)]
     connection: ConnectionOptions,
     /// The format of the log, which goes to standard error
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     log_format: LogFormat,
+}
+
+fn listen_address(typed: &str) -> Result<SocketAddr, &'static str> {
+    let address = typed.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
+    address.ok_or("give 127.0.0.1:PORT for this machine alone, or 0.0.0.0:PORT for every network")
 }
 
 pub async fn main(options: &Options) -> anyhow::Result<u8> {
@@ -47,17 +55,7 @@ pub async fn main(options: &Options) -> anyhow::Result<u8> {
     let can_read_again = options.connection.can_read_again();
     let connection = || if can_read_again { read_again(options, &manifest, &first) } else { Ok(first.clone()) };
     let secrets = options.connection.secrets.as_deref();
-    Host { canary: canary.clone(), listen: options.listen, connection: &connection, secrets }.run(drop).await?;
-
-    let state = canary.state();
-    let (violations, lost) =
-        (text::counted(state.violation_count, "violation"), text::counted(state.lost_records, "record"));
-    tracing::info!("stopped, with {violations} found and {lost} lost");
-    let verdict = match (state.violation_count, state.has_started) {
-        (1.., _) => Verdict::Failed,
-        (0, true) => Verdict::Passed,
-        (0, false) => Verdict::Inconclusive,
-    };
+    let verdict = Host { canary, listen: options.listen, connection: &connection, secrets }.run(drop).await?;
     Ok(exit_code::of_verdicts([verdict]))
 }
 

@@ -11,8 +11,8 @@ use crate::api::{
 
 const SECOND: Duration = Duration::from_secs(1);
 const MINUTE: Duration = Duration::from_secs(60);
-const RECORD_SIZES: RangeInclusive<usize> = 64..=16 << 10;
-const DEFAULT_RECORD_SIZE: usize = 100;
+const RECORD_SIZES: RangeInclusive<u64> = 64..=16 << 10;
+const DEFAULT_RECORD_SIZE: u64 = 100;
 const DEFAULT_BUCKETS_MS: [u64; 12] = [2, 5, 10, 25, 50, 100, 250, 500, 1_000, 2_500, 10_000, 30_000];
 
 #[derive(Clone, Debug)]
@@ -41,13 +41,16 @@ impl CanaryPlan {
         let record_size = spec.record_size.map_or(DEFAULT_RECORD_SIZE, |size| size.0);
         within("recordSize", Some(record_size), RECORD_SIZES)?;
         let CanaryTopicSpec { name, replication_factor, config } = spec.topic;
+        if config.get("cleanup.policy").is_some_and(|policy| policy.0 != "delete") {
+            return invalid("topic.config", "cleanup.policy must be delete, since a canary's records have no keys");
+        }
         let topic = TopicSpec { name, replication_factor, config, ..TopicSpec::default() };
         Ok(Self {
             connection: Connection::new("cluster", &spec.cluster)?,
             prefix: names::prefix(spec.cluster.prefix)?,
             topic: TopicPlan::new(topic, Workload::Append)?,
             interval: time("interval", spec.interval, SECOND, SECOND / 10..=MINUTE)?,
-            record_size,
+            record_size: record_size as usize,
             late_after: time("lateAfter", spec.late_after, 5 * SECOND, SECOND / 1_000..=60 * MINUTE)?,
             delivery_timeout: time("deliveryTimeout", spec.delivery_timeout, 30 * SECOND, SECOND..=5 * MINUTE)?,
             probe_interval: time("probeInterval", spec.probe_interval, 5 * SECOND, SECOND..=5 * MINUTE)?,
@@ -103,11 +106,13 @@ mod tests {
         for (fields, message) in [
             ("interval: 10ms", "spec.interval: must be from 100ms to 1m, not 10ms"),
             ("interval: 5", "spec.interval: must be a time above zero with its unit"),
-            ("recordSize: 48", "spec.recordSize: must be from 64 to 16384, not 48"),
+            ("recordSize: 10", "spec.recordSize: must be from 64 to 16384, not 10"),
+            ("topic: mine", "spec.topic: invalid type: string \"mine\", expected fields such as {name: NAME}"),
+            ("ignoreBrokers: 3", "spec.ignoreBrokers: invalid type: integer `3`, expected a list"),
             ("latencyBuckets: [1s, 1000ms]", "spec.latencyBuckets: must rise, and 1s follows 1s"),
             ("latencyBuckets: []", "spec.latencyBuckets: must list 1 to 30 times"),
             ("ignoreBrokers: [4294967295]", "spec.ignoreBrokers: must be from 0 to 2147483647"),
-            ("topic: {config: {cleanup.policy: compact}}", "spec.topic.config: cleanup.policy must be"),
+            ("topic: {config: {cleanup.policy: compact}}", "spec.topic.config: cleanup.policy must be delete"),
             ("topic: {partitions: 3}", "spec.topic.partitions: unknown field"),
             ("load: {rate: 1}", "spec.load: unknown field"),
         ] {

@@ -82,7 +82,7 @@ pub(super) fn check_topic(name: &str) -> Result<(), &'static str> {
         return Err("may hold only letters, digits, '.', '_' and '-'");
     }
     if name.starts_with("__") {
-        return Err("names that start with two underscores are Kafka's own: choose another");
+        return Err("names that start with two underscores are reserved for internal topics: choose another");
     }
     check_group(name)
 }

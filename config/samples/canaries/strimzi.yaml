@@ -5,4 +5,4 @@ metadata:
   name: my-cluster
 spec:
   cluster:
-    strimzi: {kafka: my-cluster, listener: tls, user: kafkatest-canary}
+    strimzi: {kafka: my-cluster, listener: tls, user: kafkatest}

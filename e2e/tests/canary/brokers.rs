@@ -97,6 +97,7 @@ fn a_fourth_broker_is_covered_and_stops_counting_once_it_is_unregistered() {
     assert!(began.elapsed() < Duration::from_secs(120));
     assert_eq!(canary.samples("broker_up rack=\"zone-").len(), 4);
 
+    Kafka { servers: cluster.bootstrap_servers() }.topic(&[&[1, 4]], &[]);
     cluster.shut_down(4);
     until("broker 4 to be down", || canary.down_brokers() == ["4"]);
     let servers = cluster.bootstrap_servers();
@@ -104,6 +105,11 @@ fn a_fourth_broker_is_covered_and_stops_counting_once_it_is_unregistered() {
     until("broker 4 to be forgotten", || canary.samples(r#" broker="4""#).is_empty());
     until("a topic without broker 4", || canary.sum("topic_replacements BrokersChanged") == 2);
     assert_eq!((canary.sum("violations"), canary.sum("unverified"), canary.stop()), (0, 0, 0));
+    // Another topic still lists the broker.
+    let mut next = Canary::start(&spec, &[]);
+    next.await_more("consumed", 3);
+    assert_eq!(next.stop(), 0);
+    assert!(!next.process.stderr().contains("broker 4"), "{}", next.process.stderr());
     let kafka = Kafka { servers };
     until("the topics to go", || kafka.topics().iter().all(|topic| !topic.contains("canary")));
 }

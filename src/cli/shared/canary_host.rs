@@ -8,7 +8,7 @@ use axum::{Router, http::StatusCode, routing::get};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
-    api::{CanaryState, Reason},
+    api::{CanaryState, Reason, Verdict, text::counted},
     engine::Canary,
     kafka::{Cluster, auth::Credentials},
     operator,
@@ -30,9 +30,10 @@ pub struct Host<'a> {
 }
 
 impl Host<'_> {
-    /// `show` is given the state twice a second, and as the canary ends.
-    pub async fn run(&self, mut show: impl FnMut(CanaryState)) -> anyhow::Result<()> {
+    /// `show` is given the state twice a second, and as the canary ends. Returns the verdict on all that the canary wrote.
+    pub async fn run(&self, mut show: impl FnMut(CanaryState)) -> anyhow::Result<Verdict> {
         let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let mut hangup = signal(SignalKind::hangup())?;
         self.serve()?;
         let mut loaded = None;
         let mut engine: Option<(Cluster, thread::JoinHandle<()>)> = None;
@@ -58,17 +59,41 @@ impl Host<'_> {
                 () = tokio::time::sleep(if stopped_at.is_some() { TICK / 10 } else { TICK }) => continue,
                 _ = interrupt.recv() => if stopped_at.is_some() { break },
                 _ = terminate.recv() => {}
+                _ = hangup.recv() => {}
             }
             tracing::info!("stopping, after one more audit");
             stopped_at.get_or_insert_with(tokio::time::Instant::now);
             self.canary.stop();
         }
         anyhow::ensure!(stopped_at.is_some(), "the canary hit a bug; the log has the details");
-        Ok(())
+        Ok(self.conclude(engine.is_none_or(|(_, thread)| thread.is_finished())))
+    }
+
+    fn conclude(&self, has_finished: bool) -> Verdict {
+        let (state, unverified) = (self.canary.state(), self.canary.unverified_records());
+        let (verdict, why) = if state.violation_count > 0 {
+            let (violations, lost) =
+                (counted(state.violation_count, "violation"), counted(state.lost_records, "record"));
+            (Verdict::Failed, format!("with {violations} found and {lost} lost"))
+        } else if !state.has_started {
+            (Verdict::Inconclusive, "before any record was written and read back".to_owned())
+        } else if !has_finished {
+            (Verdict::Inconclusive, "before the last audit had finished".to_owned())
+        } else if unverified > 0 {
+            (
+                Verdict::Inconclusive,
+                format!("with no violation found, but {} not audited", counted(unverified, "record")),
+            )
+        } else {
+            (Verdict::Passed, "with every acknowledged record verified".to_owned())
+        };
+        tracing::info!("stopped, {why}");
+        verdict
     }
 
     fn serve(&self) -> anyhow::Result<()> {
-        let listener = operator::listen(self.listen).with_context(|| format!("cannot listen on {}", self.listen))?;
+        let listener = operator::listen(self.listen)
+            .with_context(|| format!("cannot listen on {}: choose another --listen", self.listen))?;
         tracing::info!("serving http://{}/metrics", listener.local_addr()?);
         let canary = self.canary.clone();
         let metrics = async move || operator::exposition::response(operator::exposition::text(canary.registry()));

@@ -148,7 +148,12 @@ fn manifest(mut resource: Value, wanted: Kind) -> anyhow::Result<Option<Manifest
     // A mistyped KafkaTest must be an error. Skipping it would pass a release that it should have stopped.
     let may_be_ours = found_version.to_lowercase().starts_with("kafkatest") || found_kind.eq_ignore_ascii_case(kind);
     if !may_be_ours || found_kind == wanted.other().name() {
-        print_stderr(&format!("note: skipping a {found_kind:?}, which is not a {kind}"));
+        let hint = match found_kind {
+            "KafkaTest" => ": kafkatest run takes it",
+            "KafkaCanary" => ": kafkatest canary and kubectl apply take it",
+            _ => "",
+        };
+        print_stderr(&format!("note: skipping a {found_kind:?}, which is not a {kind}{hint}"));
         return Ok(None);
     }
     ensure!(found_version == api_version, "apiVersion: must be {api_version}, not {found_version:?}");

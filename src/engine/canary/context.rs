@@ -69,6 +69,11 @@ impl Canary {
         self.state.current()
     }
 
+    /// How many acknowledged records the audit has had to give up on.
+    pub fn unverified_records(&self) -> u64 {
+        self.metrics.unverified.get()
+    }
+
     pub fn registry(&self) -> &Registry {
         &self.metrics.registry
     }

@@ -68,13 +68,15 @@ impl Health<'_> {
         let topic = self.canary.current_topic();
         // A broker that is cut off from the controller must not be the only one that is ever asked.
         self.admin.reconnect();
-        let has_metadata = match self.admin.refresh_brokers(REQUEST_TIMEOUT) {
-            Ok(live) => {
-                self.update_membership(live, topic.as_deref());
-                true
+        if let Ok(live) = self.admin.refresh_brokers(REQUEST_TIMEOUT) {
+            let were_absent = self.membership.absent();
+            self.update_membership(live, topic.as_deref());
+            let absent = self.membership.absent();
+            // A broker that was removed before the canary started must not count as down even once.
+            if !absent.is_empty() && (self.may_inquire() || !absent.is_subset(&were_absent)) {
+                self.forget_removed_brokers();
             }
-            Err(_) => false,
-        };
+        }
         let mut failures = self.probe();
         let is_reachable = failures.len() < self.membership.members.len();
         self.publish_placement(&failures, is_reachable);
@@ -83,9 +85,6 @@ impl Health<'_> {
         self.publish_backlogs(topic.as_deref());
         if is_reachable {
             self.canary.state.set_problem(Activity::Connecting, None);
-            if has_metadata && self.membership.has_absent() && self.may_inquire() {
-                self.forget_removed_brokers(&failures);
-            }
         } else if !self.canary.stop.is_raised() {
             self.explain_outage(&failures);
         }
@@ -262,9 +261,9 @@ impl Health<'_> {
         );
     }
 
-    fn forget_removed_brokers(&mut self, failures: &BTreeMap<i32, String>) {
-        let responsive = self.membership.members.iter().filter(|(id, _)| !failures.contains_key(id));
-        let address = fastrand::choice(Vec::from_iter(responsive.filter_map(|(_, member)| member.address.clone())));
+    fn forget_removed_brokers(&mut self) {
+        let live = self.membership.members.values().filter(|member| member.is_live);
+        let address = fastrand::choice(Vec::from_iter(live.filter_map(|member| member.address.clone())));
         let registered =
             address.and_then(|address| self.cluster.broker_admin(&address).ok()?.registered_brokers().ok()?);
         if let Some(registered) = registered {
@@ -289,8 +288,10 @@ impl Health<'_> {
         if self.may_inquire() || is_new {
             let token = self.cluster.check_token().map_err(|problem| Reason::AuthenticationFailed.because(problem));
             let cause = token.and_then(|()| self.admin.check_connection().map(drop)).err();
-            if cause.is_some() {
-                state.set_problem(Activity::Connecting, cause);
+            let is_all_ignored = self.membership.members.is_empty() && !plan.ignored_brokers.is_empty();
+            let all_ignored = || Reason::InvalidSpec.because("spec.ignoreBrokers: lists every broker; remove some");
+            if let Some(cause) = cause.or_else(|| is_all_ignored.then(all_ignored)) {
+                state.set_problem(Activity::Connecting, Some(cause));
             }
         }
     }

@@ -86,8 +86,8 @@ impl Membership {
         }
     }
 
-    pub fn has_absent(&self) -> bool {
-        self.members.values().any(|member| !member.is_live)
+    pub fn absent(&self) -> BTreeSet<i32> {
+        self.members.iter().filter(|(_, member)| !member.is_live).map(|(&id, _)| id).collect()
     }
 
     /// Whether an absent broker has no replica of the canary's topic, so that the other topics decide about it.

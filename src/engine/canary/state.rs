@@ -36,12 +36,12 @@ impl State {
             Some(Cause { reason, .. }) if problems.get(&activity).is_some_and(|known| known.reason == reason) => {}
             Some(Cause { reason, message }) => {
                 let message = text::line(&message, MAX_MESSAGE_LENGTH);
-                tracing::warn!("{reason}: {message}");
+                tracing::warn!(%reason, "{message}; the canary keeps trying");
                 problems.insert(activity, reason.because(message));
             }
             None => {
                 if let Some(Cause { reason, .. }) = problems.remove(&activity) {
-                    tracing::info!("{reason} is over");
+                    tracing::info!("{reason} has cleared");
                 }
             }
         }
@@ -70,10 +70,10 @@ impl State {
                 (Some(message), Some(_)) => state.down_brokers.push(DownBroker { id, message }),
                 (None, Some(failure)) => {
                     let message = text::line(failure, MAX_MESSAGE_LENGTH / 3);
-                    tracing::warn!("broker {id} is down: {message}");
+                    tracing::warn!(broker = id, "broker {id} is down: {message}");
                     state.down_brokers.push(DownBroker { id, message });
                 }
-                (Some(_), None) => tracing::info!("broker {id} is up again"),
+                (Some(_), None) => tracing::info!(broker = id, "broker {id} is up again"),
                 (None, None) => {}
             }
         }

@@ -279,6 +279,12 @@ fn a_dead_broker_stays_down_across_a_restart_of_the_canary_until_it_is_ignored()
 }
 
 #[test]
+fn a_canary_that_ignores_every_broker_says_so() {
+    let problem = Lab::new(14).run("ignoreBrokers: [1, 2, 3]", |_| {}).problem.unwrap();
+    assert!(problem.message.starts_with("spec.ignoreBrokers"), "{problem:?}");
+}
+
+#[test]
 fn a_deleted_topic_is_replaced_and_is_no_loss() {
     for fields in ["", "topic: {name: probes}"] {
         for is_created_again in [true, false] {

@@ -218,8 +218,13 @@ fn remove(canary: &Canary, cluster: &dyn Clients, topic: &Topic) {
     // Its replicas tell the next process which brokers are missing.
     let shows_down_broker = canary.stop.is_raised() && !canary.state().down_brokers.is_empty();
     if topic.is_own && !topic.deleted.is_raised() {
-        if topic.is_evidence.load(Ordering::Relaxed) || shows_down_broker {
-            tracing::info!("topic {} is kept until it expires", topic.name);
+        if topic.is_evidence.load(Ordering::Relaxed) {
+            tracing::info!("topic {} is kept as evidence, and may be deleted at any time", topic.name);
+        } else if shows_down_broker {
+            tracing::info!(
+                "topic {} is kept, so that the canary's next start knows of the brokers that are down",
+                topic.name
+            );
         } else {
             leftovers.insert(0, Leftover::new(LeftoverKind::Topic, topic.name.clone()));
         }

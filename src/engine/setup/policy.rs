@@ -34,7 +34,8 @@ pub type SendRequest<'a> = &'a mut dyn FnMut(&TopicRequest, bool) -> Result<Resu
 /// Creates the best topic that the cluster accepts.
 pub fn create(choices: &impl Choices, name: &str, send: SendRequest) -> Result<Creation, Cause> {
     let refused = |words: String, fix: &str| {
-        Reason::TopicUnavailable.because(format!("the cluster refuses to create topic {name}: {words}{fix}"))
+        Reason::TopicUnavailable
+            .because(format!("the cluster refuses to create topic {name}: {}{fix}", words.trim_end_matches('.')))
     };
     if let Ok(creation) = try_to_create(Accepted { request: choices.preferred(), remarks: Vec::new() }, send)? {
         return Ok(creation);
@@ -44,7 +45,7 @@ pub fn create(choices: &impl Choices, name: &str, send: SendRequest) -> Result<C
         Ok::<_, Cause>(refusal.map(|error| error.text))
     };
     let mut minimal = find_minimal(choices, &mut validate)?.map_err(|words| {
-        refused(words, "; change spec.topic.config or the rest of spec.topic, or name a topic that exists")
+        refused(words, "; change spec.topic.config or the rest of spec.topic, such as replicationFactor, or name a topic that exists")
     })?;
     let best = add_settings(choices, minimal.clone(), &mut validate)?;
     let words = match try_to_create(best, send)? {
