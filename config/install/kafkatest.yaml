@@ -6350,7 +6350,7 @@ spec:
                 - message: must be a time above zero with its unit, such as 50ms, 90s, 1h30m or 3d
                   rule: self.matches('^( *[0-9]+([.][0-9]+)? *[a-zµ]+)+ *$') && self.matches('[1-9]')
               latencyBuckets:
-                description: "The upper bounds of the latency histograms' buckets, rising, such as `[10ms, 100ms, 1s]`. Default: 12 buckets from 2ms to 30s."
+                description: "The upper bounds of the latency histograms' buckets, rising, such as `[10ms, 100ms, 1s]`. Default: 2ms, 5ms, 10ms, 25ms, 50ms, 100ms, 250ms, 500ms, 1s, 2.5s, 10s and 30s."
                 items:
                   maxLength: 40
                   type: string
@@ -7291,10 +7291,8 @@ spec:
                 description: "A number or a string: the bytes of each record's value, from 64 to 16Ki. Default: 100."
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
-                - message: >-
-                    must be from 48 bytes (the header that identifies a record) to 100Mi, such as
-                    100 or 1Ki
-                  rule: "type(self) == int ? self >= 48 && self <= 104857600 : self.matches('^ *[0-9.]+ *([kKM]i?)?B? *$')"
+                - message: must be a number of bytes above zero, such as 500Mi or 10Gi
+                  rule: "type(self) == int ? self >= 1 : self.matches('^ *[0-9.]+ *([kKMGTP]i?)?B? *$')"
               topic:
                 description: >-
                   The topic that the records go to. By default the canary keeps a topic of its
@@ -7310,7 +7308,8 @@ spec:
                     description: >-
                       The name of a topic to use, where the canary may not manage one. A missing
                       topic is created and kept. An existing topic is never altered or deleted, so only the
-                      brokers that lead its partitions get writes.
+                      brokers that lead its partitions get writes. The name may not start with two
+                      underscores.
                     maxLength: 249
                     minLength: 1
                     pattern: ^[a-zA-Z0-9._-]+$

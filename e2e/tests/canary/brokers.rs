@@ -86,6 +86,8 @@ fn a_fourth_broker_is_covered_and_stops_counting_once_it_is_unregistered() {
     let _permit = heavy();
     let (cluster, spec) = sandbox(4);
     cluster.shut_down(4);
+    // The canary sees topics, and broker 4 holds no replica of any.
+    Kafka { servers: cluster.bootstrap_servers() }.topic(&[&[1, 2]], &[]);
     let mut canary = Canary::start(&spec, &[]);
     canary.await_more("consumed", 3);
     assert_eq!(canary.samples("broker_up").len(), 3);

@@ -77,13 +77,13 @@ impl Host<'_> {
             (Verdict::Failed, format!("with {violations} found and {lost} lost"))
         } else if !state.has_started {
             (Verdict::Inconclusive, "before any record was written and read back".to_owned())
-        } else if !has_finished {
-            (Verdict::Inconclusive, "before the last audit had finished".to_owned())
         } else if unverified > 0 {
             (
                 Verdict::Inconclusive,
                 format!("with no violation found, but {} not audited", counted(unverified, "record")),
             )
+        } else if !has_finished || self.canary.has_given_up_an_audit() {
+            (Verdict::Inconclusive, "with no violation found, but an audit could not finish".to_owned())
         } else {
             (Verdict::Passed, "with every acknowledged record verified".to_owned())
         };

@@ -25,12 +25,13 @@ pub struct Blame {
 
 impl Blame {
     /// The leaders at fault, each with a partition. `waits` says for how long each partition has acknowledged nothing,
-    /// and `unresponsive` has the brokers that are absent or fail their probe.
+    /// and `unresponsive` has the brokers that are absent or fail their probe. If `min_in_sync` is unknown, it may be all replicas.
     pub fn leaders(
         &mut self,
         partitions: &[PartitionFacts],
         waits: &[Duration],
         unresponsive: &BTreeSet<i32>,
+        min_in_sync: Option<usize>,
         now: Duration,
     ) -> BTreeMap<i32, usize> {
         let stalled = partitions.iter().zip(waits).enumerate().filter(|(_, (_, wait))| **wait >= SUSPICIOUS);
@@ -39,18 +40,17 @@ impl Blame {
         let mut at_fault = BTreeMap::new();
         for (number, (facts, &wait)) in stalled {
             let Some(leader) = facts.leader else { continue };
-            let followers = || facts.replicas.iter().filter(|&&replica| replica != leader);
-            if followers().any(|follower| unresponsive.contains(follower) && facts.in_sync.contains(follower))
-                || followers().all(|follower| !facts.in_sync.contains(follower)) && followers().next().is_some()
-            {
+            let followers = || facts.in_sync.iter().filter(|&&replica| replica != leader);
+            let is_short_of_replicas =
+                facts.in_sync.len() < min_in_sync.unwrap_or(usize::MAX).min(facts.replicas.len());
+            if is_short_of_replicas || followers().any(|follower| unresponsive.contains(follower)) {
                 continue;
             }
             let since = before.get(&number).filter(|(earlier, _)| *earlier == leader).map_or(now, |&(_, since)| since);
             self.unexplained.insert(number, (leader, since));
-            // A follower whose own partitions stall may have a disk that hangs. One out of sync may leave too few.
-            let may_be_a_follower =
-                |follower: &i32| stalled_leaders.contains(follower) || !facts.in_sync.contains(follower);
-            let patience = if followers().any(may_be_a_follower) { FOLLOWER_DROPPED } else { STALL - SUSPICIOUS };
+            // A follower whose own partitions stall may have a disk that hangs.
+            let may_be_a_follower = followers().any(|follower| stalled_leaders.contains(follower));
+            let patience = if may_be_a_follower { FOLLOWER_DROPPED } else { STALL - SUSPICIOUS };
             if wait >= STALL && now - since >= patience {
                 at_fault.entry(leader).or_insert(number);
             }
@@ -71,7 +71,9 @@ mod tests {
         for second in 0..100 {
             let now = Duration::from_secs(second);
             let waits = [0, 1, 2].map(|number| if stalled.contains(&number) { now } else { Duration::ZERO });
-            for broker in blame.leaders(&partitions, &waits, &unresponsive.iter().copied().collect(), now).into_keys() {
+            for broker in
+                blame.leaders(&partitions, &waits, &unresponsive.iter().copied().collect(), Some(2), now).into_keys()
+            {
                 first.entry(broker).or_insert(second);
             }
         }
@@ -83,7 +85,7 @@ mod tests {
         assert_eq!(blamed(&[1], &[1, 2, 3], &[]), [(2, 10)]);
         assert_eq!(blamed(&[0, 2], &[1, 2, 3], &[2]), []);
         assert_eq!(blamed(&[0], &[1], &[2, 3]), []);
-        assert_eq!(blamed(&[0], &[1, 3], &[2]), [(1, 52)]);
+        assert_eq!(blamed(&[0], &[1, 3], &[2]), [(1, 10)]);
         assert_eq!(blamed(&[0, 1, 2], &[1, 2, 3], &[]), [(1, 52), (2, 52), (3, 52)]);
     }
 }

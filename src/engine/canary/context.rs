@@ -1,7 +1,10 @@
 //! What all of a canary's threads share, and what its host may ask of it.
 
 use std::{
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
     thread,
     time::Duration,
 };
@@ -41,6 +44,7 @@ pub struct Canary {
     /// As the last round of probes found them. `None` while Kafka is unreachable.
     pub(super) brokers: Mutex<Option<Brokers>>,
     pub(super) probed_at: Mutex<Option<Duration>>,
+    pub(super) has_given_up_an_audit: AtomicBool,
 }
 
 impl Canary {
@@ -56,6 +60,7 @@ impl Canary {
             topic: Mutex::default(),
             brokers: Mutex::default(),
             probed_at: Mutex::default(),
+            has_given_up_an_audit: AtomicBool::default(),
             plan,
             clock,
         }
@@ -72,6 +77,11 @@ impl Canary {
     /// How many acknowledged records the audit has had to give up on.
     pub fn unverified_records(&self) -> u64 {
         self.metrics.unverified.get()
+    }
+
+    /// Whether the last audit of some topic could not finish, so that a loss may have gone unproved.
+    pub fn has_given_up_an_audit(&self) -> bool {
+        self.has_given_up_an_audit.load(Ordering::Relaxed)
     }
 
     pub fn registry(&self) -> &Registry {

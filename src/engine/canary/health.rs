@@ -1,4 +1,4 @@
-//! At each probe interval: reads the metadata, probes every broker, and publishes which brokers are down.
+//! In rounds: reads the metadata, probes every broker, and publishes which brokers are down.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -22,6 +22,8 @@ use crate::{
 
 /// One broker's metadata may be behind, so a missing topic or an older leader epoch counts only after this many rounds.
 const ROUNDS_TO_BELIEVE: u32 = 3;
+/// Metadata is read at least this often, however seldom the brokers are probed.
+const MAX_ROUND_INTERVAL: Duration = Duration::from_secs(5);
 /// How often to ask whether an absent broker has been removed, and why Kafka is unreachable.
 const INQUIRY_INTERVAL: Duration = Duration::from_secs(20);
 /// A reader or an audit that is behind by this much, besides its interval, is a problem.
@@ -40,8 +42,10 @@ pub fn watch(canary: &Canary, cluster: &dyn Clients) {
         expected_topic: None,
         doubtful_rounds: 0,
         inquire_at: Duration::ZERO,
+        probe_at: Duration::ZERO,
+        passed_probe: BTreeSet::new(),
     };
-    canary.repeat(canary.plan.probe_interval, &canary.stop, || {
+    canary.repeat(canary.plan.probe_interval.min(MAX_ROUND_INTERVAL), &canary.stop, || {
         *canary.probed_at.lock().unwrap() = Some(canary.clock.now());
         health.round();
     });
@@ -61,6 +65,9 @@ struct Health<'a> {
     /// For how many rounds in a row the topic has been missing, or has had older metadata than before.
     doubtful_rounds: u32,
     inquire_at: Duration,
+    probe_at: Duration,
+    /// The brokers that need no probe before `probe_at`.
+    passed_probe: BTreeSet<i32>,
 }
 
 impl Health<'_> {
@@ -104,7 +111,14 @@ impl Health<'_> {
             && let Ok((layout, _)) = self.admin.layout(3 * REQUEST_TIMEOUT)
         {
             self.has_read_layout = true;
-            self.membership.expect(membership::replica_holders(&layout).unwrap_or_default());
+            let holders = membership::replica_holders(&layout, self.canary.plan.topic.name.as_ref());
+            self.membership.expect(holders.clone());
+            self.membership.see_holders(&holders);
+            // Where replicas cannot be seen, a fenced broker may be dead and may have been drained.
+            if holders.is_empty() {
+                let registered = self.registered_brokers(live.iter().map(|broker| broker.address.clone()).collect());
+                self.membership.expect(registered.unwrap_or_default().into_keys());
+            }
         }
         let Some(topic) = topic else { return self.membership.see_live(&live) };
         let Some(facts) = self.describe(topic) else {
@@ -120,6 +134,7 @@ impl Health<'_> {
         self.membership.see_live(&Vec::from_iter(live.into_iter().filter(|broker| facts.brokers.contains(&broker.id))));
         self.membership.see_topic(&facts, self.canary.clock.now());
         *topic.facts.lock().unwrap() = facts;
+        topic.read_settings(self.admin.as_mut(), REQUEST_TIMEOUT);
     }
 
     /// `None` unless the response is of the same topic, and at least as new as the last.
@@ -146,6 +161,13 @@ impl Health<'_> {
                 None => _ = failures.insert(id, "it is missing from the cluster's metadata".to_owned()),
             }
         }
+        // Rounds do not begin at exact times.
+        let (now, interval) = (self.canary.clock.now(), self.canary.plan.probe_interval);
+        if now >= self.probe_at {
+            self.probe_at = now + interval - interval.min(MAX_ROUND_INTERVAL) / 2;
+            self.passed_probe.clear();
+        }
+        to_probe.retain(|id, _| !self.passed_probe.contains(id));
         for is_last_attempt in [false, true] {
             let addresses: Vec<_> = to_probe.values().cloned().collect();
             for ((id, address), result) in
@@ -161,6 +183,7 @@ impl Health<'_> {
                 }
             }
         }
+        self.passed_probe = self.membership.members.keys().copied().filter(|id| !failures.contains_key(id)).collect();
         failures
     }
 
@@ -181,20 +204,24 @@ impl Health<'_> {
 
     fn add_stalled_leaders(&mut self, topic: Option<&Topic>, failures: &mut BTreeMap<i32, String>) {
         let now = self.canary.clock.now();
-        let wait = |since: Option<Duration>| since.map_or(Duration::ZERO, |since| now.saturating_sub(since));
-        let waits: Vec<_> = topic
-            .map(|topic| topic.partitions().iter().map(|partition| wait(partition.waits_since)).collect())
-            .unwrap_or_default();
-        let unavailable: Vec<_> =
-            (0..).zip(&waits).filter(|(_, wait)| **wait >= STALL).map(|(number, _)| number).collect();
+        let (mut unavailable, mut waits) = (Vec::new(), Vec::new());
+        for (number, partition) in
+            (0..).zip(topic.map(Topic::partitions).iter().flat_map(|partitions| partitions.iter()))
+        {
+            let wait = partition.waits_since.map_or(Duration::ZERO, |since| now.saturating_sub(since));
+            unavailable.extend((wait >= STALL).then_some(number));
+            // A leader that has come back cannot show that before it is sent something.
+            waits.push(if partition.in_flight.is_empty() { Duration::ZERO } else { wait });
+        }
         self.canary.metrics.unavailable_partitions.set(unavailable.len() as i64);
         self.canary.state.set_unavailable_partitions(unavailable);
 
         // No broker is at fault for a topic that is being deleted, or for an ACL that the canary lacks.
         let is_excused = self.doubtful_rounds > 0 || self.canary.state.has_problem(Activity::Writing);
         let partitions = topic.filter(|_| !is_excused).map(|topic| topic.facts().partitions).unwrap_or_default();
+        let min_in_sync = topic.and_then(|topic| topic.settings().min_in_sync);
         let unresponsive: BTreeSet<_> = failures.keys().copied().collect();
-        for (leader, partition) in self.blame.leaders(&partitions, &waits, &unresponsive, now) {
+        for (leader, partition) in self.blame.leaders(&partitions, &waits, &unresponsive, min_in_sync, now) {
             failures
                 .entry(leader)
                 .or_insert(format!("it acknowledges no writes to partition {partition}, which it leads"));
@@ -261,18 +288,20 @@ impl Health<'_> {
         );
     }
 
+    /// As the broker at one of these addresses knows them.
+    fn registered_brokers(&self, addresses: Vec<String>) -> Option<BTreeMap<i32, bool>> {
+        self.cluster.broker_admin(&fastrand::choice(addresses)?).ok()?.registered_brokers().ok()?
+    }
+
     fn forget_removed_brokers(&mut self) {
         let live = self.membership.members.values().filter(|member| member.is_live);
-        let address = fastrand::choice(Vec::from_iter(live.filter_map(|member| member.address.clone())));
-        let registered =
-            address.and_then(|address| self.cluster.broker_admin(&address).ok()?.registered_brokers().ok()?);
-        if let Some(registered) = registered {
+        if let Some(registered) = self.registered_brokers(live.filter_map(|member| member.address.clone()).collect()) {
             self.membership.remove_unregistered(&registered);
         }
         if self.membership.needs_replica_holders()
             && let Ok((layout, _)) = self.admin.layout(REQUEST_TIMEOUT)
         {
-            self.membership.remove_drained(membership::replica_holders(&layout).as_ref());
+            self.membership.remove_drained(&membership::replica_holders(&layout, self.canary.plan.topic.name.as_ref()));
         }
     }
 

@@ -58,6 +58,7 @@ pub struct History {
     /// In the order of their sequence numbers.
     sends: VecDeque<Sends>,
     audited_below: u64,
+    audited_at: Option<Timestamp>,
 }
 
 impl History {
@@ -107,11 +108,17 @@ impl History {
     /// About when the oldest record that awaits its audit was acknowledged, and how many records await theirs.
     pub fn unaudited(&self) -> (Option<Timestamp>, u64) {
         let unaudited = || self.acked().filter_map(|sends| sends.within(&(self.audited_below..u64::MAX)));
-        (unaudited().next().map(|sends| sends.ack.at), unaudited().map(|sends| sends.count()).sum())
+        // The time of merged sends is that of their first record, which may have been audited.
+        let oldest = self.acked().find(|sends| sends.sequences.end > self.audited_below);
+        let time = |sends: &Sends| {
+            if sends.sequences.start < self.audited_below { self.audited_at } else { Some(sends.ack.at) }
+        };
+        (oldest.and_then(time), unaudited().map(|sends| sends.count()).sum())
     }
 
-    pub fn mark_audited(&mut self, window: &Window) {
+    pub fn mark_audited(&mut self, window: &Window, now: Timestamp) {
         self.audited_below = window.sequences.end;
+        self.audited_at = Some(now);
     }
 
     /// Forgets a window that has been judged, so that no violation in it is reported twice.
@@ -200,14 +207,14 @@ mod tests {
     #[test]
     fn a_window_begins_with_the_last_verified_record_and_ends_before_any_send_in_flight() {
         let mut history = history_of(30);
-        history.mark_audited(&history.recent(15).unwrap());
+        history.mark_audited(&history.recent(15).unwrap(), at(15));
         assert!(history.recent(15).is_none());
         let window = history.recent(25).unwrap();
         assert_eq!((window.offsets(), &window.sequences), (114..125, &(14..25)));
         assert_eq!(window.unaudited().map(|sends| sends.count()).sum::<u64>(), 10);
         assert_eq!(history.whole(25).unwrap().offsets(), 100..125);
 
-        history.mark_audited(&window);
+        history.mark_audited(&window, at(25));
         history.forget(&window);
         assert_eq!(history.whole(30).unwrap().offsets(), 125..130);
     }
@@ -215,11 +222,11 @@ mod tests {
     #[test]
     fn only_verified_records_are_forgotten_with_age() {
         let mut history = history_of(30);
-        history.mark_audited(&history.recent(15).unwrap());
+        history.mark_audited(&history.recent(15).unwrap(), at(15));
         history.forget_old(at(20));
         assert_eq!(history.whole(30).unwrap().sequences, 0..30);
         history.forget_old(at(1_000_000));
-        assert_eq!((history.whole(30).unwrap().sequences, history.unaudited()), (10..30, (Some(at(10)), 15)));
+        assert_eq!((history.whole(30).unwrap().sequences, history.unaudited()), (10..30, (Some(at(15)), 15)));
     }
 
     #[test]

@@ -28,6 +28,8 @@ pub struct Member {
     replicas: Option<(String, usize)>,
     /// When someone last moved one of those replicas away.
     drained_at: Option<Duration>,
+    /// Whether the broker was seen to hold a replica of another topic.
+    has_held_others: bool,
 }
 
 impl Member {
@@ -41,11 +43,11 @@ pub struct Membership {
     ignored: BTreeSet<i32>,
 }
 
-/// The brokers with a replica of an application's topic or of one of Kafka's own. `None` if the canary sees no such topic.
-pub fn replica_holders(layout: &Layout) -> Option<BTreeSet<i32>> {
-    let others = layout.partitions().filter(|(topic, _)| names::expiry(&topic.name).is_none());
-    let holders: BTreeSet<_> = others.flat_map(|(_, replicas)| replicas.all.iter().copied()).collect();
-    (!holders.is_empty()).then_some(holders)
+/// The brokers with a replica of an application's topic or of one of Kafka's own, as far as the canary may describe those.
+pub fn replica_holders(layout: &Layout, named_topic: Option<&String>) -> BTreeSet<i32> {
+    let is_other = |name: &String| names::expiry(name).is_none() && Some(name) != named_topic;
+    let others = layout.partitions().filter(|(topic, _)| is_other(&topic.name));
+    others.flat_map(|(_, replicas)| replicas.all.iter().copied()).collect()
 }
 
 impl Membership {
@@ -100,11 +102,18 @@ impl Membership {
         self.members.retain(|id, member| member.is_live || registered.contains_key(id));
     }
 
-    /// Forgets the absent brokers that hold no replica. `holders` is from [`replica_holders`].
-    pub fn remove_drained(&mut self, holders: Option<&BTreeSet<i32>>) {
+    /// `holders` is from [`replica_holders`].
+    pub fn see_holders(&mut self, holders: &BTreeSet<i32>) {
+        self.members.iter_mut().for_each(|(id, member)| member.has_held_others |= holders.contains(id));
+    }
+
+    /// Forgets the absent brokers that held replicas and hold none now. One that was never seen to hold any may have
+    /// replicas of topics that the canary may not describe.
+    pub fn remove_drained(&mut self, holders: &BTreeSet<i32>) {
+        self.see_holders(holders);
         self.members.retain(|id, member| {
-            let may_hold_others = holders.map_or(member.drained_at.is_none(), |holders| holders.contains(id));
-            member.is_live || member.replicas.is_some() || may_hold_others
+            let was_drained = member.drained_at.is_some() || member.has_held_others;
+            member.is_live || member.replicas.is_some() || holders.contains(id) || !was_drained
         });
     }
 }
@@ -128,8 +137,8 @@ mod tests {
         membership.see_topic(&TopicFacts { id: topic.into(), partitions, ..TopicFacts::default() }, Duration::ZERO);
     }
 
-    fn remaining(mut membership: Membership, holders: Option<&[i32]>) -> Vec<i32> {
-        membership.remove_drained(holders.map(|holders| holders.iter().copied().collect()).as_ref());
+    fn remaining(mut membership: Membership, holders: &[i32]) -> Vec<i32> {
+        membership.remove_drained(&holders.iter().copied().collect());
         membership.members.into_keys().collect()
     }
 
@@ -139,7 +148,7 @@ mod tests {
         see(&mut membership, &[1, 2], "a", &[1, 2, 3]);
         see(&mut membership, &[1, 2], "b", &[1, 2]);
         see(&mut membership, &[1, 2], "b", &[1, 2]);
-        assert_eq!(remaining(membership, Some(&[1, 2])), [1, 2, 3]);
+        assert_eq!(remaining(membership, &[1, 2]), [1, 2, 3]);
     }
 
     #[test]
@@ -153,18 +162,19 @@ mod tests {
             membership
         };
         for is_live_meanwhile in [true, false] {
-            assert_eq!(remaining(drained(is_live_meanwhile), None), [1, 2]);
-            assert_eq!(remaining(drained(is_live_meanwhile), Some(&[1, 2])), [1, 2]);
-            assert_eq!(remaining(drained(is_live_meanwhile), Some(&[3])), [1, 2, 3]);
+            assert_eq!(remaining(drained(is_live_meanwhile), &[]), [1, 2]);
+            assert_eq!(remaining(drained(is_live_meanwhile), &[1, 2]), [1, 2]);
+            assert_eq!(remaining(drained(is_live_meanwhile), &[3]), [1, 2, 3]);
         }
     }
 
     #[test]
-    fn a_broker_that_never_had_a_replica_stays_expected_while_other_topics_are_hidden() {
+    fn a_broker_that_never_had_a_replica_stays_expected_since_other_topics_may_be_hidden() {
         let mut membership = membership();
-        see(&mut membership, &[1, 2, 3, 5], "a", &[1, 2, 3]);
+        see(&mut membership, &[1, 2, 3, 5, 6], "a", &[1, 2, 3]);
+        membership.see_holders(&[1, 6].into());
         see(&mut membership, &[1, 2, 3], "a", &[1, 2, 3]);
-        assert_eq!(remaining(membership, None), [1, 2, 3, 5]);
+        assert_eq!(remaining(membership, &[1]), [1, 2, 3, 5]);
     }
 
     #[test]
@@ -172,6 +182,6 @@ mod tests {
         let mut membership = membership();
         see(&mut membership, &[1], "a", &[1, 2, 3]);
         membership.remove_unregistered(&[(1, false), (2, true)].into());
-        assert_eq!(remaining(membership, Some(&[1, 2, 3])), [1, 2]);
+        assert_eq!(remaining(membership, &[1, 2, 3]), [1, 2]);
     }
 }

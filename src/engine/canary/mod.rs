@@ -19,6 +19,7 @@ mod history;
 mod membership;
 mod metrics;
 mod reader;
+mod settings;
 mod state;
 #[cfg(test)]
 mod tests;

@@ -25,6 +25,10 @@ pub fn run(canary: &Canary, cluster: &dyn Clients, topic: &Topic, stop: &Signal)
     let mut reader = None;
     let mut assigned = Vec::new();
     while !stop.is_raised() {
+        for partition in topic.partitions().iter_mut().filter(|partition| partition.rewind_to.is_some()) {
+            partition.read_position = partition.rewind_to.take();
+            assigned.clear();
+        }
         let positions = positions(topic);
         if !positions.keys().eq(&assigned) {
             assigned = positions.keys().copied().collect();
@@ -37,6 +41,7 @@ pub fn run(canary: &Canary, cluster: &dyn Clients, topic: &Topic, stop: &Signal)
         reader.poll(POLL, &mut |number, read| {
             let partition = &mut topic.partitions()[number as usize];
             match read {
+                _ if partition.rewind_to.is_some() => {}
                 Read::Records(records) => {
                     records.iter().for_each(|record| receive(canary, topic, number, partition, record))
                 }

@@ -166,7 +166,8 @@ fn each_kind_of_damage_is_reported_once_with_its_count_and_the_topic_is_kept() {
             assert_eq!(canary.sum(&format!("violations {}", expected.0)), expected.1, "{event:?}");
             assert_eq!(canary.sum("consumed") - consumed, 300, "{event:?}");
         });
-        assert_eq!((violations(&state), lab.topics().len()), (vec![expected], 1), "{event:?}");
+        lab.run("", |_| {});
+        assert_eq!((violations(&state), lab.topics()), (vec![expected], vec![state.topic.unwrap()]), "{event:?}");
     }
 }
 
@@ -282,6 +283,68 @@ fn a_dead_broker_stays_down_across_a_restart_of_the_canary_until_it_is_ignored()
 fn a_canary_that_ignores_every_broker_says_so() {
     let problem = Lab::new(14).run("ignoreBrokers: [1, 2, 3]", |_| {}).problem.unwrap();
     assert!(problem.message.starts_with("spec.ignoreBrokers"), "{problem:?}");
+}
+
+#[test]
+fn records_that_a_changed_setting_removes_between_two_audits_are_unverified_and_not_lost() {
+    for (name, value) in [("retention.ms", "1000"), ("cleanup.policy", "compact")] {
+        let lab = Lab::new(15);
+        let state = lab.run("probeInterval: 5m", |canary| {
+            let set = |value: &str| {
+                let mut cluster = lab.kafka.cluster();
+                cluster.topics.get_mut(&canary.topic()).unwrap().config.insert(name.into(), value.into()).unwrap()
+            };
+            canary.pass(30);
+            let before = set(value);
+            canary.pass(7);
+            set(&before);
+            canary.pass(60);
+            assert!(canary.sum("unverified_records") > 20, "{name}");
+            assert_eq!(canary.sum("connections ok"), 3);
+        });
+        assert_eq!(state.violation_count, 0, "{name}: {state:?}");
+    }
+}
+
+#[test]
+fn a_size_limit_that_a_named_topic_is_far_from_explains_no_deletion() {
+    let state = Lab::new(16).run("topic: {name: probes, config: {retention.bytes: 10000000000}}", |canary| {
+        canary.start(Event::DeleteEarly);
+        canary.pass(30);
+    });
+    assert_eq!(violations(&state), [(Reason::DataLoss, 5)]);
+}
+
+#[test]
+fn only_the_dead_broker_is_down_whatever_that_does_to_writes() {
+    let lab = Lab::new(17);
+    let (replicas, config) = (&[vec![1, 2]], &BTreeMap::new());
+    let probes =
+        NewTopic { name: "probes", partitions: 1, replication_factor: None, replicas, config, validate_only: false };
+    lab.kafka.cluster().create_topic(&probes).unwrap();
+    for fields in [
+        "topic: {name: probes}",
+        "topic: {config: {min.insync.replicas: 3}}",
+        "interval: 1m, topic: {replicationFactor: 1}",
+    ] {
+        lab.run(fields, |canary| {
+            canary.start(Event::StopBroker(3, seconds(95)));
+            canary.pass(90);
+            assert_eq!(canary.down(), [3], "{fields}");
+            canary.pass(6);
+            for _ in 0..60 {
+                canary.pass(1);
+                assert!(canary.down().is_empty(), "{fields}");
+            }
+        });
+    }
+}
+
+#[test]
+fn a_broker_that_is_dead_before_the_start_is_down_although_no_topic_shows_it() {
+    let lab = Lab::new(18);
+    lab.kafka.cluster().start("", Event::StopBroker(3, Duration::MAX));
+    lab.run("topic: {replicationFactor: 2}", |canary| assert_eq!(canary.down(), [3]));
 }
 
 #[test]

@@ -6,11 +6,11 @@ use std::{
     time::Duration,
 };
 
-use super::history::History;
+use super::{history::History, settings::Settings};
 use crate::{
     check::record::{RunIdentity, Stream, WriterId},
     clock::Signal,
-    kafka::TopicFacts,
+    kafka::{Admin, TopicFacts},
 };
 
 pub struct Topic {
@@ -25,6 +25,7 @@ pub struct Topic {
     pub identity: RunIdentity,
     /// The newest metadata.
     pub facts: Mutex<TopicFacts>,
+    settings: Mutex<Settings>,
     partitions: Mutex<Vec<Partition>>,
     /// Raised to end the writes. The last records are then audited.
     pub retired: Signal,
@@ -62,6 +63,8 @@ pub struct Partition {
     pub seen_below: u64,
     /// The offset that the reader goes on from, once that is known.
     pub read_position: Option<i64>,
+    /// Set when an unseen record was acknowledged at an offset that the reader had passed, as after a truncation.
+    pub rewind_to: Option<i64>,
 }
 
 impl Partition {
@@ -87,6 +90,7 @@ impl Topic {
             identity: RunIdentity { run, incarnation: fastrand::u32(..) },
             facts: Mutex::new(facts),
             partitions: Mutex::new(partitions.collect()),
+            settings: Mutex::default(),
             retired: Signal::default(),
             deleted: Signal::default(),
             is_evidence: AtomicBool::new(false),
@@ -95,6 +99,16 @@ impl Topic {
 
     pub fn facts(&self) -> TopicFacts {
         self.facts.lock().unwrap().clone()
+    }
+
+    pub fn settings(&self) -> Settings {
+        *self.settings.lock().unwrap()
+    }
+
+    pub fn read_settings(&self, admin: &mut dyn Admin, timeout: Duration) {
+        if let Ok(config) = admin.topic_config(&self.name, timeout) {
+            self.settings.lock().unwrap().see(&config);
+        }
     }
 
     /// By their numbers. Do not wait on the clock while holding them.

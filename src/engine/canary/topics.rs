@@ -22,7 +22,7 @@ use super::{
     writer,
 };
 use crate::{
-    api::{Cause, Leftover, LeftoverKind},
+    api::{Cause, Leftover, LeftoverKind, text::counted},
     clock::{self, Deadline, Signal, Threads},
     engine::cleanup,
     kafka::{Admin, Clients},
@@ -147,11 +147,19 @@ impl Manager<'_, '_, '_> {
         let Canary { stem, clock, .. } = self.canary;
         let now = clock.wall_time();
         let topics = if self.last_expiry.is_none() { self.admin.topics(REQUEST_TIMEOUT).ok() } else { None };
-        let left = topics.iter().flatten().filter(|name| name.starts_with(stem)).filter_map(|name| names::expiry(name));
+        let own = topics.into_iter().flatten().filter(|name| name.starts_with(stem));
+        let left = own.filter_map(|name| Some((names::expiry(&name)?, name))).max();
+        if let Some((expiry, name)) = left {
+            self.last_expiry = Some(expiry);
+            // A topic that is kept as evidence has no group.
+            let is_evidence =
+                self.admin.group_offsets(&name, None, REQUEST_TIMEOUT).is_ok_and(|offsets| offsets.is_empty());
+            if !is_evidence && expiry > now + Duration::from_secs(3_600) {
+                return name;
+            }
+        }
         // A name is exact to the minute, and must differ from the last one.
-        let after_last = self.last_expiry.map(|expiry| expiry + Duration::from_secs(60));
-        let new = (now + LIFETIME).max(after_last.unwrap_or(now));
-        let expiry = left.max().filter(|&expiry| expiry > now + Duration::from_secs(3_600)).unwrap_or(new);
+        let expiry = (now + LIFETIME).max(self.last_expiry.map_or(now, |last| last + Duration::from_secs(60)));
         self.last_expiry = Some(expiry);
         names::with_expiry(stem, expiry)
     }
@@ -190,7 +198,7 @@ impl Manager<'_, '_, '_> {
 fn exercise(canary: &Canary, cluster: &dyn Clients, topic: &Topic) {
     let clock = &*canary.clock;
     let stop_reading = Signal::default();
-    clock::scope(clock, |threads| {
+    let is_judged = clock::scope(clock, |threads| {
         let _reading = stop_reading.raise_on_drop();
         let mut auditor = Auditor::new(canary, cluster, topic);
         canary.spawn(threads, "reader", || reader::run(canary, cluster, topic, &stop_reading));
@@ -201,28 +209,35 @@ fn exercise(canary: &Canary, cluster: &dyn Clients, topic: &Topic) {
         });
         auditor.read_whole_next();
         let deadline = Deadline::new(clock, LAST_AUDIT_TIMEOUT);
-        while !topic.deleted.is_raised() {
-            let is_judged = canary.is_reachable() && auditor.audit();
-            if is_judged || canary.stop.is_raised() || deadline.has_passed() {
-                break;
+        loop {
+            let is_judged = !topic.deleted.is_raised() && canary.is_reachable() && auditor.audit();
+            if is_judged || topic.deleted.is_raised() || canary.stop.is_raised() || deadline.has_passed() {
+                return is_judged;
             }
             clock.wait(&canary.stop, BACKOFF);
         }
     });
-    canary.metrics.unverified.inc_by(topic.partitions().iter().map(|partition| partition.history.unaudited().1).sum());
+    if !is_judged {
+        let unaudited = topic.partitions().iter().map(|partition| partition.history.unaudited().1).sum();
+        tracing::warn!(
+            "the last audit of topic {} could not finish, and leaves {} unverified",
+            topic.name,
+            counted(unaudited, "record")
+        );
+        canary.metrics.unverified.inc_by(unaudited);
+        canary.has_given_up_an_audit.store(true, Ordering::Relaxed);
+    }
     remove(canary, cluster, topic);
 }
 
 fn remove(canary: &Canary, cluster: &dyn Clients, topic: &Topic) {
     let mut leftovers = vec![Leftover::new(LeftoverKind::Group, topic.group.clone())];
-    // Its replicas tell the next process which brokers are missing.
-    let shows_down_broker = canary.stop.is_raised() && !canary.state().down_brokers.is_empty();
     if topic.is_own && !topic.deleted.is_raised() {
         if topic.is_evidence.load(Ordering::Relaxed) {
             tracing::info!("topic {} is kept as evidence, and may be deleted at any time", topic.name);
-        } else if shows_down_broker {
-            tracing::info!(
-                "topic {} is kept, so that the canary's next start knows of the brokers that are down",
+        } else if canary.stop.is_raised() && !canary.state().down_brokers.is_empty() {
+            return tracing::info!(
+                "topic {} and its group are kept, to tell the next start which brokers are down",
                 topic.name
             );
         } else {

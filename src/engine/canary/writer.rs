@@ -157,6 +157,9 @@ impl Writer<'_> {
                 partition.waits_since = None;
                 if sequence >= partition.seen_below && partition.unseen.len() < MAX_UNSEEN {
                     partition.unseen.push_back(Unseen { sequence, offset, sent });
+                    if offset.is_some() && offset < partition.read_position {
+                        partition.rewind_to = partition.rewind_to.or(offset);
+                    }
                 }
             }
         }

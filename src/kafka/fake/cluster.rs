@@ -50,7 +50,7 @@ impl Default for Settings {
 #[derive(Debug)]
 pub struct Topic {
     pub(super) id: usize,
-    pub(super) config: BTreeMap<String, String>,
+    pub config: BTreeMap<String, String>,
     pub partitions: Vec<Partition>,
     pub(super) records_written: u64,
 }

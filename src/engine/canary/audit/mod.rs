@@ -20,10 +20,10 @@ use super::{
 };
 use crate::{
     api::{CanaryViolation, Violation},
-    check::retention::{Deletion, Retention},
+    check::retention::Deletion,
     clock::Deadline,
     engine::audit::markers::Markers,
-    kafka::{Admin, Clients, OffsetSpec},
+    kafka::{Admin, Clients, OffsetSpec, TopicFacts},
 };
 
 /// How long a read goes on with nothing arriving. A marker may have to wait for a leader's election.
@@ -37,8 +37,6 @@ pub struct Auditor<'a> {
     cluster: &'a dyn Clients,
     topic: &'a Topic,
     admin: Box<dyn Admin>,
-    /// The shortest that the topic was seen to have. `None` while its settings have not been read.
-    retention: Option<Retention>,
     /// Counts the second reads, each of which has markers of its own.
     round: u64,
     /// The partitions whose whole history is to be read, and when all are next.
@@ -53,7 +51,6 @@ impl<'a> Auditor<'a> {
             cluster,
             topic,
             admin: cluster.admin(),
-            retention: None,
             round: 0,
             due_whole: BTreeSet::new(),
             next_whole: Deadline::new(&*canary.clock, HORIZON),
@@ -71,7 +68,6 @@ impl<'a> Auditor<'a> {
         if self.next_whole.has_passed() {
             self.read_whole_next();
         }
-        self.read_retention();
         let windows = self.windows();
         let mut suspects: BTreeSet<_> = windows.keys().copied().collect();
         let mut pass = Pass::new(self.canary, self.topic);
@@ -99,21 +95,13 @@ impl<'a> Auditor<'a> {
         windows.collect()
     }
 
-    fn read_retention(&mut self) {
-        let settings = self.admin.topic_config(&self.topic.name, REQUEST_TIMEOUT);
-        if let Some(now) = settings.ok().as_ref().and_then(Retention::of) {
-            self.retention = Some(now.tightest(self.retention.unwrap_or_default()));
-        }
-    }
-
     /// The second read. Each of its records was acknowledged before its markers are written.
     fn prove(&mut self, mut suspects: BTreeSet<i32>) -> bool {
         self.round += 1;
         let mut pass = Pass::new(self.canary, self.topic);
-        let facts = self.topic.facts();
+        let Some(facts) = self.describe() else { return false };
         for (partition, window) in self.windows().into_iter().filter(|(partition, _)| suspects.contains(partition)) {
-            let has_leader = facts.partitions.get(partition as usize).is_some_and(|facts| facts.leader.is_some());
-            if has_leader && self.canary.is_reachable() && !self.topic.deleted.is_raised() {
+            if facts.partitions.get(partition as usize).is_some_and(|facts| facts.leader.is_some()) {
                 self.add_with_log_bounds(&mut pass, partition, window);
             }
         }
@@ -123,9 +111,10 @@ impl<'a> Auditor<'a> {
         let Ok(mut markers) = markers else { return false };
         pass.read(self.cluster, Some((&mut markers, self.round)), MARKER_TIMEOUT);
 
+        self.topic.read_settings(self.admin.as_mut(), REQUEST_TIMEOUT);
         let mut reads = pass.judge(self.round);
         reads.retain(|_, read| read.is_marked);
-        if reads.is_empty() || !self.is_same_topic() {
+        if reads.is_empty() || self.describe().is_none() {
             return false;
         }
         for (partition, read) in reads {
@@ -143,7 +132,7 @@ impl<'a> Auditor<'a> {
         let Some(end) = offset(OffsetSpec::HighWatermark) else { return };
         let from = window.offsets().start.min(end);
         if from < start {
-            self.read_retention();
+            self.topic.read_settings(self.admin.as_mut(), REQUEST_TIMEOUT);
         }
         let has_expired = from < start && self.retention_explains(&window, start, end);
         let scan = pass.add(partition, window, from);
@@ -156,21 +145,22 @@ impl<'a> Auditor<'a> {
 
     /// Whether retention can explain that the log begins at `start`. Where that cannot be known, it can.
     fn retention_explains(&self, window: &Window, start: i64, end: i64) -> bool {
-        let (Some(retention), Some(acked_at)) = (self.retention, window.acked_below(start)) else { return true };
+        let settings = self.topic.settings();
+        let (Some(retention), Some(acked_at)) = (settings.retention, window.acked_below(start)) else { return true };
         let age = Duration::try_from(self.canary.clock.wall_time().duration_since(acked_at)).unwrap_or_default();
         // Retention also counts the records above the high watermark, which are at most those in flight.
         let plan = &self.canary.plan;
         let in_flight = plan.delivery_timeout.div_duration_f64(plan.interval) as u64;
-        let own_bytes = (end.abs_diff(start) + in_flight).saturating_mul(MAX_RECORD_BYTES);
-        let remaining_bytes = if self.topic.is_own { own_bytes } else { u64::MAX };
+        let largest = if self.topic.is_own { MAX_RECORD_BYTES } else { settings.max_batch_bytes.unwrap_or(u64::MAX) };
+        let remaining_bytes = (end.abs_diff(start) + in_flight).saturating_mul(largest);
         retention.explains(Deletion { age: age + plan.delivery_timeout, remaining_bytes })
     }
 
-    /// The records of a topic that was deleted and created again are gone, and not lost.
-    fn is_same_topic(&mut self) -> bool {
+    /// `None` unless the topic is certain to be the same. The records of one that was deleted are gone, and not lost.
+    fn describe(&mut self) -> Option<TopicFacts> {
         self.admin.reconnect();
-        let facts = self.admin.describe_topic(&self.topic.name, REQUEST_TIMEOUT);
-        facts.is_ok_and(|facts| facts.id == self.topic.id) && !self.topic.deleted.is_raised()
+        let facts = self.admin.describe_topic(&self.topic.name, REQUEST_TIMEOUT).ok()?;
+        (facts.id == self.topic.id && !self.topic.deleted.is_raised()).then_some(facts)
     }
 
     fn report(&self, violation: &Violation) {
@@ -193,7 +183,7 @@ impl<'a> Auditor<'a> {
             }
         }
         let history = &mut self.topic.partitions()[partition as usize].history;
-        history.mark_audited(&read.window);
+        history.mark_audited(&read.window, clock.wall_time());
         let was_whole = self.due_whole.remove(&partition);
         if !read.is_clean() {
             history.forget(&read.window);

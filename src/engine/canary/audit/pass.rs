@@ -142,7 +142,8 @@ impl<'a> Pass<'a> {
         for (&number, read) in &self.reads {
             read.window.enter_in(&mut ledger, stream(number));
         }
-        let rules = Rules { foreign_writers: !self.topic.is_own, round, ..Rules::default() };
+        let compacted = self.topic.settings().was_compacted;
+        let rules = Rules { foreign_writers: !self.topic.is_own, compacted, round, ..Rules::default() };
         let findings = check::examine(&ledger, &mut self.scans, &mut [], rules);
         for (&number, read) in &mut self.reads {
             let found = findings.partitions[number as usize];
