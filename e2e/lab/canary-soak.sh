@@ -33,10 +33,11 @@ for minute in $(seq "$1"); do
     "$LAB/kafka.sh" start $broker
   fi
   if ((SECONDS < 60 * minute)); then sleep $((60 * minute - SECONDS)); fi
-  echo "minute $minute: $(kib VmRSS) KiB, $(cpu_percent)% of a core, $(total verified) verified, $(total 'produced.*failed') failed"
-  if ((minute == ($1 + 1) / 2)); then halfway=$(kib VmRSS); fi
+  echo "minute $minute: $(kib VmRSS) KiB, $(kib RssAnon) of them not code, $(cpu_percent)% of a core, $(total verified) verified, $(total 'produced.*failed') failed"
+  # The kernel may drop pages of code, which would hide growth in the resident size.
+  if ((minute == ($1 + 1) / 2)); then halfway=$(kib RssAnon); fi
 done
 
 echo "at most $(kib VmHWM) KiB, $(total violations) violations"
-(($(total violations) == 0 && $(total verified) > 0 && $(kib VmHWM) < 40 * 1024 && $(kib VmRSS) < halfway + 2048))
+(($(total violations) == 0 && $(total verified) > 0 && $(kib VmHWM) < 40 * 1024 && $(kib RssAnon) < halfway + 2048))
 [[ $(cpu_percent) == [01].* ]]

@@ -451,9 +451,10 @@ fn under_random_faults_exactly_the_lost_records_are_reported() {
     (0..seeds).for_each(|seed| random_run(seed, seed % 2 == 0));
 }
 
+/// Without mapped code, whose pages the kernel may drop.
 fn resident_kib() -> u64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).unwrap();
     line.trim_end_matches("kB").trim().parse().unwrap()
 }
 
@@ -466,7 +467,10 @@ fn memory_is_flat_over_thirty_days() {
     let state = lab.run("topic: {config: {retention.ms: 7800000}}", |canary| {
         for hour in 1..=30 * 24 {
             canary.start(Event::StopBroker(hour % 3 + 1, seconds(60)));
-            canary.pass(HOUR);
+            canary.pass(120);
+            // Otherwise the canary would move to a new topic each hour, and so forget everything.
+            lab.kafka.cluster().elect_preferred_leaders(&canary.topic(), &[0, 1, 2]).unwrap();
+            canary.pass(HOUR - 120);
             lab.kafka.cluster().forget_past();
             if hour % 24 == 0 {
                 days.push(resident_kib());
@@ -474,7 +478,7 @@ fn memory_is_flat_over_thirty_days() {
             }
         }
         println!("{} records verified, {} topics replaced", canary.sum("verified broker"), canary.sum("replacements"));
-        assert!(canary.sum("verified broker") > 3 * 30 * DAY - 200);
+        assert!(canary.sum("verified broker") > 3 * 30 * DAY - 200 && canary.sum("replacements") == 4);
     });
     assert_eq!(state.violation_count, 0);
     assert!(days[29] < days[2] + 1_024, "{days:?}");
