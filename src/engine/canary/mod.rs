@@ -1,22 +1,20 @@
 //! The canary: writes to every broker without end, and proves any loss with the checker that a test uses.
 //!
 //! ```text
-//! health ──> probes, membership, blame ──> broker_up
-//! topics ──> coverage ──> topic ─┬─> writer ──> history ──> audit ──> check ──> violations
-//!                                └─> reader ──> latency
+//! health ──> discovery, probes, blame ──> broker_up
+//! topics ──> coverage ──> traffic ─┬─> writer ──> history ──> audit ──> check ──> violations
+//!                                  └─> reader ──> latency
 //! ```
 //!
 //! Each of `health`, `topics`, `writer`, `reader` and `audit` has a thread, so that a request that hangs in one of them
 //! delays no measurement in another. No error ends the canary: it becomes a problem in the state, and is retried.
 
 mod audit;
-mod blame;
 mod context;
 mod coverage;
 mod creation;
 mod health;
 mod history;
-mod membership;
 mod metrics;
 mod reader;
 mod settings;
@@ -25,6 +23,7 @@ mod state;
 mod tests;
 mod topic;
 mod topics;
+mod traffic;
 mod writer;
 
 pub use context::Canary;

@@ -1,29 +1,24 @@
-//! Keeps one topic in use: opens it, replaces it when the brokers change, and removes the last one.
+//! Keeps one topic in use: opens it, and replaces it when the brokers change.
 //!
 //! The name of a topic of the canary's own says when it expires, as a test's does. So the topic of a canary that was
 //! killed is removed by a later test or canary, and a running canary moves to a new topic well before then.
 
-use std::{
-    sync::{Arc, atomic::Ordering},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
 use super::{
-    audit::Auditor,
     context::{Canary, REQUEST_TIMEOUT},
     coverage::{Brokers, Coverage},
     creation::Opener,
     metrics::Replacement,
-    reader,
     state::Activity,
     topic::Topic,
-    writer,
+    traffic,
 };
 use crate::{
-    api::{Cause, Leftover, LeftoverKind, text::counted},
-    clock::{self, Deadline, Signal, Threads},
+    api::Cause,
+    clock::{self, Threads},
     engine::cleanup,
     kafka::{Admin, Clients},
     plan::{
@@ -37,8 +32,6 @@ const LIFETIME: Duration = Duration::from_secs(2 * names::KEEP.as_secs());
 const TICK: Duration = Duration::from_millis(500);
 /// The pause after a topic could not be opened.
 const BACKOFF: Duration = Duration::from_secs(5);
-/// How long the last audit of a replaced topic is retried.
-const LAST_AUDIT_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// Returns once the canary is stopped.
 pub fn manage(canary: &Canary, cluster: &dyn Clients) {
@@ -137,7 +130,7 @@ impl Manager<'_, '_, '_> {
             replaced.retired.raise();
         }
         self.publish(Some(topic.clone()));
-        canary.spawn(self.threads, "audit", move || exercise(canary, cluster, &topic));
+        canary.spawn(self.threads, "audit", move || traffic::run(canary, cluster, &topic));
         cleanup::delete_expired(&*canary.clock, self.admin.as_mut(), &canary.plan.prefix);
         Ok(())
     }
@@ -190,63 +183,6 @@ impl Manager<'_, '_, '_> {
                     needs(AclOperation::Read, Resource::Group, &topic.group)
                 );
             }
-        }
-    }
-}
-
-/// Writes, reads and audits until the topic is retired, and then audits it once more and removes it.
-fn exercise(canary: &Canary, cluster: &dyn Clients, topic: &Topic) {
-    let clock = &*canary.clock;
-    let stop_reading = Signal::default();
-    let is_judged = clock::scope(clock, |threads| {
-        let _reading = stop_reading.raise_on_drop();
-        let mut auditor = Auditor::new(canary, cluster, topic);
-        canary.spawn(threads, "reader", || reader::run(canary, cluster, topic, &stop_reading));
-        clock::scope(clock, |threads| {
-            let _writing = topic.retired.raise_on_drop();
-            canary.spawn(threads, "writer", || writer::run(canary, cluster, topic));
-            canary.repeat(canary.plan.audit_interval, &topic.retired, || _ = auditor.audit());
-        });
-        auditor.read_whole_next();
-        let deadline = Deadline::new(clock, LAST_AUDIT_TIMEOUT);
-        loop {
-            let is_judged = !topic.deleted.is_raised() && canary.is_reachable() && auditor.audit();
-            if is_judged || topic.deleted.is_raised() || canary.stop.is_raised() || deadline.has_passed() {
-                return is_judged;
-            }
-            clock.wait(&canary.stop, BACKOFF);
-        }
-    });
-    if !is_judged {
-        let unaudited = topic.partitions().iter().map(|partition| partition.history.unaudited().1).sum();
-        tracing::warn!(
-            "the last audit of topic {} could not finish, and leaves {} unverified",
-            topic.name,
-            counted(unaudited, "record")
-        );
-        canary.metrics.unverified.inc_by(unaudited);
-        canary.has_given_up_an_audit.store(true, Ordering::Relaxed);
-    }
-    remove(canary, cluster, topic);
-}
-
-fn remove(canary: &Canary, cluster: &dyn Clients, topic: &Topic) {
-    let mut leftovers = vec![Leftover::new(LeftoverKind::Group, topic.group.clone())];
-    if topic.is_own && !topic.deleted.is_raised() {
-        if topic.is_evidence.load(Ordering::Relaxed) {
-            tracing::info!("topic {} is kept as evidence, and may be deleted at any time", topic.name);
-        } else if canary.stop.is_raised() && !canary.state().down_brokers.is_empty() {
-            return tracing::info!(
-                "topic {} and its group are kept, to tell the next start which brokers are down",
-                topic.name
-            );
-        } else {
-            leftovers.insert(0, Leftover::new(LeftoverKind::Topic, topic.name.clone()));
-        }
-    }
-    if canary.is_reachable() {
-        for left in cleanup::delete(&*canary.clock, cluster.admin().as_mut(), leftovers, 2 * REQUEST_TIMEOUT) {
-            tracing::warn!("{} is left until it expires: {}", left.name, left.error.unwrap_or_default());
         }
     }
 }
