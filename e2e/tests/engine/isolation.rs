@@ -14,7 +14,8 @@ use rdkafka::{
 use rustix::process::Signal;
 
 use crate::support::{
-    BRIEF, ENDLESS, Expect, cli, concurrency::heavy, kafka::Kafka, on_both_clients, space::Space, unique, until,
+    BRIEF, ENDLESS, Expect, cli, concurrency::heavy, kafka::Kafka, on_both_clients, short_or_full, space::Space,
+    unique, until,
 };
 
 fn a_long_and_a_short_run_on_one_topic_each_count_only_their_own_records() {
@@ -44,8 +45,8 @@ fn two_runs_whose_reads_overlap_each_count_only_their_own_records() {
     assert_eq!((records[0].verified + records[1].verified) as i64, Kafka::shared().ends(&topic).iter().sum::<i64>());
 }
 
-fn a_topic_with_five_million_foreign_records_is_refused_or_else_not_read() {
-    const FOREIGN: usize = 5_000_000;
+fn a_topic_with_many_foreign_records_is_refused_or_else_not_read() {
+    let foreign: usize = short_or_full(100_000, 5_000_000);
     let _permit = heavy();
     let kafka = Kafka::shared();
     let topic = kafka.plain_topic(2, &[]);
@@ -53,15 +54,15 @@ fn a_topic_with_five_million_foreign_records_is_refused_or_else_not_read() {
         .producer(&topic, &ClientProperties::default(), &ClientOptions::default())
         .unwrap();
     let (orders, mut sent) = (vec![Outgoing { key: &[], value: Some(b"an order") }; 10_000], 0);
-    while sent < FOREIGN {
+    while sent < foreign {
         let taken =
-            producer.send((sent / orders.len() % 2) as i32, 0, &orders[..orders.len().min(FOREIGN - sent)]).unwrap();
+            producer.send((sent / orders.len() % 2) as i32, 0, &orders[..orders.len().min(foreign - sent)]).unwrap();
         producer.poll(Duration::from_millis(if taken == 0 { 10 } else { 0 }), &mut |delivery| {
             assert!(delivery.result.is_ok())
         });
         sent += taken;
     }
-    until("the foreign records", || kafka.ends(&topic).iter().sum::<i64>() == FOREIGN as i64);
+    until("the foreign records", || kafka.ends(&topic).iter().sum::<i64>() == foreign as i64);
     let ends = kafka.ends(&topic);
 
     let refused = cli::run(&format!("topic: {{name: {topic}}}, {BRIEF}"));
@@ -169,7 +170,7 @@ fn the_live_read_works_under_the_newer_group_protocol() {
 on_both_clients!(
     a_long_and_a_short_run_on_one_topic_each_count_only_their_own_records,
     two_runs_whose_reads_overlap_each_count_only_their_own_records,
-    a_topic_with_five_million_foreign_records_is_refused_or_else_not_read,
+    a_topic_with_many_foreign_records_is_refused_or_else_not_read,
     a_topic_that_contradicts_the_spec_is_left_as_it_is,
     a_log_append_time_topic_loses_nothing,
 );
