@@ -59,8 +59,8 @@ soak: ## Run SEEDS (200) tests on each client while brokers are killed; ONLY=nat
 	KAFKATEST_SEEDS=$(or $(SEEDS),200) $(LAB)/e2e.sh soak::$(ONLY) --ignored --nocapture
 
 canary-soak: ## Check a canary's memory over 30 simulated days, and for MINUTES (60) on real brokers that are killed
-	cargo test --locked --lib canary::tests::memory -- --ignored --nocapture
 	$(LAB)/canary-soak.sh $(or $(MINUTES),60)
+	cargo test --locked --lib canary::tests::memory -- --ignored --nocapture
 
 known-bugs: ## Reproduce each published Kafka bug ROUNDS (5) times, AT_ONCE (2) at a time, and run its control; ONLY=word picks some
 	$(LAB)/install.sh kafka
