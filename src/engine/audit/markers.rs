@@ -18,7 +18,7 @@ pub struct Markers<'a> {
     clock: &'a dyn Clock,
     identity: RunIdentity,
     producer: Box<dyn Producer>,
-    round: u64,
+    pub round: u64,
     keys: u64,
     /// The partitions whose marker has not been read yet.
     pub awaited: BTreeSet<i32>,

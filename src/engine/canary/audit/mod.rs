@@ -19,7 +19,7 @@ use super::{
     topic::Topic,
 };
 use crate::{
-    api::{CanaryViolation, Violation},
+    api::{CanaryViolation, Violation, time::since},
     check::retention::Deletion,
     clock::Deadline,
     engine::audit::markers::Markers,
@@ -109,7 +109,7 @@ impl<'a> Auditor<'a> {
         let markers =
             Markers::new(&*self.canary.clock, self.topic.identity, new_producer, pass.partitions(), self.round);
         let Ok(mut markers) = markers else { return false };
-        pass.read(self.cluster, Some((&mut markers, self.round)), MARKER_TIMEOUT);
+        pass.read(self.cluster, Some(&mut markers), MARKER_TIMEOUT);
 
         self.topic.read_settings(self.admin.as_mut(), REQUEST_TIMEOUT);
         let mut reads = pass.judge(self.round);
@@ -131,15 +131,15 @@ impl<'a> Auditor<'a> {
         let Some(start) = offset(OffsetSpec::Earliest) else { return };
         let Some(end) = offset(OffsetSpec::HighWatermark) else { return };
         let from = window.offsets().start.min(end);
-        if from < start {
-            self.topic.read_settings(self.admin.as_mut(), REQUEST_TIMEOUT);
+        if from >= start {
+            pass.add(partition, window, from);
+            return;
         }
-        let has_expired = from < start && self.retention_explains(&window, start, end);
-        let scan = pass.add(partition, window, from);
-        match (from < start, has_expired) {
-            (true, true) => scan.expire_below(start),
-            (true, false) => scan.delete_below(start),
-            (false, _) => {}
+        self.topic.read_settings(self.admin.as_mut(), REQUEST_TIMEOUT);
+        if self.retention_explains(&window, start, end) {
+            pass.add(partition, window, from).expire_below(start);
+        } else {
+            pass.add(partition, window, from).delete_below(start);
         }
     }
 
@@ -147,7 +147,7 @@ impl<'a> Auditor<'a> {
     fn retention_explains(&self, window: &Window, start: i64, end: i64) -> bool {
         let settings = self.topic.settings();
         let (Some(retention), Some(acked_at)) = (settings.retention, window.acked_below(start)) else { return true };
-        let age = Duration::try_from(self.canary.clock.wall_time().duration_since(acked_at)).unwrap_or_default();
+        let age = since(Some(acked_at), self.canary.clock.wall_time());
         // Retention also counts the records above the high watermark, which are at most those in flight.
         let plan = &self.canary.plan;
         let in_flight = plan.delivery_timeout.div_duration_f64(plan.interval) as u64;

@@ -83,9 +83,9 @@ impl<'a> Pass<'a> {
         self.reads.keys().copied().collect()
     }
 
-    /// Reads up to the markers of this round, or else to each window's end. It gives up on a partition whose log
+    /// Reads up to the markers, or else to each window's end. It gives up on a partition whose log
     /// changes under the read, and on all once none of their windows' records has come for `timeout`.
-    pub fn read(&mut self, cluster: &dyn Clients, mut markers: Option<(&mut Markers, u64)>, timeout: Duration) {
+    pub fn read(&mut self, cluster: &dyn Clients, mut markers: Option<&mut Markers>, timeout: Duration) {
         let mut unread = self.partitions();
         if unread.is_empty() {
             return;
@@ -96,14 +96,14 @@ impl<'a> Pass<'a> {
         let Ok(mut reader) = cluster.reader(&self.topic.name, &from, &properties, &native()) else { return };
         let mut deadline = Deadline::new(&*self.canary.clock, timeout);
         let mut progress = 0;
+        let round = markers.as_ref().map(|markers| markers.round);
         while !unread.is_empty() && !deadline.has_passed_without(progress) && !self.topic.deleted.is_raised() {
-            if let Some((markers, _)) = &mut markers {
+            if let Some(markers) = &mut markers {
                 markers.awaited.clone_from(&unread);
                 if markers.write().is_err() {
                     return;
                 }
             }
-            let round = markers.as_ref().map(|(_, round)| *round);
             reader.poll(POLL, &mut |number, read| {
                 if unread.contains(&number) {
                     let (records, is_over) = self.receive(number, read, round);

@@ -11,7 +11,7 @@ use super::{
     probes::Failures,
 };
 use crate::{
-    api::{Cause, Reason, text},
+    api::{Cause, Reason, text, time},
     engine::{
         canary::{context::Canary, coverage::Brokers, state::Activity, topic::Topic},
         context::denied,
@@ -115,8 +115,7 @@ impl<'a> Publisher<'a> {
         let (mut unseen, mut unverified) = (Duration::ZERO, Duration::ZERO);
         for partition in topic.map(Topic::partitions).iter().flat_map(|partitions| partitions.iter()) {
             unseen = unseen.max(partition.unseen.front().map_or(Duration::ZERO, |oldest| clock.now() - oldest.sent.at));
-            let age = |acked_at| Duration::try_from(clock.wall_time().duration_since(acked_at)).ok();
-            unverified = unverified.max(partition.history.unaudited().0.and_then(age).unwrap_or_default());
+            unverified = unverified.max(time::since(partition.history.unaudited().0, clock.wall_time()));
         }
         metrics.oldest_unverified.set(unverified.as_secs_f64());
         let overdue = |reason: Reason, what: &str, age: Duration, limit: Duration| -> Option<Cause> {
